@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.24)
+project(leanboost LANGUAGES CXX)
+
+option(LEANBOOST_TESTS "Build the C++ tests" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+add_subdirectory(core)
+if(LEANBOOST_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(SKBUILD)
+  add_subdirectory(python-package)
+endif()

@@ -1,0 +1,55 @@
+# The core library, `leanboost`. This folder builds alone, which is how the R package uses it.
+cmake_minimum_required(VERSION 3.24)
+project(leanboost_core LANGUAGES CXX)
+
+set(LEANBOOST_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO (if nvcc is found), ON or OFF")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+find_package(Threads REQUIRED)
+find_path(EIGEN_INCLUDE_DIR Eigen/Dense PATH_SUFFIXES eigen3 REQUIRED)
+
+# Equal bits on every device need products and sums rounded one at a time.
+set(arithmetic -ffp-contract=off -fno-math-errno -fno-trapping-math)
+add_library(leanboost_headers INTERFACE)
+target_include_directories(leanboost_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(leanboost_headers INTERFACE cxx_std_20)
+target_compile_options(leanboost_headers INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:${arithmetic};-Wall;-Wextra;-Wno-missing-field-initializers>")
+target_link_libraries(leanboost_headers INTERFACE Threads::Threads)
+
+# All that is the same with the CUDA back end and without it.
+file(GLOB common CONFIGURE_DEPENDS */*.cpp)
+list(FILTER common EXCLUDE REGEX "/runtime/no_cuda.cpp$")
+add_library(leanboost_common OBJECT ${common})
+target_link_libraries(leanboost_common PUBLIC leanboost_headers)
+target_include_directories(leanboost_common SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
+
+if(NOT LEANBOOST_CUDA STREQUAL "OFF")
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+
+if(NOT LEANBOOST_CUDA STREQUAL "OFF" AND CMAKE_CUDA_COMPILER)
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    # Turing and later: machine code for each family up to Hopper, and PTX for what follows.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  file(GLOB kernels CONFIGURE_DEPENDS cuda/*.cu)
+  add_library(leanboost STATIC ${kernels} $<TARGET_OBJECTS:leanboost_common>)
+  set_target_properties(leanboost PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+  target_compile_options(leanboost PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-ffp-contract=off>")
+  target_link_libraries(leanboost PUBLIC leanboost_headers CUDA::cudart_static)
+elseif(LEANBOOST_CUDA STREQUAL "ON")
+  message(FATAL_ERROR "LEANBOOST_CUDA is ON, but nvcc was not found")
+else()
+  add_library(leanboost STATIC runtime/no_cuda.cpp $<TARGET_OBJECTS:leanboost_common>)
+  target_link_libraries(leanboost PUBLIC leanboost_headers)
+endif()

@@ -1,0 +1,68 @@
+// A back end's work on margins: gradients, metrics and leaf values. Spans and references are host
+// memory; raw pointers are in the job's space. Margins and gradients are stored [output][row].
+#pragma once
+#include <span>
+#include <vector>
+
+#include "loss/gradient.hpp"
+#include "loss/leaves.hpp"
+#include "loss/objective.hpp"
+#include "loss/split.hpp"
+#include "memory/arena.hpp"
+#include "model/tree.hpp"
+
+namespace leanboost {
+
+// All that decides a loss engine's memory.
+struct LossShape {
+  const Params* params = nullptr;  // outlives the engine
+  Task task;
+  TargetShape training;
+  std::vector<TargetShape> evaluated;  // empty: no metric is asked for
+  uint64_t max_nodes = 1;              // in one tree
+  uint32_t max_terms = 0;              // in one linear leaf; 0 without linear trees
+  int threads = 1;
+};
+
+// Takes from the arena exactly what an engine in the arena's work space takes. Needs no GPU.
+void lay_out_loss_engine(Arena& arena, const LossShape& shape);
+
+// One tree and one output's rows.
+struct LeafRows {
+  uint64_t rows = 0;
+  const uint32_t* leaves = nullptr;
+  double* margins = nullptr;       // of the tree's output
+  const double* values = nullptr;  // raw features as [feature][row], for linear trees
+};
+
+class LossEngine {
+ public:
+  virtual ~LossEngine() = default;
+
+  // Sets `rows` margins to one value.
+  virtual void fill(double* margins, uint64_t rows, double value) = 0;
+
+  // The gradient of the training rows, without their weights. Rows of weight zero have no effect on
+  // any other row's. `keys` is as in EngineInput. Every call has the same targets.
+  virtual void gradients(const TargetView& targets, const uint32_t* keys, uint32_t round,
+                         const double* margins, Gradient* out) = 0;
+
+  // The value of each of the task's metrics. Rows of weight zero do not count.
+  virtual std::vector<double> evaluate(const TargetView& targets, const double* margins) = 0;
+
+  // Where Task::refits_leaves: sets weights[leaf] to the weighted quantile of the residuals of the
+  // leaf's sampled rows. Other entries stay.
+  virtual void refit(const TargetView& targets, uint32_t output, const LeafRows& rows,
+                     std::span<double> weights) = 0;
+
+  // Fits each leaf a ridge model over the first max_terms distinct numeric features on its path,
+  // and writes the tree's terms and leaf values, times `rate`. `numeric` is per feature.
+  virtual void fit_linear(const TargetView& targets, const Gradient* gradients,
+                          const LeafRows& rows, const std::vector<bool>& numeric, double rate,
+                          Tree& tree) = 0;
+
+  // Adds weight * leaf to each row's margin, as the model defines it.
+  virtual void add_tree(const Tree& tree, double weight, const LeafRows& rows) = 0;
+};
+
+}  // namespace leanboost

@@ -1,0 +1,150 @@
+// The operations on rows and histograms that the grower drives, a batch of nodes at a time.
+// Spans and references are host memory; raw pointers are in the job's space.
+#pragma once
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/bin_tree.hpp"
+#include "data/bin_store.hpp"
+#include "loss/leaves.hpp"
+#include "loss/split.hpp"
+#include "memory/arena.hpp"
+
+namespace leanboost {
+
+struct BinnedShape {
+  const BinLayout* layout = nullptr;
+  Placement placement = Placement::host;
+};
+
+// All that decides an engine's memory. Nothing but `sets` and the rules changes what it computes.
+struct EngineShape {
+  std::vector<BinnedShape> sets;  // the training set, then the evaluation sets
+  int threads = 1;
+  uint32_t lanes = 1;              // trees grown at once
+  uint32_t slots = 2;              // histograms held at once; at least 2
+  uint32_t batch = 1;              // the most families or probes in one call; at most `slots`
+  uint64_t max_nodes = 1;          // in one tree
+  uint64_t max_set_codes = 0;      // in one tree's sets
+  uint32_t max_cat_threshold = 0;  // 0 without categorical features
+  bool counts_rows = false;        // SplitRules::min_rows is set
+  bool feature_masks = false;      // some node may have one
+  bool symmetric = false;
+  // 0: every set is resident where the back end reads it. Otherwise the sets that are not (spilled
+  // ones and, for a GPU, any not placed on it) are read in pages of this size.
+  uint64_t page_bytes = 0;
+  // The CPU keeps the training set a second time, by column, which makes partitions faster.
+  bool column_copy = false;
+};
+
+struct EngineInput {
+  std::vector<const BinStore*> sets;
+  const float* weights = nullptr;  // of the training rows; null: all 1. Rows of weight 0 sit out.
+  const uint32_t* keys = nullptr;  // each row's rank among rows of positive weight; null: its index
+  double total_weight = 0;
+  std::span<const int8_t> trends;  // empty, or each feature's monotone constraint
+  SplitRules rules;                // without the units, which each tree's scale gives
+};
+
+// A bit per feature, set where it may be split on. Empty: all may.
+using FeatureMask = std::span<const uint32_t>;
+
+struct TreeStart {
+  const Gradient* gradients = nullptr;
+  // A row is sampled if row_hash(sample_salt, key) <= sample_limit.
+  uint32_t sample_salt = 0;
+  uint32_t sample_limit = UINT32_MAX;
+  uint32_t rounding_salt = 0;
+  FeatureMask features;  // holds every node's mask; other features' histograms may be left out
+};
+
+struct TreeRoot {
+  GradientRange range;  // the grower throws if it is not finite
+  GradientScale scale;
+  Sum total;  // in the tree's own width
+  uint32_t rows = 0;
+};
+
+// Part of a lane's row order. The root is {0, TreeRoot::rows}.
+struct Rows {
+  uint32_t begin = 0;
+  uint32_t count = 0;
+};
+
+constexpr uint32_t kNoSlot = UINT32_MAX;
+
+struct Child {
+  Sum total;
+  Bounds bounds;
+  FeatureMask features;
+  bool search = false;
+
+  // Set by the engine.
+  Rows rows;
+  uint32_t slot = kNoSlot;  // which of the family's slots holds its histogram, if it was searched
+  Split best;
+  std::vector<uint16_t> levels;  // for a categorical `best`, the codes that go left, in any order
+};
+
+// A node to split, and its children to search. The engine partitions the rows, left ones first.
+// If the parent's histogram is held, it builds the child with fewer rows into slots[1] and
+// subtracts that from slots[0]; otherwise it builds each searched child into one of the two.
+// Sums across workers would be reduced between building and searching.
+struct Family {
+  uint32_t lane = 0;
+  Rows rows;
+  bool is_root = false;  // no split: children[0] has all the rows, and only slots[0] is given
+  Rule rule;             // its `set` is 0
+  std::span<const uint16_t> set;
+  std::array<uint32_t, 2> slots{kNoSlot, kNoSlot};
+  bool parent_held = false;  // in slots[0]
+  std::array<Child, 2> children;
+};
+
+// Rows that were not partitioned further. All end in `leaf` or, if that node of the finished tree
+// is a split, in its two children, which are leaves.
+struct Segment {
+  Rows rows;
+  uint32_t leaf = 0;
+};
+
+struct FinishedTree {
+  BinTree tree;
+  std::vector<Segment> segments;  // they cover the sampled rows
+
+  // Set by the engine.
+  std::vector<Sum> sums;             // per node: a leaf's wide g and h over its sampled rows
+  const uint32_t* leaves = nullptr;  // see loss/leaves.hpp; valid until the lane is next used
+};
+
+struct Probe {
+  Rows rows;
+  Sum left;  // set by the engine
+};
+
+class TreeEngine {
+ public:
+  virtual ~TreeEngine() = default;
+
+  // Starts tree i in lane i: samples its rows, then scales and rounds its gradients.
+  virtual void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) = 0;
+  virtual void expand(std::span<Family> families) = 0;
+  // Ends tree i in lane i: finds every training row's leaf, sampled or not.
+  virtual void finish(std::span<FinishedTree> trees) = 0;
+
+  // Symmetric trees, which have one lane. In place of searching a child, expand() adds vote_for()
+  // to a table of doubles with an entry per feature, position and side for missing values, child
+  // by child in the order given. Categorical positions are all one-hot. elect() returns the best
+  // entry above zero, with the votes as its score, and clears the table.
+  virtual Split elect() = 0;
+  // Sums the rows of each probe that `rule` sends left.
+  virtual void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) = 0;
+
+  // The leaf of each row of a set, in a tree written in that set's codes. Valid until the next
+  // call of locate() or begin(). For the training set it ends the use of lane 0.
+  virtual const uint32_t* locate(size_t set, const BinTree& tree) = 0;
+};
+
+}  // namespace leanboost

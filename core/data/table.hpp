@@ -1,0 +1,144 @@
+// The caller's data, described where it lies. Nothing here owns or copies cells.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/function_ref.hpp"
+
+namespace leanboost {
+
+enum class CellType : uint8_t {
+  boolean,  // one byte
+  bit,      // Arrow's booleans, from Column::bit_offset
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  f16,
+  f32,
+  f64,
+  r_integer,  // int32 whose least value is missing
+  r_logical,  // likewise, and boolean
+  i64_or_na,  // int64 whose least value is missing: NumPy's times, R's integer64
+  text,       // row i is Column::texts->at(i)
+};
+
+// UTF-8 strings by index. Read from several threads at once.
+class Texts {
+ public:
+  virtual ~Texts() = default;
+  [[nodiscard]] virtual size_t size() const = 0;
+  // Nothing for a missing string.
+  [[nodiscard]] virtual std::optional<std::string_view> at(size_t index) const = 0;
+};
+
+std::shared_ptr<const Texts> make_texts(std::vector<std::optional<std::string>> strings);
+
+struct Column {
+  CellType type = CellType::f64;
+  const void* data = nullptr;  // need not be aligned
+  size_t length = 0;
+  ptrdiff_t stride = 0;  // in bytes; may be zero or negative
+  // With an integer type, the cells are codes: code c means texts->at(c - first_code), and one
+  // outside the texts is missing.
+  std::shared_ptr<const Texts> texts;
+  int first_code = 0;
+  const uint8_t* validity = nullptr;  // Arrow's bitmap, from bit_offset; null: all valid
+  size_t bit_offset = 0;
+  const uint8_t* mask = nullptr;  // a byte per row, non-zero where missing
+  // Dates, times and durations become seconds: cell * seconds_per_tick / ticks_per_second.
+  int64_t seconds_per_tick = 1;
+  int64_t ticks_per_second = 1;
+};
+
+struct Frame {
+  size_t rows = 0;
+  std::vector<Column> columns;
+};
+
+// Where a matrix lies, when that is a GPU.
+struct DevicePlace {
+  int ordinal = -1;  // -1: ask CUDA
+  // The producer's stream, numbered as __cuda_array_interface__ does; 0: no need to wait.
+  uintptr_t stream = 0;
+};
+
+struct Matrix {
+  CellType type = CellType::f64;
+  const void* data = nullptr;
+  size_t rows = 0;
+  size_t columns = 0;
+  ptrdiff_t row_stride = 0;  // in bytes
+  ptrdiff_t column_stride = 0;
+  std::optional<DevicePlace> device;
+
+  [[nodiscard]] Column column(size_t index) const;
+};
+
+// Absent cells are zero. Indices are checked; they may be unsorted, and repeated ones add up.
+struct SparseMatrix {
+  bool by_row = true;  // CSR, or else CSC
+  size_t rows = 0;
+  size_t columns = 0;
+  Column offsets;  // i32 or i64, contiguous
+  Column indices;  // likewise
+  Column values;
+};
+
+using Batch = std::variant<Matrix, Frame, SparseMatrix>;
+
+// Rows that can be read more than once, in batches.
+class Table {
+ public:
+  virtual ~Table() = default;
+  // Called on the thread that called the library. A batch is valid while `visit` runs.
+  virtual void for_each_batch(FunctionRef<void(const Batch&)> visit) const = 0;
+
+  size_t rows = 0;
+  size_t columns = 0;
+  std::vector<std::string> names;  // empty, or one per column
+  std::vector<bool> categorical;   // empty, or which numeric columns hold levels
+  std::optional<DevicePlace> device;
+};
+
+// A table of batches that are all in memory. `owner` keeps their cells alive.
+std::shared_ptr<Table> make_table(std::vector<Batch> batches, std::vector<std::string> names = {},
+                                  std::shared_ptr<const void> owner = {});
+
+// Copies a small array, such as labels, from a GPU. Defined with the runtime.
+std::shared_ptr<Table> copy_to_host(const Matrix& matrix);
+
+// What goes with each row. Read once, while the Dataset is made.
+struct TargetInput {
+  // One column; or one per target or label; or, for survival:aft, the lower and upper bounds.
+  std::vector<Column> labels;
+  // Treat one column of numbers as class labels. Text, codes and booleans always are; classes are
+  // sorted, except that codes keep the order of their texts.
+  bool classify = false;
+  bool bounds = false;                // the labels are bounds, so infinite ones are allowed
+  std::optional<Column> weights;      // per row or, with groups, per group
+  std::vector<Column> base_margin;    // none, or one per output
+  std::optional<Column> query_ids;    // a group's rows must be adjacent
+  std::optional<Column> group_sizes;  // instead of query_ids
+  // For messages: what the caller's language names these, and its first row's number.
+  std::string label_name = "y";
+  std::string weight_name = "sample_weight";
+  int first_row = 0;
+};
+
+struct RawData {
+  std::shared_ptr<const Table> table;
+  TargetInput targets;
+};
+
+}  // namespace leanboost

@@ -1,0 +1,43 @@
+// What an objective means, apart from its work on rows (backend/loss_engine.hpp).
+#pragma once
+#include <string>
+#include <vector>
+
+#include "data/targets.hpp"
+#include "params/params.hpp"
+
+namespace leanboost {
+
+struct Metric {
+  std::string name;  // as XGBoost prints it, such as "ndcg@5"
+  bool maximize = false;
+};
+
+struct Task {
+  std::string objective;  // canonical
+  uint32_t outputs = 1;
+  bool refits_leaves = false;  // leaf values are quantiles of the residuals
+  double max_delta_step = 0;   // the parameter, or the objective's own default
+  std::vector<Metric> metrics;
+};
+
+// Picks the objective if none is named: logistic for two classes, softmax for more, AFT for bounds,
+// and otherwise squared error. Throws InvalidArgument if the objective, its metrics, the parameters
+// given and the targets do not go together. `classes` is 0 where the labels are not classes.
+Task resolve_task(const Params& params, const TargetShape& shape, uint32_t classes);
+
+// The same, from the labels themselves: numbers under a softmax objective give the class count.
+Task resolve_task(const Params& params, const Targets& targets);
+
+// Throws InvalidArgument naming the first label of positive weight that the objective or a metric
+// cannot take. A training set must also have something to learn, such as two classes.
+void check_labels(const Task& task, const Params& params, const Targets& targets, bool training);
+
+// The starting margin of each output: from base_score, or else the best constant. `targets` is on
+// the host.
+std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
+                                  const TargetView& targets);
+// Exactly the host bytes that fit_intercept holds while it runs.
+uint64_t intercept_scratch(const Task& task, const Params& params, uint64_t rows, int threads);
+
+}  // namespace leanboost

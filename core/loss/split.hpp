@@ -1,0 +1,127 @@
+// Gains, leaf weights and the order of splits, written once for every back end.
+#pragma once
+#include <cfloat>
+#include <cstdint>
+
+#include "data/bins.hpp"
+#include "loss/gradient.hpp"
+
+namespace leanboost {
+
+struct SplitRules {
+  double g_unit = 1;  // from the tree's GradientScale
+  double h_unit = 1;
+  double lambda = 0;
+  double alpha = 0;
+  double min_child_weight = 0;
+  int64_t min_rows = 0;  // 0, or above 1
+  uint32_t max_cat_to_onehot = 0;
+  uint32_t max_cat_threshold = 0;
+};
+
+// The range that a node's weight must stay in: max_delta_step, narrowed by monotone constraints.
+struct Bounds {
+  double lower = -DBL_MAX;
+  double upper = DBL_MAX;
+
+  [[nodiscard]] LB_SHARED double clamp(double weight) const {
+    return greater(lower, lesser(upper, weight));
+  }
+};
+
+struct Fit {
+  double weight;  // before the learning rate
+  double score;   // twice the loss that the weight removes
+};
+
+// The best weight within the bounds for a sum of gradients and of hessians.
+LB_SHARED Fit fit_weight(double g, double h, const SplitRules& rules, Bounds bounds) {
+  const double curvature = h + rules.lambda;
+  if (curvature <= 0) return {bounds.clamp(0), 0};
+  const double pull = g > rules.alpha ? g - rules.alpha : g < -rules.alpha ? g + rules.alpha : 0;
+  const double free = -pull / curvature;
+  const double weight = bounds.clamp(free);
+  if (weight == free) return {weight, -pull * free};
+  return {weight, -(2 * (g * weight + rules.alpha * ::fabs(weight)) + curvature * weight * weight)};
+}
+
+LB_SHARED Fit fit_weight(Sum sum, const SplitRules& rules, Bounds bounds) {
+  return fit_weight(static_cast<double>(sum.g) * rules.g_unit,
+                    static_cast<double>(sum.h) * rules.h_unit, rules, bounds);
+}
+
+constexpr double kNoScore = -DBL_MAX;
+
+LB_SHARED bool can_be_child(Sum sum, const SplitRules& rules) {
+  return sum.h > 0 && static_cast<double>(sum.h) * rules.h_unit >= rules.min_child_weight &&
+         sum.rows >= rules.min_rows;
+}
+
+// The children's scores added, or kNoScore if the split is not allowed. `trend` is the feature's
+// monotone constraint: -1, 0 or 1.
+LB_SHARED double split_score(Sum left, Sum right, const SplitRules& rules, Bounds bounds,
+                             int trend) {
+  if (!can_be_child(left, rules) || !can_be_child(right, rules)) return kNoScore;
+  const Fit a = fit_weight(left, rules, bounds);
+  const Fit b = fit_weight(right, rules, bounds);
+  if ((trend > 0 && a.weight > b.weight) || (trend < 0 && a.weight < b.weight)) return kNoScore;
+  return a.score + b.score;
+}
+
+// A candidate for one node. `position` says which codes, other than the missing one, go left:
+//   numeric       those up to `position`. With position 0 on a feature that has missing values,
+//                 none do, and the split parts missing from present.
+//   one-hot       the code `position`; the missing code stands for none, as above.
+//   many levels   the first position / 2 levels in level_before's order or, for an odd position,
+//                 the last. A search takes 0 to max_cat_threshold levels from either end, among
+//                 those whose sum is not empty().
+// A search tries missing values on both sides only where their sum is not empty(), and otherwise
+// reports missing_left = false; the grower then points them at the heavier child.
+struct Split {
+  double score = kNoScore;
+  uint32_t feature = 0;
+  uint32_t position = 0;
+  bool missing_left = false;
+  Sum left;
+};
+
+// A total order, so that any order of comparison finds the same best split.
+LB_SHARED bool better(const Split& a, const Split& b) {
+  if (a.score != b.score) return a.score > b.score;
+  if (a.feature != b.feature) return a.feature < b.feature;
+  if (a.position != b.position) return a.position < b.position;
+  return !a.missing_left && b.missing_left;
+}
+
+LB_SHARED bool is_one_hot(const FeatureBins& feature, const SplitRules& rules) {
+  return feature.codes - (feature.has_missing ? 1 : 0) < rules.max_cat_to_onehot;
+}
+
+LB_SHARED double level_key(Sum sum, const SplitRules& rules) {
+  const double curvature = static_cast<double>(sum.h) * rules.h_unit + rules.lambda;
+  return curvature > 0 ? static_cast<double>(sum.g) * rules.g_unit / curvature : 0;
+}
+
+LB_SHARED bool level_before(double key_a, uint32_t code_a, double key_b, uint32_t code_b) {
+  return key_a != key_b ? key_a < key_b : code_a < code_b;
+}
+
+// Tries `present` going left, with the missing values on each side, and keeps the best in `best`.
+LB_SHARED void try_split(Split& best, uint32_t feature, uint32_t position, Sum present, Sum missing,
+                         Sum total, const SplitRules& rules, Bounds bounds, int trend) {
+  for (int side = 0; side < (missing.empty() ? 1 : 2); ++side) {
+    const Sum left = side == 0 ? present : present + missing;
+    const Split candidate{split_score(left, total - left, rules, bounds, trend), feature, position,
+                          side == 1, left};
+    if (candidate.score > kNoScore && better(candidate, best)) best = candidate;
+  }
+}
+
+// What a node adds to a symmetric level's vote for one candidate: its gain, if that is positive.
+LB_SHARED double vote_for(Sum left, Sum total, double total_score, const SplitRules& rules,
+                          Bounds bounds, int trend) {
+  const double score = split_score(left, total - left, rules, bounds, trend);
+  return score > total_score ? score - total_score : 0;
+}
+
+}  // namespace leanboost

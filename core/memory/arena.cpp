@@ -1,0 +1,42 @@
+#include "memory/arena.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace leanboost {
+namespace {
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kSeparateArrays = true;
+#else
+constexpr bool kSeparateArrays = false;
+#endif
+}  // namespace
+
+Arena::Arena(const Job& job, const Arena& measured)
+    : work_(measured.work_), job_(&job), capacity_(measured.used_) {
+  if (kSeparateArrays) return;
+  for (const Space space : {Space::host, Space::pinned, Space::device}) {
+    blocks_.emplace_back(job, space, capacity_[static_cast<size_t>(space)]);
+  }
+}
+
+void* Arena::take_bytes(Space space, std::string_view name, uint64_t bytes) {
+  if (bytes == 0) return nullptr;
+  const auto index = static_cast<size_t>(space);
+  const uint64_t padded = round_up<uint64_t>(bytes, 256);
+  const uint64_t offset = std::exchange(used_[index], used_[index] + padded);
+  if (job_ == nullptr) {
+    auto item = std::find_if(items_.begin(), items_.end(),
+                             [&](const PlanItem& other) { return other.name == name; });
+    if (item == items_.end()) item = items_.insert(item, {name, {}});
+    item->bytes.in(space) += padded;
+    return nullptr;
+  }
+  if (used_[index] > capacity_[index]) throw Error(concat("internal: ", name, " was not planned"));
+  if (kSeparateArrays) return blocks_.emplace_back(*job_, space, padded).data();
+  return blocks_[index].data() + offset;
+}
+
+}  // namespace leanboost

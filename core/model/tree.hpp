@@ -1,0 +1,44 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "base/portable.hpp"
+
+namespace leanboost {
+
+constexpr uint32_t kNoSet = UINT32_MAX;
+
+// A numeric split sends a value left if it is below the threshold; a categorical one, if its level
+// is in the set. Missing values and unknown levels follow `missing_left`.
+struct Node {
+  double threshold = 0;
+  uint32_t feature = 0;
+  uint32_t left = 0;      // 0 for a leaf; the right child is left + 1
+  uint32_t set = kNoSet;  // for a categorical split, where its set starts in Tree::sets
+  float value = 0;        // with the learning rate applied; inner nodes have one too
+  float gain = 0;
+  float cover = 0;  // the sum of hessians
+  bool missing_left = false;
+
+  [[nodiscard]] LB_SHARED bool is_leaf() const { return left == 0; }
+};
+
+// One term of a linear leaf: slope * (x - centre), or nothing when x is missing or infinite.
+struct LinearTerm {
+  uint32_t feature = 0;
+  double centre = 0;
+  double slope = 0;
+};
+
+struct Tree {
+  std::vector<Node> nodes;  // breadth first, the root at 0
+  // Each set is: how many levels the feature had then (later codes are unknown), how many are in
+  // the set, and their codes, ascending.
+  std::vector<uint32_t> sets;
+  // For linear trees only: leaf i gives double(value) plus, in order, the terms from
+  // term_begin[i] to term_begin[i + 1].
+  std::vector<uint32_t> term_begin;
+  std::vector<LinearTerm> terms;
+};
+
+}  // namespace leanboost

@@ -1,0 +1,126 @@
+// Parameters as the core reads them. Names, aliases, ranges, defaults and help are in table.cpp.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace leanboost {
+
+// Names and values as text, the way the bindings pass them and a model stores them. A number is
+// its shortest exact text, a flag "true" or "false". A list is "a,b,c", brackets optional, and a
+// list of lists "[a,b],[c]". An item in double quotes may hold anything, with \" and \\ escaped.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+enum class GrowPolicy { depthwise, lossguide, symmetric };
+enum class BoosterKind { gbtree, dart };
+enum class DropSampling { uniform, weighted };
+enum class DropScaling { tree, forest };
+enum class PairMethod { topk, mean };
+enum class AftDistribution { normal, logistic, extreme };
+enum class DeviceKind { cpu, cuda, automatic };
+
+struct DeviceChoice {
+  DeviceKind kind = DeviceKind::cpu;
+  int ordinal = 0;
+};
+
+// Made by parse_params, which sets every field.
+struct Params {
+  // What is learnt.
+  std::string objective;  // canonical name; empty: from the labels; "custom": the caller's own
+  std::vector<std::string> eval_metric;  // empty: the objective's own
+  bool disable_default_eval_metric{};
+  uint32_t num_class{};            // 0: from the labels
+  std::vector<double> base_score;  // empty: estimated; one value, or one per output
+  double scale_pos_weight{};
+  double huber_slope{};
+  std::vector<double> quantile_alpha;
+  double tweedie_variance_power{};
+  AftDistribution aft_loss_distribution{};
+  double aft_loss_distribution_scale{};
+  PairMethod lambdarank_pair_method{};
+  uint32_t lambdarank_num_pair_per_sample{};  // 0: the method's usual number
+  bool lambdarank_normalization{};
+  bool lambdarank_score_normalization{};
+  bool ndcg_exp_gain{};
+
+  // Boosting.
+  double learning_rate{};
+  uint32_t num_parallel_tree{};
+  uint32_t early_stopping_rounds{};  // 0: off
+  std::optional<bool> maximize;      // unset: as the metric says
+  uint64_t seed{};
+  BoosterKind booster{};
+  double rate_drop{};
+  double skip_drop{};
+  bool one_drop{};
+  DropSampling sample_type{};
+  DropScaling normalize_type{};
+
+  // Trees.
+  GrowPolicy grow_policy{};
+  uint32_t max_depth{};   // 0: unlimited
+  uint32_t max_leaves{};  // 0: unlimited
+  double min_child_weight{};
+  uint32_t min_data_in_leaf{};
+  double gamma{};
+  double reg_lambda{};
+  double reg_alpha{};
+  double max_delta_step{};  // 0: off
+  double subsample{};
+  double colsample_bytree{};
+  double colsample_bylevel{};
+  double colsample_bynode{};
+  std::vector<double> feature_weights;  // empty, or one per column
+  uint32_t max_cat_to_onehot{};
+  uint32_t max_cat_threshold{};
+  bool linear_tree{};
+  double linear_lambda{};
+  std::vector<std::string> monotone_constraints;  // "1", "0", "-1" per column, or "name:1" items
+  std::vector<std::vector<std::string>> interaction_constraints;  // names, or indices from 0
+
+  // Reading data.
+  uint32_t max_bin{};
+  uint32_t max_categories{};
+  double missing{};  // NaN, or a value that means missing as NaN does
+
+  // Where and how it runs. None of these changes the model, and none is stored in it.
+  DeviceChoice device;
+  int nthread{};                   // 0: default_thread_count()
+  uint64_t memory_limit{};         // 0: what is free
+  uint64_t device_memory_limit{};  // 0: what is free
+  std::string spill_dir;           // empty: the temporary directory
+  uint32_t verbosity{};
+
+  // What the caller set, under canonical names with canonical values, in the table's order.
+  Settings given;
+
+  [[nodiscard]] bool is_given(std::string_view name) const;
+};
+
+// Throws InvalidArgument for an unknown name (giving the nearest), an unsupported or out-of-range
+// value, and settings that conflict, such as two spellings of one name with different values.
+Params parse_params(const Settings& settings);
+
+// `base` with `changes` laid over it, whichever spellings each uses.
+Settings merge_settings(const Settings& base, const Settings& changes);
+
+// The settings that a model stores: those that shape it and differ from their defaults.
+Settings model_settings(const Params& params);
+
+struct ParameterInfo {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string type;  // "integer", "number", "flag", "choice", "text", "bytes", "list" or "lists"
+  std::string default_value;
+  std::string range;
+  std::string help;
+  bool shapes_model;
+};
+
+const std::vector<ParameterInfo>& parameter_table();
+
+}  // namespace leanboost

@@ -1,0 +1,40 @@
+// The working memory of a training run, known before it starts. Needs no GPU.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "memory/arena.hpp"
+#include "train/inputs.hpp"
+
+namespace leanboost {
+
+struct Plan {
+  Bytes peak;   // under the limits given; if they cannot be met, the same as `least`
+  Bytes least;  // the smallest limits that the run accepts
+  bool fits = true;
+  std::vector<PlanItem> items;  // what is held while training
+  std::string bins;             // where the binned rows lie, in words
+  uint64_t spill_bytes = 0;     // on disk
+  // The most that a round adds to the model, which is not working memory.
+  uint64_t model_bytes_per_round = 0;
+
+  // A table for people to read.
+  [[nodiscard]] std::string describe() const;
+};
+
+// From the data, which is read but not binned.
+Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr& start = {},
+          Interrupt interrupt = {});
+
+struct DataShape {
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  uint32_t classes = 0;  // 0: as num_class and the objective say
+  uint32_t targets = 1;
+  uint64_t eval_rows = 0;
+};
+
+// An upper bound for any dense numeric table of this shape, weighted or not.
+Plan plan(const Settings& settings, const DataShape& shape);
+
+}  // namespace leanboost

@@ -1,0 +1,34 @@
+name: leanboost
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - cmake
+  - ninja
+  - ccache
+  - eigen
+  - pybind11
+  - scikit-build-core
+  - numpy
+  - scipy
+  - scikit-learn
+  - narwhals
+  - pandas
+  - polars
+  - pyarrow
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy
+  - gtest
+  - r-base=4.5
+  - r-rcpp
+  - r-testthat
+  - r-lintr
+  - r-roxygen2
+  - r-matrix
+  - r-survival
+  - r-tibble
+  - r-data.table
