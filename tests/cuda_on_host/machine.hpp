@@ -1,0 +1,36 @@
+// What the emulator's files share. All but Call need a Call in scope.
+#pragma once
+#include <mutex>
+
+#include "cuda_on_host.hpp"
+
+namespace cuda_on_host {
+
+// One call of the runtime, which holds the emulator's only lock.
+class Call {
+ public:
+  Call();
+  // Whether Controls::calls_until_failure picks this one.
+  [[nodiscard]] bool fails() const;
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+};
+
+// Records the error for cudaGetLastError.
+cudaError_t refuse(cudaError_t error);
+
+int current_device();
+Usage& counters();
+
+// Ends the test if the bytes run past the allocation that they start in.
+cudaMemoryType kind_of(const void* data, size_t bytes);
+// Opens protected device memory to the emulator's own work, or closes it again.
+void expose_memory(bool exposed);
+
+// Null and the other built-in streams run their work at once.
+cudaError_t queue(cudaStream_t stream, std::function<void()> work);
+void finish(cudaStream_t stream);
+void finish_all_streams();
+
+}  // namespace cuda_on_host
