@@ -31,6 +31,7 @@ enum class CellType : uint8_t {
   r_logical,  // likewise, and boolean
   i64_or_na,  // int64 whose least value is missing: NumPy's times, R's integer64
   text,       // row i is Column::texts->at(i)
+  decimal,    // a 128-bit integer over 10 to the Column::decimal_scale
 };
 
 // UTF-8 strings by index. Read from several threads at once.
@@ -59,6 +60,9 @@ struct Column {
   // Dates, times and durations become seconds: cell * seconds_per_tick / ticks_per_second.
   int64_t seconds_per_tick = 1;
   int64_t ticks_per_second = 1;
+  int decimal_scale = 0;
+  // Set to the name of a type that cannot be read: reading the column is then an error.
+  const char* unsupported = nullptr;
 };
 
 struct Frame {
@@ -103,6 +107,8 @@ class Table {
   virtual ~Table() = default;
   // Called on the thread that called the library. A batch is valid while `visit` runs.
   virtual void for_each_batch(FunctionRef<void(const Batch&)> visit) const = 0;
+  // The most that a reader holds to put one batch's sparse indices in order.
+  [[nodiscard]] virtual uint64_t sorting_bytes() const { return 0; }
 
   size_t rows = 0;
   size_t columns = 0;
