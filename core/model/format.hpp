@@ -7,6 +7,13 @@
 
 namespace leanboost {
 
+constexpr size_t kModelHeaderBytes = 28;
+
+// The length of the whole model that starts with `bytes`, of which only the header is read. Throws
+// as deserialize does.
+uint64_t serialized_length(std::string_view bytes);
+
+// Throws FormatError for a model that could not be read back, such as one with an infinite leaf.
 std::string serialize(const Model& model);
 // Throws FormatError, saying whether the bytes are not a model, truncated, altered or too new.
 ModelPtr deserialize(std::string_view bytes);

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/lazy.hpp"
 #include "model/schema.hpp"
 #include "model/tree.hpp"
 #include "params/params.hpp"
@@ -61,12 +62,11 @@ class Model : public ModelParts {
   Model& operator=(const Model&) = delete;
   ~Model();
 
-  // Built on first use, from any thread; later calls take no lock.
+  // Built on first use, from any thread, without a lock.
   [[nodiscard]] const Forest& forest() const;
 
  private:
-  struct Lazy;
-  std::unique_ptr<Lazy> lazy_;
+  Lazy<Forest> forest_;
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

@@ -36,7 +36,7 @@ struct Tree {
   // the set, and their codes, ascending.
   std::vector<uint32_t> sets;
   // For linear trees only: leaf i gives double(value) plus, in order, the terms from
-  // term_begin[i] to term_begin[i + 1].
+  // term_begin[i] to term_begin[i + 1], where i is its node's number.
   std::vector<uint32_t> term_begin;
   std::vector<LinearTerm> terms;
 };

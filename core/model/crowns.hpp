@@ -1,0 +1,7 @@
+#pragma once
+namespace leanboost {
+struct Forest;
+struct Crowns {
+  explicit Crowns(const Forest&) {}
+};
+}  // namespace leanboost

@@ -1,0 +1,191 @@
+#include "model/sections.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "base/limits.hpp"
+
+namespace leanboost {
+namespace {
+
+void write_task(const ModelParts& model, ByteWriter& out) {
+  out.put(model.objective);
+  out.put(model.intercept);
+  out.put(model.needs_base_margin);
+  out.put(model.trees_per_output);
+  out.put(model.classes.kind);
+  out.put(model.classes.labels);
+}
+
+void read_task(ByteReader& in, ModelParts& model) {
+  model.objective = in.get<std::string>();
+  model.intercept = in.get_list<double>();
+  model.needs_base_margin = in.get<bool>();
+  model.trees_per_output = in.get<uint32_t>();
+  model.classes.kind = in.get<LabelKind>();
+  model.classes.labels = in.get_list<std::string>();
+}
+
+void write_settings(const ModelParts& model, ByteWriter& out) {
+  out.put_count(model.settings.size());
+  for (const auto& [name, value] : model.settings) {
+    out.put(name);
+    out.put(value);
+  }
+}
+
+void read_settings(ByteReader& in, ModelParts& model) {
+  const size_t count = in.get_count(8);
+  if (count > parameter_table().size()) refuse_model("it has more settings than there are");
+  model.settings.resize(count);
+  for (auto& [name, value] : model.settings) {
+    name = in.get<std::string>();
+    value = in.get<std::string>();
+  }
+}
+
+void write_columns(const ModelParts& model, ByteWriter& out) {
+  out.put(model.schema->named);
+  out.put(model.schema->missing);
+  out.put_count(model.schema->features.size());
+  for (const Feature& feature : model.schema->features) {
+    out.put(feature.name);
+    out.put(feature.kind);
+    out.put(feature.origin);
+    out.put(feature.levels);
+  }
+}
+
+void read_columns(ByteReader& in, ModelParts& model) {
+  auto schema = std::make_shared<Schema>();
+  schema->named = in.get<bool>();
+  schema->missing = in.get<double>();
+  const size_t count = in.get_count(17);
+  if (count > kMaxColumns) refuse_model("it has too many columns");
+  schema->features.resize(count);
+  for (Feature& feature : schema->features) {
+    feature.name = in.get<std::string>();
+    feature.kind = in.get<FeatureKind>();
+    feature.origin = in.get<int64_t>();
+    feature.levels = in.get_list<std::string>();
+  }
+  model.schema = std::move(schema);
+}
+
+// Only the fields that mean something for the node's kind are stored.
+void write_node(const Tree& tree, const Node& node, ByteWriter& out) {
+  out.put(node.left);
+  out.put(node.value);
+  out.put(node.cover);
+  if (node.is_leaf()) return;
+  out.put(node.gain);
+  out.put(node.feature);
+  out.put(node.missing_left);
+  out.put(node.set != kNoSet);
+  if (node.set == kNoSet) return out.put(node.threshold);
+  const uint32_t* set = &tree.sets[node.set];
+  for (size_t word = 0; word < size_t{set[1]} + 2; ++word) out.put(set[word]);
+}
+
+void read_node(ByteReader& in, Tree& tree, Node& node) {
+  node.left = in.get<uint32_t>();
+  node.value = in.get<float>();
+  node.cover = in.get<float>();
+  if (node.is_leaf()) return;
+  node.gain = in.get<float>();
+  node.feature = in.get<uint32_t>();
+  node.missing_left = in.get<bool>();
+  if (!in.get<bool>()) {
+    node.threshold = in.get<double>();
+    return;
+  }
+  if (tree.sets.size() >= kNoSet) refuse_model("a tree's sets of levels are too large");
+  node.set = static_cast<uint32_t>(tree.sets.size());
+  tree.sets.push_back(in.get<uint32_t>());
+  const std::vector<uint32_t> codes = in.get_list<uint32_t>();
+  tree.sets.push_back(static_cast<uint32_t>(codes.size()));
+  tree.sets.insert(tree.sets.end(), codes.begin(), codes.end());
+}
+
+void write_trees(const ModelParts& model, ByteWriter& out) {
+  out.put_count(model.trees.size());
+  for (size_t index = 0; index < model.trees.size(); ++index) {
+    const Tree& tree = *model.trees[index];
+    out.put(model.tree_weights[index]);
+    out.put_count(tree.nodes.size());
+    for (const Node& node : tree.nodes) write_node(tree, node, out);
+    out.put(tree.term_begin);
+    out.put_count(tree.terms.size());
+    for (const LinearTerm& term : tree.terms) {
+      out.put(term.feature);
+      out.put(term.centre);
+      out.put(term.slope);
+    }
+  }
+}
+
+void read_trees(ByteReader& in, ModelParts& model) {
+  for (size_t left = in.get_count(32); left > 0; --left) {
+    auto tree = std::make_shared<Tree>();
+    model.tree_weights.push_back(in.get<double>());
+    tree->nodes.resize(in.get_count(12));
+    for (Node& node : tree->nodes) read_node(in, *tree, node);
+    tree->term_begin = in.get_list<uint32_t>();
+    tree->terms.resize(in.get_count(20));
+    for (LinearTerm& term : tree->terms) {
+      term.feature = in.get<uint32_t>();
+      term.centre = in.get<double>();
+      term.slope = in.get<double>();
+    }
+    model.trees.push_back(std::move(tree));
+  }
+}
+
+template <class T>
+void write_optional(const std::optional<T>& value, ByteWriter& out) {
+  out.put(value.has_value());
+  if (value) out.put(*value);
+}
+
+template <class T>
+void read_optional(ByteReader& in, std::optional<T>& value) {
+  if (in.get<bool>()) value = in.get<T>();
+}
+
+void write_history(const ModelParts& model, ByteWriter& out) {
+  write_optional(model.best_round, out);
+  write_optional(model.best_score, out);
+  out.put_count(model.history.size());
+  for (const Series& series : model.history) {
+    out.put(series.set);
+    out.put(series.metric);
+    out.put(series.first_round);
+    out.put(series.values);
+  }
+}
+
+void read_history(ByteReader& in, ModelParts& model) {
+  read_optional(in, model.best_round);
+  read_optional(in, model.best_score);
+  model.history.resize(in.get_count(16));
+  for (Series& series : model.history) {
+    series.set = in.get<std::string>();
+    series.metric = in.get<std::string>();
+    series.first_round = in.get<uint32_t>();
+    series.values = in.get_list<double>();
+    if (series.first_round > model.trees.size()) refuse_model("its history starts after its end");
+  }
+}
+
+}  // namespace
+
+const std::array<Section, 5>& model_sections() {
+  static constexpr std::array<Section, 5> kSections{{{"TASK", write_task, read_task},
+                                                     {"PARM", write_settings, read_settings},
+                                                     {"COLS", write_columns, read_columns},
+                                                     {"TREE", write_trees, read_trees},
+                                                     {"HIST", write_history, read_history}}};
+  return kSections;
+}
+
+}  // namespace leanboost

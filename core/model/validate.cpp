@@ -1,0 +1,147 @@
+#include "model/validate.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace leanboost {
+namespace {
+
+void require(bool holds, std::string_view fault) {
+  if (!holds) refuse_model(fault);
+}
+
+bool all_finite(const std::vector<double>& values) {
+  return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+}
+
+void check_schema(const Schema& schema) {
+  require(schema.features.size() <= kMaxColumns, "it has too many columns");
+  for (const Feature& feature : schema.features) {
+    require(feature.kind <= FeatureKind::categorical, "a column is of an unknown kind");
+    require(feature.kind == FeatureKind::categorical || feature.levels.empty(),
+            "a numeric column has levels");
+  }
+}
+
+bool is_label(LabelKind kind, const std::string& text) {
+  if (kind == LabelKind::text) return true;
+  if (kind == LabelKind::boolean) return text == "false" || text == "true";
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto read = std::from_chars(text.data(), end, number);
+  return read.ec == std::errc() && read.ptr == end && !std::isnan(number);
+}
+
+void check_classes(const ModelParts& model) {
+  const Classes& classes = model.classes;
+  require(classes.kind <= LabelKind::text, "its class labels are of an unknown kind");
+  for (const std::string& label : classes.labels) {
+    require(is_label(classes.kind, label), "a class label is not of its kind");
+  }
+  // Whatever class is predicted must have a label.
+  const size_t predicted = model.objective.starts_with("multi:")    ? model.outputs()
+                           : model.objective.starts_with("binary:") ? 2
+                                                                    : 0;
+  require(classes.labels.empty() || classes.labels.size() >= predicted,
+          "it has more classes than labels");
+}
+
+// Returns the set's length in words.
+size_t check_set(const Tree& tree, size_t start, const Feature& feature) {
+  require(start + 2 <= tree.sets.size(), "a split's set of levels is missing");
+  const uint32_t known = tree.sets[start];
+  const uint32_t count = tree.sets[start + 1];
+  require(count <= tree.sets.size() - start - 2, "a set of levels runs past its end");
+  const uint32_t* codes = tree.sets.data() + start + 2;
+  require(known <= feature.levels.size() && (count == 0 || codes[count - 1] < known),
+          "a set holds a level that its column lacks");
+  require(std::adjacent_find(codes, codes + count, std::greater_equal()) == codes + count,
+          "a set of levels is out of order");
+  return size_t{count} + 2;
+}
+
+void check_nodes(const Tree& tree, const std::vector<Feature>& features) {
+  const size_t count = tree.nodes.size();
+  require(count > 0, "a tree has no nodes");
+  std::vector<bool> has_parent(count);
+  size_t set_words = 0;
+  for (size_t number = 0; number < count; ++number) {
+    const Node& node = tree.nodes[number];
+    require(number == 0 || has_parent[number], "a node has no parent");
+    require(std::isfinite(node.value), "a node's value is not finite");
+    if (node.is_leaf()) continue;
+    require(node.left > number && node.left < count - 1, "a node's children do not follow it");
+    require(!has_parent[node.left] && !has_parent[node.left + 1], "a node has two parents");
+    has_parent[node.left] = has_parent[node.left + 1] = true;
+    require(node.feature < features.size(), "a split is on a column that the model lacks");
+    const Feature& feature = features[node.feature];
+    require((node.set != kNoSet) == (feature.kind == FeatureKind::categorical),
+            "a split is not of its column's kind");
+    if (node.set == kNoSet) {
+      require(!std::isnan(node.threshold), "a threshold is not a number");
+    } else {
+      set_words += check_set(tree, node.set, feature);
+      require(set_words <= tree.sets.size(), "sets of levels overlap");
+    }
+  }
+}
+
+void check_terms(const Tree& tree, const std::vector<Feature>& features) {
+  const std::vector<uint32_t>& starts = tree.term_begin;
+  if (starts.empty() && tree.terms.empty()) return;
+  require(starts.size() == tree.nodes.size() + 1 && starts.front() == 0 &&
+              starts.back() == tree.terms.size() && std::is_sorted(starts.begin(), starts.end()),
+          "a tree's linear terms do not match its nodes");
+  for (const LinearTerm& term : tree.terms) {
+    require(term.feature < features.size() && features[term.feature].kind == FeatureKind::numeric,
+            "a linear term is not on a numeric column");
+    require(std::isfinite(term.centre) && std::isfinite(term.slope), "a linear term is not finite");
+  }
+}
+
+}  // namespace
+
+void refuse_model(std::string_view fault) {
+  throw FormatError(concat("the model is invalid: ", fault));
+}
+
+void validate_structure(const ModelParts& model) {
+  require(model.schema != nullptr, "it has no columns");
+  check_schema(*model.schema);
+  require(!model.intercept.empty() && model.intercept.size() <= kMaxOutputs,
+          "it has no outputs, or too many");
+  require(all_finite(model.intercept), "an intercept is not finite");
+  check_classes(model);
+  require(model.trees_per_output > 0 && model.trees.size() % model.trees_per_round() == 0,
+          "its trees are not whole rounds");
+  require(model.tree_weights.size() == model.trees.size() && all_finite(model.tree_weights),
+          "a tree has no finite weight");
+  require(!model.best_round || *model.best_round < model.rounds(), "it lacks its best round");
+  for (const auto& tree : model.trees) {
+    check_nodes(*tree, model.schema->features);
+    check_terms(*tree, model.schema->features);
+  }
+}
+
+void validate_settings(const ModelParts& model) {
+  Params params;
+  try {
+    params = parse_params(model.settings);
+  } catch (const InvalidArgument& error) {
+    refuse_model(error.what());
+  }
+  for (const ParameterInfo& info : parameter_table()) {
+    if (!info.shapes_model && params.is_given(info.name)) {
+      refuse_model(concat("it sets ", info.name, ", which no model stores"));
+    }
+  }
+  require(!model.objective.empty() && params.objective == model.objective,
+          "its objective is unknown, or is not the one in its settings");
+}
+
+}  // namespace leanboost
