@@ -96,6 +96,7 @@ struct Params {
   uint32_t verbosity{};
 
   // What the caller set, under canonical names with canonical values, in the table's order.
+  // Older settings appear as what they mean: tree_method=gpu_hist as device=cuda.
   Settings given;
 
   [[nodiscard]] bool is_given(std::string_view name) const;
@@ -118,7 +119,8 @@ struct ParameterInfo {
   std::string default_value;
   std::string range;
   std::string help;
-  bool shapes_model;
+  bool shapes_model;       // and is stored in it
+  bool for_compatibility;  // one of XGBoost's, which is folded into another or asks for nothing new
 };
 
 const std::vector<ParameterInfo>& parameter_table();

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "params/nearest.hpp"
+#include "params/table.hpp"
+#include "params/text.hpp"
+
+namespace leanboost::table {
+namespace {
+
+std::string_view take_word(std::string_view& rest) {
+  const std::string_view word = rest.substr(0, rest.find(' '));
+  rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  return word;
+}
+
+std::string describe_range(const Range& range) {
+  const bool has_low = range.low > -Range::kNoLimit;
+  const bool has_high = range.high < Range::kNoLimit;
+  if (has_low && has_high && !range.above_low && !range.below_high) {
+    return concat(" from ", range.low, " to ", range.high);
+  }
+  std::string text;
+  if (has_low) text += concat(range.above_low ? " above " : " of at least ", range.low);
+  if (has_high) text += concat(range.below_high ? " and below " : " and at most ", range.high);
+  return text;
+}
+
+text::List to_list(const Entry& entry, std::string_view value) {
+  auto items = text::read_list(value);
+  if (!items) refuse(entry, value);
+  return std::move(*items);
+}
+
+}  // namespace
+
+std::vector<std::string_view> words(std::string_view text) {
+  std::vector<std::string_view> found;
+  while (!text.empty()) found.push_back(take_word(text));
+  return found;
+}
+
+std::string describe(const Values& values) {
+  if (!values.wording.empty()) return std::string(values.wording);
+  if (values.type == "flag") return "true or false";
+  if (values.type == "integer") return "an integer" + describe_range(values.range);
+  if (values.type == "number") return "a finite number" + describe_range(values.range);
+  if (values.type == "list") return "one or more finite numbers" + describe_range(values.range);
+  const auto choices = words(values.choices);
+  std::string text;
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (i > 0) text += i + 1 < choices.size() ? ", " : " or ";
+    text += choices[i];
+  }
+  return text;
+}
+
+void refuse(const Entry& entry, std::string_view value) {
+  const auto choices = words(entry.values.choices);
+  std::string hint(entry.help);
+  if (choices.size() > 1 && entry.role != Role::compatible) {
+    hint = concat("Did you mean '", nearest_name(value, choices), "'?");
+  }
+  throw InvalidArgument(concat("parameter '", entry.name, "' must be ", describe(entry.values),
+                               ", not ", quote(value), ". ", hint));
+}
+
+double to_number(const Entry& entry, std::string_view value) {
+  const auto number = text::read_number(value);
+  if (!number || !entry.values.range.holds(*number)) refuse(entry, value);
+  return *number;
+}
+
+int64_t to_integer(const Entry& entry, std::string_view value) {
+  const double number = to_number(entry, value);
+  if (number != std::floor(number)) refuse(entry, value);
+  return static_cast<int64_t>(number);
+}
+
+bool to_flag(const Entry& entry, std::string_view value) {
+  const auto flag = text::read_flag(value);
+  if (!flag) refuse(entry, value);
+  return *flag;
+}
+
+uint64_t to_bytes(const Entry& entry, std::string_view value) {
+  const auto bytes = text::read_bytes(value);
+  if (!bytes) refuse(entry, value);
+  return *bytes;
+}
+
+size_t to_choice(const Entry& entry, std::string_view value) {
+  std::string_view rest = entry.values.choices;
+  for (size_t index = 0; !rest.empty(); ++index) {
+    if (take_word(rest) == value) return index;
+  }
+  refuse(entry, value);
+}
+
+std::string to_numbers(const Entry& entry, std::string_view value, std::vector<double>& numbers) {
+  text::List items = to_list(entry, value);
+  numbers.clear();
+  for (std::string& item : items) {
+    numbers.push_back(to_number(entry, item));
+    item = format_number(numbers.back());
+  }
+  return text::write_list(items);
+}
+
+std::string read_objective(const Entry& entry, std::string_view value, Draft& draft) {
+  if (value == "reg:linear") value = "reg:squarederror";
+  if (!value.empty()) to_choice(entry, value);
+  return draft.objective = value;
+}
+
+// Adds to the metrics already there. The names are the loss layer's to check.
+std::string read_metrics(const Entry& entry, std::string_view value, Draft& draft) {
+  constexpr size_t kMostMetrics = 256;
+  auto& metrics = draft.eval_metric;
+  for (std::string& name : to_list(entry, value)) {
+    if (std::ranges::find(metrics, name) == metrics.end()) metrics.push_back(std::move(name));
+    if (metrics.size() > kMostMetrics) refuse(entry, value);
+  }
+  return text::write_list(metrics);
+}
+
+std::string read_maximize(const Entry& entry, std::string_view value, Draft& draft) {
+  if (value.empty()) return {};
+  const bool maximize = to_flag(entry, value);
+  draft.maximize = maximize;
+  return maximize ? "true" : "false";
+}
+
+std::string read_seed(const Entry& entry, std::string_view value, Draft& draft) {
+  const auto bits = text::read_bits(value);
+  if (!bits) refuse(entry, value);
+  draft.seed = *bits;
+  return std::to_string(static_cast<int64_t>(*bits));
+}
+
+std::string read_monotone(const Entry& entry, std::string_view value, Draft& draft) {
+  text::List items = to_list(entry, value);
+  const bool named = !items.empty() && items[0].find(':') != std::string::npos;
+  for (std::string& item : items) {
+    const size_t start = item.rfind(':') + 1;  // 0 where there is no name
+    const double sign = text::read_number(std::string_view(item).substr(start)).value_or(2);
+    if ((start > 0) != named || (sign != -1 && sign != 0 && sign != 1)) refuse(entry, item);
+    item.resize(start);
+    item += format_number(sign);
+  }
+  draft.monotone_constraints = std::move(items);
+  return text::write_list(draft.monotone_constraints);
+}
+
+std::string read_interactions(const Entry& entry, std::string_view value, Draft& draft) {
+  auto groups = text::read_lists(value);
+  if (!groups) refuse(entry, value);
+  draft.interaction_constraints = std::move(*groups);
+  std::string canonical;
+  for (const text::List& group : draft.interaction_constraints) {
+    canonical += concat(canonical.empty() ? "[" : ",[", text::write_list(group), "]");
+  }
+  return canonical;
+}
+
+std::string read_missing(const Entry& entry, std::string_view value, Draft& draft) {
+  const auto number = text::read_number(value == "NA" ? "nan" : value);
+  if (!number) refuse(entry, value);
+  draft.missing = *number;
+  return format_number(*number);
+}
+
+std::string device_text(DeviceChoice device) {
+  if (device.kind != DeviceKind::cuda) return device.kind == DeviceKind::cpu ? "cpu" : "auto";
+  return device.ordinal == 0 ? "cuda" : concat("cuda:", device.ordinal);
+}
+
+std::string read_device(const Entry& entry, std::string_view value, Draft& draft) {
+  const size_t colon = value.find(':');
+  const std::string_view kind = value.substr(0, colon);
+  if (text::equal_ignoring_case(kind, "cuda") || text::equal_ignoring_case(kind, "gpu")) {
+    const auto ordinal = text::read_bits(kind == value ? "0" : value.substr(colon + 1));
+    if (!ordinal || !entry.values.range.holds(static_cast<double>(*ordinal))) refuse(entry, value);
+    draft.device = {DeviceKind::cuda, static_cast<int>(*ordinal)};
+  } else if (text::equal_ignoring_case(value, "cpu")) {
+    draft.device = {DeviceKind::cpu};
+  } else if (text::equal_ignoring_case(value, "auto")) {
+    draft.device = {DeviceKind::automatic};
+  } else {
+    refuse(entry, value);
+  }
+  return device_text(draft.device);
+}
+
+std::string read_threads(const Entry& entry, std::string_view value, Draft& draft) {
+  draft.nthread = std::max(0, static_cast<int>(to_integer(entry, value)));
+  return std::to_string(draft.nthread);
+}
+
+std::string read_spill_dir(const Entry& entry, std::string_view value, Draft& draft) {
+  if (value.find('\0') != std::string_view::npos) refuse(entry, value);
+  return draft.spill_dir = value;
+}
+
+std::string read_tree_method(const Entry& entry, std::string_view value, Draft& draft) {
+  draft.gpu_hist = value == "gpu_hist";
+  to_choice(entry, value);
+  return draft.gpu_hist ? "gpu_hist" : "hist";
+}
+
+std::string read_predictor(const Entry& entry, std::string_view value, Draft& draft) {
+  draft.gpu_predictor = value == "gpu_predictor";
+  return check_choice(entry, value, draft);
+}
+
+std::string check_choice(const Entry& entry, std::string_view value, Draft& /*draft*/) {
+  to_choice(entry, value);
+  return std::string(value);
+}
+
+std::string check_flag(const Entry& entry, std::string_view value, Draft& /*draft*/) {
+  return to_flag(entry, value) ? "true" : "false";
+}
+
+std::string check_default(const Entry& entry, std::string_view value, Draft& draft) {
+  std::string canonical = entry.values.type == "flag" ? check_flag(entry, value, draft)
+                                                      : format_number(to_number(entry, value));
+  if (canonical != entry.default_value) refuse(entry, value);
+  return canonical;
+}
+
+}  // namespace leanboost::table

@@ -1,0 +1,263 @@
+// The one parameter table. Parsing, stored settings and docs/parameters.md all come from it.
+#include "params/table.hpp"
+
+#include <type_traits>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace leanboost::table {
+namespace {
+
+template <auto field>
+std::string store(const Entry& entry, std::string_view value, Draft& draft) {
+  auto& target = draft.*field;
+  using Field = std::remove_reference_t<decltype(target)>;
+  if constexpr (std::is_same_v<Field, bool>) {
+    return (target = to_flag(entry, value)) ? "true" : "false";
+  } else if constexpr (std::is_same_v<Field, double>) {
+    return format_number(target = to_number(entry, value));
+  } else if constexpr (std::is_same_v<Field, uint64_t>) {
+    return std::to_string(target = to_bytes(entry, value));
+  } else if constexpr (std::is_integral_v<Field>) {
+    return std::to_string(target = static_cast<Field>(to_integer(entry, value)));
+  } else if constexpr (std::is_enum_v<Field>) {
+    target = static_cast<Field>(to_choice(entry, value));
+    return std::string(value);
+  } else {
+    return to_numbers(entry, value, target);
+  }
+}
+
+constexpr double kLargestCount = 2147483647;
+constexpr Range kOrdinals{0, 1023};
+constexpr Range kNotNegative{.low = 0};
+constexpr Range kPositive{.low = 0, .above_low = true};
+constexpr Range kChance{0, 1};
+constexpr Range kShare{.low = 0, .high = 1, .above_low = true};
+
+template <auto field>
+constexpr Values flag() {
+  return {"flag", store<field>};
+}
+template <auto field>
+constexpr Values number(Range range) {
+  return {"number", store<field>, range};
+}
+template <auto field>
+constexpr Values numbers(Range range) {
+  return {"list", store<field>, range};
+}
+template <auto field>
+constexpr Values integer(double low, double high = kLargestCount) {
+  return {"integer", store<field>, {low, high}};
+}
+// The names are in the order of the field's enumerators.
+template <auto field>
+constexpr Values choice(std::string_view names) {
+  return {"choice", store<field>, {}, names};
+}
+template <auto field>
+constexpr Values bytes() {
+  return {"bytes", store<field>, {}, {}, "bytes, or a size such as 2GB or 512MiB"};
+}
+
+constexpr Values special(std::string_view type, Reader* read, std::string_view wording) {
+  return {type, read, {}, {}, wording};
+}
+constexpr Values only(std::string_view names) { return {"choice", check_choice, {}, names}; }
+constexpr Values kEitherFlag{"flag", check_flag};
+constexpr Values kOnlyFalse = special("flag", check_default, "false");
+constexpr Values kOnlyTrue = special("flag", check_default, "true");
+
+constexpr std::string_view kObjectives =
+    "reg:squarederror reg:squaredlogerror reg:absoluteerror reg:pseudohubererror "
+    "reg:quantileerror reg:logistic reg:gamma reg:tweedie count:poisson binary:logistic "
+    "binary:logitraw binary:hinge multi:softprob multi:softmax survival:cox survival:aft "
+    "rank:pairwise rank:ndcg rank:map custom";
+
+using enum Role;
+using P = Params;
+
+// clang-format off
+constexpr Entry kEntries[] = {
+  // What is learnt.
+  {"objective", "", model, {"choice", read_objective, {}, kObjectives}, "",
+   "The loss to minimise. Unset, it follows the labels. reg:linear means reg:squarederror."},
+  {"eval_metric", "", run, special("list", read_metrics, "up to 256 metric names"), "",
+   "Metrics for the evaluation sets. Repeated entries add up, and early stopping follows the "
+   "last. Unset, it is the objective's own."},
+  {"disable_default_eval_metric", "", run, flag<&P::disable_default_eval_metric>(), "false",
+   "Leaves out the objective's own metric."},
+  {"num_class", "", model, integer<&P::num_class>(0, kMaxOutputs), "0",
+   "Classes under a multi: objective. 0 takes them from the labels."},
+  {"base_score", "", model, numbers<&P::base_score>({}), "",
+   "The prediction before any tree: one value, or one per output. Unset, it is estimated."},
+  {"scale_pos_weight", "", model, number<&P::scale_pos_weight>(kPositive), "1",
+   "Multiplies the weight of rows of the positive class."},
+  {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",
+   "The residual at which the pseudo-Huber loss turns from quadratic to linear."},
+  {"quantile_alpha", "", model, numbers<&P::quantile_alpha>(kChance), "",
+   "The quantiles that reg:quantileerror learns, one output each."},
+  {"tweedie_variance_power", "", model,
+   number<&P::tweedie_variance_power>({.low = 1, .high = 2, .below_high = true}), "1.5",
+   "Near 1, reg:tweedie is like Poisson; near 2, like gamma."},
+  {"aft_loss_distribution", "", model,
+   choice<&P::aft_loss_distribution>("normal logistic extreme"), "normal",
+   "The distribution of log survival time under survival:aft."},
+  {"aft_loss_distribution_scale", "", model,
+   number<&P::aft_loss_distribution_scale>(kPositive), "1",
+   "The scale of log survival time under survival:aft."},
+  {"lambdarank_pair_method", "", model, choice<&P::lambdarank_pair_method>("topk mean"), "topk",
+   "Pairs each of a query's top rows with all below it (topk), or each row with a few drawn at "
+   "random (mean)."},
+  {"lambdarank_num_pair_per_sample", "", model,
+   integer<&P::lambdarank_num_pair_per_sample>(0), "0",
+   "Top rows under topk, or draws per row under mean. 0 is the method's usual number."},
+  {"lambdarank_normalization", "", model, flag<&P::lambdarank_normalization>(), "true",
+   "Damps the gradients of queries with many misordered pairs."},
+  {"lambdarank_score_normalization", "", model,
+   flag<&P::lambdarank_score_normalization>(), "true",
+   "Divides a pair's weight by the gap between its scores."},
+  {"ndcg_exp_gain", "", model, flag<&P::ndcg_exp_gain>(), "true",
+   "NDCG's gain is 2^label - 1 if true, and the label itself if false."},
+
+  // Boosting.
+  {"learning_rate", "eta", model, number<&P::learning_rate>(kNotNegative), "0.3",
+   "Multiplies each new tree's leaf values."},
+  {"num_parallel_tree", "", model, integer<&P::num_parallel_tree>(1, 65536), "1",
+   "Trees per output and round, which are averaged as in a random forest."},
+  {"early_stopping_rounds", "", run, integer<&P::early_stopping_rounds>(0), "0",
+   "Stops after this many rounds without a better score, and keeps the best round. 0 is off."},
+  {"maximize", "", run, {"flag", read_maximize}, "",
+   "Whether early stopping takes a higher score as better. Unset, it follows the metric."},
+  {"seed", "random_state", model, special("integer", read_seed, "a 64-bit integer"), "0",
+   "Decides all sampling."},
+  {"booster", "", model, choice<&P::booster>("gbtree dart"), "gbtree",
+   "dart leaves out some earlier trees while it grows each new one."},
+  {"rate_drop", "", model, number<&P::rate_drop>(kChance), "0",
+   "The chance that DART drops each earlier tree."},
+  {"skip_drop", "", model, number<&P::skip_drop>(kChance), "0",
+   "The chance that DART drops nothing in a round."},
+  {"one_drop", "", model, flag<&P::one_drop>(), "false",
+   "Makes DART drop at least one tree in each round that it does not skip."},
+  {"sample_type", "", model, choice<&P::sample_type>("uniform weighted"), "uniform",
+   "Whether DART drops trees evenly or in proportion to their weights."},
+  {"normalize_type", "", model, choice<&P::normalize_type>("tree forest"), "tree",
+   "Whether DART weighs a new tree like one of the dropped trees or like all of them."},
+
+  // Trees.
+  {"grow_policy", "", model, choice<&P::grow_policy>("depthwise lossguide symmetric"), "depthwise",
+   "Splits level by level, best gain first, or with one split for a whole level."},
+  {"max_depth", "", model, integer<&P::max_depth>(0), "6",
+   "The most splits from the root to a leaf. 0 is unlimited."},
+  {"max_leaves", "", model, integer<&P::max_leaves>(0), "0",
+   "The most leaves in a tree. 0 is unlimited."},
+  {"min_child_weight", "", model, number<&P::min_child_weight>(kNotNegative), "1",
+   "The least sum of weighted hessians on each side of a split."},
+  {"min_data_in_leaf", "", model, integer<&P::min_data_in_leaf>(0), "0",
+   "The fewest rows on each side of a split, counted exactly."},
+  {"gamma", "min_split_loss", model, number<&P::gamma>(kNotNegative), "0",
+   "The least gain for which a node is split."},
+  {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
+   "The L2 penalty on leaf values."},
+  {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",
+   "The L1 penalty on leaf values."},
+  {"max_delta_step", "", model, number<&P::max_delta_step>(kNotNegative), "0",
+   "Caps the size of leaf values before the learning rate. 0 is off. Unset, it is 0.7 under "
+   "count:poisson."},
+  {"subsample", "", model, number<&P::subsample>(kShare), "1",
+   "The share of rows that each tree sees."},
+  {"colsample_bytree", "", model, number<&P::colsample_bytree>(kShare), "1",
+   "The share of columns that each tree sees."},
+  {"colsample_bylevel", "", model, number<&P::colsample_bylevel>(kShare), "1",
+   "The share of the tree's columns that each level sees."},
+  {"colsample_bynode", "", model, number<&P::colsample_bynode>(kShare), "1",
+   "The share of the level's columns that each node sees."},
+  {"feature_weights", "", model, numbers<&P::feature_weights>(kNotNegative), "",
+   "One weight per column, in proportion to which the colsample parameters draw columns."},
+  {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
+   "A categorical column with fewer levels than this is split one level against the rest."},
+  {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",
+   "The most levels that a categorical split sets apart from the rest."},
+  {"linear_tree", "", model, flag<&P::linear_tree>(), "false",
+   "Fits a ridge model in each leaf, on the numeric columns along its path."},
+  {"linear_lambda", "", model, number<&P::linear_lambda>(kNotNegative), "1",
+   "The L2 penalty on the slopes of linear leaves."},
+  {"monotone_constraints", "", model,
+   special("list", read_monotone, "1, 0 or -1 for each column, or for each of some named columns"),
+   "", "Predictions never fall (1) or never rise (-1) as the column grows."},
+  {"interaction_constraints", "", model,
+   special("lists", read_interactions, "lists of columns, such as [[0,1],[2,3,4]]"), "",
+   "The groups of columns, by name or by index from 0, that may share a path from the root."},
+
+  // Reading data.
+  {"max_bin", "", model, integer<&P::max_bin>(2, kMaxBins), "256",
+   "The most bins for a numeric column."},
+  {"max_categories", "", model, integer<&P::max_categories>(1, kMaxBins), "4096",
+   "The most levels of a categorical column that are told apart."},
+  {"missing", "", model, special("number", read_missing, "a number or NaN"), "nan",
+   "A value that means missing, as NaN does. 0 reads sparse data as XGBoost does."},
+
+  // Where and how it runs.
+  {"device", "", run, {"text", read_device, kOrdinals, {}, "cpu, cuda, cuda:N or auto"}, "cpu",
+   "Where to train. auto takes a GPU if one is usable, and gpu means cuda."},
+  {"nthread", "n_jobs nthreads", run, {"integer", read_threads, {-1, 1024}}, "0",
+   "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS."},
+  {"memory_limit", "", run, bytes<&P::memory_limit>(), "0",
+   "Caps working memory on the host. 0 is what is free. GB is 1000^3 bytes and GiB 1024^3."},
+  {"device_memory_limit", "", run, bytes<&P::device_memory_limit>(), "0",
+   "Caps working memory on the GPU. 0 is what is free."},
+  {"spill_dir", "", run, special("text", read_spill_dir, "a path"), "",
+   "Where binned rows go when memory_limit cannot hold them. Unset, the temporary directory."},
+  {"verbosity", "", run, integer<&P::verbosity>(0, 3), "1",
+   "How much R and Python print. 0 is nothing."},
+
+  // For scripts written for XGBoost.
+  {"tree_method", "", compatible,
+   {"choice", read_tree_method, {}, "hist approx auto gpu_hist"}, "hist",
+   "Trees are always grown from histograms; raise max_bin for finer cuts. gpu_hist also sets "
+   "device to cuda."},
+  {"gpu_id", "", compatible, integer<&Draft::gpu_id>(-1, kOrdinals.high), "-1",
+   "N sets device to cuda:N, and -1 leaves it alone."},
+  {"predictor", "", compatible,
+   {"choice", read_predictor, {}, "auto cpu_predictor gpu_predictor"}, "auto",
+   "Predictions are the same on every device. gpu_predictor sets device to cuda."},
+  {"silent", "", compatible, flag<&Draft::silent>(), "false",
+   "true sets verbosity to 0."},
+  {"enable_categorical", "", compatible, kEitherFlag, "true",
+   "Categorical columns are always accepted."},
+  {"validate_parameters", "", compatible, kEitherFlag, "true",
+   "Parameters are always checked."},
+  {"seed_per_iteration", "", compatible, kEitherFlag, "true",
+   "Sampling always depends on the seed and the round alone."},
+  {"use_label_encoder", "", compatible, kEitherFlag, "false",
+   "Class labels of any type are always accepted."},
+  {"sampling_method", "", compatible, only("uniform"), "uniform",
+   "Rows are sampled evenly."},
+  {"multi_strategy", "", compatible, only("one_output_per_tree"), "one_output_per_tree",
+   "Each tree serves one output."},
+  {"process_type", "", compatible, only("default"), "default",
+   "Training adds trees, and never updates earlier ones."},
+  {"updater", "", compatible, only("grow_quantile_histmaker"), "grow_quantile_histmaker",
+   "There is one way of growing trees; see grow_policy and device."},
+  {"refresh_leaf", "", compatible, kOnlyTrue, "true",
+   "There is no refresh updater."},
+  {"boost_from_average", "", compatible, kOnlyTrue, "true",
+   "The intercept is estimated unless base_score is set."},
+  {"lambdarank_unbiased", "", compatible, kOnlyFalse, "false",
+   "Ranking does not estimate position bias."},
+  {"lambdarank_bias_norm", "", compatible, special("number", check_default, "1"), "1",
+   "There is no position bias to regularise."},
+  {"fail_on_invalid_gpu_id", "", compatible, kOnlyTrue, "true",
+   "A GPU that is not there is always an error; device auto takes what there is."},
+  {"use_rmm", "", compatible, kOnlyFalse, "false",
+   "Device memory is allocated directly, within device_memory_limit."},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Entry> entries() { return kEntries; }
+
+}  // namespace leanboost::table

@@ -1,0 +1,81 @@
+// What to say about a name that is not a parameter.
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "params/nearest.hpp"
+#include "params/table.hpp"
+
+namespace leanboost::table {
+namespace {
+
+// Our name, then LightGBM's, CatBoost's and scikit-learn's for much the same thing.
+constexpr std::string_view kOtherNames[] = {
+    "objective loss loss_function application",
+    "eval_metric metric metrics custom_metric",
+    "scale_pos_weight is_unbalance auto_class_weights",
+    "learning_rate shrinkage shrinkage_rate",
+    "early_stopping_rounds early_stopping early_stopping_round od_wait n_iter_no_change",
+    "seed random_seed bagging_seed feature_fraction_seed",
+    "booster boosting boosting_type",
+    "rate_drop drop_rate",
+    "max_depth depth",
+    "max_leaves num_leaves max_leaf_nodes",
+    "min_child_weight min_sum_hessian_in_leaf",
+    "min_data_in_leaf min_child_samples min_samples_leaf min_data",
+    "gamma min_gain_to_split min_split_gain",
+    "reg_lambda lambda_l2 l2_leaf_reg l2_regularization",
+    "reg_alpha lambda_l1",
+    "subsample bagging_fraction bagging_freq subsample_freq",
+    "colsample_bytree feature_fraction",
+    "colsample_bylevel rsm",
+    "colsample_bynode feature_fraction_bynode max_features",
+    "max_cat_to_onehot one_hot_max_size",
+    "monotone_constraints monotonic_cst",
+    "interaction_constraints interaction_cst",
+    "max_bin border_count max_bins",
+    "device device_type task_type devices gpu_device_id",
+    "nthread num_threads thread_count",
+    "memory_limit used_ram_limit histogram_pool_size",
+    "verbosity verbose logging_level",
+};
+
+constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
+    {"n_estimators nrounds num_boost_round num_round num_iterations iterations max_iter",
+     "The number of rounds is an argument of the training call."},
+    {"categorical_feature cat_features",
+     "Columns of strings, factors or categoricals are taken as categorical."},
+    {"max_cached_hist_node extmem_single_page",
+     "Histograms and pages are planned from memory_limit and device_memory_limit."},
+    {"feature_selector top_k", "It belongs to XGBoost's gblinear, which is not supported."},
+    {"num_target num_feature", "It is taken from the data."},
+};
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto all = words(text);
+  return std::ranges::find(all, word) != all.end();
+}
+
+std::string advice_for(std::string_view name) {
+  for (const auto& [names, advice] : kAdvice) {
+    if (has_word(names, name)) return std::string(advice);
+  }
+  std::vector<std::string_view> spellings;
+  for (const Entry& entry : entries()) {
+    spellings.push_back(entry.name);
+    for (const std::string_view alias : words(entry.aliases)) spellings.push_back(alias);
+  }
+  std::string_view nearest = nearest_name(name, spellings);
+  for (const std::string_view names : kOtherNames) {
+    if (has_word(names, name)) nearest = words(names)[0];
+  }
+  return concat("Did you mean '", nearest, "'?");
+}
+
+}  // namespace
+
+void refuse_name(std::string_view name) {
+  throw InvalidArgument(concat("unknown parameter ", quote(name), ". ", advice_for(name)));
+}
+
+}  // namespace leanboost::table
