@@ -11,7 +11,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 find_package(Threads REQUIRED)
-find_path(EIGEN_INCLUDE_DIR Eigen/Dense PATH_SUFFIXES eigen3 REQUIRED)
+find_path(EIGEN_INCLUDE_DIR Eigen/Dense PATH_SUFFIXES eigen3 cmeel.prefix/include/eigen3 REQUIRED)
 
 # Equal bits on every device need products and sums rounded one at a time.
 set(arithmetic -ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -35,7 +35,7 @@ if(NOT LEANBOOST_CUDA STREQUAL "OFF")
 endif()
 
 if(NOT LEANBOOST_CUDA STREQUAL "OFF" AND CMAKE_CUDA_COMPILER)
-  if(NOT CMAKE_CUDA_ARCHITECTURES)
+  if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Turing and later: machine code for each family up to Hopper, and PTX for what follows.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
