@@ -51,12 +51,13 @@ class LossEngine {
   virtual std::vector<double> evaluate(const TargetView& targets, const double* margins) = 0;
 
   // Where Task::refits_leaves: sets weights[leaf] to the weighted quantile of the residuals of the
-  // leaf's sampled rows. Other entries stay.
+  // leaf's sampled rows. `weights` has an entry per node; the others stay.
   virtual void refit(const TargetView& targets, uint32_t output, const LeafRows& rows,
                      std::span<double> weights) = 0;
 
   // Fits each leaf a ridge model over the first max_terms distinct numeric features on its path,
-  // and writes the tree's terms and leaf values, times `rate`. `numeric` is per feature.
+  // and writes the tree's terms, times `rate`. Terms are centred, so the leaves' values, which the
+  // caller sets, are still the best constants. `numeric` is per feature.
   virtual void fit_linear(const TargetView& targets, const Gradient* gradients,
                           const LeafRows& rows, const std::vector<bool>& numeric, double rate,
                           Tree& tree) = 0;

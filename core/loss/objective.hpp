@@ -4,14 +4,39 @@
 #include <vector>
 
 #include "data/targets.hpp"
+#include "loss/link.hpp"
+#include "loss/metric.hpp"
 #include "params/params.hpp"
 
 namespace leanboost {
 
-struct Metric {
-  std::string name;  // as XGBoost prints it, such as "ndcg@5"
-  bool maximize = false;
+// Objectives that differ only in their link or default metric share a loss.
+enum class Loss : uint8_t {
+  squared,
+  squared_log,
+  absolute,
+  pseudo_huber,
+  quantile,
+  logistic,
+  hinge,
+  softmax,
+  poisson,
+  gamma,
+  tweedie,
+  cox,
+  aft,
+  rank_pairwise,
+  rank_ndcg,
+  rank_map,
+  custom,
 };
+
+constexpr bool is_ranking(Loss loss) {
+  return loss == Loss::rank_pairwise || loss == Loss::rank_ndcg || loss == Loss::rank_map;
+}
+
+// No label and no gradient is larger, which leaves a float room for the row's weight.
+constexpr double kMaxMagnitude = 1e30;
 
 struct Task {
   std::string objective;  // canonical
@@ -19,6 +44,11 @@ struct Task {
   bool refits_leaves = false;  // leaf values are quantiles of the residuals
   double max_delta_step = 0;   // the parameter, or the objective's own default
   std::vector<Metric> metrics;
+  Loss loss = Loss::squared;
+  Link link = Link::identity;
+  uint32_t label_columns = 1;
+  bool multiclass = false;  // one label column holds the number of an output
+  uint32_t pairs = 0;       // ranking: lambdarank_num_pair_per_sample, or the method's own
 };
 
 // Picks the objective if none is named: logistic for two classes, softmax for more, AFT for bounds,
@@ -28,6 +58,9 @@ Task resolve_task(const Params& params, const TargetShape& shape, uint32_t class
 
 // The same, from the labels themselves: numbers under a softmax objective give the class count.
 Task resolve_task(const Params& params, const Targets& targets);
+
+// The quantile that an output estimates, where Task::refits_leaves.
+double quantile_of(const Task& task, const Params& params, uint32_t output);
 
 // Throws InvalidArgument naming the first label of positive weight that the objective or a metric
 // cannot take. A training set must also have something to learn, such as two classes.

@@ -1,0 +1,43 @@
+// All the memory that a loss engine holds.
+#pragma once
+#include "backend/loss_engine.hpp"
+#include "loss/linear.hpp"
+#include "loss/ordering.hpp"
+#include "loss/quantile.hpp"
+#include "loss/ranking.hpp"
+
+namespace leanboost {
+
+struct LossScratch {
+  LossScratch(Arena& arena, const LossShape& shape);
+
+  loss::ExecutorScratch executor;
+  loss::OrderScratch order;
+  loss::QuantileScratch quantiles;
+  loss::LinearScratch linear;
+  loss::RankingCache ranking;
+  loss::Pairs by_time;             // Cox: the training rows
+  uint64_t* pair_table = nullptr;  // ranking with drawn pairs
+  double* discounts = nullptr;     // NDCG
+  uint64_t discount_count = 0;
+  float* host_values = nullptr;  // one tree's, by node
+
+  // On a GPU only: copies of host items, and a host copy of the quantiles.
+  float* values = nullptr;
+  uint32_t* term_begin = nullptr;
+  LinearTerm* terms = nullptr;
+  double* alphas = nullptr;
+  double* host_quantiles = nullptr;
+};
+
+// The most terms in one tree.
+inline uint64_t most_terms(const LossShape& shape) {
+  return (shape.max_nodes + 1) / 2 * shape.max_terms;
+}
+
+// Whether the metric is a mean over the groups of a set that has this many.
+inline bool scores_groups(const Metric& metric, const Task& task, uint32_t groups) {
+  return is_ranking(metric.kind) || (is_area(metric.kind) && groups > 0 && task.outputs == 1);
+}
+
+}  // namespace leanboost

@@ -1,0 +1,106 @@
+// The accelerated failure time model: log(time) = margin + scale * noise, for a time known to lie
+// between two bounds. It works with logarithms of probabilities, so far tails stay accurate.
+#pragma once
+#include "base/maths.hpp"
+#include "params/params.hpp"
+
+namespace leanboost::loss {
+
+struct Derivatives {
+  double g;
+  double h;
+};
+
+struct Aft {
+  AftDistribution noise;
+  double scale;
+
+  // The negative log likelihood, with the likelihood held to 1e-12 or more.
+  [[nodiscard]] LB_SHARED double loss(double lower, double upper, double margin) const {
+    const double log_lower = maths::log(lower);
+    const double low = (log_lower - margin) / scale;
+    const double width = (maths::log(upper) - log_lower) / scale;
+    double fit = 0;
+    if (width < kNarrow) {
+      const double factor = lower == upper ? 1 / (scale * lower) : width;
+      fit = log_density(low + width / 2) + maths::log(factor);
+    } else {
+      fit = log_between(low, (maths::log(upper) - margin) / scale);
+    }
+    return fit > kLeastFit ? -fit : -kLeastFit;
+  }
+
+  [[nodiscard]] LB_SHARED Derivatives derivatives(double lower, double upper, double margin) const {
+    const double log_lower = maths::log(lower);
+    const double log_upper = maths::log(upper);
+    // Past this reach rounding would swamp the hessian, and the gradient hardly changes once
+    // clipped.
+    const double reach = noise == AftDistribution::extreme ? 10 : 100;
+    margin = maths::clamp(margin, log_lower - reach * scale, log_upper + 100 * scale);
+    const double low = (log_lower - margin) / scale;
+    const double high = (log_upper - margin) / scale;
+    Derivatives by_z{0, 0};
+    if (high - low < kNarrow) {
+      by_z = {slope((low + high) / 2), curvature((low + high) / 2)};
+    } else {
+      const double log_mass = log_between(low, high);
+      const Derivatives top = edge(high, log_mass);
+      const Derivatives bottom = edge(low, log_mass);
+      by_z.g = top.g - bottom.g;
+      by_z.h = by_z.g * by_z.g - (top.h - bottom.h);
+    }
+    return {maths::clamp(by_z.g / scale, -kClip, kClip),
+            maths::clamp(by_z.h / scale / scale, 1e-16, kClip)};
+  }
+
+ private:
+  static constexpr double kNarrow = 1e-5;  // a narrower interval is scored by its middle's density
+  static constexpr double kClip = 15;
+  static constexpr double kLeastFit = -27.631021115928547;
+
+  [[nodiscard]] LB_SHARED double log_density(double z) const {
+    if (noise == AftDistribution::normal) return -z * z / 2 - maths::kHalfLogTwoPi;
+    if (noise == AftDistribution::logistic) return z - 2 * maths::softplus(z);
+    return z - maths::exp(z);
+  }
+
+  // The first derivative of log_density, and the second negated.
+  [[nodiscard]] LB_SHARED double slope(double z) const {
+    if (noise == AftDistribution::normal) return -z;
+    return 1 - (noise == AftDistribution::logistic ? 2 * maths::sigmoid(z) : maths::exp(z));
+  }
+  [[nodiscard]] LB_SHARED double curvature(double z) const {
+    if (noise == AftDistribution::normal) return 1;
+    if (noise == AftDistribution::extreme) return maths::exp(z);
+    return 2 * maths::sigmoid(z) * maths::sigmoid(-z);
+  }
+
+  // The log probability that the noise is above z, and below it.
+  [[nodiscard]] LB_SHARED double log_above(double z) const {
+    if (!maths::is_finite(z)) return z > 0 ? -maths::kInfinity : 0;
+    if (noise == AftDistribution::logistic) return -maths::softplus(z);
+    if (noise == AftDistribution::extreme) return -maths::exp(z);
+    const double tail = log_density(z) + maths::log(maths::mills_ratio(maths::abs(z)));
+    return z >= 0 ? tail : maths::log1p(-maths::exp(tail));
+  }
+  [[nodiscard]] LB_SHARED double log_below(double z) const {
+    if (noise != AftDistribution::extreme) return log_above(-z);
+    return maths::log(-maths::expm1(-maths::exp(z)));
+  }
+
+  // From whichever tail is the smaller, so that the difference keeps its digits.
+  [[nodiscard]] LB_SHARED double log_between(double low, double high) const {
+    const bool upper_tail = low > 0 || high == maths::kInfinity;
+    const double outer = upper_tail ? log_above(low) : log_below(high);
+    const double inner = upper_tail ? log_above(high) : log_below(low);
+    return outer + maths::log(-maths::expm1(inner - outer));
+  }
+
+  // The density at one end of an interval, and its derivative, over the interval's probability.
+  [[nodiscard]] LB_SHARED Derivatives edge(double z, double log_mass) const {
+    const double ratio = maths::is_finite(z) ? maths::exp(log_density(z) - log_mass) : 0;
+    return {ratio, ratio > 0 ? ratio * slope(z) : 0};
+  }
+};
+
+}  // namespace leanboost::loss

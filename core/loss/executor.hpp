@@ -1,0 +1,157 @@
+// Work on rows is written once, as functors that an executor runs: HostExecutor, or cuda::Executor.
+// A functor is trivially copyable, and its call operator is LB_SHARED. An executor offers:
+//
+//   for_each(n, f, grain)         f(i), in any order. A host task takes `grain` items.
+//   for_spans(n, f, grain)        f(begin, end) over runs of up to kSpan items, as vector code.
+//   reduce(n, f, grain)           f(i, result) into several F::Results, which it merges and
+//   returns. tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at
+//   zero. sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
+//   stage(host, n, buffer)        host items where functors can read them; `buffer` is null on a
+//   CPU. fetch(items, n, mirror)       the reverse.
+//
+// Results and cells merge exactly, so nothing depends on how an executor divides its work.
+#pragma once
+#include <algorithm>
+#include <cstdint>
+
+#include "base/maths.hpp"
+#include "memory/arena.hpp"
+
+namespace leanboost::loss {
+
+constexpr uint64_t kGrain = 8192;
+constexpr uint64_t kSlowGrain = 128;  // for items that each loop over many rows
+
+// How a tally's cells merge.
+enum class Merge { add, keep_largest };
+
+template <Merge kMerge>
+struct Cells {
+  uint64_t* table;
+  bool shared;  // other threads write it too
+
+  LB_SHARED void put(uint64_t at, uint64_t value) const {
+    uint64_t* cell = table + at;
+#ifdef __CUDA_ARCH__
+    auto* word = reinterpret_cast<unsigned long long*>(cell);
+    if constexpr (kMerge == Merge::add) {
+      atomicAdd(word, static_cast<unsigned long long>(value));
+    } else if (*word < value) {
+      atomicMax(word, static_cast<unsigned long long>(value));
+    }
+#else
+    if (!shared) {
+      *cell = kMerge == Merge::add ? *cell + value : greater(*cell, value);
+    } else if constexpr (kMerge == Merge::add) {
+      __atomic_fetch_add(cell, value, __ATOMIC_RELAXED);
+    } else {
+      uint64_t seen = __atomic_load_n(cell, __ATOMIC_RELAXED);
+      while (seen < value && !__atomic_compare_exchange_n(cell, &seen, value, true,
+                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+      }
+    }
+#endif
+  }
+
+  // Truncates a number that is already scaled. Read such a cell with fixed_value().
+  LB_SHARED void put_fixed(uint64_t at, double value) const {
+    put(at, static_cast<uint64_t>(static_cast<int64_t>(value)));
+  }
+};
+
+LB_SHARED double fixed_value(uint64_t cell) {
+  return static_cast<double>(static_cast<int64_t>(cell));
+}
+
+struct Pairs {
+  uint64_t* keys = nullptr;
+  uint32_t* rows = nullptr;
+};
+
+// An integer that orders as the number does, with the two zeros equal.
+template <class Key, class Real>
+LB_SHARED Key key_of(Real value) {
+  constexpr Key kSign = Key{1} << (sizeof(Key) * 8 - 1);
+  const Key bits = bits_as<Key>(value + Real{0});
+  return (bits & kSign) != 0 ? ~bits : bits | kSign;
+}
+
+template <class Real, class Key>
+LB_SHARED Real value_of_key(Key key) {
+  constexpr Key kSign = Key{1} << (sizeof(Key) * 8 - 1);
+  return bits_as<Real>((key & kSign) != 0 ? key ^ kSign : ~key);
+}
+
+constexpr int kDigitBits = 8;  // of one pass of a sort
+constexpr uint32_t kDigits = 1U << kDigitBits;
+constexpr uint64_t kHostSortChunk = 1U << 15;  // the fewest items worth a thread
+constexpr uint64_t kDeviceSortTile = 1024;     // items per warp
+constexpr uint64_t kPrivateCells = 1U << 16;   // host threads share any larger table
+constexpr uint64_t kReduceBlocks = 256;
+constexpr uint64_t kResultWords = 18;  // no reduction's result is larger
+constexpr uint64_t kScanChunk = 64;
+
+// The items that scan() needs beside those it scans.
+constexpr uint64_t scan_scratch(uint64_t items) {
+  return items <= kScanChunk
+             ? 0
+             : divide_up(items, kScanChunk) + scan_scratch(divide_up(items, kScanChunk));
+}
+
+struct ExecutorScratch {
+  uint64_t* digit_counts = nullptr;
+  uint64_t* private_cells = nullptr;  // host: a table for each worker but the first
+  uint64_t* results = nullptr;        // device: one per block, then their merger
+
+  ExecutorScratch() = default;
+  // For sorts of up to `sorted` items, and tallies of `tallied` items into up to `cells` cells.
+  ExecutorScratch(Arena& arena, int threads, uint64_t sorted, uint64_t tallied, uint64_t cells) {
+    const auto take = [&](uint64_t count) { return arena.take<uint64_t>("loss scratch", count); };
+    if (arena.work_space() == Space::device) {
+      const uint64_t counts = divide_up(sorted, kDeviceSortTile) * kDigits;
+      digit_counts = take(counts + scan_scratch(counts));
+      results = take((kReduceBlocks + 1) * kResultWords);
+      return;
+    }
+    digit_counts = take(std::min<uint64_t>(threads, divide_up(sorted, kHostSortChunk)) * kDigits);
+    const uint64_t workers = std::clamp<uint64_t>(divide_up(tallied, kGrain), 1, threads);
+    private_cells = take((workers - 1) * std::min(cells, kPrivateCells));
+  }
+};
+
+template <class T>
+struct ScanChunks {
+  T* items;
+  uint64_t count;
+  T* totals;  // null for a single chunk
+
+  LB_SHARED void operator()(uint64_t chunk) const {
+    const uint64_t end = lesser(count, (chunk + 1) * kScanChunk);
+    T sum = 0;
+    for (uint64_t at = chunk * kScanChunk; at < end; ++at) items[at] = sum += items[at];
+    if (totals != nullptr) totals[chunk] = sum;
+  }
+};
+
+template <class T>
+struct AddEarlierChunks {
+  T* items;
+  const T* totals;
+
+  LB_SHARED void operator()(uint64_t at) const {
+    items[at + kScanChunk] += totals[at / kScanChunk];
+  }
+};
+
+// Replaces each item with the sum up to and including it. The order of additions depends on the
+// item's position alone, so doubles too come out the same on every executor, whatever follows them.
+template <class Executor, class T>
+void scan(Executor& executor, T* items, uint64_t count, T* scratch) {
+  const uint64_t chunks = divide_up(count, kScanChunk);
+  executor.for_each(chunks, ScanChunks<T>{items, count, chunks > 1 ? scratch : nullptr}, 512);
+  if (chunks <= 1) return;
+  scan(executor, scratch, chunks, scratch + chunks);
+  executor.for_each(count - kScanChunk, AddEarlierChunks<T>{items, scratch}, 4 * kGrain);
+}
+
+}  // namespace leanboost::loss
