@@ -14,6 +14,8 @@ std::unique_ptr<ForestRunner> make_forest_runner(Job& job);
 // Takes from the arena exactly what make_tree_engine takes. In every build, with nvcc or without.
 void lay_out_tree_engine(Arena& arena, const EngineShape& shape);
 
+// False in a build without nvcc.
+bool is_built();
 // Throws DeviceError saying why the GPU cannot be used: no driver, no such GPU, one too old, or a
 // process forked from one that had used CUDA.
 std::shared_ptr<Device> open_device(int ordinal);

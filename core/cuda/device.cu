@@ -235,6 +235,8 @@ void Gpu::allow_shared(const void* kernel) {
   allowed_.push_back(kernel);
 }
 
+bool is_built() { return true; }
+
 std::shared_ptr<Device> open_device(int ordinal) {
   const int count = count_gpus();
   if (ordinal < 0 || ordinal >= count) {

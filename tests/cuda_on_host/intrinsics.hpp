@@ -113,6 +113,11 @@ T atomicCAS(T* at, std::type_identity_t<T> expected, std::type_identity_t<T> val
   return cuda_on_host::update(at, [=](T old) { return old == expected ? value : old; });
 }
 
+template <class T>
+T __ldg(const T* at) {
+  return *at;
+}
+
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }

@@ -1,0 +1,152 @@
+// One feature's histogram in one node, however the feature is stored.
+#pragma once
+#include "cuda/block.cuh"
+#include "cuda/tree_tasks.hpp"
+
+namespace leanboost::cuda {
+
+class CodeSums {
+ public:
+  CodeSums() = default;  // of no codes
+
+  __device__ CodeSums(const TreeTables& tables, const int64_t* slot, const FeatureBins& feature)
+      : plane_cells_(tables.plane_cells),
+        counts_rows_(tables.counts_rows()),
+        has_missing_(feature.has_missing),
+        codes_(feature.codes) {
+    if (feature.storage == Storage::sparse) {
+      cells_ = slot + tables.first_sparse_cell + feature.first_entry;
+      common_code_ = feature.common_code;
+      return;
+    }
+    const Tile& tile = tables.tiles[feature.group];
+    cells_ = slot + tile.first_cell + feature.column;
+    stride_ = tile.group.columns;
+    values_ = tile.group.cell_values;
+    if (feature.storage == Storage::packed) field_ = uint32_t{feature.mask} << feature.shift;
+    shift_ = feature.shift;
+  }
+
+  [[nodiscard]] __device__ uint32_t codes() const { return codes_; }
+
+  // What the slot holds, which is nothing for a sparse feature's common code.
+  [[nodiscard]] __device__ Sum stored(uint32_t code) const {
+    if (field_ == 0) return cell(code);
+    Sum sum;
+#pragma unroll 4
+    for (uint32_t others = 0; (others | code << shift_) < values_;
+         others = ((others | field_) + 1) & ~field_) {
+      sum = sum + cell(others | code << shift_);
+    }
+    return sum;
+  }
+
+  // Makes the rest of the class usable. `unstored` is the node's total less all stored sums.
+  __device__ void complete(const Sum& unstored) {
+    common_ = unstored;
+    if (has_missing_) missing_ = common_code_ == 0 ? common_ : stored(0);
+  }
+
+  [[nodiscard]] __device__ const Sum& missing() const { return missing_; }
+
+  [[nodiscard]] __device__ Sum present(uint32_t code) const {
+    if (has_missing_ && code == 0) return {};
+    return code == common_code_ ? common_ : stored(code);
+  }
+
+  // The sum of present() below a code, from that of stored().
+  [[nodiscard]] __device__ Sum present_below(uint32_t code, const Sum& stored_below) const {
+    if (code == 0) return {};
+    return (common_code_ < code ? stored_below + common_ : stored_below) - missing_;
+  }
+
+ private:
+  [[nodiscard]] __device__ Sum cell(uint32_t value) const {
+    const int64_t* at = cells_ + value * stride_;
+    return {at[0], at[plane_cells_], counts_rows_ ? at[2 * plane_cells_] : 0};
+  }
+
+  const int64_t* cells_ = nullptr;
+  uint64_t plane_cells_ = 0;
+  bool counts_rows_ = false;
+  bool has_missing_ = false;
+  uint32_t codes_ = 0;
+  uint32_t stride_ = 1;
+  uint32_t values_ = 0;
+  uint32_t field_ = 0;  // a packed feature's bits
+  uint32_t shift_ = 0;
+  uint32_t common_code_ = UINT32_MAX;
+  Sum common_;
+  Sum missing_;
+};
+
+// Hands a warp a feature's levels in order, from either end, with no scratch memory. Each lane
+// keeps the first of its own codes, and the whole warp finds the successor of the one taken.
+class LevelPicker {
+ public:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  __device__ LevelPicker(const CodeSums& sums, const Sum& total, const SplitRules& rules,
+                         bool from_last)
+      : sums_(sums), rules_(rules), from_last_(from_last) {
+    Sum stored;
+    for (uint32_t code = lane(); code < sums.codes(); code += kWarp) {
+      stored = stored + sums.stored(code);
+    }
+    sums_.complete(total - warp_reduce(stored));
+    own_ = first_after({}, lane(), kWarp);
+  }
+
+  [[nodiscard]] __device__ const CodeSums& sums() const { return sums_; }
+
+  // The same in every lane.
+  __device__ uint32_t next() {
+    const Level taken = first_in_warp(own_);
+    if (taken.code == kNone) return kNone;
+    const uint32_t owner = taken.code % kWarp;
+    Level successor;
+    if (sums_.codes() > kWarp) {
+      successor = first_in_warp(first_after(taken, owner + kWarp * lane(), kWarp * kWarp));
+    }
+    if (lane() == owner) own_ = successor;
+    return taken.code;
+  }
+
+ private:
+  struct Level {
+    double key = 0;
+    uint32_t code = kNone;
+  };
+
+  __device__ static uint32_t lane() { return threadIdx.x % kWarp; }
+
+  // kNone comes last.
+  [[nodiscard]] __device__ bool precedes(const Level& a, const Level& b) const {
+    if (a.code == kNone || b.code == kNone) return a.code != kNone;
+    return from_last_ ? level_before(b.key, b.code, a.key, a.code)
+                      : level_before(a.key, a.code, b.key, b.code);
+  }
+
+  [[nodiscard]] __device__ Level first_in_warp(const Level& own) const {
+    return warp_reduce(own, [&](const Level& a, const Level& b) { return precedes(a, b) ? a : b; });
+  }
+
+  [[nodiscard]] __device__ Level first_after(const Level& taken, uint32_t code,
+                                             uint32_t step) const {
+    Level first;
+    for (; code < sums_.codes(); code += step) {
+      const Sum sum = sums_.present(code);
+      if (sum.empty()) continue;
+      const Level level{level_key(sum, rules_), code};
+      if ((taken.code == kNone || precedes(taken, level)) && precedes(level, first)) first = level;
+    }
+    return first;
+  }
+
+  CodeSums sums_;
+  SplitRules rules_;
+  bool from_last_;
+  Level own_;
+};
+
+}  // namespace leanboost::cuda

@@ -1,0 +1,192 @@
+// Setting up, and starting and ending trees. tree_expand.cu has what comes between.
+#include <bit>
+
+#include "cuda/cuda.hpp"
+#include "cuda/tree_engine.cuh"
+
+namespace leanboost::cuda {
+
+GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
+                             const EngineInput& input)
+    : job_(job),
+      gpu_(gpu_of(job)),
+      sets_(shape.sets),
+      layout_(*shape.sets[0].layout),
+      symmetric_(shape.symmetric),
+      total_weight_(input.total_weight),
+      arrays_(take_tree_arrays(arena, shape)),
+      settings_{input.rules, 1, arrays_.max_levels, arrays_.tile_bests},
+      mail_(gpu_, arrays_),
+      pages_(job, shape, input, arrays_.bins),
+      lanes_(shape.lanes) {
+  for (const FeatureBins& feature : layout_.features) {
+    settings_.max_codes = std::max(settings_.max_codes, feature.codes);
+  }
+  upload_tables(input);
+}
+
+void GpuTreeEngine::upload_tables(const EngineInput& input) {
+  describe_tiles(layout_, arrays_);
+  const auto upload = [this]<class T>(T* to, const T* from, size_t count) -> const T* {
+    gpu_.queue_copy(to, from, count * sizeof(T));
+    return count == 0 ? nullptr : to;
+  };
+  const size_t features = layout_.features.size();
+  tables_ = {
+      .weights = input.weights,
+      .keys = input.keys,
+      .features = upload(arrays_.features, layout_.features.data(), features),
+      .trends = upload(arrays_.trends, input.trends.data(), input.trends.size()),
+      .tiles = upload(arrays_.tiles, arrays_.host_tiles, arrays_.tile_count),
+      .members = upload(arrays_.members, arrays_.host_members, features),
+      .tile_count = arrays_.tile_count,
+      .planes = arrays_.planes,
+      .plane_cells = arrays_.plane_cells,
+      .first_sparse_cell = arrays_.first_sparse_cell,
+      .first_votes =
+          upload(arrays_.first_votes, arrays_.host_first_votes, symmetric_ ? features : 0),
+      .votes = arrays_.votes,
+  };
+  gpu_.zero(arrays_.votes, arrays_.vote_count * sizeof(double));
+}
+
+uint32_t* GpuTreeEngine::order(uint32_t lane, bool second) const {
+  return arrays_.orders + (2 * uint64_t{lane} + (second ? 1 : 0)) * layout_.rows;
+}
+
+bool GpuTreeEngine::in_second_order(uint32_t lane, Rows rows) const {
+  const uint64_t bit = lane * layout_.rows + rows.begin;
+  return rows.count > 0 && (arrays_.order_bits[bit / 8] >> bit % 8 & 1) != 0;
+}
+
+void GpuTreeEngine::set_order(uint32_t lane, Rows rows, bool second) const {
+  if (in_second_order(lane, rows) == second || rows.count == 0) return;
+  const uint64_t bit = lane * layout_.rows + rows.begin;
+  arrays_.order_bits[bit / 8] ^= 1U << bit % 8;
+}
+
+uint32_t GpuTreeEngine::mark_active_tiles(FeatureMask features, std::span<uint8_t> active) const {
+  for (size_t index = 0; index < active.size(); ++index) {
+    const Tile& tile = arrays_.host_tiles[index];
+    const uint32_t* members = arrays_.host_members + tile.first_member;
+    active[index] = std::any_of(members, members + tile.members,
+                                [&](uint32_t feature) { return allows(features, feature); });
+  }
+  return std::count(active.begin(), active.end(), 1);
+}
+
+void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
+  job_.interrupt.poll();
+  mail_.clear();
+  const std::span tasks = mail_.add<StartTask>(starts.size());
+  mail_.end_answer();
+  const size_t tiles = tables_.tile_count;
+  const bool masked =
+      std::ranges::any_of(starts, [](const TreeStart& start) { return !start.features.empty(); });
+  const std::span active = mail_.add<uint8_t>(masked ? starts.size() * tiles : 0);
+  uint64_t active_tiles = 0;
+  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
+    const TreeStart& start = starts[lane];
+    if (masked)
+      active_tiles += mark_active_tiles(start.features, active.subspan(lane * tiles, tiles));
+    lanes_[lane] = {start.gradients,    masked ? arrays_.active + lane * tiles : nullptr,
+                    GradientScale{},    start.sample_salt,
+                    start.sample_limit, start.rounding_salt};
+    tasks[lane] = {lanes_[lane], order(lane, false)};
+  }
+  active_share_ = active.empty() ? 1 : static_cast<double>(active_tiles) / active.size();
+
+  mail_.send();
+  gpu_.queue_copy(arrays_.active, active.data(), active.size());
+  start_trees(gpu_, tables_, on_device(tasks), layout_.rows, total_weight_);
+  mail_.receive();
+
+  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
+    const StartTask& task = tasks[lane];
+    TreeRoot& root = roots[lane];
+    root.range = std::bit_cast<GradientRange>(task.range);
+    root.rows = moved_to(task.sampled, kLeft);
+    root.scale = GradientScale(root.range, total_weight_);
+    root.scale.choose_width({root.rows, task.starved});
+    root.total = root.scale.narrow ? task.narrow_total : task.wide_total;
+    if (!tables_.counts_rows()) root.total.rows = 0;
+    lanes_[lane].scale = root.scale;
+    set_order(lane, {0, root.rows}, false);
+  }
+}
+
+void GpuTreeEngine::enclose_tree(const BinLayout& layout, const BinTree& tree, WalkTask& walk) {
+  const std::span steps = mail_.add<Step>(tree.nodes.size());
+  uint32_t full_rules = 0;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    const BinNode& node = tree.nodes[index];
+    if (node.left == 0) continue;
+    steps[index] = step_for(full_rule(layout, node.rule));
+    steps[index].left = node.left;
+    if (!steps[index].holds_rule()) steps[index].place = full_rules++;
+  }
+  const std::span rules = mail_.add<FullRule>(full_rules);
+  for (size_t index = 0; index < steps.size() && full_rules > 0; ++index) {
+    const Step& step = steps[index];
+    if (step.left == 0 || step.holds_rule()) continue;
+    rules[step.place] = full_rule(layout, tree.nodes[index].rule);
+  }
+  walk.steps = mail_.on_device(steps.data());
+  walk.rules = mail_.on_device(rules.data());
+  walk.sets = mail_.enclose<uint16_t>(tree.sets);
+  walk.nodes = steps.size();
+}
+
+// Leaves overwrite the row order, which the walk does not need.
+void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
+  mail_.clear();
+  const std::span walks = mail_.add<WalkTask>(trees.size());
+  std::vector<const int64_t*> sums;
+  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
+    int64_t* own = mail_.add<int64_t>(2 * trees[lane].tree.nodes.size()).data();
+    sums.push_back(own);
+    walks[lane] = {
+        .lane = lanes_[lane], .leaves = order(lane, false), .sums = mail_.on_device(own)};
+  }
+  mail_.end_answer();
+  uint32_t most_nodes = 0;
+  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
+    enclose_tree(layout_, trees[lane].tree, walks[lane]);
+    most_nodes = std::max(most_nodes, walks[lane].nodes);
+  }
+
+  mail_.send();
+  pages_.for_each(0, [&](const BinView& page) {
+    walk_trees(gpu_, tables_, on_device(walks), most_nodes, page);
+  });
+  mail_.receive();
+
+  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
+    FinishedTree& tree = trees[lane];
+    tree.leaves = walks[lane].leaves;
+    tree.sums.resize(tree.tree.nodes.size());
+    for (size_t node = 0; node < tree.sums.size(); ++node) {
+      tree.sums[node] = {sums[lane][2 * node], sums[lane][2 * node + 1]};
+    }
+  }
+}
+
+const uint32_t* GpuTreeEngine::locate(size_t set, const BinTree& tree) {
+  job_.interrupt.poll();
+  mail_.clear();
+  const std::span walks = mail_.add<WalkTask>(1);
+  walks[0].leaves = set == 0 ? order(0, false) : arrays_.evaluation_leaves;
+  enclose_tree(*sets_[set].layout, tree, walks[0]);
+  mail_.send();
+  pages_.for_each(
+      set, [&](const BinView& page) { walk_trees(gpu_, tables_, on_device(walks), 0, page); });
+  mail_.receive();
+  return walks[0].leaves;
+}
+
+std::unique_ptr<TreeEngine> make_tree_engine(Job& job, Arena& arena, const EngineShape& shape,
+                                             const EngineInput& input) {
+  return std::make_unique<GpuTreeEngine>(job, arena, shape, input);
+}
+
+}  // namespace leanboost::cuda
