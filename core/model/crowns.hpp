@@ -1,7 +1,53 @@
+// The top of each tree, in a form that lets one instruction take 64 rows through a split.
+//
+// A crown is up to 255 of a tree's most visited numeric splits. Its exits, the nodes just below
+// it, are numbered from the left. A row's state is one byte, the first exit under the node it has
+// reached, so a split only has to say: rows in state `from` that go right move to state `to`.
+// Values are first ranked among the crowns' thresholds, which makes them bytes too.
 #pragma once
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
 namespace leanboost {
+
 struct Forest;
-struct Crowns {
-  explicit Crowns(const Forest&) {}
+
+// Up to 255 ascending thresholds on one slot. A value's rank is how many of them it reaches.
+struct Ladder {
+  uint32_t slot;
+  uint32_t levels;  // of the search tree
+  // Into Crowns::rungs. The tree's root is the item after this, and item i's children are 2i and
+  // 2i + 1. NaN fills it out, to 16 items at least.
+  size_t first_rung;
 };
+
+struct CrownSplit {
+  uint32_t column;  // twice the ladder, plus 1 if missing values go right
+  uint8_t rank;     // higher ranks go right
+  uint8_t from;
+  uint8_t to;
+};
+
+struct Crown {
+  size_t first_split;
+  size_t first_exit;
+  uint32_t splits;        // 0: the tree is better walked from its root
+  uint32_t common_depth;  // as TreeHead's, from the exits on
+  bool whole;             // every exit is a leaf without linear terms
+};
+
+struct Crowns {
+  explicit Crowns(const Forest& forest);
+
+  std::vector<Crown> trees;
+  std::vector<CrownSplit> splits;  // parents before children
+  std::vector<uint32_t> exit_nodes;
+  std::vector<double> exit_margins;
+  std::vector<Ladder> ladders;  // by slot
+  std::vector<double> rungs;
+  double steps_saved = 0;    // per row, over all trees, less what the crowns' own splits cost
+  double search_levels = 0;  // over all ladders
+};
+
 }  // namespace leanboost

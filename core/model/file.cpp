@@ -98,7 +98,7 @@ int create_temporary(const std::string& directory, mode_t mode, std::string& nam
 void save_model(const Model& model, const std::string& path) {
   const Checker check("write", path);
   const std::string bytes = serialize(model);
-  struct stat old {};
+  struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {  // a pipe or a device must not be replaced
     const Descriptor stream(check(open(path.c_str(), O_WRONLY | O_CLOEXEC)));

@@ -48,7 +48,9 @@ void add_rule(uint32_t count, std::vector<Pass>& passes) {
       x -= value / slope;
     }
     if (index % kPassPoints == 0) passes.emplace_back();
-    passes.back().point[index % kPassPoints] = (1 - x) / 2;
+    const double point = (1 - x) / 2;
+    passes.back().point[index % kPassPoints] = point;
+    passes.back().g_off_path[index % kPassPoints] = -1 / (1 - point);
     passes.back().weight[index % kPassPoints] = 1 / ((1 - x) * (1 + x) * slope * slope);
   }
 }

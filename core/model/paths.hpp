@@ -20,8 +20,9 @@ constexpr int kPassPoints = 4;
 
 // Some of the points of a Gauss-Legendre rule.
 struct Pass {
-  double point[kPassPoints];   // NOLINT(modernize-avoid-c-arrays): read by kernels
-  double weight[kPassPoints];  // NOLINT(modernize-avoid-c-arrays)
+  double point[kPassPoints];       // NOLINT(modernize-avoid-c-arrays): read by kernels
+  double weight[kPassPoints];      // NOLINT(modernize-avoid-c-arrays)
+  double g_off_path[kPassPoints];  // NOLINT(modernize-avoid-c-arrays): -1 / (1 - point)
 };
 
 struct TreePaths {

@@ -28,6 +28,7 @@ struct PredictOptions {
   bool match_names = true;          // false: columns go by position
   bool column_major = false;        // the first index runs fastest, as in R
   int first_row = 0;                // for messages
+  bool both_classes = false;        // a model of one output gives probability as n x 2: 1 - p, p
 };
 
 // Throws InvalidArgument if the model cannot give that output, or has no such rounds.

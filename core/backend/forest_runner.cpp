@@ -1,0 +1,38 @@
+#include "backend/forest_runner.hpp"
+
+#include <algorithm>
+
+#include "backend/shap.hpp"
+
+namespace leanboost {
+
+size_t ForestQuery::stack_cells() const {
+  if (!layout.explains()) return 0;
+  uint32_t depth = 0;
+  for (size_t tree = first_tree; tree < end_tree; ++tree) {
+    depth = std::max(depth, forest.heads[tree].depth);
+  }
+  return shap_stack_cells(depth);
+}
+
+double ForestQuery::steps(size_t begin_tree, size_t stop_tree) const {
+  const uint64_t nodes = forest.heads[stop_tree].first_node - forest.heads[begin_tree].first_node;
+  if (!layout.explains()) return 8 * static_cast<double>(stop_tree - begin_tree);
+  return (layout.work == Work::interactions ? 8 : 4) * static_cast<double>(nodes);
+}
+
+size_t ForestQuery::end_of_run(size_t begin_tree, double most_steps) const {
+  size_t count = end_tree - begin_tree;
+  while (count > 1 && steps(begin_tree, begin_tree + count) > most_steps) count /= 2;
+  return begin_tree + count;
+}
+
+void ForestQuery::read_base(Range rows, uint32_t output, double* to) const {
+  if (base_margin.empty()) {
+    std::fill_n(to, rows.size(), forest.model.intercept[output]);
+  } else {
+    read_numbers(base_margin[output], {rows.begin, rows.size()}, 0, kMissing, to);
+  }
+}
+
+}  // namespace leanboost

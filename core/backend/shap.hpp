@@ -1,0 +1,255 @@
+// Exact path-dependent TreeSHAP, in time linear in a tree's nodes, for both devices.
+//
+// For each feature on the path to a leaf of value v, let z be the product of the cover shares of
+// its edges, and o be 1 if the row follows them all, else 0. With f(t) = z (1 - t) + o t, C the
+// product of every feature's f, and g = (o - z) / f, the leaf gives feature i the Shapley value
+//
+//   the integral over [0, 1] of v C g_i,   and the pair i, j half the integral of v C g_i g_j.
+//
+// These are polynomials, so a Gauss-Legendre rule takes them exactly. An edge multiplies C by a
+// ratio and changes its feature's g by some amount, for all the leaves below it alike. So one
+// depth-first tour carries C down, carries the sum of v C up, and credits that sum, times the
+// change in g, to each edge's feature. Ratios are never negative and no divisor is below t or
+// 1 - t, so neither deep trees nor zero covers need care.
+//
+// The tour is the same for every row. The CPU takes many rows along it, in vectors; a GPU thread
+// takes one. Each row's sums see the same operations in the same order.
+#pragma once
+#include "backend/forest_sums.hpp"
+#include "model/paths.hpp"
+
+#if defined(__CUDACC__)
+#define LB_EACH_ROW
+#elif defined(__clang__)
+#define LB_EACH_ROW _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define LB_EACH_ROW _Pragma("GCC ivdep")
+#endif
+
+namespace leanboost {
+
+// The rows being explained. All three arrays start at the first of them.
+struct ShapRows {
+  Values values;
+  Sums sums;
+  Sums stack;  // shap_stack_cells() cells of scratch
+  size_t count;
+};
+
+// The path information of a TreeRun, from its first tree on.
+struct PathRun {
+  const TreePaths* trees;
+  const Edge* edges;
+  const Pass* passes;        // all of them
+  const uint32_t* features;  // by slot
+};
+
+// What the stack holds for each depth: o, then C, the sum of v C and the change in g per point.
+enum ShapCell : int {
+  kFollowed,
+  kProduct,
+  kBelow = kProduct + kPassPoints,
+  kChange = kBelow + kPassPoints,
+  kShapCells = kChange + kPassPoints,
+};
+
+inline size_t shap_stack_cells(uint32_t depth) { return (size_t{depth} + 1) * kShapCells; }
+
+class ShapTour {
+ public:
+  LB_SHARED ShapTour(const TreeRun& run, const PathRun& paths, uint32_t tree,
+                     const SumLayout& layout, const ShapRows& rows)
+      : tree_(run.view(tree)),
+        edges_(paths.edges + (run.heads[tree].first_node - run.heads[0].first_node)),
+        passes_(paths.passes),
+        features_(paths.features),
+        own_(paths.trees[tree]),
+        output_(run.heads[tree].output),
+        layout_(layout),
+        rows_(rows) {}
+
+  // Adds the tree's part to the rows' sums.
+  LB_SHARED void explain() const {
+    double* base = rows_.sums.of(layout_.base_cell(output_));
+    for (size_t row = 0; row < rows_.count; ++row) base[row] += own_.expected;
+    for (uint32_t pass = 0; pass < own_.passes; ++pass) tour(passes_[own_.first_pass + pass]);
+    if (tree_.term_begin != nullptr) credit_terms();
+  }
+
+ private:
+  [[nodiscard]] LB_SHARED double* stack(uint32_t depth, int cell) const {
+    return rows_.stack.of(size_t{depth} * kShapCells + cell);
+  }
+  [[nodiscard]] LB_SHARED double* sum(uint32_t slot, uint32_t other) const {
+    return rows_.sums.of(layout_.cell(output_, features_[slot], features_[other]));
+  }
+  [[nodiscard]] LB_SHARED const ForestNode& above(uint32_t node) const {
+    return tree_.nodes[edges_[node].parent];
+  }
+
+  LB_SHARED void tour(const Pass& pass) const {
+    for (size_t row = 0; row < rows_.count; ++row) stack(0, kFollowed)[row] = 1;
+    for (int q = 0; q < kPassPoints; ++q) {
+      for (size_t row = 0; row < rows_.count; ++row) {
+        stack(0, kProduct + q)[row] = pass.weight[q];
+        stack(0, kBelow + q)[row] = 0;
+      }
+    }
+    uint32_t node = tree_.nodes[0].left;
+    for (uint32_t depth = 1;;) {
+      note_followers(node, depth);
+      descend(node, depth, pass);
+      if (!tree_.is_leaf(node)) {
+        node = tree_.nodes[node].left;
+        ++depth;
+        continue;
+      }
+      for (;; node = edges_[node].parent) {
+        ascend(node, depth);
+        if (node == above(node).left) break;
+        if (--depth == 0) return;
+      }
+      ++node;
+    }
+  }
+
+  LB_SHARED void note_followers(uint32_t node, uint32_t depth) const {
+    const ForestNode split = above(node);
+    const double* x = rows_.values.data + split.slot() * rows_.values.stride;
+    const double* before = stack(edges_[node].earlier, kFollowed);
+    double* after = stack(depth, kFollowed);
+    const double if_right = node - split.left;
+    const double if_left = 1 - if_right;
+    if (split.categorical()) {
+      for (size_t row = 0; row < rows_.count; ++row) {
+        after[row] = before[row] * (goes_right(split, tree_.sets, x[row]) ? if_right : if_left);
+      }
+      return;
+    }
+    const double if_missing = split.missing_right() ? if_right : if_left;
+    LB_EACH_ROW
+    for (size_t row = 0; row < rows_.count; ++row) {
+      const double otherwise = x[row] < split.threshold ? if_left : if_missing;
+      after[row] = before[row] * (x[row] >= split.threshold ? if_right : otherwise);
+    }
+  }
+
+  // A row stays with the feature's edges, leaves them here, or has left them above.
+  LB_SHARED void descend(uint32_t node, uint32_t depth, const Pass& pass) const {
+    const Edge edge = edges_[node];
+    const double z = edge.before * edge.share;
+    const double value = tree_.is_leaf(node) ? tree_.constant_of(node) : 0;
+    const double* before = stack(edge.earlier, kFollowed);
+    const double* after = stack(depth, kFollowed);
+    for (int q = 0; q < kPassPoints; ++q) {
+      const double t = pass.point[q];
+      const double f = z * (1 - t) + t;
+      const double f_before = edge.before * (1 - t) + t;
+      const double inverse = 1 / (f * f_before);
+      const double over_f_before = inverse * f;
+      const double g_before = (1 - edge.before) * over_f_before;
+      const double stay_ratio = f * over_f_before;
+      const double leave_ratio = z * (1 - t) * over_f_before;
+      const double stay_change = (1 - z) * (inverse * f_before) - g_before;
+      const double leave_change = pass.g_off_path[q] - g_before;
+
+      const double* outer = stack(depth - 1, kProduct + q);
+      double* product = stack(depth, kProduct + q);
+      double* below = stack(depth, kBelow + q);
+      double* change = stack(depth, kChange + q);
+      LB_EACH_ROW
+      for (size_t row = 0; row < rows_.count; ++row) {
+        const bool stays = after[row] > 0;
+        const bool came = before[row] > 0;
+        const double off_ratio = came ? leave_ratio : edge.share;
+        const double off_change = came ? leave_change : 0;
+        const double c = outer[row] * (stays ? stay_ratio : off_ratio);
+        product[row] = c;
+        below[row] = value * c;
+        change[row] = stays ? stay_change : off_change;
+      }
+    }
+  }
+
+  LB_SHARED void ascend(uint32_t node, uint32_t depth) const {
+    const uint32_t slot = above(node).slot();
+    for (int q = 0; q < kPassPoints; ++q) {
+      const double* below = stack(depth, kBelow + q);
+      double* outer = stack(depth - 1, kBelow + q);
+      LB_EACH_ROW
+      for (size_t row = 0; row < rows_.count; ++row) outer[row] += below[row];
+    }
+    add_products(stack(depth, kBelow), stack(depth, kChange), sum(slot, slot));
+    if (layout_.work != Work::interactions) return;
+
+    for (int q = 0; q < kPassPoints; ++q) {
+      double* below = stack(depth, kBelow + q);
+      const double* change = stack(depth, kChange + q);
+      LB_EACH_ROW
+      for (size_t row = 0; row < rows_.count; ++row) below[row] *= change[row];
+    }
+    for (uint32_t level = depth - 1; level > 0; --level) {
+      node = edges_[node].parent;
+      const uint32_t other = above(node).slot();
+      if (other != slot)
+        add_products(stack(depth, kBelow), stack(level, kChange), sum(slot, other));
+    }
+  }
+
+  // `a` and `b` are each the first of a cell per point.
+  LB_SHARED void add_products(const double* a, const double* b, double* to) const {
+    const size_t stride = rows_.stack.stride;
+    LB_EACH_ROW
+    for (size_t row = 0; row < rows_.count; ++row) {
+      double total = a[row] * b[row];
+      for (int q = 1; q < kPassPoints; ++q) total += a[q * stride + row] * b[q * stride + row];
+      to[row] += total;
+    }
+  }
+
+  LB_SHARED void credit_terms() const {
+    for (size_t row = 0; row < rows_.count; ++row) {
+      const uint32_t leaf = tree_.leaf_of(rows_.values, row);
+      for (uint32_t i = tree_.term_begin[leaf]; i < tree_.term_begin[leaf + 1]; ++i) {
+        const LinearTerm& term = tree_.terms[i];
+        const double x = rows_.values.at(term.feature, row);
+        if (!term_applies(x)) continue;
+        sum(term.feature, term.feature)[row] += tree_.weight * term_value(term, x);
+      }
+    }
+  }
+
+  TreeView tree_;
+  const Edge* edges_;
+  const Pass* passes_;
+  const uint32_t* features_;
+  TreePaths own_;
+  uint32_t output_;
+  SumLayout layout_;
+  ShapRows rows_;
+};
+
+// The tours leave contributions on the diagonal, and each pair's integral split between its two
+// cells. This gives both cells half of it, and takes that from the diagonal.
+LB_SHARED void finish_interactions(const SumLayout& layout, const uint32_t* features,
+                                   uint32_t slots, Sums sums, size_t rows) {
+  for (uint32_t output = 0; output < layout.outputs; ++output) {
+    for (uint32_t i = 0; i < slots; ++i) {
+      double* first = sums.of(layout.cell(output, features[i], features[i]));
+      for (uint32_t j = 0; j < i; ++j) {
+        double* second = sums.of(layout.cell(output, features[j], features[j]));
+        double* lower = sums.of(layout.cell(output, features[i], features[j]));
+        double* upper = sums.of(layout.cell(output, features[j], features[i]));
+        LB_EACH_ROW
+        for (size_t row = 0; row < rows; ++row) {
+          const double half = (lower[row] + upper[row]) / 2;
+          lower[row] = upper[row] = half;
+          first[row] -= half;
+          second[row] -= half;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace leanboost

@@ -1,0 +1,231 @@
+// Each thread takes a block of rows at a time: it decodes them, takes them through every tree
+// while they are in its cache, and writes their results.
+#include "backend/forest_runner.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "backend/shap.hpp"
+#include "base/error.hpp"
+#include "cpu/cpu.hpp"
+#include "cpu/forest_values.hpp"
+#include "cpu/forest_walk.hpp"
+#include "memory/buffer.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+constexpr double kStepsPerThread = 1e5;  // less work does not repay waking a thread
+constexpr double kStepsPerPoll = 2e7;
+constexpr size_t kLeastRowsForCrowns = 2 * kCrownRows;
+
+// The size of the blocks, and where each thread's arrays lie in its scratch.
+struct Blocking {
+  size_t rows;
+  size_t threads;
+  const Crowns* crowns;
+  size_t stride = 0;
+  size_t sums_at = 0;
+  size_t ranks_at = 0;
+  size_t bytes = 0;  // for one thread
+
+  void lay_out(const ForestQuery& query, const BatchReader& batch, size_t stack_cells) {
+    // An odd number of cache lines apart, columns spread over all of the cache's sets.
+    stride = rows < 16 ? rows : round_up<size_t>(rows, 8) | 8;
+    sums_at = round_up<size_t>(ValueBlock::scratch_bytes(batch, query.table.slots(), stride), 64);
+    const size_t cells = query.layout.cells + stack_cells;
+    ranks_at = sums_at + round_up<size_t>(cells * stride * sizeof(double), 64);
+    bytes = ranks_at + (crowns ? round_up<size_t>(CrownRanks::scratch_bytes(*crowns), 64) : 0);
+  }
+};
+
+const Crowns* crowns_for(const Job& job, const ForestQuery& query, const BatchReader& batch) {
+  if (query.layout.explains() || batch.rows() < kLeastRowsForCrowns) return nullptr;
+  if (job.simd == Simd::baseline || query.first_tree == query.end_tree) return nullptr;
+  const Crowns& crowns = query.forest.crowns();
+  const auto trees = static_cast<double>(query.end_tree - query.first_tree);
+  const double part = trees / static_cast<double>(crowns.trees.size());
+  return crowns_pay(crowns, job.simd, part) ? &crowns : nullptr;
+}
+
+Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchReader& batch) {
+  const size_t cells = query.table.slots() + query.layout.cells;
+  const double steps = static_cast<double>(batch.rows()) *
+                       (query.steps(query.first_tree, query.end_tree) + static_cast<double>(cells));
+  const auto threads =
+      static_cast<size_t>(std::clamp<double>(steps / kStepsPerThread, 1, job.threads));
+  Blocking blocking{kCrownRows, threads, crowns_for(job, query, batch)};
+  if (blocking.crowns == nullptr) {
+    const size_t usual = query.layout.explains() ? 64 : batch.sparse() != nullptr ? 256 : 128;
+    blocking.rows = std::min(usual, divide_up(batch.rows(), threads));
+  }
+
+  constexpr uint64_t kMostBytes = 32 << 20;  // for a thread, unless one row needs more
+  const uint64_t left = job.budget->left(Space::host);
+  const size_t stack_cells = query.stack_cells();
+  for (;;) {
+    blocking.threads = std::min(blocking.threads, divide_up(batch.rows(), blocking.rows));
+    blocking.lay_out(query, batch, stack_cells);
+    const bool fits = blocking.bytes * blocking.threads <= left;
+    if (fits && (blocking.bytes <= kMostBytes || blocking.rows == 1)) return blocking;
+    if (!fits && blocking.threads > 1 && blocking.rows <= 16) {
+      blocking.threads /= 2;
+    } else if (blocking.rows > 1) {
+      blocking.rows /= 2;
+      blocking.crowns = nullptr;
+    } else {
+      throw OutOfMemory(false, job.budget->held().host + blocking.bytes, job.budget->limit().host);
+    }
+  }
+}
+
+// One thread's scratch, and the work that it does on a block.
+class BlockWorker {
+ public:
+  BlockWorker(const ForestQuery& query, const BatchReader& batch, const Blocking& blocking,
+              Simd simd, std::byte* scratch)
+      : query_(query),
+        layout_(query.layout),
+        simd_(simd),
+        block_(query.table, batch, simd, blocking.stride, scratch),
+        sums_{reinterpret_cast<double*>(scratch + blocking.sums_at), blocking.stride} {
+    if (blocking.crowns) ranks_.emplace(*blocking.crowns, simd, scratch + blocking.ranks_at);
+  }
+
+  // `rows` are the batch's, and `placed` the same rows in the table.
+  void start(Range rows, Range placed) {
+    placed_ = placed;
+    block_.load(rows);
+    for (size_t i = 0; ranks_ && i < ranks_->crowns.ladders.size(); ++i) {
+      const Values values = block_.values();
+      ranks_->rank(i, values.data + ranks_->crowns.ladders[i].slot * values.stride);
+    }
+    if (layout_.work == Work::leaves) return;
+    if (layout_.explains()) std::fill_n(sums_.data, layout_.cells * sums_.stride, 0);
+    for (uint32_t output = 0; output < layout_.outputs; ++output) {
+      query_.read_base(placed, output, sums_.of(layout_.base_cell(output)));
+    }
+  }
+
+  void add_trees(size_t begin, size_t end) {
+    const TreeRun run = query_.forest.run(begin, end);
+    if (layout_.explains()) return explain(run, begin);
+    const size_t first_cell = layout_.work == Work::leaves ? begin - query_.first_tree : 0;
+    const WalkRows rows{block_.values(),
+                        {sums_.of(first_cell), sums_.stride},
+                        placed_.size(),
+                        block_.has_missing()};
+    walk_rows(run, layout_.work, rows, ranks_ ? &*ranks_ : nullptr,
+              ranks_ ? &ranks_->crowns.trees[begin] : nullptr);
+  }
+
+  void finish() {
+    const size_t rows = placed_.size();
+    if (layout_.work == Work::interactions) {
+      const std::vector<uint32_t>& features = query_.forest.features;
+      finish_interactions(layout_, features.data(), static_cast<uint32_t>(features.size()), sums_,
+                          rows);
+    } else if (layout_.work == Work::margins) {
+      for (size_t row = 0; row < rows; ++row) {
+        finish_margins(layout_, {sums_.data + row, sums_.stride});
+      }
+    }
+    double* out = query_.out + placed_.begin * query_.row_step;
+    if (query_.row_step == 1) {
+      for (size_t cell = 0; cell < layout_.result_cells; ++cell) {
+        std::copy_n(sums_.of(cell), rows, out + cell * query_.cell_step);
+      }
+      return;
+    }
+    constexpr size_t kTile = 256;  // cells whose lines stay in the cache from row to row
+    for (size_t first = 0; first < layout_.result_cells; first += kTile) {
+      const size_t end = std::min(first + kTile, layout_.result_cells);
+      for (size_t row = 0; row < rows; ++row) {
+        double* to = out + row * query_.row_step;
+        for (size_t cell = first; cell < end; ++cell) to[cell] = sums_.of(cell)[row];
+      }
+    }
+  }
+
+ private:
+  void explain(const TreeRun& run, size_t first_tree) const {
+    const Paths& all = query_.forest.paths();
+    const PathRun paths{&all.trees[first_tree], &all.edges[run.heads[0].first_node],
+                        all.passes.data(), query_.forest.features.data()};
+    const ShapRows rows{
+        block_.values(), sums_, {sums_.of(layout_.cells), sums_.stride}, placed_.size()};
+    vectorised(simd_, [&] {
+      for (uint32_t tree = 0; tree < run.count; ++tree) {
+        ShapTour(run, paths, tree, layout_, rows).explain();
+      }
+    });
+  }
+
+  const ForestQuery& query_;
+  const SumLayout& layout_;
+  Simd simd_;
+  ValueBlock block_;
+  Sums sums_;  // the stack follows them
+  std::optional<CrownRanks> ranks_;
+  Range placed_;
+};
+
+class Runner final : public ForestRunner {
+ public:
+  explicit Runner(Job& job) : job_(job) {}
+
+  void run(const ForestQuery& query, const Batch& batch, size_t first_row) override {
+    const BatchReader reader(query.table, batch, job_.budget);
+    if (reader.rows() == 0) return;
+    const Blocking blocking = choose_blocking(job_, query, reader);
+    const Buffer scratch(job_, Space::host, blocking.bytes * blocking.threads);
+    if (query.layout.explains()) static_cast<void>(query.forest.paths());  // once, not per thread
+
+    struct alignas(64) Seat {
+      std::optional<BlockWorker> worker;
+    };
+    std::vector<Seat> seats(blocking.threads);
+    std::atomic<bool> interrupted{false};
+    const double steps = kStepsPerPoll / static_cast<double>(blocking.rows + 16);
+    const auto task = [&](size_t index, int thread) {
+      std::optional<BlockWorker>& worker = seats[thread].worker;
+      if (!worker) {
+        worker.emplace(query, reader, blocking, job_.simd,
+                       scratch.data() + thread * blocking.bytes);
+      }
+      const Range rows{index * blocking.rows, std::min(reader.rows(), (index + 1) * blocking.rows)};
+      worker->start(rows, {first_row + rows.begin, first_row + rows.end});
+      size_t tree = query.first_tree;
+      do {
+        if (thread == 0) poll(interrupted);
+        if (interrupted) return;
+        const size_t end = query.end_of_run(tree, steps);
+        if (end > tree) worker->add_trees(tree, end);
+        tree = end;
+      } while (tree < query.end_tree);
+      worker->finish();
+    };
+    run_tasks(static_cast<int>(blocking.threads), divide_up(reader.rows(), blocking.rows), task);
+  }
+
+ private:
+  // Explaining one block can take long, so the other threads are told to drop theirs.
+  void poll(std::atomic<bool>& interrupted) {
+    try {
+      job_.interrupt.poll();
+    } catch (...) {
+      interrupted = true;
+      throw;
+    }
+  }
+
+  Job& job_;
+};
+
+}  // namespace
+
+std::unique_ptr<ForestRunner> make_forest_runner(Job& job) { return std::make_unique<Runner>(job); }
+
+}  // namespace leanboost::cpu

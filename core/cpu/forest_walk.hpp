@@ -1,0 +1,20 @@
+#pragma once
+#include "backend/forest_sums.hpp"
+#include "cpu/forest_crowns.hpp"
+
+namespace leanboost::cpu {
+
+// Up to kCrownRows decoded rows and their sums.
+struct WalkRows {
+  Values values;
+  Sums sums;
+  size_t count;
+  bool has_missing;
+};
+
+// Adds the trees to the rows' margins, or notes their leaves from cell 0 on. With `ranks`, `crowns`
+// are those of the run's trees.
+void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownRanks* ranks,
+               const Crown* crowns);
+
+}  // namespace leanboost::cpu
