@@ -84,6 +84,9 @@ using DatasetPtr = std::shared_ptr<const Dataset>;
 DatasetPtr encode(Job& job, Scanner& scanner, Survey survey, std::shared_ptr<const Table> table,
                   Placement placement, Bytes room);
 
+// Throws InvalidArgument if the Dataset kept no table.
+const Table& kept_table(const Dataset& dataset);
+
 // The Dataset's table and targets, to survey again. The result refers to the Dataset. Throws
 // InvalidArgument if it kept no table.
 RawData raw_data_of(const DatasetPtr& dataset);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "model/schema.hpp"
 
 namespace leanboost {
 
@@ -131,11 +132,12 @@ struct TargetInput {
   // Treat one column of numbers as class labels. Text, codes and booleans always are; classes are
   // sorted, except that codes keep the order of their texts.
   bool classify = false;
-  bool bounds = false;                // the labels are bounds, so infinite ones are allowed
-  std::optional<Column> weights;      // per row or, with groups, per group
-  std::vector<Column> base_margin;    // none, or one per output
-  std::optional<Column> query_ids;    // a group's rows must be adjacent
-  std::optional<Column> group_sizes;  // instead of query_ids
+  bool bounds = false;                 // the labels are bounds, so infinite ones are allowed
+  std::optional<Column> weights;       // per row or, with groups, per group
+  std::vector<Column> base_margin;     // none, or one per output
+  std::optional<Column> query_ids;     // a group's rows must be adjacent
+  std::optional<Column> group_sizes;   // instead of query_ids
+  std::optional<LabelKind> code_kind;  // what the texts of coded labels spell, if not text
   // For messages: what the caller's language names these, and its first row's number.
   std::string label_name = "y";
   std::string weight_name = "sample_weight";

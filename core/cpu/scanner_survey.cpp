@@ -1,0 +1,177 @@
+// The survey's passes: summaries, then samples.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "cpu/scanner.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+// Gives each thread its own slots of a sparse batch, so that none shares a feature's state.
+void for_each_entry_by_slot(Job& job, const BatchReader& cells, size_t slots,
+                            FunctionRef<void(std::span<const SparseEntry>)> visit) {
+  constexpr size_t kEntriesBetweenPolls = size_t{1} << 22;
+  const size_t pieces = 1 + cells.sparse()->values.length / kEntriesBetweenPolls;
+  const size_t row_pieces = cells.sparse()->by_row ? pieces : 1;
+  const size_t height = divide_up(cells.rows(), row_pieces);
+  const size_t width = divide_up(slots, static_cast<size_t>(job.threads) * pieces / row_pieces);
+  for (size_t row = 0; row < cells.rows(); row += height) {
+    job.for_blocks(slots, width, [&](size_t begin, size_t end, int) {
+      cells.visit_entries({row, std::min(cells.rows(), row + height)}, {begin, end}, visit);
+    });
+  }
+}
+
+struct SummaryTile {
+  std::array<double, kTileRows> values;
+  std::array<uint64_t, kTileRows> weights;
+  std::array<uint64_t, kTileRows> factors;
+
+  [[nodiscard]] Summary summarise(Simd simd, size_t count, const ZeroKeys zero) const {
+    return vectorised(simd, [=, this] {
+      Summary summary;
+      for (size_t i = 0; i < count; ++i)
+        summary.add(value_key(values[i]), weights[i], factors[i], zero);
+      return summary;
+    });
+  }
+};
+
+bool wants_distinct(Sampler& sampler) {
+  return sampler.set_size != 0 &&
+         std::atomic_ref(sampler.distinct).load(std::memory_order_relaxed) <= sampler.most_distinct;
+}
+
+void note_distinct(Sampler& sampler, uint64_t* keys, uint64_t key) {
+  const bool added = sampler.insert(keys, key, [key](uint64_t* place) {
+    const std::atomic_ref cell(*place);
+    uint64_t held = cell.load(std::memory_order_relaxed);
+    if (held == 0) cell.compare_exchange_strong(held, key, std::memory_order_relaxed);
+    return held;
+  });
+  if (added) std::atomic_ref(sampler.distinct).fetch_add(1, std::memory_order_relaxed);
+}
+
+// The rows of a tile that some slot's sample draws. Only these are decoded, once a feature has
+// shown too many distinct values.
+struct Picks {
+  size_t count = 0;
+  std::array<uint32_t, kTileRows> rows;
+  std::array<uint32_t, kTileRows> draws;
+  std::array<uint32_t, kTileRows> weights;
+
+  void choose(const RowWeights& all, size_t first_row, size_t size, uint32_t limit) {
+    count = 0;
+    for (uint32_t i = 0; i < size; ++i) {
+      rows[count] = i;
+      draws[count] = all.draw(first_row + i);
+      weights[count] = all.weight(first_row + i);
+      count += draws[count] <= limit && weights[count] != 0 ? 1 : 0;
+    }
+  }
+
+  void add_to(Sampler& shared, const Samples& samples, const double* values) const {
+    const Sampler sampler{.zero = shared.zero, .limit = shared.limit};
+    std::array<uint64_t, kTileRows> kept_keys;
+    std::array<uint32_t, kTileRows> kept_weights;
+    uint32_t kept = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t key = value_key(values[i]);
+      kept_keys[kept] = key;
+      kept_weights[kept] = weights[i];
+      kept += static_cast<uint32_t>(sampler.takes(key)) &
+              static_cast<uint32_t>(draws[i] <= sampler.limit);
+    }
+    const uint64_t at = std::atomic_ref(shared.count).fetch_add(kept, std::memory_order_relaxed);
+    if (at + kept > shared.capacity) return;
+    std::copy_n(kept_keys.begin(), kept, samples.keys + shared.first + at);
+    if (samples.weights != nullptr)
+      std::copy_n(kept_weights.begin(), kept, samples.weights + shared.first + at);
+  }
+};
+
+void sample_strip(const BatchReader& cells, size_t first_row, const RowWeights& weights,
+                  std::span<Sampler> samplers, const Samples& samples, Range rows, Range slots) {
+  uint32_t limit = 0;
+  for (size_t slot = slots.begin; slot < slots.end; ++slot)
+    limit = std::max(limit, samplers[slot].limit);
+  Picks picks;
+  std::array<double, kTileRows> values;
+  for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
+    const Range tile{begin, std::min(rows.end, begin + kTileRows)};
+    picks.choose(weights, first_row + begin, tile.size(), limit);
+    for (size_t slot = slots.begin; slot < slots.end; ++slot) {
+      Sampler& sampler = samplers[slot];
+      if (wants_distinct(sampler)) {
+        cells.read(tile, {slot, slot + 1}, values.data(), 1, 0);
+        for (size_t i = 0; i < tile.size() && wants_distinct(sampler); ++i) {
+          const uint64_t key = value_key(values[i]);
+          if (sampler.takes(key) && weights.weight(first_row + begin + i) != 0)
+            note_distinct(sampler, samples.keys, key);
+        }
+      }
+      cells.read_picked(begin, {picks.rows.data(), picks.count}, slot, values.data());
+      picks.add_to(sampler, samples, values.data());
+    }
+  }
+}
+
+}  // namespace
+
+void summarise(Job& job, const BatchReader& cells, size_t first_row, const RowWeights& weights,
+               std::span<const ZeroKeys> zeros, std::span<Summary> summaries) {
+  if (cells.sparse() != nullptr) {
+    for_each_entry_by_slot(job, cells, zeros.size(), [&](std::span<const SparseEntry> entries) {
+      for (const auto& [row, slot, value] : entries) {
+        summaries[slot].add(value_key(value), weights.weight(first_row + row),
+                            row_factor(first_row + row), zeros[slot]);
+      }
+    });
+    return;
+  }
+  std::mutex merging;
+  for_each_strip(job, {0, cells.rows()}, zeros.size(), [&](Range rows, Range slots) {
+    SummaryTile tile;
+    std::array<Summary, kTileSlots> own;
+    for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
+      const size_t count = std::min(kTileRows, rows.end - begin);
+      for (size_t i = 0; i < count; ++i) {
+        tile.weights[i] = weights.weight(first_row + begin + i);
+        tile.factors[i] = row_factor(first_row + begin + i);
+      }
+      for (size_t slot = slots.begin; slot < slots.end; ++slot) {
+        cells.read({begin, begin + count}, {slot, slot + 1}, tile.values.data(), 1, 0);
+        own[slot - slots.begin].add(tile.summarise(job.simd, count, zeros[slot]));
+      }
+    }
+    const std::lock_guard lock(merging);
+    for (size_t i = 0; i < slots.size(); ++i) summaries[slots.begin + i].add(own[i]);
+  });
+}
+
+void sample(Job& job, const BatchReader& cells, size_t first_row, const RowWeights& weights,
+            std::span<Sampler> samplers, const Samples& samples) {
+  if (cells.sparse() == nullptr) {
+    return for_each_strip(job, {0, cells.rows()}, samplers.size(), [&](Range rows, Range slots) {
+      sample_strip(cells, first_row, weights, samplers, samples, rows, slots);
+    });
+  }
+  for_each_entry_by_slot(job, cells, samplers.size(), [&](std::span<const SparseEntry> entries) {
+    for (const auto& [row, slot, value] : entries) {
+      Sampler& sampler = samplers[slot];
+      const uint64_t key = value_key(value);
+      const uint32_t weight = weights.weight(first_row + row);
+      if (weight == 0 || !sampler.takes(key)) continue;
+      if (wants_distinct(sampler)) note_distinct(sampler, samples.keys, key);
+      if (weights.draw(first_row + row) > sampler.limit) continue;
+      const uint32_t at = sampler.count++;
+      if (at >= sampler.capacity) continue;
+      samples.keys[sampler.first + at] = key;
+      if (samples.weights != nullptr) samples.weights[sampler.first + at] = weight;
+    }
+  });
+}
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,32 @@
+// From one feature's sample to its cuts.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+namespace leanboost {
+
+// Keys, with their weights unless that is null.
+struct KeyedWeights {
+  uint64_t* keys = nullptr;
+  uint32_t* weights = nullptr;
+};
+
+struct CutRequest {
+  uint32_t exact_bins = 0;     // so many distinct values, or fewer, get one bin each
+  uint32_t quantile_bins = 0;  // otherwise there are this many
+  uint64_t zero_key = 0;
+  uint64_t zero_weight = 0;
+  uint64_t other_weight = 0;  // of all the rows that the sample stands for
+};
+
+struct CutResult {
+  uint32_t cuts = 0;
+  bool zero_alone = false;  // no value of the sample shares the bin of zero, which has weight
+};
+
+// Writes the cuts to `out`. `sample` holds `count` keys, none of them zero's. It and `spare` each
+// have room for one more, and are both overwritten.
+CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
+                      const CutRequest& request, double* out);
+
+}  // namespace leanboost

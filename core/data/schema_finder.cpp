@@ -1,0 +1,268 @@
+#include "data/schema_finder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "data/label_counter.hpp"
+#include "memory/buffer.hpp"
+
+namespace leanboost {
+namespace {
+
+constexpr size_t kBlockRows = 1024;
+constexpr size_t kChunkRows = size_t{1} << 18;
+
+// The string, and its place in a reader's index, dictionary and NumberLevels.
+uint64_t level_bytes(std::string_view label) { return sizeof(std::string) + 40 + label.size(); }
+
+uint64_t name_bytes(const std::string& name) {
+  return name.size() < sizeof(std::string) / 2 ? 0 : name.size() + 1;
+}
+
+bool holds_long_integers(const Column& column) {
+  return column.seconds_per_tick == 1 && column.ticks_per_second == 1 &&
+         (column.type == CellType::i64 || column.type == CellType::u64 ||
+          column.type == CellType::i64_or_na);
+}
+
+void start_afresh(FoundSchema& found, const Table& table, double missing) {
+  if (!table.categorical.empty() && table.categorical.size() != table.columns) {
+    throw InvalidArgument(concat("the data has ", table.columns, " columns, but ",
+                                 table.categorical.size(), " feature types are given"));
+  }
+  uint64_t bytes = table.columns * sizeof(Feature);
+  for (const std::string& name : table.names) bytes += name_bytes(name);
+  found.reservation.resize(bytes);
+  Schema& schema = found.schema;
+  schema = {std::vector<Feature>(table.columns), !table.names.empty(), missing};
+  match_columns(schema, table, false);  // checks the number of names
+  const LevelIndex names(table.names);
+  for (uint32_t column = 0; column < table.columns; ++column) {
+    Feature& feature = schema.features[column];
+    if (!table.categorical.empty() && table.categorical[column]) {
+      feature.kind = FeatureKind::categorical;
+    }
+    if (!schema.named) continue;
+    feature.name = table.names[column];
+    if (names.find(feature.name) != column) {
+      throw InvalidArgument(concat(column_name(table, column), " is duplicated in the data"));
+    }
+  }
+}
+
+void start_from(FoundSchema& found, const Schema& start) {
+  uint64_t bytes = start.features.size() * sizeof(Feature);
+  for (const Feature& feature : start.features) {
+    bytes += name_bytes(feature.name);
+    for (const std::string& level : feature.levels) bytes += level_bytes(level);
+  }
+  found.reservation.resize(bytes);
+  found.schema = start;
+}
+
+// Returns whether a feature turned out to be categorical.
+bool note_types(FoundSchema& found, const Batch& batch) {
+  const auto* frame = std::get_if<Frame>(&batch);
+  if (frame == nullptr) {
+    const auto* matrix = std::get_if<Matrix>(&batch);
+    const CellType type =
+        matrix != nullptr ? matrix->type : std::get<SparseMatrix>(batch).values.type;
+    if (holds_long_integers({.type = type}))
+      found.long_integers.assign(found.long_integers.size(), true);
+    return false;
+  }
+  bool changed = false;
+  for (size_t index = 0; index < frame->columns.size(); ++index) {
+    FeatureKind& kind = found.schema.features[index].kind;
+    if (holds_text(frame->columns[index])) {
+      changed |= std::exchange(kind, FeatureKind::categorical) == FeatureKind::numeric;
+    } else if (holds_long_integers(frame->columns[index])) {
+      found.long_integers[index] = true;
+    }
+  }
+  return changed;
+}
+
+// The weight of each label of each categorical feature.
+class LevelTally {
+ public:
+  LevelTally(Job& job, Scanner& scanner, const Table& table, const Schema& schema,
+             const RowWeights& weights)
+      : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing) {
+    const std::vector<uint32_t> matched = match_columns(schema, table, true);
+    for (uint32_t feature = 0; feature < schema.features.size(); ++feature) {
+      if (schema.features[feature].kind != FeatureKind::categorical) continue;
+      features_.push_back(feature);
+      columns_.push_back(matched.empty() ? feature : matched[feature]);
+      counters_.emplace_back(job.budget);
+    }
+  }
+
+  void add(const Batch& batch, size_t first_row) {
+    if (features_.empty()) return;
+    if (const auto* frame = std::get_if<Frame>(&batch)) {
+      for (const uint32_t column : columns_) {
+        check_column(table_, column, frame->columns[column], frame->rows);
+      }
+      in_chunks(frame->rows, [&](size_t slot, Range rows) {
+        count(slot, frame->columns[columns_[slot]], rows, first_row);
+      });
+    } else if (const auto* matrix = std::get_if<Matrix>(&batch)) {
+      if (matrix->device) return add_from_device(*matrix, first_row);
+      in_chunks(matrix->rows, [&](size_t slot, Range rows) {
+        count(slot, matrix->column(columns_[slot]), rows, first_row);
+      });
+    } else {
+      add_sparse(batch, first_row);
+    }
+  }
+
+  // Appends the heaviest new levels that there is room for, in byte order.
+  void append_levels(FoundSchema& found, uint64_t most) const {
+    for (size_t slot = 0; slot < features_.size(); ++slot) {
+      job_.interrupt.poll();
+      const LabelCounter& counter = counters_[slot];
+      std::vector<std::string>& levels = found.schema.features[features_[slot]].levels;
+      const Buffer buffer(job_, Space::host, counter.size() * sizeof(uint32_t));
+      auto* const first = buffer.data<uint32_t>();
+      uint32_t* last = first;
+      const LevelIndex known(levels);
+      for (uint32_t index = 0; index < counter.size(); ++index) {
+        if (!known.find(counter.label(index))) *last++ = index;
+      }
+      const uint64_t room = most - std::min<uint64_t>(most, levels.size());
+      if (static_cast<uint64_t>(last - first) > room) {
+        std::nth_element(first, first + room, last, [&](uint32_t a, uint32_t b) {
+          if (counter.weight(a) != counter.weight(b)) return counter.weight(a) > counter.weight(b);
+          return counter.label(a) < counter.label(b);
+        });
+        last = first + room;
+      }
+      std::sort(first, last,
+                [&](uint32_t a, uint32_t b) { return counter.label(a) < counter.label(b); });
+      const std::span<const uint32_t> kept(first, last);
+      uint64_t bytes = found.reservation.bytes();
+      for (const uint32_t index : kept) bytes += level_bytes(counter.label(index));
+      found.reservation.resize(bytes);
+      levels.reserve(levels.size() + kept.size());
+      for (const uint32_t index : kept) levels.emplace_back(counter.label(index));
+    }
+  }
+
+ private:
+  void in_chunks(size_t rows, FunctionRef<void(size_t, Range)> task) {
+    for (size_t begin = 0; begin < rows; begin += kChunkRows) {
+      job_.parallel_for(features_.size(), [&](size_t slot, int) {
+        task(slot, {begin, std::min(rows, begin + kChunkRows)});
+      });
+    }
+  }
+
+  // The column's row 0 is the table's `first_row`.
+  void count(size_t slot, const Column& column, Range rows, size_t first_row) {
+    if (column.type != CellType::text && column.texts && column.texts->size() <= kBlockRows) {
+      return count_codes(slot, column, rows, first_row);
+    }
+    LabelText room;
+    for (size_t row = rows.begin; row < rows.end; ++row) {
+      const uint32_t weight = weights_.weight(first_row + row);
+      if (weight == 0) continue;
+      if (const auto label = read_label(column, row, missing_, room))
+        counters_[slot].add(*label, weight);
+    }
+  }
+
+  // Sums by code first, which spares hashing a label for each row.
+  void count_codes(size_t slot, const Column& column, Range rows, size_t first_row) {
+    std::array<uint64_t, kBlockRows> totals{};
+    std::array<double, kBlockRows> codes;
+    const size_t size = column.texts->size();
+    for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
+      const size_t count = std::min(kBlockRows, rows.end - begin);
+      read_numbers(column, {begin, count}, 0, kMissing, codes.data());
+      for (size_t i = 0; i < count; ++i) {
+        const double index = codes[i] - column.first_code;
+        if (index >= 0 && index < static_cast<double>(size)) {
+          totals[static_cast<size_t>(index)] += weights_.weight(first_row + begin + i);
+        }
+      }
+    }
+    for (size_t index = 0; index < size; ++index) {
+      if (totals[index] == 0) continue;
+      if (const auto label = column.texts->at(index)) counters_[slot].add(*label, totals[index]);
+    }
+  }
+
+  void add_sparse(const Batch& batch, size_t first_row) {
+    const Reservation counted(
+        job_.budget, Space::host,
+        table_.columns * sizeof(Feature) + reader_bytes(features_.size(), table_.columns));
+    const Schema numbers{std::vector<Feature>(table_.columns), false, missing_};
+    const TableReader reader(numbers, table_, {.features = columns_});
+    const BatchReader cells(reader, batch, job_.budget);
+    in_chunks(cells.rows(), [&](size_t slot, Range rows) {
+      std::array<double, kBlockRows> values;
+      for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
+        const Range block{begin, std::min(rows.end, begin + kBlockRows)};
+        cells.read(block, {slot, slot + 1}, values.data(), 1, 0);
+        count(slot, {.data = values.data(), .stride = sizeof(double)}, {0, block.size()},
+              first_row + begin);
+      }
+    });
+  }
+
+  void add_from_device(const Matrix& matrix, size_t first_row) {
+    const size_t bytes = cell_bytes(matrix.type);
+    const Buffer cells(job_, Space::host, std::min(matrix.rows, kChunkRows) * bytes);
+    const Column column{
+        .type = matrix.type, .data = cells.data(), .stride = static_cast<ptrdiff_t>(bytes)};
+    for (size_t slot = 0; slot < features_.size(); ++slot) {
+      for (size_t begin = 0; begin < matrix.rows; begin += kChunkRows) {
+        job_.interrupt.poll();
+        const Range rows{begin, std::min(matrix.rows, begin + kChunkRows)};
+        scanner_.fetch(matrix, columns_[slot], rows, cells.data());
+        count(slot, column, {0, rows.size()}, first_row + begin);
+      }
+    }
+  }
+
+  Job& job_;
+  Scanner& scanner_;
+  const Table& table_;
+  const RowWeights& weights_;
+  double missing_;
+  std::vector<uint32_t> features_;
+  std::vector<uint32_t> columns_;
+  std::vector<LabelCounter> counters_;
+};
+
+}  // namespace
+
+FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const RowWeights& weights,
+                        const Params& params, const Schema* start) {
+  FoundSchema found{.reservation = Reservation(job.budget, Space::host, 0)};
+  if (start != nullptr) {
+    start_from(found, *start);
+  } else {
+    start_afresh(found, table, params.missing);
+  }
+  found.long_integers.resize(found.schema.features.size());
+  // A column that holds text only from some later batch on makes a second pass necessary.
+  for (bool again = true; again;) {
+    again = false;
+    std::optional<LevelTally> tally;
+    for_each_batch(table, [&](const Batch& batch, size_t first_row) {
+      job.interrupt.poll();
+      if (start == nullptr && note_types(found, batch) && tally) again = true;
+      if (!tally) tally.emplace(job, scanner, table, found.schema, weights);
+      if (!again) tally->add(batch, first_row);
+    });
+    if (tally && !again)
+      tally->append_levels(found, std::min<uint64_t>(params.max_categories, kMaxBins));
+  }
+  return found;
+}
+
+}  // namespace leanboost

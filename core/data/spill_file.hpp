@@ -1,0 +1,31 @@
+#pragma once
+#include <cstdint>
+#include <string>
+
+namespace leanboost {
+
+// A private file with no name, so it is gone after any exit, mapped whole for reading. Throws
+// FileError for a folder that cannot hold it.
+class SpillFile {
+ public:
+  // An empty `folder` means the temporary one.
+  SpillFile(std::string folder, uint64_t bytes);
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
+
+  void write(uint64_t offset, const void* data, uint64_t bytes);
+  [[nodiscard]] const uint8_t* data() const { return static_cast<const uint8_t*>(mapping_); }
+  // Drops what was read from the process's memory.
+  void evict() const;
+
+ private:
+  [[noreturn]] void fail(int error) const;
+
+  std::string folder_;
+  uint64_t bytes_;
+  int descriptor_ = -1;
+  void* mapping_ = nullptr;
+};
+
+}  // namespace leanboost
