@@ -22,7 +22,10 @@ dependencies:
   - hypothesis
   - ruff
   - mypy
+  - matplotlib-base
   - gtest
+  - clang-tools=22
+  - clang-22  # the headers that clang-tidy needs
   - r-base=4.5
   - r-rcpp
   - r-testthat
@@ -32,3 +35,9 @@ dependencies:
   - r-survival
   - r-tibble
   - r-data.table
+  - r-rcppeigen
+  - r-bit64
+  - r-litedown
+  - r-parsnip
+  - r-tune
+  - r-caret

@@ -1,0 +1,118 @@
+# Needs a C++20 compiler and one of micromamba, mamba or conda. All else is installed into .env.
+# The CUDA back end is built whenever nvcc is found.
+
+ENV := $(CURDIR)/.env
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CONDA ?= $(firstword $(shell command -v micromamba mamba conda))
+PYTHON := $(ENV)/bin/python
+
+# The environment is not activated: that would bring in conda's GCC, which nvcc refuses.
+export PATH := $(ENV)/bin:$(PATH)
+export CXX
+export CUDAHOSTCXX ?= $(CXX)
+export CUDAARCHS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),native,75)
+export CMAKE_PREFIX_PATH := $(ENV)
+export CMAKE_GENERATOR := Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# Every build folder is build/NAME with the same flags, so each source is compiled only once.
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
+export CCACHE_BASEDIR := $(CURDIR)
+
+# conda's GoogleTest needs conda's C++ runtime, which may be newer than the compiler's.
+CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON -DCMAKE_EXE_LINKER_FLAGS=-L$(ENV)/lib
+SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
+CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
+  \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
+  ! -name 'RcppExports.*' | sort)
+
+.NOTPARALLEL:
+.PHONY: demo test lint bench gpu-check env build install-python install-r format docs clean \
+  test-cpp test-sanitized test-python test-r test-parity r-libraries \
+  lint-format lint-cpp lint-python lint-r
+
+demo: install-python
+	$(PYTHON) scripts/demo.py
+
+test: test-cpp test-python test-r test-parity test-sanitized
+
+lint: lint-format lint-python lint-r lint-cpp
+
+# Options go in BENCH, such as BENCH="train --device cuda".
+bench: install-python
+	$(PYTHON) -c 'import lightgbm, xgboost' 2>/dev/null || $(PYTHON) -m pip install lightgbm xgboost
+	$(PYTHON) benchmarks/run.py $(BENCH)
+
+# Runs with the machine's own tools: no conda, R or network.
+gpu-check:
+	env -u CMAKE_PREFIX_PATH -u CMAKE_GENERATOR -u CMAKE_CXX_COMPILER_LAUNCHER \
+	  -u CMAKE_CUDA_COMPILER_LAUNCHER scripts/gpu-check
+
+env: .env/.up-to-date
+
+.env/.up-to-date: environment.yml
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env \
+	  $(if $(wildcard .env/conda-meta),update,create) --quiet --prefix $(ENV) --file $<
+	touch $@
+
+install-python: env
+	$(PYTHON) -m pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=build/wheel .
+
+install-r: env
+	R CMD INSTALL --clean R-package
+
+# The library as shipped, the same with its kernels on fibers, and all that tests either.
+build: env
+	$(CONFIGURE_TESTS) -B build/test -DLEANBOOST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	cmake --build build/test
+
+r-libraries: build
+	scripts/install-r-for-tests build/test build/r
+
+test-cpp: build
+	ctest --test-dir build/test --parallel $(JOBS) --output-on-failure
+
+test-sanitized: env
+	$(CONFIGURE_TESTS) -B build/sanitized -DLEANBOOST_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE="$(SANITIZE)"
+	cmake --build build/sanitized --target allocation_test
+	ASAN_OPTIONS=detect_leaks=1 build/sanitized/tests/cpp/allocation_test
+
+test-python: build install-python
+	pytest -q python-package/tests
+	PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host pytest -q python-package/tests -m cuda
+
+test-r: r-libraries
+	R_LIBS=$(CURDIR)/build/r/on_host Rscript -e \
+	  'testthat::test_dir("R-package/tests/testthat", package = "leanboost", load_package = "installed")'
+	R_LIBS=$(CURDIR)/build/r/shipped CUDA_VISIBLE_DEVICES= Rscript tests/packaging/without_gpu.R
+
+test-parity: r-libraries
+	R_LIBS=$(CURDIR)/build/r/on_host PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host \
+	  pytest -q tests/parity
+	CUDA_VISIBLE_DEVICES= pytest -q tests/packaging
+
+lint-format: env
+	@clang-format --dry-run --Werror $(CPP_SOURCES)
+
+lint-cpp: env
+	@scripts/tidy $(filter %.cpp %.cu,$(CPP_SOURCES))
+
+lint-python: env
+	ruff check .
+	ruff format --check .
+	mypy
+
+# lintr finds a package's own functions in its installed copy.
+lint-r: r-libraries
+	R_LIBS=$(CURDIR)/build/r/on_host Rscript scripts/lint.R
+
+format: env
+	@clang-format -i $(CPP_SOURCES)
+	ruff format .
+
+docs: build
+	build/test/tests/cpp/write_parameters > docs/parameters.md
+
+clean:
+	rm -rf build
