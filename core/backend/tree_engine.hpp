@@ -51,6 +51,16 @@ struct EngineInput {
 // A bit per feature, set where it may be split on. Empty: all may.
 using FeatureMask = std::span<const uint32_t>;
 
+inline bool allows(FeatureMask mask, uint32_t feature) {
+  return mask.empty() || (mask[feature / 32] >> feature % 32 & 1) != 0;
+}
+
+// The codes that go left at a one-hot position.
+inline std::vector<uint16_t> one_hot_set(const FeatureBins& feature, uint32_t position) {
+  if (feature.has_missing && position == 0) return {};
+  return {static_cast<uint16_t>(position)};
+}
+
 struct TreeStart {
   const Gradient* gradients = nullptr;
   // A row is sampled if row_hash(sample_salt, key) <= sample_limit.

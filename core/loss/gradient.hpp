@@ -6,6 +6,7 @@
 // rounded at random to below 2^15, so 2^16 rows add up within 32 bits. Leaf values always come from
 // wide sums.
 #pragma once
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
@@ -40,6 +41,10 @@ struct GradientRange {
   float h = 0;           // |h|
   float weighted_g = 0;  // |g * weight|, multiplied as floats
   float weighted_h = 0;
+
+  [[nodiscard]] LB_SHARED bool is_finite() const {
+    return g <= FLT_MAX && h <= FLT_MAX && weighted_g <= FLT_MAX && weighted_h <= FLT_MAX;
+  }
 };
 
 // Counts over a tree's sampled rows, given its narrow scales.

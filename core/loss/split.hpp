@@ -83,6 +83,7 @@ struct Split {
   uint32_t position = 0;
   bool missing_left = false;
   Sum left;
+  bool has_missing = false;  // the node's sum for the feature's missing values is not empty()
 };
 
 // A total order, so that any order of comparison finds the same best split.
@@ -111,8 +112,12 @@ LB_SHARED void try_split(Split& best, uint32_t feature, uint32_t position, Sum p
                          Sum total, const SplitRules& rules, Bounds bounds, int trend) {
   for (int side = 0; side < (missing.empty() ? 1 : 2); ++side) {
     const Sum left = side == 0 ? present : present + missing;
-    const Split candidate{split_score(left, total - left, rules, bounds, trend), feature, position,
-                          side == 1, left};
+    const Split candidate{split_score(left, total - left, rules, bounds, trend),
+                          feature,
+                          position,
+                          side == 1,
+                          left,
+                          !missing.empty()};
     if (candidate.score > kNoScore && better(candidate, best)) best = candidate;
   }
 }

@@ -14,6 +14,13 @@ constexpr bool kSeparateArrays = false;
 #endif
 }  // namespace
 
+void add_item(std::vector<PlanItem>& items, const PlanItem& item) {
+  const auto same = std::find_if(items.begin(), items.end(),
+                                 [&](const PlanItem& other) { return other.name == item.name; });
+  if (same == items.end()) return items.push_back(item);
+  same->bytes = same->bytes + item.bytes;
+}
+
 Arena::Arena(const Job& job, const Arena& measured)
     : work_(measured.work_), job_(&job), capacity_(measured.used_) {
   if (kSeparateArrays) return;
@@ -28,10 +35,9 @@ void* Arena::take_bytes(Space space, std::string_view name, uint64_t bytes) {
   const uint64_t padded = round_up<uint64_t>(bytes, 256);
   const uint64_t offset = std::exchange(used_[index], used_[index] + padded);
   if (job_ == nullptr) {
-    auto item = std::find_if(items_.begin(), items_.end(),
-                             [&](const PlanItem& other) { return other.name == name; });
-    if (item == items_.end()) item = items_.insert(item, {name, {}});
-    item->bytes.in(space) += padded;
+    PlanItem item{name, {}};
+    item.bytes.in(space) = padded;
+    add_item(items_, item);
     return nullptr;
   }
   if (used_[index] > capacity_[index]) throw Error(concat("internal: ", name, " was not planned"));

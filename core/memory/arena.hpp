@@ -14,6 +14,8 @@ struct PlanItem {
   Bytes bytes;
 };
 
+void add_item(std::vector<PlanItem>& items, const PlanItem& item);
+
 class Arena {
  public:
   // Measures only: take() returns null. `work` is where the back end keeps its arrays.

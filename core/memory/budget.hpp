@@ -1,5 +1,6 @@
 // Counts working memory against a limit, and for the whole process.
 #pragma once
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -17,8 +18,19 @@ struct Bytes {
   uint64_t& in(Space space) { return space == Space::device ? device : host; }
   [[nodiscard]] uint64_t in(Space space) const { return space == Space::device ? device : host; }
   friend Bytes operator+(Bytes a, Bytes b) { return {a.host + b.host, a.device + b.device}; }
+  // Stops at zero.
+  friend Bytes operator-(Bytes a, Bytes b) {
+    return {a.host - std::min(a.host, b.host), a.device - std::min(a.device, b.device)};
+  }
   friend bool operator==(Bytes, Bytes) = default;
+  [[nodiscard]] bool within(Bytes limit) const {
+    return host <= limit.host && device <= limit.device;
+  }
 };
+
+inline Bytes larger_of(Bytes a, Bytes b) {
+  return {std::max(a.host, b.host), std::max(a.device, b.device)};
+}
 
 constexpr uint64_t kUnlimited = UINT64_MAX;
 
@@ -59,6 +71,7 @@ class Budget {
   [[nodiscard]] Bytes held() const { return {tallies_[0].held(), tallies_[1].held()}; }
   [[nodiscard]] Bytes peak() const { return {tallies_[0].peak(), tallies_[1].peak()}; }
   [[nodiscard]] uint64_t left(Space space) const { return limit_.in(space)-held().in(space); }
+  [[nodiscard]] Bytes left() const { return limit_ - held(); }
 
  private:
   friend class Reservation;

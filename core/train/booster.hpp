@@ -12,16 +12,10 @@
 #include <string>
 #include <vector>
 
+#include "train/history.hpp"
 #include "train/inputs.hpp"
 
 namespace leanboost {
-
-struct Score {
-  std::string set;
-  std::string metric;
-  double value = 0;
-  bool maximize = false;
-};
 
 // Calls from several threads take turns, so release the GIL around each.
 class Booster {

@@ -38,6 +38,9 @@ struct TrainingInputs {
 DatasetPtr make_dataset(const RawData& data, const Settings& settings, const DatasetPtr& reference,
                         bool keep_table, Interrupt interrupt = {});
 
+// How an evaluation set is surveyed.
+SurveyOptions options_like(const Survey& training);
+
 // The table that a Dataset kept, to predict on. Throws InvalidArgument if there is none, or if it
 // has changed since.
 std::shared_ptr<const Table> table_of(const Dataset& dataset, Interrupt interrupt = {});

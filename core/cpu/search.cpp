@@ -1,0 +1,275 @@
+#include "cpu/search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "cpu/search_screen.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+constexpr uint32_t kScreenedCodes = 6;  // fewer are quicker to try
+
+// Sums a byte column's histogram over all but one bit field, for its fields from the highest down.
+// Each field folds the bits above it away, so the next has fewer cells to add.
+class FieldSums {
+ public:
+  Histogram of(const FeatureBins& feature, const Histogram& column, uint32_t column_cells) {
+    const std::array<const int64_t*, 3> planes{column.g, column.h, column.rows};
+    const bool fresh = column.g != column_;
+    if (fresh) size_ = std::bit_floor(column_cells);
+    column_ = column.g;
+    const uint32_t run = 1U << feature.shift;
+    const uint32_t size = std::min(size_, run * (feature.mask + 1U));
+    for (size_t plane = 0; plane < planes.size(); ++plane) {
+      if (planes[plane] == nullptr) continue;
+      int64_t* folded = folded_[plane].data();
+      if (fresh) std::copy_n(planes[plane], size_, folded);
+      for (uint32_t half = size_ / 2; half >= size; half /= 2) {
+        for (uint32_t i = 0; i < half; ++i) folded[i] += folded[half + i];
+      }
+      for (uint32_t code = 0; code < feature.codes; ++code) {
+        int64_t sum = 0;
+        for (uint32_t i = code * run; i < std::min(size, (code + 1) * run); ++i) sum += folded[i];
+        sums_[plane][code] = sum;
+      }
+    }
+    size_ = size;
+    return {sums_[0].data(), column.h == nullptr ? nullptr : sums_[1].data(),
+            column.rows == nullptr ? nullptr : sums_[2].data(), column.row_shift};
+  }
+
+ private:
+  const int64_t* column_ = nullptr;
+  uint32_t size_ = 0;
+  std::array<std::array<int64_t, 256>, 3> folded_;  // NOLINT(*-member-init)
+  std::array<std::array<int64_t, 16 + kCellSlack>, 3> sums_{};
+};
+
+// One feature of one node.
+struct FeatureSearch {
+  const BlockSearch& search;
+  uint32_t index;
+  const FeatureBins& feature;
+  Histogram cells;
+  Sum missing;
+  int trend;
+
+  FeatureSearch(const BlockSearch& search, uint32_t index, FieldSums& fields)
+      : search(search),
+        index(index),
+        feature(search.bins.features[index]),
+        cells(search.cells.from(search.layout.first_cell(feature))),
+        trend(search.trends.empty() ? 0 : search.trends[index]) {
+    if (feature.storage == Storage::packed) {
+      const Histogram column = cells;
+      cells = vectorised(search.simd,
+                         [&] { return fields.of(feature, column, search.block.column_cells); });
+    } else if (feature.storage == Storage::sparse) {
+      cells.set(feature.common_code, {});
+      Sum rest = search.node.total;
+      for (uint32_t code = 0; code < feature.codes; ++code) rest = rest - cells.at(code);
+      cells.set(feature.common_code, rest);
+    }
+    if (feature.has_missing) missing = cells.at(0);
+  }
+
+  [[nodiscard]] Sum present(uint32_t code) const {
+    return feature.has_missing && code == 0 ? Sum{} : cells.at(code);
+  }
+
+  void attempt(Split& best, uint32_t position, Sum left) const {
+    try_split(best, index, position, left, missing, search.node.total, search.rules,
+              search.node.bounds, trend);
+  }
+
+  // Calls visit(position, the present rows that go left) for a numeric or one-hot feature.
+  template <class Visit>
+  void for_each_position(const Visit& visit) const {
+    Sum left;
+    for (uint32_t code = 0; code < feature.codes - (feature.categorical ? 0 : 1); ++code) {
+      left = feature.categorical ? present(code) : left + present(code);
+      visit(code, left);
+    }
+  }
+
+  // The highest rating, with the missing values on either side.
+  [[nodiscard]] float rate(const Screen& screen) const {
+    const float highest = rate_side(screen, true);
+    return missing.empty() ? highest : std::max(highest, rate_side(screen, false));
+  }
+
+  [[nodiscard]] float rate_side(const Screen& screen, bool missing_left) const {
+    const Sum start = missing_left ? Sum{} : Sum{} - missing;
+    return screen.rate(cells, feature.codes - 1, start, search.scratch.ratings);
+  }
+
+  // Tries the highest rated positions, and then whichever could still match the best.
+  void try_rated(Split& best, const Screen& screen, double least) const {
+    for (int side = 0; side < (missing.empty() ? 1 : 2); ++side) {
+      const float highest = rate_side(screen, side == 0);
+      const float near = highest * 0.9999F;
+      if (highest < screen.rating_for(std::max(least, best.score))) continue;
+      try_between(best, std::max(near, screen.rating_for(std::max(least, best.score))), highest);
+      const float needed = screen.rating_for(std::max(least, best.score));
+      if (needed < near) try_between(best, needed, near);
+    }
+  }
+
+  void try_between(Split& best, float lowest, float highest) const {
+    const float* ratings = search.scratch.ratings;
+    Sum left = Sum{} - missing;
+    for (uint32_t next = 0, code = 0; next + 1 < feature.codes; code = ++next) {
+      next = vectorised(search.simd, [=, this] { return first_from(ratings, next, lowest); });
+      if (next + 1 >= feature.codes) break;
+      left = left + vectorised(search.simd, [=, this] { return sum_of(code, next + 1); });
+      // An empty cell repeats the split before it, which wins the tie.
+      if (ratings[next] <= highest && (next == 0 || !cells.at(next).empty())) {
+        attempt(best, next, left);
+      }
+    }
+  }
+
+  [[nodiscard]] uint32_t first_from(const float* ratings, uint32_t code, float lowest) const {
+    for (; code + 1 < feature.codes; code += kCellSlack) {
+      uint32_t found = 0;
+      for (uint32_t i = 0; i < kCellSlack; ++i) found |= ratings[code + i] >= lowest ? 1U << i : 0;
+      if (found != 0) return code + std::countr_zero(found);
+    }
+    return code;
+  }
+
+  [[nodiscard]] Sum sum_of(uint32_t begin, uint32_t end) const {
+    const auto add = [=](const int64_t* plane) {
+      int64_t sum = 0;
+      if (plane == nullptr) return sum;
+      for (uint32_t code = begin; code < end; ++code) sum += plane[code];
+      return sum;
+    };
+    int64_t g = add(cells.g);
+    int64_t h = add(cells.h);
+    int64_t rows = add(cells.rows);
+    return Histogram{&g, cells.h == nullptr ? nullptr : &h, cells.rows == nullptr ? nullptr : &rows,
+                     cells.row_shift}
+        .at(0);
+  }
+
+  // The levels that the node has, with max_cat_threshold at each end in order.
+  [[nodiscard]] std::span<const Level> ordered_levels() const {
+    Level* begin = search.scratch.levels;
+    Level* end = begin;
+    for (uint32_t code = 0; code < feature.codes; ++code) {
+      const Sum sum = present(code);
+      if (!sum.empty()) *end++ = {level_key(sum, search.rules), code};
+    }
+    const auto before = [](Level a, Level b) { return level_before(a.key, a.code, b.key, b.code); };
+    const ptrdiff_t each = search.rules.max_cat_threshold;
+    if (end - begin > 4 * each) {
+      std::nth_element(begin, begin + each, end, before);
+      std::nth_element(begin + each, end - each, end, before);
+      std::sort(begin, begin + each, before);
+      std::sort(end - each, end, before);
+    } else {
+      std::sort(begin, end, before);
+    }
+    return {begin, end};
+  }
+
+  void try_partitions(Split& best) const {
+    const std::span<const Level> levels = ordered_levels();
+    const size_t most = std::min<size_t>(levels.size(), search.rules.max_cat_threshold);
+    Sum first;
+    Sum last;
+    attempt(best, 0, first);
+    for (uint32_t taken = 1; taken <= most; ++taken) {
+      first = first + cells.at(levels[taken - 1].code);
+      last = last + cells.at(levels[levels.size() - taken].code);
+      attempt(best, 2 * taken, first);
+      attempt(best, 2 * taken + 1, last);
+    }
+  }
+};
+
+}  // namespace
+
+Split BlockSearch::best(double least) const {
+  const Screen screen(simd, rules, node.total, cells);
+  FieldSums fields;
+  Split best;
+  // Whole columns are rated first and tried from the highest down, so that few are tried at all.
+  std::array<std::pair<float, uint32_t>, kGroupColumns> rated{};
+  size_t waiting = 0;
+  for (const uint32_t index : block.features) {
+    if (!allows(node.features, index)) continue;
+    const FeatureSearch one(*this, index, fields);
+    if (one.feature.categorical && !is_one_hot(one.feature, rules)) {
+      one.try_partitions(best);
+    } else if (one.feature.categorical || one.feature.codes < kScreenedCodes) {
+      one.for_each_position(
+          [&](uint32_t position, Sum left) { one.attempt(best, position, left); });
+    } else if (one.feature.storage == Storage::column) {
+      rated[waiting++] = {one.rate(screen), index};
+    } else {
+      one.try_rated(best, screen, least);
+    }
+  }
+  for (; waiting > 0; --waiting) {
+    auto* highest = std::max_element(rated.data(), rated.data() + waiting);
+    if (highest->first < screen.rating_for(std::max(least, best.score))) break;
+    FeatureSearch(*this, highest->second, fields).try_rated(best, screen, least);
+    *highest = rated[waiting - 1];
+  }
+  return best;
+}
+
+std::vector<uint16_t> BlockSearch::levels_of(const Split& split) const {
+  FieldSums fields;
+  const FeatureSearch one(*this, split.feature, fields);
+  if (is_one_hot(one.feature, rules)) return one_hot_set(one.feature, split.position);
+  const std::span<const Level> levels = one.ordered_levels();
+  const size_t taken = split.position / 2;
+  std::vector<uint16_t> codes;
+  for (const Level& level : split.position % 2 == 0 ? levels.first(taken) : levels.last(taken)) {
+    codes.push_back(static_cast<uint16_t>(level.code));
+  }
+  return codes;
+}
+
+void BlockSearch::vote(const Votes& votes) const {
+  FieldSums fields;
+  const double own_score = fit_weight(node.total, rules, node.bounds).score;
+  for (const uint32_t index : block.features) {
+    if (!allows(node.features, index)) continue;
+    const FeatureSearch one(*this, index, fields);
+    double* entries = votes.entries + 2 * votes.first_code[index];
+    const auto vote = [&](Sum left) {
+      return vote_for(left, node.total, own_score, rules, node.bounds, one.trend);
+    };
+    std::array<double, 2> gains{};
+    one.for_each_position([&](size_t position, Sum left) {
+      if (position == 0 || one.feature.categorical || !one.cells.at(position).empty()) {
+        gains[0] = vote(left);
+        gains[1] = one.missing.empty() ? gains[0] : vote(left + one.missing);
+      }
+      entries[2 * position] += gains[0];
+      entries[2 * position + 1] += gains[1];
+    });
+  }
+}
+
+Split Votes::elect() const {
+  Split best;
+  for (uint32_t feature = 0; feature + 1 < first_code.size(); ++feature) {
+    for (uint64_t at = 2 * first_code[feature]; at < 2 * first_code[feature + 1]; ++at) {
+      if (entries[at] > std::max(best.score, 0.0)) {
+        best = {entries[at], feature, static_cast<uint32_t>(at / 2 - first_code[feature]),
+                at % 2 == 1};
+      }
+      entries[at] = 0;
+    }
+  }
+  return best;
+}
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,49 @@
+// Split search over one block of a node's histogram.
+#pragma once
+#include <span>
+#include <vector>
+
+#include "backend/tree_engine.hpp"
+#include "cpu/histogram.hpp"
+
+namespace leanboost::cpu {
+
+struct Level {
+  double key;
+  uint32_t code;
+};
+
+// One worker's. Each array has room for any feature's codes and kCellSlack more.
+struct SearchScratch {
+  float* ratings = nullptr;
+  Level* levels = nullptr;
+};
+
+// The table of a symmetric level: two entries, by side for missing values, per code of a feature.
+struct Votes {
+  double* entries = nullptr;
+  std::vector<uint64_t> first_code;  // per feature, and one more
+
+  // The best entry above zero. Clears the table.
+  Split elect() const;
+};
+
+struct BlockSearch {
+  Simd simd;
+  const BinLayout& bins;
+  const HistogramLayout& layout;
+  const Block& block;
+  Histogram cells;  // the node's, whole
+  const Child& node;
+  const SplitRules& rules;
+  std::span<const int8_t> trends;
+  SearchScratch scratch;
+
+  // The block's best split, if it scores `least` or more; otherwise any of its splits, or none.
+  [[nodiscard]] Split best(double least) const;
+  // The codes that a categorical split of this block sends left.
+  [[nodiscard]] std::vector<uint16_t> levels_of(const Split& split) const;
+  void vote(const Votes& votes) const;
+};
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,147 @@
+#include "cpu/search_screen.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/intrinsics.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+// Covers the dozen roundings, of 2^-24 each, between a rating and the score.
+constexpr double kLeeway = 1 - 2e-6;
+
+using Terms = Screen::Terms;
+
+template <class Integer>
+float rating(const Terms& terms, Integer left_g, Integer left_h) {
+  const Integer right_g = static_cast<Integer>(terms.total.g) - left_g;
+  const Integer right_h = static_cast<Integer>(terms.total.h) - left_h;
+  const auto pull = [&terms](Integer g) {
+    return greater(std::fabs(static_cast<float>(g)) * terms.g_scale - terms.alpha, 0.0F);
+  };
+  const float x = pull(left_g);
+  const float y = pull(right_g);
+  const float a = static_cast<float>(left_h) * terms.h_scale + terms.lambda;
+  const float b = static_cast<float>(right_h) * terms.h_scale + terms.lambda;
+  const float score = (x * x * b + y * y * a) / (a * b);
+  return lesser(left_h, right_h) >= static_cast<Integer>(terms.least_h) ? score : -1;
+}
+
+// Running sums are made a run at a time by scalar code, and rated by vector code.
+float rate_portably(const Terms& terms, const Histogram& cells, uint32_t count, Sum start,
+                    float* ratings) {
+  constexpr uint32_t kRun = 256;
+  // NOLINTBEGIN(*-member-init): written before they are read
+  std::array<int64_t, kRun> g;
+  std::array<int64_t, kRun> h;
+  std::array<int64_t, kRun> rows;
+  // NOLINTEND(*-member-init)
+  if (cells.h == nullptr) start.g = start.g * (int64_t{1} << 32) + start.h;
+  for (uint32_t first = 0; first < count; first += kRun) {
+    const uint32_t run = std::min(kRun, count - first);
+    float* out = ratings + first;
+    if (cells.h == nullptr) {
+      for (uint32_t i = 0; i < run; ++i) g[i] = start.g += cells.g[first + i];
+      for (uint32_t i = 0; i < run; ++i) {
+        out[i] = rating(terms, static_cast<int32_t>(g[i] >> 32), static_cast<int32_t>(g[i]));
+      }
+    } else {
+      for (uint32_t i = 0; i < run; ++i) {
+        g[i] = start.g += cells.g[first + i];
+        h[i] = start.h += cells.h[first + i];
+      }
+      for (uint32_t i = 0; i < run; ++i) out[i] = rating(terms, g[i], h[i]);
+    }
+    if (cells.rows == nullptr) continue;
+    for (uint32_t i = 0; i < run; ++i) rows[i] = start.rows += cells.rows[first + i];
+    for (uint32_t i = 0; i < run; ++i) {
+      out[i] = lesser(rows[i], terms.total.rows - rows[i]) >= terms.least_rows ? out[i] : -1;
+    }
+  }
+  int32_t highest = bits_as<int32_t>(-1.0F);  // as integers, the maximum vectorises
+  for (uint32_t i = 0; i < count; ++i) highest = greater(highest, bits_as<int32_t>(ratings[i]));
+  return bits_as<float>(highest);
+}
+
+#ifdef LB_X86
+// The running sums of eight cells, after `carry`, which moves on past them.
+LB_AVX512 inline __m512i running_sums(const int64_t* cells, __m512i& carry) {
+  const __m512i zero = _mm512_setzero_si512();
+  __m512i sums = _mm512_loadu_si512(cells);
+  sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 7));
+  sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 6));
+  sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 4));
+  const __m512i before = carry;
+  carry = _mm512_add_epi64(carry, _mm512_permutexvar_epi64(_mm512_set1_epi64(7), sums));
+  return _mm512_add_epi64(sums, before);
+}
+
+// The usual case: packed cells, no row counts and no L1 penalty.
+LB_AVX512 float rate_packed(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
+                            float* ratings) {
+  const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+  const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
+  const __m512i total_g = _mm512_set1_epi32(static_cast<int32_t>(terms.total.g));
+  const __m512i total_h = _mm512_set1_epi32(static_cast<int32_t>(terms.total.h));
+  const __m512i least_h = _mm512_set1_epi32(static_cast<int32_t>(terms.least_h));
+  const __m512 h_scale = _mm512_set1_ps(terms.h_scale);
+  const __m512 lambda = _mm512_set1_ps(terms.lambda);
+  const __m512 none = _mm512_set1_ps(-1);
+  __m512i carry = _mm512_set1_epi64(start.g * (int64_t{1} << 32) + start.h);
+  __m512 highest = none;
+  for (uint32_t first = 0; first < count; first += 16) {
+    const __m512i low = running_sums(cells + first, carry);
+    const __m512i high = running_sums(cells + first + 8, carry);
+    const __m512i left_g = _mm512_permutex2var_epi32(low, odd, high);
+    const __m512i left_h = _mm512_permutex2var_epi32(low, even, high);
+    const __m512i right_h = _mm512_sub_epi32(total_h, left_h);
+    auto valid = static_cast<__mmask16>(_bzhi_u32(0xFFFF, lesser(count - first, 16U)));
+    valid = _mm512_mask_cmpge_epi32_mask(valid, _mm512_min_epi32(left_h, right_h), least_h);
+    const __m512 x = _mm512_cvtepi32_ps(left_g);
+    const __m512 y = _mm512_cvtepi32_ps(_mm512_sub_epi32(total_g, left_g));
+    const __m512 a = _mm512_fmadd_ps(_mm512_cvtepi32_ps(left_h), h_scale, lambda);
+    const __m512 b = _mm512_fmadd_ps(_mm512_cvtepi32_ps(right_h), h_scale, lambda);
+    const __m512 score =
+        _mm512_mask_div_ps(none, valid, _mm512_fmadd_ps(x * x, b, y * y * a), a * b);
+    _mm512_storeu_ps(ratings + first, score);
+    highest = _mm512_max_ps(highest, score);
+  }
+  return _mm512_reduce_max_ps(highest);
+}
+#endif
+
+}  // namespace
+
+Screen::Screen(Simd simd, const SplitRules& rules, Sum total, const Histogram& cells)
+    : simd_(simd) {
+  // Hessians become shares of the node's curvature, and gradient sums stay below 2^32.
+  const double lambda = lesser(rules.lambda / rules.h_unit, 1e300);
+  const double curvature = greater(static_cast<double>(total.h) + lambda, 1.0);
+  const double g_scale = cells.h == nullptr ? 1 : 0x1p-30;
+  const double least_h =
+      greater(rules.min_child_weight / rules.h_unit * kLeeway,
+              cells.row_shift < 0 ? 0 : static_cast<double>(rules.min_rows << cells.row_shift));
+  terms_ = {
+      total,
+      static_cast<float>(g_scale),
+      static_cast<float>(1 / curvature),
+      static_cast<float>(lambda / curvature),
+      static_cast<float>(lesser(rules.alpha / rules.g_unit * g_scale * kLeeway, 1e38)),
+      greater<int64_t>(1, static_cast<int64_t>(lesser(least_h, static_cast<double>(total.h)))),
+      rules.min_rows};
+  const double g_unit = rules.g_unit / g_scale;
+  rating_per_score_ = curvature * rules.h_unit / (g_unit * g_unit) * kLeeway;
+}
+
+float Screen::rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const {
+#ifdef LB_X86
+  if (simd_ == Simd::avx512 && cells.h == nullptr && cells.rows == nullptr && terms_.alpha == 0) {
+    return rate_packed(terms_, cells.g, count, start, ratings);
+  }
+#endif
+  return vectorised(
+      simd_, [=, terms = terms_] { return rate_portably(terms, cells, count, start, ratings); });
+}
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,191 @@
+// The start of a tree: sampling its rows, then scaling and rounding its gradients.
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "cpu/tree_engine.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+constexpr uint32_t kBlockRows = 16384;  // few enough for sums of narrow gradients in 32 bits
+
+// What one block of rows adds to one tree's root.
+struct Tally {
+  std::array<uint32_t, 4> range{};  // GradientRange's floats, as bits
+  uint32_t rows = 0;
+  uint32_t rows_before = 0;
+  uint32_t starved = 0;
+  Sum total;
+};
+
+// A block of rows. With kPlain, they have neither weights nor keys, and all are sampled.
+template <bool kPlain>
+struct RowBlock {
+  TreeStart start;
+  const float* weights;
+  const uint32_t* keys;
+  uint32_t begin;
+  uint32_t end;
+
+  [[nodiscard]] uint32_t key(size_t row) const {
+    return kPlain || keys == nullptr ? static_cast<uint32_t>(row) : keys[row];
+  }
+  // Zero for a row that sits out.
+  [[nodiscard]] float weight(size_t row) const {
+    if (kPlain) return 1;
+    const float weight = weights == nullptr ? 1 : weights[row];
+    return row_hash(start.sample_salt, key(row)) <= start.sample_limit ? weight : 0;
+  }
+  // Zero for a row that sits out, whatever its gradient holds.
+  [[nodiscard]] Gradient gradient(size_t row, float weight) const {
+    const uint32_t keep = weight > 0 ? UINT32_MAX : 0;
+    return {bits_as<float>(bits_as<uint32_t>(start.gradients[row].g) & keep),
+            bits_as<float>(bits_as<uint32_t>(start.gradients[row].h) & keep)};
+  }
+
+  void measure(Tally& tally) const {
+    const auto magnitude = [](float value) { return bits_as<uint32_t>(value) & 0x7FFFFFFF; };
+    uint32_t g = 0;
+    uint32_t h = 0;
+    uint32_t weighted_g = 0;
+    uint32_t weighted_h = 0;
+    uint32_t rows = 0;
+    for (size_t row = begin; row < end; ++row) {
+      const float factor = weight(row);
+      const Gradient own = gradient(row, factor);
+      g = greater(g, magnitude(own.g));
+      h = greater(h, magnitude(own.h));
+      weighted_g = greater(weighted_g, magnitude(own.g * factor));
+      weighted_h = greater(weighted_h, magnitude(own.h * factor));
+      rows += factor > 0 ? 1 : 0;
+    }
+    tally = {{g, h, weighted_g, weighted_h}, rows};
+  }
+
+  void pack(const GradientScale scale, uint32_t* __restrict packed, Tally& tally) const {
+    int32_t g = 0;
+    int32_t h = 0;
+    uint32_t starved = 0;
+    for (size_t row = begin; row < end; ++row) {
+      const float factor = weight(row);
+      const Gradient own = gradient(row, factor);
+      const uint32_t both = scale.pack(own, factor, row_hash(start.rounding_salt, key(row)));
+      packed[row] = both;
+      g += static_cast<int32_t>(both) >> 16;
+      h += static_cast<int32_t>(both & 0xFFFF);
+      starved += scale.starves(own, factor) ? 1 : 0;
+    }
+    tally.total = {g, h};
+    tally.starved = starved;
+  }
+
+  void list(uint32_t* order, const Tally& tally) const {
+    order += tally.rows_before;
+    if (tally.rows == end - begin) return std::iota(order, order + tally.rows, begin);
+    for (uint32_t row = begin, listed = 0; listed < tally.rows; ++row) {
+      order[listed] = row;
+      listed += weight(row) > 0 ? 1 : 0;
+    }
+  }
+
+  void widen(const GradientScale scale, Tally& tally) const {
+    Sum total;
+    for (size_t row = begin; row < end; ++row) {
+      const float factor = weight(row);
+      total = total + scale.widen(gradient(row, factor), factor);
+    }
+    tally.total = {total.g, total.h};
+  }
+};
+
+std::vector<uint32_t> wanted_columns(const BinLayout& bins, FeatureMask mask) {
+  std::vector<uint32_t> columns(bins.groups.size());
+  for (uint32_t index = 0; index < bins.features.size(); ++index) {
+    const FeatureBins& feature = bins.features[index];
+    const bool dense = feature.storage == Storage::column || feature.storage == Storage::packed;
+    if (dense && allows(mask, index)) columns[feature.group] |= 1U << feature.column;
+  }
+  return columns;
+}
+
+// Where every row adds the same power of two to h, the hessian counts the rows as well.
+int row_shift_of(const TreeRoot& root) {
+  if (!root.scale.narrow) return -1;
+  const float largest = root.range.weighted_h * root.scale.narrow_h;
+  const bool constant = largest == 0x1p14F && root.total.h == int64_t{root.rows} << 14;
+  return constant ? 14 : -1;
+}
+
+}  // namespace
+
+void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
+  job_.interrupt.poll();
+  const auto rows = static_cast<uint32_t>(bins_.rows);
+  const size_t blocks = divide_up(rows, kBlockRows);
+  std::vector<Tally> tallies(starts.size() * blocks);
+  const auto tallies_of = [&](size_t tree) { return std::span(&tallies[tree * blocks], blocks); };
+  const auto pass = [&](const auto& body) {
+    run(crew_for(bins_.rows * starts.size()), tallies.size(), [&](size_t task, int /*worker*/) {
+      const size_t tree = task / blocks;
+      const auto first = static_cast<uint32_t>(task % blocks * kBlockRows);
+      const uint32_t end = std::min(rows, first + kBlockRows);
+      const TreeStart& start = starts[tree];
+      if (weights_ == nullptr && keys_ == nullptr && start.sample_limit == UINT32_MAX) {
+        const RowBlock<true> block{start, nullptr, nullptr, first, end};
+        return vectorised(job_.simd, [&, block] { body(block, tree, tallies[task]); });
+      }
+      const RowBlock<false> block{start, weights_, keys_, first, end};
+      vectorised(job_.simd, [&, block] { body(block, tree, tallies[task]); });
+    });
+  };
+
+  pass([](const auto block, size_t /*tree*/, Tally& tally) { block.measure(tally); });
+  bool finite = true;
+  for (size_t tree = 0; tree < starts.size(); ++tree) {
+    TreeRoot& root = roots[tree] = {};
+    std::array<uint32_t, 4> range{};
+    for (Tally& tally : tallies_of(tree)) {
+      for (size_t i = 0; i < range.size(); ++i) range[i] = std::max(range[i], tally.range[i]);
+      tally.rows_before = std::exchange(root.rows, root.rows + tally.rows);
+    }
+    root.range = std::bit_cast<GradientRange>(range);
+    finite = finite && root.range.is_finite();
+    root.scale = GradientScale(root.range, total_weight_);
+  }
+  if (!finite) return;
+
+  pass([&](const auto block, size_t tree, Tally& tally) {
+    const Lane& lane = buffers_.lanes[tree];
+    if (roots[tree].rows > kAlwaysWideRows) block.pack(roots[tree].scale, lane.by_row, tally);
+    block.list(lane.order, tally);
+  });
+  bool all_narrow = true;
+  for (size_t tree = 0; tree < starts.size(); ++tree) {
+    GradientCensus census{roots[tree].rows};
+    for (const Tally& tally : tallies_of(tree)) census.starved += tally.starved;
+    roots[tree].scale.choose_width(census);
+    all_narrow = all_narrow && roots[tree].scale.narrow;
+  }
+  if (!all_narrow) {
+    pass([&](const auto block, size_t tree, Tally& tally) {
+      if (!roots[tree].scale.narrow) block.widen(roots[tree].scale, tally);
+    });
+  }
+
+  for (size_t tree = 0; tree < starts.size(); ++tree) {
+    TreeRoot& root = roots[tree];
+    for (const Tally& tally : tallies_of(tree)) root.total = root.total + tally.total;
+    root.total.rows = rules_.min_rows > 1 ? root.rows : 0;
+    Lane& lane = buffers_.lanes[tree];
+    lane.gradients = {starts[tree].gradients, weights_, lane.by_row, root.scale};
+    lane.rules = rules_;
+    lane.rules.g_unit = root.scale.g_unit();
+    lane.rules.h_unit = root.scale.h_unit();
+    lane.rows = root.rows;
+    lane.row_shift = rules_.min_rows > 1 ? row_shift_of(root) : -1;
+    lane.wanted_columns = wanted_columns(bins_, starts[tree].features);
+  }
+}
+
+}  // namespace leanboost::cpu

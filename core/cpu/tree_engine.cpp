@@ -1,0 +1,115 @@
+#include "cpu/tree_engine.hpp"
+
+#include <algorithm>
+
+#include "cpu/cpu.hpp"
+
+namespace leanboost::cpu {
+
+TreeBuffers::TreeBuffers(Arena& arena, const EngineShape& shape)
+    : lanes(shape.lanes), workers(shape.threads), slot_planes(shape.counts_rows ? 3 : 2) {
+  const BinLayout& bins = *shape.sets[0].layout;
+  const HistogramSize size(bins);
+  uint64_t most_rows = 0;  // the first lane also holds what locate() finds
+  for (const BinnedShape& set : shape.sets) most_rows = std::max(most_rows, set.layout->rows);
+  for (Lane& lane : lanes) {
+    lane.order = arena.take<uint32_t>("row order", bins.rows);
+    lane.marked = arena.take<uint32_t>("row order", bins.rows);
+    lane.by_row = arena.take<uint32_t>("rounded gradients and leaves",
+                                       &lane == lanes.data() ? most_rows : bins.rows);
+  }
+  slots = arena.take<int64_t>("histogram slots", shape.slots * slot_planes * size.cells);
+  for (WorkerScratch& worker : workers) {
+    const auto plane = [&] { return arena.take<int64_t>("thread scratch", size.largest_part); };
+    worker.cells = {plane(), plane(), shape.counts_rows ? plane() : nullptr};
+    worker.search = {arena.take<float>("thread scratch", size.most_codes + 2 * kCellSlack),
+                     arena.take<Level>("thread scratch", size.most_codes)};
+  }
+  if (shape.column_copy) {
+    by_column = arena.take<uint8_t>("bins by column", bins.rows * bins.dense_row_bytes + kBinSlack);
+  }
+  if (shape.symmetric) {
+    uint64_t codes = 0;
+    for (const FeatureBins& feature : bins.features) codes += feature.codes;
+    votes = arena.take<double>("level votes", 2 * codes);
+  }
+  // Never touched: it stands for the page of the spill file that is mapped in at the time.
+  arena.take<std::byte>("page of spilled bins", shape.page_bytes);
+}
+
+Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInput& input)
+    : job_(job),
+      bins_(*shape.sets[0].layout),
+      layout_(bins_),
+      buffers_(arena, shape),
+      weights_(input.weights),
+      keys_(input.keys),
+      total_weight_(input.total_weight),
+      trends_(input.trends.begin(), input.trends.end()),
+      rules_(input.rules),
+      row_cost_(bins_.dense_row_bytes +
+                2 * bins_.sparse_entries / greater<uint64_t>(bins_.rows, 1) + 4) {
+  for (size_t i = 0; i < input.sets.size(); ++i) {
+    const BinStore& store = *input.sets[i];
+    const BinLayout* layout = shape.sets[i].layout;
+    sets_.push_back({&store, {layout, store.view()}, {{0, layout->rows}}});
+    if (store.placement() == Placement::spilled) sets_.back().pages = store.pages(shape.page_bytes);
+  }
+  if (shape.column_copy) {
+    CodeSource& codes = sets_[0].codes;
+    job.for_blocks(bins_.rows, 8192, [&](size_t begin, size_t end, int /*worker*/) {
+      copy_by_column(codes, begin, end, buffers_.by_column);
+    });
+    codes.by_column = buffers_.by_column;
+  }
+  if (shape.symmetric) {
+    votes_ = {buffers_.votes, {0}};
+    for (const FeatureBins& feature : bins_.features) {
+      votes_.first_code.push_back(votes_.first_code.back() + feature.codes);
+    }
+    std::fill_n(votes_.entries, 2 * votes_.first_code.back(), 0);
+  }
+}
+
+Engine::Crew Engine::crew_for(uint64_t cost) const {
+  constexpr uint64_t kCostPerThread = 16384;
+  return {
+      static_cast<int>(std::clamp<uint64_t>(cost / kCostPerThread, 1, buffers_.workers.size()))};
+}
+
+void Engine::run(Crew crew, size_t tasks, FunctionRef<void(size_t, int)> task) {
+  run_tasks(crew.threads, tasks, [&](size_t index, int worker) {
+    if (crew.worker + worker == 0 && index % 4 == 3) job_.interrupt.poll();
+    task(index, crew.worker + worker);
+  });
+}
+
+void Engine::for_pages(const Set& set, FunctionRef<void(RowRange)> visit) {
+  for (const RowRange page : set.pages) {
+    visit(page);
+    if (set.store->placement() == Placement::spilled) set.store->evict();
+  }
+}
+
+Rows Engine::within(const Lane& lane, Rows rows, RowRange range) const {
+  const uint32_t* begin = lane.order + rows.begin;
+  const uint32_t* end = begin + rows.count;
+  if (range.begin > 0) begin = std::lower_bound(begin, end, range.begin);
+  if (range.end < bins_.rows) end = std::lower_bound(begin, end, range.end);
+  return {static_cast<uint32_t>(begin - lane.order), static_cast<uint32_t>(end - begin)};
+}
+
+std::mutex& Engine::lock_for(const void* address) {
+  return locks_[reinterpret_cast<uintptr_t>(address) % locks_.size()];
+}
+
+std::unique_ptr<TreeEngine> make_tree_engine(Job& job, Arena& arena, const EngineShape& shape,
+                                             const EngineInput& input) {
+  return std::make_unique<Engine>(job, arena, shape, input);
+}
+
+void lay_out_tree_engine(Arena& arena, const EngineShape& shape) {
+  const TreeBuffers measured(arena, shape);
+}
+
+}  // namespace leanboost::cpu

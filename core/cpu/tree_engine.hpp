@@ -1,0 +1,145 @@
+// The CPU's tree engine. tree_begin.cpp, tree_expand.cpp and tree_finish.cpp hold its three stages.
+#pragma once
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "backend/tree_engine.hpp"
+#include "cpu/partition.hpp"
+#include "cpu/search.hpp"
+
+namespace leanboost::cpu {
+
+// One tree in the making.
+struct Lane {
+  uint32_t* order = nullptr;   // the sampled rows, node by node, ascending within each
+  uint32_t* marked = nullptr;  // beside `order`, for partitions
+  uint32_t* by_row = nullptr;  // packed gradients while the tree grows, then leaves
+
+  RowGradients gradients;
+  SplitRules rules;
+  uint32_t rows = 0;
+  int row_shift = -1;                    // as in Histogram
+  std::vector<uint32_t> wanted_columns;  // per group
+};
+
+// A run of one family's rows, within one page.
+struct Piece {
+  uint32_t owner = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  uint32_t lefts = 0;
+  uint32_t lefts_before = 0;
+};
+
+// A histogram to fill from rows.
+struct Build {
+  const Lane* lane = nullptr;
+  Rows rows;
+  Histogram cells;
+  bool by_block = false;  // each dense block is filled by the task that searches it
+};
+
+struct FamilyWork {
+  Family* family = nullptr;
+  std::array<Build, 2> builds;  // by child; without a lane where there is none
+  int derived = -1;             // the child that is the parent less its sibling
+  Histogram parent;
+};
+
+// One run of rows added to one part of a build: a group or, after those, the sparse cells.
+struct Fill {
+  const Build* build = nullptr;
+  uint32_t part = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  bool alone = false;  // no other task writes to these cells meanwhile
+};
+
+// What one worker writes to. The lists keep their room from call to call.
+struct alignas(64) WorkerScratch {
+  Histogram cells;  // for the largest part
+  SearchScratch search;
+  std::vector<Piece> pieces;
+  std::vector<Fill> fills;
+};
+
+// The engine's one layout function.
+struct TreeBuffers {
+  TreeBuffers(Arena& arena, const EngineShape& shape);
+
+  std::vector<Lane> lanes;
+  std::vector<WorkerScratch> workers;
+  int64_t* slots = nullptr;
+  uint64_t slot_planes = 0;
+  uint8_t* by_column = nullptr;
+  double* votes = nullptr;
+};
+
+class Engine final : public TreeEngine {
+ public:
+  Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInput& input);
+
+  void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) override;
+  void expand(std::span<Family> families) override;
+  void finish(std::span<FinishedTree> trees) override;
+  Split elect() override { return votes_.elect(); }
+  void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) override;
+  const uint32_t* locate(size_t set, const BinTree& tree) override;
+
+ private:
+  struct Set {
+    const BinStore* store = nullptr;
+    CodeSource codes;
+    std::vector<RowRange> pages;  // one, unless it is spilled
+  };
+
+  // Several threads, or else one worker that is already running a task.
+  struct Crew {
+    int threads = 1;
+    int worker = 0;
+  };
+
+  struct Part {
+    uint64_t first_cell = 0;
+    uint64_t cells = 0;
+  };
+
+  // As many threads as have something to gain from `cost`, counted in histogram additions.
+  [[nodiscard]] Crew crew_for(uint64_t cost) const;
+  void run(Crew crew, size_t tasks, FunctionRef<void(size_t, int)> task);
+  // Calls visit(page) for each page of a set, and evicts the page after.
+  static void for_pages(const Set& set, FunctionRef<void(RowRange)> visit);
+  // The part of `rows` whose row numbers lie in `range`.
+  [[nodiscard]] Rows within(const Lane& lane, Rows rows, RowRange range) const;
+
+  void grow_families(Crew crew, std::span<FamilyWork> works);
+  void partition(Crew crew, std::span<FamilyWork> works);
+  void choose_builds(Crew crew, std::span<FamilyWork> works);
+  void fill_by_rows(Crew crew, std::span<FamilyWork> works);
+  [[nodiscard]] Part part_of(uint32_t part) const;
+  void fill(const Fill& fill, int worker);
+  void search_block(FamilyWork& work, uint32_t block, int worker);
+  [[nodiscard]] Histogram slot_cells(uint32_t slot, const Lane& lane, uint32_t rows) const;
+  std::mutex& lock_for(const void* address);
+
+  void for_row_ranges(const Set& set, size_t trees, FunctionRef<void(size_t, RowRange)> task);
+  void settle(const Lane& lane, FinishedTree& tree, RowRange range);
+
+  Job& job_;
+  const BinLayout& bins_;
+  HistogramLayout layout_;
+  TreeBuffers buffers_;
+  std::vector<Set> sets_;
+  const float* weights_;
+  const uint32_t* keys_;
+  double total_weight_;
+  std::vector<int8_t> trends_;
+  SplitRules rules_;
+  Votes votes_;
+  uint64_t row_cost_;  // the additions for one row
+  std::vector<FamilyWork> works_;
+  std::array<std::mutex, 61> locks_;
+};
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,262 @@
+// Splitting nodes and searching their children. A family that is a small share of its batch is one
+// task from partition to search, and stays in one core's cache. The others go through the same
+// stages together, with each stage shared out among the threads.
+#include <algorithm>
+
+#include "cpu/tree_engine.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+constexpr uint32_t kPieceRows = 16384;
+
+// Calls visit(begin, end) for `count` nearly equal runs of `rows`.
+template <class Visit>
+void cut_into(Rows rows, uint64_t count, const Visit& visit) {
+  for (uint64_t i = 0; i < count; ++i) {
+    visit(static_cast<uint32_t>(rows.begin + rows.count * i / count),
+          static_cast<uint32_t>(rows.begin + rows.count * (i + 1) / count));
+  }
+}
+
+}  // namespace
+
+void Engine::expand(std::span<Family> families) {
+  job_.interrupt.poll();
+  const auto cost_of = [this](const FamilyWork& work) {
+    return work.family->rows.count * row_cost_ / (work.family->is_root ? 1 : 2) + 2 * layout_.cells;
+  };
+  works_.clear();
+  uint64_t cost = 0;
+  for (Family& family : families) cost += cost_of(works_.emplace_back(FamilyWork{&family}));
+  const Crew crew = crew_for(cost);
+  // Votes add up in order, and a spilled page is to be read once for the whole batch.
+  if (votes_.entries != nullptr || sets_[0].store->placement() == Placement::spilled) {
+    return grow_families(crew, works_);
+  }
+
+  std::sort(works_.begin(), works_.end(),
+            [&](const FamilyWork& a, const FamilyWork& b) { return cost_of(a) > cost_of(b); });
+  size_t large = 0;
+  while (crew.threads > 1 && large < works_.size() &&
+         cost_of(works_[large]) * crew.threads * 8 > cost * (8 + (large == 0 ? 1 : 0))) {
+    cost -= cost_of(works_[large++]);
+  }
+  if (large > 0) grow_families(crew, {works_.data(), large});
+  run(crew, works_.size() - large,
+      [&](size_t task, int worker) { grow_families({1, worker}, {&works_[large + task], 1}); });
+}
+
+void Engine::grow_families(Crew crew, std::span<FamilyWork> works) {
+  partition(crew, works);
+  choose_builds(crew, works);
+  fill_by_rows(crew, works);
+  const size_t blocks = layout_.blocks.size();
+  if (votes_.entries != nullptr) {
+    return run(crew, blocks, [&](size_t block, int worker) {
+      for (FamilyWork& work : works) search_block(work, static_cast<uint32_t>(block), worker);
+    });
+  }
+  run(crew, works.size() * blocks, [&](size_t task, int worker) {
+    search_block(works[task / blocks], static_cast<uint32_t>(task % blocks), worker);
+  });
+}
+
+void Engine::partition(Crew crew, std::span<FamilyWork> works) {
+  std::vector<Piece>& pieces = buffers_.workers[crew.worker].pieces;
+  pieces.clear();
+  for_pages(sets_[0], [&](RowRange page) {
+    const size_t first = pieces.size();
+    for (uint32_t owner = 0; owner < works.size(); ++owner) {
+      const Family& family = *works[owner].family;
+      if (family.is_root) continue;
+      const Rows rows = within(buffers_.lanes[family.lane], family.rows, page);
+      cut_into(rows, divide_up(rows.count, kPieceRows),
+               [&](uint32_t begin, uint32_t end) { pieces.push_back({owner, begin, end}); });
+    }
+    run(crew, pieces.size() - first, [&](size_t task, int /*worker*/) {
+      Piece& piece = pieces[first + task];
+      const Family& family = *works[piece.owner].family;
+      const Lane& lane = buffers_.lanes[family.lane];
+      piece.lefts =
+          mark(job_.simd, sets_[0].codes, family.rule, family.set.data(),
+               {lane.order + piece.begin, lane.order + piece.end}, lane.marked + piece.begin);
+    });
+  });
+
+  for (const FamilyWork& work : works) {
+    Family& family = *work.family;
+    family.children[0].rows = {family.rows.begin, family.is_root ? family.rows.count : 0};
+  }
+  for (Piece& piece : pieces) {
+    uint32_t& lefts = works[piece.owner].family->children[0].rows.count;
+    piece.lefts_before = std::exchange(lefts, lefts + piece.lefts);
+  }
+  for (const FamilyWork& work : works) {
+    Family& family = *work.family;
+    const uint32_t lefts = family.children[0].rows.count;
+    family.children[1].rows = {family.rows.begin + lefts, family.rows.count - lefts};
+  }
+  run(crew, pieces.size(), [&](size_t task, int /*worker*/) {
+    const Piece& piece = pieces[task];
+    const Family& family = *works[piece.owner].family;
+    const Lane& lane = buffers_.lanes[family.lane];
+    const uint32_t rights_before = piece.begin - family.rows.begin - piece.lefts_before;
+    scatter(job_.simd, {lane.marked + piece.begin, lane.marked + piece.end},
+            lane.order + family.rows.begin + piece.lefts_before,
+            lane.order + family.children[1].rows.begin + rights_before);
+  });
+}
+
+Histogram Engine::slot_cells(uint32_t slot, const Lane& lane, uint32_t rows) const {
+  int64_t* first = buffers_.slots + slot * buffers_.slot_planes * layout_.cells;
+  const bool packed = lane.gradients.scale.narrow && rows <= kNarrowRows;
+  const bool counted = lane.rules.min_rows > 1 && lane.row_shift < 0;
+  return {first, packed ? nullptr : first + layout_.cells,
+          counted ? first + 2 * layout_.cells : nullptr, lane.row_shift};
+}
+
+void Engine::choose_builds(Crew crew, std::span<FamilyWork> works) {
+  // Blocks are the better tasks, where there are enough of them to go round.
+  const bool by_block = sets_[0].store->placement() != Placement::spilled &&
+                        (crew.threads == 1 || bins_.groups.size() >= size_t{4} * crew.threads);
+  for (FamilyWork& work : works) {
+    Family& family = *work.family;
+    const Lane& lane = buffers_.lanes[family.lane];
+    const int larger = family.children[1].rows.count > family.children[0].rows.count ? 1 : 0;
+    if (family.parent_held && !family.is_root && family.children[larger].search) {
+      work.derived = larger;
+      work.parent = slot_cells(family.slots[0], lane, family.rows.count);
+    }
+    for (int side = 0; side < (family.is_root ? 1 : 2); ++side) {
+      Child& child = family.children[side];
+      const uint32_t slot = family.slots[side == larger ? 0 : 1];
+      child.slot = child.search ? slot : kNoSlot;
+      child.best = {};
+      if (!child.search && work.derived < 0) continue;
+      work.builds[side] = {side == work.derived ? nullptr : &lane, child.rows,
+                           slot_cells(slot, lane, child.rows.count), by_block};
+    }
+  }
+}
+
+void Engine::fill_by_rows(Crew crew, std::span<FamilyWork> works) {
+  const auto groups = static_cast<uint32_t>(bins_.groups.size());
+  const uint32_t parts = groups + (bins_.sparse_codes > 0 ? 1 : 0);
+  const auto for_each_part = [&](const auto& visit) {
+    for (const FamilyWork& work : works) {
+      for (const Build& build : work.builds) {
+        if (build.lane == nullptr) continue;
+        for (uint32_t part = build.by_block ? groups : 0; part < parts; ++part) visit(build, part);
+      }
+    }
+  };
+  std::vector<Fill>& fills = buffers_.workers[crew.worker].fills;
+  fills.clear();
+  uint64_t rows_to_add = 0;
+  for_each_part([&](const Build& build, uint32_t part) {
+    fills.push_back({&build, part});
+    rows_to_add += build.rows.count;
+  });
+  if (fills.empty()) return;
+  run(crew, fills.size(), [&](size_t task, int /*worker*/) {
+    const Part part = part_of(fills[task].part);
+    fills[task].build->cells.from(part.first_cell).clear(part.cells);
+  });
+
+  // A shared run goes through a worker's own cells, so it must be long enough to pay for that.
+  const uint64_t share =
+      rows_to_add / sets_[0].pages.size() / (crew.threads == 1 ? 1 : 4 * crew.threads);
+  for_pages(sets_[0], [&](RowRange page) {
+    fills.clear();
+    for_each_part([&](const Build& build, uint32_t part) {
+      const Rows rows = within(*build.lane, build.rows, page);
+      const uint64_t least = part < groups ? 1024 : 2 * bins_.sparse_codes / row_cost_;
+      const uint64_t runs = divide_up<uint64_t>(
+          rows.count, std::clamp<uint64_t>(std::max(share, least), 1, kNarrowRows));
+      cut_into(rows, runs, [&](uint32_t begin, uint32_t end) {
+        fills.push_back({&build, part, begin, end, runs == 1 || crew.threads == 1});
+      });
+    });
+    run(crew, fills.size(), [&](size_t task, int worker) { fill(fills[task], worker); });
+  });
+}
+
+Engine::Part Engine::part_of(uint32_t part) const {
+  if (part == bins_.groups.size()) return {layout_.dense_cells, bins_.sparse_codes};
+  return {layout_.blocks[part].first_cell, layout_.blocks[part].cells};
+}
+
+void Engine::fill(const Fill& fill, int worker) {
+  const Lane& lane = *fill.build->lane;
+  CellSource source{&sets_[0].codes.view};
+  if (fill.part < bins_.groups.size()) {
+    source = {source.bins, &bins_.groups[fill.part], layout_.blocks[fill.part].column_cells,
+              lane.wanted_columns[fill.part]};
+    if (source.wanted_columns == 0) return;
+  }
+  const Part part = part_of(fill.part);
+  const Histogram target = fill.build->cells.from(part.first_cell);
+  const bool narrow = lane.gradients.scale.narrow;
+  const bool direct = fill.alone && narrow == (target.h == nullptr);
+  const Histogram& scratch = buffers_.workers[worker].cells;
+  const Histogram own{scratch.g, narrow ? nullptr : scratch.h,
+                      target.rows == nullptr ? nullptr : scratch.rows};
+  for (uint32_t begin = fill.begin; begin < fill.end; begin += kNarrowRows) {
+    const std::span rows(lane.order + begin, std::min(kNarrowRows, fill.end - begin));
+    if (worker == 0 && begin > fill.begin) job_.interrupt.poll();
+    if (!direct) own.clear(part.cells);
+    accumulate(job_.simd, source, lane.gradients, rows, direct ? target : own);
+    if (direct) continue;
+    const std::lock_guard lock(lock_for(target.g));
+    add_cells(job_.simd, target, own, part.cells);
+  }
+}
+
+void Engine::search_block(FamilyWork& work, uint32_t index, int worker) {
+  Family& family = *work.family;
+  const Lane& lane = buffers_.lanes[family.lane];
+  const Block& block = layout_.blocks[index];
+  const bool dense = index < bins_.groups.size();
+  if (dense && lane.wanted_columns[index] == 0) return;
+  for (const Build& build : work.builds) {
+    if (build.lane == nullptr || !build.by_block || !dense) continue;
+    build.cells.from(block.first_cell).clear(block.cells);
+    fill({&build, index, build.rows.begin, build.rows.begin + build.rows.count, true}, worker);
+  }
+  if (work.derived >= 0) {
+    subtract_cells(job_.simd, work.builds[work.derived].cells.from(block.first_cell),
+                   work.parent.from(block.first_cell),
+                   work.builds[1 - work.derived].cells.from(block.first_cell), block.cells);
+  }
+  for (int side = 0; side < (family.is_root ? 1 : 2); ++side) {
+    Child& child = family.children[side];
+    if (!child.search) continue;
+    const BlockSearch search{job_.simd,
+                             bins_,
+                             layout_,
+                             block,
+                             work.builds[side].cells,
+                             child,
+                             lane.rules,
+                             trends_,
+                             buffers_.workers[worker].search};
+    if (votes_.entries != nullptr) {
+      search.vote(votes_);
+      continue;
+    }
+    std::unique_lock lock(lock_for(&child));
+    const double least = child.best.score;
+    lock.unlock();
+    const Split best = search.best(least);
+    if (best.score == kNoScore || best.score < least) continue;
+    std::vector<uint16_t> levels;
+    if (bins_.features[best.feature].categorical) levels = search.levels_of(best);
+    lock.lock();
+    if (!better(best, child.best)) continue;
+    child.best = best;
+    child.levels = std::move(levels);
+  }
+}
+
+}  // namespace leanboost::cpu

@@ -1,0 +1,33 @@
+// Monotone and interaction constraints, with the user's names and indices turned into features.
+#pragma once
+#include <array>
+#include <span>
+#include <vector>
+
+#include "loss/split.hpp"
+#include "model/schema.hpp"
+#include "model/tree.hpp"
+#include "params/params.hpp"
+
+namespace leanboost {
+
+struct Constraints {
+  // Throws InvalidArgument for an unknown column, a list of the wrong length, or a trend on a
+  // categorical column.
+  Constraints(const Params& params, const Schema& schema);
+
+  [[nodiscard]] int trend(uint32_t feature) const { return trends.empty() ? 0 : trends[feature]; }
+  // Clears the bit of each feature that may not join those already on a path.
+  void restrict_to_path(std::span<const uint32_t> path, std::vector<uint32_t>& mask) const;
+  // Brings refitted leaf weights back within the trends and `bounds`. Inner nodes get the mean of
+  // their children by cover.
+  void enforce(const Tree& tree, Bounds bounds, std::span<double> weights) const;
+
+  std::vector<int8_t> trends;                 // empty, or one per feature
+  std::vector<std::vector<uint32_t>> groups;  // features that may share a path, ascending
+};
+
+// The bounds of a split's two children, which meet halfway between their weights.
+std::array<Bounds, 2> split_bounds(Bounds parent, int trend, double left, double right);
+
+}  // namespace leanboost

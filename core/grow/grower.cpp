@@ -1,0 +1,150 @@
+#include "grow/grower.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace leanboost {
+
+SplitRules split_rules(const Params& params) {
+  return {.lambda = params.reg_lambda,
+          .alpha = params.reg_alpha,
+          .min_child_weight = params.min_child_weight,
+          .min_rows = params.min_data_in_leaf > 1 ? params.min_data_in_leaf : 0,
+          .max_cat_to_onehot = params.max_cat_to_onehot,
+          .max_cat_threshold = params.max_cat_threshold};
+}
+
+Grower::Grower(TreeEngine& engine, const Params& params, const Dataset& data,
+               const Constraints& constraints, GrowerOptions options)
+    : engine_(engine),
+      params_(params),
+      data_(data),
+      constraints_(constraints),
+      options_(options),
+      slots_(options.slots),
+      masks_(size_t{2} * options.batch) {}
+
+std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
+                                    std::span<const Gradient* const> gradients) {
+  const auto lanes = static_cast<uint32_t>(gradients.size());
+  slots_.clear();
+  saplings_.clear();
+  std::vector<TreeStart> starts;
+  for (uint32_t lane = 0; lane < lanes; ++lane) {
+    const uint64_t key = hash_of(params_.seed, round, first_tree + lane);
+    Sapling& sapling = saplings_.emplace_back(params_, data_, constraints_, key);
+    starts.push_back({gradients[lane], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
+                      static_cast<uint32_t>(params_.subsample * UINT32_MAX),
+                      static_cast<uint32_t>(hash_of(key, Draw::rounding)),
+                      sapling.sampler().tree_mask()});
+  }
+  std::vector<TreeRoot> roots(lanes);
+  engine_.begin(starts, roots);
+  for (uint32_t lane = 0; lane < lanes; ++lane) {
+    if (!roots[lane].range.is_finite()) {
+      throw InvalidArgument(concat("the gradients of round ", round + 1, " pass 3.4e38: scale the ",
+                                   "labels or weights down, or lower learning_rate"));
+    }
+    saplings_[lane].plant(lane, roots[lane], split_rules(params_), options_.bounds);
+  }
+
+  if (params_.grow_policy == GrowPolicy::symmetric) {
+    grow_symmetric();
+  } else {
+    std::vector<Request> requests;
+    for (Sapling& sapling : saplings_) {
+      if (sapling.may_split(sapling[0])) requests.push_back({&sapling[0], false});
+    }
+    expand(requests);
+    // A leaf limit that the depth limit already keeps leaves the order of splits without effect.
+    const bool binds = params_.max_depth == 0 || params_.max_depth > 31 ||
+                       params_.max_leaves < 1U << params_.max_depth;
+    params_.max_leaves > 0 && binds ? grow_in_turn() : grow_every_split();
+  }
+
+  std::vector<FinishedTree> finished(lanes);
+  for (uint32_t lane = 0; lane < lanes; ++lane) saplings_[lane].close(finished[lane]);
+  engine_.finish(finished);
+  std::vector<GrownTree> grown;
+  for (uint32_t lane = 0; lane < lanes; ++lane) {
+    grown.push_back(saplings_[lane].harvest(finished[lane]));
+  }
+  return grown;
+}
+
+bool Grower::sprout(Bud& bud) {
+  Sapling& sapling = saplings_[bud.lane];
+  sapling.make_children(bud);
+  const bool goes_on =
+      sapling.may_split(sapling[bud.left]) || sapling.may_split(sapling[bud.left + 1]);
+  if (!goes_on) release(bud);
+  return goes_on;
+}
+
+void Grower::release(Bud& bud) {
+  if (const uint32_t slot = slots_.claim(&bud.slot); slot != kNoSlot) slots_.free(slot);
+}
+
+void Grower::expand(std::span<const Request> requests,
+                    const std::vector<uint32_t>* level_features) {
+  for (size_t done = 0; done < requests.size(); done += options_.batch) {
+    expand_batch(requests.subspan(done, std::min<size_t>(options_.batch, requests.size() - done)),
+                 level_features);
+  }
+}
+
+void Grower::expand_batch(std::span<const Request> requests,
+                          const std::vector<uint32_t>* level_features) {
+  const auto child_of = [this](const Request& request, uint32_t side) -> Bud& {
+    return request.split ? saplings_[request.bud->lane][request.bud->left + side] : *request.bud;
+  };
+  families_.clear();
+  size_t slots_wanted = 0;
+  for (const Request& request : requests) {
+    Bud& bud = *request.bud;
+    Family& family = families_.emplace_back(Family{bud.lane, bud.rows, !request.split});
+    family.slots[0] = slots_.claim(&bud.slot);
+    family.parent_held = request.split && family.slots[0] != kNoSlot;
+    slots_wanted += (family.slots[0] == kNoSlot ? 1 : 0) + (request.split ? 1 : 0);
+    if (request.split) std::tie(family.rule, family.set) = std::tie(bud.rule, bud.set);
+    for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
+      const Bud& child = child_of(request, side);
+      const bool search = saplings_[bud.lane].may_split(child);
+      std::vector<uint32_t>& mask = masks_[2 * (families_.size() - 1) + side];
+      if (search && level_features == nullptr) mask = saplings_[bud.lane].features_for(child);
+      family.children[side] = {child.total, child.bounds,
+                               level_features == nullptr ? mask : *level_features, search};
+    }
+  }
+  slots_.make_room(slots_wanted);
+  for (Family& family : families_) {
+    if (family.slots[0] == kNoSlot) family.slots[0] = slots_.take();
+    if (!family.is_root) family.slots[1] = slots_.take();
+  }
+
+  engine_.expand(families_);
+
+  for (size_t index = 0; index < requests.size(); ++index) {
+    const Request& request = requests[index];
+    Family& family = families_[index];
+    request.bud->partitioned = request.split;
+    for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
+      Bud& bud = child_of(request, side);
+      Child& child = family.children[side];
+      bud.rows = child.rows;
+      if (!child.search) continue;
+      if (level_features == nullptr) {
+        saplings_[bud.lane].propose(bud, child.best, std::move(child.levels));
+        if (!bud.splittable) continue;
+      }
+      slots_.park(child.slot, &bud.slot, bud.rows.count);
+      std::replace(family.slots.begin(), family.slots.end(), child.slot, kNoSlot);
+    }
+    for (const uint32_t slot : family.slots) {
+      if (slot != kNoSlot) slots_.free(slot);
+    }
+  }
+}
+
+}  // namespace leanboost

@@ -1,0 +1,65 @@
+// The one driver of tree growth. It owns the policy, the constraints and the histogram slots, and
+// never touches a row. How it batches nodes depends on the back end and the plan; the tree does
+// not.
+#pragma once
+#include <span>
+#include <vector>
+
+#include "grow/sapling.hpp"
+#include "grow/slot_pool.hpp"
+
+namespace leanboost {
+
+// The part of the split rules that the parameters give.
+SplitRules split_rules(const Params& params);
+
+struct GrowerOptions {
+  uint32_t slots = 2;
+  uint32_t batch = 1;  // at most slots / 2
+  // Under max_leaves, expand more nodes than are sure to be kept, for the sake of fewer batches.
+  bool speculate = false;
+  Bounds bounds;  // of the root
+};
+
+class Grower {
+ public:
+  // All four must outlive the grower.
+  Grower(TreeEngine& engine, const Params& params, const Dataset& data,
+         const Constraints& constraints, GrowerOptions options);
+
+  // Grows a tree from each array of gradients, one to a lane. They are the round's trees from
+  // `first_tree` on. Throws InvalidArgument if a gradient is not finite.
+  std::vector<GrownTree> grow(uint32_t round, uint32_t first_tree,
+                              std::span<const Gradient* const> gradients);
+
+ private:
+  // A node to search as it is, or else to split, with its children to search.
+  struct Request {
+    Bud* bud;
+    bool split;
+  };
+
+  void grow_every_split();
+  void grow_in_turn();
+  void grow_symmetric();
+
+  // Makes the node's children, and says whether either is worth searching.
+  bool sprout(Bud& bud);
+  // Runs the requests through the engine, a batch at a time. In a symmetric tree the nodes vote,
+  // among `level_features`; otherwise each gets its best split.
+  void expand(std::span<const Request> requests, const std::vector<uint32_t>* level_features = {});
+  void expand_batch(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
+  void release(Bud& bud);
+
+  TreeEngine& engine_;
+  const Params& params_;
+  const Dataset& data_;
+  const Constraints& constraints_;
+  GrowerOptions options_;
+  SlotPool slots_;
+  std::deque<Sapling> saplings_;  // by lane
+  std::vector<Family> families_;
+  std::vector<std::vector<uint32_t>> masks_;  // by family and child
+};
+
+}  // namespace leanboost

@@ -1,0 +1,196 @@
+#include "train/arrange.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "data/dataset.hpp"
+
+namespace leanboost {
+namespace {
+
+constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+
+Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, Bytes limit) {
+  Bytes descriptions;
+  Bytes targets;
+  for (const SetShape& set : shape.sets) {
+    descriptions.host += set.description_bytes;
+    targets.host += set.placed ? 0 : set.targets.bytes();
+  }
+  const Bytes surveyed = shape.borrowed + descriptions + targets;
+  Bytes bins;
+  Bytes values;
+  Bytes peak = shape.borrowed + shape.survey_least;
+  for (size_t index = 0; index < shape.sets.size(); ++index) {
+    const SetShape& set = shape.sets[index];
+    values.in(shape.space) += shape.value_bytes(index);
+    if (set.placed) continue;
+    bins = bins + BinStore::bytes(*set.layout, arrangement.placement);
+    const Bytes scratch = encode_scratch(*set.layout, set.table, arrangement.placement,
+                                         shape.threads, shape.space, limit - (surveyed + bins));
+    peak = larger_of(peak, surveyed + bins + scratch);
+  }
+
+  const Bytes roles{shape.role_bytes()};
+  const Bytes intercept{
+      intercept_scratch(shape.task, *shape.params, shape.training.rows, shape.threads)};
+  const Bytes reading = shape.foreign_trees ? shape.reading_bytes() : Bytes{};
+  const Arena cache = measure_cache(shape, arrangement);
+  const Bytes work = values + larger_of(cache.bytes() + reading, shape.reading_bytes());
+  Footprint footprint{arrangement,
+                      larger_of(peak, surveyed + bins + roles + larger_of(intercept, work)),
+                      {{"the caller's datasets", shape.borrowed},
+                       {"bins", bins},
+                       {"cuts and levels", descriptions},
+                       {"labels and weights", targets},
+                       {"row roles", roles},
+                       {"raw values", values},
+                       {"reading raw values", reading}}};
+  for (const PlanItem& item : cache.items()) add_item(footprint.items, item);
+  std::erase_if(footprint.items, [](const PlanItem& item) { return item.bytes == Bytes{}; });
+  return footprint;
+}
+
+// Lists the arrangements for one placement of the bins, from the fastest to the smallest.
+class Ladder {
+ public:
+  Ladder(const RunShape& shape, Placement placement, bool as_bound)
+      : shape_(shape), on_gpu_(shape.space == Space::device), step_{placement} {
+    const BinLayout& layout = *shape.sets[0].layout;
+    bool paged = false;
+    uint64_t bins = 0;
+    for (const SetShape& set : shape.sets) {
+      paged = paged || set.placed.value_or(placement) == Placement::spilled ||
+              placement == Placement::pinned;
+      bins = std::max(bins, set.layout->bytes());
+      const uint64_t row = set.layout->dense_row_bytes + 4 * set.layout->longest_sparse_row + 16;
+      least_page_ = std::max(least_page_, 2 * row + kBinSlack);
+    }
+    least_page_ = std::max(least_page_, std::clamp<uint64_t>(bins / 256, 4096, kMebibyte));
+    if (paged)
+      step_.page_bytes = std::max(least_page_, std::min(bins / 2, (on_gpu_ ? 64 : 8) * kMebibyte));
+    step_.column_copy = !on_gpu_ && !paged && layout.rows * layout.dense_row_bytes > kMebibyte;
+
+    const auto bytes_with = [&](uint32_t slots) {
+      return measure_cache(shape, {placement, 1, slots, 1, step_.page_bytes})
+          .bytes()
+          .in(shape.space);
+    };
+    slot_bytes_ = std::max<uint64_t>(1, (bytes_with(34) - bytes_with(2)) / 32);
+    const uint64_t allowance = std::max((on_gpu_ ? 64 : 32) * kMebibyte, layout.bytes() / 2);
+    const uint64_t affordable =
+        std::clamp<uint64_t>(allowance / slot_bytes_ + (as_bound ? 1 : 0), 16, 2048);
+    const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
+    const uint64_t lanes =
+        std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U}});
+    const bool symmetric = shape.params->grow_policy == GrowPolicy::symmetric;
+    step_.lanes = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, lanes));
+    step_.slots = static_cast<uint32_t>(std::min(affordable, step_.lanes * widest_level()));
+    settle();
+  }
+
+  [[nodiscard]] const Arrangement& step() const { return step_; }
+
+  // False at the bottom.
+  bool descend() {
+    const bool pages_shrink = step_.page_bytes > least_page_;
+    if (step_.column_copy) {
+      step_.column_copy = false;
+    } else if (step_.lanes > 1) {
+      step_.lanes /= 2;
+      step_.slots =
+          static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.lanes * widest_level()));
+    } else if (step_.slots > 2 &&
+               !(pages_shrink && 2 * step_.page_bytes > step_.slots * slot_bytes_)) {
+      step_.slots = std::max(2U, step_.slots * 2 / 3);
+    } else if (pages_shrink) {
+      step_.page_bytes = std::max(least_page_, step_.page_bytes / 2);
+    } else {
+      return false;
+    }
+    settle();
+    return true;
+  }
+
+ private:
+  // The most histograms that one tree has a use for.
+  [[nodiscard]] uint64_t widest_level() const {
+    const uint32_t depth = shape_.params->max_depth;
+    const uint64_t leaves = shape_.max_nodes / 2 + 1;
+    return std::max<uint64_t>(
+        2, depth == 0 || depth > 32 ? leaves : std::min(leaves, uint64_t{1} << (depth - 1)));
+  }
+
+  // A GPU, and a pass over pages, want whole levels. A CPU does better going deep with few nodes,
+  // whose histograms are then in cache and not evicted.
+  void settle() {
+    step_.lanes = std::min(step_.lanes, step_.slots / 2);
+    step_.batch = step_.slots / 2;
+    if (on_gpu_ || step_.page_bytes > 0) return;
+    const uint32_t roomy =
+        step_.slots >= step_.lanes * widest_level() ? step_.batch : step_.slots / 6;
+    step_.batch = std::max(step_.lanes, std::min<uint32_t>(roomy, 16 * shape_.threads));
+  }
+
+  const RunShape& shape_;
+  bool on_gpu_;
+  Arrangement step_;
+  uint64_t least_page_ = 0;
+  uint64_t slot_bytes_ = 0;
+};
+
+std::vector<Placement> placements(const RunShape& shape) {
+  if (shape.space == Space::host) return {Placement::host, Placement::spilled};
+  return {Placement::device, Placement::pinned, Placement::spilled};
+}
+
+// The foot of each ladder, given no room to spare.
+std::vector<Footprint> smallest(const RunShape& shape) {
+  std::vector<Footprint> feet;
+  for (const Placement placement : placements(shape)) {
+    Ladder ladder(shape, placement, false);
+    while (ladder.descend()) {
+    }
+    feet.push_back(footprint_of(shape, ladder.step(), {}));
+  }
+  std::stable_sort(feet.begin(), feet.end(), [](const Footprint& a, const Footprint& b) {
+    return std::tie(a.peak.device, a.peak.host) < std::tie(b.peak.device, b.peak.host);
+  });
+  return feet;
+}
+
+}  // namespace
+
+std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bound) {
+  for (const Placement placement : placements(shape)) {
+    Ladder ladder(shape, placement, as_bound);
+    do {
+      Footprint footprint = footprint_of(shape, ladder.step(), limit);
+      if (footprint.peak.within(limit)) return footprint;
+    } while (ladder.descend());
+  }
+  return std::nullopt;
+}
+
+Footprint least_footprint(const RunShape& shape) { return smallest(shape).front(); }
+
+OutOfMemory shortage_of(const RunShape& shape, Bytes limit) {
+  const std::vector<Footprint> feet = smallest(shape);
+  const bool on_device = feet.front().peak.device > limit.device;
+  uint64_t needed = on_device ? feet.front().peak.device : kUnlimited;
+  for (const Footprint& foot : feet) {
+    if (!on_device && foot.peak.device <= limit.device) needed = std::min(needed, foot.peak.host);
+  }
+  const Params& params = *shape.params;
+  const bool limited = (on_device ? params.device_memory_limit : params.memory_limit) != 0;
+  const bool held = shape.borrowed.host > needed / 4 && !on_device;
+  return {on_device, needed, on_device ? limit.device : limit.host,
+          concat("Even with the bins streamed, training needs that much. ",
+                 !limited    ? "Free some memory"
+                 : on_device ? "Raise device_memory_limit"
+                             : "Raise memory_limit",
+                 held ? ", make the Dataset under the same limit" : "",
+                 on_device ? ", use the CPU" : "", ", or train on fewer rows.")};
+}
+
+}  // namespace leanboost

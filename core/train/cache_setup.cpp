@@ -1,0 +1,116 @@
+// Making and unmaking a TrainingCache. training_cache.cpp has its work on rounds.
+#include <algorithm>
+
+#include "data/scanner.hpp"
+#include "runtime/runtime.hpp"
+#include "train/arrange.hpp"
+#include "train/training_cache.hpp"
+
+namespace leanboost {
+
+TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const Model* start,
+                             Interrupt interrupt)
+    : params_(std::move(params)),
+      job_(open_run(params_, inputs, std::move(interrupt))),
+      holdout_{.holdout_fraction = inputs.holdout_fraction,
+               .holdout_rows = inputs.holdout_rows,
+               .holdout_name = inputs.holdout_name,
+               .training_rows = inputs.training_rows} {
+  const DeviceScope scope(job_.device.get());
+  SurveyedRun run = survey_run(job_, job_.space(), params_, inputs, start);
+  const Bytes limit = run_limit(job_, params_, run.shape.borrowed);
+  const std::optional<Footprint> footprint = arrange(run.shape, limit);
+  if (!footprint) throw shortage_of(run.shape, limit);
+
+  sets_ = encode_run(job_, run, footprint->arrangement.placement);
+  shape_ = std::move(run.shape);
+  evaluations_ = std::move(run.evaluations);
+  const Dataset& training = *sets_[0];
+  roles_.emplace(job_, shape_, training.targets, inputs);
+  constraints_.emplace(params_, *training.schema);
+  for (const FeatureBins& feature : training.layout.features) {
+    numeric_.push_back(!feature.categorical);
+  }
+  if (task().max_delta_step > 0) bounds_ = {-task().max_delta_step, task().max_delta_step};
+  if (start == nullptr) {
+    intercept_ = training.targets.shape.margin_columns > 0
+                     ? std::vector<double>(task().outputs)
+                     : fit_intercept(job_, task(), params_, roles_->training);
+  }
+  allocate(footprint->arrangement);
+}
+
+TrainingCache::~TrainingCache() = default;
+
+void TrainingCache::allocate(const Arrangement& arrangement) {
+  const Backend& backend = backend_of(job_);
+  states_.resize(sets_.size());
+  for (size_t set = 0; set < sets_.size() && shape_.reading_bytes() != Bytes{}; ++set) {
+    Job reading = reading_job();
+    const std::unique_ptr<Scanner> scanner = backend.scanner(reading);
+    const Dataset& data = *sets_[set];
+    if (shape_.sets[set].placed) check_table_unchanged(reading, *scanner, data);
+    if (!params_.linear_tree) continue;
+    states_[set].values = Buffer(job_, job_.space(), shape_.value_bytes(set));
+    read_values(reading, *scanner, *data.table, *data.schema, states_[set].values.data<double>());
+  }
+
+  Arena& arena = arena_.emplace(job_, measure_cache(shape_, arrangement));
+  arrays_.emplace(arena, shape_);
+  upload_targets();
+  loss_ = backend.loss_engine(job_, arena, loss_shape(shape_));
+  EngineInput input{.weights = states_[0].targets.weights,
+                    .keys = keys_,
+                    .total_weight = roles_->total_weight,
+                    .trends = constraints_->trends,
+                    .rules = split_rules(params_)};
+  for (const DatasetPtr& set : sets_) input.sets.push_back(&set->bins);
+  engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);
+  lanes_ = arrangement.lanes;
+  const bool speculate = job_.device || arrangement.page_bytes > 0;
+  grower_.emplace(*engine_, params_, *sets_[0], *constraints_,
+                  GrowerOptions{arrangement.slots, arrangement.batch, speculate,
+                                task().refits_leaves ? Bounds{} : bounds_});
+}
+
+void TrainingCache::upload_targets() {
+  const auto place = [this]<class T>(const T*& items, void* copy, uint64_t count) {
+    if (items == nullptr || copy == nullptr) return;
+    job_.copy(copy, items, count * sizeof(T));
+    items = static_cast<const T*>(copy);
+  };
+  for (size_t set = 0; set < sets_.size(); ++set) {
+    TargetView& view = states_[set].targets = sets_[set]->targets.view();
+    const TargetCopy& copy = arrays_->targets[set];
+    place(view.narrow_labels, copy.labels, view.rows * view.label_columns);
+    place(view.wide_labels, copy.labels, view.rows * view.label_columns);
+    place(view.weights, copy.weights, view.rows);
+    place(view.group_begin, copy.group_begin, view.groups + 1);
+  }
+  std::byte* roles = roles_->buffer.data();
+  if (job_.device) {
+    job_.copy(arrays_->roles, roles, shape_.role_bytes());
+    roles = arrays_->roles;
+  }
+  const RoleView view(roles, shape_);
+  keys_ = view.keys;
+  held_out_weights_ = view.held_out_weights;
+  if (shape_.holds_out) states_[0].targets.weights = view.training_weights;
+}
+
+Job TrainingCache::reading_job() const {
+  Job job = job_;
+  job.budget = std::make_shared<Budget>(shape_.reading_bytes());
+  return job;
+}
+
+TrainingInputs TrainingCache::inputs() const {
+  TrainingInputs inputs = holdout_;
+  inputs.training = sets_[0];
+  for (const Evaluation& evaluation : evaluations_) {
+    if (!evaluation.held_out) inputs.evals.push_back({evaluation.name, sets_[evaluation.set]});
+  }
+  return inputs;
+}
+
+}  // namespace leanboost

@@ -1,0 +1,126 @@
+#include "train/row_roles.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/exact_sum.hpp"
+#include "base/hash.hpp"
+
+namespace leanboost {
+namespace {
+
+void hold_out_listed(const TargetView& targets, const TrainingInputs& inputs, int first_row,
+                     const RoleView& roles) {
+  const auto checked = [&](uint32_t row) {
+    if (row < targets.rows) return row;
+    throw InvalidArgument(concat("a hold-out names row ", uint64_t{row} + first_row,
+                                 ", but there are ", targets.rows, " rows"));
+  };
+  for (const uint32_t row : inputs.holdout_rows) {
+    roles.held_out_weights[checked(row)] = targets.weight(checked(row));
+    roles.training_weights[row] = 0;
+  }
+  if (inputs.training_rows.empty()) return;
+  std::fill_n(roles.training_weights, targets.rows, 0.0F);
+  for (const uint32_t row : inputs.training_rows) {
+    roles.training_weights[checked(row)] = targets.weight(checked(row));
+  }
+}
+
+// Holds out a share of each stratum's units, and leaves each at least one to train on. A unit is a
+// ranking group, or else a row; a stratum is a class, or else everything.
+void hold_out_share(const TargetView& targets, uint32_t classes, double share, uint64_t seed,
+                    const RoleView& roles) {
+  if (!(share > 0 && share < 1)) {
+    throw InvalidArgument(concat("the share to hold out must be between 0 and 1, not ", share));
+  }
+  const bool grouped = targets.groups > 0;
+  const auto for_each_unit = [&](const auto& visit) {
+    for (uint64_t unit = 0; unit < (grouped ? targets.groups : targets.rows); ++unit) {
+      const uint64_t begin = grouped ? targets.group_begin[unit] : unit;
+      const uint64_t end = grouped ? targets.group_begin[unit + 1] : unit + 1;
+      uint64_t row = begin;
+      while (row < end && targets.weight(row) == 0) ++row;
+      if (row == end) continue;
+      visit(begin, end, grouped || classes == 0 ? 0 : static_cast<size_t>(targets.label(row)));
+    }
+  };
+  std::vector<uint64_t> sizes(std::max(classes, 1U));
+  for_each_unit([&](uint64_t /*begin*/, uint64_t /*end*/, size_t stratum) { ++sizes[stratum]; });
+  std::vector<Dealer> dealers;
+  double owed = 0.5;  // carries each stratum's rounding over to the next
+  uint64_t held = 0;
+  for (const uint64_t size : sizes) {
+    owed += share * static_cast<double>(size);
+    const auto due = static_cast<uint64_t>(std::max(owed, held == 0 ? 1.0 : 0.0));
+    const uint64_t taken = std::min(due, std::max<uint64_t>(size, 1) - 1);
+    owed -= static_cast<double>(taken);
+    held += taken;
+    dealers.emplace_back(std::vector{taken, size - taken});
+  }
+  uint64_t key = 0;
+  for_each_unit([&](uint64_t begin, uint64_t end, size_t stratum) {
+    if (dealers[stratum].deal(uniform(hash_of(seed, Draw::folds, key++))) != 0) return;
+    std::swap_ranges(roles.training_weights + begin, roles.training_weights + end,
+                     roles.held_out_weights + begin);
+  });
+}
+
+}  // namespace
+
+RoleView::RoleView(std::byte* data, const RunShape& shape) {
+  if (shape.training.zero_weights) keys = reinterpret_cast<uint32_t*>(data);
+  if (!shape.holds_out) return;
+  training_weights = reinterpret_cast<float*>(data) + shape.training.rows;
+  held_out_weights = training_weights + shape.training.rows;
+}
+
+RowRoles::RowRoles(const Job& job, const RunShape& shape, const Targets& targets,
+                   const TrainingInputs& inputs)
+    : buffer(job, Space::host, shape.role_bytes()),
+      view(buffer.data(), shape),
+      training(targets.view()),
+      total_weight(static_cast<double>(training.rows)) {
+  const uint64_t rows = training.rows;
+  if (shape.holds_out) {
+    for (uint64_t row = 0; row < rows; ++row) view.training_weights[row] = training.weight(row);
+    std::fill_n(view.held_out_weights, rows, 0.0F);
+    if (inputs.holdout_rows.empty()) {
+      const size_t classes =
+          shape.task.multiclass ? shape.task.outputs : targets.classes.labels.size();
+      hold_out_share(training, static_cast<uint32_t>(classes), inputs.holdout_fraction,
+                     shape.params->seed, view);
+    } else {
+      hold_out_listed(training, inputs, targets.first_row, view);
+    }
+    training.weights = view.training_weights;
+    for (const float* side : {view.training_weights, view.held_out_weights}) {
+      if (std::any_of(side, side + rows, [](float weight) { return weight > 0; })) continue;
+      throw InvalidArgument(concat("the hold-out leaves no row to ",
+                                   side == view.training_weights ? "train" : "validate", " on"));
+    }
+  }
+  if (training.weights == nullptr) return;
+  ExactSum total;
+  for (uint32_t row = 0, key = 0; row < rows; ++row) {
+    total.add(training.weights[row]);
+    if (view.keys != nullptr) view.keys[row] = key;
+    key += training.weights[row] > 0 ? 1 : 0;
+  }
+  total_weight = total.value();
+}
+
+Dealer::Dealer(std::vector<uint64_t> hands)
+    : hands_(std::move(hands)), left_(std::accumulate(hands_.begin(), hands_.end(), uint64_t{0})) {}
+
+uint32_t Dealer::deal(double draw) {
+  auto place = static_cast<uint64_t>(draw * static_cast<double>(left_--));
+  uint32_t hand = 0;
+  while (place >= hands_[hand]) place -= hands_[hand++];
+  --hands_[hand];
+  return hand;
+}
+
+}  // namespace leanboost

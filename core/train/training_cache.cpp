@@ -1,0 +1,162 @@
+#include "train/training_cache.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "grow/tree_codes.hpp"
+#include "predict/predict.hpp"
+#include "train/dropout.hpp"
+
+namespace leanboost {
+
+void TrainingCache::compute_gradients(const ModelParts& model) {
+  update_margins(model, 0, choose_dropped(params_, model.rounds(), model.tree_weights));
+  loss_->gradients(states_[0].targets, keys_, model.rounds(), arrays_->margins[0],
+                   arrays_->gradients);
+}
+
+void TrainingCache::set_gradients(uint64_t first, std::span<const Gradient> gradients) {
+  job_.copy(arrays_->gradients + first, gradients.data(), gradients.size_bytes());
+}
+
+void TrainingCache::add_round(ModelParts& model) {
+  const std::vector<size_t> dropped = choose_dropped(params_, model.rounds(), model.tree_weights);
+  update_margins(model, 0, dropped);
+  const auto count = static_cast<uint32_t>(model.trees_per_round());
+  std::vector<std::shared_ptr<const Tree>> trees;
+  // Every tree of an output is refitted from the same margins, so then they are added at the end.
+  const bool add_at_once = !task().refits_leaves || model.trees_per_output == 1;
+  for (uint32_t first = 0; first < count; first += lanes_) {
+    std::vector<const Gradient*> gradients;
+    for (uint32_t tree = first; tree < std::min(count, first + lanes_); ++tree) {
+      gradients.push_back(arrays_->gradients + model.output_of(tree) * shape_.training.rows);
+    }
+    for (GrownTree& grown : grower_->grow(model.rounds(), first, gradients)) {
+      const uint32_t output = model.output_of(trees.size());
+      trees.push_back(finish_tree(grown, output));
+      if (add_at_once) loss_->add_tree(*trees.back(), 1, leaf_rows(0, output, grown.leaves));
+    }
+  }
+  for (size_t set = 0; set < sets_.size(); ++set) {
+    if (!dropped.empty()) states_[set].margins = Margins::stale;
+    if (states_[set].margins == Margins::stale || (set == 0 && add_at_once)) continue;
+    for (size_t tree = 0; tree < count; ++tree)
+      add_tree(*trees[tree], 1, set, model.output_of(tree));
+  }
+
+  const size_t total = model.trees.size() + count;
+  if (std::min(model.trees.capacity(), model.tree_weights.capacity()) < total) {
+    model.trees.reserve(2 * total);
+    model.tree_weights.reserve(2 * total);
+  }
+  add_round_weights(params_, dropped, count, model.tree_weights);
+  model.trees.insert(model.trees.end(), trees.begin(), trees.end());
+}
+
+std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_t output) {
+  Tree& tree = grown.tree;
+  const LeafRows rows = leaf_rows(0, output, grown.leaves);
+  if (task().refits_leaves) {
+    loss_->refit(states_[0].targets, output, rows, grown.weights);
+    constraints_->enforce(tree, bounds_, grown.weights);
+  }
+  const double rate = params_.learning_rate / params_.num_parallel_tree;
+  for (size_t node = 0; node < tree.nodes.size(); ++node) {
+    const double value = rate * grown.weights[node];
+    tree.nodes[node].value =
+        static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX)) + 0.0F;
+  }
+  if (params_.linear_tree) {
+    loss_->fit_linear(states_[0].targets, arrays_->gradients + output * rows.rows, rows, numeric_,
+                      rate, tree);
+  }
+  return std::make_shared<const Tree>(std::move(tree));
+}
+
+void TrainingCache::add_tree(const Tree& tree, double weight, size_t set, uint32_t output) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): foreign trees never come here
+  const uint32_t* leaves = engine_->locate(set, in_codes(tree, *sets_[set]).value());
+  loss_->add_tree(tree, weight, leaf_rows(set, output, leaves));
+}
+
+// Margins are always summed afresh in the model's own order, never adjusted, so they are the bits
+// that prediction gives, and stopping and going on changes nothing.
+void TrainingCache::update_margins(const ModelParts& model, size_t set,
+                                   std::span<const size_t> dropped) {
+  const Margins wanted = dropped.empty() ? Margins::of_all_trees : Margins::without_dropped;
+  if (states_[set].margins == wanted) return;
+  states_[set].margins = Margins::stale;
+  std::vector<double> weights = model.tree_weights;
+  for (const size_t tree : dropped) weights[tree] = 0;
+  if (shape_.foreign_trees) {
+    ModelParts weighted = model;
+    weighted.tree_weights = std::move(weights);
+    predict_margins(std::move(weighted), set);
+  } else {
+    const Targets& targets = sets_[set]->targets;
+    const uint64_t rows = targets.shape.rows;
+    double* margins = arrays_->margins[set];
+    job_.copy(margins, targets.base_margin.data(), targets.base_margin.bytes());
+    for (uint32_t k = 0; k < model.outputs() && targets.shape.margin_columns == 0; ++k) {
+      loss_->fill(margins + k * rows, rows, model.intercept[k]);
+    }
+    for (size_t tree = 0; tree < model.trees.size(); ++tree) {
+      if (weights[tree] != 0)
+        add_tree(*model.trees[tree], weights[tree], set, model.output_of(tree));
+    }
+  }
+  states_[set].margins = wanted;
+}
+
+void TrainingCache::predict_margins(ModelParts model, size_t set) {
+  const Dataset& data = *sets_[set];
+  const uint64_t rows = data.layout.rows;
+  PredictOptions options{.output = Output::margin, .column_major = true};
+  for (uint32_t k = 0; k < data.targets.shape.margin_columns; ++k) {
+    options.base_margin.push_back(
+        {CellType::f64, data.targets.base_margin.data<double>() + k * rows, rows, sizeof(double)});
+  }
+  Job job = reading_job();
+  predict(job, Model(std::move(model)), *data.table, options, arrays_->margins[set], job.space());
+}
+
+size_t TrainingCache::set_of(int evaluation) const {
+  if (evaluation == -1) return 0;
+  if (static_cast<size_t>(evaluation) < evaluations_.size()) return evaluations_[evaluation].set;
+  throw InvalidArgument(concat("there is no evaluation set ", evaluation));
+}
+
+LeafRows TrainingCache::leaf_rows(size_t set, uint32_t output, const uint32_t* leaves) const {
+  const uint64_t rows = sets_[set]->layout.rows;
+  return {rows, leaves, arrays_->margins[set] + output * rows, states_[set].values.data<double>()};
+}
+
+TargetView TrainingCache::targets(int evaluation) const {
+  const size_t set = set_of(evaluation);
+  TargetView view = set == 0 ? roles_->training : sets_[set]->targets.view();
+  if (evaluation >= 0 && evaluations_[evaluation].held_out) {
+    view.weights = roles_->view.held_out_weights;
+  }
+  return view;
+}
+
+std::vector<double> TrainingCache::margins(const ModelParts& model, int evaluation) {
+  const size_t set = set_of(evaluation);
+  update_margins(model, set,
+                 evaluation == -1 ? choose_dropped(params_, model.rounds(), model.tree_weights)
+                                  : std::vector<size_t>());
+  std::vector<double> margins(sets_[set]->layout.rows * model.outputs());
+  job_.copy(margins.data(), arrays_->margins[set], margins.size() * sizeof(double));
+  return margins;
+}
+
+std::vector<double> TrainingCache::evaluate(const ModelParts& model, size_t evaluation) {
+  const size_t set = evaluations_[evaluation].set;
+  update_margins(model, set, {});
+  TargetView targets = states_[set].targets;
+  if (evaluations_[evaluation].held_out) targets.weights = held_out_weights_;
+  return loss_->evaluate(targets, arrays_->margins[set]);
+}
+
+}  // namespace leanboost

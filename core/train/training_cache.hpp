@@ -1,0 +1,89 @@
+// Everything that training holds besides the model. Destroying it frees all of that at once.
+#pragma once
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "grow/grower.hpp"
+#include "train/row_roles.hpp"
+#include "train/survey_run.hpp"
+
+namespace leanboost {
+
+// Its methods need the job's device to be current, and are given the model that it belongs to.
+class TrainingCache {
+ public:
+  // Plans, bins and allocates. `start` is null, or a model with rounds to go on from.
+  TrainingCache(Params params, const TrainingInputs& inputs, const Model* start,
+                Interrupt interrupt);
+  TrainingCache(const TrainingCache&) = delete;
+  TrainingCache& operator=(const TrainingCache&) = delete;
+  ~TrainingCache();
+
+  // Only what does not shape the cache may be changed.
+  Params& params() { return params_; }
+  Job& job() { return job_; }
+  [[nodiscard]] const Task& task() const { return shape_.task; }
+  [[nodiscard]] const Dataset& training_set() const { return *sets_[0]; }
+  [[nodiscard]] const std::vector<Evaluation>& evaluations() const { return evaluations_; }
+  // For a model with no rounds yet.
+  [[nodiscard]] const std::vector<double>& intercept() const { return intercept_; }
+  // The same run over the sets as they are now binned.
+  [[nodiscard]] TrainingInputs inputs() const;
+
+  // On the host. Evaluation -1 is the training set.
+  [[nodiscard]] TargetView targets(int evaluation) const;
+  std::vector<double> margins(const ModelParts& model, int evaluation);
+  std::vector<double> evaluate(const ModelParts& model, size_t evaluation);
+
+  void compute_gradients(const ModelParts& model);
+  // From the host, starting at item `first` of [output][row].
+  void set_gradients(uint64_t first, std::span<const Gradient> gradients);
+  // Grows a round from the gradients, and only then adds it to the model.
+  void add_round(ModelParts& model);
+
+ private:
+  enum class Margins { stale, of_all_trees, without_dropped };
+
+  struct SetState {
+    TargetView targets;  // in the job's space
+    Buffer values;
+    Margins margins = Margins::stale;
+  };
+
+  void allocate(const Arrangement& arrangement);
+  void upload_targets();
+  [[nodiscard]] Job reading_job() const;
+  [[nodiscard]] size_t set_of(int evaluation) const;
+  [[nodiscard]] LeafRows leaf_rows(size_t set, uint32_t output, const uint32_t* leaves) const;
+  // Brings a set's margins to those of the whole model, or of the model less the dropped trees.
+  void update_margins(const ModelParts& model, size_t set, std::span<const size_t> dropped);
+  void add_tree(const Tree& tree, double weight, size_t set, uint32_t output);
+  void predict_margins(ModelParts model, size_t set);
+  std::shared_ptr<const Tree> finish_tree(GrownTree& grown, uint32_t output);
+
+  Params params_;
+  Job job_;
+  RunShape shape_;
+  std::vector<DatasetPtr> sets_;
+  std::vector<Evaluation> evaluations_;
+  TrainingInputs holdout_;  // without its data
+  std::optional<RowRoles> roles_;
+  std::optional<Constraints> constraints_;
+  std::vector<double> intercept_;
+  std::vector<bool> numeric_;
+  Bounds bounds_;
+  uint32_t lanes_ = 1;
+
+  std::optional<Arena> arena_;
+  std::optional<CacheArrays> arrays_;
+  std::vector<SetState> states_;
+  const uint32_t* keys_ = nullptr;
+  const float* held_out_weights_ = nullptr;
+  std::unique_ptr<LossEngine> loss_;
+  std::unique_ptr<TreeEngine> engine_;
+  std::optional<Grower> grower_;
+};
+
+}  // namespace leanboost
