@@ -1,0 +1,35 @@
+# The extension module, leanboost._core.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+  OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(pybind11 3 CONFIG REQUIRED)
+
+# The bindings do no heavy work, so they are built for a short compile: as one unit, at -O1.
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(bindings OBJECT ${sources})
+target_link_libraries(bindings PRIVATE leanboost_headers pybind11::module)
+target_compile_options(bindings PRIVATE -O1)
+set_target_properties(bindings PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET hidden)
+
+# Links the bindings to one build of the core, in the importable package <stage>/leanboost.
+function(add_extension target core stage)
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/${stage}/leanboost)
+  Python_add_library(${target} MODULE WITH_SOABI $<TARGET_OBJECTS:bindings>)
+  target_link_libraries(${target} PRIVATE ${core})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+  if(NOT SKBUILD)
+    file(MAKE_DIRECTORY ${package})
+    file(GLOB modules CONFIGURE_DEPENDS leanboost/*.py)
+    foreach(module ${modules})
+      get_filename_component(name ${module} NAME)
+      file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+    endforeach()
+  endif()
+endfunction()
+
+add_extension(python_core leanboost stage)
+install(TARGETS python_core DESTINATION leanboost)
+if(TARGET leanboost_on_host)
+  add_extension(python_core_on_host leanboost_on_host stage_on_host)
+endif()

@@ -1,0 +1,63 @@
+"""Gradient-boosted trees with planned memory and the same model on every device."""
+
+from . import callback
+from .booster import Booster
+from .cross_validation import cv
+from .dataset import Dataset
+from .device import DeviceArray
+from .errors import (
+    DeviceError,
+    FileError,
+    InvalidArgumentError,
+    InvalidStateError,
+    LeanBoostError,
+    ModelFormatError,
+    OutOfMemoryError,
+)
+from .planning import Plan, plan
+from .plotting import (
+    plot_importance,
+    plot_learning_curves,
+    plot_plan,
+    plot_shap_dependence,
+    plot_shap_summary,
+    plot_tree,
+)
+from .runtime import BuildInfo, MemoryUsage, build_info, memory_usage, reset_peak_memory
+from .sklearn import LeanBoostClassifier, LeanBoostModel, LeanBoostRanker, LeanBoostRegressor
+from .training import train
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Booster",
+    "BuildInfo",
+    "Dataset",
+    "DeviceArray",
+    "DeviceError",
+    "FileError",
+    "InvalidArgumentError",
+    "InvalidStateError",
+    "LeanBoostClassifier",
+    "LeanBoostError",
+    "LeanBoostModel",
+    "LeanBoostRanker",
+    "LeanBoostRegressor",
+    "MemoryUsage",
+    "ModelFormatError",
+    "OutOfMemoryError",
+    "Plan",
+    "build_info",
+    "callback",
+    "cv",
+    "memory_usage",
+    "plan",
+    "plot_importance",
+    "plot_learning_curves",
+    "plot_plan",
+    "plot_shap_dependence",
+    "plot_shap_summary",
+    "plot_tree",
+    "reset_peak_memory",
+    "train",
+]

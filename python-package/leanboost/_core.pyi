@@ -1,0 +1,233 @@
+import enum
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from ._types import Array, Floats, Settings
+
+_Shape: TypeAlias = tuple[int, int]
+_Data: TypeAlias = RawData | Dataset
+_Evals: TypeAlias = Sequence[tuple[str, _Data | None]]
+
+def memory_usage() -> tuple[int, int, int, int]: ...
+def reset_peak_memory() -> None: ...
+def fail_reservation_after(successes: int, /) -> None: ...
+def build_info() -> tuple[bool, int, str, int]: ...
+
+class Params:
+    given: Settings
+    def __init__(self, settings: Settings, /) -> None: ...
+
+def merge_settings(base: Settings, changes: Settings, /) -> Settings: ...
+def parameter_names() -> dict[str, tuple[list[str], bool]]: ...
+
+class Column:
+    def __init__(
+        self,
+        cells: Array,
+        mask: Array | None = None,
+        levels: Sequence[str | None] | None = None,
+        tick: tuple[int, int] = (1, 1),
+    ) -> None: ...
+
+class Header:
+    def __init__(self, names: list[str], categorical: list[bool], /) -> None: ...
+
+class Table:
+    rows: int
+    columns: int
+
+def matrix_table(cells: Array, header: Header | None, /) -> Table: ...
+def frame_table(columns: list[Column], rows: int, header: Header | None, /) -> Table: ...
+def sparse_table(
+    by_row: bool,
+    shape: _Shape,
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    header: Header | None,
+    /,
+) -> Table: ...
+def arrow_table(stream: object, header: Header | None, /) -> Table: ...
+def piecewise_table(
+    pieces: Callable[[], Iterable[Table]], shape: _Shape, header: Header | None, /
+) -> Table: ...
+
+class DeviceMatrix:
+    def __init__(
+        self,
+        address: int,
+        dtype: np.dtype[Any],
+        shape: _Shape,
+        strides: _Shape,
+        ordinal: int,
+        stream: int,
+        /,
+    ) -> None: ...
+    def to_host(self, dtype: np.dtype[Any], /) -> Array: ...
+    def table(self, owner: object, header: Header | None, /) -> Table: ...
+
+class DeviceResult:
+    ordinal: int
+    address: int
+    def to_dlpack(self, shape: Sequence[int], /) -> object: ...
+
+def read_dlpack(capsule: object, /) -> dict[str, Any]: ...
+
+class LabelKind(enum.Enum):
+    boolean = 0
+    integer = 1
+    real = 2
+    text = 3
+
+class Classes:
+    kind: LabelKind
+    labels: list[str]
+
+class Series:
+    set: str
+    metric: str
+    first_round: int
+    values: list[float]
+
+class Schema:
+    missing: float
+    columns: int
+    names: list[str] | None
+    categorical: list[bool]
+
+class Output:
+    response: ClassVar[Output]
+    probability: ClassVar[Output]
+    margin: ClassVar[Output]
+    class_index: ClassVar[Output]
+    leaf: ClassVar[Output]
+    contributions: ClassVar[Output]
+    interactions: ClassVar[Output]
+
+class Model:
+    schema: Schema
+    base_score: list[float]
+    classes: Classes
+    settings: Settings
+    objective: str
+    history: list[Series]
+    best_round: int | None
+    best_score: float | None
+    trees_per_output: int
+    outputs: int
+    rounds: int
+    @staticmethod
+    def from_bytes(data: bytes, /) -> Model: ...
+    @staticmethod
+    def load(path: bytes, /) -> Model: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: bytes, /) -> None: ...
+    def slice(self, begin: int, end: int, step: int, /) -> Model: ...
+    def importance(self, kind: str, /) -> list[float]: ...
+    def predict(
+        self,
+        table: Table,
+        output: Output,
+        rounds: tuple[int, int],
+        base_margin: list[Column],
+        match_names: bool,
+        params: Params,
+        /,
+    ) -> tuple[Floats | DeviceResult, list[int]]: ...
+    def nodes(self) -> dict[str, list[Any]]: ...
+    def with_schema(
+        self, names: list[str] | None = None, missing: float | None = None
+    ) -> Model: ...
+    def as_best(self, score: float, last: Model, /) -> Model: ...
+
+class RawData:
+    def __init__(
+        self,
+        table: Table,
+        labels: list[Column],
+        classify: bool,
+        bounds: bool,
+        weights: Column | None,
+        base_margin: list[Column],
+        query_ids: Column | None,
+        group_sizes: Column | None,
+        names: tuple[str, str],
+    ) -> None: ...
+
+class Dataset:
+    rows: int
+    classes: Classes
+    schema: Schema
+    def __init__(
+        self, raw: RawData, settings: Settings, reference: Dataset | None, keep_table: bool, /
+    ) -> None: ...
+    def close(self) -> None: ...
+    def table(self) -> Table: ...
+    def labels(self) -> Floats: ...
+    def weights(self) -> Floats: ...
+    def base_margin(self) -> Floats: ...
+    def group_begin(self) -> list[int]: ...
+    def cuts(self) -> tuple[list[int], Floats]: ...
+
+class Score:
+    set: str
+    metric: str
+    value: float
+    def __init__(self, set: str, metric: str, value: float, maximize: bool, /) -> None: ...
+
+class Trainer:
+    def __init__(
+        self,
+        settings: Settings,
+        training: _Data,
+        evals: _Evals,
+        holdout: float,
+        start: Model | None,
+        /,
+    ) -> None: ...
+    def step(self) -> None: ...
+    def step_from(self, gradients: Floats, hessians: Floats, weighted: bool, /) -> None: ...
+    def reset(self) -> None: ...
+    def is_training(self) -> bool: ...
+    def set_params(self, changes: Settings, /) -> None: ...
+    def set_names(self) -> list[str]: ...
+    def rows(self, set: int, /) -> int: ...
+    def margins(self, set: int, apply_link: bool, /) -> Floats: ...
+    def labels(self, set: int, /) -> Floats: ...
+    def weights(self, set: int, /) -> Floats: ...
+    def evaluate(self) -> list[Score]: ...
+    def record(self, scores: list[Score], /) -> bool: ...
+    def rounds(self) -> int: ...
+    def model(self) -> Model: ...
+    def finish(self) -> Model: ...
+
+class Fold:
+    def __init__(self, train: Array, test: Array, /) -> None: ...
+
+def make_folds(
+    dataset: Dataset,
+    count: int,
+    stratified: bool,
+    shuffle: bool,
+    seed: int,
+    groups: Column | None,
+    /,
+) -> list[Fold]: ...
+def cross_validate(
+    settings: Settings,
+    dataset: Dataset,
+    folds: list[Fold],
+    rounds: int,
+    step: Callable[[Trainer], None],
+    evaluate: Callable[[Trainer], list[Score]],
+    after_round: Callable[[int, list[Score], list[float]], bool],
+    /,
+) -> tuple[list[Series], list[Series], int | None, list[Model]]: ...
+def plan_data(
+    settings: Settings, training: _Data, evals: _Evals, holdout: float, start: Model | None, /
+) -> dict[str, Any]: ...
+def plan_shape(
+    settings: Settings, rows: int, columns: int, classes: int, targets: int, eval_rows: int, /
+) -> dict[str, Any]: ...

@@ -1,0 +1,335 @@
+"""What the three estimators share."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from . import _core
+from ._custom import Custom, estimator_metrics, estimator_objective
+from ._parameters import EstimatorParameters
+from ._predict import predict
+from ._settings import canonical, prediction_params, rounds_to_run, to_settings
+from ._tables import as_table
+from ._targets import Targets
+from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
+from .booster import Booster, ModelSource, read_model, settings_for
+from .dataset import Dataset
+from .errors import InvalidArgumentError
+from .planning import Plan
+from .training import Run, run_rounds
+
+EvalSets = Sequence[tuple[TableLike, ValuesLike] | Dataset] | float | None
+Rows = tuple[TableLike, Targets]
+
+_RESPONSE = _core.Output.response
+_MARGIN = _core.Output.margin
+
+
+class LeanBoostModel(EstimatorParameters):
+    """The base of the estimators. A fitted one holds its model and nothing else.
+
+    Parameters
+    ----------
+    n_estimators : int, optional
+        The rounds of boosting; 100 if not given.
+    objective : str or callable, optional
+        A callable ``objective(y_true, margins)`` gives gradients and hessians. They are multiplied
+        by the rows' weights, unless it has a parameter ``sample_weight`` and so does that itself.
+    eval_metric : str, callable or list of them, optional
+        A callable is ``metric(y_true, y_pred)``, with ``sample_weight=`` if there are weights.
+    feature_types : sequence of str, optional
+        ``"c"`` marks a column of numbers as categorical.
+    importance_type : str, optional
+        What `feature_importances_` measures; ``"gain"`` if not given.
+    callbacks : list of TrainingCallback, optional
+    **kwargs
+        Older spellings, such as ``eta``. These and all the other keywords are the parameters of
+        docs/parameters.md.
+    """
+
+    _classifies: ClassVar[bool] = False
+    _booster: Booster
+
+    def fit(
+        self,
+        X: TableLike,
+        y: ValuesLike = None,
+        sample_weight: ValuesLike = None,
+        *,
+        base_margin: ValuesLike = None,
+        eval_set: EvalSets = None,
+        verbose: bool | int | None = True,
+        xgb_model: "ModelSource | LeanBoostModel | None" = None,
+        sample_weight_eval_set: Sequence[ValuesLike] | None = None,
+        base_margin_eval_set: Sequence[ValuesLike] | None = None,
+        feature_weights: ValuesLike = None,
+    ) -> Self:
+        """Train. However the call ends, all its working memory is freed.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, GPU array or Dataset
+            A Dataset brings its own labels, weights and base margin.
+        y : array-like
+            One label per row, or one column per target.
+        sample_weight : array-like, optional
+        base_margin : array-like, optional
+            Each row's starting margin, in place of the intercept. Prediction then needs one too.
+        eval_set : list of (X, y) or of Dataset, or float, optional
+            Sets to score after each round, or the share of the rows to hold out as one.
+        verbose : bool or int
+            Print the scores every round, or every so many. With no set to score, a long
+            interactive fit shows a progress bar instead.
+        xgb_model : estimator, Booster or path, optional
+            A model to go on from.
+        sample_weight_eval_set, base_margin_eval_set : list of array-like, optional
+            One item for each of `eval_set`.
+        feature_weights : array-like, optional
+            Replaces the parameter of that name.
+
+        Returns
+        -------
+        self
+        """
+        training = (X, Targets(y, sample_weight, base_margin))
+        evals = eval_rows(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+        )
+        return self._fit(training, evals, verbose, xgb_model, feature_weights)
+
+    def plan(
+        self,
+        X: TableLike,
+        y: ValuesLike = None,
+        sample_weight: ValuesLike = None,
+        *,
+        base_margin: ValuesLike = None,
+        eval_set: EvalSets = None,
+        xgb_model: "ModelSource | LeanBoostModel | None" = None,
+        sample_weight_eval_set: Sequence[ValuesLike] | None = None,
+        base_margin_eval_set: Sequence[ValuesLike] | None = None,
+        **groups: Any,
+    ) -> Plan:
+        """Give the working memory of ``fit`` with these arguments, without training or a GPU.
+
+        A ranker also takes `group`, `qid`, `eval_group` and `eval_qid`.
+        """
+        evals = eval_rows(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+            group=("eval_group", groups.pop("eval_group", None)),
+            qid=("eval_qid", groups.pop("eval_qid", None)),
+        )
+        training = self._prepare((X, Targets(y, sample_weight, base_margin, **groups)))
+        return Plan(**_core.plan_data(*self._run(training, evals, xgb_model, None).arguments()))
+
+    def predict(
+        self,
+        X: TableLike,
+        output_margin: bool = False,
+        *,
+        validate_features: bool = True,
+        base_margin: ValuesLike = None,
+        iteration_range: tuple[int, int] | None = None,
+        device: str | None = None,
+    ) -> Any:
+        """Predict. The arguments and the result are those of :meth:`Booster.predict`."""
+        output = _MARGIN if output_margin else _RESPONSE
+        return self._predict(X, output, device, iteration_range, base_margin, validate_features)
+
+    def apply(
+        self,
+        X: TableLike,
+        iteration_range: tuple[int, int] | None = None,
+        *,
+        device: str | None = None,
+    ) -> Any:
+        """Give the number of the leaf that each row reaches in each tree."""
+        return self._predict(X, _core.Output.leaf, device, iteration_range)
+
+    def get_booster(self) -> Booster:
+        """Give the fitted model."""
+        try:
+            return self._booster
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"this {name} is not fitted: call fit or load_model") from None
+
+    def get_num_boosting_rounds(self) -> int:
+        """Give the rounds that ``fit`` runs, unless it stops early."""
+        return rounds_to_run(self.n_estimators, "n_estimators")
+
+    def evals_result(self) -> EvalsLog:
+        """Give each evaluation set's scores, round by round."""
+        self.get_booster()
+        return self.evals_result_
+
+    def save_model(self, fname: FilePath) -> None:
+        """Write the model atomically, with its column names and class labels."""
+        self.get_booster().save_model(fname)
+
+    def load_model(self, fname: ModelSource) -> None:
+        """Take the model of a file, as if fitted. The estimator's parameters do not change."""
+        booster = Booster(model_file=fname)
+        log: EvalsLog = {}
+        for series in booster._model().history:
+            log.setdefault(series.set, {})[series.metric] = series.values
+        self._adopt(booster, log, None)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in training."""
+        return self.get_booster().num_features()
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns' names. It exists only if they had any."""
+        names = self.get_booster().feature_names
+        if names is None:
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns")
+        return np.array(names, dtype=object)
+
+    @property
+    def best_iteration(self) -> int:
+        """The best round, from 0, and the model's last. It exists only after early stopping."""
+        return self.get_booster().best_iteration
+
+    @property
+    def best_score(self) -> float:
+        """The score of the best round. It exists only after early stopping."""
+        return self.get_booster().best_score
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the importance that `importance_type` names."""
+        scores = np.array(self.get_booster()._model().importance(self.importance_type or "gain"))
+        return scores / (scores.sum() or 1.0)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The prediction before any tree, for each output, as ``base_score`` gives it."""
+        return np.array(self.get_booster()._model().base_score)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_booster")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        return tags
+
+    def _prepare(self, rows: Rows) -> Rows:
+        """Check and convert one set's arguments as this kind of estimator needs."""
+        data, targets = rows
+        if not isinstance(data, Dataset):
+            if targets.label is None:
+                name = type(self).__name__
+                raise InvalidArgumentError(
+                    f"{name} requires y to be passed, but the target y is None"
+                )
+        elif any(value is not None for value in vars(targets).values()):
+            raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
+        return rows
+
+    def _objective(self, named: str | None, training: Rows) -> str | None:
+        """Give the objective of a new model. None lets the core go by the labels."""
+        return "custom" if callable(self.objective) else named
+
+    def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
+        self._booster, self.evals_result_ = booster, log
+
+    def _run(
+        self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike
+    ) -> Run:
+        params = self.get_xgb_params()
+        if feature_weights is not None:
+            params["feature_weights"] = feature_weights
+        start = None if xgb_model is None else read_model(xgb_model)
+        if start is None or "objective" in params:
+            params["objective"] = self._objective(params.get("objective"), training)
+        settings = to_settings(params)
+        if isinstance(training[0], Dataset):
+            settings = settings_for(training[0], canonical(settings))
+        run = Run(settings, self._data(training, None), [], start=start)
+        if not isinstance(evals, list):
+            run.holdout = evals
+            return run
+        for index, rows in enumerate(map(self._prepare, evals)):
+            data = None if _same_rows(rows, training) else self._data(rows, index)
+            run.evals.append((f"validation_{index}", data))
+        return run
+
+    def _data(self, rows: Rows, eval_index: int | None) -> _core.RawData | _core.Dataset:
+        data, targets = rows
+        if isinstance(data, Dataset):
+            return data._handle
+        names = ("y", "sample_weight")
+        if eval_index is not None:
+            names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
+        table = as_table(data, types=self.feature_types if eval_index is None else None)
+        return targets.with_table(table, names, self._classifies)
+
+    def _fit(
+        self,
+        training: Rows,
+        evals: list[Rows] | float,
+        verbose: bool | int | None,
+        xgb_model: Any,
+        feature_weights: ValuesLike,
+    ) -> Self:
+        rounds = self.get_num_boosting_rounds()
+        training = self._prepare(training)
+        run = self._run(training, evals, xgb_model, feature_weights)
+        objective = estimator_objective(self.objective) if callable(self.objective) else None
+        metrics = estimator_metrics(filter(callable, self._metrics()))
+        custom = Custom(objective, metrics, metrics_take_margins=objective is not None)
+        log: EvalsLog = {}
+        booster = run_rounds(run, rounds, custom, self.callbacks, verbose, log)
+        self._adopt(booster, log, training[1].label)
+        return self
+
+    def _predict(self, X: TableLike, output: _core.Output, device: str | None, *more: Any) -> Any:
+        params = prediction_params(device, *self._resources())
+        return predict(self.get_booster()._model(), X, output, params, *more)
+
+
+def eval_rows(eval_set: EvalSets, **lists: tuple[str, Sequence[Any] | None]) -> list[Rows] | float:
+    """Pair each evaluation set with its item of each named list, or give the share to hold out."""
+    sets: list[Any] = []
+    if isinstance(eval_set, float | np.floating):
+        if not 0 < eval_set < 1:
+            raise InvalidArgumentError(f"eval_set as a share must be in (0, 1), not {eval_set}")
+    elif isinstance(eval_set, Sequence):
+        sets = [(each, None) if isinstance(each, Dataset) else each for each in eval_set]
+    elif eval_set is not None:
+        sets = [eval_set]
+    if not all(isinstance(each, tuple | list) and len(each) == 2 for each in sets):
+        raise InvalidArgumentError("eval_set must be a list of (X, y) pairs, or a share in (0, 1)")
+    for name, items in lists.values():
+        if items is not None and len(items) != len(sets):
+            raise InvalidArgumentError(f"{name} has {len(items)} items for {len(sets)} eval sets")
+    if isinstance(eval_set, float | np.floating):
+        return float(eval_set)
+    given = {field: items for field, (_, items) in lists.items() if items is not None}
+    return [
+        (data, Targets(label, **{field: items[i] for field, items in given.items()}))
+        for i, (data, label) in enumerate(sets)
+    ]
+
+
+def _same_rows(one: Rows, other: Rows) -> bool:
+    """Recognise the training set among the evaluation sets, where it then costs no memory."""
+
+    def same(a: Any, b: Any) -> bool:
+        plain = type(a) is np.ndarray and type(b) is np.ndarray
+        return a is b or (plain and np.array_equal(a, b))
+
+    pairs = zip(vars(one[1]).values(), vars(other[1]).values(), strict=True)
+    return one[0] is other[0] and all(same(a, b) for a, b in pairs)

@@ -1,0 +1,74 @@
+"""Writes Python's parameter values as the text that the core parses."""
+
+import functools
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._types import Parameters, Settings
+from .errors import InvalidArgumentError
+
+_DEFAULT_ROUNDS = 100
+# What prediction takes from a Booster's or an estimator's parameters.
+RESOURCES = ("nthread", "memory_limit", "device_memory_limit")
+
+
+def to_settings(params: Parameters | None) -> Settings:
+    """Convert parameters, leaving out those that are None."""
+    pairs = params.items() if isinstance(params, Mapping) else params or ()
+    return [(str(name), _text(name, value)) for name, value in pairs if value is not None]
+
+
+def canonical(settings: Settings) -> dict[str, str]:
+    """Check the settings, and give them under the core's own names."""
+    return dict(_core.Params(settings).given)
+
+
+def rounds_to_run(given: object, argument: str) -> int:
+    """Decide how many rounds a call runs. Every entry point asks here."""
+    return _DEFAULT_ROUNDS if given is None else whole_number(given, argument, 2**32)
+
+
+def whole_number(given: object, argument: str, bound: int = 2**63) -> int:
+    """Check an argument that counts something."""
+    if not isinstance(given, numbers.Integral) or not 0 <= int(given) < bound:
+        raise InvalidArgumentError(
+            f"{argument} must be a whole number from 0 to {bound - 1}, not {given!r}"
+        )
+    return int(given)
+
+
+@functools.lru_cache(maxsize=64)
+def prediction_params(device: str | None, *resources: object) -> _core.Params:
+    """Parse where and how to predict. It costs more than predicting a row, hence the cache."""
+    return _core.Params(to_settings([("device", device), *zip(RESOURCES, resources, strict=True)]))
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        return repr(float(value))
+    if isinstance(value, np.random.RandomState):
+        return str(value.randint(2**31 - 1))
+    if isinstance(value, np.random.Generator):
+        return str(value.integers(2**31 - 1))
+    if isinstance(value, Mapping):
+        return _text(name, [f"{key}:{_text(name, each)}" for key, each in value.items()])
+    if isinstance(value, Iterable):
+        return "[" + ",".join(_item(name, each) for each in value) + "]"
+    raise InvalidArgumentError(f"parameter {name} cannot be a {type(value).__name__}")
+
+
+def _item(name: str, value: Any) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return _text(name, value)

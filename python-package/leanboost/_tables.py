@@ -1,0 +1,145 @@
+"""Describes whatever the caller passes as X to the core, in place wherever that can be done."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from . import _core, _pandas
+from ._columns import PLAIN_TYPES, array_column, plain_type
+from ._types import Array, TableLike
+from .device import DeviceInput, is_on_device
+from .errors import InvalidArgumentError
+
+_PIECE_CELLS = 1 << 17
+_IS_CATEGORICAL = {"c": True, "q": False, "float": False, "int": False, "i": False}
+
+
+def as_table(
+    data: TableLike,
+    names: Sequence[str] | None = None,
+    types: Sequence[str | None] | None = None,
+    wanted: _core.Schema | None = None,
+) -> _core.Table:
+    """Describe `data`. With `wanted`, columns that it does not name are never converted."""
+    header = None if names is None and types is None else _header(names, types)
+    if type(data) is np.ndarray:
+        return _array_table(data, header)
+    if isinstance(data, _core.Table):
+        return data
+    if _pandas.is_frame(data):
+        return _frame_table(data, names, types, wanted)
+    if scipy.sparse.issparse(data):
+        return _sparse_table(data, header)
+    if is_on_device(data):
+        array = DeviceInput(data)
+        _check_shape(array.shape)
+        return array.table(header)
+    if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
+        return _core.arrow_table(data.__arrow_c_stream__(), header)
+    if isinstance(data, str | os.PathLike):
+        raise TypeError("X is a path; read the file first, with pandas, polars or pyarrow")
+    return _array_table(host_array(data), header)
+
+
+def host_array(data: Any) -> Array:
+    """Give a NumPy array, masked if `data` is."""
+    if isinstance(data, np.ma.MaskedArray):
+        return data
+    if is_on_device(data):
+        return DeviceInput(data).to_host()
+    array: Array = np.asarray(data.toarray() if scipy.sparse.issparse(data) else data)
+    if array.dtype.kind in "US" and isinstance(data, list | tuple):
+        return np.asarray(data, dtype=object)  # NumPy would write the numbers among them as text
+    return array
+
+
+def take_rows(data: Any, rows: Array) -> Any:
+    """Copy some rows, into the same kind of container where there is one."""
+    if hasattr(data, "iloc"):
+        return data.iloc[rows]
+    if scipy.sparse.issparse(data):
+        return data.tocsr()[rows]
+    if hasattr(data, "num_rows"):  # Arrow
+        return data.take(rows)
+    return (data if hasattr(data, "shape") else host_array(data))[rows]
+
+
+def _header(names: Sequence[str] | None, types: Sequence[str | None] | None) -> _core.Header:
+    kinds = ["q" if kind is None else kind for kind in (() if types is None else types)]
+    for kind in kinds:
+        if kind not in _IS_CATEGORICAL:
+            raise InvalidArgumentError(
+                f"feature_types has {kind!r}, which is none of {', '.join(_IS_CATEGORICAL)}"
+            )
+    texts = [] if names is None else [str(name) for name in names]
+    return _core.Header(texts, [_IS_CATEGORICAL[kind] for kind in kinds])
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    # Worded as scikit-learn words them, since its users search for these sentences.
+    if len(shape) != 2:
+        raise InvalidArgumentError(
+            f"X must be a table of rows and columns, but has shape {shape}. Reshape your data: "
+            "X.reshape(1, -1) is one row, and X.reshape(-1, 1) one column."
+        )
+    if shape[1] == 0:
+        raise InvalidArgumentError(
+            f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
+def _array_table(cells: Array, header: _core.Header | None) -> _core.Table:
+    _check_shape(cells.shape)
+    masked = isinstance(cells, np.ma.MaskedArray)
+    if cells.dtype in PLAIN_TYPES and not masked:
+        return _core.matrix_table(cells, header)
+    if cells.dtype.kind in "OUSTMm":
+        return _table_by_columns(cells, header)
+    dtype = plain_type(cells.dtype, "X")
+    rows, columns = cells.shape
+    step = max(1, _PIECE_CELLS // columns)
+
+    def pieces() -> Iterator[_core.Table]:
+        for begin in range(0, rows, step):
+            piece = cells[begin : begin + step].astype(dtype, copy=False)
+            yield _table_by_columns(piece, None) if masked else _core.matrix_table(piece, None)
+
+    return _core.piecewise_table(pieces, (rows, columns), header)
+
+
+def _table_by_columns(cells: Array, header: _core.Header | None) -> _core.Table:
+    columns = [array_column(column, f"column {i}") for i, column in enumerate(cells.T)]
+    return _core.frame_table(columns, len(cells), header)
+
+
+def _sparse_table(matrix: Any, header: _core.Header | None) -> _core.Table:
+    _check_shape(matrix.shape)
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsr()
+    return _core.sparse_table(
+        matrix.format == "csr",
+        matrix.shape,
+        np.ascontiguousarray(matrix.indptr),
+        np.ascontiguousarray(matrix.indices),
+        np.ascontiguousarray(matrix.data, dtype=plain_type(matrix.dtype, "X")),
+        header,
+    )
+
+
+def _frame_table(
+    frame: Any,
+    names: Sequence[str] | None,
+    types: Sequence[str | None] | None,
+    wanted: _core.Schema | None,
+) -> _core.Table:
+    _check_shape(frame.shape)
+    own_names = _pandas.column_names(frame)
+    header = _header(own_names if names is None else names, types)
+    if _pandas.is_sparse(frame):
+        return _sparse_table(frame.sparse.to_coo(), header)
+    needed = None if wanted is None or names is not None else wanted.names
+    columns = _pandas.frame_columns(frame, own_names, None if needed is None else set(needed))
+    return _core.frame_table(columns, len(frame), header)

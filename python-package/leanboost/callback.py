@@ -1,0 +1,265 @@
+"""Code that runs between rounds."""
+
+from __future__ import annotations
+
+import math
+import os
+import pickle
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from . import _types
+from ._custom import is_maximized
+from ._settings import whole_number
+from .booster import Booster
+from .errors import InvalidArgumentError
+
+__all__ = [
+    "EarlyStopping",
+    "EvaluationMonitor",
+    "LearningRateScheduler",
+    "TrainingCallback",
+    "TrainingCheckPoint",
+]
+
+
+class TrainingCallback:
+    """The base of callbacks: override any of the four methods.
+
+    `model` is the Booster, `epoch` counts this call's rounds from 0, and `evals_log` maps each
+    set's name to each metric's values so far. :func:`~leanboost.cv` says what differs there.
+    """
+
+    EvalsLog: TypeAlias = _types.EvalsLog
+
+    def before_training(self, model: Any) -> Any:
+        """Run before the first round, and return the model."""
+        return model
+
+    def after_training(self, model: Any) -> Any:
+        """Run after the last round, and return the model to keep."""
+        return model
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Run before each round. Return True to stop."""
+        return False
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Run after each round has been scored. Return True to stop."""
+        return False
+
+
+class LearningRateScheduler(TrainingCallback):
+    """Set the learning rate of each round.
+
+    Parameters
+    ----------
+    learning_rates : callable or sequence
+        The rate of round `epoch` is ``learning_rates(epoch)`` or ``learning_rates[epoch]``.
+    """
+
+    def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
+        self.learning_rates = learning_rates
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Set the rate."""
+        rates = self.learning_rates
+        if not callable(rates) and epoch >= len(rates):
+            raise InvalidArgumentError(f"learning_rates has no rate for round {epoch}")
+        model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
+        return False
+
+
+class EarlyStopping(TrainingCallback):
+    """Stop when a metric has not improved for some rounds, and keep the model of the best one.
+
+    Parameters
+    ----------
+    rounds : int
+    metric_name, data_name : str, optional
+        What to watch. The default is the last metric on the last set.
+    maximize : bool, optional
+        The default follows the metric's name.
+    save_best : bool
+        Accepted for XGBoost's scripts: the best model is always the one kept.
+    min_delta : float
+        The least change that counts as an improvement.
+    """
+
+    _epoch: int
+    _score: float
+    _best: Booster | None
+
+    def __init__(
+        self,
+        rounds: int,
+        *,
+        metric_name: str | None = None,
+        data_name: str | None = None,
+        maximize: bool | None = None,
+        save_best: bool = True,
+        min_delta: float = 0.0,
+    ) -> None:
+        if not min_delta >= 0:
+            raise InvalidArgumentError(f"min_delta cannot be {min_delta}")
+        self.rounds = whole_number(rounds, "rounds")
+        self.metric_name = metric_name
+        self.data_name = data_name
+        self.maximize = maximize
+        self.min_delta = min_delta
+        self._forget()
+
+    def before_training(self, model: Any) -> Any:
+        """Start afresh, so that one callback serves many fits."""
+        self._forget()
+        return model
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Note a new best round, or count one more without."""
+        if not evals_log:
+            raise InvalidArgumentError("early stopping needs a set to evaluate on")
+        metrics = evals_log[_choose(evals_log, self.data_name, "data_name")]
+        metric = _choose(metrics, self.metric_name, "metric_name")
+        latest = metrics[metric][-1]
+        score = float(latest[0] if isinstance(latest, tuple) else latest)
+        sign = 1 if (is_maximized(metric) if self.maximize is None else self.maximize) else -1
+        if math.isnan(self._score) or sign * (score - self._score) > self.min_delta:
+            self._epoch, self._score = epoch, score
+            # Under DART later rounds reweigh earlier trees, so slicing afterwards would not do.
+            self._best = model.copy() if isinstance(model, Booster) else None
+            return False
+        return epoch - self._epoch >= self.rounds
+
+    def after_training(self, model: Any) -> Any:
+        """Go back to the best round."""
+        if self._best is not None:
+            model = model._around(self._best._model().as_best(self._score, model._model()))
+        elif self._epoch >= 0:
+            model._keep_rounds(self._epoch + 1)
+        self._forget()
+        return model
+
+    def _forget(self) -> None:
+        self._epoch, self._score = -1, math.nan
+        self._best = None
+
+
+class EvaluationMonitor(TrainingCallback):
+    """Print the scores every `period` rounds, and after the last.
+
+    Parameters
+    ----------
+    rank : int
+        Accepted for XGBoost's scripts.
+    period : int
+    show_stdv : bool
+        In cross-validation, add the deviation over the folds.
+    logger : callable
+        Takes each line.
+    """
+
+    def __init__(
+        self,
+        rank: int = 0,
+        period: int = 1,
+        show_stdv: bool = False,
+        logger: Callable[[str], object] = print,
+    ) -> None:
+        if period < 1:
+            raise InvalidArgumentError(f"period must be at least 1, not {period}")
+        self.period = period
+        self.show_stdv = show_stdv
+        self.logger = logger
+        self._unprinted = ""
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Print this round's line if it is due."""
+        items = [
+            f"\t{name}-{metric}:{self._format(values[-1])}"
+            for name, metrics in evals_log.items()
+            for metric, values in metrics.items()
+        ]
+        self._unprinted = f"[{epoch}]" + "".join(items) if items else ""
+        if epoch % self.period == 0:
+            self._flush()
+        return False
+
+    def after_training(self, model: Any) -> Any:
+        """Print the last round's line if it was not due."""
+        self._flush()
+        return model
+
+    def _format(self, score: float | tuple[float, float]) -> str:
+        if not isinstance(score, tuple):
+            return f"{score:.5f}"
+        return f"{score[0]:.5f}+{score[1]:.5f}" if self.show_stdv else f"{score[0]:.5f}"
+
+    def _flush(self) -> None:
+        if self._unprinted:
+            self.logger(self._unprinted)
+        self._unprinted = ""
+
+
+class TrainingCheckPoint(TrainingCallback):
+    """Save the model at intervals. Training on from a file gives the bits of an unbroken run.
+
+    The file ``{name}_{i}.lbm``, or ``.pkl``, holds rounds 0 to ``i``. Each is written atomically.
+
+    Parameters
+    ----------
+    directory : path
+        Made if it does not exist.
+    name : str
+    as_pickle : bool
+        Pickle the Booster, with its parameters, instead of saving the model.
+    interval : int
+        Save after each round whose number is a multiple of this, other than 0.
+    """
+
+    default_format = "lbm"
+
+    def __init__(
+        self,
+        directory: _types.FilePath,
+        name: str = "model",
+        as_pickle: bool = False,
+        interval: int = 100,
+    ) -> None:
+        if interval < 1:
+            raise InvalidArgumentError(f"interval must be at least 1, not {interval}")
+        self.directory = Path(directory)
+        self.name = name
+        self.as_pickle = as_pickle
+        self.interval = interval
+
+    def before_training(self, model: Any) -> Any:
+        """Make the directory."""
+        if not isinstance(model, Booster):
+            raise InvalidArgumentError("cross-validation has no one model to checkpoint")
+        self.directory.mkdir(parents=True, exist_ok=True)
+        return model
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Save the model if it is due."""
+        last = model.num_boosted_rounds() - 1
+        if last == 0 or last % self.interval:
+            return False
+        stem = f"{self.name}_{last}"
+        if not self.as_pickle:
+            model.save_model(self.directory / f"{stem}.{self.default_format}")
+            return False
+        with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
+            partial = Path(scratch, "partial")
+            partial.write_bytes(pickle.dumps(model))
+            os.replace(partial, self.directory / f"{stem}.pkl")
+        return False
+
+
+def _choose(options: dict[str, Any], name: str | None, argument: str) -> str:
+    if name is None:
+        return next(reversed(options))
+    if name not in options:
+        raise InvalidArgumentError(f"{argument} is {name!r}, which is not among {list(options)}")
+    return name

@@ -1,0 +1,91 @@
+"""The working memory of a training run, known before it starts."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from . import _core
+from ._settings import canonical, to_settings, whole_number
+from ._types import Parameters
+from .booster import settings_for
+from .dataset import Dataset, require_dataset
+from .errors import InvalidArgumentError
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Plan:
+    """What a run will hold, in bytes. It prints as a table.
+
+    Attributes
+    ----------
+    host_bytes, device_bytes : int
+        The peaks under the limits given.
+    min_host_bytes, min_device_bytes : int
+        The smallest limits that the run accepts.
+    fits : bool
+        Whether the limits can be met. If not, the peaks are the minimums.
+    items : list of (str, int, int)
+        What is held while training: a name, its host bytes and its device bytes.
+    bins : str
+        Where the binned rows lie.
+    spill_bytes : int
+        On disk.
+    model_bytes_per_round : int
+        The most that a round adds to the model, which is not working memory.
+    """
+
+    host_bytes: int
+    device_bytes: int
+    min_host_bytes: int
+    min_device_bytes: int
+    fits: bool
+    items: list[tuple[str, int, int]]
+    bins: str
+    spill_bytes: int
+    model_bytes_per_round: int
+    description: str
+
+    def __repr__(self) -> str:
+        return self.description.rstrip()
+
+
+def plan(
+    params: Parameters | None = None,
+    dtrain: Dataset | None = None,
+    evals: Sequence[tuple[Dataset, str]] = (),
+    *,
+    rows: int | None = None,
+    columns: int | None = None,
+    classes: int = 0,
+    targets: int = 1,
+    eval_rows: int = 0,
+) -> Plan:
+    """Plan the memory of :func:`train`, from its Datasets or from a shape. No GPU is needed.
+
+    Parameters
+    ----------
+    params, dtrain, evals
+        As for :func:`train`.
+    rows, columns : int, optional
+        In place of `dtrain`. The plan is then an upper bound for any dense numeric table.
+    classes, targets, eval_rows : int
+        More of the shape. With 0 classes, the objective and ``num_class`` decide.
+
+    Returns
+    -------
+    Plan
+    """
+    settings = to_settings(params)
+    if dtrain is None:
+        shape = [
+            whole_number(rows, "rows"),
+            whole_number(columns, "columns"),
+            whole_number(classes, "classes", 2**32),
+            whole_number(targets, "targets", 2**32),
+            whole_number(eval_rows, "eval_rows"),
+        ]
+        return Plan(**_core.plan_shape(settings, *shape))
+    if rows is not None or columns is not None:
+        raise InvalidArgumentError("give dtrain, or rows and columns, but not both")
+    settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
+    sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]
+    return Plan(**_core.plan_data(settings, dtrain._handle, sets, 0.0, None))

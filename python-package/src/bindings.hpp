@@ -1,0 +1,72 @@
+// What the parts of the extension share. Every call into the core is made without the GIL, so
+// whatever the core may destroy or call back must take the GIL itself.
+#pragma once
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <vector>
+
+#include "base/interrupt.hpp"
+#include "data/table.hpp"
+#include "model/model.hpp"
+
+namespace leanboost::python {
+
+namespace py = pybind11;
+
+using NoGil = py::call_guard<py::gil_scoped_release>;
+
+template <class Body>
+auto without_gil(const Body& body) {
+  const py::gil_scoped_release released;
+  return body();
+}
+
+// A reference that any thread may copy or drop.
+using Keeper = std::shared_ptr<const py::object>;
+Keeper keep(py::object object);
+
+// Runs Python's signal handlers, and throws what they raise.
+Interrupt signals();
+
+// Takes the values over, without a copy.
+py::array_t<double> to_array(std::vector<double> values);
+
+// A column with the arrays that it points into.
+struct HeldColumn {
+  Column column;
+  Keeper arrays;
+};
+
+std::vector<Column> columns_of(const std::vector<HeldColumn>& held);
+
+// pybind11 cannot hold a pointer to const, so these wrap one.
+struct TableHandle {
+  std::shared_ptr<const Table> table;
+};
+
+struct ModelHandle {
+  ModelPtr model;
+};
+
+void bind_params(py::module_& module);
+void bind_tables(py::module_& module);
+void bind_device(py::module_& module);
+void bind_model(py::module_& module);
+void bind_dataset(py::module_& module);
+void bind_training(py::module_& module);
+
+// Throws TypeError for a type that the core cannot read in place.
+CellType cell_type(const py::dtype& type);
+
+// What the caller says about a table's columns; each part may be empty.
+struct Header {
+  std::vector<std::string> names;
+  std::vector<bool> categorical;
+};
+
+TableHandle with_header(std::shared_ptr<Table> table, std::optional<Header> header);
+
+}  // namespace leanboost::python

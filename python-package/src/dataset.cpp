@@ -1,0 +1,104 @@
+// Raw training data, and Datasets made from it.
+#include "dataset.hpp"
+
+namespace leanboost::python {
+namespace {
+
+using OptionalColumn = std::optional<HeldColumn>;
+
+HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& labels, bool classify,
+                  bool bounds, const OptionalColumn& weights,
+                  const std::vector<HeldColumn>& base_margin, const OptionalColumn& query_ids,
+                  const OptionalColumn& group_sizes, std::pair<std::string, std::string> names) {
+  HeldData held{{table.table, {.classify = classify, .bounds = bounds}}, {}};
+  const auto hold = [&](const HeldColumn& each) {
+    held.arrays.push_back(each.arrays);
+    return each.column;
+  };
+  TargetInput& targets = held.data.targets;
+  for (const HeldColumn& each : labels) targets.labels.push_back(hold(each));
+  for (const HeldColumn& each : base_margin) targets.base_margin.push_back(hold(each));
+  if (weights) targets.weights = hold(*weights);
+  if (query_ids) targets.query_ids = hold(*query_ids);
+  if (group_sizes) targets.group_sizes = hold(*group_sizes);
+  std::tie(targets.label_name, targets.weight_name) = std::move(names);
+  return held;
+}
+
+DatasetHandle bin(const HeldData& raw, const Settings& settings, const DatasetHandle* reference,
+                  bool keep_table) {
+  const DatasetPtr cuts = reference == nullptr ? nullptr : reference->open();
+  return {
+      without_gil([&] { return make_dataset(raw.data, settings, cuts, keep_table, signals()); })};
+}
+
+// A copy, of shape [column][row].
+template <class Cell>
+py::array_t<double> gather(uint64_t columns, uint64_t rows, const Cell& cell) {
+  py::array_t<double> copy({columns, rows});
+  double* out = copy.mutable_data();
+  for (uint64_t at = 0; at < columns * rows; ++at) out[at] = cell(at);
+  return copy;
+}
+
+py::array_t<double> dataset_labels(const DatasetHandle& self) {
+  const DatasetPtr dataset = self.open();
+  const TargetView view = dataset->targets.view();
+  return gather(view.label_columns, view.rows, [&](uint64_t at) { return view.label(at); });
+}
+
+py::array_t<double> dataset_weights(const DatasetHandle& self) {
+  const DatasetPtr dataset = self.open();
+  const TargetView view = dataset->targets.view();
+  return gather(view.weights == nullptr ? 0 : 1, view.rows,
+                [&](uint64_t at) { return view.weight(at); });
+}
+
+py::array_t<double> dataset_base_margin(const DatasetHandle& self) {
+  const DatasetPtr dataset = self.open();
+  const Targets& targets = dataset->targets;
+  return gather(targets.shape.margin_columns, targets.shape.rows,
+                [&](uint64_t at) { return targets.base_margin.data<double>()[at]; });
+}
+
+std::vector<uint32_t> dataset_groups(const DatasetHandle& self) {
+  const DatasetPtr dataset = self.open();
+  const TargetView view = dataset->targets.view();
+  if (view.groups == 0) return {};
+  return {view.group_begin, view.group_begin + view.groups + 1};
+}
+
+}  // namespace
+
+void bind_dataset(py::module_& module) {
+  py::class_<HeldData>(module, "RawData")
+      .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("classify"),
+           py::arg("bounds"), py::arg("weights"), py::arg("base_margin"), py::arg("query_ids"),
+           py::arg("group_sizes"), py::arg("names"));
+  py::class_<DatasetHandle>(module, "Dataset")
+      .def(py::init(&bin))
+      .def("close", [](DatasetHandle& self) { self.dataset.reset(); })
+      .def("table",
+           [](const DatasetHandle& self) {
+             const DatasetPtr dataset = self.open();
+             return TableHandle{without_gil([&] { return table_of(*dataset, signals()); })};
+           })
+      .def("labels", &dataset_labels)
+      .def("weights", &dataset_weights)
+      .def("base_margin", &dataset_base_margin)
+      .def("group_begin", &dataset_groups)
+      .def("cuts",
+           [](const DatasetHandle& self) {
+             const auto cuts = self.open()->cuts;
+             return py::make_tuple(cuts->begin, to_array(cuts->values));
+           })
+      .def_property_readonly("rows",
+                             [](const DatasetHandle& self) { return self.open()->layout.rows; })
+      .def_property_readonly("classes",
+                             [](const DatasetHandle& self) { return self.open()->targets.classes; })
+      .def_property_readonly("schema", [](const DatasetHandle& self) {
+        return std::const_pointer_cast<Schema>(self.open()->schema);
+      });
+}
+
+}  // namespace leanboost::python

@@ -1,0 +1,27 @@
+// Training data as Python holds it.
+#pragma once
+
+#include "base/error.hpp"
+#include "bindings.hpp"
+#include "train/inputs.hpp"
+
+namespace leanboost::python {
+
+// Raw data with the arrays that its targets point into.
+struct HeldData {
+  RawData data;
+  std::vector<Keeper> arrays;
+};
+
+// The one reference that Python has to a Dataset, so that close() frees it whoever still has the
+// handle: a traceback, say. Use it with the GIL.
+struct DatasetHandle {
+  DatasetPtr dataset;
+
+  [[nodiscard]] DatasetPtr open() const {
+    if (!dataset) throw InvalidState("this Dataset has been closed");
+    return dataset;
+  }
+};
+
+}  // namespace leanboost::python

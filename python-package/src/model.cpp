@@ -1,0 +1,193 @@
+// A finished model: its files, its description and its predictions.
+#include <pybind11/native_enum.h>
+
+#include "base/error.hpp"
+#include "bindings.hpp"
+#include "loss/link.hpp"
+#include "model/format.hpp"
+#include "model/inspect.hpp"
+#include "predict/predict.hpp"
+
+namespace leanboost::python {
+namespace {
+
+// Gives the result and its shape: a NumPy array, or a DeviceResult for a table on a GPU.
+py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
+                        std::pair<uint32_t, uint32_t> rounds,
+                        const std::vector<HeldColumn>& base_margin, bool match_names,
+                        const Params& params) {
+  const Model& model = *self.model;
+  const Table& table = *input.table;
+  const bool by_name = match_names && model.schema->named && !table.names.empty();
+  if (!by_name && table.columns != model.schema->features.size()) {
+    // The words that scikit-learn's users, and its checks, look for.
+    throw InvalidArgument(concat("X has ", table.columns, " features, but leanboost is expecting ",
+                                 model.schema->features.size(), " features as input"));
+  }
+  PredictOptions options{.output = output,
+                         .begin_round = rounds.first,
+                         .end_round = rounds.second,
+                         .base_margin = columns_of(base_margin),
+                         .match_names = match_names};
+  options.both_classes = output == Output::probability;
+  const std::vector<size_t> shape = output_shape(model, table.rows, options);
+  if (table.device) {
+    return py::make_tuple(
+        without_gil([&] { return predict_on_device(model, table, options, params, signals()); }),
+        shape);
+  }
+  py::array_t<double> result(shape);
+  double* out = result.mutable_data();
+  without_gil([&] { predict(model, table, options, params, signals(), out); });
+  return py::make_tuple(result, shape);
+}
+
+ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::string>> names,
+                        std::optional<double> missing) {
+  auto schema = std::make_shared<Schema>(*self.model->schema);
+  if (names) {
+    schema->named = !names->empty();
+    if (schema->named && names->size() != schema->features.size()) {
+      throw InvalidArgument(concat("feature_names has ", names->size(),
+                                   " items, but the model has ", schema->features.size(),
+                                   " columns"));
+    }
+    names->resize(schema->features.size());
+    for (size_t i = 0; i < names->size(); ++i) schema->features[i].name = (*names)[i];
+  }
+  if (missing) schema->missing = *missing;
+  ModelParts parts = *self.model;
+  parts.schema = std::move(schema);
+  return {std::make_shared<const Model>(std::move(parts))};
+}
+
+ModelHandle as_best(const ModelHandle& self, double score, const ModelHandle& last) {
+  ModelParts parts = *self.model;
+  parts.history = last.model->history;
+  parts.best_round = parts.rounds() - 1;
+  parts.best_score = score;
+  return {std::make_shared<const Model>(std::move(parts))};
+}
+
+// The intercept as the parameter base_score gives it.
+std::vector<double> base_score(const ModelHandle& self) {
+  std::vector<double> score = self.model->intercept;
+  const Link link = link_of(self.model->objective);
+  if (link == Link::sigmoid || link == Link::exponential) {
+    apply_link(link, score.data(), self.model->outputs(), 1);
+  }
+  return score;
+}
+
+py::dict nodes(const ModelHandle& self) {
+  const NodeTable table = without_gil([&] { return node_table(*self.model); });
+  using py::literals::operator""_a;
+  return py::dict("tree"_a = table.tree, "node"_a = table.node, "depth"_a = table.depth,
+                  "feature"_a = table.feature, "left"_a = table.left, "right"_a = table.right,
+                  "missing"_a = table.missing, "threshold"_a = table.threshold,
+                  "gain"_a = table.gain, "cover"_a = table.cover, "value"_a = table.value,
+                  "levels"_a = table.levels);
+}
+
+// A read-only property from a member of the model.
+template <auto member>
+auto model_part(const ModelHandle& self) {
+  return std::invoke(member, *self.model);
+}
+
+void bind_description(py::module_& module) {
+  py::native_enum<LabelKind>(module, "LabelKind", "enum.Enum")
+      .value("boolean", LabelKind::boolean)
+      .value("integer", LabelKind::integer)
+      .value("real", LabelKind::real)
+      .value("text", LabelKind::text)
+      .finalize();
+  py::class_<Classes>(module, "Classes")
+      .def_readonly("kind", &Classes::kind)
+      .def_readonly("labels", &Classes::labels);
+  py::class_<Series>(module, "Series")
+      .def_readonly("set", &Series::set)
+      .def_readonly("metric", &Series::metric)
+      .def_readonly("first_round", &Series::first_round)
+      .def_readonly("values", &Series::values);
+  py::class_<Schema, std::shared_ptr<Schema>>(module, "Schema")
+      .def_readonly("missing", &Schema::missing)
+      .def_property_readonly("columns", [](const Schema& self) { return self.features.size(); })
+      .def_property_readonly("names",
+                             [](const Schema& self) {
+                               std::optional<std::vector<std::string>> names;
+                               if (!self.named) return names;
+                               names.emplace();
+                               for (const Feature& each : self.features)
+                                 names->push_back(each.name);
+                               return names;
+                             })
+      .def_property_readonly("categorical", [](const Schema& self) {
+        std::vector<bool> flags;
+        for (const Feature& each : self.features) {
+          flags.push_back(each.kind == FeatureKind::categorical);
+        }
+        return flags;
+      });
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  bind_description(module);
+  py::enum_<Output>(module, "Output")
+      .value("response", Output::response)
+      .value("probability", Output::probability)
+      .value("margin", Output::margin)
+      .value("class_index", Output::class_index)
+      .value("leaf", Output::leaf)
+      .value("contributions", Output::contributions)
+      .value("interactions", Output::interactions);
+  py::class_<ModelHandle>(module, "Model")
+      .def_static(
+          "from_bytes", [](std::string_view bytes) { return ModelHandle{deserialize(bytes)}; },
+          NoGil())
+      .def_static(
+          "load", [](const std::string& path) { return ModelHandle{load_model(path)}; }, NoGil())
+      .def("to_bytes",
+           [](const ModelHandle& self) {
+             return py::bytes(without_gil([&] { return serialize(*self.model); }));
+           })
+      .def(
+          "save",
+          [](const ModelHandle& self, const std::string& path) { save_model(*self.model, path); },
+          NoGil())
+      .def(
+          "slice",
+          [](const ModelHandle& self, uint32_t begin, uint32_t end, uint32_t step) {
+            return ModelHandle{slice_model(*self.model, begin, end, step)};
+          },
+          NoGil())
+      .def(
+          "importance",
+          [](const ModelHandle& self, std::string_view kind) {
+            return importance(*self.model, kind);
+          },
+          NoGil())
+      .def("predict", &predict_table)
+      .def("nodes", &nodes)
+      .def("with_schema", &with_schema, py::arg("names") = py::none(),
+           py::arg("missing") = py::none())
+      .def("as_best", &as_best)
+      .def_property_readonly("schema",
+                             [](const ModelHandle& self) {
+                               return std::const_pointer_cast<Schema>(self.model->schema);
+                             })
+      .def_property_readonly("base_score", &base_score)
+      .def_property_readonly("classes", &model_part<&Model::classes>)
+      .def_property_readonly("settings", &model_part<&Model::settings>)
+      .def_property_readonly("objective", &model_part<&Model::objective>)
+      .def_property_readonly("history", &model_part<&Model::history>)
+      .def_property_readonly("best_round", &model_part<&Model::best_round>)
+      .def_property_readonly("best_score", &model_part<&Model::best_score>)
+      .def_property_readonly("trees_per_output", &model_part<&Model::trees_per_output>)
+      .def_property_readonly("outputs", &model_part<&Model::outputs>)
+      .def_property_readonly("rounds", &model_part<&Model::rounds>);
+}
+
+}  // namespace leanboost::python

@@ -1,0 +1,145 @@
+// Describes NumPy arrays and Arrow streams to the core where they lie.
+#include <map>
+
+#include "base/error.hpp"
+#include "bindings.hpp"
+#include "data/arrow.hpp"
+
+namespace leanboost::python {
+
+CellType cell_type(const py::dtype& type) {
+  static const std::map<std::pair<char, py::ssize_t>, CellType> types = {
+      {{'b', 1}, CellType::boolean},   {{'i', 1}, CellType::i8},       {{'i', 2}, CellType::i16},
+      {{'i', 4}, CellType::i32},       {{'i', 8}, CellType::i64},      {{'u', 1}, CellType::u8},
+      {{'u', 2}, CellType::u16},       {{'u', 4}, CellType::u32},      {{'u', 8}, CellType::u64},
+      {{'f', 2}, CellType::f16},       {{'f', 4}, CellType::f32},      {{'f', 8}, CellType::f64},
+      {{'M', 8}, CellType::i64_or_na}, {{'m', 8}, CellType::i64_or_na}};
+  const auto found = types.find({type.kind(), type.itemsize()});
+  if (found == types.end() || type.byteorder() == '>') {
+    throw py::type_error(concat("cannot read cells of type ", std::string(py::str(type))));
+  }
+  return found->second;
+}
+
+std::vector<Column> columns_of(const std::vector<HeldColumn>& held) {
+  std::vector<Column> columns;
+  columns.reserve(held.size());
+  for (const HeldColumn& each : held) columns.push_back(each.column);
+  return columns;
+}
+
+TableHandle with_header(std::shared_ptr<Table> table, std::optional<Header> header) {
+  if (!header) return {std::move(table)};
+  const auto check = [&](const char* argument, size_t given) {
+    if (given == 0 || given == table->columns) return given != 0;
+    throw InvalidArgument(
+        concat(argument, " has ", given, " items, but the data has ", table->columns, " columns"));
+  };
+  if (check("feature_names", header->names.size())) table->names = std::move(header->names);
+  if (check("feature_types", header->categorical.size())) {
+    table->categorical = std::move(header->categorical);
+  }
+  return {std::move(table)};
+}
+
+namespace {
+
+using Mask = py::array_t<bool, py::array::c_style>;
+
+Column view_of(const py::array& cells) {
+  if (cells.ndim() != 1) throw InvalidArgument("a column must have one dimension");
+  return {.type = cell_type(cells.dtype()),
+          .data = cells.data(),
+          .length = static_cast<size_t>(cells.size()),
+          .stride = cells.size() > 1 ? cells.strides(0) : cells.itemsize()};
+}
+
+HeldColumn make_column(const py::array& cells, const std::optional<Mask>& mask,
+                       std::optional<std::vector<std::optional<std::string>>> levels,
+                       std::pair<int64_t, int64_t> tick) {
+  Column column = view_of(cells);
+  if (mask) {
+    if (mask->size() != cells.size()) throw InvalidArgument("a mask must have a flag per row");
+    column.mask = reinterpret_cast<const uint8_t*>(mask->data());
+  }
+  if (levels) column.texts = make_texts(std::move(*levels));
+  std::tie(column.seconds_per_tick, column.ticks_per_second) = tick;
+  return {std::move(column), keep(py::make_tuple(cells, mask))};
+}
+
+TableHandle matrix_table(const py::array& cells, std::optional<Header> header) {
+  const Matrix matrix{.type = cell_type(cells.dtype()),
+                      .data = cells.data(),
+                      .rows = static_cast<size_t>(cells.shape(0)),
+                      .columns = static_cast<size_t>(cells.shape(1)),
+                      .row_stride = cells.strides(0),
+                      .column_stride = cells.strides(1)};
+  return with_header(make_table({matrix}, {}, keep(cells)), std::move(header));
+}
+
+TableHandle frame_table(std::vector<HeldColumn> columns, size_t rows,
+                        std::optional<Header> header) {
+  const Frame frame{rows, columns_of(columns)};
+  const auto owner = std::make_shared<std::vector<HeldColumn>>(std::move(columns));
+  return with_header(make_table({frame}, {}, owner), std::move(header));
+}
+
+TableHandle sparse_table(bool by_row, std::pair<size_t, size_t> shape, const py::array& offsets,
+                         const py::array& indices, const py::array& values,
+                         std::optional<Header> header) {
+  const SparseMatrix matrix{by_row,           shape.first,      shape.second,
+                            view_of(offsets), view_of(indices), view_of(values)};
+  const Keeper owner = keep(py::make_tuple(offsets, indices, values));
+  return with_header(make_table({matrix}, {}, owner), std::move(header));
+}
+
+TableHandle arrow_table(const py::capsule& capsule, std::optional<Header> header) {
+  void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+  if (stream == nullptr) throw py::error_already_set();
+  auto table = without_gil([&] { return import_arrow(static_cast<ArrowArrayStream*>(stream)); });
+  return with_header(std::move(table), std::move(header));
+}
+
+// Rows that Python prepares a piece at a time, anew for each pass.
+class PiecewiseTable : public Table {
+ public:
+  explicit PiecewiseTable(py::object pieces) : pieces_(keep(std::move(pieces))) {}
+
+  void for_each_batch(FunctionRef<void(const Batch&)> visit) const override {
+    const py::gil_scoped_acquire gil;
+    for (const py::handle piece : (*pieces_)()) {
+      const auto table = piece.cast<TableHandle>().table;
+      without_gil([&] { table->for_each_batch(visit); });
+    }
+  }
+
+ private:
+  Keeper pieces_;
+};
+
+TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape,
+                            std::optional<Header> header) {
+  auto table = std::make_shared<PiecewiseTable>(std::move(pieces));
+  std::tie(table->rows, table->columns) = shape;
+  return with_header(std::move(table), std::move(header));
+}
+
+}  // namespace
+
+void bind_tables(py::module_& module) {
+  py::class_<HeldColumn>(module, "Column")
+      .def(py::init(&make_column), py::arg("cells"), py::arg("mask") = py::none(),
+           py::arg("levels") = py::none(), py::arg("tick") = std::pair(1, 1));
+  py::class_<Header>(module, "Header").def(py::init<std::vector<std::string>, std::vector<bool>>());
+  py::class_<TableHandle>(module, "Table")
+      .def_property_readonly("rows", [](const TableHandle& self) { return self.table->rows; })
+      .def_property_readonly("columns",
+                             [](const TableHandle& self) { return self.table->columns; });
+  module.def("matrix_table", &matrix_table);
+  module.def("frame_table", &frame_table);
+  module.def("sparse_table", &sparse_table);
+  module.def("arrow_table", &arrow_table);
+  module.def("piecewise_table", &piecewise_table);
+}
+
+}  // namespace leanboost::python

@@ -1,0 +1,44 @@
+import gc
+
+import numpy as np
+import pytest
+
+import leanboost as lb
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not lb.build_info()["gpus"]:
+        pytest.skip("no usable GPU")
+
+
+@pytest.fixture(autouse=True)
+def _no_leak():
+    yield
+    if any(lb.memory_usage()[:2]):
+        gc.collect()  # a test's own Datasets, in the cycle of a caught exception
+    assert lb.memory_usage()[:2] == (0, 0)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def X(rng):
+    return rng.normal(size=(300, 4))
+
+
+@pytest.fixture
+def y(X, rng):
+    return 2 * X[:, 0] - X[:, 1] + 0.5 * rng.normal(size=len(X))
+
+
+@pytest.fixture
+def classes(y):
+    return np.digitize(y, [-1, 1])

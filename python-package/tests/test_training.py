@@ -1,0 +1,163 @@
+import io
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GroupKFold, KFold
+
+import leanboost as lb
+from leanboost import _progress
+from leanboost.callback import (
+    EarlyStopping,
+    LearningRateScheduler,
+    TrainingCallback,
+    TrainingCheckPoint,
+)
+
+DART = {"booster": "dart", "rate_drop": 0.3}
+
+
+@pytest.fixture
+def sets(X, y):
+    with lb.Dataset(X[:100], y[:100]) as train, lb.Dataset(X[100:], y[100:]) as test:
+        yield train, test
+
+
+def absolute_error(predictions, dataset):
+    return "own", np.abs(predictions - dataset.get_label()).mean()
+
+
+@pytest.mark.parametrize("params", [{}, DART])
+@pytest.mark.parametrize("how", [{"early_stopping_rounds": 4}, {"callbacks": [EarlyStopping(4)]}])
+def test_early_stopping_keeps_the_best_round_everywhere(X, sets, params, how):
+    train, test = sets
+    log = {}
+    booster = lb.train(params, train, 300, [(test, "t")], evals_result=log, verbose_eval=0, **how)
+    scores = log["t"]["rmse"]
+    assert booster.best_iteration == np.argmin(scores) == len(scores) - 5
+    loaded = lb.Booster(model_file=booster.save_raw())
+    assert (loaded.best_iteration, loaded.best_score) == (booster.best_iteration, min(scores))
+    best = lb.train(params, train, booster.best_iteration + 1).predict(X)
+    np.testing.assert_array_equal(loaded.predict(X), best)
+    np.testing.assert_allclose(booster.predict(X, pred_contribs=True).sum(axis=1), best, atol=1e-5)
+
+
+def test_the_early_stopping_callback_watches_what_it_is_told(sets):
+    evals = list(zip(sets, ["train", "test"], strict=True))
+    params = [("eval_metric", "mae"), ("eval_metric", "rmse")]
+
+    def best(**options):
+        stop = EarlyStopping(2, **options)
+        return lb.train(params, sets[0], 30, evals, callbacks=[stop], verbose_eval=0).best_iteration
+
+    assert best(data_name="train", metric_name="mae") == 29
+    assert best(min_delta=0.2) < best()
+    assert best(maximize=True) == 0
+    with pytest.raises(ValueError, match="metric_name"):
+        best(metric_name="auc")
+    with pytest.raises(ValueError, match="evaluate on"):
+        lb.train({}, sets[0], callbacks=[EarlyStopping(2)])
+
+
+def test_a_custom_metric_is_logged_and_printed(sets, capsys):
+    log = {}
+    options = {"evals_result": log, "custom_metric": absolute_error}
+    lb.train({"eval_metric": "mae"}, sets[0], 2, [(sets[1], "t")], **options)
+    assert log["t"]["own"] == pytest.approx(log["t"]["mae"])
+    score = log["t"]["own"][1]
+    assert capsys.readouterr().out.endswith(f"[1]\tt-mae:{score:.5f}\tt-own:{score:.5f}\n")
+
+
+def test_scheduled_rates(X, sets):
+    scheduled = lb.train({}, sets[0], 3, callbacks=[LearningRateScheduler([0.5, 0, 0])])
+    np.testing.assert_array_equal(
+        scheduled.predict(X), lb.train({"eta": 0.5}, sets[0], 1).predict(X)
+    )
+
+
+def test_a_callback_can_stop_the_run(sets):
+    class Stop(TrainingCallback):
+        def after_iteration(self, model, epoch, evals_log):
+            return model.num_boosted_rounds() == 3
+
+    assert lb.train({}, sets[0], callbacks=[Stop()]).num_boosted_rounds() == 3
+
+
+@pytest.mark.parametrize("as_pickle", [False, True])
+def test_a_checkpoint_resumes_to_the_same_bits(sets, tmp_path, as_pickle):
+    params = {"subsample": 0.7, "colsample_bynode": 0.6, **DART}
+    options = {"evals": [(sets[1], "t")], "verbose_eval": False}
+    saver = TrainingCheckPoint(tmp_path / "new", interval=4, as_pickle=as_pickle)
+    whole = lb.train(params, sets[0], 10, callbacks=[saver], **options)
+    first, second = sorted((tmp_path / "new").iterdir())
+    assert (first.stem, second.stem) == ("model_4", "model_8")
+    start = pickle.loads(first.read_bytes()) if as_pickle else first
+    assert lb.train(params, sets[0], 5, xgb_model=start, **options).save_raw() == whole.save_raw()
+
+
+def test_the_progress_bar_shows_only_on_long_interactive_fits(sets, monkeypatch):
+    def drawn(terminal, quiet_seconds, params=None):
+        stream = io.StringIO()
+        stream.isatty = lambda: terminal
+        monkeypatch.setattr("sys.stderr", stream)
+        monkeypatch.setattr(_progress, "_QUIET_SECONDS", quiet_seconds)
+        lb.train(params, sets[0], 3)
+        return stream.getvalue()
+
+    assert "1/3 rounds, 0:00:" in drawn(True, 0)
+    assert drawn(False, 0) == drawn(True, 1000) == drawn(True, 0, {"verbosity": 0}) == ""
+
+
+class KeepFolds(TrainingCallback):
+    def after_training(self, model):
+        self.boosters = [fold.bst for fold in model.cvfolds]
+        return model
+
+
+def test_cv_scores_each_folds_model_on_its_own_rows(X, y):
+    keep = KeepFolds()
+    options = {"folds": KFold(3), "metrics": "mae", "custom_metric": absolute_error}
+    result = lb.cv({}, lb.Dataset(X, y), 4, callbacks=[keep], **options)
+    assert list(result)[:2] == ["train-mae-mean", "train-mae-std"]
+    for side, name in enumerate(["train", "test"]):
+        errors = [
+            np.abs(booster.predict(X[fold[side]]) - y[fold[side]]).mean()
+            for booster, fold in zip(keep.boosters, KFold(3).split(X), strict=True)
+        ]
+        for metric in ("mae", "own"):
+            assert result[f"{name}-{metric}-mean"][3] == pytest.approx(np.mean(errors))
+            assert result[f"{name}-{metric}-std"][3] == pytest.approx(np.std(errors))
+
+
+def test_cv_stops_early_either_way(X, classes):
+    dataset = lb.Dataset(X, classes)
+    params = {"objective": "multi:softprob", "num_class": 3}
+    options = {"stratified": True, "as_pandas": False}
+    result = lb.cv(params, dataset, 60, early_stopping_rounds=3, **options)
+    assert result == lb.cv(params, dataset, 60, callbacks=[EarlyStopping(3)], **options)
+    scores = result["test-mlogloss-mean"]
+    assert np.argmin(scores) == len(scores) - 1 < 50
+
+
+def test_cv_keeps_groups_together(rng):
+    groups = np.arange(300) % 30
+    dataset = lb.Dataset(groups[:, None], rng.normal(size=30)[groups])
+
+    def error(**options):
+        return lb.cv({}, dataset, 20, **options)["test-rmse-mean"].iloc[-1]
+
+    assert error() < 0.1
+    assert error(groups=groups) > 0.5
+    assert error(groups=groups, folds=GroupKFold(3)) > 0.5
+    with pytest.raises(ValueError, match="row numbers"):
+        error(folds=[([0, 1], [-1])])
+
+
+def test_cv_with_a_custom_objective_and_a_schedule(X, y):
+    def objective(margins, rows):
+        return margins - rows.get_label(), np.ones(rows.num_row())
+
+    params = {"base_score": 0, "max_depth": 2, "eval_metric": "rmse"}
+    rates = LearningRateScheduler(lambda epoch: 0.1)
+    own = lb.cv(params, lb.Dataset(X, y), 3, obj=objective, callbacks=[rates])
+    np.testing.assert_allclose(own, lb.cv({**params, "eta": 0.1}, lb.Dataset(X, y), 3), atol=1e-4)
