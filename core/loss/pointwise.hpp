@@ -75,7 +75,7 @@ struct SoftmaxGradients {
   }
 
   LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
-    const uint64_t count = lesser<uint64_t>(end - begin, kSpan);
+    const uint64_t count = kSpan == 1 ? 1 : end - begin;
     double top[kSpan];
     float share[kSpan];
     float label[kSpan];
