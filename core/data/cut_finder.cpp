@@ -38,6 +38,7 @@ class CutFinder {
         weights_(weights),
         summaries_(summaries),
         max_bin_(max_bin),
+        sorting_bytes_(table.sorting_bytes()),
         reservation_(job.budget, Space::host, kFeatureBytes * summaries.size()),
         counts_(summaries.size()) {}
 
@@ -142,7 +143,8 @@ class CutFinder {
       const uint64_t bytes = sample_bytes + (slots + 1) * kSlotBytes;
       const uint64_t spare = std::max<uint64_t>(widest, sampler.capacity);
       if (slots != 0 &&
-          (bytes > kBatchBytes || fixed_bytes + bytes + spare * place_bytes > host_room ||
+          (bytes > kBatchBytes ||
+           fixed_bytes + bytes + std::max(sorting_bytes_, spare * place_bytes) > host_room ||
            sample_bytes + device_pass_bytes(slots + 1, 0, weights_) > device_room)) {
         break;
       }
@@ -207,6 +209,7 @@ class CutFinder {
   const RowWeights& weights_;
   std::span<const Summary> summaries_;
   uint32_t max_bin_;
+  uint64_t sorting_bytes_;
   Reservation reservation_;
   std::vector<uint32_t> counts_;
   Buffer room_;  // for as many cuts as each feature may get, from cuts.begin on

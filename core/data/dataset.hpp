@@ -82,7 +82,7 @@ struct Dataset : Survey {
 using DatasetPtr = std::shared_ptr<const Dataset>;
 
 DatasetPtr encode(Job& job, Scanner& scanner, Survey survey, std::shared_ptr<const Table> table,
-                  Placement placement, Bytes room);
+                  Placement placement, Bytes room, bool keep_table = true);
 
 // Throws InvalidArgument if the Dataset kept no table.
 const Table& kept_table(const Dataset& dataset);

@@ -163,7 +163,7 @@ Bytes encode_scratch(const BinLayout& layout, const Table* table, Placement plac
 }
 
 DatasetPtr encode(Job& job, Scanner& scanner, Survey survey, std::shared_ptr<const Table> table,
-                  Placement placement, Bytes room) {
+                  Placement placement, Bytes room, bool keep_table) {
   const auto dataset = std::make_shared<Dataset>();
   static_cast<Survey&>(*dataset) = std::move(survey);
   const BinLayout& layout = dataset->layout;
@@ -182,7 +182,7 @@ DatasetPtr encode(Job& job, Scanner& scanner, Survey survey, std::shared_ptr<con
   Encoding encoding{job, reader, layout, *dataset->cuts, scratch, {job, layout, dataset->bins}};
   scanner.encode(encoding);
   if (encoding.entries_written != layout.sparse_entries) throw_table_changed();
-  dataset->table = std::move(table);
+  if (keep_table) dataset->table = std::move(table);
   return dataset;
 }
 
