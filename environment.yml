@@ -14,7 +14,6 @@ dependencies:
   - numpy
   - scipy
   - scikit-learn
-  - narwhals
   - pandas
   - polars
   - pyarrow

@@ -149,6 +149,7 @@ TEST_P(Memory, KeptModelsHoldNothing) {
 
 TEST_P(Memory, AFailureFreesEverything) {
   Sample sample = make_sample(1, 300, 8);
+  sample.weights.assign(sample.rows, 1e10);
   Booster booster(here() + Settings{{"learning_rate", "1e30"}}, {raw_data(sample)});
   const auto diverge = [&booster] {
     for (int round = 0; round < 5; ++round) booster.step();
