@@ -37,10 +37,25 @@ bool Tally::add(uint64_t bytes, uint64_t limit) {
   do {
     if (bytes > limit - before) return false;
   } while (!held_.compare_exchange_weak(before, before + bytes));
-  uint64_t peak = peak_;
-  while (peak < before + bytes && !peak_.compare_exchange_weak(peak, before + bytes)) {
-  }
+  raise_to(before + bytes);
   return true;
+}
+
+void Peak::raise_to(uint64_t bytes) {
+  uint64_t peak = peak_;
+  while (peak < bytes && !peak_.compare_exchange_weak(peak, bytes)) {
+  }
+}
+
+Elastic::Elastic(Budget& budget, Bytes least) : budget_(budget) {
+  const Bytes needed = budget.held() + least;
+  for (const Space space : {Space::host, Space::device}) {
+    if (needed.in(space) > budget.limit().in(space)) {
+      throw OutOfMemory(space == Space::device, needed.in(space), budget.limit().in(space));
+    }
+    budget.firm_[index_of(space)].raise_to(needed.in(space));
+  }
+  budget.elastic_ = true;
 }
 
 Reservation::Reservation(std::shared_ptr<Budget> budget, Space space, uint64_t bytes)
@@ -59,6 +74,7 @@ void Reservation::resize(uint64_t bytes) {
   if (injected || !tally.add(more, limit)) {
     throw OutOfMemory(space_ == Space::device, tally.held() + more, limit);
   }
+  if (!budget_->elastic_) budget_->firm_[index_of(space_)].raise_to(tally.held());
   process_tallies[index_of(space_)].add(more, kUnlimited);
   bytes_ = bytes;
 }

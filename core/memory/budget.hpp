@@ -48,18 +48,25 @@ uint64_t free_host_bytes();
 // For tests: the reservation after `successes` more fails with OutOfMemory. Negative: none does.
 void fail_reservation_after(int64_t successes);
 
-class Tally {
+class Peak {
+ public:
+  void raise_to(uint64_t bytes);
+  [[nodiscard]] uint64_t peak() const { return peak_; }
+
+ protected:
+  std::atomic<uint64_t> peak_{0};
+};
+
+class Tally : public Peak {
  public:
   // Returns false, and adds nothing, if the sum would pass `limit`.
   bool add(uint64_t bytes, uint64_t limit);
   void remove(uint64_t bytes) { held_ -= bytes; }
   void reset_peak() { peak_ = held_.load(); }
   [[nodiscard]] uint64_t held() const { return held_; }
-  [[nodiscard]] uint64_t peak() const { return peak_; }
 
  private:
   std::atomic<uint64_t> held_{0};
-  std::atomic<uint64_t> peak_{0};
 };
 
 // The limits of one job. Thread-safe.
@@ -72,11 +79,29 @@ class Budget {
   [[nodiscard]] Bytes peak() const { return {tallies_[0].peak(), tallies_[1].peak()}; }
   [[nodiscard]] uint64_t left(Space space) const { return limit_.in(space)-held().in(space); }
   [[nodiscard]] Bytes left() const { return limit_ - held(); }
+  // The peak that there would have been with no room to spare: see Elastic.
+  [[nodiscard]] Bytes least_peak() const { return {firm_[0].peak(), firm_[1].peak()}; }
 
  private:
   friend class Reservation;
+  friend class Elastic;
   Bytes limit_;
   std::array<Tally, 2> tallies_;
+  std::array<Peak, 2> firm_;
+  bool elastic_ = false;
+};
+
+// Marks work that takes what room there is, though `least` more bytes would do. Throws OutOfMemory
+// if there are not even those.
+class Elastic {
+ public:
+  Elastic(Budget& budget, Bytes least);
+  Elastic(const Elastic&) = delete;
+  Elastic& operator=(const Elastic&) = delete;
+  ~Elastic() { budget_.elastic_ = false; }
+
+ private:
+  Budget& budget_;
 };
 
 // Bytes counted until destruction. Buffer holds one; a large standard container is given one

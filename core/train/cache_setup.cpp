@@ -4,9 +4,38 @@
 #include "data/scanner.hpp"
 #include "runtime/runtime.hpp"
 #include "train/arrange.hpp"
+#include "train/plan.hpp"
 #include "train/training_cache.hpp"
 
 namespace leanboost {
+namespace {
+
+uint64_t least_for_shape(const Params& params, uint64_t rows, uint64_t columns) {
+  Settings settings = params.given;
+  std::erase_if(settings, [](const auto& setting) {
+    return setting.first != "max_bin" && setting.first != "nthread" && setting.first != "device";
+  });
+  return plan(settings, DataShape{rows, columns}).least.host;
+}
+
+// A limit too low even to read the data leaves the whole need unknown, so its shape has to tell.
+SurveyedRun survey_or_advise(Job& job, const Params& params, const TrainingInputs& inputs,
+                             const Model* start) {
+  try {
+    return survey_run(job, job.space(), params, inputs, start);
+  } catch (const OutOfMemory& error) {
+    if (error.on_device || params.memory_limit == 0) throw;
+    uint64_t needed = borrowed_bytes(inputs).host + error.needed;
+    if (const RawData* raw = std::get_if<RawData>(&inputs.training)) {
+      needed = std::max(needed, least_for_shape(params, raw->table->rows, raw->table->columns));
+    }
+    throw OutOfMemory(false, needed, params.memory_limit,
+                      "That is an estimate, as the limit is too low even to read the data; plan "
+                      "gives the exact figure. Raise memory_limit.");
+  }
+}
+
+}  // namespace
 
 TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const Model* start,
                              Interrupt interrupt)
@@ -17,7 +46,7 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
                .holdout_name = inputs.holdout_name,
                .training_rows = inputs.training_rows} {
   const DeviceScope scope(job_.device.get());
-  SurveyedRun run = survey_run(job_, job_.space(), params_, inputs, start);
+  SurveyedRun run = survey_or_advise(job_, params_, inputs, start);
   const Bytes limit = run_limit(job_, params_, run.shape.borrowed);
   const std::optional<Footprint> footprint = arrange(run.shape, limit);
   if (!footprint) throw shortage_of(run.shape, limit);

@@ -36,10 +36,7 @@ DatasetPtr make_dataset(const RawData& data, const Settings& settings, const Dat
   Survey surveyed = survey(job, *scanner, data, params, options);
   const Placement placement = place_dataset(job, surveyed, *data.table);
   const Bytes room = job.budget->left() - BinStore::bytes(surveyed.layout, placement);
-  DatasetPtr made = encode(job, *scanner, std::move(surveyed), data.table, placement, room);
-  // Nobody else has it yet, and it was not made const.
-  if (!keep_table) const_cast<Dataset&>(*made).table.reset();  // NOLINT(*-const-cast)
-  return made;
+  return encode(job, *scanner, std::move(surveyed), data.table, placement, room, keep_table);
 }
 
 SurveyOptions options_like(const Survey& training) {

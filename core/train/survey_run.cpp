@@ -71,22 +71,25 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
   }
 }
 
-void check_set(const Survey& set, const Survey& training, const Task& task, const Params& params,
-               const std::string& name) {
-  const TargetShape& shape = set.targets.shape;
-  if (shape.label_columns != training.targets.shape.label_columns) {
-    throw InvalidArgument(concat(name, " has ", shape.label_columns,
-                                 " columns of labels, but the training data has ",
-                                 training.targets.shape.label_columns));
+void check_eval_set(const Survey& set, const Survey& training, const Task& task,
+                    const Params& params, const std::string& name) {
+  if (set.targets.shape.margin_columns == 0 && training.targets.shape.margin_columns != 0) {
+    throw InvalidArgument(concat("evaluation set ", quote(name),
+                                 " needs a base_margin, as the training data has one"));
   }
-  if (shape.margin_columns == 0 && training.targets.shape.margin_columns != 0) {
-    throw InvalidArgument(concat(name, " needs a base_margin, as the training data has one"));
+  try {
+    check_labels(task, params, set.targets, false);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument(concat("in evaluation set ", quote(name), ", ", error.what()));
   }
-  if (shape.margin_columns != 0 && shape.margin_columns != task.outputs) {
-    throw InvalidArgument(concat("the base_margin of ", name, " has ", shape.margin_columns,
-                                 " columns for ", task.outputs, " outputs"));
-  }
-  check_labels(task, params, set.targets, &set == &training);
+}
+
+// A later batch of data need not hold every class of the model to go on from.
+Task task_of(const Params& params, const Targets& targets, const Model* start) {
+  const bool numbered_classes =
+      start != nullptr && start->objective.starts_with("multi:") && targets.classes.labels.empty();
+  return numbered_classes ? resolve_task(params, targets.shape, start->outputs())
+                          : resolve_task(params, targets);
 }
 
 // Makes room for the trees of the model to go on from.
@@ -165,10 +168,11 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
   if (start != nullptr) options = {start->schema, nullptr, classes_of(start->classes)};
   const Survey& training =
       run.sets.emplace_back(survey_set(job, *scanner, inputs.training, params, options)).survey();
-  const Task task = resolve_task(params, training.targets);
-  if (start != nullptr)
+  const Task task = task_of(params, training.targets, start);
+  if (start != nullptr) {
     check_start(*start, task, params, training.targets.shape.margin_columns > 0);
-  check_set(training, training, task, params, "the training data");
+  }
+  check_labels(task, params, training.targets, start == nullptr);
   [[maybe_unused]] const Constraints checked(params, *training.schema);
 
   options = options_like(training);
@@ -177,8 +181,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
     run.evaluations.push_back({eval.name, own ? run.sets.size() : 0});
     if (!own) continue;
     run.sets.push_back(survey_set(job, *scanner, *eval.data, params, options));
-    check_set(run.sets.back().survey(), training, task, params,
-              concat("evaluation set ", quote(eval.name)));
+    check_eval_set(run.sets.back().survey(), training, task, params, eval.name);
   }
   const bool holds_out = inputs.holdout_fraction != 0 || !inputs.holdout_rows.empty();
   if (holds_out) run.evaluations.push_back({inputs.holdout_name, 0, true});
@@ -197,6 +200,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
   }
   run.shape = RunShape(params, task, space, job.threads, std::move(shapes), holds_out);
   run.shape.borrowed = borrowed_bytes(inputs);
+  run.shape.survey_least = job.budget->least_peak();
   for (const Evaluation& evaluation : run.evaluations) run.shape.evaluate(evaluation.set);
   if (start != nullptr) admit_trees(*start, run);
   return run;
