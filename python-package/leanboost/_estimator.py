@@ -257,24 +257,31 @@ class LeanBoostModel(EstimatorParameters):
         settings = to_settings(params)
         if isinstance(training[0], Dataset):
             settings = settings_for(training[0], canonical(settings))
-        run = Run(settings, self._data(training, None), [], start=start)
+        run = Run(settings, self._data(training, None, start is None), [], start=start)
         if not isinstance(evals, list):
             run.holdout = evals
             return run
         for index, rows in enumerate(map(self._prepare, evals)):
-            data = None if _same_rows(rows, training) else self._data(rows, index)
+            data = None if _same_rows(rows, training) else self._data(rows, index, False)
             run.evals.append((f"validation_{index}", data))
         return run
 
-    def _data(self, rows: Rows, eval_index: int | None) -> _core.RawData | _core.Dataset:
+    def _data(
+        self, rows: Rows, eval_index: int | None, first: bool
+    ) -> _core.RawData | _core.Dataset:
+        """Describe one set. Only the `first` that a model sees decides its classes."""
         data, targets = rows
-        if isinstance(data, Dataset):
-            return data._handle
+        find_classes = self._classifies and first
         names = ("y", "sample_weight")
         if eval_index is not None:
             names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
-        table = as_table(data, types=self.feature_types if eval_index is None else None)
-        return targets.with_table(table, names, self._classifies)
+        if not isinstance(data, Dataset):
+            table = as_table(data, types=self.feature_types if eval_index is None else None)
+        elif find_classes and not (data._handle.classes.labels or data._indexed_classes()):
+            table, targets = data._handle.table(), data._kept().targets
+        else:
+            return data._handle
+        return targets.with_table(table, names, self._classifies, find_classes)
 
     def _fit(
         self,

@@ -27,8 +27,6 @@ def as_table(
     header = None if names is None and types is None else _header(names, types)
     if type(data) is np.ndarray:
         return _array_table(data, header)
-    if isinstance(data, _core.Table):
-        return data
     if _pandas.is_frame(data):
         return _frame_table(data, names, types, wanted)
     if scipy.sparse.issparse(data):

@@ -33,9 +33,16 @@ class Targets:
     label_upper_bound: ValuesLike = None
 
     def with_table(
-        self, table: _core.Table, names: tuple[str, str], classify: bool = False
+        self,
+        table: _core.Table,
+        names: tuple[str, str],
+        are_classes: bool = False,
+        find_classes: bool = False,
     ) -> _core.RawData:
-        """Join the targets to their rows. `names` are the labels' and weights' in messages."""
+        """Join the targets to their rows. `names` are the labels' and weights' in messages.
+
+        Without `find_classes`, labels that are numbers stay numbers, or take a model's classes.
+        """
         label_name, weight_name = names
         bounds = self.label_lower_bound is not None and self.label_upper_bound is not None
         if bounds:
@@ -46,11 +53,11 @@ class Targets:
         elif self.label is None:
             labels = []
         else:
-            labels = _label_columns(label_array(self.label), label_name, classify)
+            labels = _label_columns(label_array(self.label), label_name, are_classes, find_classes)
         return _core.RawData(
             table=table,
             labels=labels,
-            classify=classify and len(labels) == 1,
+            classify=find_classes and len(labels) == 1,
             bounds=bounds,
             weights=None if self.weight is None else one_column(self.weight, weight_name),
             base_margin=margin_columns(self.base_margin, table.rows),
@@ -117,12 +124,14 @@ def _split(values: Array, name: str) -> list[Array]:
     return [values] if values.ndim == 1 else list(values.T)
 
 
-def _label_columns(values: Array, name: str, classify: bool) -> list[_core.Column]:
+def _label_columns(
+    values: Array, name: str, are_classes: bool, find_classes: bool
+) -> list[_core.Column]:
     columns = _split(values, name)
     kind = values.dtype.kind
-    if len(columns) == 1 and (has_text(values) or (classify and kind in "OMm")):
+    if len(columns) == 1 and (has_text(values) or (are_classes and kind in "OMm")):
         return [_class_column(columns[0])]
-    if kind == "b" and not (classify and len(columns) == 1):
+    if kind == "b" and not (find_classes and len(columns) == 1):
         columns = [column.view(np.uint8) for column in columns]  # to the core, booleans are classes
     return [array_column(column, name) for column in columns]
 

@@ -129,7 +129,7 @@ class Booster(ModelMethods):
         ``feval(predictions, dataset)`` adds a metric, and gets margins if `output_margin`.
         """
         datasets = [require_dataset(data, "each of evals") for data, _ in evals]
-        if not self._is_training():
+        if not (self._datasets and self._is_training()):
             if not datasets:
                 return f"[{iteration}]"
             with Booster(self._settings, datasets, self) as scorer:

@@ -267,7 +267,17 @@ class Dataset:
 
     def _training_settings(self) -> Settings:
         """Give the parameters that come with the data, to lie under the caller's."""
-        return to_settings({"feature_weights": self._feature_weights})
+        reading = {name: self._options[name] for name in ("missing", "max_bin", "max_categories")}
+        return to_settings({"feature_weights": self._feature_weights, **reading})
+
+    def _indexed_classes(self) -> int:
+        """Count the classes if the labels are the numbers 0, 1, ... with no gap; else give 0."""
+        labels = self.get_label()
+        if labels.ndim > 1:
+            return 2
+        distinct = np.unique(labels)
+        indexed = not self._handle.classes.labels and np.all(distinct == np.arange(len(distinct)))
+        return len(distinct) if indexed else 0
 
     def _kept(self) -> _Source:
         self.num_row()  # refuses a closed Dataset

@@ -18,7 +18,6 @@ from .errors import InvalidArgumentError
 __all__ = ["LeanBoostClassifier", "LeanBoostModel", "LeanBoostRanker", "LeanBoostRegressor"]
 
 _CLASS_INDEX = _core.Output.class_index
-_MOST_FRACTIONAL_CLASSES = 100
 
 
 class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
@@ -82,20 +81,17 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
     def _prepare(self, rows: Rows) -> Rows:
         data, targets = super()._prepare(rows)
         if isinstance(data, Dataset):
-            return _with_classes(data)
+            return data, targets
         return data, dataclasses.replace(targets, label=label_array(targets.label))
 
     def _objective(self, named: str | None, training: Rows) -> str | None:
         data, targets = training
-        if isinstance(data, Dataset) and not data._handle.classes.labels:
-            labels = data.get_label()
-            many = labels.ndim == 1 and labels.max() > 1
-            unnamed: str | None = "multi:softprob" if many else "binary:logistic"
-        elif targets.label is not None and targets.label.ndim == 2 and targets.label.shape[1] > 1:
-            unnamed = "binary:logistic"
-        else:
-            _refuse_continuous(targets.label)
-            unnamed = None
+        unnamed = None
+        if not isinstance(data, Dataset):
+            if targets.label.ndim == 2 and targets.label.shape[1] > 1:
+                unnamed = "binary:logistic"
+        elif classes := data._indexed_classes():
+            unnamed = "multi:softprob" if classes > 2 else "binary:logistic"
         # XGBoost's default, which scripts pass along with any number of classes.
         return unnamed if named in (None, "binary:logistic") else named
 
@@ -210,26 +206,3 @@ def _with_numbers(rows: Rows) -> Rows:
     if are_classes:
         raise InvalidArgumentError("y must hold numbers; for text labels use LeanBoostClassifier")
     return data, targets
-
-
-def _with_classes(dataset: Dataset) -> Rows:
-    """Use the Dataset if its labels are classes or their indices, and else go back to its table."""
-    labels = dataset.get_label()
-    distinct = np.unique(labels)
-    if labels.ndim > 1 or np.array_equal(distinct, np.arange(len(distinct))):
-        return dataset, Targets()
-    if dataset._handle.classes.labels:
-        return dataset, Targets()
-    source = dataset._kept()
-    label = label_array(source.targets.label)
-    return dataset._handle.table(), dataclasses.replace(source.targets, label=label)
-
-
-def _refuse_continuous(labels: Array | None) -> None:
-    """Catch a regression target, while letting a few fractions be classes."""
-    if labels is None or labels.dtype.kind != "f" or not np.any(labels > np.floor(labels)):
-        return
-    if len(np.unique(labels)) > max(2, min(labels.size // 2, _MOST_FRACTIONAL_CLASSES)):
-        raise InvalidArgumentError(
-            "y is continuous, so its values are not classes; use LeanBoostRegressor"
-        )

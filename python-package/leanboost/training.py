@@ -1,5 +1,7 @@
 """The training loop, which :func:`train` and the estimators share."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any

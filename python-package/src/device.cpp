@@ -1,10 +1,11 @@
 // Arrays on a GPU: the caller's as tables, and results, both through DLPack.
-#include <array>
-#include <cstring>
+#include <new>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "bindings.hpp"
 #include "predict/predict.hpp"
+#include "runtime/runtime.hpp"
 
 namespace leanboost::python {
 namespace {
@@ -103,6 +104,18 @@ py::array host_copy(const Matrix& matrix, const py::dtype& type) {
   return copy;
 }
 
+// For tests, which have no other library to put an array on a GPU.
+DeviceResult device_copy(std::string_view bytes) {
+  const std::shared_ptr<Device> device = open_job(parse_params({{"device", "cuda"}})).device;
+  const DeviceScope scope(device.get());
+  void* data = device->allocate(Space::device, bytes.size());
+  if (data == nullptr) throw std::bad_alloc();
+  const auto release = [device](double* held) { device->release(Space::device, held); };
+  DeviceResult copy{{static_cast<double*>(data), release}, device->ordinal()};
+  device->copy(data, bytes.data(), bytes.size());
+  return copy;
+}
+
 }  // namespace
 
 void bind_device(py::module_& module) {
@@ -118,6 +131,7 @@ void bind_device(py::module_& module) {
           "address",
           [](const DeviceResult& self) { return reinterpret_cast<uintptr_t>(self.data.get()); })
       .def("to_dlpack", &write_dlpack);
+  module.def("copy_to_device", &device_copy, NoGil());
   module.def("read_dlpack", &read_dlpack);
 }
 

@@ -144,7 +144,7 @@ def test_files_pickles_and_copies_keep_the_labels(X, classes, tmp_path):
 def test_the_wrong_kind_of_estimator_is_refused(X, y):
     with pytest.raises(ValueError, match="LeanBoostClassifier"):
         lb.LeanBoostRegressor().fit(X, np.where(y > 0, "a", "b"))
-    with pytest.raises(ValueError, match="LeanBoostRegressor"):
+    with pytest.raises(ValueError, match="continuous"):
         lb.LeanBoostClassifier().fit(X, y)
     regressor = lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
     with pytest.raises(ValueError, match="not a classifier"):

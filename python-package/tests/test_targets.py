@@ -12,7 +12,7 @@ import leanboost as lb
 LABELS = {
     "gaps": np.array([70, -5, 3], dtype=np.int8),
     "huge": np.array([2**63 + 1, 2**63 + 2, 0], dtype=np.uint64),
-    "fractions": np.array([0.1, 2.5, -1], dtype=np.float32),
+    "floats": np.array([1e9, 2, -1], dtype=np.float32),
     "booleans": np.array([False, True, True]),
     "text": np.array(["b", "a", "10"]),
     "bytes": np.array([b"b", b"a", b"\xff"]),

@@ -1,0 +1,112 @@
+"""Arrays on the GPU, from two small producers."""
+
+import ctypes
+import pickle
+import types
+
+import numpy as np
+import pytest
+
+import leanboost as lb
+from leanboost import _core
+
+pytestmark = pytest.mark.cuda
+
+
+class Interface:
+    """A contiguous array, copied to the GPU and offered by __cuda_array_interface__."""
+
+    def __init__(self, array, stream=1):
+        self.memory = _core.copy_to_device(array.tobytes(order="A"))
+        self.fields = {**array.__array_interface__, "data": (self.memory.address, False)}
+        self.__cuda_array_interface__ = {**self.fields, "stream": stream}
+
+
+class Packed:
+    """The same by DLPack. NumPy writes the capsule, and never reads the memory."""
+
+    def __init__(self, array):
+        self.on_gpu = Interface(array)
+        self.streams = []
+
+    def __dlpack_device__(self):
+        return 2, self.on_gpu.memory.ordinal
+
+    def __dlpack__(self, *, stream=None):
+        self.streams.append(stream)
+        view = types.SimpleNamespace(__array_interface__=self.on_gpu.fields, owner=self.on_gpu)
+        return np.asarray(view).__dlpack__()
+
+
+@pytest.mark.parametrize("producer", [Interface, Packed])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f8", "F"), ("i2", "C")])
+def test_input_on_the_gpu_gives_the_hosts_model(X, y, producer, dtype, order):
+    X = (10 * X).astype(dtype, order=order)
+    on_host = lb.LeanBoostRegressor(n_estimators=2, max_depth=3).fit(X, y, np.abs(y))
+    model = lb.LeanBoostRegressor(n_estimators=2, max_depth=3)
+    model.fit(producer(X), producer(y), producer(np.abs(y)))
+    assert model.get_booster().save_raw() == on_host.get_booster().save_raw()
+    result = model.predict(producer(X))
+    assert result.__cuda_array_interface__["shape"] == (300,)
+    np.testing.assert_array_equal(result, on_host.predict(X))
+    assert lb.memory_usage()[:2] == (0, 0)
+
+
+def test_dlpack_is_told_the_stream_that_will_be_waited_on(X, y):
+    packed = Packed(X)
+    lb.LeanBoostRegressor(n_estimators=1).fit(X, y).predict(packed)
+    assert packed.streams == [1]
+
+
+def test_a_classifier_leaves_probabilities_on_the_gpu(X, y):
+    model = lb.LeanBoostClassifier(n_estimators=2).fit(X, np.where(y > 0, "up", "down"))
+    probabilities = model.predict_proba(Interface(X, stream=None))
+    assert isinstance(probabilities, lb.DeviceArray)
+    np.testing.assert_array_equal(probabilities, model.predict_proba(X))
+    np.testing.assert_array_equal(model.predict(Interface(X)), model.predict(X))
+
+    second = lb.LeanBoostRegressor(n_estimators=1).fit(probabilities, y)
+    np.testing.assert_array_equal(
+        second.predict(probabilities), second.predict(np.array(probabilities))
+    )
+
+
+def test_a_result_describes_itself_by_dlpack(X, classes):
+    result = lb.LeanBoostClassifier(n_estimators=1).fit(X, classes).predict_proba(Interface(X))
+    capsule = result.__dlpack__(stream=1)
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    device = (ctypes.c_int32 * 2).from_address(tensor + 8)
+    assert tuple(device) == result.__dlpack_device__()
+    device[0] = 1  # the host, so that NumPy takes it
+    taken = np.from_dlpack(types.SimpleNamespace(__dlpack__=lambda **options: capsule))
+    assert (taken.shape, taken.dtype, taken.flags.c_contiguous) == ((300, 3), np.float64, True)
+    assert taken.ctypes.data == result.__cuda_array_interface__["data"][0]
+
+
+def test_a_dataset_from_the_gpu_lies_on_the_host(X, y):
+    with lb.Dataset(Interface(X), Interface(y)) as dataset:
+        assert lb.memory_usage().device_bytes == 0
+        booster = lb.train({}, dataset, 2)
+        np.testing.assert_array_equal(booster.predict(dataset), booster.predict(X))
+
+
+def test_a_gpu_model_predicts_host_rows_on_the_cpu_unless_told(X, y):
+    model = lb.LeanBoostRegressor(n_estimators=2, max_depth=3, device="cuda").fit(X, y)
+    model = pickle.loads(pickle.dumps(model))
+    lb.reset_peak_memory()
+    on_cpu = model.predict(X)
+    model.get_booster().predict(X)
+    assert lb.memory_usage().peak_device_bytes == 0
+    np.testing.assert_array_equal(model.predict(X, device="cuda"), on_cpu)
+    assert lb.memory_usage().peak_device_bytes > 0
+
+
+def test_what_cannot_be_read_on_the_gpu_is_refused(X, y):
+    model = lb.LeanBoostRegressor(n_estimators=1)
+    pretender = types.SimpleNamespace(__cuda_array_interface__=X.__array_interface__)
+    for data, message in [(pretender, "no GPU holds"), (Interface(X.astype(complex)), "numbers")]:
+        with pytest.raises(ValueError, match=message):
+            model.fit(data, y)
+    with pytest.raises(ValueError, match="device"):
+        model.set_params(device="cpu").fit(Interface(X), y)
