@@ -63,7 +63,7 @@ def factorize(cells: Array) -> tuple[Array, list[Any]]:
 def level_text(level: Any) -> str:
     """Write a level as the core does, so that 1, 1.0 and "1" are one level in any container."""
     if isinstance(level, str):
-        return str(level)
+        return level.encode(errors="backslashreplace").decode()  # lone surrogates are not UTF-8
     if isinstance(level, bytes):
         return level.decode(errors="backslashreplace")
     if isinstance(level, bool | np.bool_):

@@ -25,6 +25,8 @@ Rows = tuple[TableLike, Targets]
 
 _RESPONSE = _core.Output.response
 _MARGIN = _core.Output.margin
+# With nothing to score, scripts for XGBoost name one of these whatever the number of classes.
+_EITHER_LOG_LOSS = (["logloss"], ["mlogloss"])
 
 
 class LeanBoostModel(EstimatorParameters):
@@ -251,6 +253,8 @@ class LeanBoostModel(EstimatorParameters):
         params = self.get_xgb_params()
         if feature_weights is not None:
             params["feature_weights"] = feature_weights
+        if self._classifies and not evals and params.get("eval_metric") in _EITHER_LOG_LOSS:
+            del params["eval_metric"]
         start = None if xgb_model is None else read_model(xgb_model)
         if start is None or "objective" in params:
             params["objective"] = self._objective(params.get("objective"), training)

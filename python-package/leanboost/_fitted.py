@@ -114,14 +114,17 @@ class ModelMethods:
         """``"c"`` or ``"float"`` for each column."""
         return feature_types_of(self._model().schema)
 
-    def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
+    def get_score(self, fmap: str = "", importance_type: str = "weight") -> dict[str, float]:
         """Give the importance of each column that some split uses.
 
         Parameters
         ----------
+        fmap : str
+            Must be empty, here and in the dumps: set ``feature_names`` instead.
         importance_type : {"weight", "gain", "cover", "total_gain", "total_cover"}
             The number of its splits, or their mean or total gain or cover.
         """
+        _refuse_feature_map(fmap)
         model = self._model()
         columns: Sequence[Any] = (
             _dump.feature_names(model),
@@ -130,23 +133,31 @@ class ModelMethods:
         )
         return {name: score for name, score, splits in zip(*columns, strict=True) if splits}
 
-    def get_fscore(self) -> dict[str, float]:
+    def get_fscore(self, fmap: str = "") -> dict[str, float]:
         """Give the number of splits on each column that has any."""
-        return self.get_score()
+        return self.get_score(fmap)
 
-    def trees_to_dataframe(self) -> Any:
+    def trees_to_dataframe(self, fmap: str = "") -> Any:
         """Give a pandas frame with a row per node. A leaf's value is in the column ``Gain``."""
+        _refuse_feature_map(fmap)
         return _dump.data_frame(self._model())
 
-    def get_dump(self, *, with_stats: bool = False, dump_format: str = "text") -> list[str]:
+    def get_dump(
+        self, fmap: str = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
         """Describe each tree as ``"text"`` or ``"json"``, with gain and cover if `with_stats`."""
+        _refuse_feature_map(fmap)
         return _dump.dump(self._model(), with_stats, dump_format)
 
     def dump_model(
-        self, fout: FilePath | TextIO, *, with_stats: bool = False, dump_format: str = "text"
+        self,
+        fout: FilePath | TextIO,
+        fmap: str = "",
+        with_stats: bool = False,
+        dump_format: str = "text",
     ) -> None:
         """Write :meth:`get_dump` to a path or an open file. It cannot be loaded again."""
-        trees = self.get_dump(with_stats=with_stats, dump_format=dump_format)
+        trees = self.get_dump(fmap, with_stats, dump_format)
         if dump_format == "json":
             text = "[\n" + ",\n".join(trees) + "\n]\n"
         else:
@@ -171,6 +182,11 @@ class ModelMethods:
 
     def _where(self, device: str | None) -> _core.Params:
         return prediction_params(device, *map(self._settings.get, RESOURCES))
+
+
+def _refuse_feature_map(fmap: str) -> None:
+    if fmap:
+        raise InvalidArgumentError("fmap is not supported: set the Booster's feature_names instead")
 
 
 def encode_path(path: FilePath) -> bytes:

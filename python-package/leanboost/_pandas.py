@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import array_column, coded_column
+from ._columns import PLAIN_TYPES, array_column, coded_column
+
+_SMALL_CELLS = 4096
 
 
 def is_frame(data: object) -> bool:
@@ -19,20 +21,24 @@ def is_frame(data: object) -> bool:
 def column_names(frame: Any) -> list[str]:
     """Give the names as text; the levels of a MultiIndex are joined by spaces."""
     return [
-        " ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns
+        " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+        for name in frame.columns.tolist()
     ]
 
 
-def is_sparse(frame: Any) -> bool:
-    """Say whether every column is sparse numbers that leave out zeros."""
+def as_matrix(frame: Any) -> Any:
+    """Give a frame of one type as a matrix, if it is sparse or small; else None.
+
+    Taking a small frame column by column would cost far more than copying it.
+    """
     import pandas as pd
 
-    def leaves_out_zeros(dtype: Any) -> bool:
-        return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
-
-    # A matrix has one type, and a common one could merge large integers.
-    types = set(frame.dtypes)
-    return len(types) == 1 and all(map(leaves_out_zeros, types))
+    dtype, *others = set(frame.dtypes.tolist())
+    if others:  # a common type could merge large integers
+        return None
+    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
+        return frame.sparse.to_coo()
+    return frame.to_numpy() if dtype in PLAIN_TYPES and frame.size <= _SMALL_CELLS else None
 
 
 def frame_columns(

@@ -39,7 +39,10 @@ def as_table(
         return _core.arrow_table(data.__arrow_c_stream__(), header)
     if isinstance(data, str | os.PathLike):
         raise TypeError("X is a path; read the file first, with pandas, polars or pyarrow")
-    return _array_table(host_array(data), header)
+    cells = host_array(data)
+    if cells.ndim == 0 and cells.dtype == object:
+        raise TypeError(f"X must be an array, a matrix or a frame, not a {type(data).__name__}")
+    return _array_table(cells, header)
 
 
 def host_array(data: Any) -> Array:
@@ -135,9 +138,9 @@ def _frame_table(
 ) -> _core.Table:
     _check_shape(frame.shape)
     own_names = _pandas.column_names(frame)
+    if (matrix := _pandas.as_matrix(frame)) is not None:
+        return as_table(matrix, own_names if names is None else names, types)
     header = _header(own_names if names is None else names, types)
-    if _pandas.is_sparse(frame):
-        return _sparse_table(frame.sparse.to_coo(), header)
     needed = None if wanted is None or names is not None else wanted.names
     columns = _pandas.frame_columns(frame, own_names, None if needed is None else set(needed))
     return _core.frame_table(columns, len(frame), header)

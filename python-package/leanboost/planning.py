@@ -75,6 +75,8 @@ def plan(
     Plan
     """
     settings = to_settings(params)
+    if (dtrain is None) == (rows is None and columns is None):
+        raise InvalidArgumentError("give dtrain, or else rows and columns")
     if dtrain is None:
         shape = [
             whole_number(rows, "rows"),
@@ -84,8 +86,6 @@ def plan(
             whole_number(eval_rows, "eval_rows"),
         ]
         return Plan(**_core.plan_shape(settings, *shape))
-    if rows is not None or columns is not None:
-        raise InvalidArgumentError("give dtrain, or rows and columns, but not both")
     settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
     sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]
     return Plan(**_core.plan_data(settings, dtrain._handle, sets, 0.0, None))

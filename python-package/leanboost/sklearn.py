@@ -85,6 +85,8 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         return data, dataclasses.replace(targets, label=label_array(targets.label))
 
     def _objective(self, named: str | None, training: Rows) -> str | None:
+        if named is not None:
+            _require_classification(named)
         data, targets = training
         unnamed = None
         if not isinstance(data, Dataset):
@@ -97,15 +99,14 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
 
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         model = booster._model()
+        _require_classification(model.objective)
         if model.classes.labels:
             classes = answers = class_values(model.classes, labels)
         elif model.objective.startswith("multi:"):
             classes = answers = np.arange(model.outputs)
-        elif model.objective.startswith(("binary:", "reg:logistic")):
+        else:
             classes = np.arange(max(2, model.outputs))
             answers = np.array([0, 1], dtype=None if labels is None else labels.dtype)
-        else:
-            raise InvalidArgumentError(f"a model of {model.objective} is not a classifier")
         super()._adopt(booster, log, labels)
         self.classes_, self._answers = classes, answers
 
@@ -194,6 +195,13 @@ class LeanBoostRanker(LeanBoostModel):
 
     def _objective(self, named: str | None, training: Rows) -> str | None:
         return super()._objective(named or "rank:ndcg", training)
+
+
+def _require_classification(objective: object) -> None:
+    if not str(objective).startswith(("binary:", "multi:", "reg:logistic")):
+        raise InvalidArgumentError(
+            f"objective {objective!r} is not a classifier's: those begin with binary: or multi:"
+        )
 
 
 def _with_numbers(rows: Rows) -> Rows:

@@ -62,6 +62,17 @@ def test_eval_on_any_dataset(X, y, data):
     assert lb.memory_usage().host_bytes == held
 
 
+def test_a_callback_may_score_other_data_without_disturbing_training(X, y, data):
+    class Score(lb.callback.TrainingCallback):
+        def after_iteration(self, model, epoch, evals_log):
+            self.line = model.eval(lb.Dataset(X[:9], y[:9]))
+
+    score = Score()
+    booster = lb.train(PARAMS, data, 3, callbacks=[score])
+    assert booster.save_raw() == lb.train(PARAMS, data, 3).save_raw()
+    assert score.line == booster.eval(lb.Dataset(X[:9], y[:9]))
+
+
 @pytest.mark.parametrize(
     ("objective", "option", "shape", "strict"),
     [
@@ -118,7 +129,7 @@ def test_inplace_predict_takes_its_own_missing_value(X, data):
     assert not np.array_equal(booster.predict(marked), expected)
 
 
-def test_the_dumps_describe_the_model():
+def test_the_dumps_describe_the_model(tmp_path):
     frame = pd.DataFrame({"size": [1.0, 2, 1, 2] * 5, 'a "b"': ["x", "x", "y", "y"] * 5, "z": 0})
     params = {"eta": 1, "lambda": 0, "base_score": 0}
     booster = lb.train(params, lb.Dataset(frame, [0, 1, 10, 10] * 5), 1)
@@ -126,6 +137,8 @@ def test_the_dumps_describe_the_model():
 
     root = json.loads(booster.get_dump(dump_format="json", with_stats=True)[0])
     assert (root["split"], root["cover"]) == ('a "b"', 20)
+    booster.dump_model(tmp_path / "dump", with_stats=True, dump_format="json")
+    assert json.loads((tmp_path / "dump").read_text()) == [root]
     (level,) = root["split_condition"]
     assert root["children"][0 if level == "y" else 1]["leaf"] == 10
     assert booster.get_dump()[0].startswith(f'0:[a "b":{{{level}}}] yes=1,no=2,missing=')

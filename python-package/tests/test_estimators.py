@@ -46,6 +46,13 @@ def test_evaluation_sets_score_what_is_predicted(X, classes, rng, capsys):
     assert [line[:3] for line in capsys.readouterr().out.splitlines()] == ["[0]", "[2]", "[3]"]
 
 
+def test_an_unused_log_loss_suits_any_number_of_classes(X, classes):
+    model = lb.LeanBoostClassifier(n_estimators=1, eval_metric="logloss", use_label_encoder=False)
+    assert model.fit(X, classes).n_classes_ == 3
+    with pytest.raises(ValueError, match="logloss"):
+        model.fit(X, classes, eval_set=0.2)
+
+
 def test_a_callable_objective_is_weighted(X, y, rng):
     weights = rng.integers(0, 3, len(y))
     options = {"n_estimators": 4, "max_depth": 2, "base_score": 0.0}
@@ -146,6 +153,8 @@ def test_the_wrong_kind_of_estimator_is_refused(X, y):
         lb.LeanBoostRegressor().fit(X, np.where(y > 0, "a", "b"))
     with pytest.raises(ValueError, match="continuous"):
         lb.LeanBoostClassifier().fit(X, y)
+    with pytest.raises(ValueError, match="not a classifier"):
+        lb.LeanBoostClassifier(objective="reg:squarederror").fit(X, y > 0)
     regressor = lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
     with pytest.raises(ValueError, match="not a classifier"):
         lb.LeanBoostClassifier().load_model(regressor.get_booster().save_raw())

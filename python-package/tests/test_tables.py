@@ -42,6 +42,7 @@ LAYOUTS = {
     "unaligned": unaligned,
     "list": np.ndarray.tolist,
     "pandas": pd.DataFrame,
+    "pandas mixed": lambda X: pd.DataFrame(X).astype({1: "i1"}),
     "pandas sparse": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
     "pandas part sparse": lambda X: pd.DataFrame(X).astype({1: pd.SparseDtype(float, 2)}),
     "polars": pl.DataFrame,
@@ -161,6 +162,11 @@ def test_zones_do_not_move_a_moment():
         np.testing.assert_allclose(model.predict(frame), np.arange(8.0), atol=1e-5)
 
 
+def test_a_string_that_is_not_unicode_is_a_level():
+    rows = [["\ud800"], ["a"]]
+    np.testing.assert_allclose(fit_exactly(rows, [0, 1]).predict(rows), [0, 1], atol=1e-5)
+
+
 def test_decimals_are_numbers():
     model = fit_exactly([[decimal.Decimal("0.1")], [decimal.Decimal("0.7")]], [0, 1])
     np.testing.assert_allclose(model.predict([[0.1], [0.7]]), [0, 1], atol=1e-5)
@@ -173,6 +179,7 @@ def test_levels_are_matched_by_label_and_unseen_ones_are_missing():
     for frame in (
         pd.DataFrame({"x": pd.Categorical(cells, categories=[30, 15, 10])}),
         pd.DataFrame({"x": pd.Series(cells, dtype=float)}),
+        pa.table({"x": pa.array(cells).dictionary_encode()}).to_pandas(types_mapper=pd.ArrowDtype),
         pl.DataFrame({"x": ["30", "10", "15", None]}, schema={"x": pl.Categorical}),
     ):
         np.testing.assert_allclose(model.predict(frame), [2, 1, 9, 9], atol=1e-5)
@@ -194,7 +201,7 @@ sys.modules["pyarrow"] = None
 import pandas as pd, leanboost as lb
 frame = pd.DataFrame({"s": ["a", "b", None] * 9, "n": pd.array([1, None, 3] * 9)})
 y = [0, 1, 2] * 9
-assert lb.LeanBoostClassifier(n_estimators=5).fit(frame, y).score(frame, y) == 1
+assert list(lb.LeanBoostClassifier(n_estimators=5).fit(frame, y).predict(frame)) == y
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

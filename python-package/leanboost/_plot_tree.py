@@ -1,0 +1,97 @@
+"""A picture of one tree."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _dump
+from ._figures import GREY, axes_for, plain_text
+from ._types import Floats
+from .booster import read_model
+from .errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@plain_text
+def plot_tree(
+    booster: Any,
+    *,
+    tree_idx: int = 0,
+    num_trees: int | None = None,
+    max_depth: int = 4,
+    with_stats: bool = False,
+    rankdir: str = "LR",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one tree down to `max_depth`, from left to right, or with `rankdir="TB"` downwards.
+
+    `num_trees` is an older name for `tree_idx`. `with_stats` adds gain and cover.
+    """
+    model = read_model(booster)
+    trees, names = _dump.trees_of(model), _dump.feature_names(model)
+    index = tree_idx if num_trees is None else num_trees
+    if not 0 <= index < len(trees):
+        raise InvalidArgumentError(f"there is no tree {index}: the model has {len(trees)}")
+    tree = trees[index]
+    places, tips = _place_nodes(tree, max_depth)
+    levels = max(tree[number].depth for number in places) + 1
+    sideways = rankdir == "LR"
+    if sideways:
+        ax = axes_for(ax, 2.6 * levels, 0.5 + tips * (0.65 if with_stats else 0.45))
+    else:
+        ax = axes_for(ax, max(4, 1.6 * tips), 1.3 * levels)
+
+    def point(node: _dump.Node) -> Floats:
+        along, across = node.depth, places[node.node]
+        return np.array((along, -across) if sideways else (across, -along))
+
+    for node in map(tree.__getitem__, places):
+        colour = "#e5f2e0" if node.is_leaf else "#e3edf7"
+        box = {"boxstyle": "round", "facecolor": colour, "edgecolor": GREY}
+        label = _node_label(node, names, with_stats, node.depth == max_depth)
+        style: dict[str, Any] = {"ha": "center", "va": "center"}
+        ax.annotate(label, tuple(point(node)), bbox=box, fontsize=9, **style)
+        for child, answer in [(node.left, "yes"), (node.right, "no")]:
+            if child in places:
+                ends = np.array([point(node), point(tree[child])])
+                ax.plot(*ends.T, color=GREY, linewidth=1)
+                text = f"{answer}, missing" if child == node.missing else answer
+                box = {"boxstyle": "square,pad=0.1", "facecolor": "white", "edgecolor": "none"}
+                ax.annotate(text, tuple(ends.mean(axis=0)), bbox=box, fontsize=7, **style)
+    wide, high = (levels, tips) if sideways else (tips, levels)
+    ax.set(xlim=(-0.5, wide - 0.5), ylim=(0.5 - high, 0.5))
+    ax.set_axis_off()
+    return ax
+
+
+def _place_nodes(tree: list[_dump.Node], max_depth: int) -> tuple[dict[int, float], int]:
+    """Space the tips evenly, and put each other node between its children. Count the tips."""
+    places: dict[int, float] = {}
+    tips = 0
+
+    def place(node: _dump.Node) -> float:
+        nonlocal tips
+        if node.is_leaf or node.depth >= max_depth:
+            places[node.node], tips = tips, tips + 1
+        else:
+            places[node.node] = (place(tree[node.left]) + place(tree[node.right])) / 2
+        return places[node.node]
+
+    place(tree[0])
+    return places, tips
+
+
+def _node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: bool) -> str:
+    if node.is_leaf:
+        return f"{node.value:.4g}" + (f"\ncover {node.cover:.4g}" if with_stats else "")
+    if node.is_categorical:
+        more = f", +{len(node.levels) - 3}" if len(node.levels) > 3 else ""
+        label = f"{names[node.feature]} in\n{{{', '.join(node.levels[:3])}{more}}}"
+    else:
+        label = f"{names[node.feature]} < {node.threshold:.5g}"
+    label += " ..." if cut_off else ""
+    return label + (f"\ngain {node.gain:.4g}, cover {node.cover:.4g}" if with_stats else "")
