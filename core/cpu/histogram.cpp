@@ -9,90 +9,117 @@
 namespace leanboost::cpu {
 namespace {
 
-// Rows are taken a run at a time, and a run 16 columns at a time: those columns' cells (33 KB) then
-// stay in the first-level cache, and the second half finds the run's rows in the second-level one.
 constexpr size_t kRun = 2048;
-constexpr uint32_t kPassColumns = 16;
-constexpr size_t kAhead = 24;
+constexpr size_t kAhead = 24;  // rows between a prefetch and its use
 
-// A run of rows, with kAhead more offsets for prefetching.
-struct Run {
-  size_t count;
-  const uint64_t* offsets;  // of each row's cells within the group
-  const int64_t* values;
+// Where the kernels get what a row adds: from the narrow gradients, or from an array made for a
+// run.
+struct PackedValues {
+  const uint32_t* packed;
+
+  void prefetch(uint32_t row) const { __builtin_prefetch(packed + row); }
+  [[nodiscard]] int64_t at(size_t /*index*/, uint32_t row) const {
+    const Sum sum = unpack(packed[row]);
+    return sum.g * (int64_t{1} << 32) + sum.h;
+  }
 };
 
-template <uint32_t kColumnCells, size_t... kColumn>
-void add_columns(const uint8_t* codes, Run run, int64_t* cells,
-                 std::index_sequence<kColumn...> /*columns*/) {
-  for (size_t i = 0; i < run.count; ++i) {
-    __builtin_prefetch(codes + run.offsets[i + kAhead] + sizeof...(kColumn) - 1);
-    __builtin_prefetch(codes + run.offsets[i + kAhead]);
-    const uint8_t* row = codes + run.offsets[i];
-    const int64_t value = run.values[i];
-    (((cells + kColumn * kColumnCells)[row[kColumn]] += value), ...);
-  }
-}
+struct StagedValues {
+  const int64_t* values;
 
-using Kernel = void (*)(const uint8_t*, Run, int64_t*);
+  void prefetch(uint32_t /*row*/) const {}
+  [[nodiscard]] int64_t at(size_t index, uint32_t /*row*/) const { return values[index]; }
+};
 
-// By the number of columns, less one.
-template <uint32_t kColumnCells, size_t... kLast>
-constexpr std::array<Kernel, kPassColumns> kernels(std::index_sequence<kLast...> /*lasts*/) {
-  return {[](const uint8_t* codes, Run run, int64_t* cells) {
-    add_columns<kColumnCells>(codes, run, cells, std::make_index_sequence<kLast + 1>());
-  }...};
-}
-
-// For two-byte cells and for a few sampled columns, four columns at a time.
-template <class Cell>
-void add_listed(const uint8_t* codes, const CellSource& source, Run run, int64_t* cells) {
-  const auto pass = [&]<size_t... kAt>(uint32_t& left, std::index_sequence<kAt...>) {
-    std::array<size_t, sizeof...(kAt)> columns{};
-    ((columns[kAt] = std::countr_zero(left), left &= left - 1), ...);
-    const std::array<int64_t*, sizeof...(kAt)> starts{cells +
-                                                      columns[kAt] * source.column_cells...};
-    for (size_t i = 0; i < run.count; ++i) {
-      __builtin_prefetch(codes + run.offsets[i + kAhead] + columns[0] * sizeof(Cell));
-      const Cell* row = reinterpret_cast<const Cell*>(codes + run.offsets[i]);
-      const int64_t value = run.values[i];
-      ((starts[kAt][row[columns[kAt]]] += value), ...);
-    }
+// Calls add(the row's bytes, its value) for each row. The loop is bound by its stores, one a cycle,
+// so the loads and prefetches around them are free.
+template <class Values, class Add>
+void for_each_row(const uint8_t* codes, size_t row_bytes, std::span<const uint32_t> rows,
+                  Values values, const Add& add) {
+  const auto prefetch = [=](uint32_t row) {
+    __builtin_prefetch(codes + row * row_bytes);
+    __builtin_prefetch(codes + row * row_bytes + row_bytes - 1);
+    values.prefetch(row);
   };
-  uint32_t left = source.wanted_columns;
-  while (std::popcount(left) >= 4) pass(left, std::make_index_sequence<4>());
-  if (std::popcount(left) >= 2) pass(left, std::make_index_sequence<2>());
-  if (left != 0) pass(left, std::make_index_sequence<1>());
-}
-
-void add_dense(const CellSource& source, Run run, int64_t* cells) {
-  static constexpr auto kShort = kernels<kShortColumn>(std::make_index_sequence<kPassColumns>());
-  static constexpr auto kLong = kernels<kLongColumn>(std::make_index_sequence<kPassColumns>());
-  const Group& group = *source.group;
-  const uint8_t* codes = source.bins->row_of(group, 0);
-  if (group.cell_bytes == 2) return add_listed<uint16_t>(codes, source, run, cells);
-  if (std::popcount(source.wanted_columns) * 4U <= group.columns * 3) {
-    return add_listed<uint8_t>(codes, source, run, cells);
-  }
-  const bool is_short = source.column_cells == kShortColumn;
-  const uint32_t each = group.columns > kPassColumns ? divide_up(group.columns, 2U) : group.columns;
-  for (uint32_t first = 0; first < group.columns; first += each) {
-    const Kernel kernel = (is_short ? kShort : kLong)[std::min(each, group.columns - first) - 1];
-    kernel(codes + first, run, cells + size_t{first} * source.column_cells);
+  for (const uint32_t row : rows.first(std::min(kAhead, rows.size()))) prefetch(row);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + kAhead < rows.size()) prefetch(rows[i + kAhead]);
+    add(codes + rows[i] * row_bytes, values.at(i, rows[i]));
   }
 }
 
-// Here a run's offsets are row numbers.
-void add_sparse(const BinView& bins, Run run, int64_t* cells) {
-  for (size_t i = 0; i < run.count; ++i) {
-    __builtin_prefetch(bins.offsets + run.offsets[i + 16]);
-    __builtin_prefetch(bins.entries + bins.offsets[run.offsets[i + 6]]);
-    const uint32_t* end = bins.entries + bins.offsets[run.offsets[i] + 1];
-    const int64_t value = run.values[i];
-    for (const uint32_t* at = bins.entries + bins.offsets[run.offsets[i]]; at != end; ++at) {
+// Adds a row's first kCount columns, if `columns` has that bit, and then the rest likewise.
+template <uint32_t kColumnCells, uint32_t kCount = kGroupColumns>
+inline __attribute__((always_inline)) void add_columns(uint32_t columns, const uint8_t* row,
+                                                       int64_t value, int64_t* cells) {
+  if ((columns & kCount) != 0) {
+#pragma GCC unroll 32
+    for (size_t column = 0; column < kCount; ++column) {
+      (cells + column * kColumnCells)[row[column]] += value;
+    }
+    row += kCount;
+    cells += size_t{kCount} * kColumnCells;
+  }
+  if constexpr (kCount > 1) add_columns<kColumnCells, kCount / 2>(columns, row, value, cells);
+}
+
+template <uint32_t kColumnCells, class Values>
+void add_group(const uint8_t* codes, uint32_t columns, std::span<const uint32_t> rows,
+               Values values, int64_t* cells) {
+  for_each_row(codes, columns, rows, values, [=](const uint8_t* row, int64_t value) {
+    add_columns<kColumnCells>(columns, row, value, cells);
+  });
+}
+
+// For two-byte cells, and for a sample of the columns.
+template <class Cell, class Values>
+void add_listed(const uint8_t* codes, const CellSource& source, std::span<const uint32_t> rows,
+                Values values, int64_t* cells) {
+  std::array<std::pair<size_t, int64_t*>, kGroupColumns> listed{};
+  size_t count = 0;
+  for (uint32_t left = source.wanted_columns; left != 0; left &= left - 1) {
+    const size_t column = std::countr_zero(left);
+    listed[count++] = {column, cells + column * source.column_cells};
+  }
+  for_each_row(codes, source.group->row_bytes(), rows, values,
+               [count, &listed](const uint8_t* row, int64_t value) {
+#pragma GCC unroll 4
+                 for (const auto& [column, own] : std::span(listed.data(), count)) {
+                   own[reinterpret_cast<const Cell*>(row)[column]] += value;
+                 }
+               });
+}
+
+template <class Values>
+void add_sparse(const BinView& bins, std::span<const uint32_t> rows, Values values,
+                int64_t* cells) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + 16 < rows.size()) {
+      __builtin_prefetch(bins.offsets + rows[i + 16]);
+      __builtin_prefetch(bins.entries + bins.offsets[rows[i + 6]]);
+      values.prefetch(rows[i + 16]);
+    }
+    const uint32_t* end = bins.entries + bins.offsets[rows[i] + 1];
+    const int64_t value = values.at(i, rows[i]);
+    for (const uint32_t* at = bins.entries + bins.offsets[rows[i]]; at != end; ++at) {
       cells[*at] += value;
     }
   }
+}
+
+template <class Values>
+void add_plane(const CellSource& source, std::span<const uint32_t> rows, Values values,
+               int64_t* cells) {
+  if (source.group == nullptr) return add_sparse(*source.bins, rows, values, cells);
+  const Group& group = *source.group;
+  const uint8_t* codes = source.bins->row_of(group, 0);
+  if (group.cell_bytes == 2) return add_listed<uint16_t>(codes, source, rows, values, cells);
+  if (std::popcount(source.wanted_columns) * 5U <= group.columns * 4) {
+    return add_listed<uint8_t>(codes, source, rows, values, cells);
+  }
+  source.column_cells == kShortColumn
+      ? add_group<kShortColumn>(codes, group.columns, rows, values, cells)
+      : add_group<kLongColumn>(codes, group.columns, rows, values, cells);
 }
 
 // Calls body(flag) with a constant, so that the loop in it has no branch.
@@ -117,43 +144,33 @@ void Histogram::clear(uint64_t cells) const {
 
 void accumulate(Simd simd, const CellSource& source, const RowGradients& gradients,
                 std::span<const uint32_t> rows, const Histogram& cells) {
+  const PackedValues packed{gradients.packed};
+  if (gradients.scale.narrow && cells.rows == nullptr) {
+    return add_plane(source, rows, packed, cells.g);
+  }
+  // Plane by plane, a run at a time, so that the later planes find the run's rows in cache.
   // NOLINTBEGIN(*-member-init): written before they are read
-  alignas(64) std::array<uint64_t, kRun + kAhead> offsets;
   alignas(64) std::array<int64_t, kRun> first;
   alignas(64) std::array<int64_t, kRun> second;
   // NOLINTEND(*-member-init)
-  const uint32_t row_bytes = source.group == nullptr ? 1 : source.group->row_bytes();
   for (size_t done = 0; done < rows.size(); done += kRun) {
-    const uint32_t* index = rows.data() + done;
-    const size_t count = std::min(kRun, rows.size() - done);
-    const size_t known = std::min(count + kAhead, rows.size() - done);
-    vectorised(simd, [=, &offsets, &first, &second] {
-      for (size_t i = 0; i < known; ++i) offsets[i] = uint64_t{index[i]} * row_bytes;
-      std::fill(&offsets[known - 1], offsets.data() + count + kAhead, offsets[known - 1]);
-      if (gradients.scale.narrow) {
-        for (size_t i = 0; i < count; ++i) {
-          const Sum sum = unpack(gradients.packed[index[i]]);
-          first[i] = sum.g * (int64_t{1} << 32) + sum.h;
+    const std::span<const uint32_t> run = rows.subspan(done, std::min(kRun, rows.size() - done));
+    if (gradients.scale.narrow) {
+      add_plane(source, run, packed, cells.g);
+    } else {
+      vectorised(simd, [=, &first, &second] {
+        for (size_t i = 0; i < run.size(); ++i) {
+          const Sum sum = gradients.wide(run[i]);
+          first[i] = sum.g;
+          second[i] = sum.h;
         }
-        return;
-      }
-      for (size_t i = 0; i < count; ++i) {
-        const Sum sum = gradients.wide(index[i]);
-        first[i] = sum.g;
-        second[i] = sum.h;
-      }
-    });
-    const auto add = [&](const int64_t* values, int64_t* plane) {
-      const Run run{count, offsets.data(), values};
-      source.group == nullptr ? add_sparse(*source.bins, run, plane)
-                              : add_dense(source, run, plane);
-    };
-    add(first.data(), cells.g);
-    if (cells.h != nullptr) add(second.data(), cells.h);
-    if (cells.rows != nullptr) {
-      std::fill_n(first.begin(), count, 1);
-      add(first.data(), cells.rows);
+      });
+      add_plane(source, run, StagedValues{first.data()}, cells.g);
+      add_plane(source, run, StagedValues{second.data()}, cells.h);
     }
+    if (cells.rows == nullptr) continue;
+    std::fill_n(first.begin(), run.size(), 1);
+    add_plane(source, run, StagedValues{first.data()}, cells.rows);
   }
 }
 

@@ -49,24 +49,41 @@ uint32_t mark_each(std::span<const uint32_t> rows, uint32_t* marked, const GoesL
 }
 
 #ifdef LB_X86
-// Compresses in registers, as compressing straight to memory is slow on some processors.
-LB_AVX512 size_t scatter_vectors(std::span<const uint32_t> marked, uint32_t*& left,
-                                 uint32_t*& right) {
-  const __m512i row_bits = _mm512_set1_epi32(~kRight);
+// For each set of eight sides, the lanes that go left, then the others, both in order.
+constexpr auto kLeftsFirst = [] {
+  std::array<uint64_t, 256> orders{};
+  for (uint32_t sides = 0; sides < orders.size(); ++sides) {
+    uint32_t place = 0;
+    for (const uint32_t side : {0U, 1U}) {
+      for (uint64_t lane = 0; lane < 8; ++lane) {
+        if ((sides >> lane & 1) == side) orders[sides] |= lane << 8 * place++;
+      }
+    }
+  }
+  return orders;
+}();
+
+LB_AVX2 inline __m256i lefts_first(__m256i rows, uint32_t sides) {
+  const auto order = static_cast<int64_t>(kLeftsFirst[sides]);
+  return _mm256_permutevar8x32_epi32(rows, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order)));
+}
+
+// Stores whole vectors, whose surplus the next overwrites, so it stops short of either side's end.
+LB_AVX2 size_t scatter_avx2(std::span<const uint32_t> marked, uint32_t lefts, uint32_t*& left,
+                            uint32_t*& right) {
+  const uint32_t* left_end = left + lefts;
+  const uint32_t* right_end = right + (marked.size() - lefts);
   uint32_t* next_left = left;
   uint32_t* next_right = right;
   size_t done = 0;
-  for (; done + 16 <= marked.size(); done += 16) {
-    const __m512i rows = _mm512_loadu_si512(marked.data() + done);
-    const __mmask16 rights = _mm512_movepi32_mask(rows);
-    const auto count = static_cast<uint32_t>(__builtin_popcount(rights));
-    _mm512_mask_storeu_epi32(next_left, 0xFFFF >> count,
-                             _mm512_mask_compress_epi32(rows, _knot_mask16(rights), rows));
-    _mm512_mask_storeu_epi32(
-        next_right, 0xFFFF >> (16 - count),
-        _mm512_and_si512(_mm512_mask_compress_epi32(rows, rights, rows), row_bits));
-    next_left += 16 - count;
-    next_right += count;
+  for (; left_end - next_left >= 8 && right_end - next_right >= 8; done += 8) {
+    __m256i rows = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(marked.data() + done));
+    const auto sides = static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(rows)));
+    rows = _mm256_and_si256(rows, _mm256_set1_epi32(~kRight));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_left), lefts_first(rows, sides));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_right), lefts_first(rows, sides ^ 255));
+    next_left += 8 - __builtin_popcount(sides);
+    next_right += __builtin_popcount(sides);
   }
   left = next_left;
   right = next_right;
@@ -114,18 +131,18 @@ uint32_t mark(Simd simd, const CodeSource& source, const Rule& rule, const uint1
   });
 }
 
-void scatter([[maybe_unused]] Simd simd, std::span<const uint32_t> marked, uint32_t* left,
-             uint32_t* right) {
+void scatter([[maybe_unused]] Simd simd, std::span<const uint32_t> marked,
+             [[maybe_unused]] uint32_t lefts, uint32_t* left, uint32_t* right) {
 #ifdef LB_X86
-  if (simd == Simd::avx512) marked = marked.subspan(scatter_vectors(marked, left, right));
+  if (simd != Simd::baseline) marked = marked.subspan(scatter_avx2(marked, lefts, left, right));
 #endif
-  ptrdiff_t lefts = 0;
-  ptrdiff_t rights = right - left;
+  ptrdiff_t next_left = 0;
+  ptrdiff_t next_right = right - left;
   for (const uint32_t row : marked) {
     const ptrdiff_t side = row >> 31;
-    left[lefts ^ ((lefts ^ rights) & -side)] = row & ~kRight;
-    lefts += 1 - side;
-    rights += side;
+    left[next_left ^ ((next_left ^ next_right) & -side)] = row & ~kRight;
+    next_left += 1 - side;
+    next_right += side;
   }
 }
 

@@ -44,7 +44,8 @@ struct CellTest {
 uint32_t mark(Simd simd, const CodeSource& source, const Rule& rule, const uint16_t* sets,
               std::span<const uint32_t> rows, uint32_t* marked);
 
-void scatter(Simd simd, std::span<const uint32_t> marked, uint32_t* left, uint32_t* right);
+void scatter(Simd simd, std::span<const uint32_t> marked, uint32_t lefts, uint32_t* left,
+             uint32_t* right);
 
 // Fills rows [begin, end) of the copy that CodeSource::by_column describes.
 void copy_by_column(const CodeSource& source, uint64_t begin, uint64_t end, uint8_t* by_column);

@@ -119,25 +119,20 @@ struct FeatureSearch {
 
   void try_between(Split& best, float lowest, float highest) const {
     const float* ratings = search.scratch.ratings;
+    const float* end = ratings + feature.codes - 1;
     Sum left = Sum{} - missing;
-    for (uint32_t next = 0, code = 0; next + 1 < feature.codes; code = ++next) {
-      next = vectorised(search.simd, [=, this] { return first_from(ratings, next, lowest); });
-      if (next + 1 >= feature.codes) break;
-      left = left + vectorised(search.simd, [=, this] { return sum_of(code, next + 1); });
+    for (uint32_t summed = 0;;) {
+      const float* found =
+          std::find_if(ratings + summed, end, [lowest](float rating) { return rating >= lowest; });
+      if (found == end) return;
+      const auto code = static_cast<uint32_t>(found - ratings);
+      left = left + (code == summed ? cells.at(code) : vectorised(search.simd, [=, this] {
+               return sum_of(summed, code + 1);
+             }));
+      summed = code + 1;
       // An empty cell repeats the split before it, which wins the tie.
-      if (ratings[next] <= highest && (next == 0 || !cells.at(next).empty())) {
-        attempt(best, next, left);
-      }
+      if (*found <= highest && (code == 0 || !cells.at(code).empty())) attempt(best, code, left);
     }
-  }
-
-  [[nodiscard]] uint32_t first_from(const float* ratings, uint32_t code, float lowest) const {
-    for (; code + 1 < feature.codes; code += kCellSlack) {
-      uint32_t found = 0;
-      for (uint32_t i = 0; i < kCellSlack; ++i) found |= ratings[code + i] >= lowest ? 1U << i : 0;
-      if (found != 0) return code + std::countr_zero(found);
-    }
-    return code;
   }
 
   [[nodiscard]] Sum sum_of(uint32_t begin, uint32_t end) const {

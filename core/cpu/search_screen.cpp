@@ -78,8 +78,8 @@ LB_AVX512 inline __m512i running_sums(const int64_t* cells, __m512i& carry) {
 }
 
 // The usual case: packed cells, no row counts and no L1 penalty.
-LB_AVX512 float rate_packed(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
-                            float* ratings) {
+LB_AVX512 float rate_packed_avx512(const Terms& terms, const int64_t* cells, uint32_t count,
+                                   Sum start, float* ratings) {
   const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
   const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
   const __m512i total_g = _mm512_set1_epi32(static_cast<int32_t>(terms.total.g));
@@ -109,6 +109,57 @@ LB_AVX512 float rate_packed(const Terms& terms, const int64_t* cells, uint32_t c
   }
   return _mm512_reduce_max_ps(highest);
 }
+
+// The running sums of eight 32-bit numbers, after `carry`, which moves on past them.
+LB_AVX2 inline __m256i running_sums(__m256i sums, __m256i& carry) {
+  sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 4));
+  sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
+  const __m256i lasts = _mm256_shuffle_epi32(sums, 0xFF);
+  sums = _mm256_add_epi32(sums, _mm256_permute2x128_si256(lasts, lasts, 0x08));
+  const __m256i before = carry;
+  carry = _mm256_add_epi32(carry, _mm256_permutevar8x32_epi32(sums, _mm256_set1_epi32(7)));
+  return _mm256_add_epi32(sums, before);
+}
+
+LB_AVX2 float rate_packed_avx2(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
+                               float* ratings) {
+  const __m256i total_g = _mm256_set1_epi32(static_cast<int32_t>(terms.total.g));
+  const __m256i total_h = _mm256_set1_epi32(static_cast<int32_t>(terms.total.h));
+  const __m256i too_light = _mm256_set1_epi32(static_cast<int32_t>(terms.least_h - 1));
+  const __m256 h_scale = _mm256_set1_ps(terms.h_scale);
+  const __m256 lambda = _mm256_set1_ps(terms.lambda);
+  const __m256 none = _mm256_set1_ps(-1);
+  __m256i carry_g = _mm256_set1_epi32(static_cast<int32_t>(start.g));
+  __m256i carry_h = _mm256_set1_epi32(static_cast<int32_t>(start.h));
+  __m256i cells_left = _mm256_sub_epi32(_mm256_set1_epi32(static_cast<int32_t>(count)),
+                                        _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  __m256 highest = none;
+  for (uint32_t first = 0; first < count; first += 8) {
+    const auto* halves = reinterpret_cast<const float*>(cells + first);
+    const __m256 low = _mm256_loadu2_m128(halves + 8, halves);
+    const __m256 high = _mm256_loadu2_m128(halves + 12, halves + 4);
+    const __m256i left_g =
+        running_sums(_mm256_castps_si256(_mm256_shuffle_ps(low, high, 0xDD)), carry_g);
+    const __m256i left_h =
+        running_sums(_mm256_castps_si256(_mm256_shuffle_ps(low, high, 0x88)), carry_h);
+    const __m256i right_h = _mm256_sub_epi32(total_h, left_h);
+    const __m256i valid =
+        _mm256_and_si256(_mm256_cmpgt_epi32(_mm256_min_epi32(left_h, right_h), too_light),
+                         _mm256_cmpgt_epi32(cells_left, _mm256_setzero_si256()));
+    cells_left = _mm256_sub_epi32(cells_left, _mm256_set1_epi32(8));
+    const __m256 x = _mm256_cvtepi32_ps(left_g);
+    const __m256 y = _mm256_cvtepi32_ps(_mm256_sub_epi32(total_g, left_g));
+    const __m256 a = _mm256_cvtepi32_ps(left_h) * h_scale + lambda;
+    const __m256 b = _mm256_cvtepi32_ps(right_h) * h_scale + lambda;
+    const __m256 score =
+        _mm256_blendv_ps(none, (x * x * b + y * y * a) / (a * b), _mm256_castsi256_ps(valid));
+    _mm256_storeu_ps(ratings + first, score);
+    highest = _mm256_max_ps(highest, score);
+  }
+  std::array<float, 8> lanes{};
+  _mm256_storeu_ps(lanes.data(), highest);
+  return *std::max_element(lanes.begin(), lanes.end());
+}
 #endif
 
 }  // namespace
@@ -136,7 +187,8 @@ Screen::Screen(Simd simd, const SplitRules& rules, Sum total, const Histogram& c
 
 float Screen::rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const {
 #ifdef LB_X86
-  if (simd_ == Simd::avx512 && cells.h == nullptr && cells.rows == nullptr && terms_.alpha == 0) {
+  if (simd_ != Simd::baseline && cells.h == nullptr && cells.rows == nullptr && terms_.alpha == 0) {
+    const auto rate_packed = simd_ == Simd::avx512 ? rate_packed_avx512 : rate_packed_avx2;
     return rate_packed(terms_, cells.g, count, start, ratings);
   }
 #endif

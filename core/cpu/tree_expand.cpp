@@ -102,7 +102,7 @@ void Engine::partition(Crew crew, std::span<FamilyWork> works) {
     const Family& family = *works[piece.owner].family;
     const Lane& lane = buffers_.lanes[family.lane];
     const uint32_t rights_before = piece.begin - family.rows.begin - piece.lefts_before;
-    scatter(job_.simd, {lane.marked + piece.begin, lane.marked + piece.end},
+    scatter(job_.simd, {lane.marked + piece.begin, lane.marked + piece.end}, piece.lefts,
             lane.order + family.rows.begin + piece.lefts_before,
             lane.order + family.children[1].rows.begin + rights_before);
   });
