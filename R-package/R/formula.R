@@ -1,0 +1,108 @@
+# A recipe is what a model keeps of its formula: the expression of each feature and offset, the
+# columns they read, and copies of the functions and constants they use. The formula's own
+# environment is not kept, since the training data usually lives there.
+
+# Returns list(x, y, offset, recipe). The recipe is NULL if every feature is a plain column.
+read_formula <- function(formula, data) {
+  if (length(formula) != 3L) {
+    refuse("The formula needs a response, as in y ~ x.")
+  }
+  data <- if (!is.null(data)) as_formula_data(data, "data")
+  terms <- stats::terms(formula, data = data)
+  if (!length(attr(terms, "term.labels"))) {
+    refuse("The formula names no feature.")
+  }
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  used <- rowSums(attr(terms, "factors")) > 0
+  features <- variables[-1L][used[-1L]]
+  names(features) <- vapply(features, deparse1, "")
+  offsets <- lapply(variables[attr(terms, "offset")], `[[`, 2L)
+
+  home <- environment(formula) %||% globalenv()
+  y <- eval(variables[[1L]], data, home)
+  values <- evaluate_features(list(features = features, offsets = offsets, scope = home), data)
+  recipe <- NULL
+  if (length(offsets) || !all(vapply(features, is.name, NA))) {
+    # scale(), poly() and their kind must reuse what they computed from the training rows.
+    features[] <- Map(stats::makepredictcall, values$x, features)
+    recipe <- new_recipe(features, offsets, names(data), home, NROW(y))
+  }
+  c(values, list(y = y, recipe = recipe))
+}
+
+as_formula_data <- function(data, name) {
+  if (is.matrix(data)) {
+    return(as.data.frame(data))
+  }
+  if (!is.list(data)) {
+    refuse("With a formula, '", name, "' must be a data frame.")
+  }
+  data
+}
+
+new_recipe <- function(features, offsets, columns, home, rows) {
+  expressions <- c(features, offsets)
+  variables <- free_names(expressions)$variables
+  is_column <- vapply(variables, function(name) {
+    name %in% columns || (!is.function(get0(name, home)) && NROW(get0(name, home)) == rows)
+  }, NA)
+  scope <- copy_scope(expressions, home, skip = variables[is_column])
+  list(features = features, offsets = offsets, columns = variables[is_column], scope = scope)
+}
+
+free_names <- function(code) {
+  if (!is.function(code)) {
+    code <- as.function(list(as.call(c(as.name("{"), unname(code)))), baseenv())
+  }
+  codetools::findGlobals(code, merge = FALSE)
+}
+
+# A new environment with just what `code` needs from `home`, and the same for each function copied.
+copy_scope <- function(code, home, skip = NULL, enclosing = list()) {
+  scope <- new.env(parent = baseenv())
+  if (is.function(code)) {
+    enclosing <- c(enclosing, list(list(code = code, scope = scope)))
+  }
+  needs <- free_names(code)
+  for (name in union(needs$functions, setdiff(needs$variables, skip))) {
+    value <- get0(name, home, mode = if (name %in% needs$functions) "function" else "any")
+    if (is.null(value) || identical(value, get0(name, baseenv()))) next
+    if (typeof(value) == "closure" && !isNamespace(environment(value))) {
+      again <- Find(function(seen) identical(seen$code, value), enclosing)
+      inner <- again$scope %||% copy_scope(value, environment(value), enclosing = enclosing)
+      value <- utils::removeSource(value)
+      environment(value) <- inner
+    }
+    assign(name, value, scope)
+  }
+  scope
+}
+
+evaluate_features <- function(recipe, data) {
+  columns <- lapply(recipe$features, eval, data, recipe$scope)
+  x <- structure(columns, class = "data.frame", row.names = .set_row_names(NROW(columns[[1L]])))
+  list(x = x, offset = Reduce(`+`, lapply(recipe$offsets, eval, data, recipe$scope)))
+}
+
+apply_recipe <- function(recipe, newdata) {
+  data <- as_formula_data(newdata, "newdata")
+  absent <- setdiff(recipe$columns, names(data))
+  if (length(absent)) {
+    refuse("'newdata' has no column ", quoted(absent), ", which the formula needs.")
+  }
+  repeated <- intersect(recipe$columns, names(data)[duplicated(names(data))])
+  if (length(repeated)) {
+    refuse("'newdata' has more than one column ", quoted(repeated), ".")
+  }
+  evaluate_features(recipe, data)
+}
+
+add_offset <- function(base_margin, offset) {
+  if (is.null(offset)) {
+    return(base_margin)
+  }
+  if (!is.null(base_margin) && NROW(base_margin) != NROW(offset)) {
+    refuse("'base_margin' has ", NROW(base_margin), " rows, but the data has ", NROW(offset), ".")
+  }
+  offset + (base_margin %||% 0)
+}

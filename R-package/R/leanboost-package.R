@@ -1,0 +1,19 @@
+#' @section Conditions:
+#' Every error inherits from `leanboost_error` and from one of `leanboost_invalid_argument`,
+#' `leanboost_invalid_state`, `leanboost_format_error`, `leanboost_file_error`,
+#' `leanboost_device_error` and `leanboost_out_of_memory`. The last has the fields `needed` and
+#' `available`, in bytes (`NA` if the system refused a request that was within the limit), and
+#' `on_device`.
+#' @keywords internal
+#' @useDynLib leanboost, .registration = TRUE
+#' @importFrom Rcpp evalCpp
+#' @importFrom stats predict variable.names
+"_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  if (isNamespaceLoaded("parsnip")) {
+    register_parsnip_engine()
+  } else {
+    setHook(packageEvent("parsnip", "onLoad"), function(...) register_parsnip_engine())
+  }
+}

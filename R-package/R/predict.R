@@ -1,0 +1,190 @@
+#' Predict from a model
+#'
+#' Columns are matched by name where both sides have names, so they may be reordered, and extra ones
+#' are ignored. Levels are matched by label, and an unseen level counts as missing.
+#'
+#' @param object A model or booster.
+#' @param newdata Features as for `x` in [leanboost()]. A plain vector is one row, unless the model
+#'   has only one feature.
+#' @param type For n rows, K outputs and p features, where K is left out of the shape if it is 1:
+#'   * `"response"`: n x K predictions. With two classes, the second one's probability.
+#'   * `"prob"`: the same, but probabilities also under `multi:softmax` and `binary:logitraw`.
+#'   * `"raw"`: n x K margins.
+#'   * `"class"`: a factor, or for a multi-label model a logical matrix.
+#'   * `"leaf"`: n x rounds x K node numbers, and one more extent with `num_parallel_tree`.
+#'   * `"contrib"`: n x K x (p + 1) SHAP values, ending in `(Intercept)`. They sum to the margin.
+#'   * `"interaction"`: n x K x (p + 1) x (p + 1) SHAP interaction values.
+#' @param base_margin Each row's starting margin. A model trained with one needs one.
+#' @param iteration_range The first and last round to use, from 1. By default, or with `"all"`,
+#'   every round of the model.
+#' @param validate_features `FALSE` matches columns by position.
+#' @param device Where to predict. The default is the CPU, wherever the model was trained.
+#' @param ... `nthread`, `memory_limit` and `device_memory_limit`; and the spellings of
+#'   `xgb.train()`'s models: `outputmargin`, `predleaf`, `predcontrib`, `predinteraction`,
+#'   `iterationrange` and `strict_shape`.
+#' @returns A vector, factor, matrix or array, named after the rows, classes and features.
+#' @examples
+#' model <- leanboost(Species ~ ., iris, nrounds = 10)
+#' predict(model, iris[c(1, 51), ])
+#' predict(model, iris[c(1, 51), ], type = "class")
+#' predict(model, iris[51, ], type = "contrib")[1, , ]
+#' @export
+predict.leanboost <- function(object, newdata, type = "response", base_margin = NULL,
+                              iteration_range = NULL, validate_features = TRUE, device = NULL,
+                              ...) {
+  # One row must be quick, so the usual call takes few steps.
+  handle <- .subset2(object, "handle")
+  spec <- .subset2(object, "spec")
+  settings <- NULL
+  strict <- FALSE
+  if (missing(newdata)) {
+    refuse("'newdata' is missing: a model keeps none of its training data.")
+  }
+  if (!is.character(type) || length(type) != 1L) {
+    refuse("'type' must be one name, such as \"response\".")
+  }
+  if (...length() || !is.null(device)) {
+    options <- predict_options(list(device = device, ...), type, iteration_range, handle)
+    type <- options$type
+    iteration_range <- options$iteration_range
+    settings <- options$settings
+    strict <- options$strict
+  }
+  rounds <- if (is.null(iteration_range)) c(1L, 0L) else check_range(iteration_range, handle)
+  if (!is.null(base_margin)) {
+    check_numbers(base_margin, "base_margin")
+  }
+
+  if (!is.null(spec$recipe)) {
+    rows <- row_names(newdata)
+    values <- apply_recipe(spec$recipe, newdata)
+    newdata <- values$x
+    base_margin <- add_offset(base_margin, values$offset)
+  } else if (is.matrix(newdata)) {
+    rows <- dimnames(newdata)[[1L]]
+  } else if (inherits(newdata, "lb_dataset")) {
+    rows <- NULL
+    base_margin <- base_margin %||% lb_getinfo(newdata, "base_margin")
+    newdata <- newdata$handle
+  } else {
+    newdata <- as_features(newdata, "newdata", cpp_model_info(handle)$columns > 1L)
+    rows <- row_names(newdata)
+  }
+
+  result <- cpp_predict(
+    handle, newdata, type, rounds[1L] - 1L, rounds[2L], base_margin,
+    check_flag(validate_features, "validate_features"), settings
+  )
+  switch(type,
+    class = shape_classes(result, rows, handle, spec),
+    leaf = shape_leaves(result, rows, handle, spec, strict),
+    contrib = ,
+    interaction = shape_contributions(result, rows, handle, spec, strict),
+    {
+      if (dim(result)[2L] == 1L && !strict) {
+        attributes(result) <- list(names = rows)
+      } else {
+        dimnames(result) <- list(rows, output_names(handle, spec, dim(result)[2L]))
+      }
+      result
+    }
+  )
+}
+
+#' @rdname predict.leanboost
+#' @export
+predict.lb_booster <- function(object, newdata, ...) predict(lb_model(object), newdata, ...)
+
+predict_options <- function(args, type, iteration_range, handle) {
+  flags <- c(
+    outputmargin = "raw", predleaf = "leaf", predcontrib = "contrib",
+    predinteraction = "interaction"
+  )
+  flag <- function(name) check_flag(args[[name]] %||% FALSE, name)
+  types <- unique(c(setdiff(type, "response"), flags[vapply(names(flags), flag, NA)]))
+  if (length(types) > 1L) {
+    refuse("Ask for one type of prediction at a time, not ", quoted(types), ".")
+  }
+  for (name in c("approxcontrib", "training", "avoid_transpose")) {
+    if (flag(name)) refuse("'", name, " = TRUE' is not supported.")
+  }
+  settings <- as_settings(without(args, c(
+    names(flags), "approxcontrib", "training", "avoid_transpose", "strict_shape", "iterationrange",
+    "reshape"
+  )))
+  if ("missing" %in% names(settings)) {
+    trained <- setting_number(cpp_model_info(handle)$settings, "missing", "nan")
+    if (identical(setting_number(settings, "missing"), trained)) {
+      settings <- without(settings, "missing")
+    }
+  }
+  fixed <- setdiff(names(settings), run_parameters)
+  if (length(fixed)) {
+    refuse(quoted(fixed[1L]), " is set when training, and cannot change in predict().")
+  }
+  list(
+    type = c(types, "response")[1L], settings = settings, strict = flag("strict_shape"),
+    iteration_range =
+      either(iteration_range, args[["iterationrange"]], "iteration_range", "iterationrange")
+  )
+}
+
+run_parameters <- c("device", "nthread", "memory_limit", "device_memory_limit")
+
+check_range <- function(range, handle) {
+  if (identical(range, "all")) {
+    return(c(1L, 0L))
+  }
+  rounds <- cpp_model_info(handle)$rounds
+  if (length(range) != 2L || !is_whole(range) || is.unsorted(c(1, range, rounds))) {
+    refuse("'iteration_range' must be \"all\", or a first and last round from 1 to ", rounds, ".")
+  }
+  as.integer(range)
+}
+
+output_names <- function(handle, spec, count) {
+  if (count == 1L) {
+    return(NULL)
+  }
+  names <- spec$target_names %||% cpp_model_classes(handle)
+  if (is.null(names)) {
+    quantiles <- as_params(cpp_model_info(handle)$settings)[["quantile_alpha"]]
+    names <- paste0("q", sort(quantiles), recycle0 = TRUE)
+  }
+  if (length(names) == count) names
+}
+
+shape_classes <- function(result, rows, handle, spec) {
+  if (ncol(result) > 1L) {
+    return(array(result == 1, dim(result), list(rows, spec$target_names)))
+  }
+  levels <- cpp_model_classes(handle) %||%
+    as.character(seq_len(max(2L, cpp_model_info(handle)$outputs)) - 1L)
+  codes <- as.integer(result) + 1L
+  attributes(codes) <- list(levels = levels, class = "factor")
+  codes
+}
+
+shape_leaves <- function(result, rows, handle, spec, strict) {
+  info <- cpp_model_info(handle)
+  per_round <- c(info$trees_per_output, info$outputs)
+  dim(result) <- c(nrow(result), per_round, ncol(result) / prod(per_round))
+  result <- aperm(result, c(1L, 4L, 3L, 2L))
+  names <- list(rows, NULL, output_names(handle, spec, info$outputs), NULL)
+  keep_extents(result, names, strict | c(TRUE, TRUE, rev(per_round) > 1L))
+}
+
+shape_contributions <- function(result, rows, handle, spec, strict) {
+  info <- cpp_model_info(handle)
+  features <- if (!is.null(info$names)) c(info$names, "(Intercept)")
+  extents <- seq_along(dim(result))
+  names <- list(rows, output_names(handle, spec, info$outputs), features, features)[extents]
+  keep_extents(result, names, strict | extents != 2L | info$outputs > 1L)
+}
+
+# Drops the other extents, which are all of length 1.
+keep_extents <- function(result, names, kept) {
+  named <- !all(vapply(names[kept], is.null, NA))
+  attributes(result) <- list(dim = dim(result)[kept], dimnames = if (named) names[kept])
+  result
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(leanboost)
+
+test_check("leanboost")

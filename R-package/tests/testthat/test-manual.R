@@ -1,0 +1,26 @@
+test_that("the examples of the manual, the vignettes and the help pages run", {
+  root <- normalizePath(test_path("..", "..", ".."))
+  manual <- file.path(root, "docs", "r.md")
+  skip_if_not(file.exists(manual), "outside the repository")
+  skip_if_not_installed("parsnip")
+  skip_if_not_installed("caret")
+  withr::local_pdf(NULL)
+  withr::local_preserve_seed()
+  run <- function(code) {
+    scope <- new.env(parent = globalenv())
+    expect_no_error(capture.output(source(exprs = parse(text = code), local = scope, echo = TRUE)))
+  }
+
+  for (file in c(manual, dir(file.path(root, "vignettes"), "Rmd$", full.names = TRUE))) {
+    text <- paste(readLines(file), collapse = "\n")
+    chunks <- regmatches(text, gregexpr("(?s)```\\{?r\\}?\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
+    expect_gt(length(chunks), 2)
+    run(chunks)
+  }
+  for (page in tools::Rd_db(dir = file.path(root, "R-package"))) {
+    example <- withr::local_tempfile(lines = "")
+    tools::Rd2ex(page, example)
+    run(readLines(example))
+  }
+  expect_identical(held(), c(0, 0))
+})
