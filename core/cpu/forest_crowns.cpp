@@ -67,11 +67,11 @@ LB_AVX512 void exits_avx512(std::span<const CrownSplit> splits, const uint8_t* c
     const uint8_t* ranks = columns[split.column];
     const __m512i rank = _mm512_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
     const __m512i from = _mm512_set1_epi8(static_cast<char>(split.from));
-    const __m512i to = _mm512_set1_epi8(static_cast<char>(split.to));
+    const __m512i skip = _mm512_set1_epi8(static_cast<char>(split.skip));
     for (size_t i = 0; i < kVectors; ++i) {
       const __mmask64 right = _mm512_cmplt_epi8_mask(rank, _mm512_load_si512(ranks + 64 * i));
-      states[i] =
-          _mm512_mask_mov_epi8(states[i], _mm512_mask_cmpeq_epi8_mask(right, states[i], from), to);
+      const __mmask64 moving = _mm512_mask_cmpeq_epi8_mask(right, states[i], from);
+      states[i] = _mm512_mask_add_epi8(states[i], moving, states[i], skip);
     }
   }
   for (size_t i = 0; i < kVectors; ++i) _mm512_storeu_si512(exits + 64 * i, states[i]);
@@ -86,10 +86,10 @@ LB_AVX2 void exits_avx2(std::span<const CrownSplit> splits, const uint8_t* const
       const auto* ranks = reinterpret_cast<const __m256i*>(columns[split.column] + row);
       const __m256i rank = _mm256_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
       const __m256i from = _mm256_set1_epi8(static_cast<char>(split.from));
-      const __m256i move = _mm256_set1_epi8(static_cast<char>(split.from ^ split.to));
+      const __m256i skip = _mm256_set1_epi8(static_cast<char>(split.skip));
       for (size_t i = 0; i < kVectors; ++i) {
         const __m256i right = _mm256_cmpgt_epi8(_mm256_load_si256(ranks + i), rank);
-        states[i] ^= _mm256_cmpeq_epi8(states[i], from) & (right & move);
+        states[i] = _mm256_add_epi8(states[i], _mm256_cmpeq_epi8(states[i], from) & (right & skip));
       }
     }
     for (size_t i = 0; i < kVectors; ++i) {
@@ -115,11 +115,11 @@ void rank_in_turn(const double* rungs, uint32_t levels, const double* values, ui
 
 }  // namespace
 
-bool crowns_pay(const Crowns& crowns, Simd simd, double part) {
+bool crowns_pay(const Crowns& crowns, Simd simd, double part, double extra_steps) {
   if (simd == Simd::baseline) return false;
-  const double level_cost = simd == Simd::avx512 ? 0.15 : 0.5;  // in steps of a walk
+  const double level_cost = simd == Simd::avx512 ? 0.07 : 0.35;  // in steps of a walk
   const double levels = crowns.search_levels + static_cast<double>(crowns.ladders.size());
-  return levels * level_cost < crowns.steps_saved * part;
+  return levels * level_cost + extra_steps < crowns.steps_saved * part;
 }
 
 size_t CrownRanks::scratch_bytes(const Crowns& crowns) {

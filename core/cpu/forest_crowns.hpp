@@ -9,8 +9,8 @@ namespace leanboost::cpu {
 // Crowns always take this many rows, so that the states fill the registers.
 constexpr size_t kCrownRows = 512;
 
-// Whether ranking the values costs less than the crowns of this part of the trees save.
-bool crowns_pay(const Crowns& crowns, Simd simd, double part);
+// Whether the crowns of this part of the trees save a row more than ranking and `extra_steps` cost.
+bool crowns_pay(const Crowns& crowns, Simd simd, double part, double extra_steps);
 
 class CrownRanks {
  public:

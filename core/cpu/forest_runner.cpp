@@ -19,13 +19,16 @@ namespace {
 
 constexpr double kStepsPerThread = 1e5;  // less work does not repay waking a thread
 constexpr double kStepsPerPoll = 2e7;
-constexpr size_t kLeastRowsForCrowns = 2 * kCrownRows;
+constexpr size_t kLeastRowsForCrowns = kCrownRows / 2;
+constexpr size_t kLeastRowsInPlace = 8;
+constexpr double kDecodeSteps = 1;  // for a cell of a row-major matrix
 
 // The size of the blocks, and where each thread's arrays lie in its scratch.
 struct Blocking {
   size_t rows;
   size_t threads;
   const Crowns* crowns;
+  bool in_place;
   size_t stride = 0;
   size_t sums_at = 0;
   size_t ranks_at = 0;
@@ -34,20 +37,22 @@ struct Blocking {
   void lay_out(const ForestQuery& query, const BatchReader& batch, size_t stack_cells) {
     // An odd number of cache lines apart, columns spread over all of the cache's sets.
     stride = rows < 16 ? rows : round_up<size_t>(rows, 8) | 8;
-    sums_at = round_up<size_t>(ValueBlock::scratch_bytes(batch, query.table.slots(), stride), 64);
+    sums_at = round_up<size_t>(
+        ValueBlock::scratch_bytes(batch, query.table.slots(), stride, in_place), 64);
     const size_t cells = query.layout.cells + stack_cells;
     ranks_at = sums_at + round_up<size_t>(cells * stride * sizeof(double), 64);
     bytes = ranks_at + (crowns ? round_up<size_t>(CrownRanks::scratch_bytes(*crowns), 64) : 0);
   }
 };
 
-const Crowns* crowns_for(const Job& job, const ForestQuery& query, const BatchReader& batch) {
+const Crowns* crowns_for(const Job& job, const ForestQuery& query, const BatchReader& batch,
+                         double decode_steps) {
   if (query.layout.explains() || batch.rows() < kLeastRowsForCrowns) return nullptr;
   if (job.simd == Simd::baseline || query.first_tree == query.end_tree) return nullptr;
-  const Crowns& crowns = query.forest.crowns();
-  const auto trees = static_cast<double>(query.end_tree - query.first_tree);
-  const double part = trees / static_cast<double>(crowns.trees.size());
-  return crowns_pay(crowns, job.simd, part) ? &crowns : nullptr;
+  const Crowns* crowns = query.forest.crowns_after(batch.rows());
+  const double part = static_cast<double>(query.end_tree - query.first_tree) /
+                      static_cast<double>(query.forest.model.trees.size());
+  return crowns != nullptr && crowns_pay(*crowns, job.simd, part, decode_steps) ? crowns : nullptr;
 }
 
 Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchReader& batch) {
@@ -56,9 +61,17 @@ Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchRe
                        (query.steps(query.first_tree, query.end_tree) + static_cast<double>(cells));
   const auto threads =
       static_cast<size_t>(std::clamp<double>(steps / kStepsPerThread, 1, job.threads));
-  Blocking blocking{kCrownRows, threads, crowns_for(job, query, batch)};
+  // Reading in place makes each step a little dearer, so it pays for wide rows and few trees.
+  const double decode_steps = kDecodeSteps * static_cast<double>(query.table.slots());
+  const bool in_place = !query.layout.explains() && batch.rows() >= kLeastRowsInPlace &&
+                        query.steps(query.first_tree, query.end_tree) < 6 * decode_steps &&
+                        readable_in_place(query.table, batch);
+  Blocking blocking{kCrownRows, threads,
+                    crowns_for(job, query, batch, in_place ? decode_steps / 10 : 0), in_place};
   if (blocking.crowns == nullptr) {
-    const size_t usual = query.layout.explains() ? 64 : batch.sparse() != nullptr ? 256 : 128;
+    const size_t usual = query.layout.explains() || in_place ? 64
+                         : batch.sparse() != nullptr         ? 256
+                                                             : 128;
     blocking.rows = std::min(usual, divide_up(batch.rows(), threads));
   }
 
@@ -89,7 +102,7 @@ class BlockWorker {
       : query_(query),
         layout_(query.layout),
         simd_(simd),
-        block_(query.table, batch, simd, blocking.stride, scratch),
+        block_(query.table, batch, simd, blocking.stride, blocking.in_place, scratch),
         sums_{reinterpret_cast<double*>(scratch + blocking.sums_at), blocking.stride} {
     if (blocking.crowns) ranks_.emplace(*blocking.crowns, simd, scratch + blocking.ranks_at);
   }
@@ -97,10 +110,9 @@ class BlockWorker {
   // `rows` are the batch's, and `placed` the same rows in the table.
   void start(Range rows, Range placed) {
     placed_ = placed;
-    block_.load(rows);
+    block_.load(rows, ranks_.has_value());
     for (size_t i = 0; ranks_ && i < ranks_->crowns.ladders.size(); ++i) {
-      const Values values = block_.values();
-      ranks_->rank(i, values.data + ranks_->crowns.ladders[i].slot * values.stride);
+      ranks_->rank(i, block_.column(ranks_->crowns.ladders[i].slot));
     }
     if (layout_.work == Work::leaves) return;
     if (layout_.explains()) std::fill_n(sums_.data, layout_.cells * sums_.stride, 0);
@@ -113,7 +125,7 @@ class BlockWorker {
     const TreeRun run = query_.forest.run(begin, end);
     if (layout_.explains()) return explain(run, begin);
     const size_t first_cell = layout_.work == Work::leaves ? begin - query_.first_tree : 0;
-    const WalkRows rows{block_.values(),
+    const WalkRows rows{block_.source(),
                         {sums_.of(first_cell), sums_.stride},
                         placed_.size(),
                         block_.has_missing()};
@@ -128,9 +140,7 @@ class BlockWorker {
       finish_interactions(layout_, features.data(), static_cast<uint32_t>(features.size()), sums_,
                           rows);
     } else if (layout_.work == Work::margins) {
-      for (size_t row = 0; row < rows; ++row) {
-        finish_margins(layout_, {sums_.data + row, sums_.stride});
-      }
+      finish_rows();
     }
     double* out = query_.out + placed_.begin * query_.row_step;
     if (query_.row_step == 1) {
@@ -150,6 +160,23 @@ class BlockWorker {
   }
 
  private:
+  void finish_rows() const {
+    SumLayout rest = layout_;
+    if (rest.link == Link::sigmoid) {
+      rest.link = Link::identity;
+      for (uint32_t output = 0; output < rest.outputs; ++output) {
+        vectorised(simd_, [margins = sums_.of(output), rows = placed_.size()] {
+          for (size_t row = 0; row < rows; ++row)
+            margins[row] = link_value(Link::sigmoid, margins[row]);
+        });
+      }
+    }
+    if (rest.link == Link::identity && rest.verdict == Verdict::none) return;
+    for (size_t row = 0; row < placed_.size(); ++row) {
+      finish_margins(rest, {sums_.data + row, sums_.stride});
+    }
+  }
+
   void explain(const TreeRun& run, size_t first_tree) const {
     const Paths& all = query_.forest.paths();
     const PathRun paths{&all.trees[first_tree], &all.edges[run.heads[0].first_node],

@@ -1,38 +1,149 @@
 #include "cpu/forest_values.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#ifdef LB_X86
+#include <immintrin.h>
+#endif
 
 namespace leanboost::cpu {
+namespace {
+
+constexpr size_t kStripe = 4;  // columns
+constexpr size_t kNoStripe = SIZE_MAX / 2;
+
+#ifdef LB_X86
+// Transposes kStripe columns of `rows` rows, rounded up to four by repeating the last.
+template <class Number>
+LB_AVX2 void copy_stripe(const MatrixRows<Number>& matrix, size_t column, size_t rows, double* to,
+                         size_t stride) {
+  const std::byte* first = matrix.data + column * sizeof(Number);
+  const ptrdiff_t row_stride = matrix.row_stride;
+  for (size_t row = 0; row < rows; row += 4) {
+    __m256d lines[4];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
+    for (size_t i = 0; i < 4; ++i) {
+      const std::byte* cells =
+          first + static_cast<ptrdiff_t>(lesser(row + i, rows - 1)) * row_stride;
+      __builtin_prefetch(cells + 64, 0, 2);  // hardware does not follow so many rows at once
+      if constexpr (sizeof(Number) == 4) {
+        lines[i] = _mm256_cvtps_pd(_mm_loadu_ps(reinterpret_cast<const float*>(cells)));
+      } else {
+        lines[i] = _mm256_loadu_pd(reinterpret_cast<const double*>(cells));
+      }
+    }
+    const __m256d even_low = _mm256_unpacklo_pd(lines[0], lines[1]);
+    const __m256d odd_low = _mm256_unpackhi_pd(lines[0], lines[1]);
+    const __m256d even_high = _mm256_unpacklo_pd(lines[2], lines[3]);
+    const __m256d odd_high = _mm256_unpackhi_pd(lines[2], lines[3]);
+    _mm256_storeu_pd(to + row, _mm256_permute2f128_pd(even_low, even_high, 0x20));
+    _mm256_storeu_pd(to + stride + row, _mm256_permute2f128_pd(odd_low, odd_high, 0x20));
+    _mm256_storeu_pd(to + 2 * stride + row, _mm256_permute2f128_pd(even_low, even_high, 0x31));
+    _mm256_storeu_pd(to + 3 * stride + row, _mm256_permute2f128_pd(odd_low, odd_high, 0x31));
+  }
+}
+#endif
+
+template <class Number>
+bool any_missing(Simd simd, const void* cells, size_t count) {
+  return vectorised(simd, [bytes = static_cast<const std::byte*>(cells), count] {
+    std::conditional_t<sizeof(Number) == 4, uint32_t, uint64_t> found = 0;
+    for (size_t i = 0; i < count; ++i) {
+      found |= std::isnan(load_cell<Number>(bytes + i * sizeof(Number))) ? ~decltype(found){} : 0;
+    }
+    return found != 0;
+  });
+}
+
+}  // namespace
+
+bool readable_in_place(const TableReader& table, const BatchReader& batch) {
+  const auto* matrix = std::get_if<Matrix>(&batch.batch());
+  if (matrix == nullptr || (matrix->type != CellType::f32 && matrix->type != CellType::f64) ||
+      matrix->column_stride != static_cast<ptrdiff_t>(cell_bytes(matrix->type)) ||
+      matrix->columns < kStripe || !is_missing(table.schema().missing)) {
+    return false;
+  }
+  for (size_t slot = 0; slot < table.slots(); ++slot) {
+    const Feature& feature = table.schema().features[table.feature(slot)];
+    if (feature.kind != FeatureKind::numeric || feature.origin != 0) return false;
+  }
+  return true;
+}
 
 size_t ValueBlock::room_for_places(const BatchReader& batch, size_t slots, size_t stride) {
   return batch.sparse() != nullptr && slots > 32 ? slots * stride / 16 : 0;
 }
 
-size_t ValueBlock::scratch_bytes(const BatchReader& batch, size_t slots, size_t stride) {
+size_t ValueBlock::scratch_bytes(const BatchReader& batch, size_t slots, size_t stride,
+                                 bool in_place) {
+  if (in_place) return kStripe * stride * sizeof(double) + slots * sizeof(uint32_t);
   return slots * stride * sizeof(double) + room_for_places(batch, slots, stride) * sizeof(Place);
 }
 
 ValueBlock::ValueBlock(const TableReader& table, const BatchReader& batch, Simd simd, size_t stride,
-                       std::byte* scratch)
+                       bool in_place, std::byte* scratch)
     : table_(table),
       batch_(batch),
       simd_(simd),
       stride_(stride),
+      columns_(in_place ? reinterpret_cast<uint32_t*>(scratch + kStripe * stride * sizeof(double))
+                        : nullptr),
       values_(reinterpret_cast<double*>(scratch)),
-      places_(reinterpret_cast<Place*>(values_ + table.slots() * stride)),
+      source_(values()),
       room_(room_for_places(batch, table.slots(), stride)) {
-  if (room_ == 0) std::fill_n(values_, table.slots() * stride, 0);
+  if (in_place) {
+    std::fill_n(values_, kStripe * stride, 0);
+    for (size_t slot = 0; slot < table.slots(); ++slot) columns_[slot] = table.column(slot);
+  } else if (room_ == 0) {
+    std::fill_n(values_, table.slots() * stride, 0);
+  } else {
+    places_ = reinterpret_cast<Place*>(values_ + table.slots() * stride);
+  }
 }
 
-void ValueBlock::load(Range rows) { room_ == 0 ? load_dense(rows) : load_sparse(rows); }
+void ValueBlock::load(Range rows, bool by_columns) {
+  if (columns_ == nullptr) return room_ == 0 ? load_dense(rows) : load_sparse(rows);
+  rows_ = rows.size();
+  stripe_ = kNoStripe;
+  const bool floats = std::get<Matrix>(batch_.batch()).type == CellType::f32;
+  floats ? point_at<float>(rows, by_columns) : point_at<double>(rows, by_columns);
+}
+
+const double* ValueBlock::column(uint32_t slot) {
+  if (columns_ == nullptr) return values_ + slot * stride_;
+  const size_t column = columns_[slot];
+  if (column - stripe_ >= kStripe) {
+    stripe_ = std::min(column, table_.table().columns - kStripe);
+#ifdef LB_X86
+    if (const auto* floats = std::get_if<MatrixRows<float>>(&source_)) {
+      copy_stripe(*floats, stripe_, rows_, values_, stride_);
+    } else {
+      copy_stripe(std::get<MatrixRows<double>>(source_), stripe_, rows_, values_, stride_);
+    }
+#endif
+  }
+  return values_ + (column - stripe_) * stride_;
+}
+
+// Looking for missing values also brings the rows into the cache, in the order that memory serves
+// fastest. It is skipped if the trees use under one cell in a cache line.
+template <class Number>
+void ValueBlock::point_at(Range rows, bool by_columns) {
+  const Matrix& matrix = std::get<Matrix>(batch_.batch());
+  const std::byte* first = static_cast<const std::byte*>(matrix.data) +
+                           static_cast<ptrdiff_t>(rows.begin) * matrix.row_stride;
+  source_ = MatrixRows<Number>{first, matrix.row_stride, columns_};
+  has_missing_ = by_columns || matrix.columns * sizeof(Number) > table_.slots() * 64;
+  if (has_missing_) return;
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(rows.size()); ++row) {
+    has_missing_ |= any_missing<Number>(simd_, first + row * matrix.row_stride, matrix.columns);
+  }
+}
 
 void ValueBlock::load_dense(Range rows) {
   batch_.read(rows, {0, table_.slots()}, values_, 1, stride_);
-  has_missing_ = vectorised(simd_, [values = values_, cells = table_.slots() * stride_] {
-    uint64_t missing = 0;
-    for (size_t cell = 0; cell < cells; ++cell) missing += is_missing(values[cell]);
-    return missing != 0;
-  });
+  has_missing_ = any_missing<double>(simd_, values_, table_.slots() * stride_);
 }
 
 void ValueBlock::load_sparse(Range rows) {

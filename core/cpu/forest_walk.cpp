@@ -13,8 +13,8 @@ constexpr uint32_t kTogether = 8;
 // Moves each row from its node in `at` to its leaf, without a branch that depends on the row. All
 // rows take the first `steps` steps; after that only those on a shrinking list go on, so a few
 // long paths cost only the rows that take them.
-template <Cases kCases>
-void descend(const TreeView tree, const Values values, size_t rows, uint32_t steps, bool all_end,
+template <Cases kCases, class Rows>
+void descend(const TreeView tree, const Rows values, size_t rows, uint32_t steps, bool all_end,
              uint32_t* __restrict at) {
   for (; steps > 0; --steps) {
 #pragma GCC unroll 4
@@ -47,9 +47,13 @@ void record(const TreeView tree, Work work, const WalkRows& rows, const uint32_t
   } else if (tree.term_begin == nullptr) {
     for (size_t row = 0; row < rows.count; ++row) sums[row] += tree.constant_of(leaves[row]);
   } else {
-    for (size_t row = 0; row < rows.count; ++row) {
-      sums[row] += tree.margin_of(leaves[row], rows.values, row);
-    }
+    std::visit(
+        [&](const auto values) {
+          for (size_t row = 0; row < rows.count; ++row) {
+            sums[row] += tree.margin_of(leaves[row], values, row);
+          }
+        },
+        rows.source);
   }
 }
 
@@ -57,9 +61,10 @@ void record(const TreeView tree, Work work, const WalkRows& rows, const uint32_t
 
 void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownRanks* ranks,
                const Crown* crowns) {
-  if (ranks == nullptr && rows.count < kTogether) {
+  const auto* decoded = std::get_if<Values>(&rows.source);
+  if (decoded != nullptr && ranks == nullptr && rows.count < kTogether) {
     for (size_t row = 0; row < rows.count; ++row) {
-      walk_row<kTogether>(run, work, {rows.values.data + row, rows.values.stride},
+      walk_row<kTogether>(run, work, {decoded->data + row, decoded->stride},
                           {rows.sums.data + row, rows.sums.stride});
     }
     return;
@@ -87,10 +92,14 @@ void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownR
     } else {
       std::fill_n(at.begin(), rows.count, 0);
     }
-    auto* walk = head.has_sets      ? descend<Cases::levels>
-                 : rows.has_missing ? descend<Cases::missing>
-                                    : descend<Cases::numbers>;
-    walk(run.view(index), rows.values, rows.count, steps, all_end, at.data());
+    std::visit(
+        [&]<class Rows>(const Rows values) {
+          auto* walk =
+              rows.has_missing ? descend<Cases::missing, Rows> : descend<Cases::numbers, Rows>;
+          if (head.has_sets) walk = descend<Cases::levels, Rows>;
+          walk(run.view(index), values, rows.count, steps, all_end, at.data());
+        },
+        rows.source);
     record(run.view(index), work, rows, at.data(), sums);
   }
 }

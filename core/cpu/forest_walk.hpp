@@ -1,12 +1,13 @@
 #pragma once
 #include "backend/forest_sums.hpp"
 #include "cpu/forest_crowns.hpp"
+#include "cpu/forest_values.hpp"
 
 namespace leanboost::cpu {
 
-// Up to kCrownRows decoded rows and their sums.
+// Up to kCrownRows rows and their sums.
 struct WalkRows {
-  Values values;
+  RowSource source;
   Sums sums;
   size_t count;
   bool has_missing;

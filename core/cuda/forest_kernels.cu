@@ -59,13 +59,14 @@ __global__ void walk_kernel(ForestChunk chunk, TreeRun run, size_t first_cell) {
 }
 
 // Every thread makes the same tour, so a warp never diverges: it reads each node once, and its
-// rows' stacks and sums in whole lines.
+// rows' stacks and sums in whole lines. Each step waits on the stack, so that is kept in shared
+// memory unless the trees are too deep.
 __global__ void explain_kernel(ForestChunk chunk, TreeRun run, PathRun paths) {
   for_each_item(chunk.rows, [&](uint64_t row) {
-    const ShapRows own{{chunk.values + row, chunk.rows},
-                       {chunk.sums + row, chunk.rows},
-                       {chunk.stack + row, chunk.rows},
-                       1};
+    const Sums stack = chunk.stack == nullptr
+                           ? Sums{dynamic_shared<double>() + threadIdx.x, kExplainThreads}
+                           : Sums{chunk.stack + row, chunk.rows};
+    const ShapRows own{{chunk.values + row, chunk.rows}, {chunk.sums + row, chunk.rows}, stack, 1};
     for (uint32_t tree = 0; tree < run.count; ++tree) {
       ShapTour(run, paths, tree, chunk.layout, own).explain();
     }
@@ -90,7 +91,11 @@ __global__ void write_kernel(ForestChunk chunk, double* out, size_t row_step, si
   });
 }
 
+size_t shared_stack_bytes(size_t cells) { return cells * kExplainThreads * sizeof(double); }
+
 }  // namespace
+
+bool stack_fits_shared(size_t cells) { return shared_stack_bytes(cells) <= kMostStagedBytes; }
 
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row) {
   launch(gpu, decode_kernel, grid_over(gpu, chunk.rows * divide_up(chunk.slots, kDecodeRun)), chunk,
@@ -121,7 +126,9 @@ void walk_trees(Gpu& gpu, const ForestChunk& chunk, const TreeRun& run, size_t f
 }
 
 void explain_trees(Gpu& gpu, const ForestChunk& chunk, const TreeRun& run, const PathRun& paths) {
-  launch(gpu, explain_kernel, grid_over(gpu, chunk.rows, kExplainThreads), chunk, run, paths);
+  Grid grid = grid_over(gpu, chunk.rows, kExplainThreads);
+  if (chunk.stack == nullptr) grid.shared_bytes = shared_stack_bytes(chunk.stack_cells);
+  launch(gpu, explain_kernel, grid, chunk, run, paths);
 }
 
 void write_results(Gpu& gpu, const ForestChunk& chunk, const uint32_t* features, double* out,

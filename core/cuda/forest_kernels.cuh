@@ -14,8 +14,11 @@ struct ForestChunk {
   uint32_t slots;
   double* values;
   double* sums;
-  double* stack;
+  double* stack;  // null if stack_fits_shared
+  size_t stack_cells;
 };
+
+bool stack_fits_shared(size_t cells);
 
 // A stored cell of a sparse matrix.
 struct PlacedValue {

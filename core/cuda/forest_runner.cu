@@ -51,7 +51,12 @@ Source source_of(const Batch& batch) {
 class Pipeline {
  public:
   Pipeline(Job& job, const ForestQuery& query, Source source)
-      : source(source), job_(job), gpu_(gpu_of(job)), query_(query), slots_(query.table.slots()) {
+      : source(source),
+        job_(job),
+        gpu_(gpu_of(job)),
+        query_(query),
+        slots_(query.table.slots()),
+        stack_cells_(query.stack_cells()) {
     if (source == Source::device) rules_ = query.table.cell_rules();
     arena_.emplace(job, fit());
     lay_out(*arena_);
@@ -78,7 +83,8 @@ class Pipeline {
       const Range rows{begin, std::min(total, begin + arrays_.rows)};
       const Range placed{first_row + rows.begin, first_row + rows.end};
       const ForestChunk chunk{query_.layout,  rows.size(),  static_cast<uint32_t>(slots_),
-                              arrays_.values, arrays_.sums, arrays_.stack};
+                              arrays_.values, arrays_.sums, arrays_.stack,
+                              stack_cells_};
       uploaded_.wait();
       if (source == Source::dense) decode(*reader, rows);
       for (uint32_t output = 0; output < query_.base_margin.size(); ++output) {
@@ -114,7 +120,7 @@ class Pipeline {
     take(a.levels, rules_.levels.size());
     take(a.values, slots_ * a.rows);
     take(a.sums, layout.cells * a.rows);
-    take(a.stack, query_.stack_cells() * a.rows);
+    take(a.stack, stack_fits_shared(stack_cells_) ? 0 : stack_cells_ * a.rows);
     take(a.base, layout.outputs * (query_.base_margin.empty() ? 1 : a.rows));
     take(a.pinned_base, query_.base_margin.size() * a.rows, Space::pinned);
     if (source == Source::dense) take(a.pinned_values, slots_ * a.rows, Space::pinned);
@@ -258,6 +264,7 @@ class Pipeline {
   Gpu& gpu_;
   const ForestQuery& query_;
   size_t slots_;
+  size_t stack_cells_;
   CellRules rules_;
   Arrays arrays_;
   ForestWindow window_;

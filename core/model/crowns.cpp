@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <queue>
 #include <utility>
 
 #include "model/forest.hpp"
@@ -25,13 +24,11 @@ struct Choice {
 
 Choice choose(const Tree& tree) {
   Choice choice;
-  std::priority_queue<std::pair<double, uint32_t>> open;  // by the part of the rows that reach it
-  open.emplace(1, 0);
+  std::vector<std::pair<double, uint32_t>> open{{1, 0}};  // the part of the rows at each node
   // A tree that fits is taken whole, as that spares the search for rows left under way.
   const double least_reach = tree.nodes.size() <= 2 * kMostSplits + 1 ? 0 : kSplitCost / 2;
-  while (!open.empty()) {
-    const auto [reach, number] = open.top();
-    open.pop();
+  for (size_t next = 0; next < open.size(); ++next) {
+    const auto [reach, number] = open[next];
     const Node& node = tree.nodes[number];
     if (node.is_leaf()) continue;
     if (node.set != kNoSet || choice.nodes.size() == kMostSplits || reach < least_reach) {
@@ -40,8 +37,8 @@ Choice choose(const Tree& tree) {
     }
     choice.nodes.push_back(number);
     choice.steps_saved += reach - kSplitCost;
-    open.emplace(reach * cover_share(tree, node, false), node.left);
-    open.emplace(reach * cover_share(tree, node, true), node.left + 1);
+    open.emplace_back(reach * cover_share(tree, node, false), node.left);
+    open.emplace_back(reach * cover_share(tree, node, true), node.left + 1);
   }
   return choice.steps_saved < 0.5 ? Choice() : choice;
 }
@@ -81,13 +78,13 @@ class Ranking {
     }
   }
 
-  [[nodiscard]] CrownSplit split(const ForestNode& node, uint32_t from, uint32_t to) const {
+  [[nodiscard]] CrownSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
     const std::vector<double>& all = thresholds_[node.slot()];
     const size_t place = std::lower_bound(all.begin(), all.end(), node.threshold) - all.begin();
     const size_t ladder = first_ladder_[node.slot()] + place / kMostRungs;
     return {static_cast<uint32_t>(2 * ladder + node.missing_right()),
             static_cast<uint8_t>(place % kMostRungs), static_cast<uint8_t>(from),
-            static_cast<uint8_t>(to)};
+            static_cast<uint8_t>(skip)};
   }
 
  private:
@@ -117,7 +114,7 @@ void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
     const ForestNode& node = view.nodes[number];
     first_exit[node.left] = first_exit[number];
     first_exit[node.left + 1] = first_exit[number] + exits_under[node.left];
-    crowns.splits.push_back(ranking.split(node, first_exit[number], first_exit[node.left + 1]));
+    crowns.splits.push_back(ranking.split(node, first_exit[number], exits_under[node.left]));
     for (const uint32_t child : {node.left, node.left + 1}) {
       if (exits_under[child] > 1) continue;
       const size_t exit = crown.first_exit + first_exit[child];

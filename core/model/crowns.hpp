@@ -1,8 +1,8 @@
 // The top of each tree, in a form that lets one instruction take 64 rows through a split.
 //
-// A crown is up to 255 of a tree's most visited numeric splits. Its exits, the nodes just below
+// A crown is up to 255 of a tree's well visited numeric splits. Its exits, the nodes just below
 // it, are numbered from the left. A row's state is one byte, the first exit under the node it has
-// reached, so a split only has to say: rows in state `from` that go right move to state `to`.
+// reached, so a split only has to say: rows in state `from` that go right move on by `skip` exits.
 // Values are first ranked among the crowns' thresholds, which makes them bytes too.
 #pragma once
 #include <cstddef>
@@ -26,7 +26,7 @@ struct CrownSplit {
   uint32_t column;  // twice the ladder, plus 1 if missing values go right
   uint8_t rank;     // higher ranks go right
   uint8_t from;
-  uint8_t to;
+  uint8_t skip;
 };
 
 struct Crown {

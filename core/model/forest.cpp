@@ -148,4 +148,9 @@ const Crowns& Forest::crowns() const {
   return crowns_.get([this] { return Crowns(*this); });
 }
 
+const Crowns* Forest::crowns_after(size_t rows) const {
+  constexpr uint64_t kRowsToRepay = 8192;
+  return crowns_.is_built() || (rows_without_crowns_ += rows) >= kRowsToRepay ? &crowns() : nullptr;
+}
+
 }  // namespace leanboost

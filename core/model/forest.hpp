@@ -1,5 +1,6 @@
 // A model's trees, laid out for prediction. Like the model, it is not counted as working memory.
 #pragma once
+#include <atomic>
 #include <vector>
 
 #include "model/lazy.hpp"
@@ -23,6 +24,8 @@ struct Forest {
   // What explanations and large batches need besides. Each is built on first use.
   [[nodiscard]] const Paths& paths() const;
   [[nodiscard]] const Crowns& crowns() const;
+  // Notes that so many rows could use the crowns. Null until enough have to repay building them.
+  [[nodiscard]] const Crowns* crowns_after(size_t rows) const;
 
   const ModelParts& model;
   std::vector<uint32_t> features;  // by slot: those that some tree uses, ascending
@@ -32,6 +35,7 @@ struct Forest {
  private:
   Lazy<Paths> paths_;
   Lazy<Crowns> crowns_;
+  mutable std::atomic<uint64_t> rows_without_crowns_{0};
 };
 
 // The part of its parent's cover that the left or right child has; half if neither has any.

@@ -14,6 +14,8 @@ class Lazy {
   Lazy& operator=(const Lazy&) = delete;
   ~Lazy() { delete value_.load(); }
 
+  [[nodiscard]] bool is_built() const { return value_.load() != nullptr; }
+
   // `build` returns a T.
   template <class Build>
   const T& get(const Build& build) const {

@@ -99,8 +99,9 @@ struct TreeView {
 
   [[nodiscard]] LB_SHARED bool is_leaf(uint32_t node) const { return nodes[node].left == node; }
 
-  template <Cases kCases = Cases::levels>
-  [[nodiscard]] LB_SHARED uint32_t step(uint32_t from, Values values, size_t row) const {
+  // `Rows` is Values, or anything else with its at().
+  template <Cases kCases = Cases::levels, class Rows>
+  [[nodiscard]] LB_SHARED uint32_t step(uint32_t from, Rows values, size_t row) const {
     const ForestNode& node = nodes[from];
     return node.left + goes_right<kCases>(node, sets, values.at(node.slot(), row));
   }
@@ -116,7 +117,8 @@ struct TreeView {
   }
 
   // What the leaf adds to the row's margin.
-  [[nodiscard]] LB_SHARED double margin_of(uint32_t leaf, Values values, size_t row) const {
+  template <class Rows>
+  [[nodiscard]] LB_SHARED double margin_of(uint32_t leaf, Rows values, size_t row) const {
     if (term_begin == nullptr) return constant_of(leaf);
     return weight * linear_leaf_value(nodes[leaf].value(), terms + term_begin[leaf],
                                       terms + term_begin[leaf + 1],

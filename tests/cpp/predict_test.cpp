@@ -7,7 +7,9 @@
 #include <numeric>
 #include <thread>
 
+#include "cpu/forest_crowns.hpp"
 #include "memory/buffer.hpp"
+#include "model/forest.hpp"
 #include "random_model.hpp"
 #include "runtime/runtime.hpp"
 
@@ -70,16 +72,23 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
       {.categorical = 1, .rounds = 25, .depth = 5, .zero_cover = 0.2, .linear = true},
       {.columns = 30, .rounds = 9, .depth = 300, .stop = 0, .chain = true},
       {.columns = 300, .rounds = 4},
+      {.columns = 61, .rounds = 20, .depth = 7},  // wide enough to be read in place
+      {.columns = 42, .rounds = 8, .depth = 10, .stop = 0.05, .grid = 1, .linear = true},
       {.depth = 0},
       {.rounds = 0}};
+  size_t crowned = 0;
   for (const ModelRecipe& recipe : recipes) {
     SCOPED_TRACE(&recipe - recipes.data());
     RandomModel source(recipe);
     const ModelPtr model = source.model();
+    crowned += cpu::crowns_pay(model->forest().crowns(), Simd::avx2, 1, 0) ? 1 : 0;
     for (const auto& [count, missing] :
-         {std::pair{1, 0.1}, {7, 0.1}, {130, 0.0}, {1100, 0.0}, {1100, 0.05}}) {
+         {std::pair{1, 0.1}, {7, 0.1}, {130, 0.0}, {300, 0.0}, {601, 0.05}}) {
       const Doubles cells = source.rows(count, missing);
       const auto table = make_table({matrix_of(cells, recipe.columns)});
+      const std::vector<float> floats(cells.begin(), cells.end());
+      const auto narrow = make_table({Matrix{CellType::f32, floats.data(), table->rows,
+                                             recipe.columns, ptrdiff_t{4} * recipe.columns, 4}});
       const Doubles margins = naive_margins(*model, cells);
       Doubles leaves;
       for (size_t first = 0; first < cells.size(); first += recipe.columns) {
@@ -89,6 +98,10 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
         Doubles out(margins.size());
         predict(job, *model, *table, {.output = Output::margin}, out.data(), Space::host);
         EXPECT_TRUE(same_bits(out, margins));
+        if (recipe.grid <= 8) {  // the values are floats
+          predict(job, *model, *narrow, {.output = Output::margin}, out.data(), Space::host);
+          EXPECT_TRUE(same_bits(out, margins));
+        }
         out.resize(leaves.size());
         predict(job, *model, *table, {.output = Output::leaf}, out.data(), Space::host);
         EXPECT_TRUE(same_bits(out, leaves));
@@ -97,6 +110,24 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
                             margins));
     }
   }
+  EXPECT_GE(crowned, 5U);
+}
+
+TEST(Predict, MatchesColumnsByName) {
+  RandomModel source({.columns = 61, .rounds = 20, .depth = 7});
+  const ModelPtr model = source.model();
+  const Doubles cells = source.rows(600);
+  const Doubles reversed(cells.rbegin(), cells.rend());
+  std::vector<std::string> names;
+  for (int column = 60; column >= 0; --column) names.push_back(concat("x", column));
+  const auto table = make_table({matrix_of(reversed, 61)}, names);
+  Doubles wanted = naive_margins(*model, cells);
+  std::reverse(wanted.begin(), wanted.end());
+  EXPECT_EQ(run(*model, *table, {}), wanted);
+  EXPECT_EQ(model->forest().crowns_after(1), nullptr);
+  EXPECT_NE(model->forest().crowns_after(10'000), nullptr);
+  EXPECT_EQ(run(*model, *table, {}), wanted);
+  EXPECT_EQ(run(*model, *table, {.match_names = false}), naive_margins(*model, reversed));
 }
 
 // The tree's mean value when only the features in `known` are the row's.
@@ -176,7 +207,10 @@ TEST(Explain, EqualsBruteForceShapleyValues) {
         brute_force(*model, &cells[first], k, singles, pairs);
     }
     expect_near(run(*model, cells, {.output = Output::contributions}), singles, 1e-13);
-    expect_near(run(*model, cells, {.output = Output::interactions}), pairs, 1e-13);
+    const Doubles found = run(*model, cells, {.output = Output::interactions});
+    expect_near(found, pairs, 1e-13);
+    EXPECT_TRUE(same_bits(
+        run(*model, cells, {.output = Output::interactions}, {{"device", "cuda"}}), found));
   }
 }
 
@@ -230,10 +264,10 @@ TEST(Predict, BitsDoNotDependOnDeviceWidthLimitsOrBatches) {
       for (const char* device : {"cpu", "cuda"}) {
         reset_peak_memory();
         Settings tight{{"device", device}, {"memory_limit", "4000"}, {"nthread", "7"}};
-        if (device[1] == 'u') tight.emplace_back("device_memory_limit", "7000");
+        if (device[1] == 'u') tight.emplace_back("device_memory_limit", "5500");
         EXPECT_TRUE(same_bits(run(*model, *table, options, tight), wanted));
         EXPECT_LE(memory_usage().peak.host, 4000U);
-        EXPECT_LE(memory_usage().peak.device, 7000U);
+        EXPECT_LE(memory_usage().peak.device, 5500U);
         EXPECT_EQ(memory_usage().held, Bytes{});
       }
     }
@@ -291,6 +325,7 @@ TEST(Predict, SparseIsDense) {
     const Model model(parts);
     const Doubles cells = source.rows(1100, 0.1, zeros);
     const Doubles wanted = run(model, cells, {});
+    if (zeros < 0.5) static_cast<void>(model.forest().crowns());
     for (const bool by_row : {true, false}) {
       std::vector<int64_t> offsets{0};
       std::vector<int64_t> indices;
@@ -383,6 +418,7 @@ TEST(Predict, RangesKeepTheInterceptAndBaseMarginsReplaceIt) {
   ModelParts parts = source.parts();
   const Doubles cells = source.rows(1100);
   const Model plain(parts);
+  static_cast<void>(plain.forest().crowns());
   EXPECT_EQ(run(plain, cells, {.begin_round = 2, .end_round = 19}),
             naive_margins(*slice_model(plain, 2, 19), cells));
   EXPECT_EQ(run(plain, cells, {.begin_round = 20}), Doubles(1100, plain.intercept[0]));
@@ -411,7 +447,7 @@ TEST(Predict, RangesKeepTheInterceptAndBaseMarginsReplaceIt) {
 
 TEST(Predict, ManyThreadsShareANewModel) {
   const ModelRecipe recipe{.rounds = 15};
-  const Doubles cells = RandomModel(recipe).rows(1100);
+  const Doubles cells = RandomModel(recipe).rows(3000);
   const ModelPtr model = RandomModel(recipe).model();
   const auto options = [](size_t i) { return PredictOptions{.output = kOutputs[1 + i % 3]}; };
   std::vector<Doubles> results(12);
