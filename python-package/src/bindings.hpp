@@ -10,17 +10,18 @@
 
 #include "base/interrupt.hpp"
 #include "data/table.hpp"
+#include "gil.hpp"
 #include "model/model.hpp"
 
 namespace leanboost::python {
 
 namespace py = pybind11;
 
-using NoGil = py::call_guard<py::gil_scoped_release>;
+using NoGil = py::call_guard<GilReleased>;
 
 template <class Body>
 auto without_gil(const Body& body) {
-  const py::gil_scoped_release released;
+  const GilReleased released;
   return body();
 }
 

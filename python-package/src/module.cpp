@@ -11,14 +11,14 @@ namespace leanboost::python {
 
 Keeper keep(py::object object) {
   return {new py::object(std::move(object)), [](const py::object* kept) {
-            const py::gil_scoped_acquire gil;
+            const GilHeld gil;
             delete kept;
           }};
 }
 
 Interrupt signals() {
   return Interrupt([] {
-    const py::gil_scoped_acquire gil;
+    const GilHeld gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   });
 }

@@ -106,7 +106,7 @@ class PiecewiseTable : public Table {
   explicit PiecewiseTable(py::object pieces) : pieces_(keep(std::move(pieces))) {}
 
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const override {
-    const py::gil_scoped_acquire gil;
+    const GilHeld gil;
     for (const py::handle piece : (*pieces_)()) {
       const auto table = piece.cast<TableHandle>().table;
       without_gil([&] { table->for_each_batch(visit); });

@@ -93,17 +93,17 @@ py::tuple run_folds(const Settings& settings, const DatasetHandle& handle,
   const CvHooks hooks{
       .step =
           [&](Booster& booster) {
-            const py::gil_scoped_acquire gil;
+            const GilHeld gil;
             call_with_fold(step, booster);
           },
       .evaluate =
           [&](Booster& booster) {
-            const py::gil_scoped_acquire gil;
+            const GilHeld gil;
             return call_with_fold(evaluate, booster).cast<std::vector<Score>>();
           },
       .after_round =
           [&](uint32_t round, const std::vector<Score>& mean, const std::vector<double>& sd) {
-            const py::gil_scoped_acquire gil;
+            const GilHeld gil;
             return after_round(round, std::vector(mean), sd).cast<bool>();
           }};
   const DatasetPtr dataset = handle.open();

@@ -62,6 +62,16 @@ def test_eval_on_any_dataset(X, y, data):
     assert lb.memory_usage().host_bytes == held
 
 
+@pytest.mark.parametrize(("objective", "count"), [("binary:logistic", 2), ("multi:softprob", 3)])
+def test_eval_on_rows_of_one_class(X, classes, objective, count):
+    labels = classes % count
+    booster = lb.train({"objective": objective}, lb.Dataset(X, labels), 2)
+    rows = X[labels == 1]
+    score = float(booster.eval(lb.Dataset(rows, np.ones(len(rows)))).rpartition(":")[2])
+    probabilities = booster.predict(rows, strict_shape=True)[:, count - 2]
+    assert score == pytest.approx(-np.log(probabilities).mean())
+
+
 def test_a_callback_may_score_other_data_without_disturbing_training(X, y, data):
     class Score(lb.callback.TrainingCallback):
         def after_iteration(self, model, epoch, evals_log):

@@ -4,6 +4,8 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,6 +76,17 @@ def test_reset_may_race_with_use(X, y):
         with ThreadPoolExecutor(3) as pool:
             list(pool.map(use, range(3)))
         assert booster.num_boosted_rounds() > 0
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_trains():
+    script = """
+import threading, time, numpy as np, leanboost as lb
+X = np.random.default_rng(0).normal(size=(20_000, 10))
+fit = lb.LeanBoostRegressor(n_estimators=10**6).fit
+threading.Thread(target=fit, args=(X, X[:, 0]), daemon=True).start()
+time.sleep(0.1)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @contextlib.contextmanager
