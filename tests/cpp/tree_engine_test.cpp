@@ -432,6 +432,11 @@ TEST(TreeEngine, TheMostLevels) {
   EXPECT_GT(expect_same({.kinds = {{1, 65536, true, true}}, .depth = 2}).splits, 1);
 }
 
+TEST(TreeEngine, ManyFeatures) {
+  const std::vector<Kind> kinds{{2000, 2}, {3000, 20, false, false, 0.97, 0}};
+  EXPECT_GT(expect_same({.kinds = kinds, .rows = 100, .depth = 2}).splits, 1);
+}
+
 TEST(TreeEngine, SymmetricVotes) {
   EXPECT_GT(expect_same({.symmetric = true}).splits, 4);
   EXPECT_GT(expect_same({.rows = 6001, .min_rows = 9, .extras = true, .symmetric = true}).splits,
@@ -495,8 +500,8 @@ TEST_F(EmulatedTreeEngine, NarrowSumsAreFlushedInTime) {
   EXPECT_TRUE(expect_same(trial).roots[0].scale.narrow);
 }
 
-TEST_F(EmulatedTreeEngine, ManyProcessorsAndProtectedMemory) {
-  cuda_on_host::controls() = {.processors = 132, .protect_memory = true};
+TEST_F(EmulatedTreeEngine, AHopperWithProtectedMemory) {
+  cuda_on_host::controls() = {.processors = 132, .protect_memory = true, .shared_bytes = 227 << 10};
   expect_same({.rows = 9000, .lanes = 2, .depth = 3, .extras = true});
   expect_same({.depth = 3, .page_bytes = 9000});
 }

@@ -16,6 +16,7 @@ struct Controls {
   int64_t calls_until_failure = -1;
   // Host code that touches device memory allocated from now on crashes. Slow.
   bool protect_memory = false;
+  int shared_bytes = 64 << 10;  // the most that a block may ask for
 };
 
 // Change them only while no other thread uses the GPU. Assign {} to restore the defaults.

@@ -7,7 +7,6 @@
 namespace cuda_on_host {
 
 constexpr int kPoison = 0xCB;
-constexpr size_t kSharedLimit = 64 << 10;
 
 // For mistakes that a GPU would punish with a hang, a fault or a wrong result.
 [[noreturn]] void fail(const char* mistake);

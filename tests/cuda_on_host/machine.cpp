@@ -96,7 +96,7 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  const int values[] = {controls().processors, 64 << 10, controls().capability / 10,
+  const int values[] = {controls().processors, controls().shared_bytes, controls().capability / 10,
                         controls().capability % 10};
   *value = values[attribute];
   return check_device(device);

@@ -101,7 +101,9 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
   }
   const auto allowed = shared_allowed.try_emplace({current_device(), kernel}, 48 << 10).first;
   const size_t shared_bytes = config.dynamicSmemBytes;
-  if (shared_bytes > allowed->second) return refuse(cudaErrorInvalidValue);
+  if (shared_bytes > std::min<size_t>(allowed->second, controls().shared_bytes)) {
+    return refuse(cudaErrorInvalidValue);
+  }
   if (!built_in(config.stream) && config.stream->device != current_device()) {
     return refuse(cudaErrorInvalidResourceHandle);
   }
@@ -120,7 +122,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*attribute*/, int value) {
   const Call call;
-  if (static_cast<size_t>(value) > kSharedLimit) return refuse(cudaErrorInvalidValue);
+  if (value > controls().shared_bytes) return refuse(cudaErrorInvalidValue);
   shared_allowed[{current_device(), kernel}] = value;
   return cudaSuccess;
 }
