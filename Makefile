@@ -1,17 +1,18 @@
 # Needs a C++20 compiler and one of micromamba, mamba or conda. All else is installed into .env.
 # The CUDA back end is built whenever nvcc is found.
 
-ENV := $(CURDIR)/.env
+ENV_DIR := $(CURDIR)/.env
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda))
-PYTHON := $(ENV)/bin/python
+ENV_PYTHON := $(ENV_DIR)/bin/python
+OWN_PATH := $(PATH)
 
 # The environment is not activated: that would bring in conda's GCC, which nvcc refuses.
-export PATH := $(ENV)/bin:$(PATH)
+export PATH := $(ENV_DIR)/bin:$(PATH)
 export CXX
 export CUDAHOSTCXX ?= $(CXX)
 export CUDAARCHS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),native,75)
-export CMAKE_PREFIX_PATH := $(ENV)
+export CMAKE_PREFIX_PATH := $(ENV_DIR)
 export CMAKE_GENERATOR := Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # Every build folder is build/NAME with the same flags, so each source is compiled only once.
@@ -20,7 +21,7 @@ export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 
 # conda's GoogleTest needs conda's C++ runtime, which may be newer than the compiler's.
-CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON -DCMAKE_EXE_LINKER_FLAGS=-L$(ENV)/lib
+CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON -DCMAKE_EXE_LINKER_FLAGS=-L$(ENV_DIR)/lib
 SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
 CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
   \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
@@ -32,39 +33,39 @@ CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -t
   lint-format lint-cpp lint-python lint-r
 
 demo: install-python
-	$(PYTHON) scripts/demo.py
+	$(ENV_PYTHON) scripts/demo.py
 
 test: test-cpp test-python test-r test-parity test-sanitized
 
 lint: lint-format lint-python lint-r lint-cpp
 
-# Options go in BENCH, such as BENCH="train --device cuda".
+# Options go in BENCH, such as BENCH="train --device cuda". R is timed after `make install-r`.
 bench: install-python
-	$(PYTHON) -c 'import lightgbm, xgboost' 2>/dev/null || $(PYTHON) -m pip install lightgbm xgboost
-	$(PYTHON) benchmarks/run.py $(BENCH)
+	$(ENV_PYTHON) -c 'import lightgbm, xgboost' 2>/dev/null || $(ENV_PYTHON) -m pip install lightgbm xgboost
+	$(ENV_PYTHON) benchmarks/run.py $(BENCH)
 
 # Runs with the machine's own tools: no conda, R or network.
 gpu-check:
 	env -u CMAKE_PREFIX_PATH -u CMAKE_GENERATOR -u CMAKE_CXX_COMPILER_LAUNCHER \
-	  -u CMAKE_CUDA_COMPILER_LAUNCHER scripts/gpu-check
+	  -u CMAKE_CUDA_COMPILER_LAUNCHER PATH="$(OWN_PATH)" scripts/gpu-check
 
 env: .env/.up-to-date
 
 .env/.up-to-date: environment.yml
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env \
-	  $(if $(wildcard .env/conda-meta),update,create) --quiet --prefix $(ENV) --file $<
+	  $(if $(wildcard .env/conda-meta),update,create) --quiet --prefix $(ENV_DIR) --file $<
 	touch $@
 
 install-python: env
-	$(PYTHON) -m pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=build/wheel .
+	$(ENV_PYTHON) -m pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=build/wheel .
 
 install-r: env
 	R CMD INSTALL --clean R-package
 
 # The library as shipped, the same with its kernels on fibers, and all that tests either.
 build: env
-	$(CONFIGURE_TESTS) -B build/test -DLEANBOOST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	$(CONFIGURE_TESTS) -B build/test -DLEANBOOST_PYTHON=ON -DPython_EXECUTABLE=$(ENV_PYTHON)
 	cmake --build build/test
 
 r-libraries: build
@@ -75,8 +76,9 @@ test-cpp: build
 
 test-sanitized: env
 	$(CONFIGURE_TESTS) -B build/sanitized -DLEANBOOST_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE="$(SANITIZE)"
-	cmake --build build/sanitized --target allocation_test
+	cmake --build build/sanitized --target allocation_test tree_engine_test
 	ASAN_OPTIONS=detect_leaks=1 build/sanitized/tests/cpp/allocation_test
+	build/sanitized/tests/cpp/tree_engine_test --gtest_filter='-*Flushed*'
 
 test-python: build install-python
 	pytest -q python-package/tests
