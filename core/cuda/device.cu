@@ -216,6 +216,7 @@ int Gpu::enter() {
   return previous;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): enter() has already loaded the driver
 void Gpu::leave(int previous) noexcept {
   if (previous == ordinal_ || !runtime_usable()) return;
   if (previous == kNoContext) {

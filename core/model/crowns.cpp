@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -95,7 +96,7 @@ class Ranking {
 void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
                const Ranking& ranking, Crowns& crowns) {
   const auto splits = static_cast<uint32_t>(choice.nodes.size());
-  const auto passed = static_cast<uint32_t>(choice.steps_saved + splits * kSplitCost + 0.5);
+  const auto passed = static_cast<uint32_t>(std::lround(choice.steps_saved + splits * kSplitCost));
   const uint32_t further = head.common_depth - std::min(head.common_depth, passed);
   Crown& crown =
       crowns.trees.emplace_back(Crown{crowns.splits.size(), crowns.exit_nodes.size(), splits,
@@ -136,7 +137,7 @@ Crowns::Crowns(const Forest& forest) {
   for (const auto& tree : forest.model.trees) {
     steps_saved += choices.emplace_back(choose(*tree)).steps_saved;
   }
-  const Ranking ranking(run, forest.features.size(), choices, *this);
+  const Ranking ranking(run, forest.slots(), choices, *this);
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     add_crown(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
   }
