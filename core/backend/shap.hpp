@@ -191,7 +191,7 @@ class ShapTour {
     for (uint32_t level = depth - 1; level > 0; --level) {
       node = edges_[node].parent;
       const uint32_t other = above(node).slot();
-      if (other != slot)
+      if (features_[other] != features_[slot])
         add_products(stack(depth, kBelow), stack(level, kChange), sum(slot, other));
     }
   }

@@ -29,6 +29,7 @@ enum class Draw : uint64_t {
   dropout,
   folds,
   ranking_pairs,
+  statistic_folds,
 };
 
 template <class... Parts>

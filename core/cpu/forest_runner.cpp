@@ -37,8 +37,8 @@ struct Blocking {
   void lay_out(const ForestQuery& query, const BatchReader& batch, size_t stack_cells) {
     // An odd number of cache lines apart, columns spread over all of the cache's sets.
     stride = rows < 16 ? rows : round_up<size_t>(rows, 8) | 8;
-    sums_at = round_up<size_t>(
-        ValueBlock::scratch_bytes(batch, query.table.slots(), stride, in_place), 64);
+    sums_at =
+        round_up<size_t>(ValueBlock::scratch_bytes(query.forest, batch, stride, in_place), 64);
     const size_t cells = query.layout.cells + stack_cells;
     ranks_at = sums_at + round_up<size_t>(cells * stride * sizeof(double), 64);
     bytes = ranks_at + (crowns ? round_up<size_t>(CrownRanks::scratch_bytes(*crowns), 64) : 0);
@@ -102,7 +102,7 @@ class BlockWorker {
       : query_(query),
         layout_(query.layout),
         simd_(simd),
-        block_(query.table, batch, simd, blocking.stride, blocking.in_place, scratch),
+        block_(query.forest, query.table, batch, simd, blocking.stride, blocking.in_place, scratch),
         sums_{reinterpret_cast<double*>(scratch + blocking.sums_at), blocking.stride} {
     if (blocking.crowns) ranks_.emplace(*blocking.crowns, simd, scratch + blocking.ranks_at);
   }
@@ -180,7 +180,7 @@ class BlockWorker {
   void explain(const TreeRun& run, size_t first_tree) const {
     const Paths& all = query_.forest.paths();
     const PathRun paths{&all.trees[first_tree], &all.edges[run.heads[0].first_node],
-                        all.passes.data(), query_.forest.features.data()};
+                        all.passes.data(), query_.forest.slot_features.data()};
     const ShapRows rows{
         block_.values(), sums_, {sums_.of(layout_.cells), sums_.stride}, placed_.size()};
     vectorised(simd_, [&] {

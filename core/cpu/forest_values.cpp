@@ -75,15 +75,18 @@ size_t ValueBlock::room_for_places(const BatchReader& batch, size_t slots, size_
   return batch.sparse() != nullptr && slots > 32 ? slots * stride / 16 : 0;
 }
 
-size_t ValueBlock::scratch_bytes(const BatchReader& batch, size_t slots, size_t stride,
+size_t ValueBlock::scratch_bytes(const Forest& forest, const BatchReader& batch, size_t stride,
                                  bool in_place) {
+  const size_t slots = forest.features.size();
   if (in_place) return kStripe * stride * sizeof(double) + slots * sizeof(uint32_t);
-  return slots * stride * sizeof(double) + room_for_places(batch, slots, stride) * sizeof(Place);
+  return forest.slots() * stride * sizeof(double) +
+         room_for_places(batch, slots, stride) * sizeof(Place);
 }
 
-ValueBlock::ValueBlock(const TableReader& table, const BatchReader& batch, Simd simd, size_t stride,
-                       bool in_place, std::byte* scratch)
-    : table_(table),
+ValueBlock::ValueBlock(const Forest& forest, const TableReader& table, const BatchReader& batch,
+                       Simd simd, size_t stride, bool in_place, std::byte* scratch)
+    : forest_(forest),
+      table_(table),
       batch_(batch),
       simd_(simd),
       stride_(stride),
@@ -96,14 +99,18 @@ ValueBlock::ValueBlock(const TableReader& table, const BatchReader& batch, Simd 
     std::fill_n(values_, kStripe * stride, 0);
     for (size_t slot = 0; slot < table.slots(); ++slot) columns_[slot] = table.column(slot);
   } else if (room_ == 0) {
-    std::fill_n(values_, table.slots() * stride, 0);
+    std::fill_n(values_, forest.slots() * stride, 0);
   } else {
-    places_ = reinterpret_cast<Place*>(values_ + table.slots() * stride);
+    std::fill(values_ + table.slots() * stride, values_ + forest.slots() * stride, 0);
+    places_ = reinterpret_cast<Place*>(values_ + forest.slots() * stride);
   }
 }
 
 void ValueBlock::load(Range rows, bool by_columns) {
-  if (columns_ == nullptr) return room_ == 0 ? load_dense(rows) : load_sparse(rows);
+  if (columns_ == nullptr) {
+    room_ == 0 ? load_dense(rows) : load_sparse(rows);
+    return look_up(rows.size());
+  }
   rows_ = rows.size();
   stripe_ = kNoStripe;
   const bool floats = std::get<Matrix>(batch_.batch()).type == CellType::f32;
@@ -144,6 +151,16 @@ void ValueBlock::point_at(Range rows, bool by_columns) {
 void ValueBlock::load_dense(Range rows) {
   batch_.read(rows, {0, table_.slots()}, values_, 1, stride_);
   has_missing_ = any_missing<double>(simd_, values_, table_.slots() * stride_);
+}
+
+void ValueBlock::look_up(size_t rows) {
+  double* out = values_ + table_.slots() * stride_;
+  for (const LookUp& look_up : forest_.look_ups) {
+    const double* codes = values_ + look_up.slot * stride_;
+    for (size_t row = 0; row < rows; ++row)
+      out[row] = look_up.value(forest_.tables.data(), codes[row]);
+    out += stride_;
+  }
 }
 
 void ValueBlock::load_sparse(Range rows) {

@@ -3,7 +3,7 @@
 
 #include "base/simd.hpp"
 #include "data/reader.hpp"
-#include "model/walk.hpp"
+#include "model/forest.hpp"
 
 namespace leanboost::cpu {
 
@@ -30,11 +30,12 @@ bool readable_in_place(const TableReader& table, const BatchReader& batch);
 // the stored cells are set and put back, so that a load costs by those.
 class ValueBlock {
  public:
-  static size_t scratch_bytes(const BatchReader& batch, size_t slots, size_t stride, bool in_place);
+  static size_t scratch_bytes(const Forest& forest, const BatchReader& batch, size_t stride,
+                              bool in_place);
 
   // `in_place` needs readable_in_place, and leaves values() undefined.
-  ValueBlock(const TableReader& table, const BatchReader& batch, Simd simd, size_t stride,
-             bool in_place, std::byte* scratch);
+  ValueBlock(const Forest& forest, const TableReader& table, const BatchReader& batch, Simd simd,
+             size_t stride, bool in_place, std::byte* scratch);
 
   // Rows of the batch, no more than the stride. Places after them keep earlier values or zeros.
   // With `by_columns`, column() is about to be called.
@@ -59,7 +60,9 @@ class ValueBlock {
   void point_at(Range rows, bool by_columns);
   void load_dense(Range rows);
   void load_sparse(Range rows);
+  void look_up(size_t rows);
 
+  const Forest& forest_;
   const TableReader& table_;
   const BatchReader& batch_;
   Simd simd_;

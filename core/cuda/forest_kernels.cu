@@ -30,6 +30,15 @@ __global__ void place_kernel(double* values, const PlacedValue* placed, size_t c
   for_each_item(count, [&](uint64_t item) { values[placed[item].place] = placed[item].value; });
 }
 
+// Neighbouring threads take neighbouring rows of one statistic, so they share its table's lines.
+__global__ void look_up_kernel(ForestChunk chunk, const LookUp* look_ups, const float* tables) {
+  for_each_item(chunk.rows * chunk.look_ups, [&](uint64_t item) {
+    const LookUp own = look_ups[item / chunk.rows];
+    chunk.values[chunk.slots * chunk.rows + item] =
+        own.value(tables, chunk.values[own.slot * chunk.rows + item % chunk.rows]);
+  });
+}
+
 __global__ void start_kernel(ForestChunk chunk, const double* base, bool per_row) {
   for_each_item(chunk.rows * chunk.layout.outputs, [&](uint64_t item) {
     const auto output = static_cast<uint32_t>(item / chunk.rows);
@@ -48,7 +57,7 @@ __global__ void walk_kernel(ForestChunk chunk, TreeRun run, size_t first_cell) {
     Values values{chunk.values + row, chunk.rows};
     if constexpr (kStaged) {
       double* own = dynamic_shared<double>() + threadIdx.x;
-      for (uint32_t slot = 0; slot < chunk.slots; ++slot) {
+      for (uint32_t slot = 0; slot < chunk.slots + chunk.look_ups; ++slot) {
         own[slot * kWalkThreads] = values.at(slot, 0);
       }
       values = {own, kWalkThreads};
@@ -110,6 +119,12 @@ void place_values(Gpu& gpu, const ForestChunk& chunk, const PlacedValue* placed,
   launch(gpu, place_kernel, grid_over(gpu, count), chunk.values, placed, count);
 }
 
+void look_up_statistics(Gpu& gpu, const ForestChunk& chunk, const LookUp* look_ups,
+                        const float* tables) {
+  if (chunk.look_ups == 0) return;
+  launch(gpu, look_up_kernel, grid_over(gpu, chunk.rows * chunk.look_ups), chunk, look_ups, tables);
+}
+
 void start_sums(Gpu& gpu, const ForestChunk& chunk, const double* base, bool per_row) {
   if (chunk.layout.explains())
     gpu.zero(chunk.sums, chunk.rows * chunk.layout.cells * sizeof(double));
@@ -119,7 +134,8 @@ void start_sums(Gpu& gpu, const ForestChunk& chunk, const double* base, bool per
 
 void walk_trees(Gpu& gpu, const ForestChunk& chunk, const TreeRun& run, size_t first_cell) {
   Grid grid = grid_over(gpu, chunk.rows, kWalkThreads);
-  const size_t staged_bytes = size_t{chunk.slots} * kWalkThreads * sizeof(double);
+  const size_t staged_bytes =
+      (size_t{chunk.slots} + chunk.look_ups) * kWalkThreads * sizeof(double);
   const bool staged = staged_bytes > 0 && staged_bytes <= kMostStagedBytes;
   if (staged) grid.shared_bytes = staged_bytes;
   launch(gpu, staged ? walk_kernel<true> : walk_kernel<false>, grid, chunk, run, first_cell);

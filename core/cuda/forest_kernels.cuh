@@ -3,6 +3,7 @@
 #include "backend/shap.hpp"
 #include "cuda/runtime.cuh"
 #include "data/cells.hpp"
+#include "model/statistics.hpp"
 
 namespace leanboost::cuda {
 
@@ -16,6 +17,7 @@ struct ForestChunk {
   double* sums;
   double* stack;  // null if stack_fits_shared
   size_t stack_cells;
+  uint32_t look_ups;  // further slots, which hold statistics
 };
 
 bool stack_fits_shared(size_t cells);
@@ -29,6 +31,8 @@ struct PlacedValue {
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row);
 void fill_absent(Gpu& gpu, const ForestChunk& chunk, const double* absent);
 void place_values(Gpu& gpu, const ForestChunk& chunk, const PlacedValue* placed, size_t count);
+void look_up_statistics(Gpu& gpu, const ForestChunk& chunk, const LookUp* look_ups,
+                        const float* tables);
 
 // `base` has one value per output or, if `per_row`, a chunk's rows for each.
 void start_sums(Gpu& gpu, const ForestChunk& chunk, const double* base, bool per_row);

@@ -26,6 +26,8 @@ struct Arrays {
   Pass* passes = nullptr;
   CellRule* rules = nullptr;
   NumberLevel* levels = nullptr;
+  LookUp* look_ups = nullptr;
+  float* tables = nullptr;
   double* absent = nullptr;
   double* values = nullptr;
   double* sums = nullptr;
@@ -63,9 +65,11 @@ class Pipeline {
     window_ = {arrays_.trees, arrays_.tree_bytes};
     upload(arrays_.rules, rules_.rules);
     upload(arrays_.levels, rules_.levels);
+    upload(arrays_.look_ups, query.forest.look_ups);
+    upload(arrays_.tables, query.forest.tables);
     if (query.base_margin.empty()) upload(arrays_.base, query.forest.model.intercept);
     if (query.layout.explains()) {
-      upload(arrays_.features, query.forest.features);
+      upload(arrays_.features, query.forest.slot_features);
       upload(arrays_.passes, query.forest.paths().passes);
     }
     if (source == Source::sparse) {
@@ -82,9 +86,14 @@ class Pipeline {
     for (size_t begin = 0; begin < total; begin += arrays_.rows) {
       const Range rows{begin, std::min(total, begin + arrays_.rows)};
       const Range placed{first_row + rows.begin, first_row + rows.end};
-      const ForestChunk chunk{query_.layout,  rows.size(),  static_cast<uint32_t>(slots_),
-                              arrays_.values, arrays_.sums, arrays_.stack,
-                              stack_cells_};
+      const ForestChunk chunk{query_.layout,
+                              rows.size(),
+                              static_cast<uint32_t>(slots_),
+                              arrays_.values,
+                              arrays_.sums,
+                              arrays_.stack,
+                              stack_cells_,
+                              static_cast<uint32_t>(query_.forest.look_ups.size())};
       uploaded_.wait();
       if (source == Source::dense) decode(*reader, rows);
       for (uint32_t output = 0; output < query_.base_margin.size(); ++output) {
@@ -114,11 +123,13 @@ class Pipeline {
       array = arena.take<T>(space, "prediction", count);
     };
     take(a.trees, a.tree_bytes);
-    take(a.features, layout.explains() ? slots_ : 0);
+    take(a.features, layout.explains() ? query_.forest.slots() : 0);
     take(a.passes, layout.explains() ? query_.forest.paths().passes.size() : 0);
     take(a.rules, rules_.rules.size());
     take(a.levels, rules_.levels.size());
-    take(a.values, slots_ * a.rows);
+    take(a.look_ups, query_.forest.look_ups.size());
+    take(a.tables, query_.forest.tables.size());
+    take(a.values, query_.forest.slots() * a.rows);
     take(a.sums, layout.cells * a.rows);
     take(a.stack, stack_fits_shared(stack_cells_) ? 0 : stack_cells_ * a.rows);
     take(a.base, layout.outputs * (query_.base_margin.empty() ? 1 : a.rows));
@@ -211,6 +222,7 @@ class Pipeline {
     }
     gpu_.queue_copy(arrays_.base, arrays_.pinned_base, query_.base_margin.size() * column_bytes);
     uploaded_.record(gpu_.stream());
+    look_up_statistics(gpu_, chunk, arrays_.look_ups, arrays_.tables);
     if (chunk.layout.work != Work::leaves) {
       start_sums(gpu_, chunk, arrays_.base, !query_.base_margin.empty());
     }

@@ -30,6 +30,7 @@ struct FeatureBins {
   uint32_t column = 0;       // within the group
   uint32_t first_entry = 0;  // sparse: code c is listed as first_entry + c, ascending by feature
   uint32_t common_code = 0;  // sparse: the code that is not listed
+  uint32_t listed_rows = 0;  // sparse: the rows that have another
   uint16_t mask = 0;         // dense: the code is cell >> shift & mask
   uint8_t shift = 0;
   Storage storage = Storage::constant;

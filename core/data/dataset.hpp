@@ -34,7 +34,14 @@ struct Survey {
   uint32_t max_categories = 0;
   uint64_t fingerprint = 0;  // of the cells' values, however they were typed, stored or batched
   Reservation description;   // counts the schema, cuts and layout
+  // Where a run has put target statistics in place of levels: the column of each feature past the
+  // schema's own, ascending.
+  std::vector<uint32_t> extra_columns;
 
+  [[nodiscard]] uint32_t column_of(uint32_t feature) const {
+    const size_t width = schema->features.size();
+    return feature < width ? feature : extra_columns[feature - width];
+  }
   [[nodiscard]] uint64_t host_bytes() const { return description.bytes() + targets.shape.bytes(); }
 };
 

@@ -41,6 +41,7 @@ void list_sparse_features(BinLayout& layout, std::span<const uint64_t> listed) {
     }
     feature.storage = Storage::sparse;
     feature.first_entry = layout.sparse_codes;
+    feature.listed_rows = static_cast<uint32_t>(listed[index]);
     layout.sparse_codes += feature.codes;
     layout.sparse_entries += listed[index];
     ++sparse_features;

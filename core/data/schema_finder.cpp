@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/limits.hpp"
-#include "data/label_counter.hpp"
+#include "data/heaviest_levels.hpp"
 #include "memory/buffer.hpp"
 
 namespace leanboost {
@@ -13,9 +13,6 @@ namespace {
 
 constexpr size_t kBlockRows = 1024;
 constexpr size_t kChunkRows = size_t{1} << 18;
-
-// The string, and its place in a reader's index, dictionary and NumberLevels.
-uint64_t level_bytes(std::string_view label) { return sizeof(std::string) + 40 + label.size(); }
 
 uint64_t name_bytes(const std::string& name) {
   return name.size() < sizeof(std::string) / 2 ? 0 : name.size() + 1;
@@ -88,16 +85,18 @@ bool note_types(FoundSchema& found, const Batch& batch) {
 // The weight of each label of each categorical feature.
 class LevelTally {
  public:
-  LevelTally(Job& job, Scanner& scanner, const Table& table, const Schema& schema,
-             const RowWeights& weights)
+  LevelTally(Job& job, Scanner& scanner, const Table& table, Schema& schema,
+             const RowWeights& weights, uint64_t most)
       : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing) {
     const std::vector<uint32_t> matched = match_columns(schema, table, true);
+    std::vector<std::vector<std::string>*> levels;
     for (uint32_t feature = 0; feature < schema.features.size(); ++feature) {
       if (schema.features[feature].kind != FeatureKind::categorical) continue;
       features_.push_back(feature);
       columns_.push_back(matched.empty() ? feature : matched[feature]);
-      counters_.emplace_back(job.budget);
+      levels.push_back(&schema.features[feature].levels);
     }
+    heaviest_.emplace(job, std::move(levels), most);
   }
 
   void add(const Batch& batch, size_t first_row) {
@@ -119,36 +118,13 @@ class LevelTally {
     }
   }
 
-  // Appends the heaviest new levels that there is room for, in byte order.
-  void append_levels(FoundSchema& found, uint64_t most) const {
-    for (size_t slot = 0; slot < features_.size(); ++slot) {
-      job_.interrupt.poll();
-      const LabelCounter& counter = counters_[slot];
-      std::vector<std::string>& levels = found.schema.features[features_[slot]].levels;
-      const Buffer buffer(job_, Space::host, counter.size() * sizeof(uint32_t));
-      auto* const first = buffer.data<uint32_t>();
-      uint32_t* last = first;
-      const LevelIndex known(levels);
-      for (uint32_t index = 0; index < counter.size(); ++index) {
-        if (!known.find(counter.label(index))) *last++ = index;
-      }
-      const uint64_t room = most - std::min<uint64_t>(most, levels.size());
-      if (static_cast<uint64_t>(last - first) > room) {
-        std::nth_element(first, first + room, last, [&](uint32_t a, uint32_t b) {
-          if (counter.weight(a) != counter.weight(b)) return counter.weight(a) > counter.weight(b);
-          return counter.label(a) < counter.label(b);
-        });
-        last = first + room;
-      }
-      std::sort(first, last,
-                [&](uint32_t a, uint32_t b) { return counter.label(a) < counter.label(b); });
-      const std::span<const uint32_t> kept(first, last);
-      uint64_t bytes = found.reservation.bytes();
-      for (const uint32_t index : kept) bytes += level_bytes(counter.label(index));
-      found.reservation.resize(bytes);
-      levels.reserve(levels.size() + kept.size());
-      for (const uint32_t index : kept) levels.emplace_back(counter.label(index));
+  // After a first pass of add(), makes any others that it takes, and appends the new levels.
+  void finish(Reservation& counted) {
+    while (heaviest_->end_pass()) {
+      for_each_batch(table_,
+                     [this](const Batch& batch, size_t first_row) { add(batch, first_row); });
     }
+    heaviest_->finish(counted, reading_bytes_);
   }
 
  private:
@@ -162,20 +138,21 @@ class LevelTally {
 
   // The column's row 0 is the table's `first_row`.
   void count(size_t slot, const Column& column, Range rows, size_t first_row) {
+    LabelCounter* counter = heaviest_->counter(slot);
+    if (counter == nullptr) return;
     if (column.type != CellType::text && column.texts && column.texts->size() <= kBlockRows) {
-      return count_codes(slot, column, rows, first_row);
+      return count_codes(*counter, column, rows, first_row);
     }
     LabelText room;
     for (size_t row = rows.begin; row < rows.end; ++row) {
       const uint32_t weight = weights_.weight(first_row + row);
       if (weight == 0) continue;
-      if (const auto label = read_label(column, row, missing_, room))
-        counters_[slot].add(*label, weight);
+      if (const auto label = read_label(column, row, missing_, room)) counter->add(*label, weight);
     }
   }
 
   // Sums by code first, which spares hashing a label for each row.
-  void count_codes(size_t slot, const Column& column, Range rows, size_t first_row) {
+  void count_codes(LabelCounter& counter, const Column& column, Range rows, size_t first_row) {
     std::array<uint64_t, kBlockRows> totals{};
     std::array<double, kBlockRows> codes;
     const size_t size = column.texts->size();
@@ -191,7 +168,7 @@ class LevelTally {
     }
     for (size_t index = 0; index < size; ++index) {
       if (totals[index] == 0) continue;
-      if (const auto label = column.texts->at(index)) counters_[slot].add(*label, totals[index]);
+      if (const auto label = column.texts->at(index)) counter.add(*label, totals[index]);
     }
   }
 
@@ -199,6 +176,7 @@ class LevelTally {
     const Reservation counted(
         job_.budget, Space::host,
         table_.columns * sizeof(Feature) + reader_bytes(features_.size(), table_.columns));
+    reading_bytes_ = std::max(reading_bytes_, counted.bytes() + table_.sorting_bytes());
     const Schema numbers{std::vector<Feature>(table_.columns), false, missing_};
     const TableReader reader(numbers, table_, {.features = columns_});
     const BatchReader cells(reader, batch, job_.budget);
@@ -216,6 +194,7 @@ class LevelTally {
   void add_from_device(const Matrix& matrix, size_t first_row) {
     const size_t bytes = cell_bytes(matrix.type);
     const Buffer cells(job_, Space::host, std::min(matrix.rows, kChunkRows) * bytes);
+    reading_bytes_ = std::max<uint64_t>(reading_bytes_, cells.bytes());
     const Column column{
         .type = matrix.type, .data = cells.data(), .stride = static_cast<ptrdiff_t>(bytes)};
     for (size_t slot = 0; slot < features_.size(); ++slot) {
@@ -235,7 +214,8 @@ class LevelTally {
   double missing_;
   std::vector<uint32_t> features_;
   std::vector<uint32_t> columns_;
-  std::vector<LabelCounter> counters_;
+  std::optional<HeaviestLevels> heaviest_;
+  uint64_t reading_bytes_ = 0;
 };
 
 }  // namespace
@@ -249,6 +229,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     start_afresh(found, table, params.missing);
   }
   found.long_integers.resize(found.schema.features.size());
+  const uint64_t most = std::min<uint64_t>(params.max_categories, kMaxBins);
   // A column that holds text only from some later batch on makes a second pass necessary.
   for (bool again = true; again;) {
     again = false;
@@ -256,11 +237,10 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     for_each_batch(table, [&](const Batch& batch, size_t first_row) {
       job.interrupt.poll();
       if (start == nullptr && note_types(found, batch) && tally) again = true;
-      if (!tally) tally.emplace(job, scanner, table, found.schema, weights);
+      if (!tally) tally.emplace(job, scanner, table, found.schema, weights, most);
       if (!again) tally->add(batch, first_row);
     });
-    if (tally && !again)
-      tally->append_levels(found, std::min<uint64_t>(params.max_categories, kMaxBins));
+    if (tally && !again) tally->finish(found.reservation);
   }
   return found;
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "grow/feature_sampler.hpp"
 #include "params/nearest.hpp"
 
 namespace leanboost {
@@ -50,8 +51,10 @@ std::vector<int8_t> read_trends(const std::vector<std::string>& items, const Sch
 
 }  // namespace
 
-Constraints::Constraints(const Params& params, const Schema& schema)
-    : trends(read_trends(params.monotone_constraints, schema)) {
+Constraints::Constraints(const Params& params, const Survey& data)
+    : data(data), trends(read_trends(params.monotone_constraints, *data.schema)) {
+  const Schema& schema = *data.schema;
+  if (!trends.empty()) trends.resize(data.layout.features.size());
   for (const std::vector<std::string>& items : params.interaction_constraints) {
     std::vector<uint32_t>& group = groups.emplace_back();
     for (const std::string& item : items) {
@@ -69,17 +72,16 @@ Constraints::Constraints(const Params& params, const Schema& schema)
 void Constraints::restrict_to_path(std::span<const uint32_t> path,
                                    std::vector<uint32_t>& mask) const {
   if (groups.empty() || path.empty()) return;
-  std::vector<uint32_t> allowed(mask.size());
-  const auto allow = [&allowed](std::span<const uint32_t> features) {
-    for (const uint32_t feature : features) allowed[feature / 32] |= 1U << feature % 32;
-  };
-  allow(path);
+  std::vector<uint32_t> columns;
+  for (const uint32_t feature : path) columns.push_back(data.column_of(feature));
   for (const std::vector<uint32_t>& group : groups) {
-    const auto inside = [&group](uint32_t feature) {
-      return std::binary_search(group.begin(), group.end(), feature);
+    const auto inside = [&](uint32_t feature) {
+      return std::binary_search(group.begin(), group.end(), data.column_of(feature));
     };
-    if (std::all_of(path.begin(), path.end(), inside)) allow(group);
+    if (std::ranges::all_of(path, inside))
+      columns.insert(columns.end(), group.begin(), group.end());
   }
+  const std::vector<uint32_t> allowed = mask_of_columns(columns, data);
   for (size_t word = 0; word < mask.size(); ++word) mask[word] &= allowed[word];
 }
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "data/dataset.hpp"
 #include "loss/split.hpp"
-#include "model/schema.hpp"
 #include "model/tree.hpp"
 #include "params/params.hpp"
 
@@ -13,8 +13,8 @@ namespace leanboost {
 
 struct Constraints {
   // Throws InvalidArgument for an unknown column, a list of the wrong length, or a trend on a
-  // categorical column.
-  Constraints(const Params& params, const Schema& schema);
+  // categorical column. `data` must outlive it.
+  Constraints(const Params& params, const Survey& data);
 
   [[nodiscard]] int trend(uint32_t feature) const { return trends.empty() ? 0 : trends[feature]; }
   // Clears the bit of each feature that may not join those already on a path.
@@ -23,8 +23,9 @@ struct Constraints {
   // their children by cover.
   void enforce(const Tree& tree, Bounds bounds, std::span<double> weights) const;
 
+  const Survey& data;
   std::vector<int8_t> trends;                 // empty, or one per feature
-  std::vector<std::vector<uint32_t>> groups;  // features that may share a path, ascending
+  std::vector<std::vector<uint32_t>> groups;  // columns that may share a path, ascending
 };
 
 // The bounds of a split's two children, which meet halfway between their weights.

@@ -13,16 +13,16 @@ bool FeatureSampler::is_needed(const Params& params) {
          !params.interaction_constraints.empty();
 }
 
-FeatureSampler::FeatureSampler(const Params& params, uint32_t features, uint64_t tree_key)
-    : params_(&params), features_(features), tree_key_(tree_key) {
+FeatureSampler::FeatureSampler(const Params& params, const Survey& data, uint64_t tree_key)
+    : params_(&params), data_(&data), tree_key_(tree_key) {
   if (!is_needed(params)) return;
-  for (uint32_t feature = 0; feature < features; ++feature) {
+  for (uint32_t feature = 0; feature < data.schema->features.size(); ++feature) {
     if (params.feature_weights.empty() || params.feature_weights[feature] > 0) {
       tree_.push_back(feature);
     }
   }
   tree_ = sample(tree_, params.colsample_bytree, hash_of(tree_key, Draw::tree_features));
-  tree_mask_ = mask_of(tree_);
+  tree_mask_ = mask_of_columns(tree_, data);
 }
 
 std::vector<uint32_t> FeatureSampler::node_mask(uint32_t depth, uint64_t path) {
@@ -34,8 +34,9 @@ std::vector<uint32_t> FeatureSampler::node_mask(uint32_t depth, uint64_t path) {
     levels_.push_back(sample(tree_, params_->colsample_bylevel,
                              hash_of(tree_key_, Draw::level_features, levels_.size())));
   }
-  return mask_of(sample(levels_[depth], params_->colsample_bynode,
-                        hash_of(tree_key_, Draw::node_features, path)));
+  return mask_of_columns(sample(levels_[depth], params_->colsample_bynode,
+                                hash_of(tree_key_, Draw::node_features, path)),
+                         *data_);
 }
 
 // Each feature draws a waiting time, shorter the greater its weight, and the first to arrive win.
@@ -58,9 +59,14 @@ FeatureSampler::Features FeatureSampler::sample(const Features& from, double sha
   return chosen;
 }
 
-std::vector<uint32_t> FeatureSampler::mask_of(const Features& features) const {
-  std::vector<uint32_t> mask(divide_up(features_, 32U));
-  for (const uint32_t feature : features) mask[feature / 32] |= 1U << feature % 32;
+std::vector<uint32_t> mask_of_columns(std::span<const uint32_t> columns, const Survey& data) {
+  std::vector<uint32_t> mask(divide_up<size_t>(data.layout.features.size(), 32));
+  for (const uint32_t column : columns) mask[column / 32] |= 1U << column % 32;
+  size_t feature = data.schema->features.size();
+  for (const uint32_t column : data.extra_columns) {
+    mask[feature / 32] |= (mask[column / 32] >> column % 32 & 1) << feature % 32;
+    ++feature;
+  }
   return mask;
 }
 

@@ -1,18 +1,23 @@
 // The features that one tree may use: a sample for the tree, of that for each level, and of that
 // for each node. Each is a function of the tree's key and the node's path alone.
+// Columns are drawn, so a column's statistics come and go together.
 #pragma once
+#include <span>
 #include <vector>
 
-#include "params/params.hpp"
+#include "data/dataset.hpp"
 
 namespace leanboost {
+
+// A bit per feature, set for those of these columns.
+std::vector<uint32_t> mask_of_columns(std::span<const uint32_t> columns, const Survey& data);
 
 class FeatureSampler {
  public:
   // Whether any mask could leave a feature out.
   static bool is_needed(const Params& params);
 
-  FeatureSampler(const Params& params, uint32_t features, uint64_t tree_key);
+  FeatureSampler(const Params& params, const Survey& data, uint64_t tree_key);
 
   // A bit per feature; empty where is_needed() is false.
   [[nodiscard]] const std::vector<uint32_t>& tree_mask() const { return tree_mask_; }
@@ -21,10 +26,9 @@ class FeatureSampler {
  private:
   using Features = std::vector<uint32_t>;
   [[nodiscard]] Features sample(const Features& from, double share, uint64_t key) const;
-  [[nodiscard]] std::vector<uint32_t> mask_of(const Features& features) const;
 
   const Params* params_;
-  uint32_t features_;
+  const Survey* data_;
   uint64_t tree_key_;
   Features tree_;
   std::vector<uint32_t> tree_mask_;

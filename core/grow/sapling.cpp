@@ -22,10 +22,7 @@ Rule rule_of(const Split& split, const FeatureBins& feature, const std::vector<u
 
 Sapling::Sapling(const Params& params, const Dataset& data, const Constraints& constraints,
                  uint64_t key)
-    : params_(params),
-      data_(data),
-      constraints_(constraints),
-      sampler_(params, static_cast<uint32_t>(data.layout.features.size()), key) {}
+    : params_(params), data_(data), constraints_(constraints), sampler_(params, data, key) {}
 
 void Sapling::plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules, Bounds bounds) {
   scale_ = root.scale;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "model/crowns.hpp"
 #include "model/paths.hpp"
@@ -29,6 +31,28 @@ std::vector<uint32_t> assign_slots(const ModelParts& model, std::vector<uint32_t
   return slots;
 }
 
+using StatisticSlots = std::map<std::pair<uint32_t, uint8_t>, uint32_t>;  // by feature and number
+
+// Gives a slot and a table to each statistic that some tree uses.
+StatisticSlots assign_look_ups(const std::vector<uint32_t>& slots, Forest& forest) {
+  StatisticSlots used;
+  forest.slot_features = forest.features;
+  for (const auto& tree : forest.model.trees) {
+    for (const Node& node : tree->nodes) {
+      if (node.statistic != kNoStatistic) used[{node.feature, node.statistic}] = 0;
+    }
+  }
+  for (auto& [key, slot] : used) {
+    const ColumnStatistics& column = *statistics_of(forest.model.statistics.get(), key.first);
+    slot = static_cast<uint32_t>(forest.slots());
+    forest.slot_features.push_back(column.feature);
+    forest.look_ups.push_back({forest.tables.size(), column.levels, slots[column.feature]});
+    const std::span<const float> table = column.table(key.second);
+    forest.tables.insert(forest.tables.end(), table.begin(), table.end());
+  }
+  return used;
+}
+
 // `set` is as Tree::sets has it. Returns where its LevelSet starts.
 uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
   const auto start = static_cast<uint32_t>(words.size());
@@ -49,13 +73,15 @@ uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
 }
 
 ForestNode pack(const Tree& tree, uint32_t number, const std::vector<uint32_t>& slots,
-                std::vector<uint32_t>& sets) {
+                const StatisticSlots& statistics, std::vector<uint32_t>& sets) {
   const auto holding = [](uint32_t payload) {
     return bits_as<double>(ForestNode::kLeafBits | payload);
   };
   const Node& node = tree.nodes[number];
   if (node.is_leaf()) return {holding(bits_as<uint32_t>(node.value)), 0, number};
-  const uint32_t slot = slots[node.feature] | (node.missing_left ? 0 : ForestNode::kMissingRight);
+  uint32_t slot = node.statistic == kNoStatistic ? slots[node.feature]
+                                                 : statistics.at({node.feature, node.statistic});
+  slot |= (node.missing_left ? 0 : ForestNode::kMissingRight);
   if (node.set == kNoSet) return {node.threshold, slot, node.left};
   return {holding(add_set(&tree.sets[node.set], sets)), slot | ForestNode::kCategorical, node.left};
 }
@@ -108,6 +134,7 @@ double cover_share(const Tree& tree, const Node& parent, bool right) {
 
 Forest::Forest(const ModelParts& model) : model(model) {
   const std::vector<uint32_t> slots = assign_slots(model, features);
+  const StatisticSlots statistics = assign_look_ups(slots, *this);
   size_t all_nodes = 0;
   for (const auto& tree : model.trees) all_nodes += tree->nodes.size();
   storage.reserve(all_nodes);
@@ -125,7 +152,7 @@ Forest::Forest(const ModelParts& model) : model(model) {
     measure_depths(tree, head);
     std::vector<uint32_t> sets;
     for (uint32_t node = 0; node < head.nodes; ++node) {
-      storage.push_back(pack(tree, node, slots, sets));
+      storage.push_back(pack(tree, node, slots, statistics, sets));
     }
     std::vector<LinearTerm> terms = tree.terms;
     for (LinearTerm& term : terms) term.feature = slots[term.feature];

@@ -21,6 +21,12 @@ struct Forest {
             storage.data() + heads[begin].offset};
   }
 
+  [[nodiscard]] size_t slots() const { return slot_features.size(); }
+  // The slot that holds a slot's column.
+  [[nodiscard]] uint32_t column_slot(uint32_t slot) const {
+    return slot < features.size() ? slot : look_ups[slot - features.size()].slot;
+  }
+
   // What explanations and large batches need besides. Each is built on first use.
   [[nodiscard]] const Paths& paths() const;
   [[nodiscard]] const Crowns& crowns() const;
@@ -29,7 +35,11 @@ struct Forest {
 
   const ModelParts& model;
   std::vector<uint32_t> features;  // by slot: those that some tree uses, ascending
-  std::vector<TreeHead> heads;     // with one more, whose offset and first_node mark the end
+  // The slots after those hold statistics, each looked up from the level codes in an earlier slot.
+  std::vector<LookUp> look_ups;
+  std::vector<float> tables;
+  std::vector<uint32_t> slot_features;  // by slot, of either kind
+  std::vector<TreeHead> heads;          // with one more, whose offset and first_node mark the end
   std::vector<ForestNode> storage;
 
  private:

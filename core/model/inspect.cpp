@@ -24,7 +24,12 @@ void add_split(const Model& model, const Tree& tree, const Node& node, NodeTable
   table.right.back() = left + 1;
   table.missing.back() = node.missing_left ? left : left + 1;
   table.gain.back() = node.gain;
-  if (node.set == kNoSet) {
+  if (const ColumnStatistics* own = statistics_of(model.statistics.get(), node.feature)) {
+    table.threshold.back() = node.threshold;
+    table.statistic.back() = node.statistic == 0 ? "count"
+                             : own->count() == 2 ? "mean"
+                                                 : concat("mean ", int{node.statistic});
+  } else if (node.set == kNoSet) {
     table.threshold.back() = node.threshold + static_cast<double>(feature.origin);
   } else {
     table.levels.back() = levels_of(tree, node, feature);
@@ -70,6 +75,7 @@ NodeTable node_table(const Model& model) {
         column->push_back(-1);
       }
       table.threshold.push_back(kNone);
+      table.statistic.emplace_back();
       table.gain.push_back(0);
       table.cover.push_back(node.cover);
       table.value.push_back(model.tree_weights[index] * node.value);

@@ -16,6 +16,8 @@ struct NodeTable {
   std::vector<int32_t> tree, node, depth;
   std::vector<int32_t> feature, left, right, missing;  // -1 at a leaf
   std::vector<double> threshold;  // in the column's own units; NaN unless the split is numeric
+  // Where the threshold is on a target statistic, its name: "count", "mean", or "mean 1" and so on.
+  std::vector<std::string> statistic;
   std::vector<double> gain, cover;
   std::vector<double> value;                     // with the tree's weight applied
   std::vector<std::vector<std::string>> levels;  // those that go left

@@ -23,6 +23,7 @@ ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t 
   }
   ModelParts parts{model.schema,    model.classes,           model.settings,        model.objective,
                    model.intercept, model.needs_base_margin, model.trees_per_output};
+  parts.statistics = model.statistics;
   const size_t per_round = model.trees_per_round();
   for (uint64_t round = begin; round < end; round += step) {
     for (size_t tree = round * per_round; tree < (round + 1) * per_round; ++tree) {

@@ -13,6 +13,7 @@
 
 #include "model/lazy.hpp"
 #include "model/schema.hpp"
+#include "model/statistics.hpp"
 #include "model/tree.hpp"
 #include "params/params.hpp"
 
@@ -42,6 +43,7 @@ struct ModelParts {
   std::vector<Series> history;
   std::optional<uint32_t> best_round;  // from 0, when early stopping was on
   std::optional<double> best_score;
+  std::shared_ptr<const Statistics> statistics;  // null if no column has any
 
   [[nodiscard]] uint32_t outputs() const { return static_cast<uint32_t>(intercept.size()); }
   [[nodiscard]] size_t trees_per_round() const { return size_t{outputs()} * trees_per_output; }

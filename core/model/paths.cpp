@@ -57,7 +57,7 @@ void add_rule(uint32_t count, std::vector<Pass>& passes) {
 
 class Tracer {
  public:
-  explicit Tracer(size_t slots) : nearest_(slots) {}
+  explicit Tracer(const Forest& forest) : forest_(forest), nearest_(forest.features.size()) {}
 
   // Fills the tree's edges, and returns the most features that any path splits on.
   uint32_t trace(const Tree& tree, const TreeView& view, Edge* edges) {
@@ -66,9 +66,11 @@ class Tracer {
     uint32_t node = 0;
     edges[0] = {1, 1, 0, 0};
     path_.assign(1, 0);
-    const auto slot_above = [&](uint32_t child) { return view.nodes[edges[child].parent].slot(); };
+    const auto slot_of = [&](uint32_t split) {
+      return forest_.column_slot(view.nodes[split].slot());
+    };
     const auto enter = [&](uint32_t parent, bool right) {
-      uint32_t& nearest = nearest_[view.nodes[parent].slot()];
+      uint32_t& nearest = nearest_[slot_of(parent)];
       const Edge& earlier = edges[path_[nearest]];
       node = view.nodes[parent].left + right;
       edges[node] = {cover_share(tree, tree.nodes[parent], right), earlier.before * earlier.share,
@@ -84,7 +86,7 @@ class Tracer {
         continue;
       }
       const Edge& edge = edges[node];
-      nearest_[slot_above(node)] = edge.earlier;
+      nearest_[slot_of(edge.parent)] = edge.earlier;
       if (edge.earlier == 0) --features;
       path_.pop_back();
       descending = node == view.nodes[edge.parent].left;
@@ -95,6 +97,7 @@ class Tracer {
   }
 
  private:
+  const Forest& forest_;
   std::vector<uint32_t> nearest_;  // by slot, the depth of the path's last edge on it
   std::vector<uint32_t> path_;     // by depth, the node
 };
@@ -113,7 +116,7 @@ double expected_value(const TreeView& view, const Edge* edges, uint32_t nodes) {
 
 Paths::Paths(const Forest& forest) : edges(forest.heads.back().first_node) {
   const TreeRun run = forest.run(0, forest.model.trees.size());
-  Tracer tracer(forest.features.size());
+  Tracer tracer(forest);
   std::map<uint32_t, uint32_t> rules;  // from a count of passes to the first of them
   trees.reserve(run.count);
   for (uint32_t index = 0; index < run.count; ++index) {

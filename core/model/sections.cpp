@@ -72,6 +72,27 @@ void read_columns(ByteReader& in, ModelParts& model) {
   model.schema = std::move(schema);
 }
 
+void write_statistics(const ModelParts& model, ByteWriter& out) {
+  out.put_count(model.statistics ? model.statistics->size() : 0);
+  if (!model.statistics) return;
+  for (const ColumnStatistics& column : *model.statistics) {
+    out.put(column.feature);
+    out.put(column.levels);
+    out.put(column.values);
+  }
+}
+
+void read_statistics(ByteReader& in, ModelParts& model) {
+  Statistics statistics(in.get_count(12));
+  for (ColumnStatistics& column : statistics) {
+    column = {in.get<uint32_t>(), in.get<uint32_t>(), in.get_list<float>()};
+  }
+  if (statistics.empty()) return;
+  model.statistics = std::make_shared<const Statistics>(std::move(statistics));
+}
+
+enum class SplitKind : uint8_t { number, levels, statistic };
+
 // Only the fields that mean something for the node's kind are stored.
 void write_node(const Tree& tree, const Node& node, ByteWriter& out) {
   out.put(node.left);
@@ -81,7 +102,12 @@ void write_node(const Tree& tree, const Node& node, ByteWriter& out) {
   out.put(node.gain);
   out.put(node.feature);
   out.put(node.missing_left);
-  out.put(node.set != kNoSet);
+  if (node.statistic == kNoStatistic) {
+    out.put(node.set == kNoSet ? SplitKind::number : SplitKind::levels);
+  } else {
+    out.put(SplitKind::statistic);
+    out.put(node.statistic);
+  }
   if (node.set == kNoSet) return out.put(node.threshold);
   const uint32_t* set = &tree.sets[node.set];
   for (size_t word = 0; word < size_t{set[1]} + 2; ++word) out.put(set[word]);
@@ -95,7 +121,12 @@ void read_node(ByteReader& in, Tree& tree, Node& node) {
   node.gain = in.get<float>();
   node.feature = in.get<uint32_t>();
   node.missing_left = in.get<bool>();
-  if (!in.get<bool>()) {
+  const auto kind = in.get<SplitKind>();
+  if (kind == SplitKind::statistic) node.statistic = in.get<uint8_t>();
+  if (kind > SplitKind::levels && node.statistic == kNoStatistic) {
+    refuse_model("a split is of an unknown kind");
+  }
+  if (kind != SplitKind::levels) {
     node.threshold = in.get<double>();
     return;
   }
@@ -179,10 +210,11 @@ void read_history(ByteReader& in, ModelParts& model) {
 
 }  // namespace
 
-const std::array<Section, 5>& model_sections() {
-  static constexpr std::array<Section, 5> kSections{{{"TASK", write_task, read_task},
+const std::array<Section, 6>& model_sections() {
+  static constexpr std::array<Section, 6> kSections{{{"TASK", write_task, read_task},
                                                      {"PARM", write_settings, read_settings},
                                                      {"COLS", write_columns, read_columns},
+                                                     {"STAT", write_statistics, read_statistics},
                                                      {"TREE", write_trees, read_trees},
                                                      {"HIST", write_history, read_history}}};
   return kSections;

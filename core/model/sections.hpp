@@ -15,6 +15,6 @@ struct Section {
 };
 
 // In the order of the file.
-const std::array<Section, 5>& model_sections();
+const std::array<Section, 6>& model_sections();
 
 }  // namespace leanboost

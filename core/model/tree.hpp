@@ -7,9 +7,12 @@
 namespace leanboost {
 
 constexpr uint32_t kNoSet = UINT32_MAX;
+constexpr uint8_t kNoStatistic = UINT8_MAX;
 
 // A numeric split sends a value left if it is below the threshold; a categorical one, if its level
 // is in the set. Missing values and unknown levels follow `missing_left`.
+//
+// A categorical column with statistics (model/statistics.hpp) has numeric splits on those instead.
 struct Node {
   double threshold = 0;
   uint32_t feature = 0;
@@ -19,6 +22,7 @@ struct Node {
   float gain = 0;
   float cover = 0;  // the sum of hessians
   bool missing_left = false;
+  uint8_t statistic = kNoStatistic;
 
   [[nodiscard]] LB_SHARED bool is_leaf() const { return left == 0; }
 };

@@ -28,6 +28,22 @@ void check_schema(const Schema& schema) {
   }
 }
 
+void check_statistics(const Statistics& statistics, const std::vector<Feature>& features) {
+  uint64_t next = 0;
+  for (const ColumnStatistics& column : statistics) {
+    require(column.feature >= next && column.feature < features.size(),
+            "its statistics are out of order, or of a column that it lacks");
+    next = uint64_t{column.feature} + 1;
+    require(column.levels > 0 && column.levels <= features[column.feature].levels.size(),
+            "statistics are of levels that their column lacks");
+    require(column.values.size() % column.places() == 0 && column.count() > 0 &&
+                column.count() <= kMaxStatistics,
+            "a column's statistics are not 1 to 17 whole tables");
+    require(std::ranges::all_of(column.values, [](float x) { return std::isfinite(x); }),
+            "a statistic is not finite");
+  }
+}
+
 bool is_label(LabelKind kind, const std::string& text) {
   if (kind == LabelKind::text) return true;
   if (kind == LabelKind::boolean) return text == "false" || text == "true";
@@ -65,7 +81,8 @@ size_t check_set(const Tree& tree, size_t start, const Feature& feature) {
   return size_t{count} + 2;
 }
 
-void check_nodes(const Tree& tree, const std::vector<Feature>& features) {
+void check_nodes(const Tree& tree, const ModelParts& model) {
+  const std::vector<Feature>& features = model.schema->features;
   const size_t count = tree.nodes.size();
   require(count > 0, "a tree has no nodes");
   std::vector<bool> has_parent(count);
@@ -80,7 +97,10 @@ void check_nodes(const Tree& tree, const std::vector<Feature>& features) {
     has_parent[node.left] = has_parent[node.left + 1] = true;
     require(node.feature < features.size(), "a split is on a column that the model lacks");
     const Feature& feature = features[node.feature];
-    require((node.set != kNoSet) == (feature.kind == FeatureKind::categorical),
+    const ColumnStatistics* own = statistics_of(model.statistics.get(), node.feature);
+    require(own != nullptr ? node.statistic < own->count() : node.statistic == kNoStatistic,
+            "a split is not on one of its column's statistics");
+    require((node.set != kNoSet) == (feature.kind == FeatureKind::categorical && own == nullptr),
             "a split is not of its column's kind");
     if (node.set == kNoSet) {
       require(!std::isnan(node.threshold), "a threshold is not a number");
@@ -113,6 +133,7 @@ void refuse_model(std::string_view fault) {
 void validate_structure(const ModelParts& model) {
   require(model.schema != nullptr, "it has no columns");
   check_schema(*model.schema);
+  if (model.statistics) check_statistics(*model.statistics, model.schema->features);
   require(!model.intercept.empty() && model.intercept.size() <= kMaxOutputs,
           "it has no outputs, or too many");
   require(all_finite(model.intercept), "an intercept is not finite");
@@ -123,7 +144,7 @@ void validate_structure(const ModelParts& model) {
           "a tree has no finite weight");
   require(!model.best_round || *model.best_round < model.rounds(), "it lacks its best round");
   for (const auto& tree : model.trees) {
-    check_nodes(*tree, model.schema->features);
+    check_nodes(*tree, model);
     check_terms(*tree, model.schema->features);
   }
 }

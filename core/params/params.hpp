@@ -52,6 +52,7 @@ struct Params {
   uint32_t num_parallel_tree{};
   uint32_t early_stopping_rounds{};  // 0: off
   std::optional<bool> maximize;      // unset: as the metric says
+  bool has_time{};
   uint64_t seed{};
   BoosterKind booster{};
   double rate_drop{};
@@ -74,9 +75,12 @@ struct Params {
   double colsample_bytree{};
   double colsample_bylevel{};
   double colsample_bynode{};
+  uint32_t random_thresholds{};  // 0: every threshold is tried
   std::vector<double> feature_weights;  // empty, or one per column
   uint32_t max_cat_to_onehot{};
   uint32_t max_cat_threshold{};
+  uint32_t target_statistics{};  // 0: never
+  double target_smoothing{};
   bool linear_tree{};
   double linear_lambda{};
   std::vector<std::string> monotone_constraints;  // "1", "0", "-1" per column, or "name:1" items

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "data/dataset.hpp"
+#include "train/target_statistics.hpp"
 
 namespace leanboost {
 namespace {
@@ -18,29 +19,35 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
     targets.host += set.placed ? 0 : set.targets.bytes();
   }
   const Bytes surveyed = shape.borrowed + descriptions + targets;
+  const Placement placement = binned_at(shape, arrangement);
   Bytes bins;
+  Bytes derived{derived_description_bytes(shape)};
   Bytes values;
   Bytes peak = shape.borrowed + shape.survey_least;
   for (size_t index = 0; index < shape.sets.size(); ++index) {
     const SetShape& set = shape.sets[index];
     values.in(shape.space) += shape.value_bytes(index);
+    if (set.derived) derived = derived + BinStore::bytes(*set.derived, arrangement.placement);
     if (set.placed) continue;
-    bins = bins + BinStore::bytes(*set.layout, arrangement.placement);
-    const Bytes scratch = encode_scratch(*set.layout, set.table, arrangement.placement,
-                                         shape.threads, shape.space, limit - (surveyed + bins));
+    bins = bins + BinStore::bytes(*set.layout, placement);
+    const Bytes scratch = encode_scratch(*set.layout, set.table, placement, shape.threads,
+                                         shape.space, limit - (surveyed + bins));
     peak = larger_of(peak, surveyed + bins + scratch);
   }
 
   const Bytes roles{shape.role_bytes()};
+  const Bytes held = surveyed + bins + roles + derived;
+  const Bytes deriving{derive_scratch(shape, arrangement, (limit - held).host)};
   const Bytes intercept{
       intercept_scratch(shape.task, *shape.params, shape.training.rows, shape.threads)};
   const Bytes reading = shape.foreign_trees ? shape.reading_bytes() : Bytes{};
   const Arena cache = measure_cache(shape, arrangement);
   const Bytes work = values + larger_of(cache.bytes() + reading, shape.reading_bytes());
   Footprint footprint{arrangement,
-                      larger_of(peak, surveyed + bins + roles + larger_of(intercept, work)),
+                      larger_of(peak, held + larger_of(larger_of(deriving, intercept), work)),
                       {{"the caller's datasets", shape.borrowed},
                        {"bins", bins},
+                       {"bins with target statistics", derived},
                        {"cuts and levels", descriptions},
                        {"labels and weights", targets},
                        {"row roles", roles},
@@ -56,14 +63,15 @@ class Ladder {
  public:
   Ladder(const RunShape& shape, Placement placement, bool as_bound)
       : shape_(shape), on_gpu_(shape.space == Space::device), step_{placement} {
-    const BinLayout& layout = *shape.sets[0].layout;
+    const BinLayout& layout = shape.sets[0].grown_layout();
     bool paged = false;
     uint64_t bins = 0;
     for (const SetShape& set : shape.sets) {
-      paged = paged || set.placed.value_or(placement) == Placement::spilled ||
-              placement == Placement::pinned;
-      bins = std::max(bins, set.layout->bytes());
-      const uint64_t row = set.layout->dense_row_bytes + 4 * set.layout->longest_sparse_row + 16;
+      paged =
+          paged || set.grown_at(placement) == Placement::spilled || placement == Placement::pinned;
+      const BinLayout& own = set.grown_layout();
+      bins = std::max(bins, own.bytes());
+      const uint64_t row = own.dense_row_bytes + 4 * own.longest_sparse_row + 16;
       least_page_ = std::max(least_page_, 2 * row + kBinSlack);
     }
     least_page_ = std::max(least_page_, std::clamp<uint64_t>(bins / 256, 4096, kMebibyte));
@@ -144,6 +152,14 @@ std::vector<Placement> placements(const RunShape& shape) {
   return {Placement::device, Placement::pinned, Placement::spilled};
 }
 
+// Level codes are read only while statistics are worked out, so they are the first to be spilled.
+std::vector<Arrangement> with_sources(const RunShape& shape, Arrangement arrangement) {
+  std::vector<Arrangement> all{arrangement};
+  arrangement.source = Placement::spilled;
+  if (!shape.statistics.empty()) all.push_back(arrangement);
+  return all;
+}
+
 // The foot of each ladder, given no room to spare.
 std::vector<Footprint> smallest(const RunShape& shape) {
   std::vector<Footprint> feet;
@@ -151,7 +167,9 @@ std::vector<Footprint> smallest(const RunShape& shape) {
     Ladder ladder(shape, placement, false);
     while (ladder.descend()) {
     }
-    feet.push_back(footprint_of(shape, ladder.step(), {}));
+    for (const Arrangement& foot : with_sources(shape, ladder.step())) {
+      feet.push_back(footprint_of(shape, foot, {}));
+    }
   }
   std::stable_sort(feet.begin(), feet.end(), [](const Footprint& a, const Footprint& b) {
     return std::tie(a.peak.device, a.peak.host) < std::tie(b.peak.device, b.peak.host);
@@ -165,8 +183,10 @@ std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bou
   for (const Placement placement : placements(shape)) {
     Ladder ladder(shape, placement, as_bound);
     do {
-      Footprint footprint = footprint_of(shape, ladder.step(), limit);
-      if (footprint.peak.within(limit)) return footprint;
+      for (const Arrangement& step : with_sources(shape, ladder.step())) {
+        Footprint footprint = footprint_of(shape, step, limit);
+        if (footprint.peak.within(limit)) return footprint;
+      }
     } while (ladder.descend());
   }
   return std::nullopt;

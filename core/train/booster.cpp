@@ -87,6 +87,7 @@ struct Booster::State {
                .trees_per_output = made->params().num_parallel_tree};
     }
     parts.schema = data.schema;
+    parts.statistics = made->statistics();
     parts.needs_base_margin = data.targets.shape.margin_columns > 0;
     store_settings(made->params());
     given = settings;

@@ -43,6 +43,7 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
       job_(open_run(params_, inputs, std::move(interrupt))),
       holdout_{.holdout_fraction = inputs.holdout_fraction,
                .holdout_rows = inputs.holdout_rows,
+               .holdout_part = inputs.holdout_part,
                .holdout_name = inputs.holdout_name,
                .training_rows = inputs.training_rows} {
   const DeviceScope scope(job_.device.get());
@@ -51,12 +52,15 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
   const std::optional<Footprint> footprint = arrange(run.shape, limit);
   if (!footprint) throw shortage_of(run.shape, limit);
 
-  sets_ = encode_run(job_, run, footprint->arrangement.placement);
+  sets_ = encode_run(job_, run, binned_at(run.shape, footprint->arrangement));
   shape_ = std::move(run.shape);
   evaluations_ = std::move(run.evaluations);
   const Dataset& training = *sets_[0];
   roles_.emplace(job_, shape_, training.targets, inputs);
-  constraints_.emplace(params_, *training.schema);
+  if (!shape_.statistics.empty()) {
+    derived_ = derive_sets(job_, shape_, footprint->arrangement, sets_, *roles_, start);
+  }
+  constraints_.emplace(params_, grown_on(0));
   for (const FeatureBins& feature : training.layout.features) {
     numeric_.push_back(!feature.categorical);
   }
@@ -93,11 +97,11 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
                     .total_weight = roles_->total_weight,
                     .trends = constraints_->trends,
                     .rules = split_rules(params_)};
-  for (const DatasetPtr& set : sets_) input.sets.push_back(&set->bins);
+  for (size_t set = 0; set < sets_.size(); ++set) input.sets.push_back(&grown_on(set).bins);
   engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);
   lanes_ = arrangement.lanes;
   const bool speculate = job_.device || arrangement.page_bytes > 0;
-  grower_.emplace(*engine_, params_, *sets_[0], *constraints_,
+  grower_.emplace(*engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,
                                 task().refits_leaves ? Bounds{} : bounds_});
 }

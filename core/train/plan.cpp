@@ -38,12 +38,19 @@ Plan plan_of(const RunShape& shape, Bytes limit, bool as_bound) {
   const std::optional<Footprint> fitting = arrange(shape, limit, as_bound);
   const Footprint& chosen = fitting ? *fitting : least;
   const Arrangement& arrangement = chosen.arrangement;
-  const Placement placement = shape.sets[0].placed.value_or(arrangement.placement);
+  const Placement placement = shape.sets[0].grown_at(arrangement.placement);
   Plan plan{chosen.peak, least.peak, fitting.has_value(), chosen.items,
             std::string(in_words(placement, shape.space, arrangement.page_bytes > 0))};
+  const auto add_spilled = [&plan](const BinLayout& layout, Placement where) {
+    if (where != Placement::spilled) return;
+    plan.spill_bytes += layout.bytes() - BinStore::bytes(layout, where).host;
+  };
   for (const SetShape& set : shape.sets) {
-    if (set.placed.value_or(arrangement.placement) != Placement::spilled) continue;
-    plan.spill_bytes += set.layout->bytes() - BinStore::bytes(*set.layout, Placement::spilled).host;
+    add_spilled(*set.layout, set.placed.value_or(binned_at(shape, arrangement)));
+    if (set.derived) add_spilled(*set.derived, arrangement.placement);
+  }
+  if (plan.spill_bytes > 0 && placement != Placement::spilled) {
+    plan.bins += ", apart from some on disk";
   }
   const uint64_t tree_bytes =
       sizeof(Tree) + shape.max_nodes * sizeof(Node) +

@@ -22,21 +22,26 @@ uint64_t most_leaves(const Params& params, uint64_t rows) {
 }  // namespace
 
 RunShape::RunShape(const Params& params, Task task, Space space, int threads,
-                   std::vector<SetShape> sets, bool holds_out)
+                   std::vector<SetShape> sets, bool holds_out, StatisticShape statistics)
     : params(&params),
       task(std::move(task)),
       space(space),
       threads(threads),
       sets(std::move(sets)),
       holds_out(holds_out),
+      statistics(std::move(statistics)),
       training(this->sets[0].targets) {
   if (holds_out) training.weighted = training.zero_weights = true;
-  uint32_t numeric = 0;
-  for (const FeatureBins& feature : this->sets[0].layout->features) {
+  for (SetShape& set : this->sets) {
+    if (this->statistics.empty()) break;
+    set.derived = std::make_shared<const BinLayout>(derive_layout(*set.layout, this->statistics));
+  }
+  for (const FeatureBins& feature : this->sets[0].grown_layout().features) {
     const uint32_t levels = feature.categorical ? feature.codes : 0;
     max_set_size = std::max(max_set_size, std::min(levels, params.max_cat_threshold));
-    numeric += feature.categorical ? 0 : 1;
   }
+  const auto numeric = static_cast<uint32_t>(
+      std::ranges::count(this->sets[0].layout->features, false, &FeatureBins::categorical));
   const uint64_t leaves = most_leaves(params, training.rows);
   max_nodes = 2 * leaves - 1;
   max_set_codes = (leaves - 1) * max_set_size;
@@ -57,11 +62,12 @@ uint64_t RunShape::value_bytes(size_t set) const {
 
 Bytes RunShape::reading_bytes() const {
   if (!params->linear_tree && !foreign_trees) return {};
-  const uint64_t features = sets[0].layout->features.size();
+  const uint64_t features = sets[0].grown_layout().features.size();
   const uint64_t dense = (uint64_t{64} << 10) + 2048 * (features + task.outputs);
   uint64_t sparse = 0;
   for (const SetShape& set : sets) sparse = std::max(sparse, 16 * set.layout->sparse_entries);
-  const uint64_t forest = foreign_trees ? 128 * max_nodes + (uint64_t{1} << 20) : 0;
+  const uint64_t forest =
+      foreign_trees ? 128 * max_nodes + (uint64_t{1} << 20) + statistics.table_bytes() : 0;
   return {dense + sparse + forest, space == Space::device ? dense + forest : 0};
 }
 
@@ -80,7 +86,7 @@ EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) 
                      .page_bytes = arrangement.page_bytes,
                      .column_copy = arrangement.column_copy};
   for (const SetShape& set : shape.sets) {
-    engine.sets.push_back({set.layout, set.placed.value_or(arrangement.placement)});
+    engine.sets.push_back({&set.grown_layout(), set.grown_at(arrangement.placement)});
   }
   return engine;
 }

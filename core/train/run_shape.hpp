@@ -5,6 +5,7 @@
 
 #include "backend/backend.hpp"
 #include "data/table.hpp"
+#include "train/statistic_shape.hpp"
 
 namespace leanboost {
 
@@ -14,12 +15,20 @@ struct SetShape {
   const Table* table = nullptr;
   std::optional<Placement> placed;  // for a Dataset that the run borrows
   uint64_t description_bytes = 0;   // for one that it makes
+  // With target statistics, trees grow on a second copy of the set, laid out like this.
+  std::shared_ptr<const BinLayout> derived;
+
+  [[nodiscard]] const BinLayout& grown_layout() const { return derived ? *derived : *layout; }
+  // Where the bins that trees grow on lie, if the run's own go to `placement`.
+  [[nodiscard]] Placement grown_at(Placement placement) const {
+    return derived ? placement : placed.value_or(placement);
+  }
 };
 
 struct RunShape {
   RunShape() = default;
   RunShape(const Params& params, Task task, Space space, int threads, std::vector<SetShape> sets,
-           bool holds_out);
+           bool holds_out, StatisticShape statistics = {});
 
   // Adds an evaluation of a set's rows.
   void evaluate(size_t set) { evaluated.push_back(set == 0 ? training : sets[set].targets); }
@@ -39,6 +48,7 @@ struct RunShape {
   int threads = 1;
   std::vector<SetShape> sets;  // the training set first
   bool holds_out = false;
+  StatisticShape statistics;
   TargetShape training;  // with the weights that a hold-out gives it
   std::vector<TargetShape> evaluated;
   Bytes borrowed;
@@ -59,7 +69,15 @@ struct Arrangement {
   uint32_t batch = 1;
   uint64_t page_bytes = 0;
   bool column_copy = false;
+  // With target statistics, `placement` is that of the copies that trees grow on, and the sets that
+  // the run bins lie here: on the host, or spilled.
+  Placement source = Placement::host;
 };
+
+// Where the sets that the run bins go.
+inline Placement binned_at(const RunShape& shape, const Arrangement& arrangement) {
+  return shape.statistics.empty() ? arrangement.placement : arrangement.source;
+}
 
 EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement);
 LossShape loss_shape(const RunShape& shape);

@@ -24,7 +24,12 @@ bool same_schema(const Schema& a, const Schema& b) {
 bool serves(const Job& job, const Dataset& data, const Params& params,
             const SurveyOptions& options) {
   const Placement placement = data.bins.placement();
-  if (placement == Placement::device && !job.device) return false;
+  // Statistics are worked out from codes on the host.
+  const bool on_host =
+      !job.device || std::ranges::any_of(data.schema->features, [&](auto& feature) {
+        return wants_statistics(params, feature);
+      });
+  if (placement == Placement::device && on_host) return false;
   if (options.classes != nullptr && data.targets.classes.labels != options.classes->labels) {
     return false;
   }
@@ -95,8 +100,11 @@ Task task_of(const Params& params, const Targets& targets, const Model* start) {
 // Makes room for the trees of the model to go on from.
 void admit_trees(const Model& start, SurveyedRun& run) {
   RunShape& shape = run.shape;
+  const Survey& source = run.sets[0].survey();
+  std::optional<Survey> derived;
+  if (start.statistics) derived = derive_survey(source, shape.statistics, *start.statistics);
   for (const auto& tree : start.trees) {
-    const std::optional<BinTree> coded = in_codes(*tree, run.sets[0].survey());
+    const std::optional<BinTree> coded = in_codes(*tree, derived ? *derived : source);
     if (!coded || (!tree->term_begin.empty() && !shape.params->linear_tree)) {
       shape.foreign_trees = true;
       return;
@@ -173,7 +181,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
     check_start(*start, task, params, training.targets.shape.margin_columns > 0);
   }
   check_labels(task, params, training.targets, start == nullptr);
-  [[maybe_unused]] const Constraints checked(params, *training.schema);
+  [[maybe_unused]] const Constraints checked(params, training);
 
   options = options_like(training);
   for (const EvalSet& eval : inputs.evals) {
@@ -198,7 +206,8 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
     if (set.ready) shapes.back().placed = set.ready->bins.placement();
     if (set.fresh) shapes.back().description_bytes = surveyed.description.bytes();
   }
-  run.shape = RunShape(params, task, space, job.threads, std::move(shapes), holds_out);
+  run.shape = RunShape(params, task, space, job.threads, std::move(shapes), holds_out,
+                       choose_statistics(params, task, training, start));
   run.shape.borrowed = borrowed_bytes(inputs);
   run.shape.survey_least = job.budget->least_peak();
   for (const Evaluation& evaluation : run.evaluations) run.shape.evaluate(evaluation.set);

@@ -76,7 +76,7 @@ std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_
 
 void TrainingCache::add_tree(const Tree& tree, double weight, size_t set, uint32_t output) {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): foreign trees never come here
-  const uint32_t* leaves = engine_->locate(set, in_codes(tree, *sets_[set]).value());
+  const uint32_t* leaves = engine_->locate(set, in_codes(tree, grown_on(set)).value());
   loss_->add_tree(tree, weight, leaf_rows(set, output, leaves));
 }
 

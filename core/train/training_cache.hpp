@@ -8,6 +8,7 @@
 #include "grow/grower.hpp"
 #include "train/row_roles.hpp"
 #include "train/survey_run.hpp"
+#include "train/target_statistics.hpp"
 
 namespace leanboost {
 
@@ -29,6 +30,10 @@ class TrainingCache {
   [[nodiscard]] const std::vector<Evaluation>& evaluations() const { return evaluations_; }
   // For a model with no rounds yet.
   [[nodiscard]] const std::vector<double>& intercept() const { return intercept_; }
+  // Null without target statistics.
+  [[nodiscard]] const std::shared_ptr<const Statistics>& statistics() const {
+    return derived_.tables;
+  }
   // The same run over the sets as they are now binned.
   [[nodiscard]] TrainingInputs inputs() const;
 
@@ -55,6 +60,10 @@ class TrainingCache {
   void allocate(const Arrangement& arrangement);
   void upload_targets();
   [[nodiscard]] Job reading_job() const;
+  // The bins that trees grow on, and are walked on.
+  [[nodiscard]] const Dataset& grown_on(size_t set) const {
+    return derived_.tables ? *derived_.sets[set] : *sets_[set];
+  }
   [[nodiscard]] size_t set_of(int evaluation) const;
   [[nodiscard]] LeafRows leaf_rows(size_t set, uint32_t output, const uint32_t* leaves) const;
   // Brings a set's margins to those of the whole model, or of the model less the dropped trees.
@@ -70,6 +79,7 @@ class TrainingCache {
   std::vector<Evaluation> evaluations_;
   TrainingInputs holdout_;  // without its data
   std::optional<RowRoles> roles_;
+  DerivedSets derived_;
   std::optional<Constraints> constraints_;
   std::vector<double> intercept_;
   std::vector<bool> numeric_;

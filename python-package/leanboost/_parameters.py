@@ -62,8 +62,12 @@ class EstimatorParameters(BaseEstimator):
         feature_weights: ValuesLike = None,
         max_cat_to_onehot: int | None = None,
         max_cat_threshold: int | None = None,
+        target_statistics: int | None = None,
+        target_smoothing: float | None = None,
         linear_tree: bool | None = None,
         linear_lambda: float | None = None,
+        random_thresholds: int | None = None,
+        has_time: bool | None = None,
         monotone_constraints: str | Sequence[int] | Mapping[str, int] | None = None,
         interaction_constraints: str | Sequence[Sequence[int | str]] | None = None,
         max_bin: int | None = None,
@@ -129,8 +133,12 @@ class EstimatorParameters(BaseEstimator):
         self.feature_weights = feature_weights
         self.max_cat_to_onehot = max_cat_to_onehot
         self.max_cat_threshold = max_cat_threshold
+        self.target_statistics = target_statistics
+        self.target_smoothing = target_smoothing
         self.linear_tree = linear_tree
         self.linear_lambda = linear_lambda
+        self.random_thresholds = random_thresholds
+        self.has_time = has_time
         self.monotone_constraints = monotone_constraints
         self.interaction_constraints = interaction_constraints
         self.max_bin = max_bin

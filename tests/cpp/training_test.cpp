@@ -61,6 +61,8 @@ std::map<std::string, Change> changes() {
       {"feature_weights", {"9,1,1,1,9,1,1,1", {{"colsample_bytree", "0.5"}}}},
       {"max_cat_to_onehot", {"20"}},
       {"max_cat_threshold", {"1"}},
+      {"target_statistics", {"4"}},
+      {"target_smoothing", {"500", {{"target_statistics", "4"}}}},
       {"linear_tree", {"true"}},
       {"linear_lambda", {"50", {{"linear_tree", "true"}}}},
       {"monotone_constraints", {"-1,0,0,0,0,0,0,0"}},
