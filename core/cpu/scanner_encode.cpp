@@ -69,25 +69,27 @@ void bin_strip(const Encoding& encoding, const BatchReader& cells, const Strip& 
   }
 }
 
-// Calls emit(row, entry) for each entry of these rows, in no particular order.
+// Calls emit(row, slot, value) for each cell of these rows that is listed, in no particular order.
 template <class Emit>
 void for_each_listed(const Encoding& encoding, const BatchReader& cells, Range rows,
                      const Emit& emit) {
   const EncodeScratch& scratch = encoding.scratch;
-  const double* cuts = encoding.cuts.values.data();
-  const auto list = [&](const SlotBins& slot, size_t row, double value) {
-    const uint32_t code = slot.code(value, cuts);
-    if (code != slot.bins.common_code) emit(row, slot.bins.first_entry + code);
-  };
   // Whether the slot's entries are among the cells that the batch stores.
   const auto is_stored = [&](const SlotBins& slot) {
-    return cells.sparse() != nullptr && slot.absent_code == slot.bins.common_code;
+    return cells.sparse() != nullptr && !slot.lists_absent;
   };
   const Range slots{scratch.dense_slots, scratch.all_slots};
   if (cells.sparse() != nullptr) {
     cells.visit_entries(rows, slots, [&](std::span<const SparseEntry> entries) {
-      for (const auto& [row, slot, value] : entries) {
-        if (is_stored(scratch.slots[slot])) list(scratch.slots[slot], row, value);
+      // A row's features lie far apart; asking for them all first overlaps the cache misses.
+      for (const SparseEntry& entry : entries) __builtin_prefetch(scratch.slots + entry.slot);
+      for (const SparseEntry& entry : entries) {
+        const SlotBins& slot = scratch.slots[entry.slot];
+        __builtin_prefetch(encoding.cuts.values.data() + slot.first_cut + slot.cuts / 2);
+      }
+      for (const auto& [row, index, value] : entries) {
+        const SlotBins& slot = scratch.slots[index];
+        if (is_stored(slot) && slot.lists(value)) emit(row, slot, value);
       }
     });
     if (std::all_of(scratch.slots + slots.begin, scratch.slots + slots.end, is_stored)) return;
@@ -96,13 +98,11 @@ void for_each_listed(const Encoding& encoding, const BatchReader& cells, Range r
   for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
     const Range tile{begin, std::min(rows.end, begin + kTileRows)};
     for (size_t index = slots.begin; index < slots.end; ++index) {
-      const SlotBins& slot = scratch.slots[index];
+      const SlotBins slot = scratch.slots[index];
       if (is_stored(slot)) continue;
       cells.read(tile, {index, index + 1}, values.data(), 1, 0);
-      const bool skips_zero = !slot.bins.categorical && slot.code(0, cuts) == slot.bins.common_code;
-      const double skipped = skips_zero ? 0 : kMissing;
       for (size_t i = 0; i < tile.size(); ++i) {
-        if (values[i] != skipped) list(slot, begin + i, values[i]);
+        if (slot.lists(values[i])) emit(begin + i, slot, values[i]);
       }
     }
   }
@@ -155,17 +155,17 @@ void list_sparse_features(Encoding& encoding, const BatchReader& cells, size_t f
     std::fill_n(counts, rows.size(), 0);
     in_parallel(rows, [&](Range own) {
       for_each_listed(encoding, cells, own,
-                      [&](size_t row, uint32_t) { ++counts[row - rows.begin]; });
+                      [&](size_t row, const SlotBins&, double) { ++counts[row - rows.begin]; });
     });
   };
   const auto fill = [&](Range rows, uint64_t* cursors, uint64_t total) {
     uint32_t* entries = encoding.scratch.entries;
     in_parallel(rows, [&](Range own) {
       uint64_t start = cursors[own.begin - rows.begin];
-      for_each_listed(encoding, cells, own, [&](size_t row, uint32_t entry) {
+      for_each_listed(encoding, cells, own, [&](size_t row, const SlotBins& slot, double value) {
         const uint64_t at = cursors[row - rows.begin]++;
         if (at >= total) throw_table_changed();
-        entries[at] = entry;
+        entries[at] = slot.bins.first_entry + slot.code(value, encoding.cuts.values.data());
       });
       for (size_t row = own.begin; row < own.end; ++row) {
         const uint64_t end = cursors[row - rows.begin];

@@ -54,6 +54,26 @@ void note_distinct(Sampler& sampler, uint64_t* keys, uint64_t key) {
   if (added) std::atomic_ref(sampler.distinct).fetch_add(1, std::memory_order_relaxed);
 }
 
+// Nearly every key is at its first place in the set already, so the others are picked out first.
+void note_distinct(Simd simd, Sampler& shared, uint64_t* set, std::span<const double> values,
+                   const RowWeights& weights, size_t first_row) {
+  std::array<uint64_t, kTileRows> keys;  // 0 where the value is not taken
+  std::array<uint64_t, kTileRows> places;
+  vectorised(simd, [&, values, sampler = shared.settings()] {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const uint64_t key = value_key(values[i]);
+      keys[i] = key & (0 - uint64_t{key != sampler.zero});
+      places[i] = sampler.place_in_set(key, 0);
+    }
+  });
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint64_t held = std::atomic_ref(set[places[i]]).load(std::memory_order_relaxed);
+    if (std::min(keys[i], keys[i] ^ held) == 0 || weights.weight(first_row + i) == 0) continue;
+    if (!wants_distinct(shared)) return;
+    note_distinct(shared, set, keys[i]);
+  }
+}
+
 // The rows of a tile that some slot's sample draws. Only these are decoded, once a feature has
 // shown too many distinct values.
 struct Picks {
@@ -63,36 +83,52 @@ struct Picks {
   std::array<uint32_t, kTileRows> weights;
 
   void choose(const RowWeights& all, size_t first_row, size_t size, uint32_t limit) {
-    count = 0;
+    for (size_t i = 0; i < size; ++i) draws[i] = all.draw(first_row + i);
+    uint32_t picked = 0;
     for (uint32_t i = 0; i < size; ++i) {
-      rows[count] = i;
-      draws[count] = all.draw(first_row + i);
-      weights[count] = all.weight(first_row + i);
-      count += draws[count] <= limit && weights[count] != 0 ? 1 : 0;
+      if (draws[i] > limit) continue;
+      rows[picked] = i;
+      draws[picked] = draws[i];
+      weights[picked] = all.weight(first_row + i);
+      picked += weights[picked] != 0 ? 1 : 0;
     }
+    count = picked;
   }
 
-  void add_to(Sampler& shared, const Samples& samples, const double* values) const {
-    const Sampler sampler{.zero = shared.zero, .limit = shared.limit};
-    std::array<uint64_t, kTileRows> kept_keys;
-    std::array<uint32_t, kTileRows> kept_weights;
-    uint32_t kept = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const uint64_t key = value_key(values[i]);
-      kept_keys[kept] = key;
-      kept_weights[kept] = weights[i];
-      kept += static_cast<uint32_t>(sampler.takes(key)) &
-              static_cast<uint32_t>(draws[i] <= sampler.limit);
+  void add_to(Simd simd, Sampler& shared, const Samples& samples, const double* values) const {
+    std::array<uint64_t, kTileRows> keys;  // 0 where the value is not kept
+    const auto kept = static_cast<uint32_t>(
+        vectorised(simd, [&, values, size = count, sampler = shared.settings()] {
+          uint64_t total = 0;
+          for (size_t i = 0; i < size; ++i) {
+            const uint64_t key = value_key(values[i]);
+            const uint64_t drawn = (uint64_t{sampler.limit} - draws[i]) >> 63 ^ 1;
+            const uint64_t keep = drawn & uint64_t{key != sampler.zero} & uint64_t{key != 0};
+            keys[i] = key & (0 - keep);
+            total += keep;
+          }
+          return total;
+        }));
+    const uint32_t* kept_weights = weights.data();
+    std::array<uint32_t, kTileRows> fewer_weights;
+    if (kept != count) {
+      for (size_t i = 0, to = 0; i < count; ++i) {
+        const uint64_t key = keys[i];
+        keys[to] = key;
+        fewer_weights[to] = weights[i];
+        to += key != 0 ? 1 : 0;
+      }
+      kept_weights = fewer_weights.data();
     }
     const uint64_t at = std::atomic_ref(shared.count).fetch_add(kept, std::memory_order_relaxed);
     if (at + kept > shared.capacity) return;
-    std::copy_n(kept_keys.begin(), kept, samples.keys + shared.first + at);
+    std::copy_n(keys.begin(), kept, samples.keys + shared.first + at);
     if (samples.weights != nullptr)
-      std::copy_n(kept_weights.begin(), kept, samples.weights + shared.first + at);
+      std::copy_n(kept_weights, kept, samples.weights + shared.first + at);
   }
 };
 
-void sample_strip(const BatchReader& cells, size_t first_row, const RowWeights& weights,
+void sample_strip(Simd simd, const BatchReader& cells, size_t first_row, const RowWeights& weights,
                   std::span<Sampler> samplers, const Samples& samples, Range rows, Range slots) {
   uint32_t limit = 0;
   for (size_t slot = slots.begin; slot < slots.end; ++slot)
@@ -106,14 +142,11 @@ void sample_strip(const BatchReader& cells, size_t first_row, const RowWeights& 
       Sampler& sampler = samplers[slot];
       if (wants_distinct(sampler)) {
         cells.read(tile, {slot, slot + 1}, values.data(), 1, 0);
-        for (size_t i = 0; i < tile.size() && wants_distinct(sampler); ++i) {
-          const uint64_t key = value_key(values[i]);
-          if (sampler.takes(key) && weights.weight(first_row + begin + i) != 0)
-            note_distinct(sampler, samples.keys, key);
-        }
+        note_distinct(simd, sampler, samples.keys, {values.data(), tile.size()}, weights,
+                      first_row + begin);
       }
       cells.read_picked(begin, {picks.rows.data(), picks.count}, slot, values.data());
-      picks.add_to(sampler, samples, values.data());
+      picks.add_to(simd, sampler, samples, values.data());
     }
   }
 }
@@ -124,6 +157,10 @@ void summarise(Job& job, const BatchReader& cells, size_t first_row, const RowWe
                std::span<const ZeroKeys> zeros, std::span<Summary> summaries) {
   if (cells.sparse() != nullptr) {
     for_each_entry_by_slot(job, cells, zeros.size(), [&](std::span<const SparseEntry> entries) {
+      for (const SparseEntry& entry : entries) {
+        __builtin_prefetch(&summaries[entry.slot]);
+        __builtin_prefetch(&zeros[entry.slot]);
+      }
       for (const auto& [row, slot, value] : entries) {
         summaries[slot].add(value_key(value), weights.weight(first_row + row),
                             row_factor(first_row + row), zeros[slot]);
@@ -155,7 +192,7 @@ void sample(Job& job, const BatchReader& cells, size_t first_row, const RowWeigh
             std::span<Sampler> samplers, const Samples& samples) {
   if (cells.sparse() == nullptr) {
     return for_each_strip(job, {0, cells.rows()}, samplers.size(), [&](Range rows, Range slots) {
-      sample_strip(cells, first_row, weights, samplers, samples, rows, slots);
+      sample_strip(job.simd, cells, first_row, weights, samplers, samples, rows, slots);
     });
   }
   for_each_entry_by_slot(job, cells, samplers.size(), [&](std::span<const SparseEntry> entries) {

@@ -61,8 +61,7 @@ __global__ void sample_cells(Stripes work, RowWeights weights, Sampler* samplers
   for_each_item(work.items(), [&](uint64_t item) {
     const uint32_t slot = work.slot(item);
     Sampler& shared = samplers[slot];
-    const Sampler own{shared.zero,  shared.first,    shared.capacity,
-                      shared.limit, shared.set_size, shared.most_distinct};
+    const Sampler own = shared.settings();
     const volatile uint32_t& distinct = shared.distinct;
     bool open = own.set_size != 0;
     work.for_each_row(item, [&](uint64_t row) {

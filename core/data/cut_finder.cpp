@@ -23,7 +23,7 @@ Sampler sampler_for(uint64_t count, uint32_t max_bin, uint32_t exact_bins) {
   const auto margin = static_cast<uint64_t>(8 * std::sqrt(static_cast<double>(target)));
   return {.capacity = static_cast<uint32_t>(std::min(count, target + margin) + 1),
           .limit = static_cast<uint32_t>((target << 32) / count),
-          .set_size = std::bit_ceil(2 * exact_bins + 2),
+          .set_size = std::bit_ceil(4 * exact_bins),
           .most_distinct = exact_bins};
 }
 
@@ -38,6 +38,7 @@ class CutFinder {
         weights_(weights),
         summaries_(summaries),
         max_bin_(max_bin),
+        place_bytes_(weights.weights != nullptr ? 12 : 8),
         sorting_bytes_(table.sorting_bytes()),
         reservation_(job.budget, Space::host, kFeatureBytes * summaries.size()),
         counts_(summaries.size()) {}
@@ -66,8 +67,7 @@ class CutFinder {
         cut(feature, {keys.data()}, {keys.data() + 2}, summary.count == 0 ? 0 : 1, true);
       }
     }
-    for (std::span<const uint32_t> left = queue; !left.empty();)
-      left = left.subspan(run_batch(left));
+    run_batches(queue);
 
     uint64_t total = 0;
     for (const uint32_t count : counts_) total += count;
@@ -90,7 +90,8 @@ class CutFinder {
   [[nodiscard]] CutRequest request(uint32_t feature) const {
     const Summary& summary = summaries_[feature];
     // Rarely filled features get few bins, which keeps the histograms of wide tables small.
-    const double share = static_cast<double>(summary.weight) / static_cast<double>(weights_.total);
+    const double share = static_cast<double>(summary.weight) /
+                         static_cast<double>(std::max<uint64_t>(weights_.total, 1));
     uint32_t bins = std::min(max_bin_, std::max(16U, static_cast<uint32_t>(16 * share * max_bin_)));
     // The missing values' code must fit in the byte too; quantiles always leave it free.
     const uint32_t beside_missing = max_bin_ == 256 ? std::min(bins, 255U) : bins;
@@ -122,43 +123,59 @@ class CutFinder {
     }
   }
 
+  [[nodiscard]] Sampler sampler_of(uint32_t feature) const {
+    const CutRequest wanted = request(feature);
+    Sampler sampler = sampler_for(summaries_[feature].count, max_bin_, wanted.exact_bins);
+    sampler.zero = wanted.zero_key;
+    return sampler;
+  }
+
+  // What a batch needs with one thread to sort it.
+  [[nodiscard]] Bytes batch_bytes(uint64_t slots, uint64_t places, uint64_t widest) const {
+    const uint64_t samples = places * place_bytes_;
+    return {reader_bytes(0, table_.columns) + slots * kSlotBytes + samples +
+                std::max(sorting_bytes_, widest * place_bytes_),
+            table_.device ? samples + device_pass_bytes(slots, 0, weights_) : 0};
+  }
+
+  void run_batches(std::span<const uint32_t> queue) {
+    Bytes least;
+    for (const uint32_t feature : queue) {
+      const Sampler sampler = sampler_of(feature);
+      const Bytes alone = batch_bytes(1, sampler.places(), sampler.capacity);
+      least = {std::max(least.host, alone.host), std::max(least.device, alone.device)};
+    }
+    const Elastic elastic(*job_.budget, least);
+    while (!queue.empty()) queue = queue.subspan(run_batch(queue));
+  }
+
   // Finds the cuts of the first features of `queue`, and returns how many those were.
   size_t run_batch(std::span<const uint32_t> queue) {
-    const uint64_t place_bytes = weights_.weights != nullptr ? 12 : 8;
-    const uint64_t fixed_bytes = reader_bytes(0, table_.columns);
-    const uint64_t host_room = job_.budget->left(Space::host);
-    const uint64_t device_room = table_.device ? job_.budget->left(Space::device) : kUnlimited;
-    const auto sampler_of = [&](uint32_t feature) {
-      const CutRequest wanted = request(feature);
-      Sampler sampler = sampler_for(summaries_[feature].count, max_bin_, wanted.exact_bins);
-      sampler.zero = wanted.zero_key;
-      return sampler;
-    };
+    const Bytes room = job_.budget->left();
+
     size_t slots = 0;
     uint64_t places = 0;
     uint64_t widest = 0;
     for (; slots < queue.size(); ++slots) {
       const Sampler sampler = sampler_of(queue[slots]);
-      const uint64_t sample_bytes = (places + sampler.places()) * place_bytes;
-      const uint64_t bytes = sample_bytes + (slots + 1) * kSlotBytes;
+      const uint64_t more = places + sampler.places();
       const uint64_t spare = std::max<uint64_t>(widest, sampler.capacity);
-      if (slots != 0 &&
-          (bytes > kBatchBytes ||
-           fixed_bytes + bytes + std::max(sorting_bytes_, spare * place_bytes) > host_room ||
-           sample_bytes + device_pass_bytes(slots + 1, 0, weights_) > device_room)) {
+      const Bytes bytes = batch_bytes(slots + 1, more, spare);
+      const bool fits = bytes.host <= room.host && bytes.device <= room.device;
+      if (slots != 0 && (!fits || more * place_bytes_ + (slots + 1) * kSlotBytes > kBatchBytes))
         break;
-      }
       places += sampler.places();
       widest = spare;
     }
 
-    const Reservation counted(job_.budget, Space::host, fixed_bytes + slots * kSlotBytes);
+    const Reservation counted(job_.budget, Space::host,
+                              reader_bytes(0, table_.columns) + slots * kSlotBytes);
     const auto arrays = [&](const Buffer& buffer, uint64_t count) {
       auto* keys = buffer.data<uint64_t>();
       return KeyedWeights{keys,
-                          place_bytes == 8 ? nullptr : reinterpret_cast<uint32_t*>(keys + count)};
+                          place_bytes_ == 8 ? nullptr : reinterpret_cast<uint32_t*>(keys + count)};
     };
-    const Buffer sample_buffer(job_, Space::host, places * place_bytes);
+    const Buffer sample_buffer(job_, Space::host, places * place_bytes_);
     const Samples samples{arrays(sample_buffer, places).keys, arrays(sample_buffer, places).weights,
                           places};
     std::vector<Sampler> samplers(slots);
@@ -168,10 +185,10 @@ class CutFinder {
     }
     draw(queue.first(slots), samplers, samples);
 
-    const uint64_t affordable = job_.budget->left(Space::host) / (widest * place_bytes);
+    const uint64_t affordable = job_.budget->left(Space::host) / (widest * place_bytes_);
     const uint64_t workers = std::max<uint64_t>(
         1, std::min({affordable, uint64_t{slots}, static_cast<uint64_t>(job_.threads)}));
-    const Buffer spare_buffer(job_, Space::host, workers * widest * place_bytes);
+    const Buffer spare_buffer(job_, Space::host, workers * widest * place_bytes_);
     run_tasks(static_cast<int>(workers), slots, [&](size_t slot, int worker) {
       if (worker == 0) job_.interrupt.poll();
       KeyedWeights spare = arrays(spare_buffer, workers * widest);
@@ -209,6 +226,7 @@ class CutFinder {
   const RowWeights& weights_;
   std::span<const Summary> summaries_;
   uint32_t max_bin_;
+  uint64_t place_bytes_;  // of a key and its weight
   uint64_t sorting_bytes_;
   Reservation reservation_;
   std::vector<uint32_t> counts_;

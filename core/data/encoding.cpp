@@ -1,6 +1,7 @@
 #include "data/encoding.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -25,7 +26,8 @@ struct ScratchPlan {
   uint64_t chunk_bytes = kMostChunkBytes;
 
   [[nodiscard]] uint64_t rows_of(uint64_t row_bytes) const {
-    return std::clamp<uint64_t>(chunk_bytes / std::max<uint64_t>(row_bytes, 1), 1, layout.rows);
+    return std::max<uint64_t>(
+        1, std::min(chunk_bytes / std::max<uint64_t>(row_bytes, 1), layout.rows));
   }
 
   EncodeScratch lay_out(Arena& arena) const {
@@ -114,6 +116,17 @@ void order_slots(const BinLayout& layout, const EncodeScratch& scratch) {
   });
 }
 
+void describe_common_code(SlotBins& slot, std::span<const double> cuts) {
+  if (slot.bins.has_missing && slot.bins.common_code == 0) return;
+  const uint32_t bin = slot.bins.common_code - (slot.bins.has_missing ? 1 : 0);
+  if (slot.bins.categorical) {
+    slot.common_from = slot.common_to = bin;
+    return;
+  }
+  slot.common_from = bin == 0 ? -kInfinity : cuts[bin - 1];
+  slot.common_to = bin == cuts.size() ? kInfinity : std::nextafter(cuts[bin], -kInfinity);
+}
+
 void describe_slots(const Survey& survey, const TableReader& reader, const EncodeScratch& scratch) {
   uint32_t columns = 0;
   for (uint32_t slot = 0; slot < scratch.all_slots; ++slot) {
@@ -122,7 +135,8 @@ void describe_slots(const Survey& survey, const TableReader& reader, const Encod
     SlotBins& described = scratch.slots[slot];
     described = {bins, survey.cuts->begin[feature],
                  static_cast<uint32_t>(survey.cuts->of(feature).size())};
-    described.absent_code = described.code(reader.absent(slot), survey.cuts->values.data());
+    if (bins.storage == Storage::sparse) describe_common_code(described, survey.cuts->of(feature));
+    described.lists_absent = described.lists(reader.absent(slot));
     if (slot >= scratch.dense_slots) continue;
     if (bins.shift == 0)
       scratch.columns[columns++] = {survey.layout.groups[bins.group], bins.column, slot};

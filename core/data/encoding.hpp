@@ -13,7 +13,16 @@ struct SlotBins {
   FeatureBins bins;
   uint64_t first_cut = 0;
   uint32_t cuts = 0;
-  uint32_t absent_code = 0;  // of TableReader::absent
+  bool lists_absent = false;  // TableReader::absent is not in the common code
+  // The values of the common code, unless that is the missing values'.
+  double common_from = kMissing;
+  double common_to = kMissing;
+
+  // Whether code(value) is other than the common one, without a search.
+  [[nodiscard]] bool lists(double value) const {
+    return is_missing(value) ? bins.common_code != 0
+                             : !(value >= common_from && value <= common_to);
+  }
 
   [[nodiscard]] LB_SHARED uint32_t code(double value, const double* all_cuts) const {
     if (is_missing(value)) return 0;
@@ -22,8 +31,10 @@ struct SlotBins {
     const double* own = all_cuts + first_cut;
     uint32_t below = 0;
     uint32_t left = cuts;
-    for (; left > 1; left -= left / 2) below += own[below + left / 2 - 1] <= value ? left / 2 : 0;
-    return first + below + (left == 1 && own[below] <= value ? 1 : 0);
+    for (; left > 1; left -= left / 2) {
+      below += left / 2 * static_cast<uint32_t>(own[below + left / 2 - 1] <= value);
+    }
+    return first + below + (left == 0 ? 0 : static_cast<uint32_t>(own[below] <= value));
   }
 };
 

@@ -14,8 +14,11 @@ constexpr uint64_t kSignBit = uint64_t{1} << 63;
 // sorting passes.
 LB_SHARED uint64_t value_key(double value) {
   const auto bits = bits_as<uint64_t>(value);
-  const uint64_t key = (bits & kSignBit) != 0 ? 0 - bits : bits | kSignBit;
-  return (bits & ~kSignBit) > 0x7FF0000000000000U ? 0 : key;
+  // Without a comparison, which compilers would turn into a branch on the sign.
+  const uint64_t size = bits & ~kSignBit;
+  const uint64_t negative = 0 - (bits >> 63);
+  const uint64_t is_number = ((0x7FF0000000000000U - size) >> 63) - 1;
+  return (kSignBit + ((size ^ negative) - negative)) & is_number;
 }
 
 LB_SHARED double key_value(uint64_t key) {
@@ -64,10 +67,11 @@ struct Summary {
 
   // Written with masks so that it vectorises. `factor` is the row's row_factor.
   LB_SHARED void add(uint64_t key, uint64_t row_weight, uint64_t factor, const ZeroKeys& zero) {
-    const uint64_t non_zero = key - zero.low > zero.high - zero.low ? UINT64_MAX : 0;
-    const uint64_t missing = key == 0 ? non_zero : 0;
+    const auto mask = [](bool set) { return 0 - static_cast<uint64_t>(set); };
+    const uint64_t non_zero = mask(key - zero.low > zero.high - zero.low);
+    const uint64_t missing = mask(key == 0) & non_zero;
     const uint64_t other = non_zero ^ missing;
-    const uint64_t counted = row_weight != 0 ? other : 0;
+    const uint64_t counted = mask(row_weight != 0) & other;
     missing_rows -= missing;
     missing_weight += row_weight & missing;
     other_rows -= other;
@@ -107,16 +111,24 @@ struct Sampler {
   uint32_t count = 0;  // if above `capacity`, some were left out
   uint32_t distinct = 0;
 
+  // Without the results, which other threads may be writing.
+  [[nodiscard]] LB_SHARED Sampler settings() const {
+    return {zero, first, capacity, limit, set_size, most_distinct};
+  }
   [[nodiscard]] LB_SHARED bool takes(uint64_t key) const { return key != 0 && key != zero; }
   [[nodiscard]] LB_SHARED uint64_t places() const { return uint64_t{capacity} + set_size; }
+
+  [[nodiscard]] LB_SHARED uint64_t place_in_set(uint64_t key, uint32_t probe) const {
+    const uint64_t hash = (key ^ key >> 32) * 0x9E3779B97F4A7C15U >> 40;
+    return first + capacity + ((hash + probe) & (set_size - 1));
+  }
 
   // Returns whether the key is new. claim(place) stores the key there if the place holds 0, and
   // returns what it held.
   template <class Claim>
   LB_SHARED bool insert(uint64_t* keys, uint64_t key, const Claim& claim) const {
-    const auto hash = static_cast<uint32_t>((key ^ key >> 32) * 0x9E3779B97F4A7C15U >> 40);
     for (uint32_t probe = 0; probe < set_size; ++probe) {
-      const uint64_t held = claim(keys + first + capacity + ((hash + probe) & (set_size - 1)));
+      const uint64_t held = claim(keys + place_in_set(key, probe));
       if (held == 0 || held == key) return held == 0;
     }
     return false;

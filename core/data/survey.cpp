@@ -23,7 +23,6 @@ uint64_t layout_bytes(uint64_t features) {
 }
 
 void check_size(uint64_t rows, uint64_t columns) {
-  if (rows == 0) throw InvalidArgument("the data has no rows");
   if (columns == 0) throw InvalidArgument("the data has no columns");
   if (rows > kMaxRows) {
     throw InvalidArgument(concat("the data has ", rows, " rows; the limit is ", kMaxRows));
@@ -201,6 +200,7 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
 SurveyBound bound_survey(uint64_t rows, uint64_t columns, const Params& params, int threads,
                          Space space) {
   check_size(rows, columns);
+  if (rows == 0) throw InvalidArgument("the data has no rows");
   const uint64_t bins = std::min<uint64_t>(params.max_bin, rows);
   const auto codes =
       static_cast<uint32_t>(params.max_bin == 256 ? std::min<uint64_t>(bins + 1, 256) : bins + 1);

@@ -199,7 +199,8 @@ TargetView Targets::view() const {
 }
 
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes) {
-  if (rows == 0) throw InvalidArgument("the data has no rows");
+  // An unlabelled Dataset is only for prediction, which accepts no rows.
+  if (rows == 0 && !input.labels.empty()) throw InvalidArgument("the data has no rows");
   Targets targets{
       .shape = {.rows = rows}, .label_name = input.label_name, .first_row = input.first_row};
   TargetReader reader(job, input, targets);

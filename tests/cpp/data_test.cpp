@@ -392,7 +392,9 @@ TEST(Memory, TheScratchIsWhatWasPlanned) {
         EXPECT_LE(found.host_bytes(), bound.description_bytes);
         EXPECT_LE(found.layout.bytes(), bound.layout.bytes());
         EXPECT_LE(job.budget->peak().host, bound.description_bytes + bound.scratch.host);
-        job.budget = std::make_shared<Budget>(bound.least_scratch + Bytes{bound.description_bytes});
+        const Bytes least = job.budget->least_peak();
+        EXPECT_LE(least.host, bound.description_bytes + bound.least_scratch.host);
+        job.budget = std::make_shared<Budget>(least);
         EXPECT_TRUE(*survey(job, *scanner_for(job), {table}, params).cuts == *found.cuts);
       }
       job.budget = std::make_shared<Budget>();

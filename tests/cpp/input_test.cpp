@@ -4,6 +4,7 @@
 #include "data/arrow.hpp"
 #include "data/arrow_abi.hpp"
 #include "data_bench.hpp"
+#include "train/inputs.hpp"
 
 namespace leanboost {
 namespace {
@@ -42,7 +43,15 @@ TEST(Reader, MatchesColumnsByNameOrPosition) {
   expect_error([&] { read(schema, *frame_of(three)); }, "has 3 columns, but 2");
   expect_error([&] { read(schema, *frame_of({three[0], unread}, {"a", "b"})); }, "'b' has a type");
   expect_error([&] { Binning{}(frame_of(three, {"a", "b", "a"})); }, "'a' is duplicated");
-  expect_error([&] { Binning{}(frame_of({column_of({})})); }, "no rows");
+}
+
+TEST(Schema, OnlyAnUnlabelledDatasetMayHaveNoRows) {
+  const auto empty = frame_of({column_of({})});
+  const DatasetPtr training = make_dataset({frame_of({column_of({1, 2})})}, {}, {}, false);
+  for (const DatasetPtr& reference : {DatasetPtr{}, training}) {
+    EXPECT_EQ(table_of(*make_dataset({empty}, {}, reference, true))->rows, 0U);
+  }
+  expect_error([&] { make_dataset({empty, {{column_of({})}}}, {}, {}, true); }, "no rows");
 }
 
 TEST(Reader, DecodesNarrowAndNullableTypes) {
@@ -136,7 +145,7 @@ TEST(Schema, CountsManyDistinctLabels) {
   Binning bin{{{"max_categories", "2"}}};
   EXPECT_EQ(bin(table)->schema->features[0].levels, (Strings{"id 0", "id 1"}));
   bin.job.budget = std::make_shared<Budget>(Bytes{500'000, 0});
-  EXPECT_THROW(bin(table), OutOfMemory);
+  EXPECT_EQ(bin(table)->schema->features[0].levels, (Strings{"id 0", "id 1"}));
 }
 
 Targets targets_of(const TargetInput& input, uint64_t rows, const Classes* classes = nullptr) {
