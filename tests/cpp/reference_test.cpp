@@ -49,7 +49,7 @@ class NaiveTrainer {
     while (params_.max_leaves == 0 || leaves.size() < params_.max_leaves) {
       const auto next = choose(leaves, tree);
       if (next == leaves.end()) break;
-      const Leaf leaf = *next;
+      const Leaf leaf = std::move(*next);
       leaves.erase(next);
       const Node& node = tree.nodes[leaf.twin];
       ASSERT_FALSE(node.is_leaf()) << "node " << leaf.twin << " could gain " << leaf.best_gain;

@@ -44,9 +44,9 @@ Context::Context(void (*entry)()) {
   // Stacks that all ended on a page boundary would share a few cache sets.
   stack_bytes_ = kStackBytes - size_t{64} * random_below(512);
 #ifdef __x86_64__
-  void** end = static_cast<void**>(stack) + stack_bytes_ / sizeof(void*);
+  void** end = reinterpret_cast<void**>(static_cast<char*>(stack) + stack_bytes_);
   end[-2] = reinterpret_cast<void*>(entry);  // `ret` leaves the stack aligned as a call would
-  top_ = end - 8;
+  top_ = static_cast<void*>(end - 8);
 #else
   getcontext(&state_);
   state_.uc_stack.ss_sp = stack;
