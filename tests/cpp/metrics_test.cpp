@@ -149,7 +149,8 @@ double integrated_precision(const std::vector<Scored>& rows) {
   double misses = 0;
   double area = 0;
   for (const auto& [score, step] : steps) {
-    for (double t = 0.0005; t < 1 && step.first > 0; t += 0.001) {
+    for (int slice = 0; slice < 1000 && step.first > 0; ++slice) {
+      const double t = (slice + 0.5) / 1000;
       area += step.first / 1000 * (hits + t * step.first) /
               (hits + misses + t * (step.first + step.second));
     }
