@@ -133,12 +133,16 @@ cpp_booster_model <- function(handle, finish) {
     .Call(`_leanboost_cpp_booster_model`, handle, finish)
 }
 
-cpp_plan_data <- function(settings, inputs, start) {
-    .Call(`_leanboost_cpp_plan_data`, settings, inputs, start)
+cpp_choose_settings <- function(settings, inputs, start) {
+    .Call(`_leanboost_cpp_choose_settings`, settings, inputs, start)
 }
 
-cpp_plan_shape <- function(settings, rows, columns, classes, targets, eval_rows) {
-    .Call(`_leanboost_cpp_plan_shape`, settings, rows, columns, classes, targets, eval_rows)
+cpp_plan_data <- function(automatic, settings, inputs, start) {
+    .Call(`_leanboost_cpp_plan_data`, automatic, settings, inputs, start)
+}
+
+cpp_plan_shape <- function(automatic, settings, rows, columns, classes, targets, eval_rows) {
+    .Call(`_leanboost_cpp_plan_shape`, automatic, settings, rows, columns, classes, targets, eval_rows)
 }
 
 cpp_make_folds <- function(dataset, count, stratified, shuffle, seed, groups) {

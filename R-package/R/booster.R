@@ -31,7 +31,9 @@ lb_booster <- function(params = list(), data = NULL, evals = list(), objective =
                        custom_metric = NULL, init_model = NULL, ...) {
   params <- c(check_params(params), list(objective = objective, ...))
   if (!is.null(data) || is.null(init_model)) {
-    return(new_booster(dataset_fit(params, data, evals, custom_metric, init_model)))
+    fit <- dataset_fit(params, data, evals, custom_metric, init_model)
+    check_early_stopping(fit, validated = length(fit$evals) > 0L)
+    return(new_booster(fit))
   }
   if (length(evals)) {
     refuse("'evals' needs 'data'.")
@@ -83,9 +85,7 @@ add_round <- function(booster) {
 lb_update <- function(booster, data = NULL, nrounds = 1L, evals = list()) {
   check_count(nrounds, "nrounds")
   if (inherits(booster, "leanboost")) {
-    model <- lb_train(list(), data, nrounds, evals, verbose = FALSE, init_model = booster)
-    model$spec <- booster$spec
-    return(model)
+    return(lb_train(list(), data, nrounds, evals, verbose = FALSE, init_model = booster))
   }
   training <- cpp_booster_info(check_booster(booster)$handle)$training
   same_evals <- !length(evals) || identical(evals, booster$evals)

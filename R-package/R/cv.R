@@ -53,7 +53,8 @@ lb_cv <- function(params = list(), data, nrounds = NULL, nfold = 5L, prediction 
     as_callbacks(callbacks),
     if (check_flag(verbose, "verbose")) list(printing_callback(print_every_n, isTRUE(showsd)))
   )
-  result <- run_folds(fit, folds, train_folds, resolve_rounds(nrounds), callbacks)
+  fit <- with_rounds(fit, nrounds)
+  result <- run_folds(fit, folds, train_folds, fit$nrounds, callbacks)
   if (prediction) {
     result$cv_predict <- list(pred = held_out_predictions(result$models, folds, fit))
   }

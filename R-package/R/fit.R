@@ -8,14 +8,14 @@
 # From the arguments of leanboost() or lb_plan(), with every one but `x` and `y` in `args`.
 prepare_fit <- function(x, y, args) {
   args <- args[!vapply(args, is.null, NA)]
-  given <- read_fit_data(x, y, args)
+  start <- as_start(either(args[["init_model"]], args[["xgb_model"]], "init_model", "xgb_model"))
+  given <- read_fit_data(x, y, args, start$spec$recipe)
   params <- without(args, c(
     "formula", "data", "label", "weights", "base_margin", "group", "qid", "params", "eval_set",
     "monitor_training", "init_model", "xgb_model"
   ))
   params$interaction_constraints <-
     interactions_from_one(params[["interaction_constraints"]], ncol(given$x))
-  start <- as_start(either(args[["init_model"]], args[["xgb_model"]], "init_model", "xgb_model"))
   fit <- read_params(c(args[["params"]], params), given$x, weighted = FALSE)
   fit$start <- start
 
@@ -42,10 +42,10 @@ prepare_fit <- function(x, y, args) {
   fit
 }
 
-read_fit_data <- function(x, y, args) {
+read_fit_data <- function(x, y, args, earlier_recipe) {
   x <- either(x, args[["formula"]], "x", "formula")
   if (inherits(x, "formula")) {
-    return(read_formula(x, either(y, args[["data"]], "y", "data")))
+    return(read_formula(x, either(y, args[["data"]], "y", "data"), earlier_recipe))
   }
   # In leanboost(data = x, y), the unnamed target lands in `x`.
   if (!is.null(args[["data"]]) && is.null(y) && is.null(args[["label"]])) {
@@ -160,7 +160,8 @@ as_start <- function(model) {
 run_fit <- function(fit, nrounds, callbacks) {
   # A callback that was given bad arguments must fail before anything is allocated.
   force(callbacks)
-  force(nrounds)
+  fit <- with_rounds(fit, nrounds)
+  nrounds <- fit$nrounds
   booster <- NULL
   on.exit(if (!is.null(booster)) lb_reset(booster))
   booster <- new_booster(fit)

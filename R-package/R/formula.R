@@ -3,7 +3,8 @@
 # environment is not kept, since the training data usually lives there.
 
 # Returns list(x, y, offset, recipe). The recipe is NULL if every feature is a plain column.
-read_formula <- function(formula, data) {
+# A model that goes on training keeps its `earlier` recipe, so that scale() keeps its centre.
+read_formula <- function(formula, data, earlier = NULL) {
   if (length(formula) != 3L) {
     refuse("The formula needs a response, as in y ~ x.")
   }
@@ -20,6 +21,9 @@ read_formula <- function(formula, data) {
 
   home <- environment(formula) %||% globalenv()
   y <- eval(variables[[1L]], data, home)
+  if (!is.null(earlier)) {
+    features <- c(earlier$features, features)[names(features)]
+  }
   values <- evaluate_features(list(features = features, offsets = offsets, scope = home), data)
   recipe <- NULL
   if (length(offsets) || !all(vapply(features, is.name, NA))) {

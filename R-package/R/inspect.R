@@ -3,20 +3,28 @@
 #' @param model A model or booster.
 #' @param feature_names Names in place of the model's own. Unnamed features are `V1`, `V2` and so
 #'   on.
+#' @param trees Which trees, counted from 1. By default, all.
 #' @returns A data frame of the features that some split uses, the most important first: `Feature`,
 #'   and its shares of the total `Gain`, `Cover` and count of splits (`Frequency`).
 #' @examples
 #' lb_importance(leanboost(mpg ~ ., mtcars, nrounds = 10))
 #' @export
-lb_importance <- function(model, feature_names = NULL) {
+lb_importance <- function(model, feature_names = NULL, trees = NULL) {
   model <- lb_model(model)
   info <- model_info(model)
   names <- feature_names %||% feature_labels(info)
   if (!is.character(names) || length(names) != info$columns) {
     refuse("'feature_names' must hold one name for each of the ", info$columns, " features.")
   }
-  kinds <- c(Gain = "total_gain", Cover = "total_cover", Frequency = "weight")
-  totals <- lapply(kinds, cpp_importance, handle = model$handle)
+  totals <- if (is.null(trees)) {
+    kinds <- c(Gain = "total_gain", Cover = "total_cover", Frequency = "weight")
+    lapply(kinds, cpp_importance, handle = model$handle)
+  } else {
+    nodes <- tree_nodes(model, trees)
+    feature <- factor(nodes$feature + 1L, seq_len(info$columns))
+    values <- list(Gain = nodes$gain, Cover = nodes$cover, Frequency = rep(1, length(feature)))
+    lapply(values, function(x) as.vector(tapply(x, feature, sum, default = 0)))
+  }
   used <- which(totals$Frequency > 0)
   used <- used[order(-totals$Gain[used])]
   new_frame(c(list(Feature = names[used]), lapply(totals, function(x) x[used] / sum(x))))
@@ -40,14 +48,7 @@ lb_importance <- function(model, feature_names = NULL) {
 #' @export
 lb_trees <- function(model, trees = NULL, use_int_id = FALSE) {
   model <- lb_model(model)
-  nodes <- cpp_node_table(model$handle)
-  if (!is.null(trees)) {
-    count <- sum(nodes$node == 0L)
-    if (!is_whole(trees) || any(trees < 1 | trees > count)) {
-      refuse("'trees' must hold numbers from 1 to ", count, ".")
-    }
-    nodes <- lapply(nodes, `[`, nodes$tree %in% (trees - 1L))
-  }
+  nodes <- tree_nodes(model, trees)
   leaf <- nodes$left < 0L
   id <- function(node) paste0(nodes$tree, "-", node, recycle0 = TRUE)
   child <- function(node) replace(if (isTRUE(use_int_id)) node else id(node), leaf, NA)
@@ -59,4 +60,16 @@ lb_trees <- function(model, trees = NULL, use_int_id = FALSE) {
     Gain = replace(nodes$gain, leaf, nodes$value[leaf]), Cover = nodes$cover,
     Value = nodes$value, Depth = nodes$depth, Levels = nodes$levels
   ))
+}
+
+tree_nodes <- function(model, trees) {
+  nodes <- cpp_node_table(model$handle)
+  if (is.null(trees)) {
+    return(nodes)
+  }
+  count <- sum(nodes$node == 0L)
+  if (!is_whole(trees) || any(trees < 1 | trees > count)) {
+    refuse("'trees' must hold numbers from 1 to ", count, ".")
+  }
+  lapply(nodes, `[`, nodes$tree %in% (trees - 1L))
 }

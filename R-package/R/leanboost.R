@@ -12,7 +12,8 @@
 #'   `"survival:aft"`, or `"survival:cox"` on request. After a formula, the data frame.
 #' @param objective The loss, by XGBoost's name; by default it follows `y`. Or a function
 #'   `(preds, dtrain)` that returns `list(grad, hess)`, which are then multiplied by `weights`.
-#' @param nrounds The number of boosting rounds. `NULL` means 100.
+#' @param nrounds The number of boosting rounds. Without it, they and the parameters left unset
+#'   are chosen from the data; `attr(model, "params")` holds the choice.
 #' @param max_depth,learning_rate,min_child_weight,min_split_loss,reg_lambda The most used
 #'   parameters. `NULL` keeps the default: 6, 0.3, 1, 0 and 1.
 #' @param weights One weight per row or, when ranking, per group.
@@ -80,7 +81,7 @@ leanboost <- function(x = NULL, y = NULL, objective = NULL, nrounds = NULL, max_
     memory_limit = memory_limit, init_model = init_model
   )))
   fit$settings <- with_seed(fit$settings, fit$start, random = fit$inputs$holdout_fraction > 0)
-  run_fit(fit, resolve_rounds(nrounds), c(
+  run_fit(fit, nrounds, c(
     as_callbacks(callbacks),
     if (verbosity > 0) list(printing_callback(print_every_n)),
     if (!is.null(save_period)) list(checkpoint_callback(save_period, save_name))

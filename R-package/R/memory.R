@@ -24,7 +24,8 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #' Planning for `device = "cuda"` needs no GPU.
 #'
 #' @param x,y As for [leanboost()]. With `rows` and `columns`, `x` may be a list of parameters.
-#' @param ... Further arguments of [leanboost()], by their full names.
+#' @param ... Further arguments of [leanboost()], by their full names. Without `nrounds`, the plan
+#'   covers the trials that choose the settings too.
 #' @param rows,columns The shape of a dense numeric table, in place of the data.
 #' @param classes,targets,eval_rows With a shape: how many classes and target columns it has, and
 #'   how many rows are evaluated.
@@ -34,7 +35,7 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #'   and `items`, a data frame of what is held while training.
 #' @examples
 #' lb_plan(iris[1:4], iris$Species, max_depth = 4)
-#' lb_plan(rows = 34e6, columns = 100, max_bin = 63, device = "cuda")$device_bytes
+#' lb_plan(rows = 34e6, columns = 100, nrounds = 100, max_bin = 63, device = "cuda")$device_bytes
 #' @export
 lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classes = 0L,
                     targets = 1L, eval_rows = 0) {
@@ -45,17 +46,20 @@ lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classe
     y <- NULL
   }
   verbose <- (args[["verbosity"]] %||% !is.null(args[["eval_set"]])) > 0
-  args <- without(args, c("nrounds", "verbosity", "print_every_n", "callbacks"))
+  automatic <- is.null(args[["nrounds"]])
+  args <- without(
+    args, c("nrounds", "verbosity", "print_every_n", "callbacks", "save_period", "save_name")
+  )
   if (is.null(rows) && is.null(columns)) {
     args$monitor_training <- args[["monitor_training"]] %||% verbose
     fit <- prepare_fit(x, y, args)
-    plan <- cpp_plan_data(fit$settings, fit$inputs, fit$start$handle)
+    plan <- cpp_plan_data(automatic, fit$settings, fit$inputs, fit$start$handle)
   } else {
     if (!is.null(x) || !is.null(y)) {
       refuse("Give the data or its shape, not both.")
     }
     plan <- cpp_plan_shape(
-      read_params(c(args[["params"]], without(args, "params")), NULL, FALSE)$settings,
+      automatic, read_params(c(args[["params"]], without(args, "params")), NULL, FALSE)$settings,
       check_count(rows, "rows", 1, 2^53), check_count(columns, "columns", 1, 2^53),
       check_count(classes, "classes"), check_count(targets, "targets", 1),
       check_count(eval_rows, "eval_rows", 0, 2^53)

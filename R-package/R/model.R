@@ -47,7 +47,8 @@ early_stop <- function(best_round, history) {
 #'
 #' @param x,object,target,current Models from [leanboost()] or [lb_train()].
 #' @param ... Not used.
-#' @returns `summary()` returns a list with the model's size, scores and importance table.
+#' @returns `summary()` returns a list of the model's `rounds`, `trees`, `leaves`, greatest
+#'   `depth`, saved size in `bytes` and `importance` table.
 #'   `variable.names()` returns the features' names, or `NULL`. `all.equal()` returns `TRUE` only
 #'   for models that are the same bit for bit, and otherwise says what differs.
 #' @examples
@@ -67,7 +68,7 @@ print.leanboost <- function(x, ...) {
     Features = info$columns,
     Classes = toString(info$classes, width = 70),
     Targets = toString(x$spec$target_names, width = 70),
-    Parameters = toString(paste(names(settings), "=", settings, recycle0 = TRUE), width = 200),
+    Parameters = toString(paste(names(settings), "=", settings, recycle0 = TRUE), width = 400),
     `Best score` = paste(names(best), format(unname(best), digits = 6), recycle0 = TRUE)
   )
   lines <- lines[nzchar(lines)]
@@ -81,6 +82,7 @@ summary.leanboost <- function(object, ...) {
   nodes <- cpp_node_table(object$handle)
   structure(list(
     model = object,
+    rounds = model_info(object)$rounds,
     trees = sum(nodes$node == 0L),
     leaves = sum(nodes$left < 0L),
     depth = max(nodes$depth, 0L),

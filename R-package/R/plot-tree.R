@@ -29,7 +29,8 @@ plot_tree <- function(model, tree, max_depth, ...) {
     col = ifelse(is.na(nodes$Yes), "#FBE3CF", "#DCEBF5"), border = "grey40"
   )
   graphics::text(nodes$Depth, rows, labels, cex = size)
-  graphics::mtext("Yes goes up. Missing values follow the solid line.", 1, 0.5, cex = 0.8)
+  note <- "Yes goes up. Missing values follow the solid line."
+  graphics::mtext(note, 1, 0.5, cex = 0.8 * graphics::par("cex"))
   draw_titles(list(main = paste("Tree", tree)), ...)
   nodes
 }

@@ -100,30 +100,32 @@ predict_options <- function(args, type, iteration_range, handle) {
     outputmargin = "raw", predleaf = "leaf", predcontrib = "contrib",
     predinteraction = "interaction"
   )
-  flag <- function(name) check_flag(args[[name]] %||% FALSE, name)
-  types <- unique(c(setdiff(type, "response"), flags[vapply(names(flags), flag, NA)]))
+  unsupported <- c("approxcontrib", "training", "avoid_transpose")
+  switches <- c(names(flags), unsupported, "strict_shape", "reshape")
+  on <- character()
+  for (name in switches[switches %in% names(args)]) {
+    if (check_flag(args[[name]], name)) on <- c(on, name)
+  }
+  types <- unique(c(type[type != "response"], flags[names(flags) %in% on]))
   if (length(types) > 1L) {
     refuse("Ask for one type of prediction at a time, not ", quoted(types), ".")
   }
-  for (name in c("approxcontrib", "training", "avoid_transpose")) {
-    if (flag(name)) refuse("'", name, " = TRUE' is not supported.")
+  if (any(on %in% unsupported)) {
+    refuse("'", on[on %in% unsupported][1L], " = TRUE' is not supported.")
   }
-  settings <- as_settings(without(args, c(
-    names(flags), "approxcontrib", "training", "avoid_transpose", "strict_shape", "iterationrange",
-    "reshape"
-  )))
+  settings <- as_settings(without(args, c(switches, "iterationrange")))
   if ("missing" %in% names(settings)) {
     trained <- setting_number(cpp_model_info(handle)$settings, "missing", "nan")
     if (identical(setting_number(settings, "missing"), trained)) {
       settings <- without(settings, "missing")
     }
   }
-  fixed <- setdiff(names(settings), run_parameters)
+  fixed <- names(without(settings, run_parameters))
   if (length(fixed)) {
     refuse(quoted(fixed[1L]), " is set when training, and cannot change in predict().")
   }
   list(
-    type = c(types, "response")[1L], settings = settings, strict = flag("strict_shape"),
+    type = c(types, "response")[1L], settings = settings, strict = "strict_shape" %in% on,
     iteration_range =
       either(iteration_range, args[["iterationrange"]], "iteration_range", "iterationrange")
   )
@@ -149,7 +151,7 @@ output_names <- function(handle, spec, count) {
   names <- spec$target_names %||% cpp_model_classes(handle)
   if (is.null(names)) {
     quantiles <- as_params(cpp_model_info(handle)$settings)[["quantile_alpha"]]
-    names <- paste0("q", sort(quantiles), recycle0 = TRUE)
+    names <- paste0("q", quantiles, recycle0 = TRUE)
   }
   if (length(names) == count) names
 }

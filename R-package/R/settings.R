@@ -90,9 +90,15 @@ with_seed <- function(settings, start = NULL, random = FALSE) {
   c(settings, seed = as.character(draw_seed()))
 }
 
-# The one place that decides what a call without `nrounds` does.
-resolve_rounds <- function(nrounds) {
-  if (is.null(nrounds)) 100L else as.integer(check_count(nrounds, "nrounds"))
+# Gives the fit its `nrounds`. With none given, the core chooses them and the unset settings.
+with_rounds <- function(fit, nrounds) {
+  if (is.null(nrounds)) {
+    choice <- cpp_choose_settings(fit$settings, fit$inputs, fit$start$handle)
+    fit$settings <- choice$settings
+    nrounds <- choice$nrounds
+  }
+  fit$nrounds <- as.integer(check_count(nrounds, "nrounds"))
+  fit
 }
 
 # leanboost() counts columns from 1, and the core from 0.

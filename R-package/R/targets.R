@@ -37,6 +37,11 @@ plain_labels <- function(y, objective, classify) {
   if (is.data.frame(y) && ncol(y) == 1L) {
     y <- y[[1L]]
   }
+  # In byte order, so that the classes depend on neither the locale nor the language.
+  if (is.character(y) && NCOL(y) == 1L) {
+    y <- enc2utf8(as.vector(y))
+    y <- factor(y, sort(unique(y), method = "radix"))
+  }
   # Predictions are in the target's own units, and so not in the core's seconds.
   if (inherits(y, c("Date", "difftime"))) {
     y <- as.numeric(y)

@@ -9,7 +9,8 @@
 #' @param params A named list of parameters. As in `xgb.train()`, column numbers in
 #'   `interaction_constraints` count from 0 here.
 #' @param data An [lb_dataset()].
-#' @param nrounds The number of rounds to add. `NULL` means 100.
+#' @param nrounds The number of rounds to add. Without it, they and the parameters left unset
+#'   are chosen from the data; `attr(model, "params")` holds the choice.
 #' @param evals A named list of datasets to score after each round.
 #' @param objective A function `(preds, dtrain)` of the margins that returns `list(grad, hess)`,
 #'   each shaped like `preds`. It applies any weights itself; see [lb_getinfo()].
@@ -55,7 +56,7 @@ lb_train <- function(params = list(), data, nrounds = NULL, evals = list(), obje
     either(init_model, dots[["xgb_model"]], "init_model", "xgb_model")
   )
   check_early_stopping(fit, validated = length(fit$evals) > 0L)
-  run_fit(fit, resolve_rounds(nrounds), c(
+  run_fit(fit, nrounds, c(
     as_callbacks(callbacks),
     if (check_flag(verbose, "verbose")) list(printing_callback(print_every_n)),
     if (!is.null(save_period)) list(checkpoint_callback(save_period, save_name))
@@ -78,6 +79,6 @@ dataset_fit <- function(params, data, evals, metric, start) {
   fit$data <- data
   fit$evals <- check_evals(evals, "evals")
   fit$inputs <- new_inputs(data$handle, fit$evals)
-  fit$spec <- data$spec
+  fit$spec <- fit$start$spec %||% data$spec
   fit
 }

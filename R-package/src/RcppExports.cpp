@@ -365,30 +365,44 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_plan_data
-SEXP cpp_plan_data(SEXP settings, SEXP inputs, SEXP start);
-RcppExport SEXP _leanboost_cpp_plan_data(SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
+// cpp_choose_settings
+SEXP cpp_choose_settings(SEXP settings, SEXP inputs, SEXP start);
+RcppExport SEXP _leanboost_cpp_choose_settings(SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_data(settings, inputs, start));
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_settings(settings, inputs, start));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_plan_data
+SEXP cpp_plan_data(bool automatic, SEXP settings, SEXP inputs, SEXP start);
+RcppExport SEXP _leanboost_cpp_plan_data(SEXP automaticSEXP, SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_data(automatic, settings, inputs, start));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_plan_shape
-SEXP cpp_plan_shape(SEXP settings, double rows, double columns, int classes, int targets, double eval_rows);
-RcppExport SEXP _leanboost_cpp_plan_shape(SEXP settingsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP classesSEXP, SEXP targetsSEXP, SEXP eval_rowsSEXP) {
+SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes, int targets, double eval_rows);
+RcppExport SEXP _leanboost_cpp_plan_shape(SEXP automaticSEXP, SEXP settingsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP classesSEXP, SEXP targetsSEXP, SEXP eval_rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< int >::type classes(classesSEXP);
     Rcpp::traits::input_parameter< int >::type targets(targetsSEXP);
     Rcpp::traits::input_parameter< double >::type eval_rows(eval_rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_shape(settings, rows, columns, classes, targets, eval_rows));
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_shape(automatic, settings, rows, columns, classes, targets, eval_rows));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -459,8 +473,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_booster_evaluate", (DL_FUNC) &_leanboost_cpp_booster_evaluate, 1},
     {"_leanboost_cpp_booster_record", (DL_FUNC) &_leanboost_cpp_booster_record, 2},
     {"_leanboost_cpp_booster_model", (DL_FUNC) &_leanboost_cpp_booster_model, 2},
-    {"_leanboost_cpp_plan_data", (DL_FUNC) &_leanboost_cpp_plan_data, 3},
-    {"_leanboost_cpp_plan_shape", (DL_FUNC) &_leanboost_cpp_plan_shape, 6},
+    {"_leanboost_cpp_choose_settings", (DL_FUNC) &_leanboost_cpp_choose_settings, 3},
+    {"_leanboost_cpp_plan_data", (DL_FUNC) &_leanboost_cpp_plan_data, 4},
+    {"_leanboost_cpp_plan_shape", (DL_FUNC) &_leanboost_cpp_plan_shape, 7},
     {"_leanboost_cpp_make_folds", (DL_FUNC) &_leanboost_cpp_make_folds, 6},
     {"_leanboost_cpp_cross_validate", (DL_FUNC) &_leanboost_cpp_cross_validate, 8},
     {NULL, NULL, 0}

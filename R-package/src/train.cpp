@@ -1,8 +1,8 @@
 // Boosters, plans and cross-validation. R drives the rounds.
 #include "data.h"
 #include "model_handle.h"
+#include "train/automatic.hpp"
 #include "train/cross_validation.hpp"
-#include "train/plan.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;
@@ -208,24 +208,38 @@ SEXP cpp_booster_model(SEXP handle, bool finish) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_plan_data(SEXP settings, SEXP inputs, SEXP start) {
+SEXP cpp_choose_settings(SEXP settings, SEXP inputs, SEXP start) {
   return guarded([&] {
     Reader reader;
-    return write_plan(plan(read_settings(settings), read_inputs(reader, inputs),
-                           optional_model(start), r_interrupt()));
+    const Choice choice = choose_settings(read_settings(settings), read_inputs(reader, inputs),
+                                          optional_model(start), r_interrupt());
+    return Rcpp::List::create(_["settings"] = write_settings(choice.settings),
+                              _["nrounds"] = static_cast<double>(choice.rounds));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_plan_shape(SEXP settings, double rows, double columns, int classes, int targets,
-                    double eval_rows) {
+SEXP cpp_plan_data(bool automatic, SEXP settings, SEXP inputs, SEXP start) {
   return guarded([&] {
-    return write_plan(
-        plan(read_settings(settings), DataShape{.rows = static_cast<uint64_t>(rows),
-                                                .columns = static_cast<uint64_t>(columns),
-                                                .classes = static_cast<uint32_t>(classes),
-                                                .targets = static_cast<uint32_t>(targets),
-                                                .eval_rows = static_cast<uint64_t>(eval_rows)}));
+    Reader reader;
+    const Settings given = read_settings(settings);
+    const TrainingInputs data = read_inputs(reader, inputs);
+    return write_plan(automatic ? plan_automatic(given, data, optional_model(start), r_interrupt())
+                                : plan(given, data, optional_model(start), r_interrupt()));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes,
+                    int targets, double eval_rows) {
+  return guarded([&] {
+    const Settings given = read_settings(settings);
+    const DataShape shape{.rows = static_cast<uint64_t>(rows),
+                          .columns = static_cast<uint64_t>(columns),
+                          .classes = static_cast<uint32_t>(classes),
+                          .targets = static_cast<uint32_t>(targets),
+                          .eval_rows = static_cast<uint64_t>(eval_rows)};
+    return write_plan(automatic ? plan_automatic(given, shape) : plan(given, shape));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <tuple>
 
 #include "cpu/search_screen.hpp"
 
@@ -84,13 +85,11 @@ struct FeatureSearch {
               search.node.bounds, trend);
   }
 
-  // Calls visit(position, the present rows that go left) for a numeric or one-hot feature.
-  template <class Visit>
-  void for_each_position(const Visit& visit) const {
+  void try_each(Split& best) const {
     Sum left;
     for (uint32_t code = 0; code < feature.codes - (feature.categorical ? 0 : 1); ++code) {
       left = feature.categorical ? present(code) : left + present(code);
-      visit(code, left);
+      attempt(best, code, left);
     }
   }
 
@@ -150,6 +149,62 @@ struct FeatureSearch {
         .at(0);
   }
 
+  // Passes over whole runs of codes that reach no line.
+  void try_drawn(Split& best, const ThresholdLines& lines) const {
+    constexpr uint32_t kRun = 16;
+    if (feature.has_missing) attempt(best, 0, {});
+    Sum left;
+    int64_t line = lines.next(0);
+    const uint32_t end = feature.codes - 1;
+    for (uint32_t code = feature.has_missing ? 1 : 0; code < end && line < search.node.total.h;) {
+      if (code + kRun <= end) {
+        const Sum through = left + sum_of(code, code + kRun);
+        if (through.h <= line) {
+          left = through;
+          code += kRun;
+          continue;
+        }
+      }
+      for (const uint32_t stop = std::min(end, code + kRun); code < stop; ++code) {
+        left = left + cells.at(code);
+        if (left.h <= line) continue;
+        attempt(best, code, left);
+        line = lines.next(left.h);
+      }
+    }
+  }
+
+  // Adds each position's gain to every other entry, with `start` going left as well.
+  void add_votes(Sum start, double* __restrict entries, bool both_sides) const {
+    constexpr uint32_t kRun = 256;
+    // NOLINTBEGIN(*-member-init): written before they are read
+    std::array<int64_t, kRun> g;
+    std::array<int64_t, kRun> h;
+    std::array<int64_t, kRun> rows;
+    std::array<double, kRun> gains;
+    // NOLINTEND(*-member-init)
+    const SplitRules rules = search.rules;
+    const Sum total = search.node.total;
+    const Bounds bounds = search.node.bounds;
+    const double own_score = fit_weight(total, rules, bounds).score;
+    const uint32_t positions = feature.codes - (feature.categorical ? 0 : 1);
+    Sum left = start;
+    for (uint32_t first = 0; first < positions; first += kRun, entries += size_t{2} * kRun) {
+      const size_t count = std::min(kRun, positions - first);
+      for (uint32_t i = 0; i < count; ++i) {
+        left = (feature.categorical ? start : left) + present(first + i);
+        std::tie(g[i], h[i], rows[i]) = std::tie(left.g, left.h, left.rows);
+      }
+      for (size_t i = 0; i < count; ++i) {
+        gains[i] = vote_for({g[i], h[i], rows[i]}, total, own_score, rules, bounds, trend);
+      }
+      for (size_t i = 0; i < count; ++i) {
+        entries[2 * i] += gains[i];
+        if (both_sides) entries[2 * i + 1] += gains[i];
+      }
+    }
+  }
+
   // The levels that the node has, with max_cat_threshold at each end in order.
   [[nodiscard]] std::span<const Level> ordered_levels() const {
     Level* begin = search.scratch.levels;
@@ -200,9 +255,10 @@ Split BlockSearch::best(double least) const {
     const FeatureSearch one(*this, index, fields);
     if (one.feature.categorical && !is_one_hot(one.feature, rules)) {
       one.try_partitions(best);
+    } else if (const ThresholdLines lines(rules, index, one.feature, node.total); lines.drawn()) {
+      vectorised(simd, [&] { one.try_drawn(best, lines); });
     } else if (one.feature.categorical || one.feature.codes < kScreenedCodes) {
-      one.for_each_position(
-          [&](uint32_t position, Sum left) { one.attempt(best, position, left); });
+      one.try_each(best);
     } else if (one.feature.storage == Storage::column) {
       rated[waiting++] = {one.rate(screen), index};
     } else {
@@ -233,23 +289,15 @@ std::vector<uint16_t> BlockSearch::levels_of(const Split& split) const {
 
 void BlockSearch::vote(const Votes& votes) const {
   FieldSums fields;
-  const double own_score = fit_weight(node.total, rules, node.bounds).score;
   for (const uint32_t index : block.features) {
     if (!allows(node.features, index)) continue;
     const FeatureSearch one(*this, index, fields);
     double* entries = votes.entries + 2 * votes.first_code[index];
-    const auto vote = [&](Sum left) {
-      return vote_for(left, node.total, own_score, rules, node.bounds, one.trend);
-    };
-    std::array<double, 2> gains{};
-    one.for_each_position([&](size_t position, Sum left) {
-      if (position == 0 || one.feature.categorical || !one.cells.at(position).empty()) {
-        gains[0] = vote(left);
-        gains[1] = one.missing.empty() ? gains[0] : vote(left + one.missing);
-      }
-      entries[2 * position] += gains[0];
-      entries[2 * position + 1] += gains[1];
-    });
+    for (int side = 0; side < (one.missing.empty() ? 1 : 2); ++side) {
+      vectorised(simd, [&] {
+        one.add_votes(side == 0 ? Sum{} : one.missing, entries + side, one.missing.empty());
+      });
+    }
   }
 }
 

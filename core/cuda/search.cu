@@ -76,7 +76,7 @@ struct Position {
   int trend;
   Sum left;  // of the present rows
   Sum missing;
-  bool repeats;  // a lower position of this feature makes the same split
+  bool skipped;  // a lower position of this feature makes the same split, or this one is not drawn
 };
 
 // Calls visit(position) for the tile's numeric and one-hot features. A position always falls to the
@@ -117,11 +117,13 @@ __device__ void for_each_position(const TreeTables& tables, const Tile& tile, co
     const uint32_t stop = one_hot ? end : lesser(end, sums.codes() - 1);
     const int trend = trend_of(tables, index);
     Sum left = sums.present_below(begin, below);
+    const ThresholdLines lines(node.rules, index, feature, node.total);
     for (uint32_t code = begin; code < stop; ++code) {
       const Sum cell = sums.present(code);
       left = one_hot ? cell : left + cell;
-      visit(
-          Position{index, code, trend, left, sums.missing(), !one_hot && code > 0 && cell.empty()});
+      const bool repeats = !one_hot && code > 0 && cell.empty();
+      visit(Position{index, code, trend, left, sums.missing(),
+                     repeats || !lines.allow(code, left.h - cell.h, left.h)});
     }
   }
 }
@@ -158,7 +160,7 @@ __global__ void __launch_bounds__(kMaxRuns* kWarp)
     const Node node(task, settings.rules);
     subtract_if_needed(tables, task, tile);
     for_each_position(tables, tile, node, false, [&](const Position& at) {
-      if (at.repeats) return;
+      if (at.skipped) return;
       try_split(best, at.feature, at.code, at.left, at.missing, node.total, node.rules, node.bounds,
                 at.trend);
     });

@@ -55,6 +55,9 @@ struct SurveyOptions {
 
 class Scanner;  // a back end's passes over raw cells (data/scanner.hpp)
 
+// Throws InvalidArgument for a table that is empty or past the limits.
+void check_size(uint64_t rows, uint64_t columns);
+
 // Uses max_bin, max_categories and missing. Its scratch shrinks to what the budget has left, which
 // changes no result.
 Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& params,

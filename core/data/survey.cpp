@@ -22,16 +22,6 @@ uint64_t layout_bytes(uint64_t features) {
   return features * sizeof(FeatureBins) + 2 * (features / kGroupColumns + 2) * sizeof(Group);
 }
 
-void check_size(uint64_t rows, uint64_t columns) {
-  if (columns == 0) throw InvalidArgument("the data has no columns");
-  if (rows > kMaxRows) {
-    throw InvalidArgument(concat("the data has ", rows, " rows; the limit is ", kMaxRows));
-  }
-  if (columns > kMaxColumns) {
-    throw InvalidArgument(concat("the data has ", columns, " columns; the limit is ", kMaxColumns));
-  }
-}
-
 RowWeights weigh_rows(Job& job, const Targets& targets, Buffer& ranks) {
   const uint64_t rows = targets.shape.rows;
   RowWeights weights{.weights = targets.view().weights, .rows = rows, .total = rows};
@@ -151,6 +141,16 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey,
 }
 
 }  // namespace
+
+void check_size(uint64_t rows, uint64_t columns) {
+  if (columns == 0) throw InvalidArgument("the data has no columns");
+  if (rows > kMaxRows) {
+    throw InvalidArgument(concat("the data has ", rows, " rows; the limit is ", kMaxRows));
+  }
+  if (columns > kMaxColumns) {
+    throw InvalidArgument(concat("the data has ", columns, " columns; the limit is ", kMaxColumns));
+  }
+}
 
 Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& params,
               const SurveyOptions& options) {

@@ -12,7 +12,9 @@ SplitRules split_rules(const Params& params) {
           .min_child_weight = params.min_child_weight,
           .min_rows = params.min_data_in_leaf > 1 ? params.min_data_in_leaf : 0,
           .max_cat_to_onehot = params.max_cat_to_onehot,
-          .max_cat_threshold = params.max_cat_threshold};
+          .max_cat_threshold = params.max_cat_threshold,
+          .random_thresholds = params.random_thresholds,
+          .seed = params.seed};
 }
 
 Grower::Grower(TreeEngine& engine, const Params& params, const Dataset& data,

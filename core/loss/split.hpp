@@ -17,6 +17,8 @@ struct SplitRules {
   int64_t min_rows = 0;  // 0, or above 1
   uint32_t max_cat_to_onehot = 0;
   uint32_t max_cat_threshold = 0;
+  uint32_t random_thresholds = 0;
+  uint64_t seed = 0;
 };
 
 // The range that a node's weight must stay in: max_delta_step, narrowed by monotone constraints.
@@ -37,12 +39,11 @@ struct Fit {
 // The best weight within the bounds for a sum of gradients and of hessians.
 LB_SHARED Fit fit_weight(double g, double h, const SplitRules& rules, Bounds bounds) {
   const double curvature = h + rules.lambda;
-  if (curvature <= 0) return {bounds.clamp(0), 0};
-  const double pull = g > rules.alpha ? g - rules.alpha : g < -rules.alpha ? g + rules.alpha : 0;
-  const double free = -pull / curvature;
+  const double pull = g - greater(-rules.alpha, lesser(rules.alpha, g));
+  const double free = curvature > 0 ? -pull / curvature : 0;
   const double weight = bounds.clamp(free);
-  if (weight == free) return {weight, -pull * free};
-  return {weight, -(2 * (g * weight + rules.alpha * ::fabs(weight)) + curvature * weight * weight)};
+  const double held = 2 * (g * weight + rules.alpha * ::fabs(weight)) + curvature * weight * weight;
+  return {weight, weight == free ? -pull * free : -held};
 }
 
 LB_SHARED Fit fit_weight(Sum sum, const SplitRules& rules, Bounds bounds) {
@@ -53,19 +54,19 @@ LB_SHARED Fit fit_weight(Sum sum, const SplitRules& rules, Bounds bounds) {
 constexpr double kNoScore = -DBL_MAX;
 
 LB_SHARED bool can_be_child(Sum sum, const SplitRules& rules) {
-  return sum.h > 0 && static_cast<double>(sum.h) * rules.h_unit >= rules.min_child_weight &&
-         sum.rows >= rules.min_rows;
+  return (sum.h > 0) & (static_cast<double>(sum.h) * rules.h_unit >= rules.min_child_weight) &
+         (sum.rows >= rules.min_rows);
 }
 
 // The children's scores added, or kNoScore if the split is not allowed. `trend` is the feature's
-// monotone constraint: -1, 0 or 1.
+// monotone constraint: -1, 0 or 1. It has no branch, so that loops over it vectorise.
 LB_SHARED double split_score(Sum left, Sum right, const SplitRules& rules, Bounds bounds,
                              int trend) {
-  if (!can_be_child(left, rules) || !can_be_child(right, rules)) return kNoScore;
   const Fit a = fit_weight(left, rules, bounds);
   const Fit b = fit_weight(right, rules, bounds);
-  if ((trend > 0 && a.weight > b.weight) || (trend < 0 && a.weight < b.weight)) return kNoScore;
-  return a.score + b.score;
+  const bool in_order = trend * (b.weight - a.weight) >= 0;
+  const bool allowed = can_be_child(left, rules) & can_be_child(right, rules) & in_order;
+  return allowed ? a.score + b.score : kNoScore;
 }
 
 // A candidate for one node. `position` says which codes, other than the missing one, go left:
@@ -93,6 +94,35 @@ LB_SHARED bool better(const Split& a, const Split& b) {
   if (a.position != b.position) return a.position < b.position;
   return !a.missing_left && b.missing_left;
 }
+
+// Under random_thresholds, lines are drawn across a node's hessian sum, evenly from a random start,
+// and a numeric position is tried only if its own code's rows cross one. The node's sums stand for
+// the node in the draw. A feature's only threshold, and parting missing from present, always count.
+class ThresholdLines {
+ public:
+  LB_SHARED ThresholdLines(const SplitRules& rules, uint32_t index, const FeatureBins& feature,
+                           Sum total)
+      : first_(feature.has_missing ? 1 : 0) {
+    if (rules.random_thresholds == 0 || feature.categorical || feature.codes <= first_ + 2) return;
+    gap_ = greater<int64_t>(1, total.h / rules.random_thresholds);
+    start_ = static_cast<int64_t>(hash_of(rules.seed, total.g, total.h, index) >> 1) % gap_;
+  }
+
+  [[nodiscard]] LB_SHARED bool drawn() const { return gap_ != 0; }
+  // The first line at or past a sum of present rows' hessians.
+  [[nodiscard]] LB_SHARED int64_t next(int64_t h) const {
+    return start_ + (h - start_ + gap_ - 1) / gap_ * gap_;
+  }
+  // `before` and `through` are those sums without the position's own code, and with it.
+  [[nodiscard]] LB_SHARED bool allow(uint32_t position, int64_t before, int64_t through) const {
+    return !drawn() || position < first_ || next(before) < through;
+  }
+
+ private:
+  uint32_t first_;
+  int64_t gap_ = 0;
+  int64_t start_ = 0;
+};
 
 LB_SHARED bool is_one_hot(const FeatureBins& feature, const SplitRules& rules) {
   return feature.codes - (feature.has_missing ? 1 : 0) < rules.max_cat_to_onehot;

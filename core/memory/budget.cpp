@@ -12,6 +12,11 @@ namespace {
 std::array<Tally, 2> process_tallies;
 std::atomic<int64_t> reservations_until_failure{-1};
 
+bool fails_on_purpose() {
+  if (reservations_until_failure < 0) return false;
+  return reservations_until_failure-- == 0;
+}
+
 size_t index_of(Space space) { return space == Space::device ? 1 : 0; }
 
 }  // namespace
@@ -70,8 +75,7 @@ void Reservation::resize(uint64_t bytes) {
   const uint64_t more = bytes - bytes_;
   const uint64_t limit = budget_->limit().in(space_);
   Tally& tally = budget_->tallies_[index_of(space_)];
-  const bool injected = reservations_until_failure >= 0 && reservations_until_failure-- == 0;
-  if (injected || !tally.add(more, limit)) {
+  if (fails_on_purpose() || !tally.add(more, limit)) {
     throw OutOfMemory(space_ == Space::device, tally.held() + more, limit);
   }
   if (!budget_->elastic_) budget_->firm_[index_of(space_)].raise_to(tally.held());

@@ -65,7 +65,11 @@ CvResult cross_validate(const Settings& settings, const DatasetPtr& dataset,
     std::vector<std::vector<std::vector<Score>>> scores;  // by round, then fold
     for (size_t fold = 0; fold < folds.size(); ++fold) {
       Booster booster(fold_settings,
-                      {dataset, {{"train"}}, 0, folds[fold].test, "test", folds[fold].train},
+                      {.training = dataset,
+                       .evals = {{"train"}},
+                       .holdout_rows = folds[fold].test,
+                       .holdout_name = "test",
+                       .training_rows = folds[fold].train},
                       result.models[fold], interrupt);
       for (uint32_t round = begin; round < end && !stop; ++round) {
         hooks.step ? hooks.step(booster) : booster.step();

@@ -27,6 +27,7 @@ struct TrainingInputs {
   // class, and by whole groups when ranking), or the rows listed, from 0.
   double holdout_fraction = 0;
   std::vector<uint32_t> holdout_rows;
+  uint32_t holdout_part = 0;  // shares with other numbers here have no row in common
   std::string holdout_name = "validation";
   // With a hold-out, the rows to train on. Empty: all the others.
   std::vector<uint32_t> training_rows;

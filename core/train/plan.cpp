@@ -83,6 +83,19 @@ Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr
   return result;
 }
 
+TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t rows) {
+  const bool bounds = params.objective == "survival:aft";
+  const auto groups = static_cast<uint32_t>(params.objective.starts_with("rank:") ? rows : 0);
+  return {.rows = rows,
+          .label_columns = bounds ? 2 : shape.targets,
+          .wide_labels = true,
+          .bounds = bounds,
+          .weighted = true,
+          .zero_weights = true,
+          .groups = groups,
+          .largest_group = groups};
+}
+
 Plan plan(const Settings& settings, const DataShape& data) {
   if (data.rows == 0 || data.rows > kMaxRows || data.eval_rows > kMaxRows) {
     throw InvalidArgument(concat("rows must be from 1 to ", kMaxRows));
@@ -92,8 +105,6 @@ Plan plan(const Settings& settings, const DataShape& data) {
   }
   const Params params = parse_params(settings);
   const auto [job, space] = open_venue(params, {}, {});
-  const uint32_t label_columns = params.objective == "survival:aft" ? 2 : data.targets;
-  const bool ranks = params.objective.starts_with("rank:");
   std::vector<SurveyBound> bounds;
   std::vector<SetShape> sets;
   bounds.reserve(2);
@@ -102,15 +113,13 @@ Plan plan(const Settings& settings, const DataShape& data) {
     if (rows == 0) continue;
     const SurveyBound& bound =
         bounds.emplace_back(bound_survey(rows, data.columns, params, job.threads, space));
-    const auto groups = static_cast<uint32_t>(ranks ? rows : 0);
-    const TargetShape targets{rows,  label_columns, true, params.objective == "survival:aft",
-                              true,  true,          0,    groups,
-                              groups};
+    const TargetShape targets = bound_targets(params, data, rows);
     sets.push_back({&bound.layout, targets, nullptr, std::nullopt, bound.description_bytes});
     surveyed.host += bound.description_bytes + targets.bytes();
   }
   const Task task = resolve_task(params, sets[0].targets, data.classes);
-  RunShape shape(params, task, space, job.threads, sets, false);
+  RunShape shape(params, task, space, job.threads, sets, data.holds_out);
+  if (data.holds_out) shape.evaluate(0);
   if (data.eval_rows > 0) shape.evaluate(1);
   for (const SurveyBound& bound : bounds) {
     shape.survey_least = larger_of(shape.survey_least, surveyed + bound.least_scratch);

@@ -32,7 +32,11 @@ struct DataShape {
   uint32_t classes = 0;  // 0: as num_class and the objective say
   uint32_t targets = 1;
   uint64_t eval_rows = 0;
+  bool holds_out = false;  // some training rows, to validate on
 };
+
+// The most that the targets of so many rows of this shape can be.
+TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t rows);
 
 // An upper bound for any dense numeric table of this shape, weighted or not.
 Plan plan(const Settings& settings, const DataShape& shape);

@@ -30,13 +30,16 @@ void hold_out_listed(const TargetView& targets, const TrainingInputs& inputs, in
 }
 
 // Holds out a share of each stratum's units, and leaves each at least one to train on. A unit is a
-// ranking group, or else a row; a stratum is a class, or else everything.
-void hold_out_share(const TargetView& targets, uint32_t classes, double share, uint64_t seed,
-                    const RoleView& roles) {
+// ranking group, or else a row; a stratum is a class, or else everything. Under has_time the last
+// units are held out.
+void hold_out_share(const TargetView& targets, uint32_t classes, const TrainingInputs& inputs,
+                    const Params& params, const RoleView& roles) {
+  const double share = inputs.holdout_fraction;
   if (!(share > 0 && share < 1)) {
     throw InvalidArgument(concat("the share to hold out must be between 0 and 1, not ", share));
   }
   const bool grouped = targets.groups > 0;
+  if (params.has_time) classes = 0;
   const auto for_each_unit = [&](const auto& visit) {
     for (uint64_t unit = 0; unit < (grouped ? targets.groups : targets.rows); ++unit) {
       const uint64_t begin = grouped ? targets.group_begin[unit] : unit;
@@ -58,11 +61,13 @@ void hold_out_share(const TargetView& targets, uint32_t classes, double share, u
     const uint64_t taken = std::min(due, std::max<uint64_t>(size, 1) - 1);
     owed -= static_cast<double>(taken);
     held += taken;
-    dealers.emplace_back(std::vector{taken, size - taken});
+    const uint64_t earlier = std::min(taken * inputs.holdout_part, size - taken);
+    dealers.emplace_back(std::vector{size - taken - earlier, taken, earlier});
   }
   uint64_t key = 0;
   for_each_unit([&](uint64_t begin, uint64_t end, size_t stratum) {
-    if (dealers[stratum].deal(uniform(hash_of(seed, Draw::folds, key++))) != 0) return;
+    const double draw = params.has_time ? 0 : uniform(hash_of(params.seed, Draw::folds, key++));
+    if (dealers[stratum].deal(draw) != 1) return;
     std::swap_ranges(roles.training_weights + begin, roles.training_weights + end,
                      roles.held_out_weights + begin);
   });
@@ -90,8 +95,7 @@ RowRoles::RowRoles(const Job& job, const RunShape& shape, const Targets& targets
     if (inputs.holdout_rows.empty()) {
       const size_t classes =
           shape.task.multiclass ? shape.task.outputs : targets.classes.labels.size();
-      hold_out_share(training, static_cast<uint32_t>(classes), inputs.holdout_fraction,
-                     shape.params->seed, view);
+      hold_out_share(training, static_cast<uint32_t>(classes), inputs, *shape.params, view);
     } else {
       hold_out_listed(training, inputs, targets.first_row, view);
     }

@@ -226,9 +226,25 @@ def cross_validate(
     after_round: Callable[[int, list[Score], list[float]], bool],
     /,
 ) -> tuple[list[Series], list[Series], int | None, list[Model]]: ...
-def plan_data(
+def choose_settings(
     settings: Settings, training: _Data, evals: _Evals, holdout: float, start: Model | None, /
+) -> tuple[Settings, int]: ...
+def plan_data(
+    automatic: bool,
+    settings: Settings,
+    training: _Data,
+    evals: _Evals,
+    holdout: float,
+    start: Model | None,
+    /,
 ) -> dict[str, Any]: ...
 def plan_shape(
-    settings: Settings, rows: int, columns: int, classes: int, targets: int, eval_rows: int, /
+    automatic: bool,
+    settings: Settings,
+    rows: int,
+    columns: int,
+    classes: int,
+    targets: int,
+    eval_rows: int,
+    /,
 ) -> dict[str, Any]: ...

@@ -22,6 +22,7 @@ class Node(NamedTuple):
     cover: float
     value: float
     levels: list[str]  # those that go left
+    statistic: str  # the target statistic that the threshold is on, if it is on one
 
     @property
     def is_leaf(self) -> bool:
@@ -32,6 +33,10 @@ class Node(NamedTuple):
     def is_categorical(self) -> bool:
         """Whether the node splits by level."""
         return not self.is_leaf and self.threshold != self.threshold
+
+    def subject(self, names: list[str]) -> str:
+        """Give what is split: the column, or a statistic of it, as in `mean(city)`."""
+        return f"{self.statistic}({names[self.feature]})" if self.statistic else names[self.feature]
 
 
 def feature_names(model: _core.Model) -> list[str]:
@@ -76,8 +81,12 @@ def data_frame(model: _core.Model) -> Any:
         return node.tree, node.node, own, name, node.threshold, *children, gain, node.cover, levels
 
     columns = ["Tree", "Node", "ID", "Feature", "Split", "Yes", "No", "Missing", "Gain", "Cover"]
-    rows = [row(node) for tree in trees_of(model) for node in tree]
-    return pd.DataFrame(rows, columns=[*columns, "Category"])
+    nodes = [node for tree in trees_of(model) for node in tree]
+    rows = [row(node) for node in nodes]
+    frame = pd.DataFrame(rows, columns=[*columns, "Category"])
+    if any(node.statistic for node in nodes):
+        frame["Statistic"] = [node.statistic or None for node in nodes]
+    return frame
 
 
 def _statistics(node: Node, wanted: bool) -> dict[str, float]:
@@ -97,7 +106,7 @@ def _as_text(tree: list[Node], names: list[str], with_stats: bool) -> str:
             test = (
                 ":{" + ",".join(node.levels) + "}" if node.is_categorical else f"<{node.threshold}"
             )
-            text = f"[{names[node.feature]}{test}] "
+            text = f"[{node.subject(names)}{test}] "
             text += f"yes={node.left},no={node.right},missing={node.missing}"
             waiting += [tree[node.right], tree[node.left]]
         text += "".join(f",{key}={each:.9g}" for key, each in _statistics(node, with_stats).items())
@@ -114,7 +123,7 @@ def _as_json(tree: list[Node], names: list[str], with_stats: bool) -> str:
         else:
             entry |= {
                 "depth": node.depth,
-                "split": names[node.feature],
+                "split": node.subject(names),
                 "split_condition": node.levels if node.is_categorical else node.threshold,
                 "yes": node.left,
                 "no": node.right,

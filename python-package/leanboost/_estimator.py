@@ -10,7 +10,7 @@ from . import _core
 from ._custom import Custom, estimator_metrics, estimator_objective
 from ._parameters import EstimatorParameters
 from ._predict import predict
-from ._settings import canonical, prediction_params, rounds_to_run, to_settings
+from ._settings import canonical, prediction_params, to_settings
 from ._tables import as_table
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
@@ -35,7 +35,8 @@ class LeanBoostModel(EstimatorParameters):
     Parameters
     ----------
     n_estimators : int, optional
-        The rounds of boosting; 100 if not given.
+        The rounds of boosting. Without it, they and the parameters left unset are chosen from the
+        data: see `fitted_params_`.
     objective : str or callable, optional
         A callable ``objective(y_true, margins)`` gives gradients and hessians. They are multiplied
         by the rows' weights, unless it has a parameter ``sample_weight`` and so does that itself.
@@ -128,7 +129,8 @@ class LeanBoostModel(EstimatorParameters):
             qid=("eval_qid", groups.pop("eval_qid", None)),
         )
         training = self._prepare((X, Targets(y, sample_weight, base_margin, **groups)))
-        return Plan(**_core.plan_data(*self._run(training, evals, xgb_model, None).arguments()))
+        run = self._run(training, evals, xgb_model, None)
+        return Plan(**_core.plan_data(self.n_estimators is None, *run.arguments()))
 
     def predict(
         self,
@@ -163,8 +165,9 @@ class LeanBoostModel(EstimatorParameters):
             raise NotFittedError(f"this {name} is not fitted: call fit or load_model") from None
 
     def get_num_boosting_rounds(self) -> int:
-        """Give the rounds that ``fit`` runs, unless it stops early."""
-        return rounds_to_run(self.n_estimators, "n_estimators")
+        """Give the rounds that ``fit`` runs unless it stops early, or else those that it chose."""
+        given = self.n_estimators
+        return self.get_booster()._model().rounds if given is None else given
 
     def evals_result(self) -> EvalsLog:
         """Give each evaluation set's scores, round by round."""
@@ -182,6 +185,19 @@ class LeanBoostModel(EstimatorParameters):
         for series in booster._model().history:
             log.setdefault(series.set, {})[series.metric] = series.values
         self._adopt(booster, log, None)
+
+    @property
+    def fitted_params_(self) -> dict[str, Any]:
+        """The parameters, given or chosen, with which a new estimator trains this same model."""
+        booster = self.get_booster()
+        params = {"n_estimators": booster._model().rounds} | booster.params
+        return {"random_state" if name == "seed" else name: params[name] for name in params}
+
+    def __str__(self) -> str:
+        if self.n_estimators is not None or not self.__sklearn_is_fitted__():
+            return repr(self)
+        chosen = ", ".join(f"{name}={value!r}" for name, value in self.fitted_params_.items())
+        return f"{self!r}\nfitted with {chosen}"
 
     @property
     def n_features_in_(self) -> int:
@@ -295,13 +311,13 @@ class LeanBoostModel(EstimatorParameters):
         xgb_model: Any,
         feature_weights: ValuesLike,
     ) -> Self:
-        rounds = self.get_num_boosting_rounds()
         training = self._prepare(training)
         run = self._run(training, evals, xgb_model, feature_weights)
         objective = estimator_objective(self.objective) if callable(self.objective) else None
         metrics = estimator_metrics(filter(callable, self._metrics()))
         custom = Custom(objective, metrics, metrics_take_margins=objective is not None)
         log: EvalsLog = {}
+        rounds = run.settle(self.n_estimators, "n_estimators")
         booster = run_rounds(run, rounds, custom, self.callbacks, verbose, log)
         self._adopt(booster, log, training[1].label)
         return self

@@ -7,10 +7,10 @@ from typing import Any, TextIO
 
 from . import _core, _dump
 from ._predict import predict
-from ._settings import RESOURCES, prediction_params
+from ._settings import RESOURCES, prediction_params, to_params
 from ._types import FilePath, TableLike, ValuesLike
 from .dataset import feature_types_of
-from .errors import InvalidArgumentError
+from .errors import InvalidArgumentError, InvalidStateError
 
 _PREDICT_TYPES = {"value": _core.Output.response, "margin": _core.Output.margin}
 
@@ -105,9 +105,21 @@ class ModelMethods:
         options = (iteration_range, base_margin, validate_features, strict_shape, missing)
         return predict(self._model(), data, output, self._where(device), *options)
 
+    def __str__(self) -> str:
+        try:
+            params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
+        except InvalidStateError:
+            return "Booster with no model"
+        return f"Booster of {self._model().rounds} rounds, with {params}"
+
     def num_features(self) -> int:
         """Give the number of columns that the model reads."""
         return self._model().schema.columns
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The parameters, given or chosen, that shaped the model and are not at their defaults."""
+        return to_params(self._model().settings)
 
     @property
     def feature_types(self) -> list[str]:

@@ -92,6 +92,6 @@ def _node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: b
         more = f", +{len(node.levels) - 3}" if len(node.levels) > 3 else ""
         label = f"{names[node.feature]} in\n{{{', '.join(node.levels[:3])}{more}}}"
     else:
-        label = f"{names[node.feature]} < {node.threshold:.5g}"
+        label = f"{node.subject(names)} < {node.threshold:.5g}"
     label += " ..." if cut_off else ""
     return label + (f"\ngain {node.gain:.4g}, cover {node.cover:.4g}" if with_stats else "")

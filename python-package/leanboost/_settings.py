@@ -1,5 +1,6 @@
 """Writes Python's parameter values as the text that the core parses."""
 
+import contextlib
 import functools
 import numbers
 import os
@@ -12,7 +13,6 @@ from . import _core
 from ._types import Parameters, Settings
 from .errors import InvalidArgumentError
 
-_DEFAULT_ROUNDS = 100
 # What prediction takes from a Booster's or an estimator's parameters.
 RESOURCES = ("nthread", "memory_limit", "device_memory_limit")
 
@@ -28,9 +28,16 @@ def canonical(settings: Settings) -> dict[str, str]:
     return dict(_core.Params(settings).given)
 
 
-def rounds_to_run(given: object, argument: str) -> int:
-    """Decide how many rounds a call runs. Every entry point asks here."""
-    return _DEFAULT_ROUNDS if given is None else whole_number(given, argument, 2**32)
+def to_params(settings: Settings) -> dict[str, Any]:
+    """Convert back, giving numbers and flags their Python types. Lists stay text."""
+
+    def value(text: str) -> Any:
+        for number in (int, float):
+            with contextlib.suppress(ValueError):
+                return number(text)
+        return {"true": True, "false": False}.get(text, text)
+
+    return {name: value(text) for name, text in settings}
 
 
 def whole_number(given: object, argument: str, bound: int = 2**63) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._custom import Custom, Metric, Objective
 from ._progress import Progress
-from ._settings import rounds_to_run, to_settings, whole_number
+from ._settings import to_settings, whole_number
 from ._tables import host_array
 from ._targets import one_column
 from ._types import Array, EvalsLog, Parameters, ValuesLike
@@ -18,7 +18,7 @@ from .booster import Booster
 from .callback import TrainingCallback
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError
-from .training import call_settings, with_monitor
+from .training import Run, call_settings, with_monitor
 
 
 @dataclasses.dataclass
@@ -98,7 +98,9 @@ def cv(
     require_dataset(dtrain, "dtrain")
     settings = call_settings(params, dtrain, obj is not None, early_stopping_rounds, maximize)
     settings = _core.merge_settings(settings, to_settings({"eval_metric": metrics or None}))
-    rounds = rounds_to_run(num_boost_round, "num_boost_round")
+    run = Run(settings, dtrain._handle, [])
+    rounds = run.settle(num_boost_round, "num_boost_round")
+    settings = run.settings
     if folds is None:
         grouping = None if groups is None else one_column(groups, "groups")
         count, seed = whole_number(nfold, "nfold", 2**32), whole_number(seed, "seed")

@@ -58,6 +58,7 @@ def plan(
     classes: int = 0,
     targets: int = 1,
     eval_rows: int = 0,
+    automatic: bool = False,
 ) -> Plan:
     """Plan the memory of :func:`train`, from its Datasets or from a shape. No GPU is needed.
 
@@ -69,6 +70,8 @@ def plan(
         In place of `dtrain`. The plan is then an upper bound for any dense numeric table.
     classes, targets, eval_rows : int
         More of the shape. With 0 classes, the objective and ``num_class`` decide.
+    automatic : bool
+        Plan a call that gives no round count, with the trials that choose its settings.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def plan(
             whole_number(targets, "targets", 2**32),
             whole_number(eval_rows, "eval_rows"),
         ]
-        return Plan(**_core.plan_shape(settings, *shape))
+        return Plan(**_core.plan_shape(automatic, settings, *shape))
     settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
     sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]
-    return Plan(**_core.plan_data(settings, dtrain._handle, sets, 0.0, None))
+    return Plan(**_core.plan_data(automatic, settings, dtrain._handle, sets, 0.0, None))

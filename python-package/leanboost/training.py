@@ -9,7 +9,7 @@ from typing import Any
 from . import _core
 from ._custom import TRAINING_SET, Custom, Metric, Objective
 from ._progress import Progress
-from ._settings import canonical, rounds_to_run, to_settings
+from ._settings import canonical, to_settings, whole_number
 from ._types import EvalsLog, Parameters, Settings
 from .booster import Booster, ModelSource, read_model, settings_for
 from .callback import EvaluationMonitor, TrainingCallback
@@ -29,6 +29,13 @@ class Run:
     def arguments(self) -> tuple[Any, ...]:
         """Give the fields in order, as the core's calls take them."""
         return self.settings, self.training, self.evals, self.holdout, self.start
+
+    def settle(self, rounds: object, argument: str) -> int:
+        """Give the rounds to run. With none given, the core chooses them and the unset settings."""
+        if rounds is not None:
+            return whole_number(rounds, argument, 2**32)
+        self.settings, chosen = _core.choose_settings(*self.arguments())
+        return chosen
 
 
 def train(
@@ -53,7 +60,7 @@ def train(
     params : dict or list of pairs
     dtrain : Dataset
     num_boost_round : int, optional
-        The rounds to add; 100 if not given.
+        The rounds to add. Without it, they and the parameters left unset are chosen from the data.
     evals : list of (Dataset, str), optional
         Named sets to score after each round.
     obj : callable, optional
@@ -90,7 +97,7 @@ def train(
     datasets = {TRAINING_SET: dtrain} | {index: data for index, (data, _) in enumerate(sets)}
     metrics = () if custom_metric is None else (custom_metric,)
     custom = Custom(obj, metrics, obj is not None, datasets)
-    rounds = rounds_to_run(num_boost_round, "num_boost_round")
+    rounds = run.settle(num_boost_round, "num_boost_round")
     log = {} if evals_result is None else evals_result
     log.clear()
     return run_rounds(run, rounds, custom, callbacks, verbose_eval, log)

@@ -1,7 +1,7 @@
 // The Booster, its plan, and cross-validation.
 #include "dataset.hpp"
+#include "train/automatic.hpp"
 #include "train/cross_validation.hpp"
-#include "train/plan.hpp"
 
 namespace leanboost::python {
 namespace {
@@ -132,17 +132,29 @@ void bind_folds(py::module_& module) {
 }
 
 void bind_plans(py::module_& module) {
-  module.def("plan_data", [](const Settings& settings, const py::object& training,
+  module.def("choose_settings", [](const Settings& settings, const py::object& training,
+                                   const NamedSets& evals, double holdout,
+                                   const ModelHandle* start) {
+    const TrainingInputs inputs = inputs_of(training, evals, holdout);
+    const Choice choice =
+        without_gil([&] { return choose_settings(settings, inputs, model_of(start), signals()); });
+    return std::pair(choice.settings, choice.rounds);
+  });
+  module.def("plan_data", [](bool automatic, const Settings& settings, const py::object& training,
                              const NamedSets& evals, double holdout, const ModelHandle* start) {
     const TrainingInputs inputs = inputs_of(training, evals, holdout);
-    return describe_plan(
-        without_gil([&] { return plan(settings, inputs, model_of(start), signals()); }));
+    return describe_plan(without_gil([&] {
+      return automatic ? plan_automatic(settings, inputs, model_of(start), signals())
+                       : plan(settings, inputs, model_of(start), signals());
+    }));
   });
-  module.def("plan_shape", [](const Settings& settings, uint64_t rows, uint64_t columns,
-                              uint32_t classes, uint32_t targets, uint64_t eval_rows) {
-    const DataShape shape{rows, columns, classes, targets, eval_rows};
-    return describe_plan(without_gil([&] { return plan(settings, shape); }));
-  });
+  module.def(
+      "plan_shape", [](bool automatic, const Settings& settings, uint64_t rows, uint64_t columns,
+                       uint32_t classes, uint32_t targets, uint64_t eval_rows) {
+        const DataShape shape{rows, columns, classes, targets, eval_rows};
+        return describe_plan(without_gil(
+            [&] { return automatic ? plan_automatic(settings, shape) : plan(settings, shape); }));
+      });
 }
 
 }  // namespace

@@ -311,6 +311,7 @@ struct Case {
     sometimes(0.25, "colsample_bytree", {"0.7"});
     sometimes(0.25, "colsample_bylevel", {"0.7"});
     sometimes(symmetric ? 0 : 0.25, "colsample_bynode", {"0.7"});
+    sometimes(symmetric ? 0 : 0.25, "random_thresholds", {"1", "5"});
     sometimes(0.3, "min_data_in_leaf", {"5", "30"});
     sometimes(0.3, "min_child_weight", {"0", objective.starts_with("rank") ? "0.3" : "3"});
     sometimes(0.2, "reg_alpha", {"0.5"});
