@@ -15,8 +15,8 @@ def squared_error(truth, margins):
 
 def test_attributes(X, y):
     frame = pd.DataFrame(X, columns=list("abcd"))
-    model = lb.LeanBoostRegressor().fit(frame, y)
-    assert model.get_booster().num_boosted_rounds() == 100
+    model = lb.LeanBoostRegressor(n_estimators=30).fit(frame, y)
+    assert model.get_booster().num_boosted_rounds() == 30
     assert list(model.feature_names_in_) == list("abcd")
     assert model.n_features_in_ == 4
     assert model.feature_importances_.sum() == pytest.approx(1)

@@ -222,7 +222,8 @@ def test_close_and_infinite_values_are_told_apart(pair):
 
 def test_no_rows_give_an_empty_prediction(X, classes):
     model = lb.LeanBoostClassifier(n_estimators=2).fit(X, classes)
-    for empty in (X[:0], sp.csr_array(X[:0]), pd.DataFrame(X[:0]), X[:0].astype(">f4")):
+    tables = [X[:0], sp.csr_array(X[:0]), pd.DataFrame(X[:0]), X[:0].astype(">f4")]
+    for empty in [*tables, lb.Dataset(X[:0])]:
         assert model.predict(empty).shape == (0,)
         assert model.predict_proba(empty).shape == (0, 3)
         assert model.get_booster().predict(empty, pred_contribs=True).shape == (0, 3, 5)

@@ -80,7 +80,7 @@ def test_a_callback_can_stop_the_run(sets):
         def after_iteration(self, model, epoch, evals_log):
             return model.num_boosted_rounds() == 3
 
-    assert lb.train({}, sets[0], callbacks=[Stop()]).num_boosted_rounds() == 3
+    assert lb.train({}, sets[0], 9, callbacks=[Stop()]).num_boosted_rounds() == 3
 
 
 @pytest.mark.parametrize("as_pickle", [False, True])
