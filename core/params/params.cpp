@@ -123,6 +123,8 @@ void check_conflicts(const Params& params) {
     forbid(params.colsample_bynode < 1, "colsample_bynode",
            "conflicts with grow_policy='symmetric', which has one split per level; use "
            "colsample_bylevel");
+    forbid(params.random_thresholds > 0, "random_thresholds",
+           "conflicts with grow_policy='symmetric', which has one split per level");
   }
   const auto& weights = params.feature_weights;
   forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
