@@ -102,8 +102,8 @@ run_folds <- function(fit, folds, train_folds, nrounds, callbacks) {
     lapply(history, function(series) replace(series, "metric", paste0(series$metric, suffix)))
   }
   result <- list(
-    params = as_params(fit$settings), niter = last$iteration, nfeatures = ncol(fit$data),
-    folds = folds,
+    params = as_params(stating_seed(fit$settings)), niter = last$iteration,
+    nfeatures = ncol(fit$data), folds = folds,
     evaluation_log = evaluation_log(rbind(suffixed(run$mean, "_mean"), suffixed(run$sd, "_std"))),
     models = lapply(run$models, new_model, fit$spec)
   )

@@ -32,7 +32,7 @@ lb_importance <- function(model, feature_names = NULL, trees = NULL) {
 
 #' A model's trees as a data frame
 #'
-#' The columns of `xgboost::xgb.model.dt.tree()`, and three more.
+#' The columns of `xgboost::xgb.model.dt.tree()`, and four more.
 #'
 #' @param model A model or booster.
 #' @param trees Which trees, counted from 1. By default, all.
@@ -41,7 +41,8 @@ lb_importance <- function(model, feature_names = NULL, trees = NULL) {
 #'   `Feature` is `"Leaf"` at a leaf. A row goes to `Yes` if its value is below `Split` (in seconds
 #'   for dates and times) or its level is among `Levels`, to `Missing` if it has none, and otherwise
 #'   to `No`. `Gain` is the split's gain or the leaf's value; `Cover` is the sum of hessians;
-#'   `Value` is the node's value; and `Depth` is 0 at the root.
+#'   `Value` is the node's value; and `Depth` is 0 at the root. Where `Split` is on a target
+#'   statistic of the feature's levels, `Statistic` names it.
 #' @examples
 #' model <- leanboost(Sepal.Length ~ ., iris, nrounds = 2, max_depth = 2)
 #' lb_trees(model, trees = 1)
@@ -58,7 +59,8 @@ lb_trees <- function(model, trees = NULL, use_int_id = FALSE) {
     Split = replace(nodes$threshold, is.nan(nodes$threshold), NA),
     Yes = child(nodes$left), No = child(nodes$right), Missing = child(nodes$missing),
     Gain = replace(nodes$gain, leaf, nodes$value[leaf]), Cover = nodes$cover,
-    Value = nodes$value, Depth = nodes$depth, Levels = nodes$levels
+    Value = nodes$value, Depth = nodes$depth, Levels = nodes$levels,
+    Statistic = replace(nodes$statistic, !nzchar(nodes$statistic), NA)
   ))
 }
 

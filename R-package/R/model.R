@@ -5,7 +5,7 @@ new_model <- function(handle, spec = NULL) {
   model <- cpp_model_list(list(handle, spec))
   attributes(model) <- list(
     names = c("handle", "spec"),
-    params = as_params(info$settings),
+    params = as_params(stating_seed(info$settings)),
     evaluation_log = evaluation_log(info$history),
     early_stop = if (!is.na(info$best_round)) early_stop(info$best_round, info$history),
     class = "leanboost"
@@ -60,7 +60,7 @@ early_stop <- function(best_round, history) {
 #' @export
 print.leanboost <- function(x, ...) {
   info <- model_info(x)
-  settings <- info$settings[names(info$settings) != "objective"]
+  settings <- without(stating_seed(info$settings), "objective")
   best <- attr(x, "early_stop")$best_score
   lines <- c(
     Objective = info$objective,

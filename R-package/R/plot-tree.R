@@ -51,5 +51,7 @@ node_labels <- function(nodes) {
   test <- ifelse(
     is.na(nodes$Split), paste0("\nin ", levels), paste(" <", signif(nodes$Split, 6L))
   )
-  ifelse(is.na(nodes$Yes), signif(nodes$Value, 3L), paste0(shorten(nodes$Feature, 20L), test))
+  statistic <- ifelse(is.na(nodes$Statistic), "", paste0("\n", nodes$Statistic))
+  split <- paste0(shorten(nodes$Feature, 20L), statistic, test)
+  ifelse(is.na(nodes$Yes), signif(nodes$Value, 3L), split)
 }

@@ -64,9 +64,11 @@ as_params <- function(settings) {
     if (text %in% c("true", "false")) {
       return(text == "true")
     }
-    numbers <- suppressWarnings(as.numeric(strsplit(text, ",", fixed = TRUE)[[1L]]))
-    inexact <- name == "seed" && abs(numbers) > 2^53
-    if (anyNA(numbers) || inexact) text else numbers
+    if (!grepl("^[-0-9][-+0-9.e,]*$", text)) {
+      return(text)
+    }
+    numbers <- as.numeric(strsplit(text, ",", fixed = TRUE)[[1L]])
+    if (name == "seed" && abs(numbers) >= 2^53) text else numbers
   }, settings, names(settings))
 }
 
@@ -74,7 +76,13 @@ uses_randomness <- function(settings) {
   shares <- c("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
   any(vapply(shares, setting_number, 1, settings = settings, default = 1) < 1, na.rm = TRUE) ||
     identical(setting(settings, "booster"), "dart") ||
-    identical(setting(settings, "lambdarank_pair_method"), "mean")
+    identical(setting(settings, "lambdarank_pair_method"), "mean") ||
+    isTRUE(setting_number(settings, "random_thresholds", 0) > 0)
+}
+
+# The core stores no seed of 0, but passing these settings again must not draw another.
+stating_seed <- function(settings) {
+  c(settings, if (uses_randomness(settings) && !"seed" %in% names(settings)) c(seed = "0"))
 }
 
 draw_seed <- function() sample.int(.Machine$integer.max, 1L)

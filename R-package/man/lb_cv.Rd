@@ -33,7 +33,8 @@ lb_cv(
 
 \item{data}{An \code{\link[=lb_dataset]{lb_dataset()}}.}
 
-\item{nrounds}{The number of rounds to add. \code{NULL} means 100.}
+\item{nrounds}{The number of rounds to add. Without it, they and the parameters left unset
+are chosen from the data; \code{attr(model, "params")} holds the choice.}
 
 \item{nfold}{The number of folds.}
 

@@ -4,13 +4,15 @@
 \alias{lb_importance}
 \title{Feature importance}
 \usage{
-lb_importance(model, feature_names = NULL)
+lb_importance(model, feature_names = NULL, trees = NULL)
 }
 \arguments{
 \item{model}{A model or booster.}
 
 \item{feature_names}{Names in place of the model's own. Unnamed features are \code{V1}, \code{V2} and so
 on.}
+
+\item{trees}{Which trees, counted from 1. By default, all.}
 }
 \value{
 A data frame of the features that some split uses, the most important first: \code{Feature},

@@ -18,7 +18,8 @@ lb_plan(
 \arguments{
 \item{x, y}{As for \code{\link[=leanboost]{leanboost()}}. With \code{rows} and \code{columns}, \code{x} may be a list of parameters.}
 
-\item{...}{Further arguments of \code{\link[=leanboost]{leanboost()}}, by their full names.}
+\item{...}{Further arguments of \code{\link[=leanboost]{leanboost()}}, by their full names. Without \code{nrounds}, the plan
+covers the trials that choose the settings too.}
 
 \item{rows, columns}{The shape of a dense numeric table, in place of the data.}
 
@@ -37,5 +38,5 @@ Planning for \code{device = "cuda"} needs no GPU.
 }
 \examples{
 lb_plan(iris[1:4], iris$Species, max_depth = 4)
-lb_plan(rows = 34e6, columns = 100, max_bin = 63, device = "cuda")$device_bytes
+lb_plan(rows = 34e6, columns = 100, nrounds = 100, max_bin = 63, device = "cuda")$device_bytes
 }

@@ -28,7 +28,8 @@ lb_train(
 
 \item{data}{An \code{\link[=lb_dataset]{lb_dataset()}}.}
 
-\item{nrounds}{The number of rounds to add. \code{NULL} means 100.}
+\item{nrounds}{The number of rounds to add. Without it, they and the parameters left unset
+are chosen from the data; \code{attr(model, "params")} holds the choice.}
 
 \item{evals}{A named list of datasets to score after each round.}
 

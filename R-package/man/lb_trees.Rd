@@ -18,10 +18,11 @@ A data frame with a row per node. \code{Tree} and \code{Node} count from 0, and 
 \code{Feature} is \code{"Leaf"} at a leaf. A row goes to \code{Yes} if its value is below \code{Split} (in seconds
 for dates and times) or its level is among \code{Levels}, to \code{Missing} if it has none, and otherwise
 to \code{No}. \code{Gain} is the split's gain or the leaf's value; \code{Cover} is the sum of hessians;
-\code{Value} is the node's value; and \code{Depth} is 0 at the root.
+\code{Value} is the node's value; and \code{Depth} is 0 at the root. Where \code{Split} is on a target
+statistic of the feature's levels, \code{Statistic} names it.
 }
 \description{
-The columns of \code{xgboost::xgb.model.dt.tree()}, and three more.
+The columns of \code{xgboost::xgb.model.dt.tree()}, and four more.
 }
 \examples{
 model <- leanboost(Sepal.Length ~ ., iris, nrounds = 2, max_depth = 2)

@@ -22,7 +22,8 @@
 \item{...}{Not used.}
 }
 \value{
-\code{summary()} returns a list with the model's size, scores and importance table.
+\code{summary()} returns a list of the model's \code{rounds}, \code{trees}, \code{leaves}, greatest
+\code{depth}, saved size in \code{bytes} and \code{importance} table.
 \code{variable.names()} returns the features' names, or \code{NULL}. \code{all.equal()} returns \code{TRUE} only
 for models that are the same bit for bit, and otherwise says what differs.
 }

@@ -52,7 +52,8 @@ matrix or data frame gives one output per column; a \code{survival::Surv} object
 \item{objective}{The loss, by XGBoost's name; by default it follows \code{y}. Or a function
 \verb{(preds, dtrain)} that returns \code{list(grad, hess)}, which are then multiplied by \code{weights}.}
 
-\item{nrounds}{The number of boosting rounds. \code{NULL} means 100.}
+\item{nrounds}{The number of boosting rounds. Without it, they and the parameters left unset
+are chosen from the data; \code{attr(model, "params")} holds the choice.}
 
 \item{max_depth, learning_rate, min_child_weight, min_split_loss, reg_lambda}{The most used
 parameters. \code{NULL} keeps the default: 6, 0.3, 1, 0 and 1.}

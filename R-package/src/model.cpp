@@ -147,6 +147,7 @@ SEXP cpp_node_table(SEXP handle) {
         _["left"] = integers(nodes.left), _["right"] = integers(nodes.right),
         _["missing"] = integers(nodes.missing), _["threshold"] = numbers(nodes.threshold),
         _["gain"] = numbers(nodes.gain), _["cover"] = numbers(nodes.cover),
-        _["value"] = numbers(nodes.value), _["levels"] = levels);
+        _["value"] = numbers(nodes.value), _["levels"] = levels,
+        _["statistic"] = strings(nodes.statistic));
   });
 }

@@ -1,5 +1,6 @@
 # Usage: Rscript r_side.R FOLDER DEVICE
-# Trains each case of test_parity.py on the arrays in FOLDER, and predicts from Python's models.
+# Trains each case of test_parity.py on the arrays in FOLDER, and predicts from
+# Python's models.
 library(leanboost)
 
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -14,6 +15,9 @@ words <- c("pear", "caf\u00e9", "Apple", "fig", "plum", "\u6885")
 word <- words[code + 1]
 grade <- c("low", "mid", "top")[findInterval(y, c(-1, 1)) + 1]
 sparse <- Matrix::Matrix(replace(x, is.na(x) | x < 0.5, 0), sparse = TRUE)
+categories <- data.frame(
+  a = x[, 1], text = word, factor = factor(word, rev(words))
+)
 dates <- data.frame(
   day = .Date(day),
   time = .POSIXct(day * 86400 + code * 3600, tz = "UTC"),
@@ -26,20 +30,25 @@ cases <- list(
   integer_classes = list(x, as.integer(2 * code), objective = "multi:softprob"),
   multiclass = list(x, factor(grade)),
   weights = list(x, y, weights = read("weight")),
-  categories = list(data.frame(a = x[, 1], text = word, factor = factor(word, rev(words))), y),
+  categories = list(categories, y),
+  automatic = list(categories, y),
   dates = list(dates, y),
   sparse = list(sparse, y),
   targets = list(x, cbind(y, code, deparse.level = 0)),
   sampling = list(
     x, y,
     subsample = 0.7, colsample_bynode = 0.5, learning_rate = 1 / 3, seed = 11,
-    monotone_constraints = c(1, 0, -1, 0), interaction_constraints = list(1:2, 3:4)
+    monotone_constraints = c(1, 0, -1, 0),
+    interaction_constraints = list(1:2, 3:4)
   )
 )
 
 for (name in names(cases)) {
-  model <- do.call(leanboost, c(cases[[name]], nrounds = 5, device = arguments[2]))
+  case <- cases[[name]]
+  fixed <- if (name != "automatic") list(nrounds = 5, device = arguments[2])
+  model <- do.call(leanboost, c(case, fixed))
   lb_save(model, paste0(name, ".r.model"))
-  margins <- predict(lb_load(paste0(name, ".python.model")), cases[[name]][[1]], type = "raw")
+  from_python <- lb_load(paste0(name, ".python.model"))
+  margins <- predict(from_python, case[[1]], type = "raw")
   writeBin(as.vector(margins), paste0(name, ".r.margins"))
 }

@@ -57,6 +57,7 @@ def make_cases(x, y, code, day, weight):
         "sparse": (regressor, {}, {"X": sparse.csr_array(np.where(x >= 0.5, x, 0)), "y": y}),
         "targets": (regressor, {}, {"X": x, "y": np.column_stack([y, code])}),
         "sampling": (regressor, sampling, {"X": x, "y": y}),
+        "automatic": (regressor, {"n_estimators": None}, {"X": categories, "y": y}),
     }
 
 
@@ -74,7 +75,9 @@ def folder(request, tmp_path_factory):
     for name, values in ARRAYS.items():
         values.astype(float).ravel(order="F").tofile(folder / name)
     for name, (estimator, params, data) in CASES.items():
-        model = estimator(n_estimators=5, device=device, **params).fit(**data)
+        # The search for settings is too long for emulated kernels.
+        where = "cpu" if name == "automatic" else device
+        model = estimator(device=where, **{"n_estimators": 5, **params}).fit(**data)
         model.save_model(folder / f"{name}.python.model")
     script = Path(__file__).with_name("r_side.R")
     subprocess.run(["Rscript", "--vanilla", script, folder, device], check=True, timeout=300)

@@ -22,7 +22,10 @@ bytes <- function(model) lb_save(model, NULL)
 
 held <- function() unlist(lb_memory_usage()[c("host_bytes", "device_bytes")], use.names = FALSE)
 
-expect_same_model <- function(a, b) testthat::expect_identical(bytes(a), bytes(b))
+expect_same_model <- function(a, b) {
+  same <- identical(bytes(a), bytes(b))
+  testthat::expect(same, if (same) "" else toString(all.equal(lb_model(a), lb_model(b))))
+}
 
 expect_other_model <- function(a, b) testthat::expect_false(identical(lb_trees(a), lb_trees(b)))
 

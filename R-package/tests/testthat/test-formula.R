@@ -46,3 +46,11 @@ test_that("variables outside any data frame are features too", {
   expect_refused(predict(model, mtcars), "'size'")
   expect_gt(cor(predict(model, data.frame(size)), cars_y), 0.9)
 })
+
+test_that("a model that goes on training keeps its transformations", {
+  formula <- mpg ~ scale(hp) + poly(wt, 2)
+  first <- fit(formula, mtcars)
+  second <- fit(formula, mtcars[1:12, ], init_model = first)
+  expect_identical(predict(second, mtcars, iteration_range = c(1, 4)), predict(first, mtcars))
+  expect_true(all.equal(first, fit(formula, mtcars)))
+})

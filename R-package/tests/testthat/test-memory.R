@@ -49,7 +49,7 @@ test_that("every way out of a fit frees its memory", {
 })
 
 test_that("an interrupt stops a fit and frees its memory", {
-  expect_identical(run_r(
+  printed <- run_r(
     "library(leanboost)",
     "x <- matrix(runif(2e5), ncol = 4)",
     "signal <- function(...) system(paste('(sleep 0.3; kill -INT', Sys.getpid(), ') &'))",
@@ -60,7 +60,8 @@ test_that("an interrupt stops a fit and frees its memory", {
     ")",
     "after <- leanboost(x, x[, 1], nrounds = 1)",
     "writeLines(paste(result, lb_memory_usage()$host_bytes, class(after)))"
-  ), "interrupted 0 leanboost")
+  )
+  expect_identical(printed[nzchar(printed)], "interrupted 0 leanboost")
 })
 
 test_that("a dataset is counted until it is closed or collected", {
@@ -90,7 +91,8 @@ test_that("the plan bounds the peak, and a limit holds without changing the mode
   model <- fit(table$x, table$y, nthreads = 2)
   expect_lte(lb_memory_usage()$peak_host_bytes, plan$host_bytes)
   expect_gte(lb_memory_usage()$peak_host_bytes, 0.95 * plan$host_bytes)
-  expect_gte(lb_plan(list(nthread = 2), rows = 20000, columns = 4)$host_bytes, plan$host_bytes)
+  bound <- lb_plan(list(nthread = 2), nrounds = 4, rows = 20000, columns = 4)
+  expect_gte(bound$host_bytes, plan$host_bytes)
   expect_output(print(plan), plan$items$item[1])
 
   lb_reset_peak_memory()
@@ -102,9 +104,9 @@ test_that("the plan bounds the peak, and a limit holds without changing the mode
 test_that("running out of memory is a condition with the bytes needed", {
   table <- random_table(20000)
   for (device in devices) {
-    limit <- list(if (device == "cpu") c(memory_limit = "50kB") else c(device_memory_limit = "50kB"))
+    limit <- if (device == "cpu") list(memory_limit = "50kB") else list(device_memory_limit = 5e4)
     error <- expect_error(
-      fit(table$x, table$y, device = device, params = as.list(limit[[1]])),
+      fit(table$x, table$y, device = device, params = limit),
       class = "leanboost_out_of_memory"
     )
     expect_gt(error$needed, error$available)
@@ -123,4 +125,22 @@ test_that("matrices and data frames are read in place", {
     fit(features, y, nrounds = 1, max_depth = 1)
     expect_lt(gc()["Vcells", "max used"] - before, 0.25 * length(x))
   }
+})
+
+test_that("10,000 cycles of fit, predict and drop leave resident memory flat", {
+  skip_if_not(file.exists("/proc/self/status"))
+  growth_kb <- run_r(
+    "library(leanboost)",
+    "x <- data.frame(a = 1:20, b = letters[1:20])",
+    "cycle <- function(i) is.null(predict(leanboost(x, x$a, nrounds = 1, nthreads = 1), x))",
+    "resident_after <- function(cycles) {",
+    "  for (i in seq_len(cycles)) cycle(i)",
+    "  gc()",
+    "  as.numeric(gsub('[^0-9]', '', grep('VmRSS', readLines('/proc/self/status'), value = TRUE)))",
+    "}",
+    "resident <- replicate(10, resident_after(1000))",
+    "writeLines(format(resident[10] - resident[2]))"
+  )
+  # That is 250 bytes a cycle. The stretches are equal, since R's own heap grows with their length.
+  expect_lt(as.numeric(growth_kb), 2000)
 })

@@ -1,11 +1,11 @@
 model <- fit(cars_x, cars_y)
 expected <- predict(model, cars_x)
 
-expect_intact <- function(copy) {
-  testthat::expect_identical(predict(copy, cars_x), expected)
+expect_intact <- function(copy, x = as.matrix(mtcars[-1])) {
+  testthat::expect_identical(predict(copy, x), expected)
   for (version in 2:3) {
     back <- unserialize(serialize(copy, NULL, version = version))
-    testthat::expect_identical(predict(back, cars_x), expected)
+    testthat::expect_identical(predict(back, x), expected)
   }
 }
 

@@ -59,8 +59,15 @@ test_that("numbers reach the core exactly, whatever R's print options", {
   expect_identical(params$max_leaves, 1e5)
 })
 
-test_that("without nrounds there are 100", {
-  expect_output(print(leanboost(cars_x, cars_y)), "Rounds: 100")
+test_that("without nrounds, the chosen settings are reported and reproduce the model", {
+  withr::local_seed(1)
+  before <- .Random.seed
+  model <- leanboost(x, y, reg_lambda = 2)
+  expect_identical(.Random.seed, before)
+  expect_identical(attr(model, "params")$reg_lambda, 2)
+  expect_output(print(model), "learning_rate")
+  rounds <- summary(model)$rounds
+  expect_same_model(leanboost(x, y, params = attr(model, "params"), nrounds = rounds), model)
 })
 
 test_that("R's generator seeds a fit only if it asks for randomness", {

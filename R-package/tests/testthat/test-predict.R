@@ -91,6 +91,7 @@ test_that("importance sums the table of trees", {
   gain <- sort(c(tapply(splits$Gain, splits$Feature, sum)), decreasing = TRUE)
   expect_equal(setNames(importance$Gain, importance$Feature), gain / sum(gain))
   expect_equal(importance$Frequency, as.vector(proportions(table(splits$Feature))[names(gain)]))
+  expect_equal(lb_importance(model, trees = 2:3), lb_importance(lb_slice(model, 2, 3)))
   expect_identical(unique(lb_trees(model, trees = 2)$Tree), 1L)
   expect_output(print(summary(model)), paste0("4 trees.*", names(gain)[1]))
   empty <- fit(cars_x, cars_y, nrounds = 0)

@@ -38,7 +38,9 @@ test_that("Surv objects of every censoring type become bounds", {
     expect_identical(lb_getinfo(dataset, "label_upper_bound"), upper)
     lb_train(list(objective = "survival:aft"), dataset, 4)
   }
-  expect_same_model(fit(x, survival::Surv(time, event)), from_bounds(time, ifelse(event, time, Inf)))
+  expect_same_model(
+    fit(x, survival::Surv(time, event)), from_bounds(time, ifelse(event, time, Inf))
+  )
   expect_same_model(
     fit(x, survival::Surv(time, event, type = "left")), from_bounds(ifelse(event, time, 0), time)
   )

@@ -13,7 +13,9 @@ worst_error <- function(preds, dtrain) {
 }
 
 test_that("held-out rows are scored, logged and printed", {
-  printed <- capture.output(model <- leanboost(x, y, nrounds = 5, eval_set = 1:60, print_every_n = 3))
+  printed <- capture.output(
+    model <- leanboost(x, y, nrounds = 5, eval_set = 1:60, print_every_n = 3)
+  )
   expect_identical(substr(printed, 1, 3), c("[1]", "[4]", "[5]"))
   log <- attr(model, "evaluation_log")
   expect_named(log, c("iter", "train_rmse", "eval_rmse"))
@@ -57,7 +59,8 @@ test_that("lb_train scores its evaluation sets, with or without a reference", {
 test_that("a custom objective and metric stand in for the built-in ones", {
   dataset <- local_dataset(x, y)
   params <- list(base_score = 0.5, max_depth = 3)
-  model <- lb_train(params, dataset, 4, list(all = dataset), squared_error, worst_error, verbose = 0)
+  evals <- list(all = dataset)
+  model <- lb_train(params, dataset, 4, evals, squared_error, worst_error, verbose = 0)
   expect_equal(predict(model, x), predict(lb_train(params, dataset, 4), x), tolerance = 1e-6)
   log <- attr(model, "evaluation_log")
   expect_named(log, c("iter", "all_worst"))
