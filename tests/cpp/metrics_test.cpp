@@ -115,11 +115,11 @@ TEST(Metrics, OfClasses) {
   p = tied_problem({{"objective", "multi:softprob"}, {"num_class", "3"}});
   expect_metric(p, "mlogloss",
                 row_mean(p, [&](size_t row) { return -std::log(softmax(p, row, p.labels[row])); }));
-  expect_metric(
-      p, "merror", row_mean(p, [&](size_t row) {
-        const Numbers own = {p.margins[row], p.margins[p.rows + row], p.margins[2 * p.rows + row]};
-        return std::ranges::max_element(own) - own.begin() != p.labels[row];
-      }));
+  expect_metric(p, "merror", row_mean(p, [&](size_t row) {
+                  const Numbers own = {p.margins[row], p.margins[p.rows + row],
+                                       p.margins[2 * p.rows + row]};
+                  return std::ranges::max_element(own) - own.begin() != p.labels[row];
+                }));
 }
 
 struct Scored {
