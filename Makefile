@@ -21,7 +21,8 @@ export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 
 # conda's GoogleTest needs conda's C++ runtime, which may be newer than the compiler's.
-CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON -DCMAKE_EXE_LINKER_FLAGS=-L$(ENV_DIR)/lib
+CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON \
+  -DCMAKE_EXE_LINKER_FLAGS="-L$(ENV_DIR)/lib -Wl,-rpath,$(ENV_DIR)/lib"
 SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
 CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
   \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
