@@ -1,10 +1,9 @@
 #include "data/label_counter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
-
-#include "data/labels.hpp"
 
 namespace leanboost {
 
@@ -16,7 +15,9 @@ LabelCounter::LabelCounter(std::shared_ptr<Budget> budget, uint64_t most_bytes, 
 size_t LabelCounter::place_of(std::string_view label, uint64_t hash) const {
   const size_t mask = table_.size() - 1;
   size_t at = hash & mask;
-  while (table_[at] != 0 && this->label(table_[at] - 1) != label) at = (at + 1) & mask;
+  for (; table_[at] != 0; at = (at + 1) & mask) {
+    if (tag_of(table_[at]) == tag_of(hash) && this->label((table_[at] & mask) - 1) == label) break;
+  }
   return at;
 }
 
@@ -27,10 +28,18 @@ uint64_t LabelCounter::bytes_for(size_t entries, size_t text) {
 
 void LabelCounter::index_labels() {
   const size_t mask = table_.size() - 1;
-  for (uint32_t index = 0; index < size(); ++index) {
-    size_t at = hash_label(label(index)) & mask;
-    while (table_[at] != 0) at = (at + 1) & mask;
-    table_[at] = index + 1;
+  std::array<uint64_t, 64> hashes;
+  for (size_t first = 0; first < size(); first += hashes.size()) {
+    const size_t count = std::min(hashes.size(), size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_label(label(first + i));
+      __builtin_prefetch(&table_[hashes[i] & mask]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      size_t at = hashes[i] & mask;
+      while (table_[at] != 0) at = (at + 1) & mask;
+      table_[at] = tag_of(hashes[i]) | static_cast<uint32_t>(first + i + 1);
+    }
   }
 }
 
@@ -62,12 +71,11 @@ void LabelCounter::narrow() {
   index_labels();
 }
 
-bool LabelCounter::add(std::string_view label, uint64_t weight) {
-  const uint64_t hash = hash_label(label);
+bool LabelCounter::add(std::string_view label, uint64_t hash, uint64_t weight) {
   while (hash >= range_.first && hash <= range_.last) {
     const size_t at = place_of(label, hash);
     if (table_[at] != 0) {
-      entries_[table_[at] - 1].weight += weight;
+      entries_[(table_[at] & (table_.size() - 1)) - 1].weight += weight;
       return false;
     }
     const size_t room = table_.size() / 2;
@@ -75,7 +83,7 @@ bool LabelCounter::add(std::string_view label, uint64_t weight) {
     if (size() < room && end <= text_.capacity()) {
       text_.insert(text_.end(), label.begin(), label.end());
       entries_.push_back({end, weight});
-      table_[at] = static_cast<uint32_t>(size());
+      table_[at] = tag_of(hash) | static_cast<uint32_t>(size());
       return true;
     }
     const size_t entries = size() == room ? 2 * room : room;

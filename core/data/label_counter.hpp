@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/labels.hpp"
 #include "memory/budget.hpp"
 
 namespace leanboost {
@@ -23,7 +24,16 @@ class LabelCounter {
                         HashRange range = {});
 
   // Returns whether the label is new.
-  bool add(std::string_view label, uint64_t weight);
+  bool add(std::string_view label, uint64_t weight) {
+    return add(label, hash_label(label), weight);
+  }
+  bool add(std::string_view label, uint64_t hash, uint64_t weight);
+  // Whether labels of this hash are counted. If so, it starts to fetch what add() will read.
+  [[nodiscard]] bool expect(uint64_t hash) const {
+    const bool counted = hash - range_.first <= range_.last - range_.first;
+    __builtin_prefetch(&table_[counted ? hash & (table_.size() - 1) : 0]);
+    return counted;
+  }
 
   [[nodiscard]] HashRange range() const { return range_; }
   [[nodiscard]] uint64_t bytes() const { return reservation_.bytes(); }
@@ -42,6 +52,9 @@ class LabelCounter {
 
   [[nodiscard]] size_t place_of(std::string_view label, uint64_t hash) const;
   [[nodiscard]] static uint64_t bytes_for(size_t entries, size_t text);
+  [[nodiscard]] uint32_t tag_of(uint64_t hash) const {
+    return static_cast<uint32_t>(hash & ~(table_.size() - 1));
+  }
   void index_labels();
   void narrow();
   void grow(size_t entries, size_t text);
@@ -51,7 +64,9 @@ class LabelCounter {
   HashRange range_;
   std::vector<char> text_;
   std::vector<Entry> entries_;
-  std::vector<uint32_t> table_;  // open addressing: an index plus one, or 0
+  // Open addressing. 0, or an index plus one under the bits of its hash that its place does not
+  // give.
+  std::vector<uint32_t> table_;
 };
 
 }  // namespace leanboost

@@ -143,11 +143,26 @@ class LevelTally {
     if (column.type != CellType::text && column.texts && column.texts->size() <= kBlockRows) {
       return count_codes(*counter, column, rows, first_row);
     }
-    LabelText room;
-    for (size_t row = rows.begin; row < rows.end; ++row) {
-      const uint32_t weight = weights_.weight(first_row + row);
-      if (weight == 0) continue;
-      if (const auto label = read_label(column, row, missing_, room)) counter->add(*label, weight);
+    // Labels wait in runs, so that their cache misses in a large counter overlap.
+    struct Waiting {
+      LabelText room;
+      std::string_view label;
+      uint64_t hash;
+      uint32_t weight;
+    };
+    std::array<Waiting, 32> run;
+    for (size_t row = rows.begin; row < rows.end;) {
+      size_t filled = 0;
+      for (; row < rows.end && filled < run.size(); ++row) {
+        Waiting& next = run[filled];
+        next.weight = weights_.weight(first_row + row);
+        const auto label = read_label(column, row, missing_, next.room);
+        if (next.weight == 0 || !label) continue;
+        next.label = *label;
+        next.hash = hash_label(*label);
+        filled += counter->expect(next.hash) ? 1 : 0;
+      }
+      for (size_t i = 0; i < filled; ++i) counter->add(run[i].label, run[i].hash, run[i].weight);
     }
   }
 

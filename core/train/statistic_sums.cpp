@@ -16,17 +16,20 @@ __extension__ using Wide = __int128;
 // What is summed for each level and fold: these two, then each weighted signal.
 enum Part : uint32_t { kRows, kWeight, kFirstMean };
 
+constexpr uint64_t kRowsPerPoll = 1 << 16;
+
 // A level needs this many rows to train as itself. One row alone is what an unseen level is like.
 constexpr int kLeastRows = 2;
 
 // The rows' weights and signals as integers.
 class Signals {
  public:
-  Signals(const StatisticShape& shape, const TargetView& targets)
+  Signals(Job& job, const StatisticShape& shape, const TargetView& targets)
       : signal_(shape.signal), means_(shape.means), targets_(targets) {
     std::array<double, kMaxStatistics> largest{};
     double heaviest = 0;
     for (uint64_t row = 0; row < targets.rows; ++row) {
+      if (row % kRowsPerPoll == 0) job.interrupt.poll();
       if (targets.weight(row) == 0) continue;
       heaviest = std::max<double>(heaviest, targets.weight(row));
       visit(row, [&](uint32_t mean, double value) {
@@ -182,12 +185,14 @@ class ColumnSums {
 
 }  // namespace
 
-void deal_folds(const TargetView& training, const uint32_t* keys, uint64_t seed, uint8_t* folds) {
+void deal_folds(Job& job, const TargetView& training, const uint32_t* keys, uint64_t seed,
+                uint8_t* folds) {
   const uint64_t salt = hash_of(seed, Draw::statistic_folds);
   const bool grouped = training.groups > 0;
   for (uint64_t unit = 0; unit < (grouped ? training.groups : training.rows); ++unit) {
     const uint64_t begin = grouped ? training.group_begin[unit] : unit;
     const uint64_t end = grouped ? training.group_begin[unit + 1] : unit + 1;
+    if (unit % kRowsPerPoll == 0) job.interrupt.poll();
     if (begin == end) continue;
     const auto fold = static_cast<uint8_t>(hash_of(salt, keys ? keys[begin] : begin) % kFolds);
     for (uint64_t row = begin; row < end; ++row) {
@@ -203,7 +208,7 @@ uint64_t sum_bytes(const StatisticShape& shape) {
 
 void fit_statistics(Job& job, const StatisticShape& shape, const SumInputs& inputs,
                     const SumScratch& scratch, std::span<const FoldTable<float>> tables) {
-  const Signals signals(shape, inputs.targets);
+  const Signals signals(job, shape, inputs.targets);
   const std::vector<RowRange> pages = inputs.data.bins.pages(scratch.page_bytes);
   const uint64_t each = sum_bytes(shape);
   for (size_t first = 0; first < shape.columns.size(); first += scratch.columns) {

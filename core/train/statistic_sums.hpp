@@ -16,7 +16,8 @@ constexpr uint32_t kFolds = 5;
 constexpr uint8_t kNoFold = kFolds;
 
 // Writes each row's fold. A ranking group's rows share one. `keys` is as in RoleView.
-void deal_folds(const TargetView& training, const uint32_t* keys, uint64_t seed, uint8_t* folds);
+void deal_folds(Job& job, const TargetView& training, const uint32_t* keys, uint64_t seed,
+                uint8_t* folds);
 
 // One column's statistics as rows see them: [place][fold or kNoFold][statistic].
 template <class T>

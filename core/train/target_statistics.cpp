@@ -176,7 +176,7 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
   Arena arena(job, plan.measure());
   const Scratch scratch = plan.lay_out(arena);
 
-  deal_folds(roles.training, roles.view.keys, shape.params->seed, scratch.folds);
+  deal_folds(job, roles.training, roles.view.keys, shape.params->seed, scratch.folds);
   fit_statistics(job, statistics,
                  {*sources[0], roles.training, scratch.folds, shape.params->target_smoothing},
                  scratch.sums, scratch.values);

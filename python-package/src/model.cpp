@@ -86,7 +86,7 @@ py::dict nodes(const ModelHandle& self) {
                   "feature"_a = table.feature, "left"_a = table.left, "right"_a = table.right,
                   "missing"_a = table.missing, "threshold"_a = table.threshold,
                   "gain"_a = table.gain, "cover"_a = table.cover, "value"_a = table.value,
-                  "levels"_a = table.levels);
+                  "levels"_a = table.levels, "statistic"_a = table.statistic);
 }
 
 // A read-only property from a member of the model.

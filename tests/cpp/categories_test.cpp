@@ -43,8 +43,8 @@ std::vector<float> training_means(const Sample& sample) {
   const auto levels = static_cast<uint32_t>(data->schema->features[1].levels.size());
   const StatisticShape shape{{{1, levels}}, Signal::labels, 1};
   std::vector<uint8_t> folds(sample.rows);
-  deal_folds(data->targets.view(), nullptr, 0, folds.data());
   Job job;
+  deal_folds(job, data->targets.view(), nullptr, 0, folds.data());
   const Buffer sums(job, Space::host, sum_bytes(shape));
   std::vector<float> values(FoldTable<float>::size(shape.columns[0], 2));
   const FoldTable<float> table{values.data(), 2};
@@ -76,6 +76,48 @@ TEST(Statistics, ConstantAndUniqueLevelsAreZeroInEveryFold) {
   EXPECT_EQ(training_means(sample), std::vector<float>(200));
   for (size_t row = 0; row < sample.rows; ++row) sample.cells[3 * row + 1] = double(row);
   EXPECT_EQ(training_means(sample), std::vector<float>(200));
+}
+
+TEST(Statistics, AQuerysRowsShareAFold) {
+  const Sample sample = make_sample(1, 1000, 1, "rank:ndcg");
+  const DatasetPtr data = make_dataset(raw_data(sample), {}, nullptr, false);
+  std::vector<uint8_t> folds(sample.rows);
+  Job job;
+  deal_folds(job, data->targets.view(), nullptr, 0, folds.data());
+  for (size_t row = 0; row < sample.rows; ++row) EXPECT_EQ(folds[row], folds[row / 20 * 20]);
+  for (uint8_t fold = 0; fold < kFolds; ++fold) EXPECT_GT(std::ranges::count(folds, fold), 0);
+}
+
+TEST(Statistics, RowsOfWeightZeroChangeNothing) {
+  Sample all = with_levels(16, 600, 150);
+  Sample kept{.columns = 3, .categorical = all.categorical, .labels = {{}}};
+  for (size_t row = 0; row < all.rows; ++row) {
+    if (all.weights.emplace_back(row % 3) == 0) continue;
+    kept.cells.insert(kept.cells.end(), &all.cells[3 * row], &all.cells[3 * row] + 3);
+    kept.labels[0].push_back(all.labels[0][row]);
+    kept.weights.push_back(all.weights[row]);
+    ++kept.rows;
+  }
+  EXPECT_TRUE(same_model(fit(kStatistics, all, 3), fit(kStatistics, kept, 3)));
+}
+
+TEST(Statistics, EveryObjectiveHasMeansThatTellLevelsApart) {
+  for (const std::string objective : kObjectives) {
+    SCOPED_TRACE(objective);
+    Sample sample = make_sample(17, 600, 6, objective, true);
+    for (size_t row = 0; row < sample.rows; ++row) {  // column 4 gets two levels for each label
+      const double label = std::fabs(sample.labels[0][row]);
+      sample.cells[6 * row + 4] = 2 * std::floor(3 * std::min(label, 9.0)) + double(row % 2);
+    }
+    Settings settings = kStatistics + Settings{{"objective", objective}};
+    if (objective == "reg:quantileerror") settings.emplace_back("quantile_alpha", "0.5");
+    const ColumnStatistics tables = fit(settings, sample, 1)->statistics->at(0);
+    EXPECT_EQ(tables.count(), objective.starts_with("multi")      ? 4U
+                              : objective.starts_with("survival") ? 3U
+                                                                  : 2U);
+    const auto [low, high] = std::ranges::minmax(tables.table(tables.count() - 1));
+    EXPECT_GT(high - low, 0.2);
+  }
 }
 
 TEST(Statistics, TablesFollowTheFormula) {

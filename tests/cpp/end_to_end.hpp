@@ -324,6 +324,7 @@ struct Case {
     sometimes(linear ? 0 : 0.3, "monotone_constraints", {"1,-1,0"});
     sometimes(linear ? 0 : 0.2, "max_delta_step", {"0.4"});
     if (sometimes(0.25, "booster", {"dart"})) sometimes(1, "rate_drop", {"0.5"});
+    sometimes(0.4, "target_statistics", {"2", "5"});
   }
 };
 
