@@ -21,7 +21,9 @@ def test_statistics_learn_from_levels_and_ignore_ids():
     predictions = model.predict(X.iloc[test])
     assert np.std(predictions - y[test]) < 0.65  # 1.1 without the shop
     assert model.feature_importances_[2] == 0
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X.iloc[test]), predictions)
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict(X.iloc[test]), predictions
+    )
 
     unknown = X.iloc[[0, 0]].assign(shop=["never seen", None])
     assert np.ptp(model.predict(unknown)) == 0
