@@ -27,6 +27,10 @@ file(GLOB common CONFIGURE_DEPENDS */*.cpp)
 list(FILTER common EXCLUDE REGEX "/runtime/no_cuda.cpp$")
 add_library(leanboost_common OBJECT ${common})
 target_link_libraries(leanboost_common PUBLIC leanboost_headers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It takes the intrinsics' own undefined vectors for uninitialised variables.
+  target_compile_options(leanboost_common PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
 target_include_directories(leanboost_common SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
 
 if(NOT LEANBOOST_CUDA STREQUAL "OFF")

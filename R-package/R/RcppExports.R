@@ -141,8 +141,8 @@ cpp_plan_data <- function(automatic, settings, inputs, start) {
     .Call(`_leanboost_cpp_plan_data`, automatic, settings, inputs, start)
 }
 
-cpp_plan_shape <- function(automatic, settings, rows, columns, classes, targets, eval_rows) {
-    .Call(`_leanboost_cpp_plan_shape`, automatic, settings, rows, columns, classes, targets, eval_rows)
+cpp_plan_shape <- function(automatic, settings, rows, columns, classes, targets, eval_rows, weighted, double_labels) {
+    .Call(`_leanboost_cpp_plan_shape`, automatic, settings, rows, columns, classes, targets, eval_rows, weighted, double_labels)
 }
 
 cpp_make_folds <- function(dataset, count, stratified, shuffle, seed, groups) {

@@ -29,6 +29,8 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #' @param rows,columns The shape of a dense numeric table, in place of the data.
 #' @param classes,targets,eval_rows With a shape: how many classes and target columns it has, and
 #'   how many rows are evaluated.
+#' @param weighted,double_labels With a shape, for a GPU: whether the rows have weights, or labels
+#'   that single precision would round. A plan for the CPU allows for both in any case.
 #' @returns A list of class `lb_plan`: the peak (`host_bytes`, `device_bytes`); the smallest limits
 #'   that the fit accepts (`min_host_bytes`, `min_device_bytes`); whether it `fits` the limits
 #'   given; `spill_bytes` on disk; `model_bytes_per_round`, the most that a round adds to the model;
@@ -38,7 +40,7 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #' lb_plan(rows = 34e6, columns = 100, nrounds = 100, max_bin = 63, device = "cuda")$device_bytes
 #' @export
 lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classes = 0L,
-                    targets = 1L, eval_rows = 0) {
+                    targets = 1L, eval_rows = 0, weighted = FALSE, double_labels = FALSE) {
   args <- list(...)
   if (is.list(x) && !is.object(x)) {
     args <- c(args, list(params = x))
@@ -62,7 +64,8 @@ lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classe
       automatic, read_params(c(args[["params"]], without(args, "params")), NULL, FALSE)$settings,
       check_count(rows, "rows", 1, 2^53), check_count(columns, "columns", 1, 2^53),
       check_count(classes, "classes"), check_count(targets, "targets", 1),
-      check_count(eval_rows, "eval_rows", 0, 2^53)
+      check_count(eval_rows, "eval_rows", 0, 2^53), check_flag(weighted, "weighted"),
+      check_flag(double_labels, "double_labels")
     )
   }
   plan$items <- new_frame(plan$items)

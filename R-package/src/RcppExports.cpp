@@ -391,8 +391,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_plan_shape
-SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes, int targets, double eval_rows);
-RcppExport SEXP _leanboost_cpp_plan_shape(SEXP automaticSEXP, SEXP settingsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP classesSEXP, SEXP targetsSEXP, SEXP eval_rowsSEXP) {
+SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes, int targets, double eval_rows, bool weighted, bool double_labels);
+RcppExport SEXP _leanboost_cpp_plan_shape(SEXP automaticSEXP, SEXP settingsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP classesSEXP, SEXP targetsSEXP, SEXP eval_rowsSEXP, SEXP weightedSEXP, SEXP double_labelsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
@@ -402,7 +402,9 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type classes(classesSEXP);
     Rcpp::traits::input_parameter< int >::type targets(targetsSEXP);
     Rcpp::traits::input_parameter< double >::type eval_rows(eval_rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_shape(automatic, settings, rows, columns, classes, targets, eval_rows));
+    Rcpp::traits::input_parameter< bool >::type weighted(weightedSEXP);
+    Rcpp::traits::input_parameter< bool >::type double_labels(double_labelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_shape(automatic, settings, rows, columns, classes, targets, eval_rows, weighted, double_labels));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -475,7 +477,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_booster_model", (DL_FUNC) &_leanboost_cpp_booster_model, 2},
     {"_leanboost_cpp_choose_settings", (DL_FUNC) &_leanboost_cpp_choose_settings, 3},
     {"_leanboost_cpp_plan_data", (DL_FUNC) &_leanboost_cpp_plan_data, 4},
-    {"_leanboost_cpp_plan_shape", (DL_FUNC) &_leanboost_cpp_plan_shape, 7},
+    {"_leanboost_cpp_plan_shape", (DL_FUNC) &_leanboost_cpp_plan_shape, 9},
     {"_leanboost_cpp_make_folds", (DL_FUNC) &_leanboost_cpp_make_folds, 6},
     {"_leanboost_cpp_cross_validate", (DL_FUNC) &_leanboost_cpp_cross_validate, 8},
     {NULL, NULL, 0}

@@ -231,14 +231,16 @@ SEXP cpp_plan_data(bool automatic, SEXP settings, SEXP inputs, SEXP start) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes,
-                    int targets, double eval_rows) {
+                    int targets, double eval_rows, bool weighted, bool double_labels) {
   return guarded([&] {
     const Settings given = read_settings(settings);
     const DataShape shape{.rows = static_cast<uint64_t>(rows),
                           .columns = static_cast<uint64_t>(columns),
                           .classes = static_cast<uint32_t>(classes),
                           .targets = static_cast<uint32_t>(targets),
-                          .eval_rows = static_cast<uint64_t>(eval_rows)};
+                          .eval_rows = static_cast<uint64_t>(eval_rows),
+                          .weighted = weighted,
+                          .double_labels = double_labels};
     return write_plan(automatic ? plan_automatic(given, shape) : plan(given, shape));
   });
 }

@@ -31,7 +31,7 @@ struct EngineShape {
   uint32_t max_cat_threshold = 0;  // 0 without categorical features
   bool counts_rows = false;        // SplitRules::min_rows is set
   bool feature_masks = false;      // some node may have one
-  bool symmetric = false;
+  bool symmetric = false;          // some tree may be
   // 0: every set is resident where the back end reads it. Otherwise the sets that are not (spilled
   // ones and, for a GPU, any not placed on it) are read in pages of this size.
   uint64_t page_bytes = 0;
@@ -45,7 +45,7 @@ struct EngineInput {
   const uint32_t* keys = nullptr;  // each row's rank among rows of positive weight; null: its index
   double total_weight = 0;
   std::span<const int8_t> trends;  // empty, or each feature's monotone constraint
-  SplitRules rules;                // without the units, which each tree's scale gives
+  SplitRules rules;                // without what each tree's start and scale give
 };
 
 // A bit per feature, set where it may be split on. Empty: all may.
@@ -68,6 +68,9 @@ struct TreeStart {
   uint32_t sample_limit = UINT32_MAX;
   uint32_t rounding_salt = 0;
   FeatureMask features;  // holds every node's mask; other features' histograms may be left out
+  // These two are the same for all trees that begin together.
+  bool symmetric = false;
+  uint32_t random_thresholds = 0;
 };
 
 struct TreeRoot {

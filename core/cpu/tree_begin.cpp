@@ -121,6 +121,8 @@ int row_shift_of(const TreeRoot& root) {
 
 void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
   job_.interrupt.poll();
+  voting_ = starts[0].symmetric;
+  rules_.random_thresholds = starts[0].random_thresholds;
   const auto rows = static_cast<uint32_t>(bins_.rows);
   const size_t blocks = divide_up(rows, kBlockRows);
   std::vector<Tally> tallies(starts.size() * blocks);

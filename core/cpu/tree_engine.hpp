@@ -137,6 +137,7 @@ class Engine final : public TreeEngine {
   std::vector<int8_t> trends_;
   SplitRules rules_;
   Votes votes_;
+  bool voting_ = false;
   uint64_t row_cost_;  // the additions for one row
   std::vector<FamilyWork> works_;
   std::array<std::mutex, 61> locks_;

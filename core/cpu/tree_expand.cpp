@@ -31,7 +31,7 @@ void Engine::expand(std::span<Family> families) {
   for (Family& family : families) cost += cost_of(works_.emplace_back(FamilyWork{&family}));
   const Crew crew = crew_for(cost);
   // Votes add up in order, and a spilled page is to be read once for the whole batch.
-  if (votes_.entries != nullptr || sets_[0].store->placement() == Placement::spilled) {
+  if (voting_ || sets_[0].store->placement() == Placement::spilled) {
     return grow_families(crew, works_);
   }
 
@@ -52,7 +52,7 @@ void Engine::grow_families(Crew crew, std::span<FamilyWork> works) {
   choose_builds(crew, works);
   fill_by_rows(crew, works);
   const size_t blocks = layout_.blocks.size();
-  if (votes_.entries != nullptr) {
+  if (voting_) {
     return run(crew, blocks, [&](size_t block, int worker) {
       for (FamilyWork& work : works) search_block(work, static_cast<uint32_t>(block), worker);
     });
@@ -241,7 +241,7 @@ void Engine::search_block(FamilyWork& work, uint32_t index, int worker) {
                              lane.rules,
                              trends_,
                              buffers_.workers[worker].search};
-    if (votes_.entries != nullptr) {
+    if (voting_) {
       search.vote(votes_);
       continue;
     }

@@ -77,6 +77,8 @@ uint32_t GpuTreeEngine::mark_active_tiles(FeatureMask features, std::span<uint8_
 
 void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
   job_.interrupt.poll();
+  symmetric_ = starts[0].symmetric;
+  settings_.rules.random_thresholds = starts[0].random_thresholds;
   mail_.clear();
   const std::span tasks = mail_.add<StartTask>(starts.size());
   mail_.end_answer();

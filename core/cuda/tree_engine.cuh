@@ -50,7 +50,7 @@ class GpuTreeEngine final : public TreeEngine {
   Gpu& gpu_;
   std::vector<BinnedShape> sets_;
   const BinLayout& layout_;
-  bool symmetric_;
+  bool symmetric_;  // the trees in the making; before any, whether some may be
   double total_weight_;
   TreeArrays arrays_;
   TreeTables tables_;

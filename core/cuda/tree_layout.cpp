@@ -110,7 +110,7 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   TreeArrays arrays = measure_histograms(shape);
   const uint64_t tiles = arrays.tile_count;
   const uint64_t voters = shape.symmetric ? features : 0;
-  const uint64_t searches = shape.symmetric ? 1 : 2 * uint64_t{shape.batch};
+  const uint64_t searches = 2 * uint64_t{shape.batch};
   arrays.mail_bytes = mail_bytes(shape, arrays);
   arrays.bins = take_page_arrays(arena, shape);
   arrays.orders = arena.take<uint32_t>("row order", lanes * 2 * layout.rows);

@@ -5,6 +5,27 @@
 #include "base/error.hpp"
 
 namespace leanboost {
+namespace {
+
+struct TreeStyle {
+  bool symmetric = false;
+  uint32_t max_depth = 0;
+  uint32_t random_thresholds = 0;
+};
+
+// Each kind of tree in a mix errs in its own way, so together they do as an average of models does.
+TreeStyle style_of(const Params& params, uint32_t round) {
+  const uint32_t depth = params.max_depth;
+  if (params.grow_policy != GrowPolicy::mixed) {
+    return {params.grow_policy == GrowPolicy::symmetric, depth, params.random_thresholds};
+  }
+  if (round % 3 == 0) return {true, depth};
+  if (round % 3 == 1)
+    return {false, depth, params.random_thresholds > 0 ? params.random_thresholds : 2};
+  return {false, depth - depth / 3};
+}
+
+}  // namespace
 
 SplitRules split_rules(const Params& params) {
   return {.lambda = params.reg_lambda,
@@ -13,7 +34,6 @@ SplitRules split_rules(const Params& params) {
           .min_rows = params.min_data_in_leaf > 1 ? params.min_data_in_leaf : 0,
           .max_cat_to_onehot = params.max_cat_to_onehot,
           .max_cat_threshold = params.max_cat_threshold,
-          .random_thresholds = params.random_thresholds,
           .seed = params.seed};
 }
 
@@ -32,14 +52,15 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   const auto lanes = static_cast<uint32_t>(gradients.size());
   slots_.clear();
   saplings_.clear();
+  const TreeStyle style = style_of(params_, round);
   std::vector<TreeStart> starts;
   for (uint32_t lane = 0; lane < lanes; ++lane) {
     const uint64_t key = hash_of(params_.seed, round, first_tree + lane);
-    Sapling& sapling = saplings_.emplace_back(params_, data_, constraints_, key);
+    Sapling& sapling = saplings_.emplace_back(params_, data_, constraints_, key, style.max_depth);
     starts.push_back({gradients[lane], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
                       static_cast<uint32_t>(params_.subsample * UINT32_MAX),
                       static_cast<uint32_t>(hash_of(key, Draw::rounding)),
-                      sapling.sampler().tree_mask()});
+                      sapling.sampler().tree_mask(), style.symmetric, style.random_thresholds});
   }
   std::vector<TreeRoot> roots(lanes);
   engine_.begin(starts, roots);
@@ -51,7 +72,7 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     saplings_[lane].plant(lane, roots[lane], split_rules(params_), options_.bounds);
   }
 
-  if (params_.grow_policy == GrowPolicy::symmetric) {
+  if (style.symmetric) {
     grow_symmetric();
   } else {
     std::vector<Request> requests;

@@ -127,7 +127,7 @@ void Grower::grow_symmetric() {
   if (sapling.may_split(sapling[0])) requests.push_back({&sapling[0], false});
   std::vector<uint32_t> used;
   for (uint32_t level = 0; !requests.empty(); ++level) {
-    std::vector<uint32_t> features = sapling.sampler().node_mask(level, 0);
+    std::vector<uint32_t> features = sapling.sampler().node_mask(level, level);
     constraints_.restrict_to_path(used, features);
     expand(requests, &features);
     Split split = engine_.elect();

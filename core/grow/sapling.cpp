@@ -21,8 +21,12 @@ Rule rule_of(const Split& split, const FeatureBins& feature, const std::vector<u
 }
 
 Sapling::Sapling(const Params& params, const Dataset& data, const Constraints& constraints,
-                 uint64_t key)
-    : params_(params), data_(data), constraints_(constraints), sampler_(params, data, key) {}
+                 uint64_t key, uint32_t max_depth)
+    : params_(params),
+      data_(data),
+      constraints_(constraints),
+      max_depth_(max_depth),
+      sampler_(params, data, key) {}
 
 void Sapling::plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules, Bounds bounds) {
   scale_ = root.scale;
@@ -33,7 +37,7 @@ void Sapling::plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules
 }
 
 bool Sapling::may_split(const Bud& bud) const {
-  return (params_.max_depth == 0 || bud.depth < params_.max_depth) && params_.max_leaves != 1 &&
+  return (max_depth_ == 0 || bud.depth < max_depth_) && params_.max_leaves != 1 &&
          bud.total.h > 1 && bud.total.rows >= 2 * rules_.min_rows &&
          static_cast<double>(bud.total.h) * rules_.h_unit >= 2 * rules_.min_child_weight;
 }

@@ -41,7 +41,8 @@ struct GrownTree {
 
 class Sapling {
  public:
-  Sapling(const Params& params, const Dataset& data, const Constraints& constraints, uint64_t key);
+  Sapling(const Params& params, const Dataset& data, const Constraints& constraints, uint64_t key,
+          uint32_t max_depth);
 
   void plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules, Bounds bounds);
   Bud& operator[](uint32_t index) { return buds_[index]; }
@@ -63,6 +64,7 @@ class Sapling {
   const Params& params_;
   const Dataset& data_;
   const Constraints& constraints_;
+  uint32_t max_depth_;
   FeatureSampler sampler_;
   GradientScale scale_;
   SplitRules rules_;

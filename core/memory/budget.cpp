@@ -79,14 +79,14 @@ void Reservation::resize(uint64_t bytes) {
     throw OutOfMemory(space_ == Space::device, tally.held() + more, limit);
   }
   if (!budget_->elastic_) budget_->firm_[index_of(space_)].raise_to(tally.held());
-  process_tallies[index_of(space_)].add(more, kUnlimited);
+  if (!budget_->prepaid_) process_tallies[index_of(space_)].add(more, kUnlimited);
   bytes_ = bytes;
 }
 
 void Reservation::give_back(uint64_t bytes) noexcept {
   if (bytes == 0) return;
   budget_->tallies_[index_of(space_)].remove(bytes);
-  process_tallies[index_of(space_)].remove(bytes);
+  if (!budget_->prepaid_) process_tallies[index_of(space_)].remove(bytes);
   bytes_ -= bytes;
 }
 

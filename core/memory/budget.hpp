@@ -72,7 +72,9 @@ class Tally : public Peak {
 // The limits of one job. Thread-safe.
 class Budget {
  public:
-  explicit Budget(Bytes limit = {kUnlimited, kUnlimited}) : limit_(limit) {}
+  // A `prepaid` budget's whole limit is already counted, by a Reservation of another budget.
+  explicit Budget(Bytes limit = {kUnlimited, kUnlimited}, bool prepaid = false)
+      : limit_(limit), prepaid_(prepaid) {}
 
   [[nodiscard]] Bytes limit() const { return limit_; }
   [[nodiscard]] Bytes held() const { return {tallies_[0].held(), tallies_[1].held()}; }
@@ -86,6 +88,7 @@ class Budget {
   friend class Reservation;
   friend class Elastic;
   Bytes limit_;
+  bool prepaid_;
   std::array<Tally, 2> tallies_;
   std::array<Peak, 2> firm_;
   bool elastic_ = false;

@@ -117,6 +117,10 @@ void check_conflicts(const Params& params) {
   } else {
     forbid(is_changed(params, "linear_lambda"), "linear_lambda", "needs linear_tree=true");
   }
+  if (params.grow_policy == GrowPolicy::mixed) {
+    forbid(params.max_leaves > 0, "max_leaves",
+           "conflicts with grow_policy='mixed', some of whose trees are symmetric; use max_depth");
+  }
   if (params.grow_policy == GrowPolicy::symmetric) {
     forbid(params.max_leaves > 0, "max_leaves",
            "conflicts with grow_policy='symmetric', which splits whole levels; use max_depth");

@@ -14,7 +14,7 @@ namespace leanboost {
 // list of lists "[a,b],[c]". An item in double quotes may hold anything, with \" and \\ escaped.
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
-enum class GrowPolicy { depthwise, lossguide, symmetric };
+enum class GrowPolicy { depthwise, lossguide, symmetric, mixed };
 enum class BoosterKind { gbtree, dart };
 enum class DropSampling { uniform, weighted };
 enum class DropScaling { tree, forest };
@@ -75,7 +75,7 @@ struct Params {
   double colsample_bytree{};
   double colsample_bylevel{};
   double colsample_bynode{};
-  uint32_t random_thresholds{};  // 0: every threshold is tried
+  uint32_t random_thresholds{};         // 0: every threshold is tried
   std::vector<double> feature_weights;  // empty, or one per column
   uint32_t max_cat_to_onehot{};
   uint32_t max_cat_threshold{};
@@ -104,6 +104,9 @@ struct Params {
   Settings given;
 
   [[nodiscard]] bool is_given(std::string_view name) const;
+  [[nodiscard]] bool has_symmetric_trees() const {
+    return grow_policy == GrowPolicy::symmetric || grow_policy == GrowPolicy::mixed;
+  }
 };
 
 // Throws InvalidArgument for an unknown name (giving the nearest), an unsupported or out-of-range

@@ -150,8 +150,11 @@ constexpr Entry kEntries[] = {
    "Whether DART weighs a new tree like one of the dropped trees or like all of them."},
 
   // Trees.
-  {"grow_policy", "", model, choice<&P::grow_policy>("depthwise lossguide symmetric"), "depthwise",
-   "Splits level by level, best gain first, or with one split for a whole level."},
+  {"grow_policy", "", model, choice<&P::grow_policy>("depthwise lossguide symmetric mixed"),
+   "depthwise",
+   "Splits level by level, best gain first, or with one split for a whole level. mixed takes turns, "
+   "round by round: symmetric, depthwise with random thresholds (2 if unset), and depthwise to "
+   "two thirds of max_depth."},
   {"max_depth", "", model, integer<&P::max_depth>(0), "6",
    "The most splits from the root to a leaf. 0 is unlimited."},
   {"max_leaves", "", model, integer<&P::max_leaves>(0), "0",

@@ -85,13 +85,16 @@ class Ladder {
           .in(shape.space);
     };
     slot_bytes_ = std::max<uint64_t>(1, (bytes_with(34) - bytes_with(2)) / 32);
-    const uint64_t allowance = std::max((on_gpu_ ? 64 : 32) * kMebibyte, layout.bytes() / 2);
+    const uint64_t allowance =
+        on_gpu_ ? std::max(64 * kMebibyte,
+                           std::min(2 * layout.bytes(), layout.features.size() * kMebibyte))
+                : std::max(32 * kMebibyte, layout.bytes() / 2);
     const uint64_t affordable =
         std::clamp<uint64_t>(allowance / slot_bytes_ + (as_bound ? 1 : 0), 16, 2048);
     const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
     const uint64_t lanes =
         std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U}});
-    const bool symmetric = shape.params->grow_policy == GrowPolicy::symmetric;
+    const bool symmetric = shape.params->has_symmetric_trees();
     step_.lanes = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, lanes));
     step_.slots = static_cast<uint32_t>(std::min(affordable, step_.lanes * widest_level()));
     settle();

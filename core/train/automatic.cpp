@@ -13,8 +13,6 @@ namespace {
 
 constexpr uint32_t kPlainRounds = 100;
 constexpr double kMostRounds = 20000;
-// Another candidate must beat the usual one by this share of its score, as validation is noisy.
-constexpr double kWinningMargin = 0.003;
 
 bool is_chosen_for(const Params& given, const ModelPtr& start) {
   return given.objective != "custom" && (!start || start->trees.empty());
@@ -54,12 +52,13 @@ Recipe recipe_of(const Params& given, const Data& training, const Interrupt& int
 }
 
 // Trials are judged by the objective's own metric.
-Settings trial_settings(const Recipe& recipe, Settings candidate) {
-  std::erase_if(candidate, [](const auto& setting) {
+Settings trial_settings(const Recipe& recipe) {
+  Settings settings = recipe.settings;
+  std::erase_if(settings, [](const auto& setting) {
     return setting.first == "eval_metric" || setting.first == "disable_default_eval_metric" ||
            setting.first == "early_stopping_rounds" || setting.first == "maximize";
   });
-  return merge_settings(candidate, {{"learning_rate", format_number(recipe.trial_rate)}});
+  return merge_settings(settings, {{"learning_rate", format_number(recipe.trial_rate)}});
 }
 
 // The caller's own hold-out, if there is one, since its labels must reach no tree.
@@ -89,52 +88,44 @@ std::vector<double> learning_curve(const Settings& settings, const TrainingInput
   return curve;
 }
 
-struct Trial {
-  double loss = INFINITY;
-  size_t rounds = 0;
-};
-
-// The lowest point of the folds' mean curve. A fold that stopped sooner keeps its last loss.
-Trial run_trial(const Recipe& recipe, const Settings& candidate,
-                const std::vector<TrainingInputs>& folds, const Interrupt& interrupt) {
-  std::vector<std::vector<double>> curves;
-  size_t longest = 0;
+// The rounds to the lowest point of the folds' mean curve, or 0 if no fold gives a score. A fold
+// that stopped sooner keeps its last loss.
+size_t best_rounds(const Recipe& recipe, const std::vector<TrainingInputs>& folds,
+                   const Interrupt& interrupt) {
+  std::vector<double> sums;
   for (const TrainingInputs& fold : folds) {
-    curves.push_back(learning_curve(trial_settings(recipe, candidate), fold,
-                                    recipe.most_trial_rounds, interrupt));
-    longest = std::max(longest, curves.back().size());
-    if (curves.back().empty()) curves.pop_back();
+    std::vector<double> curve =
+        learning_curve(trial_settings(recipe), fold, recipe.most_trial_rounds, interrupt);
+    if (curve.empty()) continue;
+    const size_t length = std::max(sums.size(), curve.size());
+    sums.resize(length, sums.empty() ? 0 : double{sums.back()});
+    curve.resize(length, double{curve.back()});
+    for (size_t round = 0; round < length; ++round) sums[round] += curve[round];
   }
-  Trial best;
-  for (size_t round = 0; round < longest; ++round) {
-    double sum = 0;
-    for (const std::vector<double>& curve : curves) sum += curve[std::min(round, curve.size() - 1)];
-    const double loss = sum / static_cast<double>(curves.size());
-    if (loss < best.loss) best = {loss, round + 1};
-  }
-  return best;
-}
-
-void widen(std::optional<Plan>& all, const Plan& one) {
-  const Plan before = all.value_or(one);
-  if (!all || one.peak.host + one.peak.device > all->peak.host + all->peak.device) all = one;
-  all->peak = larger_of(before.peak, one.peak);
-  all->least = larger_of(before.least, one.least);
-  all->fits = before.fits && one.fits;
-  all->spill_bytes = std::max(before.spill_bytes, one.spill_bytes);
-  all->model_bytes_per_round = std::max(before.model_bytes_per_round, one.model_bytes_per_round);
-  if (!all->fits) all->peak = all->least;
+  return sums.empty() ? 0 : std::min_element(sums.begin(), sums.end()) - sums.begin() + 1;
 }
 
 Plan plan_recipe(const Recipe& recipe, const TrainingInputs& inputs, const Interrupt& interrupt) {
+  const Plan last = plan(recipe.settings, inputs, nullptr, interrupt);
   const std::vector<TrainingInputs> folds = trial_inputs(recipe, inputs);
-  std::optional<Plan> all;
-  for (const Settings& candidate : recipe.candidates) {
-    widen(all, plan(candidate, inputs, nullptr, interrupt));
-    if (!folds.empty())
-      widen(all, plan(trial_settings(recipe, candidate), folds[0], nullptr, interrupt));
+  const Plan trial =
+      folds.empty() ? last : plan(trial_settings(recipe), folds[0], nullptr, interrupt);
+  const auto total = [](const Plan& plan) { return plan.peak.host + plan.peak.device; };
+  Plan both = total(trial) > total(last) ? trial : last;
+  both.fits = last.fits && trial.fits;
+  both.least = larger_of(last.least, trial.least);
+  both.peak = both.fits ? larger_of(last.peak, trial.peak) : both.least;
+  both.spill_bytes = std::max(last.spill_bytes, trial.spill_bytes);
+  return both;
+}
+
+// With evaluation sets the final fit needs more than a trial, which is to be known before any work.
+void check_limits(const Params& params, const Plan& whole) {
+  for (const bool on_device : {true, false}) {
+    const uint64_t limit = on_device ? params.device_memory_limit : params.memory_limit;
+    const uint64_t least = on_device ? whole.least.device : whole.least.host;
+    if (!whole.fits && limit != 0 && least > limit) throw OutOfMemory(on_device, least, limit);
   }
-  return all.value_or(Plan{});
 }
 
 }  // namespace
@@ -144,35 +135,14 @@ Choice choose_settings(const Settings& given, const TrainingInputs& inputs, cons
   const Params params = parse_params(given);
   if (!is_chosen_for(params, start)) return {given, kPlainRounds};
   const Recipe recipe = recipe_of(params, inputs.training, interrupt);
-  const std::vector<TrainingInputs> folds = trial_inputs(recipe, inputs);
-  // The final fit may need more than the trials, and a shortage is to be known before any work.
-  const bool limited = params.memory_limit != 0 || params.device_memory_limit != 0;
-  if (limited && (recipe.candidates.size() > 1 || !inputs.evals.empty())) {
-    const Plan whole = plan_recipe(recipe, inputs, interrupt);
-    const bool on_device =
-        params.device_memory_limit != 0 && whole.least.device > params.device_memory_limit;
-    if (!whole.fits && (on_device || params.memory_limit != 0)) {
-      throw OutOfMemory(on_device, on_device ? whole.least.device : whole.least.host,
-                        on_device ? params.device_memory_limit : params.memory_limit);
-    }
-  }
-
-  Choice choice{recipe.candidates[0], kPlainRounds};
-  Trial best;
-  for (const Settings& candidate : recipe.candidates) {
-    Trial trial = run_trial(recipe, candidate, folds, interrupt);
-    if (&candidate == recipe.candidates.data())
-      trial.loss -= kWinningMargin * std::fabs(trial.loss);
-    if (!(trial.loss < best.loss)) continue;
-    best = trial;
-    // A lower rate takes more rounds in proportion, and more rows bear a few more again.
-    const double more = params.early_stopping_rounds > 0 ? 4 : params.has_time ? 1 : 1.15;
-    const double rounds =
-        more * static_cast<double>(trial.rounds) * recipe.trial_rate / recipe.rate;
-    choice = {candidate, static_cast<uint32_t>(std::ceil(std::min(rounds, kMostRounds)))};
-  }
-  choice.rounds += params.early_stopping_rounds;
-  return choice;
+  if (!inputs.evals.empty()) check_limits(params, plan_recipe(recipe, inputs, interrupt));
+  const size_t best = best_rounds(recipe, trial_inputs(recipe, inputs), interrupt);
+  if (best == 0) return {recipe.settings, kPlainRounds};
+  // A lower rate takes more rounds in proportion, and more rows bear a few more again.
+  const double more = params.early_stopping_rounds > 0 ? 4 : 1.15;
+  const double slower = recipe.rate > 0 ? recipe.trial_rate / recipe.rate : 1;
+  const double rounds = more * slower * static_cast<double>(best) + params.early_stopping_rounds;
+  return {recipe.settings, static_cast<uint32_t>(std::ceil(std::min(rounds, kMostRounds)))};
 }
 
 Plan plan_automatic(const Settings& given, const TrainingInputs& inputs, const ModelPtr& start,
@@ -196,11 +166,7 @@ Plan plan_automatic(const Settings& given, const DataShape& shape) {
       resolve_task(params, bound_targets(params, shape, shape.rows), shape.classes)};
   DataShape held_out = shape;
   held_out.holds_out = true;
-  std::optional<Plan> all;
-  for (const Settings& candidate : recipe_for(params, facts).candidates) {
-    widen(all, plan(candidate, held_out));
-  }
-  return all.value_or(plain);
+  return plan(recipe_for(params, facts).settings, held_out);
 }
 
 }  // namespace leanboost

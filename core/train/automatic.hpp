@@ -1,6 +1,6 @@
-// The settings of a call that gives no round count. A few candidates are tried on held-out training
-// rows; the best is then trained like any other call, so passing it explicitly gives the same
-// model.
+// The settings of a call that gives no round count. The data's shape gives most, and trials on
+// held-out training rows give the rounds. The model is then trained like any other, so passing the
+// choice explicitly gives the same one.
 #pragma once
 #include "train/plan.hpp"
 

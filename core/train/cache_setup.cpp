@@ -79,13 +79,14 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   const Backend& backend = backend_of(job_);
   states_.resize(sets_.size());
   for (size_t set = 0; set < sets_.size() && shape_.reading_bytes() != Bytes{}; ++set) {
-    Job reading = reading_job();
-    const std::unique_ptr<Scanner> scanner = backend.scanner(reading);
-    const Dataset& data = *sets_[set];
-    if (shape_.sets[set].placed) check_table_unchanged(reading, *scanner, data);
-    if (!params_.linear_tree) continue;
     states_[set].values = Buffer(job_, job_.space(), shape_.value_bytes(set));
-    read_values(reading, *scanner, *data.table, *data.schema, states_[set].values.data<double>());
+    read_tables([&](Job& reading) {
+      const std::unique_ptr<Scanner> scanner = backend.scanner(reading);
+      const Dataset& data = *sets_[set];
+      if (shape_.sets[set].placed) check_table_unchanged(reading, *scanner, data);
+      if (!params_.linear_tree) return;
+      read_values(reading, *scanner, *data.table, *data.schema, states_[set].values.data<double>());
+    });
   }
 
   Arena& arena = arena_.emplace(job_, measure_cache(shape_, arrangement));
@@ -131,10 +132,13 @@ void TrainingCache::upload_targets() {
   if (shape_.holds_out) states_[0].targets.weights = view.training_weights;
 }
 
-Job TrainingCache::reading_job() const {
+void TrainingCache::read_tables(FunctionRef<void(Job&)> work) const {
+  const Bytes room = shape_.reading_bytes();
+  const Reservation on_host(job_.budget, Space::host, room.host);
+  const Reservation on_device(job_.budget, Space::device, room.device);
   Job job = job_;
-  job.budget = std::make_shared<Budget>(shape_.reading_bytes());
-  return job;
+  job.budget = std::make_shared<Budget>(room, true);
+  work(job);
 }
 
 TrainingInputs TrainingCache::inputs() const {

@@ -88,10 +88,10 @@ TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t
   const auto groups = static_cast<uint32_t>(params.objective.starts_with("rank:") ? rows : 0);
   return {.rows = rows,
           .label_columns = bounds ? 2 : shape.targets,
-          .wide_labels = true,
+          .wide_labels = shape.double_labels,
           .bounds = bounds,
-          .weighted = true,
-          .zero_weights = true,
+          .weighted = shape.weighted,
+          .zero_weights = shape.weighted,
           .groups = groups,
           .largest_group = groups};
 }
@@ -105,6 +105,8 @@ Plan plan(const Settings& settings, const DataShape& data) {
   }
   const Params params = parse_params(settings);
   const auto [job, space] = open_venue(params, {}, {});
+  DataShape stated = data;
+  if (space == Space::host) stated.weighted = stated.double_labels = true;
   std::vector<SurveyBound> bounds;
   std::vector<SetShape> sets;
   bounds.reserve(2);
@@ -113,7 +115,7 @@ Plan plan(const Settings& settings, const DataShape& data) {
     if (rows == 0) continue;
     const SurveyBound& bound =
         bounds.emplace_back(bound_survey(rows, data.columns, params, job.threads, space));
-    const TargetShape targets = bound_targets(params, data, rows);
+    const TargetShape targets = bound_targets(params, stated, rows);
     sets.push_back({&bound.layout, targets, nullptr, std::nullopt, bound.description_bytes});
     surveyed.host += bound.description_bytes + targets.bytes();
   }

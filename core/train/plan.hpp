@@ -32,13 +32,16 @@ struct DataShape {
   uint32_t classes = 0;  // 0: as num_class and the objective say
   uint32_t targets = 1;
   uint64_t eval_rows = 0;
-  bool holds_out = false;  // some training rows, to validate on
+  // A plan for the CPU allows for these two in any case. On a GPU they cost 12 bytes a row.
+  bool weighted = false;
+  bool double_labels = false;  // some label is not exactly a float
+  bool holds_out = false;      // some training rows, to validate on
 };
 
 // The most that the targets of so many rows of this shape can be.
 TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t rows);
 
-// An upper bound for any dense numeric table of this shape, weighted or not.
+// An upper bound for any dense numeric table of this shape.
 Plan plan(const Settings& settings, const DataShape& shape);
 
 }  // namespace leanboost

@@ -23,7 +23,7 @@ Settings usual_settings(const DataFacts& facts) {
   const bool many_classes = facts.task.multiclass && facts.task.outputs > 4;
   const bool classifies = facts.task.multiclass || facts.task.loss == Loss::logistic;
   const bool tiny = facts.rows < 200;
-  const double lambda = many_classes ? 0.3 : tiny ? 1 : 3;
+  const double lambda = many_classes ? 0.3 : tiny ? 1 : 2;
   const double least_child = many_classes                                ? 0.001
                              : classifies || is_ranking(facts.task.loss) ? 0.1
                                                                          : 1;
@@ -35,26 +35,19 @@ Settings usual_settings(const DataFacts& facts) {
           {"target_statistics", "16"}};
 }
 
-// What the candidates differ in, less whatever would cross something that the caller set.
-std::vector<Settings> variants(const Params& given, const DataFacts& facts) {
-  const bool own_sampling = given.is_given("colsample_bytree") ||
-                            given.is_given("colsample_bylevel") ||
-                            given.is_given("colsample_bynode");
-  const std::string share = own_sampling           ? "1"
-                            : facts.columns <= 4   ? "0.8"
-                            : facts.columns <= 200 ? "0.5"
-                                                   : "0.25";
-  const Settings by_node{{"colsample_bynode", share}};
-  const Settings smooth = merge_settings(by_node, {{"random_thresholds", "2"}});
-  const Settings symmetric{{"grow_policy", "symmetric"}, {"colsample_bylevel", share}};
-  if (given.grow_policy == GrowPolicy::symmetric) return {symmetric};
-  std::vector<Settings> all{by_node};
-  if (!given.is_given("random_thresholds")) all.push_back(smooth);
-  const bool may_be_symmetric = !given.is_given("grow_policy") && given.max_leaves == 0 &&
-                                given.colsample_bynode == 1 && given.random_thresholds == 0 &&
-                                given.interaction_constraints.empty() && given.max_depth != 0;
-  if (may_be_symmetric) all.push_back(symmetric);
-  return all;
+// Columns are sampled by node or, in symmetric trees, by level, unless the caller samples them.
+Settings column_sampling(const Params& given, const DataFacts& facts) {
+  for (const char* name : {"colsample_bytree", "colsample_bylevel", "colsample_bynode"}) {
+    if (given.is_given(name)) return {};
+  }
+  const bool by_level = given.grow_policy == GrowPolicy::symmetric;
+  return {{by_level ? "colsample_bylevel" : "colsample_bynode", facts.columns <= 4     ? "0.8"
+                                                                : facts.columns <= 200 ? "0.5"
+                                                                                       : "0.25"}};
+}
+
+bool may_mix(const Params& given) {
+  return !given.is_given("grow_policy") && given.max_leaves == 0 && given.max_depth != 0;
 }
 
 }  // namespace
@@ -78,13 +71,11 @@ Recipe recipe_for(const Params& given, const DataFacts& facts) {
   if (given.has_time || given.booster == BoosterKind::dart) recipe.folds = 1;
   if (facts.units < 5 || facts.rows <= facts.classes || recipe.rate == 0) recipe.folds = 0;
 
-  const Settings usual =
-      merge_settings(usual_settings(facts), {{"learning_rate", format_number(recipe.rate)}});
-  for (const Settings& variant : variants(given, facts)) {
-    recipe.candidates.push_back(merge_settings(merge_settings(usual, variant), given.given));
-  }
-  // Trials of large tables are too dear to repeat.
-  if (recipe.folds == 0 || work >= 100'000) recipe.candidates.resize(1);
+  Settings usual = merge_settings(usual_settings(facts), column_sampling(given, facts));
+  usual.emplace_back("learning_rate", format_number(recipe.rate));
+  // A mix of trees guards against overfitting, which matters less as tables grow.
+  if (may_mix(given) && work < 100'000) usual.emplace_back("grow_policy", "mixed");
+  recipe.settings = merge_settings(usual, given.given);
   return recipe;
 }
 

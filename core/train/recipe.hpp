@@ -1,4 +1,4 @@
-// What automatic settings try, from the data's shape alone.
+// The part of automatic settings that follows from the data's shape alone.
 #pragma once
 #include <vector>
 
@@ -16,8 +16,7 @@ struct DataFacts {
 };
 
 struct Recipe {
-  // The caller's settings over the recipe's own, at the final rate. The first is the usual choice.
-  std::vector<Settings> candidates;
+  Settings settings;  // the caller's over the recipe's own, at the final rate
   double rate = 0;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;

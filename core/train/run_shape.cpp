@@ -82,7 +82,7 @@ EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) 
                      .max_cat_threshold = shape.max_set_size > 0 ? params.max_cat_threshold : 0,
                      .counts_rows = params.min_data_in_leaf > 1,
                      .feature_masks = FeatureSampler::is_needed(params),
-                     .symmetric = params.grow_policy == GrowPolicy::symmetric,
+                     .symmetric = params.has_symmetric_trees(),
                      .page_bytes = arrangement.page_bytes,
                      .column_copy = arrangement.column_copy};
   for (const SetShape& set : shape.sets) {

@@ -117,8 +117,9 @@ void TrainingCache::predict_margins(ModelParts model, size_t set) {
     options.base_margin.push_back(
         {CellType::f64, data.targets.base_margin.data<double>() + k * rows, rows, sizeof(double)});
   }
-  Job job = reading_job();
-  predict(job, Model(std::move(model)), *data.table, options, arrays_->margins[set], job.space());
+  read_tables([&](Job& job) {
+    predict(job, Model(std::move(model)), *data.table, options, arrays_->margins[set], job.space());
+  });
 }
 
 size_t TrainingCache::set_of(int evaluation) const {

@@ -59,7 +59,8 @@ class TrainingCache {
 
   void allocate(const Arrangement& arrangement);
   void upload_targets();
-  [[nodiscard]] Job reading_job() const;
+  // Runs work on the raw tables within the room that the plan sets aside for that.
+  void read_tables(FunctionRef<void(Job&)> work) const;
   // The bins that trees grow on, and are walked on.
   [[nodiscard]] const Dataset& grown_on(size_t set) const {
     return derived_.tables ? *derived_.sets[set] : *sets_[set];

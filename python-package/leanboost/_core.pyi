@@ -246,5 +246,7 @@ def plan_shape(
     classes: int,
     targets: int,
     eval_rows: int,
+    weighted: bool,
+    double_labels: bool,
     /,
 ) -> dict[str, Any]: ...

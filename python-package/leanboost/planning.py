@@ -58,6 +58,8 @@ def plan(
     classes: int = 0,
     targets: int = 1,
     eval_rows: int = 0,
+    weighted: bool = False,
+    double_labels: bool = False,
     automatic: bool = False,
 ) -> Plan:
     """Plan the memory of :func:`train`, from its Datasets or from a shape. No GPU is needed.
@@ -70,6 +72,9 @@ def plan(
         In place of `dtrain`. The plan is then an upper bound for any dense numeric table.
     classes, targets, eval_rows : int
         More of the shape. With 0 classes, the objective and ``num_class`` decide.
+    weighted, double_labels : bool
+        For a GPU: the rows have weights, or labels that float32 would round. A shape's plan for the
+        CPU allows for both in any case.
     automatic : bool
         Plan a call that gives no round count, with the trials that choose its settings.
 
@@ -88,7 +93,7 @@ def plan(
             whole_number(targets, "targets", 2**32),
             whole_number(eval_rows, "eval_rows"),
         ]
-        return Plan(**_core.plan_shape(automatic, settings, *shape))
+        return Plan(**_core.plan_shape(automatic, settings, *shape, weighted, double_labels))
     settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
     sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]
     return Plan(**_core.plan_data(automatic, settings, dtrain._handle, sets, 0.0, None))

@@ -148,13 +148,13 @@ void bind_plans(py::module_& module) {
                        : plan(settings, inputs, model_of(start), signals());
     }));
   });
-  module.def(
-      "plan_shape", [](bool automatic, const Settings& settings, uint64_t rows, uint64_t columns,
-                       uint32_t classes, uint32_t targets, uint64_t eval_rows) {
-        const DataShape shape{rows, columns, classes, targets, eval_rows};
-        return describe_plan(without_gil(
-            [&] { return automatic ? plan_automatic(settings, shape) : plan(settings, shape); }));
-      });
+  module.def("plan_shape", [](bool automatic, const Settings& settings, uint64_t rows,
+                              uint64_t columns, uint32_t classes, uint32_t targets,
+                              uint64_t eval_rows, bool weighted, bool double_labels) {
+    const DataShape shape{rows, columns, classes, targets, eval_rows, weighted, double_labels};
+    return describe_plan(without_gil(
+        [&] { return automatic ? plan_automatic(settings, shape) : plan(settings, shape); }));
+  });
 }
 
 }  // namespace

@@ -302,9 +302,10 @@ struct Case {
     settings = {{"objective", objective}, {"seed", concat(random.below(1000))}, {"nthread", "1"}};
     if (objective == "reg:quantileerror") sometimes(1, "quantile_alpha", {"0.3", "0.1,0.5,0.9"});
     if (objective.starts_with("rank")) sometimes(0.5, "lambdarank_pair_method", {"mean"});
-    sometimes(1, "grow_policy", {"depthwise", "lossguide", "symmetric"});
+    sometimes(1, "grow_policy", {"depthwise", "lossguide", "symmetric", "mixed"});
+    const bool mixed = settings.back().second == "mixed";
     const bool symmetric = settings.back().second == "symmetric";
-    const bool capped = !symmetric && sometimes(0.5, "max_leaves", {"3", "7", "12"});
+    const bool capped = !symmetric && !mixed && sometimes(0.5, "max_leaves", {"3", "7", "12"});
     sometimes(1, "max_depth", {"2", "3", "4", capped ? "0" : "5"});
     sometimes(0.6, "max_bin", {"2", "15", "63", "700"});
     sometimes(0.4, "subsample", {"0.6"});

@@ -68,7 +68,9 @@ TEST_P(Memory, ThePlanFromTheShapeIsAnUpperBound) {
         .columns = sample.columns,
         .classes = job.objective.starts_with("multi") ? 3U : 0U,
         .targets = sample.bounds ? 1 : static_cast<uint32_t>(sample.labels.size()),
-        .eval_rows = job.validation.rows};
+        .eval_rows = job.validation.rows,
+        .weighted = true,
+        .double_labels = true};
     const Plan bound = plan(job.settings + here(), shape);
     const Plan exact = plan(job.settings + here(), job.inputs());
     for (const Space space : {Space::host, Space::device}) {

@@ -62,6 +62,7 @@ std::map<std::string, Change> changes() {
       {"max_cat_to_onehot", {"20"}},
       {"max_cat_threshold", {"1"}},
       {"target_statistics", {"4"}},
+      {"random_thresholds", {"2"}},
       {"target_smoothing", {"500", {{"target_statistics", "4"}}}},
       {"linear_tree", {"true"}},
       {"linear_lambda", {"50", {{"linear_tree", "true"}}}},

@@ -266,7 +266,8 @@ class Gardener {
     std::vector<TreeStart> starts;
     for (uint32_t lane = 0; lane < trial_.lanes; ++lane) {
       starts.push_back({rig_.gradients + size_t{lane} * trial_.rows, 5 + lane,
-                        trial_.extras ? 0xE0000000 : UINT32_MAX, 9 + lane, mask_for(lane, {})});
+                        trial_.extras ? 0xE0000000 : UINT32_MAX, 9 + lane, mask_for(lane, {}),
+                        trial_.symmetric});
     }
     roots.resize(starts.size());
     rig_.engine->begin(starts, roots);
