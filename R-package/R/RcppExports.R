@@ -17,6 +17,22 @@ cpp_dataset_field <- function(handle, field) {
     .Call(`_leanboost_cpp_dataset_field`, handle, field)
 }
 
+cpp_forecast_fit <- function(call) {
+    .Call(`_leanboost_cpp_forecast_fit`, call)
+}
+
+cpp_forecast_predict <- function(model, state, future, dated, settings) {
+    .Call(`_leanboost_cpp_forecast_predict`, model, state, future, dated, settings)
+}
+
+cpp_forecast_cv <- function(call, origins, step) {
+    .Call(`_leanboost_cpp_forecast_cv`, call, origins, step)
+}
+
+cpp_forecast_plan <- function(call) {
+    .Call(`_leanboost_cpp_forecast_plan`, call)
+}
+
 cpp_predict <- function(handle, x, type, begin_round, end_round, base_margin, match_names, settings) {
     .Call(`_leanboost_cpp_predict`, handle, x, type, begin_round, end_round, base_margin, match_names, settings)
 }

@@ -56,6 +56,52 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_forecast_fit
+SEXP cpp_forecast_fit(SEXP call);
+RcppExport SEXP _leanboost_cpp_forecast_fit(SEXP callSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_forecast_fit(call));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_forecast_predict
+SEXP cpp_forecast_predict(SEXP model, SEXP state, SEXP future, bool dated, SEXP settings);
+RcppExport SEXP _leanboost_cpp_forecast_predict(SEXP modelSEXP, SEXP stateSEXP, SEXP futureSEXP, SEXP datedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type future(futureSEXP);
+    Rcpp::traits::input_parameter< bool >::type dated(datedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_forecast_predict(model, state, future, dated, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_forecast_cv
+SEXP cpp_forecast_cv(SEXP call, int origins, int step);
+RcppExport SEXP _leanboost_cpp_forecast_cv(SEXP callSEXP, SEXP originsSEXP, SEXP stepSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< int >::type origins(originsSEXP);
+    Rcpp::traits::input_parameter< int >::type step(stepSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_forecast_cv(call, origins, step));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_forecast_plan
+SEXP cpp_forecast_plan(SEXP call);
+RcppExport SEXP _leanboost_cpp_forecast_plan(SEXP callSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_forecast_plan(call));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_predict
 SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round, SEXP base_margin, bool match_names, SEXP settings);
 RcppExport SEXP _leanboost_cpp_predict(SEXP handleSEXP, SEXP xSEXP, SEXP typeSEXP, SEXP begin_roundSEXP, SEXP end_roundSEXP, SEXP base_marginSEXP, SEXP match_namesSEXP, SEXP settingsSEXP) {
@@ -446,6 +492,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_dataset_close", (DL_FUNC) &_leanboost_cpp_dataset_close, 1},
     {"_leanboost_cpp_dataset_info", (DL_FUNC) &_leanboost_cpp_dataset_info, 1},
     {"_leanboost_cpp_dataset_field", (DL_FUNC) &_leanboost_cpp_dataset_field, 2},
+    {"_leanboost_cpp_forecast_fit", (DL_FUNC) &_leanboost_cpp_forecast_fit, 1},
+    {"_leanboost_cpp_forecast_predict", (DL_FUNC) &_leanboost_cpp_forecast_predict, 5},
+    {"_leanboost_cpp_forecast_cv", (DL_FUNC) &_leanboost_cpp_forecast_cv, 3},
+    {"_leanboost_cpp_forecast_plan", (DL_FUNC) &_leanboost_cpp_forecast_plan, 1},
     {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 8},
     {"_leanboost_cpp_model_classes", (DL_FUNC) &_leanboost_cpp_model_classes, 1},
     {"_leanboost_cpp_model_info", (DL_FUNC) &_leanboost_cpp_model_info, 1},

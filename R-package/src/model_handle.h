@@ -1,6 +1,7 @@
 #pragma once
 #include "model/model.hpp"
 #include "r_api.h"
+#include "train/plan.hpp"
 
 namespace leanboost::r {
 
@@ -16,5 +17,6 @@ ModelPtr model_from_bytes(SEXP bytes);
 
 // A list of list(set, metric, first_round, values).
 Rcpp::List write_series(const std::vector<Series>& history);
+Rcpp::List write_plan(const Plan& plan);
 
 }  // namespace leanboost::r

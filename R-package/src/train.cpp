@@ -76,7 +76,19 @@ Rcpp::List write_scores(const std::vector<Score>& scores) {
                             _["value"] = numbers(values), _["maximize"] = maximize);
 }
 
-Rcpp::List write_plan(const Plan& plan) {
+// Calls an R function with a handle to the core's own Booster, emptied when the call ends.
+Rcpp::RObject lend(Booster& booster, SEXP function) {
+  struct Loan {
+    Rcpp::RObject handle;
+    ~Loan() { release<Booster>(handle); }
+  };
+  const Loan loan{make_handle(kBoosterTag, std::shared_ptr<Booster>(&booster, [](Booster*) {}))};
+  return Rcpp::Function(function)(loan.handle);
+}
+
+}  // namespace
+
+Rcpp::List leanboost::r::write_plan(const Plan& plan) {
   const auto number = [](uint64_t bytes) { return static_cast<double>(bytes); };
   std::vector<std::string> names;
   std::vector<double> host;
@@ -96,18 +108,6 @@ Rcpp::List write_plan(const Plan& plan) {
                                       _["device_bytes"] = numbers(device)),
       _["description"] = string(plan.describe()));
 }
-
-// Calls an R function with a handle to the core's own Booster, emptied when the call ends.
-Rcpp::RObject lend(Booster& booster, SEXP function) {
-  struct Loan {
-    Rcpp::RObject handle;
-    ~Loan() { release<Booster>(handle); }
-  };
-  const Loan loan{make_handle(kBoosterTag, std::shared_ptr<Booster>(&booster, [](Booster*) {}))};
-  return Rcpp::Function(function)(loan.handle);
-}
-
-}  // namespace
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster(SEXP settings, SEXP inputs, SEXP start) {

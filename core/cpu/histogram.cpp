@@ -64,9 +64,10 @@ inline __attribute__((always_inline)) void add_columns(uint32_t columns, const u
 }
 
 template <uint32_t kColumnCells, class Values>
-void add_group(const uint8_t* codes, uint32_t columns, std::span<const uint32_t> rows,
+void add_group(const uint8_t* codes, const Group& group, std::span<const uint32_t> rows,
                Values values, int64_t* cells) {
-  for_each_row(codes, columns, rows, values, [=](const uint8_t* row, int64_t value) {
+  const uint32_t columns = group.columns;
+  for_each_row(codes, group.stride(), rows, values, [=](const uint8_t* row, int64_t value) {
     add_columns<kColumnCells>(columns, row, value, cells);
   });
 }
@@ -81,7 +82,7 @@ void add_listed(const uint8_t* codes, const CellSource& source, std::span<const 
     const size_t column = std::countr_zero(left);
     listed[count++] = {column, cells + column * source.column_cells};
   }
-  for_each_row(codes, source.group->row_bytes(), rows, values,
+  for_each_row(codes, source.group->stride(), rows, values,
                [count, &listed](const uint8_t* row, int64_t value) {
 #pragma GCC unroll 4
                  for (const auto& [column, own] : std::span(listed.data(), count)) {
@@ -117,9 +118,8 @@ void add_plane(const CellSource& source, std::span<const uint32_t> rows, Values 
   if (std::popcount(source.wanted_columns) * 5U <= group.columns * 4) {
     return add_listed<uint8_t>(codes, source, rows, values, cells);
   }
-  source.column_cells == kShortColumn
-      ? add_group<kShortColumn>(codes, group.columns, rows, values, cells)
-      : add_group<kLongColumn>(codes, group.columns, rows, values, cells);
+  source.column_cells == kShortColumn ? add_group<kShortColumn>(codes, group, rows, values, cells)
+                                      : add_group<kLongColumn>(codes, group, rows, values, cells);
 }
 
 // Calls body(flag) with a constant, so that the loop in it has no branch.

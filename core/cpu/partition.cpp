@@ -101,7 +101,7 @@ CellTest::CellTest(const CodeSource& source, const Rule& rule, bool by_column) {
     stride = 1;
   } else {
     cells = source.view.row_of(group, 0) + size_t{feature.column} * group.cell_bytes;
-    stride = group.row_bytes();
+    stride = group.stride();
   }
   // Codes from `first` to below `end` go left.
   const uint32_t first = feature.has_missing && !rule.missing_left ? 1 : 0;

@@ -47,8 +47,8 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
       total_weight_(input.total_weight),
       trends_(input.trends.begin(), input.trends.end()),
       rules_(input.rules),
-      row_cost_(bins_.dense_row_bytes +
-                2 * bins_.sparse_entries / greater<uint64_t>(bins_.rows, 1) + 4) {
+      row_cost_(bins_.dense_bytes(1) + 2 * bins_.sparse_entries / greater<uint64_t>(bins_.rows, 1) +
+                4) {
   for (size_t i = 0; i < input.sets.size(); ++i) {
     const BinStore& store = *input.sets[i];
     const BinLayout* layout = shape.sets[i].layout;

@@ -24,9 +24,13 @@ BinView gather(const BinLayout& layout, const BinView& whole, RowRange range, ui
     copy(parts.cells, whole.cells, parts.end - parts.cells);
     return page;
   }
+  // A window's groups share most of their bytes, so each copy starts where the last one ended.
+  uint64_t done = 0;
   for (const Group& group : layout.groups) {
-    copy(parts.cells + page.rows * group.bytes_before, whole.row_of(group, range.begin),
-         page.rows * group.row_bytes());
+    const uint64_t begin = page.rows * group.bytes_before + group.offset;
+    const uint64_t end = begin + (page.rows - 1) * group.stride() + group.row_bytes();
+    copy(parts.cells + done, whole.row_of(group, range.begin) + (done - begin), end - done);
+    done = end;
   }
   return page;
 }

@@ -24,9 +24,10 @@ template <uint32_t kCellBytes>
 class GroupReader {
  public:
   __device__ GroupReader(const Group& group, const BinView& page)
-      : row_bytes_(group.row_bytes()), first_row_(static_cast<uint32_t>(page.first_row)) {
-    while ((4U << part_bits_) < row_bytes_) ++part_bits_;
-    const uint32_t part = lesser(threadIdx.x & ((1U << part_bits_) - 1), (row_bytes_ - 1) / 4);
+      : stride_(group.stride()), first_row_(static_cast<uint32_t>(page.first_row)) {
+    const uint32_t row_bytes = group.row_bytes();
+    while ((4U << part_bits_) < row_bytes) ++part_bits_;
+    const uint32_t part = lesser(threadIdx.x & ((1U << part_bits_) - 1), (row_bytes - 1) / 4);
     first_word_ = reinterpret_cast<uintptr_t>(page.row_of(group, page.first_row)) + 4 * part;
   }
 
@@ -82,13 +83,13 @@ class GroupReader {
 
   // Rows are not padded, so a word may straddle two aligned ones. kBinSlack covers the last.
   __device__ Word load(uint32_t row) const {
-    const uintptr_t at = first_word_ + uint64_t{row} * row_bytes_;
+    const uintptr_t at = first_word_ + uint64_t{row} * stride_;
     const auto* aligned = reinterpret_cast<const uint32_t*>(at & ~uintptr_t{3});
     return {__ldg(aligned), at % 4 == 0 ? 0 : __ldg(aligned + 1), 8 * static_cast<uint32_t>(at)};
   }
 
   uintptr_t first_word_;
-  uint32_t row_bytes_;
+  uint32_t stride_;
   uint32_t first_row_;
   uint32_t part_bits_ = 2;  // threads per row, and steps per warp of rows: kInFlight at least
 };

@@ -13,7 +13,8 @@ bool is_dense(const FeatureBins& feature) {
 }
 
 bool fits_step(const FeatureBins& feature, const Group& group) {
-  return is_dense(feature) && !feature.categorical && group.cell_bytes == 1;
+  return is_dense(feature) && !feature.categorical && group.cell_bytes == 1 &&
+         group.offset + feature.column <= UINT8_MAX;
 }
 
 bool needs_full_rules(const BinnedShape& set) {
@@ -95,7 +96,7 @@ TreeArrays measure_histograms(const EngineShape& shape) {
 PageParts page_parts(const BinLayout& layout, uint64_t rows, uint64_t entries) {
   const uint64_t offset_bytes = layout.sparse_codes == 0 ? 0 : (rows + 1) * sizeof(uint64_t);
   const auto cells = round_up<uint64_t>(offset_bytes + entries * sizeof(uint32_t), 32);
-  return {offset_bytes, cells, cells + rows * layout.dense_row_bytes};
+  return {offset_bytes, cells, cells + layout.dense_bytes(rows)};
 }
 
 TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
@@ -189,8 +190,8 @@ Step step_for(const FullRule& rule) {
   const uint32_t first = feature.has_missing && !rule.rule.missing_left ? 1 : 0;
   const uint32_t end = std::clamp(rule.rule.bound, feature.has_missing ? 1U : 0U, 256U);
   return {.place = rule.group.bytes_before,
-          .row_bytes = static_cast<uint8_t>(rule.group.columns),
-          .column = static_cast<uint8_t>(feature.column),
+          .stride = static_cast<uint8_t>(rule.group.stride()),
+          .column = static_cast<uint8_t>(rule.group.offset + feature.column),
           .shift = feature.shift,
           .mask = static_cast<uint8_t>(feature.mask),
           .first_code = static_cast<uint16_t>(first),

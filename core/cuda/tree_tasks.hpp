@@ -100,16 +100,16 @@ struct FullRule {
 struct alignas(16) Step {
   uint32_t left = 0;   // as in BinNode
   uint32_t place = 0;  // Group::bytes_before, or else the number of the node's FullRule
-  uint8_t row_bytes = 0;
-  uint8_t column = 0;
+  uint8_t stride = 0;
+  uint8_t column = 0;  // with Group::offset
   uint8_t shift = 0;
   uint8_t mask = 0;
   uint16_t first_code = 0;
   uint16_t codes = 0;
 
-  [[nodiscard]] LB_SHARED bool holds_rule() const { return row_bytes != 0; }
+  [[nodiscard]] LB_SHARED bool holds_rule() const { return stride != 0; }
   [[nodiscard]] LB_SHARED uint32_t cell(const BinView& bins, uint64_t row) const {
-    return bins.cells[bins.rows * place + (row - bins.first_row) * row_bytes + column];
+    return bins.cells[bins.rows * place + (row - bins.first_row) * stride + column];
   }
   [[nodiscard]] LB_SHARED bool goes_left(uint32_t cell) const {
     return (cell >> shift & mask) - first_code < codes;

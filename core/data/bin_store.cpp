@@ -11,7 +11,7 @@ namespace leanboost {
 namespace {
 
 uint64_t padded_cell_bytes(const BinLayout& layout) {
-  return round_up<uint64_t>(layout.rows * layout.dense_row_bytes + kBinSlack, 64);
+  return round_up<uint64_t>(layout.dense_bytes(layout.rows) + kBinSlack, 64);
 }
 
 uint64_t offset_bytes(const BinLayout& layout) {
@@ -35,6 +35,7 @@ struct BinStore::State {
   Placement placement = Placement::host;
   uint64_t rows = 0;
   uint64_t row_bytes = 0;
+  uint64_t overlap_bytes = 0;
   uint64_t entries_at = 0;  // in `cells`, or in the file
   Buffer cells;             // with the entries after them
   Buffer offsets;
@@ -65,6 +66,7 @@ BinStore::BinStore(const Job& job, const BinLayout& layout, Placement placement)
   state.placement = placement;
   state.rows = layout.rows;
   state.row_bytes = layout.dense_row_bytes;
+  state.overlap_bytes = layout.overlap_bytes;
   state.entries_at = padded_cell_bytes(layout);
   const uint64_t bytes = state.entries_at + entry_bytes(layout);
   if (placement == Placement::spilled) {
@@ -74,7 +76,7 @@ BinStore::BinStore(const Job& job, const BinLayout& layout, Placement placement)
   }
   state.offsets = Buffer(job, space_of(placement), offset_bytes(layout));
   const std::array<uint8_t, kBinSlack + 64> slack{};
-  const uint64_t used = state.rows * state.row_bytes;
+  const uint64_t used = layout.dense_bytes(layout.rows);
   state.write(job, used, slack.data(), state.entries_at - used, Space::host);
 }
 
@@ -101,7 +103,7 @@ BinView BinStore::view() const {
 std::vector<RowRange> BinStore::pages(uint64_t page_bytes) const {
   const uint64_t* offsets = state_->offsets.data<uint64_t>();
   const auto bytes_of = [&](uint64_t begin, uint64_t end) {
-    const uint64_t cells = (end - begin) * state_->row_bytes;
+    const uint64_t cells = (end - begin) * state_->row_bytes + state_->overlap_bytes;
     if (offsets == nullptr) return cells;
     return cells + (end - begin + 1) * sizeof(uint64_t) +
            (offsets[end] - offsets[begin]) * sizeof(uint32_t);

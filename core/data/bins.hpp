@@ -4,6 +4,9 @@
 // bins or level codes. Dense features live in the columns of groups, stored [group][row][column]
 // with no padding. Features of up to 16 codes share a byte column as bit fields. Features that
 // mostly hold one code are sparse: a row lists only its other codes.
+//
+// The rows of a window's groups overlap: each starts one cell after the one before, so a window of
+// any width takes a byte a row. Such groups come last (data/windows.hpp).
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -43,19 +46,26 @@ struct Group {
   uint32_t columns = 0;       // 1 to kGroupColumns
   uint32_t cell_bytes = 1;    // 1 or 2; groups of two-byte cells come first
   uint32_t cell_values = 0;   // every cell of the group is below this
+  uint32_t offset = 0;        // of a window's group: its bytes further on, whatever the row count
+  bool overlaps = false;
 
   [[nodiscard]] LB_SHARED uint32_t row_bytes() const { return columns * cell_bytes; }
+  [[nodiscard]] LB_SHARED uint32_t stride() const { return overlaps ? cell_bytes : row_bytes(); }
 };
 
 struct BinLayout {
   uint64_t rows = 0;
   std::vector<FeatureBins> features;  // one per column of the schema
   std::vector<Group> groups;
-  uint32_t dense_row_bytes = 0;
-  uint32_t sparse_codes = 0;  // every entry is below this; 0: no feature is sparse
+  uint32_t dense_row_bytes = 0;  // what one more row adds
+  uint32_t overlap_bytes = 0;    // what windows take beyond that
+  uint32_t sparse_codes = 0;     // every entry is below this; 0: no feature is sparse
   uint64_t sparse_entries = 0;
   uint32_t longest_sparse_row = 0;  // an upper bound
 
+  [[nodiscard]] uint64_t dense_bytes(uint64_t count) const {
+    return count * dense_row_bytes + overlap_bytes;
+  }
   // Of the cells with their slack, the entries and the row offsets.
   [[nodiscard]] uint64_t bytes() const;
 };
@@ -72,7 +82,7 @@ struct BinView {
   uint64_t first_offset = 0;
 
   [[nodiscard]] LB_SHARED const uint8_t* row_of(const Group& group, uint64_t row) const {
-    return cells + rows * group.bytes_before + (row - first_row) * group.row_bytes();
+    return cells + rows * group.bytes_before + group.offset + (row - first_row) * group.stride();
   }
 
   [[nodiscard]] LB_SHARED uint32_t code(const FeatureBins& feature, const Group* groups,

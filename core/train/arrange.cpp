@@ -71,13 +71,16 @@ class Ladder {
           paged || set.grown_at(placement) == Placement::spilled || placement == Placement::pinned;
       const BinLayout& own = set.grown_layout();
       bins = std::max(bins, own.bytes());
-      const uint64_t row = own.dense_row_bytes + 4 * own.longest_sparse_row + 16;
+      const uint64_t row = own.dense_bytes(1) + 4 * own.longest_sparse_row + 16;
       least_page_ = std::max(least_page_, 2 * row + kBinSlack);
     }
     least_page_ = std::max(least_page_, std::clamp<uint64_t>(bins / 256, 4096, kMebibyte));
     if (paged)
       step_.page_bytes = std::max(least_page_, std::min(bins / 2, (on_gpu_ ? 64 : 8) * kMebibyte));
-    step_.column_copy = !on_gpu_ && !paged && layout.rows * layout.dense_row_bytes > kMebibyte;
+    // A window's columns are contiguous as they are.
+    const bool windows = !layout.groups.empty() && layout.groups.back().overlaps;
+    step_.column_copy =
+        !on_gpu_ && !paged && !windows && layout.rows * layout.dense_row_bytes > kMebibyte;
 
     const auto bytes_with = [&](uint32_t slots) {
       return measure_cache(shape, {placement, 1, slots, 1, step_.page_bytes})

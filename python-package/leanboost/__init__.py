@@ -14,6 +14,7 @@ from .errors import (
     ModelFormatError,
     OutOfMemoryError,
 )
+from .forecasting import LeanBoostForecaster
 from .planning import Plan, plan
 from .plotting import (
     plot_importance,
@@ -40,6 +41,7 @@ __all__ = [
     "InvalidStateError",
     "LeanBoostClassifier",
     "LeanBoostError",
+    "LeanBoostForecaster",
     "LeanBoostModel",
     "LeanBoostRanker",
     "LeanBoostRegressor",

@@ -47,12 +47,13 @@ def frame_columns(
     """Describe each column. One that is not `needed` is left untouched, and reads as missing."""
     unused = _core.Column(np.broadcast_to(np.nan, len(frame)))
     return [
-        _series_column(series, f"column {name!r}") if needed is None or name in needed else unused
+        series_column(series, f"column {name!r}") if needed is None or name in needed else unused
         for name, (_, series) in zip(names, frame.items(), strict=True)
     ]
 
 
-def _series_column(series: Any, what: str) -> _core.Column:
+def series_column(series: Any, what: str) -> _core.Column:
+    """Describe one column, in place if its type allows. `what` names it in messages."""
     import pandas as pd
 
     dtype = series.dtype

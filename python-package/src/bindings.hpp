@@ -12,6 +12,7 @@
 #include "data/table.hpp"
 #include "gil.hpp"
 #include "model/model.hpp"
+#include "train/plan.hpp"
 
 namespace leanboost::python {
 
@@ -58,6 +59,9 @@ void bind_device(py::module_& module);
 void bind_model(py::module_& module);
 void bind_dataset(py::module_& module);
 void bind_training(py::module_& module);
+void bind_forecast(py::module_& module);
+
+py::dict describe_plan(const Plan& plan);
 
 // Throws TypeError for a type that the core cannot read in place.
 CellType cell_type(const py::dtype& type);

@@ -104,4 +104,5 @@ PYBIND11_MODULE(_core, module) {
   python::bind_model(module);
   python::bind_dataset(module);
   python::bind_training(module);
+  python::bind_forecast(module);
 }

@@ -65,20 +65,6 @@ void step_from(const Trainer& self, const Doubles& gradients, const Doubles& hes
   self.run([&](Booster& booster) { booster.step(g, h, weighted); });
 }
 
-py::dict describe_plan(const Plan& plan) {
-  py::list items;
-  for (const PlanItem& item : plan.items) {
-    items.append(py::make_tuple(item.name, item.bytes.host, item.bytes.device));
-  }
-  using py::literals::operator""_a;
-  return py::dict("host_bytes"_a = plan.peak.host, "device_bytes"_a = plan.peak.device,
-                  "min_host_bytes"_a = plan.least.host, "min_device_bytes"_a = plan.least.device,
-                  "fits"_a = plan.fits, "items"_a = items, "bins"_a = plan.bins,
-                  "spill_bytes"_a = plan.spill_bytes,
-                  "model_bytes_per_round"_a = plan.model_bytes_per_round,
-                  "description"_a = plan.describe());
-}
-
 py::object call_with_fold(const py::object& hook, Booster& booster) {
   const auto lent = std::make_shared<Trainer>();
   lent->booster = {std::shared_ptr<Booster>(), &booster};
@@ -158,6 +144,20 @@ void bind_plans(py::module_& module) {
 }
 
 }  // namespace
+
+py::dict describe_plan(const Plan& plan) {
+  py::list items;
+  for (const PlanItem& item : plan.items) {
+    items.append(py::make_tuple(item.name, item.bytes.host, item.bytes.device));
+  }
+  using py::literals::operator""_a;
+  return py::dict("host_bytes"_a = plan.peak.host, "device_bytes"_a = plan.peak.device,
+                  "min_host_bytes"_a = plan.least.host, "min_device_bytes"_a = plan.least.device,
+                  "fits"_a = plan.fits, "items"_a = items, "bins"_a = plan.bins,
+                  "spill_bytes"_a = plan.spill_bytes,
+                  "model_bytes_per_round"_a = plan.model_bytes_per_round,
+                  "description"_a = plan.describe());
+}
 
 void bind_training(py::module_& module) {
   py::class_<Score>(module, "Score")

@@ -52,3 +52,16 @@ for (name in names(cases)) {
   margins <- predict(from_python, case[[1]], type = "raw")
   writeBin(as.vector(margins), paste0(name, ".r.margins"))
 }
+
+panel <- data.frame(
+  unique_id = words[(seq_along(y) - 1) %% 5 + 1], ds = .Date(7 * ((seq_along(y) - 1) %/% 5)),
+  y = y, seen = x[, 1], word = word
+)
+forecaster <- lb_forecast(
+  panel[panel$ds < 7 * 76, ], 4, 10,
+  static_df = data.frame(unique_id = words, size = 1:6), static_features = "size",
+  past_features = "seen", future_features = "word", quantiles = c(0.1, 0.9), nrounds = 5,
+  device = arguments[2]
+)
+lb_save(forecaster$model, "forecast.r.model")
+writeBin(unlist(predict(forecaster, panel)[-(1:2)], use.names = FALSE), "forecast.r.values")

@@ -99,3 +99,28 @@ def test_each_predicts_the_same_from_the_others_file(folder, name):
     assert len(np.unique(margins)) > 10
     from_r = np.fromfile(folder / f"{name}.r.margins")
     np.testing.assert_array_equal(margins.ravel(order="F"), from_r)
+
+
+def test_the_forecasters_are_equal(folder):
+    row = np.arange(ROWS)
+    panel = pd.DataFrame(
+        {
+            "unique_id": WORDS[row % 5],
+            "ds": pd.to_datetime(7 * (row // 5), unit="D"),
+            "y": ARRAYS["y"],
+            "seen": ARRAYS["x"][:, 0],
+            "word": WORDS[ARRAYS["code"]],
+        }
+    )
+    model = lb.LeanBoostForecaster(
+        4,
+        10,
+        static_features=["size"],
+        past_features=["seen"],
+        future_features=["word"],
+        quantiles=[0.1, 0.9],
+        n_estimators=5,
+    ).fit(panel[: 5 * 76], pd.DataFrame({"unique_id": WORDS, "size": range(1, 7)}))
+    assert model.get_booster().save_raw() == (folder / "forecast.r.model").read_bytes()
+    values = model.predict(panel).iloc[:, 2:].to_numpy().ravel(order="F")
+    np.testing.assert_array_equal(values, np.fromfile(folder / "forecast.r.values"))

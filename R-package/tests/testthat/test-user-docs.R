@@ -11,7 +11,8 @@ test_that("the examples of the manual, the vignettes and the help pages run", {
     expect_no_error(capture.output(source(exprs = parse(text = code), local = scope, echo = TRUE)))
   }
 
-  for (file in c(manual, dir(file.path(root, "vignettes"), "Rmd$", full.names = TRUE))) {
+  guides <- c(manual, file.path(root, "docs", "forecasting.md"))
+  for (file in c(guides, dir(file.path(root, "vignettes"), "Rmd$", full.names = TRUE))) {
     text <- paste(readLines(file), collapse = "\n")
     chunks <- regmatches(text, gregexpr("(?s)```\\{?r\\}?\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
     expect_gt(length(chunks), 2)

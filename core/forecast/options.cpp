@@ -1,0 +1,88 @@
+#include "forecast/options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "params/nearest.hpp"
+
+namespace leanboost::forecast {
+namespace {
+
+void check_columns(const Options& options) {
+  std::set<std::string> names;
+  for (const auto& list : {std::vector{options.id, options.time, options.target}, options.statics,
+                           options.past, options.future}) {
+    for (const std::string& name : list) {
+      if (names.insert(name).second) continue;
+      throw InvalidArgument(concat("column ", quote(name), " is named twice"));
+    }
+  }
+  for (const std::string& name : {options.id, options.time, options.target}) {
+    if (name != "forecast" && name != "cutoff") continue;
+    throw InvalidArgument(concat("column ", quote(name), " has the name of a result; rename it"));
+  }
+  if ((1 + options.past.size()) * options.input_size + names.size() > kMaxColumns / 2) {
+    throw InvalidArgument(concat("the windows have more than ", kMaxColumns / 2, " features"));
+  }
+}
+
+void check_params(const Params& params) {
+  const auto refuse_if = [](bool given, std::string_view name, std::string_view why) {
+    if (given) throw InvalidArgument(concat(name, " cannot be used for forecasting: ", why));
+  };
+  refuse_if(params.linear_tree, "linear_tree", "it needs a copy of every window");
+  refuse_if(params.target_statistics != 0, "target_statistics", "it needs a copy of every window");
+  refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
+  refuse_if(params.missing == params.missing, "missing", "mark missing values as NaN or NA");
+  refuse_if(params.early_stopping_rounds != 0, "early_stopping_rounds",
+            "compare round counts by rolling-origin validation");
+  refuse_if(params.objective == "custom", "a custom objective", "name a regression objective");
+}
+
+}  // namespace
+
+void check_steps(std::string_view name, uint32_t count) {
+  if (count >= 1 && count <= kMaxSteps) return;
+  throw InvalidArgument(concat(name, " must be from 1 to ", kMaxSteps, ", not ", count));
+}
+
+size_t choose(std::string_view name, std::string_view choice,
+              std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, choice);
+  if (found != choices.end()) return found - choices.begin();
+  std::string all;
+  for (const std::string_view each : choices) all += concat(all.empty() ? "" : ", ", each);
+  throw InvalidArgument(concat(name, " cannot be ", quote(choice), "; the choices are ", all));
+}
+
+Setup::Setup(const Options& given) : Options(given) {
+  check_steps("h", h);
+  check_steps("input_size", input_size);
+  check_steps("calibration_windows", calibration_windows);
+  check_columns(given);
+  constexpr std::array<std::string_view, 3> kScalings{"standard", "mean", "none"};
+  scaled_by = static_cast<Scaling>(choose("scaling", scaling, kScalings));
+  for (const double quantile : quantiles) {
+    if (quantile > 0 && quantile < 1) continue;
+    throw InvalidArgument(concat("quantiles must lie between 0 and 1, unlike ", quantile));
+  }
+  std::ranges::sort(quantiles);
+  quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
+
+  const Params params = parse_params(settings);
+  check_params(params);
+  // A lag's byte keeps one code for missing values.
+  if (params.max_bin == 256) settings = merge_settings(settings, {{"max_bin", "255"}});
+  if (params.objective.empty()) {
+    settings = merge_settings(settings, {{"objective", "reg:squarederror"}});
+  }
+  if (!rounds) {
+    rounds = 200;
+    settings = merge_settings({{"learning_rate", "0.1"}}, settings);
+  }
+}
+
+}  // namespace leanboost::forecast
