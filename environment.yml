@@ -17,6 +17,8 @@ dependencies:
   - pandas
   - polars
   - pyarrow
+  - fsspec
+  - minio-server
   - pytest
   - hypothesis
   - ruff
@@ -40,3 +42,9 @@ dependencies:
   - r-parsnip
   - r-tune
   - r-caret
+  - r-arrow
+  - r-dplyr
+  - pip:
+      - s3fs
+      - gcsfs
+      - gcp-storage-emulator

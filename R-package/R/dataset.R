@@ -4,7 +4,8 @@
 #' counted by [lb_memory_usage()], until `lb_close()` is called or R collects it. R's collector
 #' cannot see their size, so close a large one yourself. A dataset does not survive [saveRDS()].
 #'
-#' @param data The features, as for `x` in [leanboost()].
+#' @param data The features, as for `x` in [leanboost()]. With 'arrow' data, the labels, their
+#'   bounds, `weight`, `base_margin` and `qid` may be names of its columns.
 #' @param label The target, as for `y` in [leanboost()]. A `Surv` object is coded for
 #'   `"survival:aft"` unless `objective = "survival:cox"` is given here.
 #' @param weight One weight per row or, when ranking, per group.
@@ -31,34 +32,54 @@ lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = N
                        label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
                        ref = NULL, keep_data = TRUE) {
   dots <- list(...)
-  x <- as_features(either(data, dots[["x"]], "data", "x"), "data")
+  x <- either(data, dots[["x"]], "data", "x")
+  label <- either(label, dots[["y"]], "label", "y")
+  bounds <- bound_labels(label, label_lower_bound, label_upper_bound)
+  given <- list(
+    weights = either(weight, dots[["weights"]], "weight", "weights"), base_margin = base_margin,
+    group = group, qid = qid
+  )
+  if (is_arrow(x)) {
+    named_bounds <- if (is.character(bounds[[1L]])) unlist(bounds)
+    stream <- read_arrow(x, named_bounds %||% label, given)
+    x <- stream$x
+    label <- if (is.null(bounds)) stream$y
+    given <- without(given, stream$taken)
+  } else {
+    x <- as_features(x, "data")
+  }
   if (!is.null(feature_names)) {
     if (length(feature_names) != ncol(x)) {
       refuse("'feature_names' must hold one name for each of the ", ncol(x), " columns.")
     }
     colnames(x) <- feature_names
   }
-  label <- either(label, dots[["y"]], "label", "y")
-  weight <- either(weight, dots[["weights"]], "weight", "weights")
   settings <- as_settings(c(without(dots, c("x", "y", "weights")), list(missing = missing)))
   targets <- as_targets(
-    label, weight, base_margin, group, qid, setting(settings, "objective"), FALSE,
-    c("label", "weight")
+    label, given[["weights"]], given[["base_margin"]], group, given[["qid"]],
+    setting(settings, "objective"), FALSE, c("label", "weight")
   )
-  if (!is.null(label_lower_bound) || !is.null(label_upper_bound)) {
-    if (is.null(label_lower_bound) || is.null(label_upper_bound) || !is.null(label)) {
-      refuse("Give both 'label_lower_bound' and 'label_upper_bound', or else 'label'.")
-    }
-    targets$labels <- list(label_lower_bound, label_upper_bound)
+  if (!is.null(bounds)) {
+    targets$labels <- bounds
     targets$bounds <- TRUE
   }
   reference <- if (!is.null(ref)) check_dataset(ref, "ref")$handle
   keep_data <- check_flag(keep_data, "keep_data")
   structure(list(
-    handle = cpp_dataset(list(x = x, targets = targets), settings, reference, keep_data),
+    handle = cpp_dataset(raw_data(x, targets), settings, reference, keep_data),
     spec = list(recipe = NULL, target_names = target_names(label)),
     feature_weights = feature_weights
   ), class = "lb_dataset")
+}
+
+bound_labels <- function(label, lower, upper) {
+  if (is.null(lower) && is.null(upper)) {
+    return(NULL)
+  }
+  if (is.null(lower) || is.null(upper) || !is.null(label)) {
+    refuse("Give both 'label_lower_bound' and 'label_upper_bound', or else 'label'.")
+  }
+  list(lower, upper)
 }
 
 check_dataset <- function(x, name) {

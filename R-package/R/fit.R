@@ -31,7 +31,7 @@ prepare_fit <- function(x, y, args) {
     if (is.null(start) && is.null(setting(fit$settings, "objective"))) {
       fit$settings <- c(fit$settings, objective = implied_objective(given$y, ranked))
     }
-    training <- list(x = given$x, targets = fit_targets(given, args, fit))
+    training <- raw_data(given$x, fit_targets(given, without(args, given$taken), fit))
     fit$spec <- list(recipe = given$recipe, target_names = target_names(given$y))
   }
   fit$inputs <- read_eval_set(args[["eval_set"]], training, nrow(given$x))
@@ -45,7 +45,11 @@ prepare_fit <- function(x, y, args) {
 read_fit_data <- function(x, y, args, earlier_recipe) {
   x <- either(x, args[["formula"]], "x", "formula")
   if (inherits(x, "formula")) {
-    return(read_formula(x, either(y, args[["data"]], "y", "data"), earlier_recipe))
+    data <- either(y, args[["data"]], "y", "data")
+    if (is_arrow(data)) {
+      return(read_arrow_formula(x, data, args))
+    }
+    return(read_formula(x, data, earlier_recipe))
   }
   # In leanboost(data = x, y), the unnamed target lands in `x`.
   if (!is.null(args[["data"]]) && is.null(y) && is.null(args[["label"]])) {
@@ -57,11 +61,11 @@ read_fit_data <- function(x, y, args, earlier_recipe) {
   if (inherits(x, "lb_dataset")) {
     return(list(x = x, y = y))
   }
-  x <- as_features(x, "x")
+  given <- if (is_arrow(x)) read_arrow(x, y, args) else list(x = as_features(x, "x"), y = y)
   if (is.null(y)) {
     refuse("'y' is missing: there is nothing to learn.")
   }
-  list(x = x, y = y)
+  given
 }
 
 fit_targets <- function(given, args, fit) {

@@ -38,7 +38,7 @@ as_formula_data <- function(data, name) {
   if (is.matrix(data)) {
     return(as.data.frame(data))
   }
-  if (!is.list(data)) {
+  if (!is.list(data) || is_arrow(data)) {
     refuse("With a formula, '", name, "' must be a data frame.")
   }
   data

@@ -7,6 +7,8 @@
 #'   [lb_dataset()]. Columns may be numbers, logicals, factors, text, dates, times or durations.
 #'   Or a formula, whose factors stay categorical and whose transformations and `offset()` are
 #'   applied again by [predict()][predict.leanboost].
+#'   Or an 'arrow' Dataset, Table or query, which is read in pieces and never held whole; `y`,
+#'   `weights`, `base_margin` and `qid` may then be names of its columns.
 #' @param y The target. Numbers give regression; a factor, text or logicals give classification; a
 #'   matrix or data frame gives one output per column; a `survival::Surv` object gives
 #'   `"survival:aft"`, or `"survival:cox"` on request. After a formula, the data frame.

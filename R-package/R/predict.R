@@ -66,6 +66,10 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- NULL
     base_margin <- base_margin %||% lb_getinfo(newdata, "base_margin")
     newdata <- newdata$handle
+  } else if (is_arrow(newdata)) {
+    rows <- NULL
+    wanted <- if (check_flag(validate_features, "validate_features")) cpp_model_info(handle)$names
+    newdata <- as_stream(newdata, features = wanted)
   } else {
     newdata <- as_features(newdata, "newdata", cpp_model_info(handle)$columns > 1L)
     rows <- row_names(newdata)

@@ -28,7 +28,8 @@ lb_close(dataset)
 lb_getinfo(dataset, name)
 }
 \arguments{
-\item{data}{The features, as for \code{x} in \code{\link[=leanboost]{leanboost()}}.}
+\item{data}{The features, as for \code{x} in \code{\link[=leanboost]{leanboost()}}. With 'arrow' data, the labels, their
+bounds, \code{weight}, \code{base_margin} and \code{qid} may be names of its columns.}
 
 \item{label}{The target, as for \code{y} in \code{\link[=leanboost]{leanboost()}}. A \code{Surv} object is coded for
 \code{"survival:aft"} unless \code{objective = "survival:cox"} is given here.}

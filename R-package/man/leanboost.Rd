@@ -43,7 +43,9 @@ leanboost(
 \item{x}{The features: a matrix, a data frame, any matrix of the 'Matrix' package, or an
 \code{\link[=lb_dataset]{lb_dataset()}}. Columns may be numbers, logicals, factors, text, dates, times or durations.
 Or a formula, whose factors stay categorical and whose transformations and \code{offset()} are
-applied again by \link[=predict.leanboost]{predict()}.}
+applied again by \link[=predict.leanboost]{predict()}.
+Or an 'arrow' Dataset, Table or query, which is read in pieces and never held whole; \code{y},
+\code{weights}, \code{base_margin} and \code{qid} may then be names of its columns.}
 
 \item{y}{The target. Numbers give regression; a factor, text or logicals give classification; a
 matrix or data frame gives one output per column; a \code{survival::Surv} object gives

@@ -195,6 +195,7 @@ Batch Reader::read_sparse(SEXP x) {
 }
 
 std::shared_ptr<const Table> Reader::table(SEXP x, const Schema* wanted) {
+  if (Rf_inherits(x, "lb_stream") != 0) return streamed_table(x);
   const auto reader = std::make_shared<Reader>();
   std::vector<std::string> names;
   std::vector<Batch> batches;

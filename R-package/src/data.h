@@ -32,6 +32,9 @@ class Reader {
   std::deque<std::vector<int32_t>> codes_;
 };
 
+// From an lb_stream.
+std::shared_ptr<const Table> streamed_table(SEXP x);
+
 // Each is NULL where there are none.
 Rcpp::RObject feature_names(const Schema& schema);
 Rcpp::RObject class_labels(const Classes& classes);

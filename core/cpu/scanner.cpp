@@ -1,6 +1,7 @@
 #include "cpu/scanner.hpp"
 
 #include "cpu/cpu.hpp"
+#include "data/stream.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -51,7 +52,7 @@ class CpuScanner final : public Scanner {
 
 void for_each_reader(Job& job, const TableReader& reader,
                      FunctionRef<void(const BatchReader&, size_t)> visit) {
-  for_each_batch(reader.table(), [&](const Batch& batch, size_t first_row) {
+  for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
     job.interrupt.poll();
     visit(BatchReader(reader, batch, job.budget), first_row);
   });

@@ -149,6 +149,19 @@ Column import_column(Imported& imported, const ArrowSchema& schema, const ArrowA
 
 }  // namespace
 
+ArrowFields describe_arrow(const ArrowSchema& schema) {
+  ArrowFields fields;
+  for (int64_t index = 0; index < schema.n_children; ++index) {
+    const ArrowSchema& field = *schema.children[index];
+    Column type;
+    if (!parse_format(field.format, type)) type = {};
+    if (field.dictionary != nullptr) type.texts = make_texts({});
+    fields.names.emplace_back(field.name != nullptr ? field.name : "");
+    fields.types.push_back(std::move(type));
+  }
+  return fields;
+}
+
 std::shared_ptr<Table> import_arrow(ArrowArrayStream* stream) {
   if (stream == nullptr || stream->release == nullptr) {
     throw InvalidArgument("the Arrow stream has already been consumed");

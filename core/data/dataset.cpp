@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "data/scanner.hpp"
+#include "data/stream.hpp"
 
 namespace leanboost {
 namespace {
@@ -55,8 +56,9 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   return data;
 }
 
-void read_values(Job& /*job*/, Scanner& scanner, const Table& table, const Schema& schema,
+void read_values(Job& job, Scanner& scanner, const Table& table, const Schema& schema,
                  double* out) {
+  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
   scanner.read_values(TableReader(schema, table), out);
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "data/stream.hpp"
 #include "memory/arena.hpp"
 
 namespace leanboost {
@@ -89,7 +90,8 @@ struct ScratchPlan {
 
   [[nodiscard]] uint64_t counted_for_reader() const {
     const uint64_t features = layout.features.size();
-    return reader_bytes(features, table != nullptr ? table->columns : features);
+    return reader_bytes(features, table != nullptr ? table->columns : features) +
+           read_ahead_bytes(table);
   }
 
   // Halves the chunks until they fit, and returns what is then held.

@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "data/heaviest_levels.hpp"
+#include "data/stream.hpp"
 #include "memory/buffer.hpp"
 
 namespace leanboost {
@@ -118,12 +119,21 @@ class LevelTally {
     }
   }
 
+  // Adds every row. A streamed table is asked only for the columns that are still being counted.
+  void pass() {
+    const auto visit = [this](const Batch& batch, size_t first_row) { add(batch, first_row); };
+    const StreamedTable* streamed = as_streamed(&table_);
+    if (streamed == nullptr) return for_each_batch(table_, visit);
+    std::vector<uint32_t> wanted;
+    for (size_t slot = 0; slot < columns_.size(); ++slot) {
+      if (heaviest_->counter(slot) != nullptr) wanted.push_back(columns_[slot]);
+    }
+    if (!wanted.empty()) streamed->read(job_, wanted, visit);
+  }
+
   // After a first pass of add(), makes any others that it takes, and appends the new levels.
   void finish(Reservation& counted) {
-    while (heaviest_->end_pass()) {
-      for_each_batch(table_,
-                     [this](const Batch& batch, size_t first_row) { add(batch, first_row); });
-    }
+    while (heaviest_->end_pass()) pass();
     heaviest_->finish(counted, reading_bytes_);
   }
 
@@ -245,6 +255,13 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
   }
   found.long_integers.resize(found.schema.features.size());
   const uint64_t most = std::min<uint64_t>(params.max_categories, kMaxBins);
+  if (const StreamedTable* streamed = as_streamed(&table)) {
+    if (start == nullptr) note_types(found, streamed->types());
+    LevelTally tally(job, scanner, table, found.schema, weights, most);
+    tally.pass();
+    tally.finish(found.reservation);
+    return found;
+  }
   // A column that holds text only from some later batch on makes a second pass necessary.
   for (bool again = true; again;) {
     again = false;

@@ -7,6 +7,8 @@
 #include "data/dataset.hpp"
 #include "data/layout.hpp"
 #include "data/schema_finder.hpp"
+#include "data/stored_targets.hpp"
+#include "data/stream.hpp"
 
 namespace leanboost {
 namespace {
@@ -156,7 +158,8 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
               const SurveyOptions& options) {
   const Table& table = *data.table;
   check_size(table.rows, table.columns);
-  Survey result{.targets = read_targets(job, data.targets, table.rows, options.classes),
+  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  Survey result{.targets = read_targets(job, data, options.classes),
                 .max_bin = params.max_bin,
                 .max_categories = params.max_categories};
   Buffer ranks;
@@ -227,6 +230,7 @@ SurveyBound bound_survey(uint64_t rows, uint64_t columns, const Params& params, 
 
 void check_table_unchanged(Job& job, Scanner& scanner, const Dataset& dataset) {
   const Table& table = kept_table(dataset);
+  if (as_streamed(&table) != nullptr) return;  // each pass checks that for itself
   const RowWeights weights{.rows = table.rows, .total = table.rows};
   const Summariser passes{job, scanner, table, weights};
   if (fingerprint_of(passes.run(*dataset.schema, nullptr), table.rows) == dataset.fingerprint)

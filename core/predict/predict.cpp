@@ -5,6 +5,7 @@
 
 #include "backend/forest_runner.hpp"
 #include "base/error.hpp"
+#include "data/stream.hpp"
 #include "predict/request.hpp"
 #include "runtime/runtime.hpp"
 
@@ -29,8 +30,10 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
                           .cell_step = options.column_major ? table.rows : 1};
   const DeviceScope scope(job.device.get());
   const auto runner = backend_of(job).forest_runner(job);
-  for_each_batch(
-      table, [&](const Batch& batch, size_t first_row) { runner->run(query, batch, first_row); });
+  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
+    runner->run(query, batch, first_row);
+  });
 }
 
 // Work that is over in less time than asking the system for its free memory and processors takes.

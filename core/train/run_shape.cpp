@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
+#include "data/stream.hpp"
 #include "grow/feature_sampler.hpp"
 
 namespace leanboost {
@@ -65,10 +66,14 @@ Bytes RunShape::reading_bytes() const {
   const uint64_t features = sets[0].grown_layout().features.size();
   const uint64_t dense = (uint64_t{64} << 10) + 2048 * (features + task.outputs);
   uint64_t sparse = 0;
-  for (const SetShape& set : sets) sparse = std::max(sparse, 16 * set.layout->sparse_entries);
+  uint64_t read_ahead = 0;
+  for (const SetShape& set : sets) {
+    sparse = std::max(sparse, 16 * set.layout->sparse_entries);
+    read_ahead = std::max(read_ahead, read_ahead_bytes(set.table));
+  }
   const uint64_t forest =
       foreign_trees ? 128 * max_nodes + (uint64_t{1} << 20) + statistics.table_bytes() : 0;
-  return {dense + sparse + forest, space == Space::device ? dense + forest : 0};
+  return {dense + sparse + read_ahead + forest, space == Space::device ? dense + forest : 0};
 }
 
 EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) {

@@ -26,6 +26,7 @@ from .plotting import (
 )
 from .runtime import BuildInfo, MemoryUsage, build_info, memory_usage, reset_peak_memory
 from .sklearn import LeanBoostClassifier, LeanBoostModel, LeanBoostRanker, LeanBoostRegressor
+from .sources import Source, scan_batches, scan_parquet
 from .training import train
 
 __version__ = "0.1.0"
@@ -49,6 +50,7 @@ __all__ = [
     "ModelFormatError",
     "OutOfMemoryError",
     "Plan",
+    "Source",
     "build_info",
     "callback",
     "cv",
@@ -61,5 +63,7 @@ __all__ = [
     "plot_shap_summary",
     "plot_tree",
     "reset_peak_memory",
+    "scan_batches",
+    "scan_parquet",
     "train",
 ]

@@ -67,6 +67,36 @@ def piecewise_table(
     pieces: Callable[[], Iterable[Table]], shape: _Shape, header: Header | None, /
 ) -> Table: ...
 
+class StoredTargets:
+    def __init__(
+        self,
+        labels: list[str],
+        bounds: bool,
+        weights: str | None,
+        base_margin: list[str],
+        query_ids: str | None,
+        /,
+    ) -> None: ...
+
+class StreamSource:
+    def __init__(
+        self,
+        schema: object,
+        rows: int,
+        pieces: Callable[[list[str]], Iterable[tuple[object, str, int]]],
+        verify: bool,
+        /,
+    ) -> None: ...
+    def table(
+        self,
+        features: list[str],
+        targets: StoredTargets,
+        read_ahead: int,
+        named: bool,
+        header: Header | None,
+        /,
+    ) -> Table: ...
+
 class DeviceMatrix:
     def __init__(
         self,
@@ -180,6 +210,7 @@ class Dataset:
     def close(self) -> None: ...
     def table(self) -> Table: ...
     def labels(self) -> Floats: ...
+    def indexed_classes(self) -> int: ...
     def weights(self) -> Floats: ...
     def base_margin(self) -> Floats: ...
     def group_begin(self) -> list[int]: ...

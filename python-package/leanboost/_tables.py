@@ -12,6 +12,7 @@ from ._columns import PLAIN_TYPES, array_column, plain_type
 from ._types import Array, TableLike
 from .device import DeviceInput, is_on_device
 from .errors import InvalidArgumentError
+from .sources import Source
 
 _PIECE_CELLS = 1 << 17
 _IS_CATEGORICAL = {"c": True, "q": False, "float": False, "int": False, "i": False}
@@ -29,6 +30,8 @@ def as_table(
         return _array_table(data, header)
     if _pandas.is_frame(data):
         return _frame_table(data, names, types, wanted)
+    if isinstance(data, Source):
+        return data._table(header, None if wanted is None else wanted.names)
     if scipy.sparse.issparse(data):
         return _sparse_table(data, header)
     if is_on_device(data):
@@ -38,7 +41,9 @@ def as_table(
     if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
         return _core.arrow_table(data.__arrow_c_stream__(), header)
     if isinstance(data, str | os.PathLike):
-        raise TypeError("X is a path; read the file first, with pandas, polars or pyarrow")
+        raise TypeError(
+            "X is a path; open it with Dataset.from_parquet or scan_parquet, or read it"
+        )
     cells = host_array(data)
     if cells.ndim == 0 and cells.dtype == object:
         raise TypeError(f"X must be an array, a matrix or a frame, not a {type(data).__name__}")
@@ -63,7 +68,7 @@ def take_rows(data: Any, rows: Array) -> Any:
         return data.iloc[rows]
     if scipy.sparse.issparse(data):
         return data.tocsr()[rows]
-    if hasattr(data, "num_rows"):  # Arrow
+    if hasattr(data, "num_rows"):  # Arrow, or a Source
         return data.take(rows)
     return (data if hasattr(data, "shape") else host_array(data))[rows]
 

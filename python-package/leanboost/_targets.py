@@ -57,7 +57,7 @@ class Targets:
         return _core.RawData(
             table=table,
             labels=labels,
-            classify=find_classes and len(labels) == 1,
+            classify=find_classes and len(labels) <= 1,  # with none, a Source may store them
             bounds=bounds,
             weights=None if self.weight is None else one_column(self.weight, weight_name),
             base_margin=margin_columns(self.base_margin, table.rows),

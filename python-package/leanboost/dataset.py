@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._tables import as_table, host_array, take_rows
 from ._targets import Targets
 from ._types import Array, FilePath, Floats, Settings, TableLike, ValuesLike
 from .errors import InvalidArgumentError, InvalidStateError
+from .sources import Batches, Names, Paths, Source, TargetNames, batch_source, parquet_source
 
 _TARGET_FIELDS = tuple(field.name for field in dataclasses.fields(Targets))
 
@@ -37,7 +38,7 @@ class Dataset:
 
     Parameters
     ----------
-    data : array, sparse matrix, data frame or GPU array
+    data : array, sparse matrix, data frame, GPU array or Source
         Read in place. Strings and categoricals are used as they are.
     label : array-like, optional
         One value per row, or one column per target. Text labels are classes.
@@ -93,6 +94,8 @@ class Dataset:
     ) -> None:
         if (label_lower_bound is None) != (label_upper_bound is None):
             raise InvalidArgumentError("give both label_lower_bound and label_upper_bound")
+        if group is not None and isinstance(data, Source) and data._targets.qid is not None:
+            raise InvalidArgumentError("give either qid or group, not both")
         self._options: dict[str, Any] = {
             "missing": missing,
             "max_bin": max_bin,
@@ -109,6 +112,63 @@ class Dataset:
         table = as_table(data, feature_names, feature_types)
         self._handle = self._bin(table, source, keep_data)
         self._source = source if keep_data else None
+
+    @classmethod
+    def from_parquet(
+        cls,
+        paths: Paths,
+        label: Names = None,
+        *,
+        columns: Sequence[str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        weight: str | None = None,
+        base_margin: Names = None,
+        qid: str | None = None,
+        label_lower_bound: str | None = None,
+        label_upper_bound: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Bin Parquet files, which are read in pieces and never held whole.
+
+        Parameters
+        ----------
+        paths, storage_options
+            As for :func:`scan_parquet`.
+        label, base_margin : str or list of str, optional
+        weight, qid, label_lower_bound, label_upper_bound : str, optional
+            The columns that hold these. None of them is a feature.
+        columns : list of str, optional
+            The features; all the other columns if not given.
+        **options
+            The rest of the constructor's keywords. ``memory_limit`` covers reading too.
+
+        Returns
+        -------
+        Dataset
+        """
+        targets = TargetNames(label, weight, base_margin, qid, label_lower_bound, label_upper_bound)
+        return cls(parquet_source(paths, columns, storage_options, targets), **options)
+
+    @classmethod
+    def from_batches(
+        cls,
+        batches: Batches,
+        label: Names = None,
+        *,
+        columns: Sequence[str] | None = None,
+        weight: str | None = None,
+        base_margin: Names = None,
+        qid: str | None = None,
+        label_lower_bound: str | None = None,
+        label_upper_bound: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Bin batches of rows, one at a time.
+
+        `batches` is as for :func:`scan_batches`, and the rest as for :meth:`from_parquet`.
+        """
+        targets = TargetNames(label, weight, base_margin, qid, label_lower_bound, label_upper_bound)
+        return cls(batch_source(batches, columns, targets), **options)
 
     def __enter__(self) -> Self:
         return self
@@ -183,6 +243,8 @@ class Dataset:
             given = self._feature_weights
         elif field in ("label_lower_bound", "label_upper_bound"):
             given = getattr(self._kept().targets, field)
+            if given is None and getattr(self._stored_targets(), field) is not None:
+                given = self._handle.labels()[int(field == "label_upper_bound")]
         else:
             raise InvalidArgumentError(f"a Dataset has no field {field!r}")
         return np.array([] if given is None else host_array(given), dtype=np.float64)
@@ -245,6 +307,8 @@ class Dataset:
             for name in ("label", "label_lower_bound", "label_upper_bound")
             if (values := getattr(source.targets, name)) is not None
         }
+        if isinstance(source.data, Source) and not fields:
+            fields = source.data._take_labels(rows)
         for name, values in [
             ("weight", self.get_weight()),
             ("base_margin", by_row(self._handle.base_margin())),
@@ -272,12 +336,11 @@ class Dataset:
 
     def _indexed_classes(self) -> int:
         """Count the classes if the labels are the numbers 0, 1, ... with no gap; else give 0."""
-        labels = self.get_label()
-        if labels.ndim > 1:
-            return 2
-        distinct = np.unique(labels)
-        indexed = not self._handle.classes.labels and np.all(distinct == np.arange(len(distinct)))
-        return len(distinct) if indexed else 0
+        return self._handle.indexed_classes()
+
+    def _stored_targets(self) -> TargetNames:
+        data = self._kept().data
+        return data._targets if isinstance(data, Source) else TargetNames()
 
     def _kept(self) -> _Source:
         self.num_row()  # refuses a closed Dataset

@@ -86,13 +86,13 @@ def plan(
     if (dtrain is None) == (rows is None and columns is None):
         raise InvalidArgumentError("give dtrain, or else rows and columns")
     if dtrain is None:
-        shape = [
+        shape = (
             whole_number(rows, "rows"),
             whole_number(columns, "columns"),
             whole_number(classes, "classes", 2**32),
             whole_number(targets, "targets", 2**32),
             whole_number(eval_rows, "eval_rows"),
-        ]
+        )
         return Plan(**_core.plan_shape(automatic, settings, *shape, weighted, double_labels))
     settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
     sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]

@@ -55,6 +55,7 @@ struct ModelHandle {
 
 void bind_params(py::module_& module);
 void bind_tables(py::module_& module);
+void bind_streams(py::module_& module);
 void bind_device(py::module_& module);
 void bind_model(py::module_& module);
 void bind_dataset(py::module_& module);

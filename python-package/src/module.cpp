@@ -100,6 +100,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_process(module);
   python::bind_params(module);
   python::bind_tables(module);
+  python::bind_streams(module);
   python::bind_device(module);
   python::bind_model(module);
   python::bind_dataset(module);

@@ -11,7 +11,8 @@ test_that("the examples of the manual, the vignettes and the help pages run", {
     expect_no_error(capture.output(source(exprs = parse(text = code), local = scope, echo = TRUE)))
   }
 
-  guides <- c(manual, file.path(root, "docs", "forecasting.md"))
+  skip_if_not_installed("arrow")
+  guides <- c(manual, file.path(root, "docs", c("forecasting.md", "large-data.md")))
   for (file in c(guides, dir(file.path(root, "vignettes"), "Rmd$", full.names = TRUE))) {
     text <- paste(readLines(file), collapse = "\n")
     chunks <- regmatches(text, gregexpr("(?s)```\\{?r\\}?\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
