@@ -12,7 +12,9 @@ lb_plan(
   columns = NULL,
   classes = 0L,
   targets = 1L,
-  eval_rows = 0
+  eval_rows = 0,
+  weighted = FALSE,
+  double_labels = FALSE
 )
 }
 \arguments{
@@ -25,6 +27,9 @@ covers the trials that choose the settings too.}
 
 \item{classes, targets, eval_rows}{With a shape: how many classes and target columns it has, and
 how many rows are evaluated.}
+
+\item{weighted, double_labels}{With a shape, for a GPU: whether the rows have weights, or labels
+that single precision would round. A plan for the CPU allows for both in any case.}
 }
 \value{
 A list of class \code{lb_plan}: the peak (\code{host_bytes}, \code{device_bytes}); the smallest limits

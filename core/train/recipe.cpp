@@ -42,7 +42,7 @@ Settings column_sampling(const Params& given, const DataFacts& facts) {
   }
   const bool by_level = given.grow_policy == GrowPolicy::symmetric;
   return {{by_level ? "colsample_bylevel" : "colsample_bynode", facts.columns <= 4     ? "0.8"
-                                                                : facts.columns <= 200 ? "0.5"
+                                                                : facts.columns <= 200 ? "0.6"
                                                                                        : "0.25"}};
 }
 
@@ -54,8 +54,10 @@ bool may_mix(const Params& given) {
 
 Recipe recipe_for(const Params& given, const DataFacts& facts) {
   const uint64_t work = facts.rows * facts.task.outputs;
-  Recipe recipe{.rate = work < 100'000 ? 0.04 : 0.1,
-                .trial_rate = work < 100'000 ? 0.12 : 0.2,
+  // Large jobs learn faster, and those with a tree for each of many outputs faster still.
+  const double rate = work < 100'000 ? 0.04 : facts.task.outputs > 4 ? 0.15 : 0.1;
+  Recipe recipe{.rate = rate,
+                .trial_rate = std::max(0.12, 2 * rate),
                 .most_trial_rounds = 1000,
                 .folds = work < 3'000    ? 5U
                          : work < 30'000 ? 3U
