@@ -19,6 +19,8 @@ dependencies:
   - pyarrow
   - fsspec
   - minio-server
+  - dask-core
+  - distributed
   - pytest
   - hypothesis
   - ruff

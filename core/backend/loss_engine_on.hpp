@@ -5,6 +5,7 @@
 
 #include "backend/loss_scratch.hpp"
 #include "base/error.hpp"
+#include "loss/all_workers.hpp"
 #include "loss/cox.hpp"
 #include "loss/margins.hpp"
 
@@ -21,6 +22,7 @@ class LossEngineOn final : public LossEngine {
         most_terms_(most_terms(shape)),
         scratch_(arena, shape),
         executor_(job, scratch_.executor),
+        all_{job, executor_, job.space()},
         alphas_(executor_.stage(params_.quantile_alpha.data(), params_.quantile_alpha.size(),
                                 scratch_.alphas)) {
     executor_.for_each(scratch_.discount_count, loss::FillDiscounts{scratch_.discounts});
@@ -74,7 +76,7 @@ class LossEngineOn final : public LossEngine {
              std::span<double> weights) override {
     check_planned(weights.size(), max_nodes_);
     const uint32_t column = task_.loss == Loss::quantile ? 0 : output;
-    loss::select_quantiles(executor_, {targets, column, rows.leaves, rows.margins}, weights.size(),
+    loss::select_quantiles(all_, {targets, column, rows.leaves, rows.margins}, weights.size(),
                            quantile_of(task_, params_, output), training_weights(targets),
                            scratch_.quantiles);
     const double* found =
@@ -87,8 +89,7 @@ class LossEngineOn final : public LossEngine {
   void fit_linear(const TargetView& targets, const Gradient* gradients, const LeafRows& rows,
                   const std::vector<bool>& numeric, double rate, Tree& tree) override {
     if (scratch_.linear.terms == 0) return;
-    loss::fit_linear_leaves(executor_, scratch_.linear,
-                            {targets, gradients, rows.leaves, rows.values},
+    loss::fit_linear_leaves(all_, scratch_.linear, {targets, gradients, rows.leaves, rows.values},
                             training_weights(targets).total.value(), params_.linear_lambda, rate,
                             loss::LinearBatch(scratch_.linear, numeric, tree));
     if (tree.terms.empty()) tree.term_begin.clear();
@@ -167,7 +168,7 @@ class LossEngineOn final : public LossEngine {
   }
 
   const loss::WeightSummary& training_weights(const TargetView& targets) {
-    if (!weights_) weights_ = executor_.reduce(targets.rows, loss::SummariseWeights{targets});
+    if (!weights_) weights_ = all_.reduce(targets.rows, loss::SummariseWeights{targets});
     return *weights_;
   }
 
@@ -196,7 +197,7 @@ class LossEngineOn final : public LossEngine {
                                alphas_,
                                aft()};
     const uint64_t grain = std::max(loss::kSlowGrain, loss::kGrain / task_.outputs);
-    const double mean = executor_.reduce(targets.rows, rows, grain).value();
+    const double mean = all_.reduce(targets.rows, rows, grain).value();
     return kind == MetricKind::rmse || kind == MetricKind::rmsle ? std::sqrt(mean) : mean;
   }
 
@@ -207,6 +208,8 @@ class LossEngineOn final : public LossEngine {
   const uint64_t most_terms_;
   LossScratch scratch_;
   Executor executor_;
+  // For all but what sorts the rows, which a cluster leaves to train/whole_rows.hpp.
+  loss::AllWorkers<Executor> all_;
   const double* alphas_;
   bool sorted_by_time_ = false;
   std::optional<loss::WeightSummary> weights_;

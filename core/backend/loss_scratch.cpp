@@ -114,7 +114,7 @@ LossScratch::LossScratch(Arena& arena, const LossShape& shape) {
   values = take_copy<float>(arena, Space::device, nodes);
   alphas = take_copy<double>(arena, Space::device, shape.params->quantile_alpha.size());
   if (task.refits_leaves) {
-    cells = loss::QuantileScratch::cells_for(nodes, rows);
+    cells = loss::QuantileScratch::cells_for(nodes, shape.training.all_rows());
     quantiles = {arena.take<uint64_t>(kLeaves, cells), cells,
                  arena.take<loss::Selection>(kLeaves, nodes), arena.take<double>(kLeaves, nodes)};
     host_quantiles = take_copy<double>(arena, Space::host, nodes);

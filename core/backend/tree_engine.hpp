@@ -78,12 +78,18 @@ struct TreeRoot {
   GradientScale scale;
   Sum total;  // in the tree's own width
   uint32_t rows = 0;
+  uint32_t rows_elsewhere = 0;  // on a cluster, where the other members cover all workers' rows
+
+  [[nodiscard]] uint32_t all_rows() const { return rows + rows_elsewhere; }
 };
 
-// Part of a lane's row order. The root is {0, TreeRoot::rows}.
+// Part of a lane's row order. The root is {0, TreeRoot::rows, TreeRoot::rows_elsewhere}.
 struct Rows {
   uint32_t begin = 0;
   uint32_t count = 0;
+  uint32_t elsewhere = 0;  // the node's rows on the other workers of a cluster
+
+  [[nodiscard]] uint32_t all() const { return count + elsewhere; }
 };
 
 constexpr uint32_t kNoSlot = UINT32_MAX;
@@ -104,7 +110,7 @@ struct Child {
 // A node to split, and its children to search. The engine partitions the rows, left ones first.
 // If the parent's histogram is held, it builds the child with fewer rows into slots[1] and
 // subtracts that from slots[0]; otherwise it builds each searched child into one of the two.
-// Sums across workers would be reduced between building and searching.
+// On a cluster the histograms are summed over the workers between building and searching.
 struct Family {
   uint32_t lane = 0;
   Rows rows;
@@ -114,6 +120,13 @@ struct Family {
   std::array<uint32_t, 2> slots{kNoSlot, kNoSlot};
   bool parent_held = false;  // in slots[0]
   std::array<Child, 2> children;
+
+  // Sets the children's rows, given how many go left on this worker and on all.
+  void part(uint32_t lefts, uint32_t all_lefts) {
+    children[0].rows = {rows.begin, lefts, all_lefts - lefts};
+    children[1].rows = {rows.begin + lefts, rows.count - lefts,
+                        rows.elsewhere - (all_lefts - lefts)};
+  }
 };
 
 // Rows that were not partitioned further. All end in `leaf` or, if that node of the finished tree
@@ -137,6 +150,7 @@ struct Probe {
   Sum left;  // set by the engine
 };
 
+// On a cluster, begin() and expand() are collective. What finish() and probe() sum is one worker's.
 class TreeEngine {
  public:
   virtual ~TreeEngine() = default;

@@ -5,6 +5,7 @@
 namespace leanboost {
 
 constexpr uint64_t kMaxRows = (1ULL << 31) - 1;  // in one Dataset; prediction has no limit
+constexpr uint64_t kMaxPartitions = 1ULL << 20;  // of one set, over all workers
 constexpr uint64_t kMaxColumns = 1ULL << 24;
 constexpr uint64_t kMaxOutputs = 1ULL << 14;     // classes, targets or quantiles
 constexpr uint64_t kMaxBins = (1ULL << 16) - 1;  // per feature, apart from the missing values' bin

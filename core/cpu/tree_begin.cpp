@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cpu/tree_engine.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -18,6 +19,18 @@ struct Tally {
   uint32_t starved = 0;
   Sum total;
 };
+
+void add_measures(Tally& whole, const Tally& part) {
+  for (size_t i = 0; i < whole.range.size(); ++i) {
+    whole.range[i] = std::max(whole.range[i], part.range[i]);
+  }
+  whole.rows += part.rows;
+}
+
+void add_sums(Tally& whole, const Tally& part) {
+  whole.starved += part.starved;
+  whole.total = whole.total + part.total;
+}
 
 // A block of rows. With kPlain, they have neither weights nor keys, and all are sampled.
 template <bool kPlain>
@@ -113,7 +126,7 @@ std::vector<uint32_t> wanted_columns(const BinLayout& bins, FeatureMask mask) {
 int row_shift_of(const TreeRoot& root) {
   if (!root.scale.narrow) return -1;
   const float largest = root.range.weighted_h * root.scale.narrow_h;
-  const bool constant = largest == 0x1p14F && root.total.h == int64_t{root.rows} << 14;
+  const bool constant = largest == 0x1p14F && root.total.h == int64_t{root.all_rows()} << 14;
   return constant ? 14 : -1;
 }
 
@@ -126,7 +139,9 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
   const auto rows = static_cast<uint32_t>(bins_.rows);
   const size_t blocks = divide_up(rows, kBlockRows);
   std::vector<Tally> tallies(starts.size() * blocks);
-  const auto tallies_of = [&](size_t tree) { return std::span(&tallies[tree * blocks], blocks); };
+  const auto tallies_of = [&](size_t tree) {
+    return std::span(tallies).subspan(tree * blocks, blocks);
+  };
   const auto pass = [&](const auto& body) {
     run(crew_for(bins_.rows * starts.size()), tallies.size(), [&](size_t task, int /*worker*/) {
       const size_t tree = task / blocks;
@@ -143,42 +158,54 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
   };
 
   pass([](const auto block, size_t /*tree*/, Tally& tally) { block.measure(tally); });
+  std::vector<Tally> wholes(starts.size());  // by tree, over all workers
+  for (size_t tree = 0; tree < starts.size(); ++tree) {
+    for (Tally& tally : tallies_of(tree)) {
+      tally.rows_before = wholes[tree].rows;
+      add_measures(wholes[tree], tally);
+    }
+    roots[tree] = {.rows = wholes[tree].rows};
+  }
+  merge_items(job_, std::span(wholes), add_measures);
   bool finite = true;
   for (size_t tree = 0; tree < starts.size(); ++tree) {
-    TreeRoot& root = roots[tree] = {};
-    std::array<uint32_t, 4> range{};
-    for (Tally& tally : tallies_of(tree)) {
-      for (size_t i = 0; i < range.size(); ++i) range[i] = std::max(range[i], tally.range[i]);
-      tally.rows_before = std::exchange(root.rows, root.rows + tally.rows);
-    }
-    root.range = std::bit_cast<GradientRange>(range);
+    TreeRoot& root = roots[tree];
+    root.rows_elsewhere = wholes[tree].rows - root.rows;
+    root.range = std::bit_cast<GradientRange>(wholes[tree].range);
     finite = finite && root.range.is_finite();
     root.scale = GradientScale(root.range, total_weight_);
   }
   if (!finite) return;
 
+  const auto add_up = [&] {
+    for (size_t tree = 0; tree < starts.size(); ++tree) {
+      wholes[tree] = {};
+      for (const Tally& tally : tallies_of(tree)) add_sums(wholes[tree], tally);
+    }
+    merge_items(job_, std::span(wholes), add_sums);
+  };
   pass([&](const auto block, size_t tree, Tally& tally) {
     const Lane& lane = buffers_.lanes[tree];
-    if (roots[tree].rows > kAlwaysWideRows) block.pack(roots[tree].scale, lane.by_row, tally);
+    if (roots[tree].all_rows() > kAlwaysWideRows) block.pack(roots[tree].scale, lane.by_row, tally);
     block.list(lane.order, tally);
   });
+  add_up();
   bool all_narrow = true;
   for (size_t tree = 0; tree < starts.size(); ++tree) {
-    GradientCensus census{roots[tree].rows};
-    for (const Tally& tally : tallies_of(tree)) census.starved += tally.starved;
-    roots[tree].scale.choose_width(census);
+    roots[tree].scale.choose_width({roots[tree].all_rows(), wholes[tree].starved});
     all_narrow = all_narrow && roots[tree].scale.narrow;
   }
   if (!all_narrow) {
     pass([&](const auto block, size_t tree, Tally& tally) {
       if (!roots[tree].scale.narrow) block.widen(roots[tree].scale, tally);
     });
+    add_up();
   }
 
   for (size_t tree = 0; tree < starts.size(); ++tree) {
     TreeRoot& root = roots[tree];
-    for (const Tally& tally : tallies_of(tree)) root.total = root.total + tally.total;
-    root.total.rows = rules_.min_rows > 1 ? root.rows : 0;
+    root.total = wholes[tree].total;
+    root.total.rows = rules_.min_rows > 1 ? root.all_rows() : 0;
     Lane& lane = buffers_.lanes[tree];
     lane.gradients = {starts[tree].gradients, weights_, lane.by_row, root.scale};
     lane.rules = rules_;

@@ -53,7 +53,8 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
     const BinStore& store = *input.sets[i];
     const BinLayout* layout = shape.sets[i].layout;
     sets_.push_back({&store, {layout, store.view()}, {{0, layout->rows}}});
-    if (store.placement() == Placement::spilled) sets_.back().pages = store.pages(shape.page_bytes);
+    if (store.placement() != Placement::spilled || layout->rows == 0) continue;
+    sets_.back().pages = store.pages(shape.page_bytes);
   }
   if (shape.column_copy) {
     CodeSource& codes = sets_[0].codes;

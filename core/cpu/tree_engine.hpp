@@ -45,6 +45,7 @@ struct FamilyWork {
   std::array<Build, 2> builds;  // by child; without a lane where there is none
   int derived = -1;             // the child that is the parent less its sibling
   Histogram parent;
+  uint64_t all_lefts = 0;  // the rows that go left, on all workers
 };
 
 // One run of rows added to one part of a build: a group or, after those, the sparse cells.
@@ -117,6 +118,7 @@ class Engine final : public TreeEngine {
   void partition(Crew crew, std::span<FamilyWork> works);
   void choose_builds(Crew crew, std::span<FamilyWork> works);
   void fill_by_rows(Crew crew, std::span<FamilyWork> works);
+  void sum_over_workers(std::span<const FamilyWork> works) const;
   [[nodiscard]] Part part_of(uint32_t part) const;
   void fill(const Fill& fill, int worker);
   void search_block(FamilyWork& work, uint32_t block, int worker);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cpu/tree_engine.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -30,8 +31,9 @@ void Engine::expand(std::span<Family> families) {
   uint64_t cost = 0;
   for (Family& family : families) cost += cost_of(works_.emplace_back(FamilyWork{&family}));
   const Crew crew = crew_for(cost);
-  // Votes add up in order, and a spilled page is to be read once for the whole batch.
-  if (voting_ || sets_[0].store->placement() == Placement::spilled) {
+  // Votes add up in order, and workers are to meet, and a spilled page to be read, once for the
+  // whole batch.
+  if (voting_ || job_.cluster || sets_[0].store->placement() == Placement::spilled) {
     return grow_families(crew, works_);
   }
 
@@ -51,6 +53,7 @@ void Engine::grow_families(Crew crew, std::span<FamilyWork> works) {
   partition(crew, works);
   choose_builds(crew, works);
   fill_by_rows(crew, works);
+  if (job_.cluster) sum_over_workers(works);
   const size_t blocks = layout_.blocks.size();
   if (voting_) {
     return run(crew, blocks, [&](size_t block, int worker) {
@@ -92,10 +95,15 @@ void Engine::partition(Crew crew, std::span<FamilyWork> works) {
     uint32_t& lefts = works[piece.owner].family->children[0].rows.count;
     piece.lefts_before = std::exchange(lefts, lefts + piece.lefts);
   }
+  Reduction counts(job_, Combine::add);
+  for (FamilyWork& work : works) {
+    const Family& family = *work.family;
+    work.all_lefts = family.is_root ? family.rows.all() : family.children[0].rows.count;
+    if (!family.is_root) counts.add(&work.all_lefts, 1);
+  }
+  counts.finish();
   for (const FamilyWork& work : works) {
-    Family& family = *work.family;
-    const uint32_t lefts = family.children[0].rows.count;
-    family.children[1].rows = {family.rows.begin + lefts, family.rows.count - lefts};
+    work.family->part(work.family->children[0].rows.count, static_cast<uint32_t>(work.all_lefts));
   }
   run(crew, pieces.size(), [&](size_t task, int /*worker*/) {
     const Piece& piece = pieces[task];
@@ -118,15 +126,15 @@ Histogram Engine::slot_cells(uint32_t slot, const Lane& lane, uint32_t rows) con
 
 void Engine::choose_builds(Crew crew, std::span<FamilyWork> works) {
   // Blocks are the better tasks, where there are enough of them to go round.
-  const bool by_block = sets_[0].store->placement() != Placement::spilled &&
+  const bool by_block = !job_.cluster && sets_[0].store->placement() != Placement::spilled &&
                         (crew.threads == 1 || bins_.groups.size() >= size_t{4} * crew.threads);
   for (FamilyWork& work : works) {
     Family& family = *work.family;
     const Lane& lane = buffers_.lanes[family.lane];
-    const int larger = family.children[1].rows.count > family.children[0].rows.count ? 1 : 0;
+    const int larger = family.children[1].rows.all() > family.children[0].rows.all() ? 1 : 0;
     if (family.parent_held && !family.is_root && family.children[larger].search) {
       work.derived = larger;
-      work.parent = slot_cells(family.slots[0], lane, family.rows.count);
+      work.parent = slot_cells(family.slots[0], lane, family.rows.all());
     }
     for (int side = 0; side < (family.is_root ? 1 : 2); ++side) {
       Child& child = family.children[side];
@@ -135,7 +143,7 @@ void Engine::choose_builds(Crew crew, std::span<FamilyWork> works) {
       child.best = {};
       if (!child.search && work.derived < 0) continue;
       work.builds[side] = {side == work.derived ? nullptr : &lane, child.rows,
-                           slot_cells(slot, lane, child.rows.count), by_block};
+                           slot_cells(slot, lane, child.rows.all()), by_block};
     }
   }
 }
@@ -180,6 +188,38 @@ void Engine::fill_by_rows(Crew crew, std::span<FamilyWork> works) {
     });
     run(crew, fills.size(), [&](size_t task, int worker) { fill(fills[task], worker); });
   });
+}
+
+// Only the cells that a code can reach, in the columns that the tree may use, are sent.
+void Engine::sum_over_workers(std::span<const FamilyWork> works) const {
+  Reduction sums(job_, Combine::add);
+  const auto add_plane = [&](const Lane& lane, int64_t* plane) {
+    if (plane == nullptr) return;
+    for (size_t group = 0; group < bins_.groups.size(); ++group) {
+      const Block& block = layout_.blocks[group];
+      const uint32_t wanted = lane.wanted_columns[group];
+      for (size_t at = 0; at < block.features.size();) {
+        const FeatureBins& first = bins_.features[block.features[at]];
+        uint64_t cells = 1;
+        for (; at < block.features.size(); ++at) {
+          const FeatureBins& field = bins_.features[block.features[at]];
+          if (field.column != first.column) break;
+          cells += uint64_t{field.codes - 1} << field.shift;
+        }
+        if ((wanted >> first.column & 1) != 0) sums.add(plane + layout_.first_cell(first), cells);
+      }
+    }
+    sums.add(plane + layout_.dense_cells, bins_.sparse_codes);
+  };
+  for (const FamilyWork& work : works) {
+    for (const Build& build : work.builds) {
+      if (build.lane == nullptr) continue;
+      for (int64_t* plane : {build.cells.g, build.cells.h, build.cells.rows}) {
+        add_plane(*build.lane, plane);
+      }
+    }
+  }
+  sums.finish();
 }
 
 Engine::Part Engine::part_of(uint32_t part) const {

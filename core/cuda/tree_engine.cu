@@ -3,6 +3,7 @@
 
 #include "cuda/cuda.hpp"
 #include "cuda/tree_engine.cuh"
+#include "memory/cluster.hpp"
 
 namespace leanboost::cuda {
 
@@ -23,6 +24,8 @@ GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
     settings_.max_codes = std::max(settings_.max_codes, feature.codes);
   }
   upload_tables(input);
+  // Slots are sent whole, with the cells that no tree uses.
+  if (job.cluster) gpu_.zero(arrays_.slots, shape.slots * slot_cells() * sizeof(int64_t));
 }
 
 void GpuTreeEngine::upload_tables(const EngineInput& input) {
@@ -100,16 +103,36 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
 
   mail_.send();
   gpu_.queue_copy(arrays_.active, active.data(), active.size());
-  start_trees(gpu_, tables_, on_device(tasks), layout_.rows, total_weight_);
+  sample_rows(gpu_, tables_, on_device(tasks), layout_.rows);
+  if (job_.cluster) {
+    mail_.receive();
+    merge_items(job_, tasks, [](StartTask& own, const StartTask& other) {
+      for (size_t i = 0; i < own.range.size(); ++i) {
+        own.range[i] = std::max(own.range[i], other.range[i]);
+      }
+    });
+    mail_.send();
+  }
+  take_census(gpu_, tables_, on_device(tasks), layout_.rows, total_weight_);
   mail_.receive();
 
+  Reduction sums(job_, Combine::add);
+  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
+    StartTask& task = tasks[lane];
+    roots[lane].rows = moved_to(task.sampled, kLeft);
+    sums.add(&task.sampled, 1);
+    sums.add(&task.starved, 1);
+    sums.add(&task.narrow_total, kSumCells);
+    sums.add(&task.wide_total, kSumCells);
+  }
+  sums.finish();
   for (uint32_t lane = 0; lane < starts.size(); ++lane) {
     const StartTask& task = tasks[lane];
     TreeRoot& root = roots[lane];
     root.range = std::bit_cast<GradientRange>(task.range);
-    root.rows = moved_to(task.sampled, kLeft);
+    root.rows_elsewhere = moved_to(task.sampled, kLeft) - root.rows;
     root.scale = GradientScale(root.range, total_weight_);
-    root.scale.choose_width({root.rows, task.starved});
+    root.scale.choose_width({root.all_rows(), task.starved});
     root.total = root.scale.narrow ? task.narrow_total : task.wide_total;
     if (!tables_.counts_rows()) root.total.rows = 0;
     lanes_[lane].scale = root.scale;

@@ -1,5 +1,5 @@
 // The tree engine's host side. Each operation writes its tasks into the mailbox, sends it, queues
-// its kernels and waits once.
+// its kernels and waits once. On a cluster it also waits for what it sums over the workers.
 #pragma once
 #include "cuda/bin_pages.cuh"
 #include "cuda/mailbox.cuh"
@@ -39,7 +39,10 @@ class GpuTreeEngine final : public TreeEngine {
   void plan_builds(Expansion& expansion, const Family& family, const NodeTask& node,
                    std::span<SearchTask> searches) const;
   void write_tasks(Expansion& expansion, std::span<const Family> families);
+  void sum_over_workers(Expansion& expansion);
   void read_answers(const Expansion& expansion, std::span<Family> families) const;
+
+  [[nodiscard]] uint64_t slot_cells() const { return arrays_.plane_cells * arrays_.planes; }
 
   template <class Task>
   [[nodiscard]] Tasks<Task> on_device(std::span<Task> tasks) const {

@@ -1,5 +1,6 @@
 // Splitting nodes and searching their children.
 #include "cuda/tree_engine.cuh"
+#include "memory/cluster.hpp"
 
 namespace leanboost::cuda {
 namespace {
@@ -25,6 +26,7 @@ struct GpuTreeEngine::Expansion {
   std::array<BuildBatch, 2> batches;
   std::array<BuildTask*, 2> next_builds{};
   std::vector<const BuildTask*> build_of_search;
+  std::vector<Moved> all_moved;  // on a cluster: by node, over all workers
   uint32_t tiles = 0;
 };
 
@@ -47,16 +49,17 @@ void GpuTreeEngine::plan_builds(Expansion& expansion, const Family& family, cons
                                 std::span<SearchTask> searches) const {
   const Lane& lane = lanes_[family.lane];
   const size_t width = lane.scale.narrow ? 1 : 0;
-  const auto cells_of = [&](uint32_t slot) {
-    return arrays_.slots + slot * tables_.plane_cells * tables_.planes;
-  };
+  const auto cells_of = [&](uint32_t slot) { return arrays_.slots + slot * slot_cells(); };
+  // All workers must build the same child, before any knows how many rows it has.
+  const bool left_lighter = family.children[0].total.h <= family.children[1].total.h;
+  const Side smaller = !job_.cluster ? kSmaller : left_lighter ? kLeft : kRight;
   BuildTask* build = nullptr;
   for (size_t index = 0; index < searches.size(); ++index) {
     SearchTask& search = searches[index];
     if (index < builds_in(family)) {
       build = expansion.next_builds[width]++;
       *build = {lane, cells_of(family.slots[family.parent_held ? 1 : index]),
-                mail_.on_device(&node), family.parent_held ? kSmaller : search.side};
+                mail_.on_device(&node), family.parent_held ? smaller : search.side};
       expansion.batches[width].rows += family.is_root ? node.count : node.count / 2;
     }
     search.g_unit = lane.scale.g_unit();
@@ -119,6 +122,17 @@ void GpuTreeEngine::write_tasks(Expansion& expansion, std::span<const Family> fa
   }
 }
 
+// The histograms go through the cluster's pinned message, and back into their slots.
+void GpuTreeEngine::sum_over_workers(Expansion& expansion) {
+  mail_.receive();
+  for (const NodeTask& node : expansion.nodes) expansion.all_moved.push_back(node.moved);
+  Reduction sums(job_, Combine::add);
+  sums.add(expansion.all_moved.data(), expansion.all_moved.size());
+  for (const BuildTask& build : expansion.builds)
+    sums.add(build.cells, slot_cells(), Space::device);
+  sums.finish();
+}
+
 void GpuTreeEngine::read_answers(const Expansion& expansion, std::span<Family> families) const {
   size_t next = 0;
   for (size_t index = 0; index < families.size(); ++index) {
@@ -126,8 +140,10 @@ void GpuTreeEngine::read_answers(const Expansion& expansion, std::span<Family> f
     const Rows rows = family.rows;
     const uint32_t lefts =
         family.is_root ? rows.count : moved_to(expansion.nodes[index].moved, kLeft);
-    family.children[0].rows = {rows.begin, lefts};
-    family.children[1].rows = {rows.begin + lefts, rows.count - lefts};
+    const uint32_t all_lefts = family.is_root ? rows.all()
+                               : job_.cluster ? moved_to(expansion.all_moved[index], kLeft)
+                                              : lefts;
+    family.part(lefts, all_lefts);
     const bool second = in_second_order(family.lane, rows) == family.is_root;
     for (const Child& child : family.children) set_order(family.lane, child.rows, second);
 
@@ -164,6 +180,7 @@ void GpuTreeEngine::expand(std::span<Family> families) {
     }
     first_page = false;
   });
+  if (job_.cluster) sum_over_workers(expansion);
   if (symmetric_) {
     add_votes(gpu_, tables_, settings_, on_device(expansion.searches));
   } else {

@@ -11,8 +11,10 @@ struct Tasks {
   uint32_t count = 0;
 };
 
-// Lists each lane's sampled rows, and finds their range, census and totals.
-void start_trees(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
+// Lists each lane's sampled rows, and finds their range.
+void sample_rows(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows);
+// Finds their census and totals, given the range.
+void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
                  double total_weight);
 
 // Moves those of each node's rows that lie in the page. Left rows fill `parted` from the front and

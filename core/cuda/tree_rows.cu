@@ -248,11 +248,15 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-void start_trees(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
+void sample_rows(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows) {
+  const uint32_t blocks = blocks_per_task(gpu, starts.count, rows);
+  launch(gpu, sample_kernel, {blocks * starts.count, kThreads}, tables, starts.items, blocks, rows);
+}
+
+void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
                  double total_weight) {
   const uint32_t blocks = blocks_per_task(gpu, starts.count, rows);
   const Grid grid{blocks * starts.count, kThreads};
-  launch(gpu, sample_kernel, grid, tables, starts.items, blocks, rows);
   launch(gpu, census_kernel, grid, tables, starts.items, blocks, rows, total_weight);
 }
 

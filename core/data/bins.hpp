@@ -62,6 +62,10 @@ struct BinLayout {
   uint32_t sparse_codes = 0;     // every entry is below this; 0: no feature is sparse
   uint64_t sparse_entries = 0;
   uint32_t longest_sparse_row = 0;  // an upper bound
+  // On a cluster the features are laid out for all workers' rows, and FeatureBins::listed_rows
+  // counts those. `rows`, `sparse_entries` and these counts are this worker's.
+  uint64_t rows_elsewhere = 0;
+  std::vector<uint32_t> own_listed;  // per feature; empty in one process
 
   [[nodiscard]] uint64_t dense_bytes(uint64_t count) const {
     return count * dense_row_bytes + overlap_bytes;

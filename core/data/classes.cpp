@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/limits.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -51,12 +52,41 @@ void for_each_class(const Argument& labels, const CodeOf& code_of, const Store& 
   });
 }
 
+// Each label's number or code.
+using ClassCells = std::map<std::string, double, std::less<>>;
+
+void note_class(const Argument& labels, std::string_view label, double cell, ClassCells& cells) {
+  if (!cells.contains(label)) cells.emplace(label, cell);
+  if (cells.size() <= kMaxOutputs) return;
+  throw InvalidArgument(
+      concat(labels.name, " has more than ", kMaxOutputs, " classes, which is the limit"));
+}
+
+// A worker with no rows has no say in the kind.
+void merge_classes(const Argument& labels, LabelKind& kind, ClassCells& cells) {
+  const uint64_t own_kind = labels.column.length == 0 ? 0 : static_cast<uint64_t>(kind);
+  const auto shared_kind = static_cast<LabelKind>(largest_of(labels.job, own_kind));
+  if (labels.column.length != 0 && kind != shared_kind) {
+    throw InvalidArgument(concat("the workers differ in the type of ", labels.name));
+  }
+  kind = shared_kind;
+  const ClassCells own = cells;
+  const auto take = [&](bool /*own*/, uint64_t cell, std::string_view label) {
+    note_class(labels, label, bits_as<double>(cell), cells);
+    if (cells.find(label)->second == bits_as<double>(cell)) return;
+    throw InvalidArgument(concat("the workers differ in the codes of ", labels.name));
+  };
+  Sharing sharing(labels.job, take);
+  for (const auto& [label, cell] : own) sharing.put(bits_as<uint64_t>(cell), label);
+  sharing.finish();
+}
+
 }  // namespace
 
 Classes find_classes(const Argument& labels, std::optional<LabelKind> code_kind,
                      const float* weights) {
   Classes classes{.kind = kind_of(labels.column, code_kind)};
-  std::map<std::string, double, std::less<>> cells;  // each label's number or code
+  ClassCells cells;
   const auto note = [&](size_t row, std::string_view label,
                         double cell) -> std::optional<uint32_t> {
     if (weights != nullptr && weights[row] == 0) return {};
@@ -65,14 +95,11 @@ Classes find_classes(const Argument& labels, std::optional<LabelKind> code_kind,
                   ": the labels look continuous, and classes are needed");
     }
     label = spelt_as(classes.kind, classes.kind, label);
-    if (!cells.contains(label)) cells.emplace(label, is_missing(cell) ? 0 : cell);
-    if (cells.size() > kMaxOutputs) {
-      throw InvalidArgument(
-          concat(labels.name, " has more than ", kMaxOutputs, " classes, which is the limit"));
-    }
+    note_class(labels, label, is_missing(cell) ? 0 : cell, cells);
     return 0;
   };
   for_each_class(labels, note, [](size_t, uint32_t) {});
+  if (labels.job.cluster) merge_classes(labels, classes.kind, cells);
 
   std::vector<std::pair<double, std::string>> order;
   order.reserve(cells.size());

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "data/quantiles.hpp"
+#include "data/sample_merge.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -149,10 +151,15 @@ class CutFinder {
     while (!queue.empty()) queue = queue.subspan(run_batch(queue));
   }
 
-  // Finds the cuts of the first features of `queue`, and returns how many those were.
-  size_t run_batch(std::span<const uint32_t> queue) {
-    const Bytes room = job_.budget->left();
+  struct BatchSize {
+    size_t slots = 0;
+    uint64_t places = 0;
+    uint64_t widest = 0;
+  };
 
+  // As many of the first features of `queue` as there is room for.
+  [[nodiscard]] BatchSize fitting(std::span<const uint32_t> queue) const {
+    const Bytes room = job_.budget->left();
     size_t slots = 0;
     uint64_t places = 0;
     uint64_t widest = 0;
@@ -167,7 +174,15 @@ class CutFinder {
       places += sampler.places();
       widest = spare;
     }
+    return {slots, places, widest};
+  }
 
+  // Finds the cuts of the first features of `queue`, and returns how many those were.
+  size_t run_batch(std::span<const uint32_t> queue) {
+    const BatchSize size = fitting(queue.first(least_of(job_, fitting(queue).slots)));
+    const size_t slots = size.slots;
+    const uint64_t places = size.places;
+    const uint64_t widest = size.widest;
     const Reservation counted(job_.budget, Space::host,
                               reader_bytes(0, table_.columns) + slots * kSlotBytes);
     const auto arrays = [&](const Buffer& buffer, uint64_t count) {
@@ -209,6 +224,7 @@ class CutFinder {
         std::fill_n(samples.keys + sampler.first + sampler.capacity, sampler.set_size, 0);
       }
       scanner_.sample(reader, weights_, samplers, samples);
+      merge_samples(job_, samplers, samples);
       overflowed = false;
       for (Sampler& sampler : samplers) {
         if (sampler.count < sampler.capacity) continue;

@@ -15,7 +15,8 @@ struct FoundCuts {
   std::vector<uint8_t> zero_alone;
 };
 
-// `summaries` are complete: they count every missing cell.
+// `summaries` are complete: they count every missing cell. On a cluster they, and the weights'
+// total, are those of all workers.
 FoundCuts find_cuts(Job& job, Scanner& scanner, const Schema& schema, const Table& table,
                     const RowWeights& weights, std::span<const Summary> summaries,
                     uint32_t max_bin);

@@ -34,6 +34,9 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   input.bounds = targets.shape.bounds;
   input.label_name = targets.label_name;
   input.first_row = targets.first_row;
+  for (const Stretch& stretch : targets.spread.own) {
+    input.partitions.push_back({stretch.place, stretch.end - stretch.begin});
+  }
   for (uint32_t index = 0; index < view.label_columns; ++index) {
     input.labels.push_back(view.wide_labels != nullptr
                                ? column_of(CellType::f64, view.wide_labels, view.rows, index)

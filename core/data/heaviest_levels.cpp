@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "data/labels.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -37,14 +38,34 @@ HeaviestLevels::HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> 
   }
 }
 
-// The other half is for the labels that are kept.
+// The other half is for the labels that are kept. On a cluster a counter is held twice while it is
+// merged, and all workers take one room, so that they make the same passes.
 uint64_t HeaviestLevels::room() const {
-  return std::min(kMostBytes, job_.budget->left(Space::host) / 2);
+  const uint64_t parts = job_.cluster ? 4 : 2;
+  return least_of(job_, std::min(kMostBytes, job_.budget->left(Space::host) / parts));
+}
+
+// All workers add the same labels in the same order, so their counters narrow alike.
+void HeaviestLevels::merge_workers(Tallied& column) {
+  const LabelCounter& own = *column.counter;
+  const HashRange range{own.range().first, least_of(job_, own.range().last)};
+  LabelCounter all(job_.budget, own.most_bytes(), range);
+  const auto take = [&](bool /*own*/, uint64_t weight, std::string_view label) {
+    all.add(label, weight);
+  };
+  Sharing sharing(job_, take);
+  for (size_t index = 0; index < own.size(); ++index) {
+    const std::string_view label = own.label(index);
+    if (hash_label(label) <= all.range().last) sharing.put(own.weight(index), label);
+  }
+  sharing.finish();
+  column.counter.emplace(std::move(all));
 }
 
 bool HeaviestLevels::end_pass() {
   for (Tallied& column : columns_) {
     if (!column.counter) continue;
+    if (job_.cluster) merge_workers(column);
     keep_heaviest(column);
     const HashRange counted = column.counter->range();
     const uint64_t bytes = column.counter->bytes();
@@ -103,6 +124,7 @@ void HeaviestLevels::keep_heaviest(Tallied& column) {
 void HeaviestLevels::finish(Reservation& counted, uint64_t reading) {
   uint64_t least = reading;
   for (const Tallied& column : columns_) least += column.least_bytes;
+  if (job_.cluster) least *= 2;
   // With this much more, all else fits in the half of the room that the counters leave.
   elastic_.emplace(*job_.budget, Bytes{std::max(least, candidates_.bytes() + 2 * reading)});
   for (Tallied& column : columns_) {

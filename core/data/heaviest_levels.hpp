@@ -53,6 +53,7 @@ class HeaviestLevels {
   };
 
   [[nodiscard]] uint64_t room() const;
+  void merge_workers(Tallied& column);
   void keep_heaviest(Tallied& column);
 
   Job& job_;

@@ -36,6 +36,7 @@ class LabelCounter {
   }
 
   [[nodiscard]] HashRange range() const { return range_; }
+  [[nodiscard]] uint64_t most_bytes() const { return most_bytes_; }
   [[nodiscard]] uint64_t bytes() const { return reservation_.bytes(); }
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] std::string_view label(size_t index) const {

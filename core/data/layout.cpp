@@ -87,6 +87,16 @@ bool worth_listing(uint32_t codes, uint64_t listed, uint64_t rows) {
   return 64 * listed < rows * dense_bits(codes);
 }
 
+void keep_share(BinLayout& layout, uint64_t rows, std::vector<uint32_t> own_listed) {
+  layout.rows_elsewhere = std::exchange(layout.rows, rows) - rows;
+  layout.sparse_entries = 0;
+  for (size_t index = 0; index < own_listed.size(); ++index) {
+    if (layout.features[index].storage == Storage::sparse)
+      layout.sparse_entries += own_listed[index];
+  }
+  layout.own_listed = std::move(own_listed);
+}
+
 BinLayout make_layout(uint64_t rows, std::vector<FeatureBins> features,
                       std::span<const uint64_t> listed) {
   BinLayout layout{.rows = rows, .features = std::move(features)};

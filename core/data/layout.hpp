@@ -16,6 +16,9 @@ bool worth_listing(uint32_t codes, uint64_t listed, uint64_t rows);
 BinLayout make_layout(uint64_t rows, std::vector<FeatureBins> features,
                       std::span<const uint64_t> listed);
 
+// Turns the layout of all workers' rows into that of this worker's `rows`.
+void keep_share(BinLayout& layout, uint64_t rows, std::vector<uint32_t> own_listed);
+
 // The most that make_layout holds for each feature, beside its arguments.
 constexpr uint64_t kLayoutScratchBytes = 64;
 

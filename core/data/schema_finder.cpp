@@ -8,6 +8,7 @@
 #include "data/heaviest_levels.hpp"
 #include "data/stream.hpp"
 #include "memory/buffer.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -81,6 +82,26 @@ bool note_types(FoundSchema& found, const Batch& batch) {
     }
   }
   return changed;
+}
+
+// A column is categorical, or holds long integers, if it does so on any worker.
+void agree_on_types(Job& job, const Table& table, FoundSchema& found) {
+  uint64_t columns = hash_of(table.columns);
+  for (const std::string& name : table.names) columns = hash_of(columns, hash_label(name));
+  require_same(job, columns, "the number or names of their columns");
+  for_each_batch(table,
+                 [&](const Batch& batch, size_t /*first_row*/) { note_types(found, batch); });
+  std::vector<Feature>& features = found.schema.features;
+  std::vector<uint8_t> flags(features.size());
+  for (size_t index = 0; index < flags.size(); ++index) {
+    flags[index] = (features[index].kind == FeatureKind::categorical ? 1 : 0) |
+                   (found.long_integers[index] ? 2 : 0);
+  }
+  merge_items(job, std::span(flags), [](uint8_t& own, uint8_t other) { own |= other; });
+  for (size_t index = 0; index < flags.size(); ++index) {
+    if ((flags[index] & 1) != 0) features[index].kind = FeatureKind::categorical;
+    found.long_integers[index] = (flags[index] & 2) != 0;
+  }
 }
 
 // The weight of each label of each categorical feature.
@@ -254,6 +275,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     start_afresh(found, table, params.missing);
   }
   found.long_integers.resize(found.schema.features.size());
+  if (job.cluster && start == nullptr) agree_on_types(job, table, found);
   const uint64_t most = std::min<uint64_t>(params.max_categories, kMaxBins);
   if (const StreamedTable* streamed = as_streamed(&table)) {
     if (start == nullptr) note_types(found, streamed->types());
@@ -266,6 +288,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
   for (bool again = true; again;) {
     again = false;
     std::optional<LevelTally> tally;
+    if (job.cluster) tally.emplace(job, scanner, table, found.schema, weights, most);
     for_each_batch(table, [&](const Batch& batch, size_t first_row) {
       job.interrupt.poll();
       if (start == nullptr && note_types(found, batch) && tally) again = true;

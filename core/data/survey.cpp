@@ -9,6 +9,7 @@
 #include "data/schema_finder.hpp"
 #include "data/stored_targets.hpp"
 #include "data/stream.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -24,22 +25,42 @@ uint64_t layout_bytes(uint64_t features) {
   return features * sizeof(FeatureBins) + 2 * (features / kGroupColumns + 2) * sizeof(Group);
 }
 
+// The total is that of this worker's rows.
 RowWeights weigh_rows(Job& job, const Targets& targets, Buffer& ranks) {
   const uint64_t rows = targets.shape.rows;
   RowWeights weights{.weights = targets.view().weights, .rows = rows, .total = rows};
-  if (weights.weights == nullptr) return weights;
-  const double largest = *std::max_element(weights.weights, weights.weights + rows);
+  if (job.cluster || targets.shape.zero_weights) {
+    ranks = Buffer(job, Space::host, rows * sizeof(uint32_t));
+    rank_rows(job, targets.spread, weights.weights, ranks.data<uint32_t>());
+    weights.ranks = ranks.data<uint32_t>();
+  }
+  if (!targets.shape.weighted) return weights;
+  // A worker with no rows still takes the others' samples with their weights.
+  static constexpr float kNoWeight = 0;
+  if (rows == 0) weights.weights = &kNoWeight;
+  const double own = *std::max_element(weights.weights, weights.weights + rows);
+  const auto largest = bits_as<double>(largest_of(job, bits_as<uint64_t>(own)));
   weights.scale = std::ldexp(1.0, 30 - std::ilogb(largest));
   weights.total = 0;
   for (uint64_t row = 0; row < rows; ++row) weights.total += weights.weight(row);
-  if (!targets.shape.zero_weights) return weights;
-  ranks = Buffer(job, Space::host, rows * sizeof(uint32_t));
-  for (uint32_t row = 0, rank = 0; row < rows; ++row) {
-    ranks.data<uint32_t>()[row] = rank;
-    rank += weights.weights[row] > 0 ? 1 : 0;
-  }
-  weights.ranks = ranks.data<uint32_t>();
   return weights;
+}
+
+// A training set's summaries. An evaluation set is laid out by each worker for itself.
+struct Summaries {
+  std::vector<Summary> own;
+  std::vector<Summary> shared;  // of all workers' rows; empty if they are not merged
+
+  [[nodiscard]] std::span<const Summary> all() const { return shared.empty() ? own : shared; }
+};
+
+Summaries with_others(const Job& job, std::vector<Summary> own) {
+  Summaries summaries{std::move(own)};
+  if (!job.cluster) return summaries;
+  summaries.shared = summaries.own;
+  merge_items(job, std::span(summaries.shared),
+              [](Summary& summary, const Summary& other) { summary.add(other); });
+  return summaries;
 }
 
 // The passes that summarise a table under one schema.
@@ -101,10 +122,17 @@ bool set_origins(FoundSchema& found, std::span<const Summary> summaries) {
 }
 
 // `zero_counted(i)`: summary i counts as zero exactly the rows in zero's bin.
-BinLayout lay_out(const Summariser& passes, const Survey& survey,
-                  std::span<const Summary> summaries, FunctionRef<bool(size_t)> zero_counted) {
+BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summaries& both,
+                  FunctionRef<bool(size_t)> zero_counted) {
   const Schema& schema = *survey.schema;
-  const uint64_t rows = passes.table.rows;
+  const std::span<const Summary> summaries = both.all();
+  const bool shared = !both.shared.empty();
+  const uint64_t own_rows = passes.table.rows;
+  const uint64_t rows = shared ? survey.targets.shape.all_rows() : own_rows;
+  std::vector<uint32_t> own_listed(both.shared.size());
+  const auto not_zero = [](const Summary& summary) {
+    return summary.missing_rows + summary.other_rows;
+  };
   std::vector<FeatureBins> features(summaries.size());
   std::vector<uint64_t> listed(summaries.size());
   std::vector<uint32_t> recount;
@@ -119,6 +147,7 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey,
     bins.codes = static_cast<uint32_t>(first + std::max(cuts.size() + 1, feature.levels.size()));
     const uint64_t zero_rows = rows - summary.missing_rows - summary.other_rows;
     listed[index] = rows - summary.missing_rows;
+    if (shared) own_listed[index] = own_rows - both.own[index].missing_rows;
     // Only the bin of zero or that of missing values is ever left out.
     if (zero_rows <= summary.missing_rows) continue;
     const auto zero_bin =
@@ -126,20 +155,25 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey,
             ? std::ranges::find(feature.levels, "0") - feature.levels.begin()
             : std::ranges::upper_bound(cuts, minus_origin(0.0, feature.origin)) - cuts.begin();
     bins.common_code = static_cast<uint32_t>(first + zero_bin);
-    listed[index] = rows - zero_rows;
+    listed[index] = not_zero(summary);
+    if (shared) own_listed[index] = not_zero(both.own[index]);
     if (!bins.categorical && !zero_counted(index) &&
         worth_listing(bins.codes, listed[index], rows)) {
       recount.push_back(index);
     }
   }
   if (!recount.empty()) {
-    const auto exact = passes.run(schema, survey.cuts.get(), {.features = recount});
+    const Summaries exact =
+        with_others(passes.job, passes.run(schema, survey.cuts.get(), {.features = recount}));
     for (size_t slot = 0; slot < recount.size(); ++slot) {
-      listed[recount[slot]] = exact[slot].missing_rows + exact[slot].other_rows;
+      listed[recount[slot]] = not_zero(exact.all()[slot]);
+      if (shared) own_listed[recount[slot]] = not_zero(exact.own[slot]);
     }
   }
   const Reservation counted(passes.job.budget, Space::host, kLayoutScratchBytes * features.size());
-  return make_layout(rows, std::move(features), listed);
+  BinLayout layout = make_layout(rows, std::move(features), listed);
+  if (shared) keep_share(layout, own_rows, std::move(own_listed));
+  return layout;
 }
 
 }  // namespace
@@ -166,36 +200,42 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
   const RowWeights weights = weigh_rows(job, result.targets, ranks);
   const Summariser passes{job, scanner, table, weights};
   const size_t features = options.schema ? options.schema->features.size() : table.columns;
-  const Reservation scratch(job.budget, Space::host, kFeatureBytes * features);
-  result.description = Reservation(job.budget, Space::host, layout_bytes(features));
+  const uint64_t shared = job.cluster ? features : 0;
+  const Reservation scratch(job.budget, Space::host,
+                            kFeatureBytes * features + 2 * sizeof(Summary) * shared);
+  result.description =
+      Reservation(job.budget, Space::host, layout_bytes(features) + sizeof(uint32_t) * shared);
   const auto describe = [&](Reservation& part) {
     const uint64_t bytes = part.bytes();
     part.resize(0);
     result.description.resize(result.description.bytes() + bytes);
   };
 
-  std::vector<Summary> summaries;
+  Summaries summaries;
   std::vector<uint8_t> zero_alone;
   if (options.cuts) {
     result.schema = options.schema;
     result.cuts = options.cuts;
-    summaries = passes.run(*result.schema, result.cuts.get());
+    summaries.own = passes.run(*result.schema, result.cuts.get());
   } else {
     FoundSchema found = find_schema(job, scanner, table, weights, params, options.schema.get());
-    summaries = passes.run(found.schema, nullptr);
-    if (set_origins(found, summaries)) summaries = passes.run(found.schema, nullptr);
+    const auto summarise = [&] { return with_others(job, passes.run(found.schema, nullptr)); };
+    summaries = summarise();
+    if (set_origins(found, summaries.all())) summaries = summarise();
+    RowWeights among_all = weights;
+    among_all.total = total_of(job, weights.total);
     FoundCuts cuts =
-        find_cuts(job, scanner, found.schema, table, weights, summaries, params.max_bin);
+        find_cuts(job, scanner, found.schema, table, among_all, summaries.all(), params.max_bin);
     describe(found.reservation);
     describe(cuts.reservation);
     result.schema = std::make_shared<const Schema>(std::move(found.schema));
     result.cuts = std::make_shared<const Cuts>(std::move(cuts.cuts));
     zero_alone = std::move(cuts.zero_alone);
   }
-  result.fingerprint = fingerprint_of(summaries, table.rows);
+  result.fingerprint = fingerprint_of(summaries.own, table.rows);
   result.layout = lay_out(passes, result, summaries, [&](size_t index) {
-    return options.cuts ||
-           (zero_alone[index] != 0 && summaries[index].count == summaries[index].other_rows);
+    const Summary& summary = summaries.all()[index];
+    return options.cuts || (zero_alone[index] != 0 && summary.count == summary.other_rows);
   });
   return result;
 }

@@ -125,6 +125,12 @@ std::shared_ptr<Table> make_table(std::vector<Batch> batches, std::vector<std::s
 // Copies a small array, such as labels, from a GPU. Defined with the runtime.
 std::shared_ptr<Table> copy_to_host(const Matrix& matrix);
 
+// Adjacent rows of a collection that is spread over several workers.
+struct Partition {
+  uint32_t place = 0;  // among all workers' partitions, in the collection's own order
+  uint64_t rows = 0;
+};
+
 // What goes with each row. Read once, while the Dataset is made.
 struct TargetInput {
   // One column; or one per target or label; or, for survival:aft, the lower and upper bounds.
@@ -142,6 +148,7 @@ struct TargetInput {
   std::string label_name = "y";
   std::string weight_name = "sample_weight";
   int first_row = 0;
+  std::vector<Partition> partitions;  // on a cluster, those that this worker's rows make up
 };
 
 struct RawData {

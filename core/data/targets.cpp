@@ -4,9 +4,11 @@
 #include <cfloat>
 #include <cmath>
 
+#include "base/hash.hpp"
 #include "base/limits.hpp"
 #include "data/classes.hpp"
 #include "data/label_counter.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -19,6 +21,9 @@ class TargetReader {
   void read_groups() {
     if (input_.query_ids && input_.group_sizes) {
       throw InvalidArgument("give either qid or group, not both");
+    }
+    if (job_.cluster && (input_.query_ids || input_.group_sizes)) {
+      throw InvalidArgument("ranking groups are not supported on a cluster");
     }
     if (input_.query_ids) read_query_ids(argument(*input_.query_ids, "qid"));
     if (input_.group_sizes) read_group_sizes(argument(*input_.group_sizes, "group"));
@@ -54,7 +59,7 @@ class TargetReader {
         out[at] = stored;
       }
     });
-    if (!any_positive) {
+    if (!any_worker(job_, any_positive)) {
       throw InvalidArgument(
           concat(weights.name, " is zero in every row; some weight must be above zero"));
     }
@@ -65,7 +70,7 @@ class TargetReader {
     shape_.label_columns = static_cast<uint32_t>(labels.size());
     shape_.bounds = input_.bounds;
     if (classes != nullptr && labels.empty()) targets_.classes = *classes;
-    if (labels.size() == 1 && are_classes(labels[0].column, classes)) {
+    if (labels.size() == 1 && any_worker(job_, are_classes(labels[0].column, classes))) {
       const float* weights = targets_.weights.data<float>();
       targets_.classes =
           classes != nullptr ? *classes : find_classes(labels[0], input_.code_kind, weights);
@@ -78,6 +83,7 @@ class TargetReader {
         shape_.wide_labels |= static_cast<float>(number) != number;
       });
     }
+    shape_.wide_labels = any_worker(job_, shape_.wide_labels);
     if (shape_.wide_labels) {
       store<double>(labels, !input_.bounds, targets_.labels);
     } else {
@@ -198,16 +204,38 @@ TargetView Targets::view() const {
           .group_begin = group_begin.data<uint32_t>()};
 }
 
+LabelRange Targets::label_range() const {
+  if (shared_range) return *shared_range;
+  const TargetView targets = view();
+  LabelRange range{kInfinity, -kInfinity};
+  for (uint64_t row = 0; row < targets.rows && targets.label_columns > 0; ++row) {
+    if (targets.weight(row) == 0) continue;
+    range = {std::min(range.least, targets.label(row)),
+             std::max(range.greatest, targets.label(row))};
+  }
+  return range;
+}
+
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes) {
+  Spread spread = find_spread(job, input.partitions, rows);
+  require_same(job,
+               hash_of(input.labels.size(), input.weights.has_value(), input.base_margin.size()),
+               "the columns of their labels, weights or base margins");
   // An unlabelled Dataset is only for prediction, which accepts no rows.
-  if (rows == 0 && !input.labels.empty()) throw InvalidArgument("the data has no rows");
-  Targets targets{
-      .shape = {.rows = rows}, .label_name = input.label_name, .first_row = input.first_row};
+  if (spread.all_rows == 0 && !input.labels.empty()) throw InvalidArgument("the data has no rows");
+  Targets targets{.shape = {.rows = rows, .rows_elsewhere = spread.all_rows - rows},
+                  .label_name = input.label_name,
+                  .first_row = input.first_row,
+                  .spread = std::move(spread)};
   TargetReader reader(job, input, targets);
   reader.read_groups();
   reader.read_weights();
   reader.read_labels(classes);
   reader.read_base_margin();
+  if (!job.cluster) return targets;
+  targets.shared_range = merged(job, targets.label_range(), [](LabelRange& own, LabelRange other) {
+    own = {std::min(own.least, other.least), std::max(own.greatest, other.greatest)};
+  });
   return targets;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <string>
 
+#include "data/spread.hpp"
 #include "data/table.hpp"
 #include "memory/buffer.hpp"
 #include "model/schema.hpp"
@@ -17,6 +18,9 @@ struct TargetShape {
   uint32_t margin_columns = 0;
   uint32_t groups = 0;
   uint32_t largest_group = 0;
+  uint64_t rows_elsewhere = 0;  // on the other workers of a cluster
+
+  [[nodiscard]] uint64_t all_rows() const { return rows + rows_elsewhere; }
 
   // What Targets of this shape hold on the host.
   [[nodiscard]] uint64_t bytes() const;
@@ -41,6 +45,12 @@ struct TargetView {
   }
 };
 
+// Of the first column's labels of positive weight.
+struct LabelRange {
+  double least = 0;
+  double greatest = 0;
+};
+
 // Checked labels, weights, base margins and groups, on the host. Class labels are stored as codes.
 // A class that only rows of weight zero have is not a class, and those rows get code 0.
 struct Targets {
@@ -52,12 +62,15 @@ struct Targets {
   Buffer group_begin;
   std::string label_name;
   int first_row = 0;
+  Spread spread;
+  std::optional<LabelRange> shared_range;  // on a cluster, that of all workers' labels
 
   [[nodiscard]] TargetView view() const;
+  [[nodiscard]] LabelRange label_range() const;
 };
 
 // Throws InvalidArgument naming the argument and the first bad row. With `classes`, the labels are
-// coded by them, and any other label is an error.
+// coded by them, and any other label is an error. On a cluster it is collective.
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes);
 
 }  // namespace leanboost

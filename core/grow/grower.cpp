@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -37,9 +38,10 @@ SplitRules split_rules(const Params& params) {
           .seed = params.seed};
 }
 
-Grower::Grower(TreeEngine& engine, const Params& params, const Dataset& data,
+Grower::Grower(const Job& job, TreeEngine& engine, const Params& params, const Dataset& data,
                const Constraints& constraints, GrowerOptions options)
-    : engine_(engine),
+    : job_(job),
+      engine_(engine),
       params_(params),
       data_(data),
       constraints_(constraints),
@@ -89,6 +91,9 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   std::vector<FinishedTree> finished(lanes);
   for (uint32_t lane = 0; lane < lanes; ++lane) saplings_[lane].close(finished[lane]);
   engine_.finish(finished);
+  Reduction sums(job_, Combine::add);
+  for (FinishedTree& tree : finished) sums.add(tree.sums.data(), kSumCells * tree.sums.size());
+  sums.finish();
   std::vector<GrownTree> grown;
   for (uint32_t lane = 0; lane < lanes; ++lane) {
     grown.push_back(saplings_[lane].harvest(finished[lane]));
@@ -161,7 +166,7 @@ void Grower::expand_batch(std::span<const Request> requests,
         saplings_[bud.lane].propose(bud, child.best, std::move(child.levels));
         if (!bud.splittable) continue;
       }
-      slots_.park(child.slot, &bud.slot, bud.rows.count);
+      slots_.park(child.slot, &bud.slot, bud.rows.all());
       std::replace(family.slots.begin(), family.slots.end(), child.slot, kNoSlot);
     }
     for (const uint32_t slot : family.slots) {

@@ -23,8 +23,8 @@ struct GrowerOptions {
 
 class Grower {
  public:
-  // All four must outlive the grower.
-  Grower(TreeEngine& engine, const Params& params, const Dataset& data,
+  // All five must outlive the grower.
+  Grower(const Job& job, TreeEngine& engine, const Params& params, const Dataset& data,
          const Constraints& constraints, GrowerOptions options);
 
   // Grows a tree from each array of gradients, one to a lane. They are the round's trees from
@@ -51,6 +51,7 @@ class Grower {
   void expand_batch(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
   void release(Bud& bud);
 
+  const Job& job_;
   TreeEngine& engine_;
   const Params& params_;
   const Dataset& data_;

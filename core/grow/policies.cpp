@@ -3,6 +3,7 @@
 #include <queue>
 
 #include "grow/grower.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -153,6 +154,9 @@ void Grower::grow_symmetric() {
         const size_t count = std::min<size_t>(options_.batch, probes.size() - done);
         engine_.probe(rule, set, {&probes[done], count});
       }
+      Reduction sums(job_, Combine::add);
+      for (Probe& each : probes) sums.add(&each.left, kSumCells);
+      sums.finish();
       return probes;
     };
     const std::vector<Probe> lefts = probe(split.missing_left);

@@ -33,7 +33,10 @@ void Sapling::plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules
   rules_ = rules;
   rules_.g_unit = scale_.g_unit();
   rules_.h_unit = scale_.h_unit();
-  buds_.push_back({.lane = lane, .total = root.total, .bounds = bounds, .rows = {0, root.rows}});
+  buds_.push_back({.lane = lane,
+                   .total = root.total,
+                   .bounds = bounds,
+                   .rows = {0, root.rows, root.rows_elsewhere}});
 }
 
 bool Sapling::may_split(const Bud& bud) const {

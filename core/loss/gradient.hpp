@@ -31,6 +31,8 @@ struct Sum {
   [[nodiscard]] LB_SHARED bool empty() const { return (g | h | rows) == 0; }
 };
 
+constexpr uint64_t kSumCells = sizeof(Sum) / sizeof(int64_t);
+
 constexpr uint32_t kNarrowRows = 1U << 16;  // the most rows whose narrow sums fit in 32 bits
 constexpr uint64_t kAlwaysWideRows = 4096;
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/exact_sum.hpp"
+#include "loss/all_workers.hpp"
 #include "loss/host_executor.hpp"
 #include "loss/objective.hpp"
 #include "loss/quantile.hpp"
@@ -73,7 +74,8 @@ class Estimator {
  public:
   Estimator(Job& job, const Scratch& scratch, const Task& task, const Params& params,
             const TargetView& targets)
-      : executor_(job, scratch.executor),
+      : own_(job, scratch.executor),
+        executor_{job, own_, Space::host},
         scratch_(scratch),
         task_(task),
         params_(params),
@@ -124,6 +126,8 @@ class Estimator {
       const float weight = targets_.weight(row);
       if (weight > 0) weights[static_cast<size_t>(targets_.label(row))].add(weight);
     }
+    merge_items(job, std::span(weights, task_.outputs),
+                [](ExactSum& own, const ExactSum& other) { own.add(other); });
     ExactSum all;
     for (uint32_t k = 0; k < task_.outputs; ++k) all.add(weights[k]);
     std::vector<double> margins(task_.outputs);
@@ -172,7 +176,8 @@ class Estimator {
     return maths::is_finite(high) ? Term{high} : Term{0, 0};
   }
 
-  loss::HostExecutor executor_;
+  loss::HostExecutor own_;
+  loss::AllWorkers<loss::HostExecutor> executor_;
   const Scratch& scratch_;
   const Task& task_;
   const Params& params_;
@@ -194,8 +199,9 @@ Arena measure(const Task& task, const Params& params, uint64_t rows, int threads
 
 std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
                                   const TargetView& targets) {
-  Arena arena(job, measure(task, params, targets.rows, job.threads));
-  const Scratch scratch(arena, task, params, targets.rows, job.threads);
+  const uint64_t rows = total_of(job, targets.rows);
+  Arena arena(job, measure(task, params, rows, job.threads));
+  const Scratch scratch(arena, task, params, rows, job.threads);
   Estimator estimator(job, scratch, task, params, targets);
   if (scratch.class_weights != nullptr) return estimator.class_margins(job);
   const std::vector<double>& scores = params.base_score;

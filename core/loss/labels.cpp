@@ -110,25 +110,14 @@ void check_bounds(const Targets& targets) {
 }
 
 void check_learnable(const Task& task, const Targets& targets) {
-  const TargetView view = targets.view();
-  const auto any_label = [&](const auto& test) {
-    for (uint64_t row = 0; row < view.rows; ++row) {
-      if (view.weight(row) > 0 && test(view.label(row))) return true;
-    }
-    return false;
-  };
-  if (task.loss == Loss::cox && !any_label([](double label) { return label > 0; })) {
+  if (task.loss == Loss::cox && !(targets.label_range().greatest > 0)) {
     throw InvalidArgument(concat("every time in ", targets.label_name,
                                  " is censored, and survival:cox needs an event (above 0)"));
   }
   const bool binary = task.objective.starts_with("binary:") && task.outputs == 1;
   if (!binary && task.loss != Loss::softmax) return;
-  double first = maths::kNaN;
-  const bool varied = any_label([&](double label) {
-    if (std::isnan(first)) first = label;
-    return label != first || label != std::floor(label);
-  });
-  if (varied) return;
+  const LabelRange range = targets.label_range();
+  if (range.least < range.greatest || range.least != std::floor(range.least)) return;
   throw InvalidArgument(
       concat(targets.label_name, " has only one class, and training needs at least two"));
 }

@@ -195,11 +195,7 @@ void check_parameter_values(const Task& task, const Params& params) {
 
 // One more than the largest label. check_labels reports any that is not a class's number.
 uint32_t count_classes(const Targets& targets) {
-  const TargetView view = targets.view();
-  double largest = 1;
-  for (uint64_t row = 0; row < view.rows; ++row) {
-    if (view.weight(row) > 0) largest = std::max(largest, view.label(row));
-  }
+  const double largest = std::max(1.0, targets.label_range().greatest);
   require(largest < kMaxOutputs, targets.label_name, " holds the class ", largest,
           ", and the limit is ", kMaxOutputs, " classes");
   return static_cast<uint32_t>(largest) + 1;

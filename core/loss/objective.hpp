@@ -67,10 +67,10 @@ double quantile_of(const Task& task, const Params& params, uint32_t output);
 void check_labels(const Task& task, const Params& params, const Targets& targets, bool training);
 
 // The starting margin of each output: from base_score, or else the best constant. `targets` is on
-// the host.
+// the host. On a cluster it is collective.
 std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
                                   const TargetView& targets);
-// Exactly the host bytes that fit_intercept holds while it runs.
+// Exactly the host bytes that fit_intercept holds while it runs. `rows` are all workers'.
 uint64_t intercept_scratch(const Task& task, const Params& params, uint64_t rows, int threads);
 
 }  // namespace leanboost

@@ -14,6 +14,8 @@
 
 namespace leanboost {
 
+struct Cluster;  // memory/cluster.hpp
+
 struct Job {
   int threads = 1;
   Simd simd = available_simd();
@@ -21,6 +23,7 @@ struct Job {
   std::shared_ptr<Device> device;  // null on the CPU
   std::string spill_dir;
   Interrupt interrupt;
+  std::shared_ptr<Cluster> cluster;  // null in one process
 
   // Where this job's back end keeps its arrays.
   [[nodiscard]] Space space() const { return device ? Space::device : Space::host; }

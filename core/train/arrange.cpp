@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "data/dataset.hpp"
+#include "memory/cluster.hpp"
 #include "train/target_statistics.hpp"
 
 namespace leanboost {
@@ -18,7 +19,8 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
     descriptions.host += set.description_bytes;
     targets.host += set.placed ? 0 : set.targets.bytes();
   }
-  const Bytes surveyed = shape.borrowed + descriptions + targets;
+  const Bytes messages{shape.message_bytes};
+  const Bytes surveyed = shape.borrowed + messages + descriptions + targets;
   const Placement placement = binned_at(shape, arrangement);
   Bytes bins;
   Bytes derived{derived_description_bytes(shape)};
@@ -39,13 +41,14 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
   const Bytes held = surveyed + bins + roles + derived;
   const Bytes deriving{derive_scratch(shape, arrangement, (limit - held).host)};
   const Bytes intercept{
-      intercept_scratch(shape.task, *shape.params, shape.training.rows, shape.threads)};
+      intercept_scratch(shape.task, *shape.params, shape.training.all_rows(), shape.threads)};
   const Bytes reading = shape.foreign_trees ? shape.reading_bytes() : Bytes{};
   const Arena cache = measure_cache(shape, arrangement);
   const Bytes work = values + larger_of(cache.bytes() + reading, shape.reading_bytes());
   Footprint footprint{arrangement,
                       larger_of(peak, held + larger_of(larger_of(deriving, intercept), work)),
                       {{"the caller's datasets", shape.borrowed},
+                       {"messages between workers", messages},
                        {"bins", bins},
                        {"bins with target statistics", derived},
                        {"cuts and levels", descriptions},
@@ -135,12 +138,12 @@ class Ladder {
         2, depth == 0 || depth > 32 ? leaves : std::min(leaves, uint64_t{1} << (depth - 1)));
   }
 
-  // A GPU, and a pass over pages, want whole levels. A CPU does better going deep with few nodes,
-  // whose histograms are then in cache and not evicted.
+  // A GPU, a cluster and a pass over pages want whole levels. A CPU does better going deep with few
+  // nodes, whose histograms are then in cache and not evicted.
   void settle() {
     step_.lanes = std::min(step_.lanes, step_.slots / 2);
     step_.batch = step_.slots / 2;
-    if (on_gpu_ || step_.page_bytes > 0) return;
+    if (on_gpu_ || shape_.is_shared() || step_.page_bytes > 0) return;
     const uint32_t roomy =
         step_.slots >= step_.lanes * widest_level() ? step_.batch : step_.slots / 6;
     step_.batch = std::max(step_.lanes, std::min<uint32_t>(roomy, 16 * shape_.threads));
@@ -196,6 +199,13 @@ std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bou
     } while (ladder.descend());
   }
   return std::nullopt;
+}
+
+Arrangement agree_on(const Job& job, Arrangement own) {
+  for (uint32_t* count : {&own.lanes, &own.slots, &own.batch}) {
+    *count = static_cast<uint32_t>(least_of(job, *count));
+  }
+  return own;
 }
 
 Footprint least_footprint(const RunShape& shape) { return smallest(shape).front(); }

@@ -17,6 +17,10 @@ struct Footprint {
 // no smaller table of the same rows and columns needs more when there is no limit.
 std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bound = false);
 
+// The workers of a cluster must batch their nodes alike, so each takes the least that any has room
+// for. Where it keeps its bins is its own affair.
+Arrangement agree_on(const Job& job, Arrangement own);
+
 // The arrangement with the fewest device bytes and, among those, the fewest host bytes.
 Footprint least_footprint(const RunShape& shape);
 

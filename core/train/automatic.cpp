@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/exact_sum.hpp"
+#include "memory/cluster.hpp"
 #include "train/booster.hpp"
 #include "train/recipe.hpp"
 
@@ -18,7 +19,7 @@ bool is_chosen_for(const Params& given, const ModelPtr& start) {
   return given.objective != "custom" && (!start || start->trees.empty());
 }
 
-DataFacts facts_of(const Params& given, const Targets& targets, uint64_t columns) {
+DataFacts facts_of(const Job& job, const Params& given, const Targets& targets, uint64_t columns) {
   const TargetView view = targets.view();
   DataFacts facts{.columns = columns,
                   .classes = static_cast<uint32_t>(targets.classes.labels.size()),
@@ -33,22 +34,25 @@ DataFacts facts_of(const Params& given, const Targets& targets, uint64_t columns
   for (uint32_t group = 0; group < view.groups; ++group) {
     facts.units += view.weight(view.group_begin[group]) > 0 ? 1 : 0;
   }
+  facts.rows = total_of(job, facts.rows);
   if (view.groups == 0) facts.units = facts.rows;
-  facts.mean_weight = total.value() / static_cast<double>(facts.rows);
+  facts.mean_weight = exact_total(job, total) / static_cast<double>(facts.rows);
   return facts;
 }
 
 // Only the labels are read, which takes less memory than any run does.
-Recipe recipe_of(const Params& given, const Data& training, const Interrupt& interrupt) {
-  if (const DatasetPtr* data = std::get_if<DatasetPtr>(&training)) {
-    return recipe_for(given, facts_of(given, (*data)->targets, (*data)->layout.features.size()));
-  }
-  const RawData& raw = std::get<RawData>(training);
-  check_size(raw.table->rows, raw.table->columns);
+Recipe recipe_of(const Params& given, const TrainingInputs& inputs, const Interrupt& interrupt) {
   Job job{.interrupt = interrupt};
   if (given.memory_limit != 0) job.budget = std::make_shared<Budget>(Bytes{given.memory_limit});
+  if (inputs.peers) job.cluster = std::make_shared<Cluster>(job, inputs.peers);
+  if (const DatasetPtr* data = std::get_if<DatasetPtr>(&inputs.training)) {
+    return recipe_for(given,
+                      facts_of(job, given, (*data)->targets, (*data)->layout.features.size()));
+  }
+  const RawData& raw = std::get<RawData>(inputs.training);
+  check_size(raw.table->rows, raw.table->columns);
   const Targets targets = read_targets(job, raw.targets, raw.table->rows, nullptr);
-  return recipe_for(given, facts_of(given, targets, raw.table->columns));
+  return recipe_for(given, facts_of(job, given, targets, raw.table->columns));
 }
 
 // Trials are judged by the objective's own metric.
@@ -134,8 +138,10 @@ Choice choose_settings(const Settings& given, const TrainingInputs& inputs, cons
                        const Interrupt& interrupt) {
   const Params params = parse_params(given);
   if (!is_chosen_for(params, start)) return {given, kPlainRounds};
-  const Recipe recipe = recipe_of(params, inputs.training, interrupt);
-  if (!inputs.evals.empty()) check_limits(params, plan_recipe(recipe, inputs, interrupt));
+  const Recipe recipe = recipe_of(params, inputs, interrupt);
+  // Workers would not all survey again when only some are short, so they find out as they run.
+  if (!inputs.evals.empty() && !inputs.peers)
+    check_limits(params, plan_recipe(recipe, inputs, interrupt));
   const size_t best = best_rounds(recipe, trial_inputs(recipe, inputs), interrupt);
   if (best == 0) return {recipe.settings, kPlainRounds};
   // A lower rate takes more rounds in proportion, and more rows bear a few more again.
@@ -150,7 +156,7 @@ Plan plan_automatic(const Settings& given, const TrainingInputs& inputs, const M
   Params params = parse_params(given);
   if (!is_chosen_for(params, start)) return plan(given, inputs, start, interrupt);
   params.memory_limit = 0;  // a plan is also to say what a limit that is too low should be
-  return plan_recipe(recipe_of(params, inputs.training, interrupt), inputs, interrupt);
+  return plan_recipe(recipe_of(params, inputs, interrupt), inputs, interrupt);
 }
 
 Plan plan_automatic(const Settings& given, const DataShape& shape) {

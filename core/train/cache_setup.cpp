@@ -15,7 +15,7 @@ uint64_t least_for_shape(const Params& params, uint64_t rows, uint64_t columns) 
   std::erase_if(settings, [](const auto& setting) {
     return setting.first != "max_bin" && setting.first != "nthread" && setting.first != "device";
   });
-  return plan(settings, DataShape{rows, columns}).least.host;
+  return plan(settings, DataShape{std::max<uint64_t>(rows, 1), columns}).least.host;
 }
 
 // A limit too low even to read the data leaves the whole need unknown, so its shape has to tell.
@@ -45,7 +45,8 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
                .holdout_rows = inputs.holdout_rows,
                .holdout_part = inputs.holdout_part,
                .holdout_name = inputs.holdout_name,
-               .training_rows = inputs.training_rows} {
+               .training_rows = inputs.training_rows,
+               .peers = inputs.peers} {
   const DeviceScope scope(job_.device.get());
   SurveyedRun run = survey_or_advise(job_, params_, inputs, start);
   const Bytes limit = run_limit(job_, params_, run.shape.borrowed);
@@ -70,7 +71,7 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
                      ? std::vector<double>(task().outputs)
                      : fit_intercept(job_, task(), params_, roles_->training);
   }
-  allocate(footprint->arrangement);
+  allocate(agree_on(job_, footprint->arrangement));
 }
 
 TrainingCache::~TrainingCache() = default;
@@ -92,7 +93,9 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   Arena& arena = arena_.emplace(job_, measure_cache(shape_, arrangement));
   arrays_.emplace(arena, shape_);
   upload_targets();
-  loss_ = backend.loss_engine(job_, arena, loss_shape(shape_));
+  const LossShapes losses(shape_);
+  loss_ = backend.loss_engine(job_, arena, losses.own);
+  if (losses.whole) whole_.emplace(job_, arena, *losses.whole);
   EngineInput input{.weights = states_[0].targets.weights,
                     .keys = keys_,
                     .total_weight = roles_->total_weight,
@@ -101,8 +104,8 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   for (size_t set = 0; set < sets_.size(); ++set) input.sets.push_back(&grown_on(set).bins);
   engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);
   lanes_ = arrangement.lanes;
-  const bool speculate = job_.device || arrangement.page_bytes > 0;
-  grower_.emplace(*engine_, params_, grown_on(0), *constraints_,
+  const bool speculate = job_.device || job_.cluster || arrangement.page_bytes > 0;
+  grower_.emplace(job_, *engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,
                                 task().refits_leaves ? Bounds{} : bounds_});
 }

@@ -10,6 +10,8 @@
 
 namespace leanboost {
 
+class Peers;  // memory/cluster.hpp
+
 // Raw data is binned for the run, and gone with it. A Dataset is used as it is where its cuts
 // serve, and is otherwise binned again for the run from the table that it kept.
 using Data = std::variant<RawData, DatasetPtr>;
@@ -31,6 +33,9 @@ struct TrainingInputs {
   std::string holdout_name = "validation";
   // With a hold-out, the rows to train on. Empty: all the others.
   std::vector<uint32_t> training_rows;
+  // For a worker of a cluster, whose sets are its own partitions of raw data. All workers then make
+  // the same calls with the same parameters, their limits and threads apart, and get one model.
+  std::shared_ptr<Peers> peers;
 };
 
 // A Dataset for the caller to keep, on the host, or spilled if training on it would otherwise pass

@@ -9,7 +9,7 @@ namespace leanboost {
 struct RoleView {
   RoleView(std::byte* data, const RunShape& shape);
 
-  uint32_t* keys = nullptr;  // each row's rank among the rows that train
+  uint32_t* keys = nullptr;  // each row's rank among all the rows that train
   float* training_weights = nullptr;
   float* held_out_weights = nullptr;
 };
@@ -31,6 +31,8 @@ class Dealer {
   explicit Dealer(std::vector<uint64_t> hands);
   // The hand that the next item goes to. `draw` is in [0, 1).
   uint32_t deal(double draw);
+  // How many more each hand takes.
+  [[nodiscard]] const std::vector<uint64_t>& hands() const { return hands_; }
 
  private:
   std::vector<uint64_t> hands_;

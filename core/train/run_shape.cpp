@@ -6,6 +6,7 @@
 #include "cuda/cuda.hpp"
 #include "data/stream.hpp"
 #include "grow/feature_sampler.hpp"
+#include "train/whole_rows.hpp"
 
 namespace leanboost {
 namespace {
@@ -43,7 +44,7 @@ RunShape::RunShape(const Params& params, Task task, Space space, int threads,
   }
   const auto numeric = static_cast<uint32_t>(
       std::ranges::count(this->sets[0].layout->features, false, &FeatureBins::categorical));
-  const uint64_t leaves = most_leaves(params, training.rows);
+  const uint64_t leaves = most_leaves(params, training.all_rows());
   max_nodes = 2 * leaves - 1;
   max_set_codes = (leaves - 1) * max_set_size;
   if (params.linear_tree) {
@@ -53,7 +54,7 @@ RunShape::RunShape(const Params& params, Task task, Space space, int threads,
 }
 
 uint64_t RunShape::role_bytes() const {
-  return training.rows * 4 * ((training.zero_weights ? 1 : 0) + (holds_out ? 2 : 0));
+  return training.rows * 4 * ((has_keys() ? 1 : 0) + (holds_out ? 2 : 0));
 }
 
 uint64_t RunShape::value_bytes(size_t set) const {
@@ -121,7 +122,12 @@ CacheArrays::CacheArrays(Arena& arena, const RunShape& shape) {
 Arena measure_cache(const RunShape& shape, const Arrangement& arrangement) {
   Arena arena(shape.space);
   const CacheArrays measured(arena, shape);
-  lay_out_loss_engine(arena, loss_shape(shape));
+  const LossShapes losses(shape);
+  lay_out_loss_engine(arena, losses.own);
+  if (losses.whole) {
+    const WholeArrays gathered(arena, *losses.whole);
+    lay_out_loss_engine(arena, *losses.whole);
+  }
   const auto lay_out =
       shape.space == Space::device ? cuda::lay_out_tree_engine : cpu::lay_out_tree_engine;
   lay_out(arena, engine_shape(shape, arrangement));

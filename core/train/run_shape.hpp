@@ -35,6 +35,10 @@ struct RunShape {
   [[nodiscard]] uint64_t trees_per_round() const {
     return uint64_t{task.outputs} * params->num_parallel_tree;
   }
+  // Whether this is one worker of a cluster.
+  [[nodiscard]] bool is_shared() const { return message_bytes != 0; }
+  // Whether a row's key may be other than its number.
+  [[nodiscard]] bool has_keys() const { return training.zero_weights || is_shared(); }
   // Of RowRoles, on the host.
   [[nodiscard]] uint64_t role_bytes() const;
   // Of the raw values that linear leaves need, in the run's space.
@@ -52,6 +56,7 @@ struct RunShape {
   TargetShape training;  // with the weights that a hold-out gives it
   std::vector<TargetShape> evaluated;
   Bytes borrowed;
+  uint64_t message_bytes = 0;  // that the job's cluster holds
   Bytes survey_least;  // the least peak that surveying the sets can have, without what is borrowed
   uint64_t max_nodes = 1;
   uint64_t max_set_codes = 0;
@@ -99,7 +104,7 @@ struct CacheArrays {
   std::byte* roles = nullptr;  // a GPU's copy of RowRoles
 };
 
-// What the cache takes from its arena: CacheArrays, then the loss engine, then the tree engine.
+// What the cache takes from its arena: CacheArrays, then the loss engines, then the tree engine.
 Arena measure_cache(const RunShape& shape, const Arrangement& arrangement);
 
 }  // namespace leanboost

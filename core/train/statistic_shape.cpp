@@ -120,7 +120,8 @@ StatisticShape choose_statistics(const Params& params, const Task& task, const S
 BinLayout derive_layout(const BinLayout& source, const StatisticShape& shape) {
   const size_t width = source.features.size();
   std::vector<FeatureBins> features(width + shape.columns.size() * shape.means);
-  std::vector<uint64_t> listed(features.size(), source.rows);
+  const uint64_t rows = source.rows + source.rows_elsewhere;
+  std::vector<uint64_t> listed(features.size(), rows);
   for (size_t feature = 0; feature < width; ++feature) {
     const FeatureBins& own = source.features[feature];
     features[feature] = {.codes = own.codes,
@@ -133,10 +134,12 @@ BinLayout derive_layout(const BinLayout& source, const StatisticShape& shape) {
     for (uint32_t statistic = 0; statistic <= shape.means; ++statistic) {
       const size_t feature = shape.feature_of(index, statistic, width);
       features[feature] = {.codes = bins_of(shape.columns[index], statistic)};
-      listed[feature] = source.rows;
+      listed[feature] = rows;
     }
   }
-  return make_layout(source.rows, std::move(features), listed);
+  BinLayout layout = make_layout(rows, std::move(features), listed);
+  if (!source.own_listed.empty()) keep_share(layout, source.rows, source.own_listed);
+  return layout;
 }
 
 Survey derive_survey(const Survey& source, const StatisticShape& shape, const Statistics& tables) {

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/maths.hpp"
+#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {
@@ -36,6 +37,9 @@ class Signals {
         largest[mean] = std::max(largest[mean], std::fabs(value));
       });
     }
+    // The bits of doubles that are not negative are ordered as the doubles are.
+    reduce_cells<double>(job, largest, Combine::keep_largest);
+    reduce_cells<double>(job, {&heaviest, 1}, Combine::keep_largest);
     weight_scale_ = scale_for(heaviest, 31);
     for (uint32_t mean = 0; mean < means_; ++mean) scales_[mean] = scale_for(largest[mean], 62);
   }
@@ -109,6 +113,27 @@ class ColumnSums {
       const uint32_t place =
           place_of_code(bins.code(feature, groups, row), feature, column_.levels);
       signals_.add(row, of(place, inputs.folds[row]));
+    }
+  }
+
+  // Each sum travels as three cells, the lower two with room for their carries.
+  void add_other_workers(const Job& job) {
+    const Buffer& stage = job.cluster->stage;
+    const auto step = static_cast<ptrdiff_t>(stage.bytes() / (3 * sizeof(uint64_t)));
+    auto* cells = stage.data<uint64_t>();
+    for (Wide *first = sums_, *end = of(column_.places(), 0); first != end;) {
+      const std::span sums(first, std::min(step, end - first));
+      for (size_t i = 0; i < sums.size(); ++i) {
+        cells[3 * i] = static_cast<uint32_t>(sums[i]);
+        cells[3 * i + 1] = static_cast<uint32_t>(sums[i] >> 32);
+        cells[3 * i + 2] = static_cast<uint64_t>(sums[i] >> 64);
+      }
+      job.cluster->peers->reduce({cells, 3 * sums.size()}, Combine::add);
+      for (size_t i = 0; i < sums.size(); ++i) {
+        sums[i] = cells[3 * i] + (Wide{cells[3 * i + 1]} << 32) +
+                  (Wide{static_cast<int64_t>(cells[3 * i + 2])} << 64);
+      }
+      first += sums.size();
     }
   }
 
@@ -220,6 +245,7 @@ void fit_statistics(Job& job, const StatisticShape& shape, const SumInputs& inpu
       job.parallel_for(sums.size(), [&](size_t i, int) { sums[i].add(inputs, page); });
       inputs.data.bins.evict();
     }
+    for (size_t i = 0; job.cluster && i < sums.size(); ++i) sums[i].add_other_workers(job);
     job.parallel_for(sums.size(),
                      [&](size_t i, int) { sums[i].finish(inputs.smoothing, tables[first + i]); });
   }

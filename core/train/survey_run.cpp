@@ -7,6 +7,7 @@
 #include "data/scanner.hpp"
 #include "grow/constraints.hpp"
 #include "grow/tree_codes.hpp"
+#include "memory/cluster.hpp"
 #include "params/nearest.hpp"
 #include "runtime/runtime.hpp"
 
@@ -42,7 +43,10 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
 SurveyedSet survey_set(Job& job, Scanner& scanner, const Data& data, const Params& params,
                        const SurveyOptions& options) {
   const DatasetPtr* given = std::get_if<DatasetPtr>(&data);
-  if (given != nullptr && serves(job, **given, params, options)) {
+  if (given != nullptr && job.cluster && !(*given)->targets.shared_range) {
+    throw InvalidArgument("a cluster trains on raw data, not on a Dataset that one process made");
+  }
+  if (given != nullptr && !any_worker(job, !serves(job, **given, params, options))) {
     return {*given, std::nullopt, (*given)->table};
   }
   if (given != nullptr) check_table_unchanged(job, scanner, **given);
@@ -95,6 +99,24 @@ Task task_of(const Params& params, const Targets& targets, const Model* start) {
       start != nullptr && start->objective.starts_with("multi:") && targets.classes.labels.empty();
   return numbered_classes ? resolve_task(params, targets.shape, start->outputs())
                           : resolve_task(params, targets);
+}
+
+void join_cluster(Job& job, const Params& params, const TrainingInputs& inputs) {
+  if (params.objective.starts_with("rank:")) {
+    throw InvalidArgument(
+        concat("the objective ", params.objective, " is not supported on a cluster"));
+  }
+  if (!inputs.holdout_rows.empty()) {
+    throw InvalidArgument("a cluster holds out a share of the rows, not a list of them");
+  }
+  const DeviceScope scope(job.device.get());
+  job.cluster = std::make_shared<Cluster>(job, inputs.peers);
+  require_same(job, job.device ? 1 : 0, "their devices: all must use the CPU, or each a GPU");
+  uint64_t settings = hash_of(inputs.peers->message_bytes, inputs.evals.size());
+  for (const auto& [name, value] : model_settings(params)) {
+    settings = hash_of(settings, hash_label(name), hash_label(value));
+  }
+  require_same(job, settings, "their parameters or evaluation sets");
 }
 
 // Makes room for the trees of the model to go on from.
@@ -155,6 +177,7 @@ Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt inter
   if (params.memory_limit != 0) limit.host -= std::min(limit.host, borrowed.host);
   if (params.device_memory_limit != 0) limit.device -= std::min(limit.device, borrowed.device);
   job.budget = std::make_shared<Budget>(limit);
+  if (inputs.peers) join_cluster(job, params, inputs);
   return job;
 }
 
@@ -209,6 +232,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
   run.shape = RunShape(params, task, space, job.threads, std::move(shapes), holds_out,
                        choose_statistics(params, task, training, start));
   run.shape.borrowed = borrowed_bytes(inputs);
+  run.shape.message_bytes = job.cluster ? job.cluster->bytes() : 0;
   run.shape.survey_least = job.budget->least_peak();
   for (const Evaluation& evaluation : run.evaluations) run.shape.evaluate(evaluation.set);
   if (start != nullptr) admit_trees(*start, run);

@@ -12,6 +12,10 @@ namespace leanboost {
 
 void TrainingCache::compute_gradients(const ModelParts& model) {
   update_margins(model, 0, choose_dropped(params_, model.rounds(), model.tree_weights));
+  if (whole_ && whole_->gives_gradients()) {
+    return whole_->gradients(sets_[0]->targets.spread, states_[0].targets, arrays_->margins[0],
+                             arrays_->gradients);
+  }
   loss_->gradients(states_[0].targets, keys_, model.rounds(), arrays_->margins[0],
                    arrays_->gradients);
 }
@@ -56,7 +60,9 @@ void TrainingCache::add_round(ModelParts& model) {
 
 std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_t output) {
   Tree& tree = grown.tree;
-  const LeafRows rows = leaf_rows(0, output, grown.leaves);
+  // A worker with no rows has no array of leaves, and null would mean that there is no tree.
+  static constexpr uint32_t kNeverRead = 0;
+  const LeafRows rows = leaf_rows(0, output, grown.leaves != nullptr ? grown.leaves : &kNeverRead);
   if (task().refits_leaves) {
     loss_->refit(states_[0].targets, output, rows, grown.weights);
     constraints_->enforce(tree, bounds_, grown.weights);
@@ -157,7 +163,10 @@ std::vector<double> TrainingCache::evaluate(const ModelParts& model, size_t eval
   update_margins(model, set, {});
   TargetView targets = states_[set].targets;
   if (evaluations_[evaluation].held_out) targets.weights = held_out_weights_;
-  return loss_->evaluate(targets, arrays_->margins[set]);
+  std::vector<double> values = loss_->evaluate(targets, arrays_->margins[set]);
+  if (!whole_) return values;
+  return whole_->evaluate(evaluation, sets_[set]->targets.spread, targets, arrays_->margins[set],
+                          task().metrics, values);
 }
 
 }  // namespace leanboost

@@ -9,6 +9,7 @@
 #include "train/row_roles.hpp"
 #include "train/survey_run.hpp"
 #include "train/target_statistics.hpp"
+#include "train/whole_rows.hpp"
 
 namespace leanboost {
 
@@ -93,6 +94,7 @@ class TrainingCache {
   const uint32_t* keys_ = nullptr;
   const float* held_out_weights_ = nullptr;
   std::unique_ptr<LossEngine> loss_;
+  std::optional<WholeRows> whole_;
   std::unique_ptr<TreeEngine> engine_;
   std::optional<Grower> grower_;
 };

@@ -6,6 +6,7 @@ from .cross_validation import cv
 from .dataset import Dataset
 from .device import DeviceArray
 from .errors import (
+    ClusterError,
     DeviceError,
     FileError,
     InvalidArgumentError,
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Booster",
     "BuildInfo",
+    "ClusterError",
     "Dataset",
     "DeviceArray",
     "DeviceError",

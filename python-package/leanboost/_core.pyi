@@ -66,6 +66,7 @@ def arrow_table(stream: object, header: Header | None, /) -> Table: ...
 def piecewise_table(
     pieces: Callable[[], Iterable[Table]], shape: _Shape, header: Header | None, /
 ) -> Table: ...
+def joined_table(parts: list[Table], columns: int, header: Header, /) -> Table: ...
 
 class StoredTargets:
     def __init__(
@@ -200,6 +201,8 @@ class RawData:
         names: tuple[str, str],
     ) -> None: ...
 
+def set_partitions(raw: RawData, partitions: list[tuple[int, int]], /) -> None: ...
+
 class Dataset:
     rows: int
     classes: Classes
@@ -230,6 +233,7 @@ class Trainer:
         evals: _Evals,
         holdout: float,
         start: Model | None,
+        peers: object,
         /,
     ) -> None: ...
     def step(self) -> None: ...
@@ -271,7 +275,13 @@ def cross_validate(
     /,
 ) -> tuple[list[Series], list[Series], int | None, list[Model]]: ...
 def choose_settings(
-    settings: Settings, training: _Data, evals: _Evals, holdout: float, start: Model | None, /
+    settings: Settings,
+    training: _Data,
+    evals: _Evals,
+    holdout: float,
+    start: Model | None,
+    peers: object,
+    /,
 ) -> tuple[Settings, int]: ...
 def plan_data(
     automatic: bool,

@@ -313,14 +313,16 @@ class LeanBoostModel(EstimatorParameters):
     ) -> Self:
         training = self._prepare(training)
         run = self._run(training, evals, xgb_model, feature_weights)
-        objective = estimator_objective(self.objective) if callable(self.objective) else None
-        metrics = estimator_metrics(filter(callable, self._metrics()))
-        custom = Custom(objective, metrics, metrics_take_margins=objective is not None)
         log: EvalsLog = {}
         rounds = run.settle(self.n_estimators, "n_estimators")
-        booster = run_rounds(run, rounds, custom, self.callbacks, verbose, log)
+        booster = run_rounds(run, rounds, self._custom(), self.callbacks, verbose, log)
         self._adopt(booster, log, training[1].label)
         return self
+
+    def _custom(self) -> Custom:
+        objective = estimator_objective(self.objective) if callable(self.objective) else None
+        metrics = estimator_metrics(filter(callable, self._metrics()))
+        return Custom(objective, metrics, metrics_take_margins=objective is not None)
 
     def _predict(self, X: TableLike, output: _core.Output, device: str | None, *more: Any) -> Any:
         params = prediction_params(device, *self._resources())

@@ -25,7 +25,9 @@ def as_table(
     wanted: _core.Schema | None = None,
 ) -> _core.Table:
     """Describe `data`. With `wanted`, columns that it does not name are never converted."""
-    header = None if names is None and types is None else _header(names, types)
+    if isinstance(data, _core.Table):
+        return data
+    header = None if names is None and types is None else header_of(names, types)
     if type(data) is np.ndarray:
         return _array_table(data, header)
     if _pandas.is_frame(data):
@@ -73,7 +75,8 @@ def take_rows(data: Any, rows: Array) -> Any:
     return (data if hasattr(data, "shape") else host_array(data))[rows]
 
 
-def _header(names: Sequence[str] | None, types: Sequence[str | None] | None) -> _core.Header:
+def header_of(names: Sequence[str] | None, types: Sequence[str | None] | None) -> _core.Header:
+    """Check the columns' names and types."""
     kinds = ["q" if kind is None else kind for kind in (() if types is None else types)]
     for kind in kinds:
         if kind not in _IS_CATEGORICAL:
@@ -145,7 +148,7 @@ def _frame_table(
     own_names = _pandas.column_names(frame)
     if (matrix := _pandas.as_matrix(frame)) is not None:
         return as_table(matrix, own_names if names is None else names, types)
-    header = _header(own_names if names is None else names, types)
+    header = header_of(own_names if names is None else names, types)
     needed = None if wanted is None or names is not None else wanted.names
     columns = _pandas.frame_columns(frame, own_names, None if needed is None else set(needed))
     return _core.frame_table(columns, len(frame), header)

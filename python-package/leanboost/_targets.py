@@ -38,10 +38,12 @@ class Targets:
         names: tuple[str, str],
         are_classes: bool = False,
         find_classes: bool = False,
+        other_labels: Array | None = None,
     ) -> _core.RawData:
         """Join the targets to their rows. `names` are the labels' and weights' in messages.
 
         Without `find_classes`, labels that are numbers stay numbers, or take a model's classes.
+        Classes are coded as if `other_labels`, those of other workers, were among them.
         """
         label_name, weight_name = names
         bounds = self.label_lower_bound is not None and self.label_upper_bound is not None
@@ -53,7 +55,9 @@ class Targets:
         elif self.label is None:
             labels = []
         else:
-            labels = _label_columns(label_array(self.label), label_name, are_classes, find_classes)
+            labels = _label_columns(
+                label_array(self.label), label_name, are_classes, find_classes, other_labels
+            )
         return _core.RawData(
             table=table,
             labels=labels,
@@ -125,20 +129,21 @@ def _split(values: Array, name: str) -> list[Array]:
 
 
 def _label_columns(
-    values: Array, name: str, are_classes: bool, find_classes: bool
+    values: Array, name: str, are_classes: bool, find_classes: bool, others: Array | None
 ) -> list[_core.Column]:
     columns = _split(values, name)
     kind = values.dtype.kind
     if len(columns) == 1 and (has_text(values) or (are_classes and kind in "OMm")):
-        return [_class_column(columns[0])]
+        return [_class_column(columns[0], others)]
     if kind == "b" and not (find_classes and len(columns) == 1):
         columns = [column.view(np.uint8) for column in columns]  # to the core, booleans are classes
     return [array_column(column, name) for column in columns]
 
 
-def _class_column(labels: Array) -> _core.Column:
+def _class_column(labels: Array, others: Array | None) -> _core.Column:
     """Code labels of any type, in their sorted order."""
-    codes, distinct = factorize(np.ma.getdata(labels))
+    cells = np.ma.getdata(labels)
+    codes, distinct = factorize(cells if others is None else np.concatenate([cells, others]))
     present = [code for code, value in enumerate(distinct) if not is_missing(value)]
     keys: list[Any] = distinct
     try:
@@ -148,4 +153,4 @@ def _class_column(labels: Array) -> _core.Column:
     ranks = np.full(len(distinct), -1, dtype=np.int32)
     ranks[present] = np.arange(len(present))
     levels = [distinct[code] for code in present]
-    return coded_column(ranks[codes], levels, np.ma.getmaskarray(labels))
+    return coded_column(ranks[codes[: len(cells)]], levels, np.ma.getmaskarray(labels))

@@ -265,7 +265,7 @@ class Booster(ModelMethods):
         handles = [each._handle for each in datasets]
         evals = [(_set_name(i), handle) for i, handle in enumerate(handles)]
         settings = settings_for(datasets[0], self._settings)
-        self._trainer = _core.Trainer(settings, handles[0], evals, 0.0, self._finished)
+        self._trainer = _core.Trainer(settings, handles[0], evals, 0.0, self._finished, None)
         self._handles, self._datasets = handles, datasets
 
     def _trainer_on(self, dtrain: Dataset | None, custom: bool = False) -> _core.Trainer:

@@ -25,7 +25,12 @@ class DeviceError(LeanBoostError, RuntimeError):
     """No usable GPU, or a CUDA call that failed."""
 
 
-class OutOfMemoryError(LeanBoostError, MemoryError):
+class ClusterError(LeanBoostError, RuntimeError):
+    """A worker or the scheduler was lost, or could not be reached."""
+
+
+# In the other order, it cannot be unpickled once Dask has had tblib take over exceptions.
+class OutOfMemoryError(MemoryError, LeanBoostError):
     """The work does not fit the limit, or the machine. Nothing is held afterwards.
 
     Attributes

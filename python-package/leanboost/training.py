@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from . import _core
 from ._custom import TRAINING_SET, Custom, Metric, Objective
@@ -25,6 +25,12 @@ class Run:
     evals: list[tuple[str, _core.RawData | _core.Dataset | None]]  # None: the training rows
     holdout: float = 0.0
     start: _core.Model | None = None
+    peers: object = None  # on a worker of a cluster, its Collectives
+
+    @property
+    def scored(self) -> bool:
+        """Whether there is a set to score."""
+        return bool(self.evals or self.holdout)
 
     def arguments(self) -> tuple[Any, ...]:
         """Give the fields in order, as the core's calls take them."""
@@ -34,8 +40,28 @@ class Run:
         """Give the rounds to run. With none given, the core chooses them and the unset settings."""
         if rounds is not None:
             return whole_number(rounds, argument, 2**32)
-        self.settings, chosen = _core.choose_settings(*self.arguments())
+        self.settings, chosen = _core.choose_settings(*self._with_peers())
         return chosen
+
+    def trainer(self) -> _core.Trainer:
+        """Plan, bin and allocate."""
+        return _core.Trainer(*self._with_peers())
+
+    def _with_peers(self) -> tuple[Any, ...]:
+        return *self.arguments(), self.peers
+
+
+class Trainable(Protocol):
+    """What the training loop needs of a run, here or on a cluster."""
+
+    settings: Settings
+
+    @property
+    def scored(self) -> bool:
+        """Whether there is a set to score."""
+
+    def trainer(self) -> _core.Trainer:
+        """Give the trainer."""
 
 
 def train(
@@ -104,7 +130,7 @@ def train(
 
 
 def run_rounds(
-    run: Run,
+    run: Trainable,
     rounds: int,
     custom: Custom,
     callbacks: Iterable[TrainingCallback] | None,
@@ -112,12 +138,12 @@ def run_rounds(
     log: EvalsLog,
 ) -> Booster:
     """Train, adding each round's scores to `log`."""
-    scored = bool(run.evals or run.holdout)
+    scored = run.scored
     hooks = with_monitor(callbacks, verbose if scored else False)
     booster = Booster(run.settings)
     wants_bar = bool(verbose) and not scored and booster._settings.get("verbosity") != "0"
     with booster, Progress(rounds, wants_bar) as progress:
-        trainer = booster._trainer = _core.Trainer(*run.arguments())
+        trainer = booster._trainer = run.trainer()
         for hook in hooks:
             hook.before_training(booster)
         for epoch in range(rounds):

@@ -59,6 +59,7 @@ void bind_streams(py::module_& module);
 void bind_device(py::module_& module);
 void bind_model(py::module_& module);
 void bind_dataset(py::module_& module);
+void bind_cluster(py::module_& module);
 void bind_training(py::module_& module);
 void bind_forecast(py::module_& module);
 

@@ -24,4 +24,7 @@ struct DatasetHandle {
   }
 };
 
+// Unless `collectives` is None, makes the run one worker's, which stops once another has failed.
+void join_cluster(const py::object& collectives, TrainingInputs& inputs, Interrupt& interrupt);
+
 }  // namespace leanboost::python

@@ -104,6 +104,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_device(module);
   python::bind_model(module);
   python::bind_dataset(module);
+  python::bind_cluster(module);
   python::bind_training(module);
   python::bind_forecast(module);
 }

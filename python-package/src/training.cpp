@@ -41,10 +41,12 @@ struct Trainer {
 };
 
 Trainer start_training(const Settings& settings, const py::object& training, const NamedSets& evals,
-                       double holdout, const ModelHandle* start) {
-  const TrainingInputs inputs = inputs_of(training, evals, holdout);
+                       double holdout, const ModelHandle* start, const py::object& peers) {
+  TrainingInputs inputs = inputs_of(training, evals, holdout);
+  Interrupt interrupt = signals();
+  join_cluster(peers, inputs, interrupt);
   return {without_gil(
-      [&] { return std::make_shared<Booster>(settings, inputs, model_of(start), signals()); })};
+      [&] { return std::make_shared<Booster>(settings, inputs, model_of(start), interrupt); })};
 }
 
 // A method of the Booster as a method of the Trainer.
@@ -119,11 +121,13 @@ void bind_folds(py::module_& module) {
 
 void bind_plans(py::module_& module) {
   module.def("choose_settings", [](const Settings& settings, const py::object& training,
-                                   const NamedSets& evals, double holdout,
-                                   const ModelHandle* start) {
-    const TrainingInputs inputs = inputs_of(training, evals, holdout);
+                                   const NamedSets& evals, double holdout, const ModelHandle* start,
+                                   const py::object& peers) {
+    TrainingInputs inputs = inputs_of(training, evals, holdout);
+    Interrupt interrupt = signals();
+    join_cluster(peers, inputs, interrupt);
     const Choice choice =
-        without_gil([&] { return choose_settings(settings, inputs, model_of(start), signals()); });
+        without_gil([&] { return choose_settings(settings, inputs, model_of(start), interrupt); });
     return std::pair(choice.settings, choice.rounds);
   });
   module.def("plan_data", [](bool automatic, const Settings& settings, const py::object& training,
