@@ -80,7 +80,7 @@ Engine::Crew Engine::crew_for(uint64_t cost) const {
 
 void Engine::run(Crew crew, size_t tasks, FunctionRef<void(size_t, int)> task) {
   run_tasks(crew.threads, tasks, [&](size_t index, int worker) {
-    if (crew.worker + worker == 0 && index % 4 == 3) job_.interrupt.poll();
+    if (crew.worker + worker == 0 && index > 0) job_.interrupt.poll();
     task(index, crew.worker + worker);
   });
 }

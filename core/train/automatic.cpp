@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/exact_sum.hpp"
+#include "data/stored_targets.hpp"
 #include "memory/cluster.hpp"
 #include "train/booster.hpp"
 #include "train/recipe.hpp"
@@ -51,8 +52,12 @@ Recipe recipe_of(const Params& given, const TrainingInputs& inputs, const Interr
   }
   const RawData& raw = std::get<RawData>(inputs.training);
   check_size(raw.table->rows, raw.table->columns);
-  const Targets targets = read_targets(job, raw.targets, raw.table->rows, nullptr);
-  return recipe_for(given, facts_of(job, given, targets, raw.table->columns));
+  try {
+    const Targets targets = read_targets(job, raw, nullptr);
+    return recipe_for(given, facts_of(job, given, targets, raw.table->columns));
+  } catch (const OutOfMemory& error) {
+    throw shortage_in_reading(given, inputs, error);
+  }
 }
 
 // Trials are judged by the objective's own metric.

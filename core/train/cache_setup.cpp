@@ -10,28 +10,12 @@
 namespace leanboost {
 namespace {
 
-uint64_t least_for_shape(const Params& params, uint64_t rows, uint64_t columns) {
-  Settings settings = params.given;
-  std::erase_if(settings, [](const auto& setting) {
-    return setting.first != "max_bin" && setting.first != "nthread" && setting.first != "device";
-  });
-  return plan(settings, DataShape{std::max<uint64_t>(rows, 1), columns}).least.host;
-}
-
-// A limit too low even to read the data leaves the whole need unknown, so its shape has to tell.
 SurveyedRun survey_or_advise(Job& job, const Params& params, const TrainingInputs& inputs,
                              const Model* start) {
   try {
     return survey_run(job, job.space(), params, inputs, start);
   } catch (const OutOfMemory& error) {
-    if (error.on_device || params.memory_limit == 0) throw;
-    uint64_t needed = borrowed_bytes(inputs).host + error.needed;
-    if (const RawData* raw = std::get_if<RawData>(&inputs.training)) {
-      needed = std::max(needed, least_for_shape(params, raw->table->rows, raw->table->columns));
-    }
-    throw OutOfMemory(false, needed, params.memory_limit,
-                      "That is an estimate, as the limit is too low even to read the data; plan "
-                      "gives the exact figure. Raise memory_limit.");
+    throw shortage_in_reading(params, inputs, error);
   }
 }
 

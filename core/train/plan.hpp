@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "memory/arena.hpp"
 #include "train/inputs.hpp"
 
@@ -25,6 +26,11 @@ struct Plan {
 // From the data, which is read but not binned.
 Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr& start = {},
           Interrupt interrupt = {});
+
+// The error for a limit too low even to read the data. The whole need is then unknown, so the
+// data's shape has to tell.
+OutOfMemory shortage_in_reading(const Params& params, const TrainingInputs& inputs,
+                                const OutOfMemory& error);
 
 struct DataShape {
   uint64_t rows = 0;

@@ -122,3 +122,5 @@ def test_the_plan_and_the_limit_cover_the_trials(rng):
     assert model_bytes(limited) == model_bytes(model)
     with pytest.raises(lb.OutOfMemoryError):
         limited.set_params(memory_limit=plan.min_host_bytes - 1).fit(X, y)
+    with pytest.raises(lb.OutOfMemoryError, match="an estimate"):
+        limited.set_params(memory_limit=100).fit(X, y)
