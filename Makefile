@@ -4,6 +4,8 @@
 ENV_DIR := $(CURDIR)/.env
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda))
+FUZZ_CXX ?= clang++
+FUZZ_SECONDS ?= 600
 ENV_PYTHON := $(ENV_DIR)/bin/python
 OWN_PATH := $(PATH)
 
@@ -30,6 +32,7 @@ CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -t
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench gpu-check env build install-python install-r format docs clean \
+  fuzz test-threads test-long \
   test-cpp test-sanitized test-python test-r test-parity r-libraries \
   lint-format lint-cpp lint-python lint-r
 
@@ -80,6 +83,26 @@ test-sanitized: env
 	cmake --build build/sanitized --target allocation_test tree_engine_test
 	ASAN_OPTIONS=detect_leaks=1 build/sanitized/tests/cpp/allocation_test
 	build/sanitized/tests/cpp/tree_engine_test --gtest_filter='-*Flushed*'
+
+test-threads: env
+	$(CONFIGURE_TESTS) -B build/threads -DLEANBOOST_CUDA=OFF \
+	  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1 -fsanitize=thread"
+	cmake --build build/threads --target races_test
+	build/threads/tests/cpp/races_test
+
+test-long: r-libraries
+	LEANBOOST_FULL_SIZE=1 PYTHONPATH=$(CURDIR)/build/test/python-package/stage \
+	  pytest -q python-package/tests/test_hardship.py
+	LEANBOOST_FULL_SIZE=1 R_LIBS=$(CURDIR)/build/r/shipped Rscript -e \
+	  'testthat::test_dir("R-package/tests/testthat", "hardship|memory|model-object", package = "leanboost", load_package = "installed")'
+
+fuzz: env
+	cmake -S tests/fuzz -B build/fuzz -DCMAKE_CXX_COMPILER=$(FUZZ_CXX)
+	cmake --build build/fuzz
+	cd build/fuzz && printf '%s\n' model params | xargs -P 2 -I NAME sh -c \
+	  'nice ./NAME_fuzzer NAME_corpus -artifact_prefix=NAME- -max_total_time=$(FUZZ_SECONDS) \
+	  -timeout=10 -malloc_limit_mb=64 -rss_limit_mb=1024 2>NAME.log \
+	  && tail -n 1 NAME.log || { tail -n 60 NAME.log; exit 1; }'
 
 test-python: build install-python
 	pytest -q python-package/tests
