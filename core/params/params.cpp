@@ -92,6 +92,15 @@ void fold_older_settings(Draft& draft, std::vector<Given>& given) {
   add(given, {device, device->name, table::device_text(draft.device)});
 }
 
+// From version 3.4, XGBoost's users ask for DART by its parameters alone.
+void infer_dart(Draft& draft, std::vector<Given>& given) {
+  const Entry* booster = &entry_of("booster");
+  const bool drops = draft.rate_drop > 0 || draft.one_drop;
+  if (!drops || std::ranges::count(given, booster, &Given::entry) > 0) return;
+  draft.booster = BoosterKind::dart;
+  add(given, {booster, booster->name, "dart"});
+}
+
 bool is_changed(const Params& params, std::string_view name) {
   return std::ranges::any_of(params.given, [name](const auto& setting) {
     return setting.first == name && setting.second != entry_of(name).default_value;
@@ -163,6 +172,7 @@ Params parse_params(const Settings& settings) {
     add(given, {&entry, name, entry.values.read(entry, value, draft)});
   }
   fold_older_settings(draft, given);
+  infer_dart(draft, given);
   draft.given.reserve(given.size());
   for (Given& setting : given) {
     if (setting.entry->role == table::Role::compatible) continue;

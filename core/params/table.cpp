@@ -137,7 +137,8 @@ constexpr Entry kEntries[] = {
   {"seed", "random_state", model, special("integer", read_seed, "a 64-bit integer"), "0",
    "Decides all sampling."},
   {"booster", "", model, choice<&P::booster>("gbtree dart"), "gbtree",
-   "dart leaves out some earlier trees while it grows each new one."},
+   "dart leaves out some earlier trees while it grows each new one. Unless booster is given, "
+   "rate_drop and one_drop turn it on."},
   {"rate_drop", "", model, number<&P::rate_drop>(kChance), "0",
    "The chance that DART drops each earlier tree."},
   {"skip_drop", "", model, number<&P::skip_drop>(kChance), "0",

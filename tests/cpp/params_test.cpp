@@ -160,7 +160,8 @@ TEST(Params, ErrorsNameTheCause) {
 
 TEST(Params, ConflictsAreErrors) {
   expect_refused({{"eta", "0.1"}, {"learning_rate", "0.2"}}, "set twice");
-  expect_refused({{"rate_drop", "0.1"}}, "booster='dart'");
+  expect_refused({{"rate_drop", "0.1"}, {"booster", "gbtree"}}, "booster='dart'");
+  expect_refused({{"skip_drop", "0.1"}}, "booster='dart'");
   expect_refused({{"linear_lambda", "2"}}, "linear_tree");
   expect_refused({{"linear_tree", "true"}, {"monotone_constraints", "0,1"}}, "linear_tree");
   expect_refused({{"linear_tree", "true"}, {"max_delta_step", "1"}}, "linear_tree");
@@ -169,6 +170,14 @@ TEST(Params, ConflictsAreErrors) {
   expect_refused({{"gpu_id", "2"}, {"device", "cuda:1"}}, "conflicts");
   EXPECT_EQ(with("max_leaves", "1").max_leaves, 1U);
   EXPECT_TRUE(parse_params({{"linear_tree", "1"}, {"monotone_constraints", "0,0"}}).linear_tree);
+}
+
+TEST(Params, DroppingTreesImpliesDart) {
+  const Params params = parse_params({{"rate_drop", "0.1"}, {"skip_drop", "0.5"}});
+  EXPECT_EQ(params.booster, BoosterKind::dart);
+  EXPECT_EQ(model_settings(params).front(), Settings::value_type("booster", "dart"));
+  EXPECT_EQ(parse_params({{"one_drop", "true"}}).booster, BoosterKind::dart);
+  EXPECT_EQ(parse_params({{"rate_drop", "0"}}).booster, BoosterKind::gbtree);
 }
 
 TEST(Params, ChangesReplaceOtherSpellings) {
