@@ -204,7 +204,10 @@ void read_history(ByteReader& in, ModelParts& model) {
     series.metric = in.get<std::string>();
     series.first_round = in.get<uint32_t>();
     series.values = in.get_list<double>();
-    if (series.first_round > model.trees.size()) refuse_model("its history starts after its end");
+    // A series may lie wholly past the last tree, where early stopping has dropped rounds.
+    if (series.first_round + series.values.size() >= INT32_MAX) {
+      refuse_model("its history has too many rounds");
+    }
   }
 }
 

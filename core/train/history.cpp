@@ -22,7 +22,9 @@ Series& record_score(std::vector<Series>& history, const Score& score, uint32_t 
 }
 
 void truncate_history(std::vector<Series>& history, uint32_t rounds) {
-  std::erase_if(history, [rounds](const Series& series) { return series.first_round >= rounds; });
+  std::erase_if(history, [rounds](const Series& series) {
+    return series.first_round >= rounds || series.values.empty();
+  });
   for (Series& series : history) {
     series.values.resize(std::min<size_t>(series.values.size(), rounds - series.first_round));
   }

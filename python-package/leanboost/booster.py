@@ -138,12 +138,13 @@ class Booster(ModelMethods):
             self._attach(self._datasets + new)
         metrics = () if feval is None else (feval,)
         custom = Custom(None, metrics, output_margin, dict(enumerate(self._datasets)))
-        scores = custom.evaluate(self._trainer_on(None))
+        trainer, handles = self._trainer_on(None), self._handles  # reset() replaces the list
+        scores = custom.evaluate(trainer)
         items = [
             f"\t{name}-{score.metric}:{score.value}"
             for data, name in evals
             for score in scores
-            if score.set == _set_name(self._handles.index(data._handle))
+            if score.set == _set_name(handles.index(data._handle))
         ]
         return f"[{iteration}]" + "".join(items)
 

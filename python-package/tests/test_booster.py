@@ -175,3 +175,13 @@ def test_a_damaged_file_says_how(data, tmp_path):
         lb.Booster(model_file=tmp_path / "absent")
     with pytest.raises(lb.InvalidStateError, match="no model"):
         lb.Booster().predict(data)
+
+
+def test_a_reset_just_after_scoring_keeps_the_scores(data):
+    def resets(margins, dataset):
+        booster.reset()
+        return "own", 0.5
+
+    booster = lb.Booster({}, data)
+    booster.update()
+    assert booster.eval_set([(data, "a")], feval=resets).endswith("a-own:0.5")

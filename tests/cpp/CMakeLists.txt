@@ -41,6 +41,9 @@ foreach(source ${tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 
+add_executable(races_test EXCLUDE_FROM_ALL ../threads/races_test.cpp)
+target_link_libraries(races_test PRIVATE leanboost GTest::gtest_main)
+
 add_executable(write_parameters write_parameters.cpp)
 target_compile_options(write_parameters PRIVATE -O0)
 target_link_libraries(write_parameters PRIVATE leanboost)

@@ -9,6 +9,7 @@
 #include "model/inspect.hpp"
 #include "predict/predict.hpp"
 #include "random_model.hpp"
+#include "resealed.hpp"
 
 namespace leanboost::test {
 namespace {
@@ -42,15 +43,6 @@ std::string refusal(std::string_view bytes) {
 
 #define EXPECT_REFUSED(bytes, words) \
   EXPECT_PRED_FORMAT2(testing::IsSubstring, words, refusal(bytes))
-
-// Makes the header fit the bytes again.
-std::string resealed(std::string bytes) {
-  ByteWriter header{bytes.substr(0, 12)};
-  header.put(uint64_t{bytes.size()});
-  header.put(crc32_of(std::string_view(bytes).substr(kModelHeaderBytes)));
-  header.put(crc32_of(header.bytes));
-  return bytes.replace(0, kModelHeaderBytes, header.bytes);
-}
 
 TEST(Format, KeepsEverything) {
   const Model model(full_parts());

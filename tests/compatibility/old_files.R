@@ -1,0 +1,27 @@
+# Every release reads what earlier ones saved. The recorded files are never changed.
+v1 <- function(name) file.path("tests", "compatibility", "v1", name)
+rows <- read.csv(v1("rows.csv"), encoding = "UTF-8")
+recorded <- function(name) scan(v1(name), sep = ",", quiet = TRUE)
+
+check_margins <- function(model, name) {
+  margins <- as.vector(t(predict(model, rows, type = "raw")))
+  stopifnot(identical(margins, recorded(paste0(name, ".margins"))))
+}
+
+# Reading the object must load the package by itself.
+objects <- readRDS(v1("models.rds"))
+check_margins(objects$formula, "formula")
+check_margins(leanboost::lb_load(v1("linear.model")), "linear")
+
+labels <- c("low", "mid", "top")
+best <- max.col(matrix(recorded("classifier.margins"), ncol = 3, byrow = TRUE), "first")
+history <- recorded("classifier.history")
+for (model in list(objects$classifier, leanboost::lb_load(v1("classifier.model")))) {
+  check_margins(model, "classifier")
+  stopifnot(
+    identical(unname(predict(model, rows, type = "class")), factor(labels[best], labels)),
+    identical(attr(model, "evaluation_log")$validation_0_mlogloss, history),
+    attr(model, "early_stop")$best_iteration == which.min(history),
+    identical(variable.names(model), c("size", "age", "colour", "shop"))
+  )
+}
