@@ -4,7 +4,7 @@
 ENV_DIR := $(CURDIR)/.env
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda))
-FUZZ_CXX ?= clang++
+FUZZ_CXX ?= clang++-22
 FUZZ_SECONDS ?= 600
 ENV_PYTHON := $(ENV_DIR)/bin/python
 OWN_PATH := $(PATH)
@@ -29,23 +29,23 @@ SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
 CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
   \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
   ! -name 'RcppExports.*' | sort)
+SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configure R-package/cleanup)
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench gpu-check env build install-python install-r format docs clean \
-  fuzz test-threads test-long \
+  fuzz test-threads test-long check-installs check-r \
   test-cpp test-sanitized test-python test-r test-parity r-libraries \
-  lint-format lint-cpp lint-python lint-r
+  lint-format lint-cpp lint-python lint-r lint-scripts
 
 demo: install-python
 	$(ENV_PYTHON) scripts/demo.py
 
 test: test-cpp test-python test-r test-parity test-sanitized
 
-lint: lint-format lint-python lint-r lint-cpp
+lint: lint-format lint-scripts lint-python lint-r lint-cpp
 
 # Options go in BENCH, such as BENCH="train --device cuda". R is timed after `make install-r`.
 bench: install-python
-	$(ENV_PYTHON) -c 'import lightgbm, xgboost' 2>/dev/null || $(ENV_PYTHON) -m pip install lightgbm xgboost
 	$(ENV_PYTHON) benchmarks/run.py $(BENCH)
 
 # Runs with the machine's own tools: no conda, R or network.
@@ -104,14 +104,21 @@ fuzz: env
 	  -timeout=10 -malloc_limit_mb=64 -rss_limit_mb=1024 2>NAME.log \
 	  && tail -n 1 NAME.log || { tail -n 60 NAME.log; exit 1; }'
 
+check-installs: env
+	CONDA=$(CONDA) scripts/check-installs $(INSTALLS)
+
+check-r: build
+	scripts/check-r build/test build/check-r
+
 test-python: build install-python
-	pytest -q python-package/tests
+	pytest -q python-package/tests tests/compatibility
 	PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host pytest -q python-package/tests -m cuda
 
 test-r: r-libraries
 	R_LIBS=$(CURDIR)/build/r/on_host Rscript -e \
 	  'testthat::test_dir("R-package/tests/testthat", package = "leanboost", load_package = "installed")'
 	R_LIBS=$(CURDIR)/build/r/shipped CUDA_VISIBLE_DEVICES= Rscript tests/packaging/without_gpu.R
+	R_LIBS=$(CURDIR)/build/r/shipped Rscript tests/compatibility/old_files.R
 
 test-parity: r-libraries
 	R_LIBS=$(CURDIR)/build/r/on_host PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host \
@@ -120,6 +127,10 @@ test-parity: r-libraries
 
 lint-format: env
 	@clang-format --dry-run --Werror $(CPP_SOURCES)
+
+lint-scripts: env
+	actionlint .github/workflows/*.yml
+	shellcheck $(SHELL_SCRIPTS)
 
 lint-cpp: env
 	@scripts/tidy $(filter %.cpp %.cu,$(CPP_SOURCES))
