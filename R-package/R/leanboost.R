@@ -17,7 +17,7 @@
 #' @param nrounds The number of boosting rounds. Without it, they and the parameters left unset
 #'   are chosen from the data; `attr(model, "params")` holds the choice.
 #' @param max_depth,learning_rate,min_child_weight,min_split_loss,reg_lambda The most used
-#'   parameters. `NULL` keeps the default: 6, 0.3, 1, 0 and 1.
+#'   parameters. With `nrounds` given, `NULL` keeps the default: 6, 0.3, 1, 0 and 1.
 #' @param weights One weight per row or, when ranking, per group.
 #' @param verbosity Above 0, scores are printed as training goes.
 #' @param monitor_training Whether to score the training rows too.

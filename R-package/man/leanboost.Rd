@@ -58,7 +58,7 @@ matrix or data frame gives one output per column; a \code{survival::Surv} object
 are chosen from the data; \code{attr(model, "params")} holds the choice.}
 
 \item{max_depth, learning_rate, min_child_weight, min_split_loss, reg_lambda}{The most used
-parameters. \code{NULL} keeps the default: 6, 0.3, 1, 0 and 1.}
+parameters. With \code{nrounds} given, \code{NULL} keeps the default: 6, 0.3, 1, 0 and 1.}
 
 \item{weights}{One weight per row or, when ranking, per group.}
 

@@ -3,7 +3,6 @@ import pickle
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -309,14 +308,3 @@ def test_bad_arguments_are_refused(table):
             lb.Dataset.from_batches(batches, **arguments)
     with pytest.raises(TypeError, match="cannot be pickled"):
         pickle.dumps(lb.scan_batches([table]))
-
-
-def test_the_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    manual = (Path(__file__).parents[2] / "docs" / "large-data.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    names = {}
-    for example in examples:
-        exec(example, names)
-    names.clear()

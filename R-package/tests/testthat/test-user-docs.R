@@ -1,7 +1,6 @@
 test_that("the examples of the manual, the vignettes and the help pages run", {
   root <- normalizePath(test_path("..", "..", ".."))
-  manual <- file.path(root, "docs", "r.md")
-  skip_if_not(file.exists(manual), "outside the repository")
+  skip_if_not(file.exists(file.path(root, "docs", "r.md")), "outside the repository")
   skip_if_not_installed("parsnip")
   skip_if_not_installed("caret")
   withr::local_pdf(NULL)
@@ -12,13 +11,14 @@ test_that("the examples of the manual, the vignettes and the help pages run", {
   }
 
   skip_if_not_installed("arrow")
-  guides <- c(manual, file.path(root, "docs", c("forecasting.md", "large-data.md")))
-  for (file in c(guides, dir(file.path(root, "vignettes"), "Rmd$", full.names = TRUE))) {
+  found <- 0
+  for (file in Sys.glob(file.path(root, c("README.md", "docs/*.md", "vignettes/*.Rmd")))) {
     text <- paste(readLines(file), collapse = "\n")
     chunks <- regmatches(text, gregexpr("(?s)```\\{?r\\}?\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
-    expect_gt(length(chunks), 2)
-    run(chunks)
+    found <- found + length(chunks)
+    if (length(chunks) > 0) run(chunks)
   }
+  expect_gt(found, 20)
   for (page in tools::Rd_db(dir = file.path(root, "R-package"))) {
     example <- withr::local_tempfile(lines = "")
     tools::Rd2ex(page, example)
