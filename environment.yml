@@ -26,9 +26,13 @@ dependencies:
   - ruff
   - mypy
   - matplotlib-base
+  - optuna
+  - actionlint
+  - shellcheck
   - gtest
   - clang-tools=22
-  - clang-22  # the headers that clang-tidy needs
+  - clang-22  # the headers that clang-tidy needs, and the compiler of the fuzzers
+  - compiler-rt22
   - r-base=4.5
   - r-rcpp
   - r-testthat
@@ -46,7 +50,17 @@ dependencies:
   - r-caret
   - r-arrow
   - r-dplyr
+  - r-jsonlite
+  - r-remotes
+  - r-lightgbm
+  - r-xgboost=3.*=cpu*
   - pip:
       - s3fs
       - gcsfs
       - gcp-storage-emulator
+      - xgboost-cpu
+      - lightgbm
+      - treelite
+      - onnxmltools
+      - onnxruntime
+      - shap

@@ -73,6 +73,22 @@ cpp_node_table <- function(handle) {
     .Call(`_leanboost_cpp_node_table`, handle)
 }
 
+cpp_import <- function(parsed, lightgbm, levels, missing) {
+    .Call(`_leanboost_cpp_import`, parsed, lightgbm, levels, missing)
+}
+
+cpp_to_xgboost <- function(handle, labels) {
+    .Call(`_leanboost_cpp_to_xgboost`, handle, labels)
+}
+
+cpp_save_bytes <- function(bytes, path) {
+    .Call(`_leanboost_cpp_save_bytes`, bytes, path)
+}
+
+cpp_xgboost_levels <- function(handle) {
+    .Call(`_leanboost_cpp_xgboost_levels`, handle)
+}
+
 cpp_model_list <- function(elements) {
     .Call(`_leanboost_cpp_model_list`, elements)
 }

@@ -214,6 +214,51 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_import
+SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing);
+RcppExport SEXP _leanboost_cpp_import(SEXP parsedSEXP, SEXP lightgbmSEXP, SEXP levelsSEXP, SEXP missingSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parsed(parsedSEXP);
+    Rcpp::traits::input_parameter< bool >::type lightgbm(lightgbmSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< double >::type missing(missingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_import(parsed, lightgbm, levels, missing));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_to_xgboost
+SEXP cpp_to_xgboost(SEXP handle, bool labels);
+RcppExport SEXP _leanboost_cpp_to_xgboost(SEXP handleSEXP, SEXP labelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost(handle, labels));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_save_bytes
+SEXP cpp_save_bytes(SEXP bytes, std::string path);
+RcppExport SEXP _leanboost_cpp_save_bytes(SEXP bytesSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< std::string >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_save_bytes(bytes, path));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_xgboost_levels
+SEXP cpp_xgboost_levels(SEXP handle);
+RcppExport SEXP _leanboost_cpp_xgboost_levels(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_xgboost_levels(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_list
 SEXP cpp_model_list(SEXP elements);
 RcppExport SEXP _leanboost_cpp_model_list(SEXP elementsSEXP) {
@@ -506,6 +551,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_model_slice", (DL_FUNC) &_leanboost_cpp_model_slice, 4},
     {"_leanboost_cpp_importance", (DL_FUNC) &_leanboost_cpp_importance, 2},
     {"_leanboost_cpp_node_table", (DL_FUNC) &_leanboost_cpp_node_table, 1},
+    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 4},
+    {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 2},
+    {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
+    {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},
     {"_leanboost_cpp_model_list", (DL_FUNC) &_leanboost_cpp_model_list, 1},
     {"_leanboost_cpp_format_numbers", (DL_FUNC) &_leanboost_cpp_format_numbers, 1},
     {"_leanboost_cpp_format_bytes", (DL_FUNC) &_leanboost_cpp_format_bytes, 1},

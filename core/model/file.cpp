@@ -95,9 +95,8 @@ int create_temporary(const std::string& directory, mode_t mode, std::string& nam
 
 }  // namespace
 
-void save_model(const Model& model, const std::string& path) {
+void save_bytes(std::string_view bytes, const std::string& path) {
   const Checker check("write", path);
-  const std::string bytes = serialize(model);
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {  // a pipe or a device must not be replaced
@@ -127,6 +126,8 @@ void save_model(const Model& model, const std::string& path) {
   const Descriptor folder(open((directory + ".").c_str(), O_RDONLY | O_CLOEXEC));
   if (folder.number >= 0) fsync(folder.number);
 }
+
+void save_model(const Model& model, const std::string& path) { save_bytes(serialize(model), path); }
 
 ModelPtr load_model(const std::string& path) {
   const Checker check("read", path);

@@ -18,7 +18,8 @@ std::string serialize(const Model& model);
 // Throws FormatError, saying whether the bytes are not a model, truncated, altered or too new.
 ModelPtr deserialize(std::string_view bytes);
 
-// Atomic: a failed or killed save leaves the old file whole. Both throw FileError.
+// Atomic: a failed or killed save leaves the old file whole. All throw FileError.
+void save_bytes(std::string_view bytes, const std::string& path);
 void save_model(const Model& model, const std::string& path);
 ModelPtr load_model(const std::string& path);
 

@@ -15,6 +15,7 @@ from .errors import (
     ModelFormatError,
     OutOfMemoryError,
 )
+from .exchange import from_lightgbm, from_xgboost, to_xgboost, xgboost_levels
 from .forecasting import LeanBoostForecaster
 from .planning import Plan, plan
 from .plotting import (
@@ -24,6 +25,7 @@ from .plotting import (
     plot_shap_dependence,
     plot_shap_summary,
     plot_tree,
+    shap_explanation,
 )
 from .runtime import BuildInfo, MemoryUsage, build_info, memory_usage, reset_peak_memory
 from .sklearn import LeanBoostClassifier, LeanBoostModel, LeanBoostRanker, LeanBoostRegressor
@@ -56,6 +58,8 @@ __all__ = [
     "build_info",
     "callback",
     "cv",
+    "from_lightgbm",
+    "from_xgboost",
     "memory_usage",
     "plan",
     "plot_importance",
@@ -67,5 +71,8 @@ __all__ = [
     "reset_peak_memory",
     "scan_batches",
     "scan_parquet",
+    "shap_explanation",
+    "to_xgboost",
     "train",
+    "xgboost_levels",
 ]

@@ -129,6 +129,7 @@ class LabelKind(enum.Enum):
 class Classes:
     kind: LabelKind
     labels: list[str]
+    def __init__(self, kind: LabelKind, labels: list[str], /) -> None: ...
 
 class Series:
     set: str
@@ -186,6 +187,22 @@ class Model:
         self, names: list[str] | None = None, missing: float | None = None
     ) -> Model: ...
     def as_best(self, score: float, last: Model, /) -> Model: ...
+
+class ImportOptions:
+    def __init__(
+        self,
+        levels: list[tuple[str, list[str]]],
+        missing: float,
+        up_to_best: bool,
+        classes: Classes,
+        /,
+    ) -> None: ...
+
+def from_xgboost(document: object, options: ImportOptions, /) -> tuple[Model, str]: ...
+def from_lightgbm(document: object, options: ImportOptions, /) -> tuple[Model, str]: ...
+def to_xgboost(model: Model, labels: bool, /) -> dict[str, Any]: ...
+def save_bytes(data: bytearray, path: bytes, /) -> None: ...
+def xgboost_levels(model: Model, /) -> list[list[str]]: ...
 
 class RawData:
     def __init__(

@@ -10,7 +10,7 @@ from . import _dump, _pandas
 from ._columns import as_number, is_missing, level_text
 from ._figures import GREY, axes_for, height_for, plain_text
 from ._tables import host_array, take_rows
-from ._types import Array, Floats, TableLike
+from ._types import Array, Floats, TableLike, ValuesLike
 from .booster import Booster, read_model
 from .dataset import Dataset
 from .errors import InvalidArgumentError
@@ -89,6 +89,40 @@ def plot_shap_dependence(
         ax.plot(np.full(len(absent), 0.01), absent, "_", color=GREY, transform=edge)
     ax.set(xlabel=names[index], ylabel="SHAP value")
     return ax
+
+
+def shap_explanation(model: Any, X: TableLike, *, base_margin: ValuesLike = None) -> Any:
+    """Give the SHAP values of every row of `X` as a ``shap.Explanation``, for shap's own plots.
+
+    With several outputs they are the last axis, so ``explanation[:, :, 0]`` explains the first.
+    """
+    import shap
+
+    booster = Booster(model_file=model)
+    values = booster.predict(X, pred_contribs=True, strict_shape=True, base_margin=base_margin)
+    values = np.moveaxis(np.asarray(values), 1, 2)
+    outputs = values.shape[2]
+    if outputs == 1:
+        values = values[:, :, 0]
+    rows = X.get_data() if isinstance(X, Dataset) else X
+    rows = take_rows(rows, np.arange(len(values)))
+    names, labels = _dump.feature_names(booster._model()), booster._model().classes.labels
+    numbers = np.empty((len(values), len(names)))
+    shown = np.empty(numbers.shape, object)
+    for feature in range(len(names)):
+        cells, categorical = _feature_cells(booster, rows, feature)
+        if cells.dtype.kind == "M":
+            cells = (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        shown[:, feature] = cells
+        numbers[:, feature] = np.unique(cells, return_inverse=True)[1] if categorical else cells
+    return shap.Explanation(
+        values[:, :-1],
+        base_values=values[:, -1],
+        data=numbers,
+        display_data=shown if "c" in booster.feature_types else None,
+        feature_names=names,
+        output_names=labels if len(labels) == outputs else None,
+    )
 
 
 def _jitter(points: int) -> Floats:

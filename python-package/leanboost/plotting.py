@@ -1,4 +1,4 @@
-"""Pictures of a model, drawn with matplotlib. Each function takes an `ax`, and returns it."""
+"""Pictures of a model, drawn with matplotlib. Each plot takes an `ax`, and returns it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._figures import GREY, axes_for, height_for, plain_text
-from ._plot_shap import plot_shap_dependence, plot_shap_summary
+from ._plot_shap import plot_shap_dependence, plot_shap_summary, shap_explanation
 from ._plot_tree import plot_tree
 from .booster import Booster, read_model
 from .errors import InvalidArgumentError
@@ -23,6 +23,7 @@ __all__ = [
     "plot_shap_dependence",
     "plot_shap_summary",
     "plot_tree",
+    "shap_explanation",
 ]
 
 

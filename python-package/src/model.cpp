@@ -1,9 +1,10 @@
-// A finished model: its files, its description and its predictions.
+// A finished model: its files, in any library's format, its description and its predictions.
 #include <pybind11/native_enum.h>
 
 #include "base/error.hpp"
 #include "bindings.hpp"
 #include "loss/link.hpp"
+#include "model/exchange.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "predict/predict.hpp"
@@ -89,6 +90,66 @@ py::dict nodes(const ModelHandle& self) {
                   "levels"_a = table.levels, "statistic"_a = table.statistic);
 }
 
+// From what the json module reads.
+Document to_document(py::handle value, int depth = 0) {
+  if (depth > kMaxDocumentDepth) throw FormatError("the model is nested too deeply");
+  using enum Document::Kind;
+  if (py::isinstance<py::float_>(value)) return {real, value.cast<double>()};
+  if (py::isinstance<py::int_>(value)) return {integer, py::float_(value.cast<py::int_>())};
+  if (py::isinstance<py::str>(value)) return Document::of_text(value.cast<std::string>());
+  Document document;
+  if (py::isinstance<py::list>(value)) {
+    document.kind = list;
+    for (const py::handle item : value) document.append(to_document(item, depth + 1));
+  } else if (py::isinstance<py::dict>(value)) {
+    document.kind = object;
+    for (const auto& [key, member] : value.cast<py::dict>()) {
+      document.add(key.cast<std::string>(), to_document(member, depth + 1));
+    }
+  }
+  return document;
+}
+
+py::object from_document(const Document& document) {
+  using enum Document::Kind;
+  if (document.kind == text) return py::str(document.text);
+  if (document.kind == integer) return py::int_(static_cast<int64_t>(document.value));
+  if (document.kind == reals) return py::cast(document.numbers);
+  if (document.kind == object) {
+    py::dict members;
+    for (const Document& each : document.items) members[py::str(each.key)] = from_document(each);
+    return members;
+  }
+  py::list items;
+  for (const double number : document.numbers) items.append(static_cast<int64_t>(number));
+  for (const Document& item : document.items) items.append(from_document(item));
+  return items;
+}
+
+// Gives the model and a warning.
+template <auto read>
+py::tuple import_model(py::handle parsed, const ImportOptions& options) {
+  const Document document = to_document(parsed);
+  const Imported result = without_gil([&] { return read(document, options); });
+  return py::make_tuple(ModelHandle{result.model}, result.warning);
+}
+
+void bind_exchange(py::module_& module) {
+  py::class_<ImportOptions>(module, "ImportOptions")
+      .def(py::init<decltype(ImportOptions::levels), double, bool, Classes>());
+  module.def("from_xgboost", &import_model<from_xgboost>);
+  module.def("from_lightgbm", &import_model<from_lightgbm>);
+  module.def("to_xgboost", [](const ModelHandle& self, bool labels) {
+    return from_document(without_gil([&] { return to_xgboost(*self.model, labels); }));
+  });
+  module.def("save_bytes", &save_bytes, NoGil());
+  module.def("xgboost_levels", [](const ModelHandle& self) {
+    std::vector<Labels> levels;
+    for (const Feature& each : self.model->schema->features) levels.push_back(xgboost_levels(each));
+    return levels;
+  });
+}
+
 // A read-only property from a member of the model.
 template <auto member>
 auto model_part(const ModelHandle& self) {
@@ -103,6 +164,7 @@ void bind_description(py::module_& module) {
       .value("text", LabelKind::text)
       .finalize();
   py::class_<Classes>(module, "Classes")
+      .def(py::init<LabelKind, std::vector<std::string>>())
       .def_readonly("kind", &Classes::kind)
       .def_readonly("labels", &Classes::labels);
   py::class_<Series>(module, "Series")
@@ -135,6 +197,7 @@ void bind_description(py::module_& module) {
 
 void bind_model(py::module_& module) {
   bind_description(module);
+  bind_exchange(module);
   py::enum_<Output>(module, "Output")
       .value("response", Output::response)
       .value("probability", Output::probability)

@@ -1,0 +1,134 @@
+#' Move models from and to other libraries
+#'
+#' Imported and exported models predict what the original does. What the other side cannot express,
+#' such as linear leaves, is an error. All but `lb_xgboost_levels()` need the jsonlite package.
+#'
+#' The R packages of both libraries number a factor's levels from 0 and do not put the labels in
+#' the model. So give `levels` when importing a model that was trained on factors, and give an
+#' exported model factors whose levels are those of `lb_xgboost_levels()`.
+#'
+#' @param model For `lb_from_xgboost()`, a model of the xgboost package, or the name or raw bytes of
+#'   a JSON or UBJSON file; UBJSON needs that package. For `lb_from_lightgbm()`, a model of the
+#'   lightgbm package, or the name of a text model file, which needs that package. Otherwise a
+#'   leanboost model or booster.
+#' @param levels A list of categorical columns' labels, each in the order of their codes, such as
+#'   `lapply(data, levels)`. It is named after the columns, or has an element for each in turn.
+#' @param missing A value to read as missing, besides `NA`.
+#' @param file A file name, ending in `.json` for XGBoost's sake, or `NULL` for the bytes.
+#' @param labels Whether the file holds the labels of categorical columns. Treelite and the
+#'   xgboost package take only codes, and so need `FALSE`.
+#' @returns The importers return a model; one that stopped early keeps the rounds up to its best.
+#'   `lb_to_xgboost()` returns `file`, invisibly, or a raw vector. `lb_xgboost_levels()` returns a
+#'   named list of each categorical column's labels, in the order of their exported codes.
+#' @examplesIf requireNamespace("jsonlite", quietly = TRUE)
+#' model <- leanboost(Sepal.Length ~ ., iris, nrounds = 5)
+#' file <- lb_to_xgboost(model, tempfile(fileext = ".json"))
+#' lb_xgboost_levels(model)
+#' predict(lb_from_xgboost(file), iris[1:3, ])
+#' unlink(file)
+#' @export
+lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
+  if (length(missing) != 1L || !(is.numeric(missing) || is.na(missing))) {
+    refuse("'missing' must be one number, or NA.")
+  }
+  bytes <- if (inherits(model, "xgb.Booster")) {
+    xgboost::xgb.save.raw(model, raw_format = "json")
+  } else if (is.raw(model)) {
+    model
+  } else {
+    read_bytes(model)
+  }
+  if (length(bytes) > 1L && bytes[1L] == charToRaw("{") && bytes[2L] %in% charToRaw("iUIlL")) {
+    need_package("xgboost", "A UBJSON model")
+    bytes <- xgboost::xgb.save.raw(reading(xgboost::xgb.load.raw(bytes), "XGBoost"), "json")
+  }
+  import_json(reading(rawToChar(bytes), "XGBoost"), "XGBoost", levels, as.numeric(missing))
+}
+
+#' @rdname lb_from_xgboost
+#' @export
+lb_from_lightgbm <- function(model, levels = NULL) {
+  need_package("lightgbm", "A LightGBM model")
+  if (!inherits(model, "lgb.Booster")) {
+    bytes <- read_bytes(model)
+    # LightGBM can crash on a file that is cut short.
+    if (!length(grepRaw("\nend of trees", bytes, fixed = TRUE))) {
+      raise("format_error", "This is not a whole LightGBM text model.")
+    }
+    model <- reading(lightgbm::lgb.load(model_str = rawToChar(bytes)), "LightGBM")
+  }
+  import_json(lightgbm::lgb.dump(model), "LightGBM", levels, NA_real_)
+}
+
+#' @rdname lb_from_xgboost
+#' @export
+lb_to_xgboost <- function(model, file, labels = TRUE) {
+  need_package("jsonlite", "Exporting a model")
+  model <- lb_model(model)
+  if (!is.null(model$spec$recipe)) {
+    refuse(
+      "XGBoost's format cannot express a formula's transformations and offsets. ",
+      "Train on the transformed columns instead."
+    )
+  }
+  # Nine digits are enough for any float.
+  text <- jsonlite::toJSON(cpp_to_xgboost(model$handle, check_flag(labels, "labels")),
+    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE
+  )
+  bytes <- charToRaw(enc2utf8(text))
+  if (is.null(file)) {
+    return(bytes)
+  }
+  cpp_save_bytes(bytes, check_path(file, "file"))
+  invisible(file)
+}
+
+#' @rdname lb_from_xgboost
+#' @export
+lb_xgboost_levels <- function(model) {
+  levels <- cpp_xgboost_levels(lb_model(model)$handle)
+  stats::setNames(levels, feature_labels(model_info(model)))[lengths(levels) > 0L]
+}
+
+need_package <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    refuse(purpose, " needs the ", package, " package.")
+  }
+}
+
+read_bytes <- function(file) {
+  path <- check_path(file, "model")
+  size <- max(file.size(path), 0, na.rm = TRUE)
+  bytes <- tryCatch(readBin(path, "raw", size), warning = identity, error = identity)
+  if (inherits(bytes, "condition")) raise("file_error", conditionMessage(bytes)) else bytes
+}
+
+reading <- function(code, library) {
+  tryCatch(code, error = function(error) {
+    reason <- substr(sub("\n.*", "", conditionMessage(error), useBytes = TRUE), 1L, 200L)
+    raise("format_error", paste0("This is not a model of ", library, "'s: ", reason))
+  })
+}
+
+import_json <- function(text, library, levels, missing) {
+  need_package("jsonlite", "Importing a model")
+  if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
+    refuse("'levels' must be a list of each column's labels, without NA.")
+  }
+  levels <- lapply(levels, as.character)
+  names(levels) <- names(levels) %||% (seq_along(levels) - 1L)
+  parsed <- reading(jsonlite::parse_json(strict_json(text)), library)
+  result <- cpp_import(parsed, library == "LightGBM", levels[lengths(levels) > 0L], missing)
+  if (nzchar(result$warning)) {
+    warning(result$warning, call. = FALSE)
+  }
+  new_model(result$handle)
+}
+
+# XGBoost writes NaN and Infinity, which JSON lacks. Text in quotes is left alone.
+strict_json <- function(text) {
+  outside_quotes <- "\"(?:[^\"\\\\]|\\\\.)*+\"(*SKIP)(*FAIL)|"
+  text <- gsub(paste0(outside_quotes, "NaN"), "null", text, perl = TRUE, useBytes = TRUE)
+  text <- gsub(paste0(outside_quotes, "Infinity"), "1e300", text, perl = TRUE, useBytes = TRUE)
+  `Encoding<-`(text, "UTF-8")
+}

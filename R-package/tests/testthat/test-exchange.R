@@ -1,0 +1,78 @@
+skip_if_not_installed("jsonlite")
+
+mixed_table <- function(rows = 300) {
+  withr::local_seed(1)
+  towns <- c("Ulm", "Bonn", "Aue", "Kiel", "Jena", "Hof")
+  x <- data.frame(a = round(rnorm(rows), 1), town = factor(sample(towns, rows, TRUE), towns))
+  y <- x$a + as.integer(x$town) %% 3 + rnorm(rows, sd = 0.2)
+  x$a[1:30] <- NA
+  x$town[21:50] <- NA
+  list(x = x, y = y, classes = as.integer(cut(y, 3)) - 1L)
+}
+
+expect_agree <- function(a, b) expect_lt(max(abs(a - b) / pmax(abs(b), 1)), 1e-5)
+
+test_that("a model survives XGBoost's format", {
+  data <- mixed_table()
+  file <- withr::local_tempfile(fileext = ".json")
+  for (model in list(
+    fit(data$x, data$y * 1e20), fit(data$x, factor(data$classes), num_parallel_tree = 2),
+    fit(data$x, data$y > 1, target_statistics = 3), fit(data$x, data$y, gamma = 1e9, nrounds = 1)
+  )) {
+    moved <- lb_from_xgboost(lb_to_xgboost(model, file))
+    expect_agree(predict(moved, data$x), predict(model, data$x))
+    expect_same_model(lb_from_xgboost(lb_to_xgboost(model, NULL)), moved)
+  }
+  expect_identical(lb_xgboost_levels(model), list(town = sort(levels(data$x$town))))
+})
+
+test_that("what cannot move is refused", {
+  data <- mixed_table()
+  expect_refused(lb_to_xgboost(fit(cars_x, cars_y, linear_tree = TRUE), NULL), "linear")
+  expect_refused(lb_to_xgboost(fit(mpg ~ log(wt), mtcars), NULL), "transformations")
+  model <- fit(data$x, data$y)
+  json <- lb_to_xgboost(model, NULL)
+  expect_refused(lb_from_xgboost(json, list(city = "Ulm")), "'city', which is not a column")
+  expect_refused(lb_from_xgboost(json, list(NULL, "Ulm")), "'town' has only 1 levels")
+  for (other in list(json[1:200], raw(), bytes(model), charToRaw("[1]"))) {
+    expect_error(lb_from_xgboost(other), "not a", class = "leanboost_format_error")
+  }
+  absent <- file.path(tempfile(), "model.json")
+  expect_error(lb_from_xgboost(absent), class = "leanboost_file_error")
+  expect_error(lb_to_xgboost(model, absent), class = "leanboost_file_error")
+  expect_identical(strict_json('{"NaN\\"":[NaN,-Infinity]}'), '{"NaN\\"":[null,-1e300]}')
+})
+
+test_that("models move to and from the xgboost package", {
+  skip_if_not_installed("xgboost", "3.0.0")
+  data <- mixed_table()
+  labels <- lapply(data$x, levels)
+  for (y in list(data$y, factor(data$y > 1), factor(data$classes))) {
+    theirs <- xgboost::xgboost(data$x, y, nrounds = 4, nthreads = 1)
+    for (source in list(theirs, xgboost::xgb.save.raw(theirs, "ubj"))) {
+      expect_agree(predict(lb_from_xgboost(source, labels), data$x), predict(theirs, data$x))
+    }
+    ours <- fit(data$x, y)
+    coded <- transform(data$x, town = factor(town, lb_xgboost_levels(ours)$town))
+    exported <- xgboost::xgb.load.raw(lb_to_xgboost(ours, NULL, labels = FALSE))
+    expect_agree(predict(exported, coded), predict(ours, data$x))
+  }
+  expect_warning(lb_from_xgboost(theirs), "no labels for column 'town'")
+})
+
+test_that("models come from the lightgbm package", {
+  skip_if_not_installed("lightgbm", "4.0.0")
+  data <- mixed_table()
+  coded <- cbind(a = data$x$a, town = as.integer(data$x$town) - 1)
+  params <- list(objective = "multiclass", num_class = 3, min_data_per_group = 5, num_threads = 1)
+  training <- lightgbm::lgb.Dataset(coded, label = data$classes, categorical_feature = "town")
+  theirs <- lightgbm::lgb.train(params, training, 4, verbose = -1)
+  file <- withr::local_tempfile()
+  lightgbm::lgb.save(theirs, file)
+  for (source in list(theirs, file)) {
+    ours <- lb_from_lightgbm(source, lapply(data$x, levels))
+    expect_agree(predict(ours, data$x), predict(theirs, coded))
+  }
+  writeLines(readLines(file, 20), file)
+  expect_error(lb_from_lightgbm(file), "not a whole", class = "leanboost_format_error")
+})

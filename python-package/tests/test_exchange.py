@@ -1,0 +1,402 @@
+import json
+import pickle
+
+import lightgbm as lgb
+import numpy as np
+import onnxmltools
+import onnxruntime
+import pandas as pd
+import pytest
+import shap
+import treelite
+import xgboost as xgb
+from matplotlib import pyplot
+
+import leanboost as lb
+
+ROWS = 400
+TOWNS = ["Ulm", "Bonn", "Aue", "Kiel", "Jena", "Hof", "Trier", "Gera"]
+OBJECTIVES = {
+    "reg:squarederror": "real",
+    "reg:squaredlogerror": "positive",
+    "reg:absoluteerror": "real",
+    "reg:pseudohubererror": "real",
+    "reg:quantileerror": "real",
+    "reg:logistic": "binary",
+    "binary:logistic": "binary",
+    "binary:logitraw": "binary",
+    "binary:hinge": "binary",
+    "multi:softprob": "class",
+    "multi:softmax": "class",
+    "count:poisson": "positive",
+    "reg:gamma": "positive",
+    "reg:tweedie": "positive",
+    "survival:cox": "positive",
+    "survival:aft": "positive",
+    "rank:pairwise": "class",
+    "rank:ndcg": "class",
+    "rank:map": "binary",
+}
+CASES = [({"objective": name}, label) for name, label in OBJECTIVES.items()] + [
+    ({"rate_drop": 0.5}, "real"),
+    ({"objective": "multi:softprob", "num_parallel_tree": 2, "subsample": 0.7}, "class"),
+    ({}, "pair"),
+    ({"objective": "binary:logistic", "base_score": 0.9999, "min_child_weight": 0}, "binary"),
+    ({"gamma": 1e9}, "real"),
+]
+
+
+@pytest.fixture
+def frame(rng):
+    numbers = rng.normal(size=(ROWS, 3)).astype(np.float32)
+    numbers[:, 1] = numbers[:, 1].round()
+    numbers[:, :2][rng.random((ROWS, 2)) < 0.15] = np.nan
+    frame = pd.DataFrame(numbers, columns=["a", "b", "c"])
+    frame["town"] = pd.Categorical.from_codes(rng.integers(-1, 8, ROWS), TOWNS)
+    frame["size"] = pd.Categorical.from_codes(rng.integers(0, 3, ROWS), [2, 7, 10])
+    return frame
+
+
+@pytest.fixture
+def labels(frame, rng):
+    real = frame.a.fillna(3) + frame.b.fillna(-1) + frame.c + frame.town.cat.codes % 3
+    real = (real + (frame["size"] == 7) + rng.normal(size=ROWS) / 4).to_numpy(float)
+    return {
+        "real": real,
+        "positive": np.exp(real / 3),
+        "binary": (real > 1).astype(int),
+        "class": np.digitize(real, [0, 2]),
+        "pair": np.column_stack([real, 5 - real**2]),
+    }
+
+
+def agree(ours, theirs):
+    """To a relative 1e-5, or near zero to 1e-6 of the largest."""
+    assert np.shape(ours) == np.shape(theirs)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-6 * np.abs(theirs).max())
+
+
+def run(library, params, X, y, rounds=5):
+    params, info = {"max_depth": 4, "nthread": 1} | params, {"label": y}
+    objective = params.get("objective", "")
+    if objective.startswith("multi:"):
+        params["num_class"] = 3
+    elif objective.startswith("rank:"):
+        info["qid"] = np.arange(len(y)) // 20
+    elif objective == "survival:aft":
+        info = {"label_lower_bound": y, "label_upper_bound": y}
+    elif objective == "reg:quantileerror":
+        params.setdefault("quantile_alpha", 0.3)
+    if library is xgb:
+        return xgb.train(params, xgb.DMatrix(X, enable_categorical=True, nthread=1, **info), rounds)
+    with lb.Dataset(X, **info) as dataset:
+        return lb.train(params, dataset, rounds)
+
+
+def run_lightgbm(params, X, y, **info):
+    quiet = {"verbose": -1, "num_threads": 1, "num_leaves": 12, "min_data_per_group": 5}
+    return lgb.train(quiet | {"min_data_in_leaf": 5} | params, lgb.Dataset(X, y, **info), 5)
+
+
+def exported(model):
+    return xgb.Booster({"nthread": 1}, model_file=lb.to_xgboost(model))
+
+
+def predict(booster, X, **options):
+    return booster.predict(xgb.DMatrix(X, enable_categorical=True, nthread=1), **options)
+
+
+def on_the_edges(model, dtype):
+    """Rows of the thresholds and their neighbours, zeros, the extremes and NaN."""
+    cuts = model.trees_to_dataframe().Split.dropna().to_numpy()
+    cuts = np.append(cuts[np.isfinite(cuts)], [0, 1e-35, -1e-35])
+    near = np.concatenate([cuts, cuts.astype(np.float32)]).astype(dtype)
+    largest = np.finfo(np.float32).max
+    cells = [near, np.nextafter(near, 9), np.nextafter(near, -9), [np.nan, largest, -largest] * 9]
+    return np.random.default_rng(1).choice(np.concatenate(cells), (4000, 3)).astype(dtype)
+
+
+@pytest.mark.parametrize(("params", "label"), CASES, ids=str)
+def test_each_model_moves_both_ways(frame, labels, params, label):
+    theirs = run(xgb, params, frame, labels[label])
+    imported = pickle.loads(pickle.dumps(lb.from_xgboost(theirs)))
+    agree(imported.predict(frame), predict(theirs, frame))
+    ours = run(lb, params, frame, labels[label])
+    agree(ours.predict(frame), predict(exported(ours), frame))
+    agree(ours.predict(frame), lb.from_xgboost(lb.to_xgboost(ours)).predict(frame))
+
+
+@pytest.mark.parametrize(
+    ("params", "label"),
+    [
+        *(({"objective": name}, "real") for name in ["l2", "l1", "huber", "fair", "quantile"]),
+        *(({"objective": name}, "positive") for name in ["poisson", "gamma", "tweedie", "mape"]),
+        ({"objective": "binary", "sigmoid": 1.7}, "binary"),
+        ({"objective": "cross_entropy"}, "binary"),
+        ({"objective": "multiclass", "num_class": 3}, "class"),
+        ({"objective": "multiclassova", "num_class": 3, "sigmoid": 0.6}, "class"),
+        ({"objective": "lambdarank"}, "class"),
+        ({"objective": "rank_xendcg"}, "class"),
+        ({"objective": lambda margins, data: (margins - data.label, np.ones(ROWS))}, "real"),
+        ({"boosting": "dart", "skip_drop": 0, "drop_rate": 0.5}, "real"),
+        ({"boosting": "rf", "objective": "binary", "feature_fraction": 0.6}, "binary"),
+        ({"zero_as_missing": True}, "real"),
+        ({"min_gain_to_split": 1e9}, "real"),
+    ],
+)
+def test_each_lightgbm_model_is_imported(frame, labels, params, label):
+    theirs = run_lightgbm(params, frame, labels[label], group=[20] * 20)
+    unseen = frame.assign(town=frame.town.cat.rename_categories({"Ulm": "Rom"}))
+    for source in (theirs, theirs.model_to_string().encode()):
+        ours = pickle.loads(pickle.dumps(lb.from_lightgbm(source)))
+        for rows in (frame, unseen):
+            agree(ours.predict(rows), theirs.predict(rows))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_values_on_a_threshold_go_the_same_way(frame, labels, dtype):
+    X = frame[["a", "b", "c"]].to_numpy()
+    y = labels["real"] + 9 * np.isnan(X[:, 0]) - 9 * np.isnan(X[:, 1])
+    theirs = run(xgb, {}, X, y)
+    rows = on_the_edges(ours := lb.from_xgboost(theirs), dtype)
+    agree(ours.predict(rows), predict(theirs, rows))
+    for params in ({}, {"zero_as_missing": True}, {"use_missing": False}):
+        theirs = run_lightgbm(params, X, y)
+        rows = on_the_edges(ours := lb.from_lightgbm(theirs), dtype)
+        if params.get("zero_as_missing"):
+            rows[np.abs(rows) < 1e-30] = 0
+        rows[:50, 0], rows[25:75, 1] = np.inf, -np.inf
+        agree(ours.predict(rows), theirs.predict(rows))
+    for ours in (run(lb, {}, X.astype(dtype), y), lb.from_lightgbm(run_lightgbm({}, X, y))):
+        assert np.isinf(ours.trees_to_dataframe().Split).any()
+        rows = on_the_edges(ours, np.float32)
+        agree(ours.predict(rows), predict(exported(ours), rows))
+
+
+def test_contributions_agree(frame, labels):
+    theirs = run(xgb, {"objective": "multi:softprob"}, frame, labels["class"])
+    ours = run(lb, {"objective": "multi:softprob"}, frame, labels["class"])
+    for one, other in [(lb.from_xgboost(theirs), theirs), (ours, exported(ours))]:
+        agree(one.predict(frame, pred_contribs=True), predict(other, frame, pred_contribs=True))
+    theirs = run_lightgbm({"objective": "binary"}, frame, labels["binary"])
+    ours = lb.from_lightgbm(theirs)
+    agree(ours.predict(frame, pred_contribs=True), theirs.predict(frame, pred_contrib=True))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"target_statistics": 3}, {"max_categories": 4}, {"grow_policy": "symmetric"}],
+    ids=str,
+)
+def test_exported_codes_follow_the_levels(frame, labels, params):
+    ours = run(lb, params, frame, labels["real"], rounds=20)
+    levels = lb.xgboost_levels(ours)
+    assert levels["size"] == [str(number) for number in range(11)]
+    frame["town"] = frame.town.cat.rename_categories({"Ulm": "Rom"})
+    frame["size"] = frame["size"].cat.rename_categories({2: 3})
+    towns = [*levels["town"], "Rom"]
+    codes = frame.assign(town=frame.town.astype(object).map({t: i for i, t in enumerate(towns)}))
+    agree(ours.predict(frame), exported(ours).inplace_predict(codes.to_numpy(np.float32)))
+
+
+def test_columns_of_codes_and_given_levels(frame, labels):
+    X = frame.assign(town=frame.town.cat.codes.replace(-1, np.nan)).to_numpy(np.float32)
+    types = ["q", "q", "q", "c", "c"]
+    theirs = xgb.XGBRegressor(n_estimators=5, feature_types=types, enable_categorical=True)
+    theirs.set_params(n_jobs=1).fit(X, labels["real"])
+    other = run_lightgbm({}, X, labels["real"], categorical_feature=[3, 4])
+    unseen = X + np.float32([0, 0, 0, 3, 100])
+    for model, read in [(theirs, lb.from_xgboost), (other, lb.from_lightgbm)]:
+        for rows in (X, unseen):
+            agree(read(model).predict(rows), model.predict(rows))
+        agree(read(model, levels={3: TOWNS}).predict(frame), model.predict(X))
+    theirs.get_booster().feature_names = list(frame)
+    with pytest.warns(UserWarning, match="no labels for column 'town'"):
+        lb.from_xgboost(theirs)
+
+    frame["town"] = frame.town.cat.as_ordered()  # which LightGBM splits as numbers
+    theirs = run_lightgbm({}, frame, labels["real"])
+    with pytest.raises(lb.InvalidArgumentError, match="2 lists of labels for 1 categorical"):
+        lb.from_lightgbm(theirs)
+    ours = lb.from_lightgbm(theirs, levels={"town": TOWNS, "size": [2, 7, 10]})
+    agree(ours.predict(frame), theirs.predict(frame))
+
+
+def test_estimators_and_files(frame, labels, tmp_path):
+    X, y = frame[["a", "b", "c"]], labels["class"]
+    theirs = xgb.XGBClassifier(early_stopping_rounds=3, learning_rate=1, missing=0, n_jobs=1)
+    theirs.fit(X[:300], y[:300], eval_set=[(X[300:], y[300:])], verbose=False)
+    ours = lb.LeanBoostClassifier()
+    ours.load_model(lb.from_xgboost(theirs))
+    agree(ours.predict_proba(X), theirs.predict_proba(X))
+    for name in ("model.json", "model.ubj"):
+        theirs.save_model(tmp_path / name)
+        whole = lb.from_xgboost(tmp_path / name, missing=0)
+        assert whole.num_boosted_rounds() == theirs.best_iteration + 4
+        agree(whole.predict(X), theirs.get_booster().inplace_predict(X, missing=0))
+
+    y = np.array(["low", "mid", "high"])[y]
+    frame["one"] = pd.Categorical(["same"] * ROWS)
+    theirs = lgb.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1).fit(frame, y)
+    ours.load_model(lb.from_lightgbm(theirs))
+    np.testing.assert_array_equal(ours.predict(frame), theirs.predict(frame))
+    theirs.booster_.save_model(tmp_path / "model.txt")
+    agree(lb.from_lightgbm(tmp_path / "model.txt").predict(frame), theirs.predict_proba(frame))
+
+
+def test_training_goes_on_from_an_imported_model(frame, labels):
+    y = labels["real"]
+    starts = lb.from_xgboost(run(xgb, {}, frame, y)), lb.from_lightgbm(run_lightgbm({}, frame, y))
+    for start in starts:
+        more = lb.LeanBoostRegressor(n_estimators=20).fit(frame, y, xgb_model=start)
+        np.testing.assert_array_equal(
+            more.predict(frame, iteration_range=(0, 5)), start.predict(frame)
+        )
+        assert np.std(more.predict(frame) - y) < np.std(start.predict(frame) - y) / 2
+
+
+def test_unusual_models_move(frame, labels):
+    y = labels["real"]
+    theirs = run(xgb, {"objective": "reg:quantileerror", "quantile_alpha": [0.5, 0.55]}, frame, y)
+    agree(lb.from_xgboost(theirs).predict(frame), predict(theirs, frame))
+    empty = run(lb, {}, frame, labels["pair"], rounds=0)
+    custom = lb.LeanBoostRegressor(n_estimators=3, objective=lambda y, p: (p - y, np.ones(ROWS)))
+    for ours in (empty, custom.fit(frame, y)):
+        agree(ours.predict(frame), predict(exported(ours), frame))
+
+
+def as_from_3_2(booster):
+    return json.dumps(json.loads(booster.save_raw("json")) | {"version": [3, 2, 0]}).encode()
+
+
+def test_quantiles_of_older_versions_stay_unsorted(frame, labels):
+    params = {"objective": "reg:quantileerror", "quantile_alpha": [0.5, 0.55]}
+    theirs = run(xgb, params, frame, labels["real"])
+    margins = predict(theirs, frame, output_margin=True)
+    assert (margins[:, 0] > margins[:, 1]).any()
+    agree(lb.from_xgboost(as_from_3_2(theirs)).predict(frame), margins)
+
+
+def test_labels_beyond_ascii_move_unless_an_older_version_stored_them(frame, labels):
+    frame["town"] = frame.town.cat.rename_categories({"Ulm": "Köln", "Aue": "梅"})
+    theirs, ours = (run(library, {}, frame, labels["real"]) for library in (xgb, lb))
+    agree(lb.from_xgboost(theirs).predict(frame), predict(theirs, frame))
+    agree(ours.predict(frame), predict(exported(ours), frame))
+    agree(ours.predict(frame), lb.from_xgboost(lb.to_xgboost(ours)).predict(frame))
+    with pytest.raises(lb.InvalidArgumentError, match="not all ASCII"):
+        lb.from_xgboost(as_from_3_2(theirs))
+
+
+def test_what_cannot_be_expressed_is_refused(frame, labels, rng):
+    X, y = frame[["a", "b", "c"]], labels["real"]
+    stamps = 2**60 + rng.integers(0, 9, (ROWS, 1))
+    quantiles = {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}
+    vectors = run(xgb, {"multi_strategy": "multi_output_tree"}, X, labels["pair"])
+    codes = np.column_stack([frame.town.cat.codes % 4, frame.c])
+    zeros = run_lightgbm(
+        {"zero_as_missing": True}, codes, y + 9 * (codes[:, 0] == 0), categorical_feature=[0]
+    )
+    for move, model, reason in [
+        (lb.to_xgboost, run(lb, {"linear_tree": True}, X, y), "linear"),
+        (lb.to_xgboost, run(lb, {}, stamps, stamps[:, 0] % 9), r"past 2\^53"),
+        (lb.to_xgboost, run(lb, quantiles, X, y), "sorts"),
+        (lb.to_xgboost, lb.LeanBoostRegressor(n_estimators=1, missing=0).fit(X, y), "0 as missing"),
+        (lb.from_xgboost, xgb.train({"booster": "gblinear"}, xgb.DMatrix(X, y), 1), "gblinear"),
+        (lb.from_xgboost, vectors, "vectors"),
+        (lb.from_xgboost, 7, "not a builtins.int"),
+        (lb.from_lightgbm, run_lightgbm({"linear_tree": True}, X, y), "linear"),
+        (lb.from_lightgbm, run_lightgbm({"reg_sqrt": True}, X, y), "regression sqrt"),
+        (lb.from_lightgbm, run_lightgbm({"objective": "xentlambda"}, X, y > 0), "lacks the link"),
+        (lb.from_lightgbm, zeros, "zero as missing"),
+    ]:
+        with pytest.raises(lb.InvalidArgumentError, match=reason):
+            move(model)
+
+
+def test_damaged_models_are_refused(frame, labels, tmp_path):
+    theirs = run(xgb, {}, frame, labels["real"], rounds=1)
+    raw = bytes(theirs.save_raw("json"))
+    for key, value, reason in [
+        ("left_children", 2, "two parents"),
+        ("right_children", 0, "two parents"),
+        ("right_children", 10**6, "lacks a node"),
+        ("left_children", -5, "not a whole number"),
+        ("split_indices", 99, "column that the model lacks"),
+        ("sum_hessian", -1.0, "cover"),
+        ("split_conditions", None, "not finite|not a number"),
+    ]:
+        document = json.loads(raw)
+        tree = document["learner"]["gradient_booster"]["model"]["trees"][0]
+        tree[key][0] = value
+        with pytest.raises(lb.ModelFormatError, match=reason):
+            lb.from_xgboost(json.dumps(document).encode())
+    huge = raw.replace(b'"num_class":"0"', b'"num_class":"99999999999"')
+    for other in (b"", raw[:-9], huge, b"[" * 100_000, theirs.get_dump(dump_format="json")[0]):
+        with pytest.raises(lb.ModelFormatError):
+            lb.from_xgboost(other.encode() if isinstance(other, str) else other)
+    text = run_lightgbm({}, frame, labels["real"]).model_to_string().encode()
+    with pytest.raises(lb.ModelFormatError, match="not a whole"):
+        lb.from_lightgbm(text[: text.index(b"Tree=2")])
+    with pytest.raises(lb.FileError, match="No such file"):
+        lb.from_xgboost(tmp_path / "absent.json")
+    with pytest.raises(lb.FileError, match="cannot write"):
+        lb.to_xgboost(lb.from_xgboost(raw), tmp_path)
+
+
+@pytest.fixture(params=["reg:squarederror", "binary:logistic", "multi:softprob", "count:poisson"])
+def served(request, frame, labels):
+    """A model of a matrix whose last two columns are codes, and that matrix."""
+    X = frame.assign(town=frame.town.cat.codes.replace(-1, np.nan)).to_numpy(np.float32)
+    params = {"objective": request.param} | ({"num_class": 3} if "multi" in request.param else {})
+    y = labels[OBJECTIVES[request.param]]
+    with lb.Dataset(X, y, feature_types=["q", "q", "q", "c", "c"]) as dataset:
+        return lb.train(params, dataset, 5), X
+
+
+def test_treelite_opens_an_export(served):
+    model, X = served
+    theirs = treelite.frontend.from_xgboost_json(lb.to_xgboost(model).decode())
+    agree(model.predict(X), treelite.gtil.predict(theirs, X).squeeze())
+
+
+def test_treelite_opens_an_export_of_a_frame_without_its_labels(frame, labels):
+    model = run(lb, {}, frame, labels["real"])
+    theirs = treelite.frontend.from_xgboost_json(lb.to_xgboost(model, labels=False).decode())
+    towns = frame.town.cat.set_categories(lb.xgboost_levels(model)["town"])
+    codes = frame.assign(town=towns.cat.codes.replace(-1, np.nan)).to_numpy(np.float32)
+    agree(model.predict(frame), treelite.gtil.predict(theirs, codes).squeeze())
+
+
+def test_onnx_opens_an_export(served):
+    model, X = served
+    inputs = [("X", onnxmltools.convert.common.data_types.FloatTensorType([None, 5]))]
+    graph = onnxmltools.convert_xgboost(exported(model), initial_types=inputs)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    ours, theirs = model.predict(X), session.run(None, {"X": X})[-1]
+    agree(ours, theirs if ours.ndim == 2 else theirs[:, -1])
+
+
+def test_shap_opens_an_export(served):
+    model, X = served
+    theirs, ours = shap.TreeExplainer(exported(model))(X), lb.shap_explanation(model, X)
+    agree(ours.values, theirs.values)
+    agree(ours.base_values, theirs.base_values)
+
+
+def test_the_plots_of_shap_take_our_contributions(frame, labels):
+    pyplot.switch_backend("agg")
+    model = lb.LeanBoostClassifier(n_estimators=5).fit(frame, labels["class"])
+    explanation = lb.shap_explanation(model, frame[frame.columns[::-1]])[:, :, 2]
+    margins = model.predict(frame, output_margin=True)[:, 2]
+    agree(explanation.values.sum(axis=1) + explanation.base_values, margins)
+    np.testing.assert_array_equal(explanation.data[:, 0], frame.a)
+    for plot, part, text in [
+        (shap.plots.beeswarm, explanation, "town"),
+        (shap.plots.bar, explanation, "town"),
+        (shap.plots.waterfall, explanation[int(np.argmax(frame.town == "Kiel"))], "Kiel"),
+        (shap.plots.scatter, explanation[:, "town"], "Kiel"),
+    ]:
+        plot(part, show=False)
+        drawn = pyplot.gcf().findobj(pyplot.Text)
+        assert any(text in each.get_text() for each in drawn)
+        pyplot.close("all")
