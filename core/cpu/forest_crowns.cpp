@@ -3,9 +3,7 @@
 #include <array>
 #include <span>
 
-#ifdef LB_X86
-#include <immintrin.h>
-#endif
+#include "cpu/register_table.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -15,25 +13,13 @@ constexpr uint8_t kSignBit = 0x80;
 constexpr uint8_t kTopRank = 0xFF ^ kSignBit;
 
 #ifdef LB_X86
-// table[index % kItems] for each lane. Permuting registers is several times faster than a gather.
-template <int kItems>
-LB_AVX512 inline __m512d pick(const double* table, __m512i index) {
-  if constexpr (kItems == 16) {
-    return _mm512_permutex2var_pd(_mm512_loadu_pd(table), index, _mm512_loadu_pd(table + 8));
-  } else {
-    return _mm512_mask_blend_pd(_mm512_test_epi64_mask(index, _mm512_set1_epi64(kItems / 2)),
-                                pick<kItems / 2>(table, index),
-                                pick<kItems / 2>(table + kItems / 2, index));
-  }
-}
-
 constexpr size_t kSearches = 8;  // vectors under way at once, to hide each step's latency
 
 template <int kItems>
 LB_AVX512 inline void search_level(const double* table, const double* values, __m512i* at) {
   for (size_t i = 0; i < kSearches; ++i) {
-    const __mmask8 reached =
-        _mm512_cmp_pd_mask(_mm512_loadu_pd(values + 8 * i), pick<kItems>(table, at[i]), _CMP_GE_OQ);
+    const __mmask8 reached = _mm512_cmp_pd_mask(_mm512_loadu_pd(values + 8 * i),
+                                                look_up<kItems>(table, at[i]), _CMP_GE_OQ);
     at[i] = _mm512_add_epi64(at[i], at[i]);
     at[i] = _mm512_mask_add_epi64(at[i], reached, at[i], _mm512_set1_epi64(1));
   }

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#ifdef LB_X86
-#include <immintrin.h>
-#endif
+#include "base/intrinsics.hpp"
 
 namespace leanboost::cpu {
 namespace {

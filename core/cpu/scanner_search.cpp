@@ -3,24 +3,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/intrinsics.hpp"
+#include "cpu/register_table.hpp"
 
 namespace leanboost::cpu {
 namespace {
 
 #ifdef LB_X86
-// level[node % Size]. Permutes do this several times as fast as a gather.
-template <int Size>
-LB_AVX512 inline __m512d look_up(const double* level, __m512i node) {
-  if constexpr (Size == 16) {
-    return _mm512_permutex2var_pd(_mm512_load_pd(level), node, _mm512_load_pd(level + 8));
-  } else {
-    return _mm512_mask_blend_pd(_mm512_test_epi64_mask(node, _mm512_set1_epi64(Size / 2)),
-                                look_up<Size / 2>(level, node),
-                                look_up<Size / 2>(level + Size / 2, node));
-  }
-}
-
 // Takes every value one step down. Going level by level leaves the steps independent.
 template <int Size>
 LB_AVX512 void descend(const double* level, const double* values, uint64_t* nodes, size_t count) {

@@ -10,7 +10,7 @@ mixed_table <- function(rows = 300) {
   list(x = x, y = y, classes = as.integer(cut(y, 3)) - 1L)
 }
 
-expect_agree <- function(a, b) expect_lt(max(abs(a - b) / pmax(abs(b), 1)), 1e-5)
+expect_agree <- function(a, b) testthat::expect_lt(max(abs(a - b) / pmax(abs(b), 1)), 1e-5)
 
 test_that("a model survives XGBoost's format", {
   data <- mixed_table()
