@@ -95,8 +95,15 @@ class Ladder {
         on_gpu_ ? std::max(64 * kMebibyte,
                            std::min(2 * layout.bytes(), layout.features.size() * kMebibyte))
                 : std::max(32 * kMebibyte, layout.bytes() / 2);
-    const uint64_t affordable =
-        std::clamp<uint64_t>(allowance / slot_bytes_ + (as_bound ? 1 : 0), 16, 2048);
+    const uint64_t spare = as_bound ? 1 : 0;
+    // Going deep takes a slot for each level, which is all that very large slots are given.
+    const uint64_t depth = shape.params->max_depth;
+    const bool goes_deep = !on_gpu_ && !shape.is_shared() && !paged && depth > 0;
+    const uint64_t fewest =
+        goes_deep
+            ? std::clamp<uint64_t>(std::max(depth, 64 * kMebibyte / slot_bytes_ + spare), 2, 16)
+            : 16;
+    const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest, 2048);
     const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
     const uint64_t lanes =
         std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U}});
