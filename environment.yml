@@ -45,6 +45,7 @@ dependencies:
   - r-rcppeigen
   - r-bit64
   - r-litedown
+  - qpdf  # R CMD check looks for it
   - r-parsnip
   - r-tune
   - r-caret

@@ -33,4 +33,6 @@ jobs:
           path: ~/.cache/ccache
           key: ccache-${{ strategy.job-index }}-${{ github.sha }}
           restore-keys: ccache-${{ strategy.job-index }}-
+      - if: matrix.command == 'make check-r'
+        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends devscripts
       - run: ${{ matrix.command }}

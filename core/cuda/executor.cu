@@ -14,7 +14,9 @@ struct DigitTable {
   uint32_t of[kDigits];
 };
 
-__device__ uint32_t digit_of(uint64_t key, int shift) { return key >> shift & (kDigits - 1); }
+__device__ inline uint32_t digit_of(uint64_t key, int shift) {
+  return key >> shift & (kDigits - 1);
+}
 
 // Counts are stored [digit][tile], so that one scan turns them into places in the output.
 __global__ void count_digits(const uint64_t* keys, uint64_t count, int shift, uint64_t* counts) {

@@ -96,9 +96,9 @@ class GroupReader {
 
 // For a piece with few rows for its cells: a warp per row, and a thread per column.
 template <class Value>
-__device__ void add_directly(const TreeTables& tables, const Lane& lane, const BinView& page,
-                             const Group& group, const uint32_t* rows, uint32_t count,
-                             int64_t* slot) {
+__device__ inline void add_directly(const TreeTables& tables, const Lane& lane, const BinView& page,
+                                    const Group& group, const uint32_t* rows, uint32_t count,
+                                    int64_t* slot) {
   const uint32_t column = threadIdx.x % kWarp;
   if (column >= group.columns) return;
   for (uint32_t i = threadIdx.x / kWarp; i < count; i += blockDim.x / kWarp) {
@@ -194,7 +194,7 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
 
 // With several pages the first one decides which child counts as the smaller. Either choice gives
 // the same sums, and this way the pages cross the bus once per level.
-__device__ void take_new_rows(BuildTask& build) {
+__device__ inline void take_new_rows(BuildTask& build) {
   const NodeTask& node = *build.node;
   if (build.side == kWhole) {
     build.rows = node.rows;

@@ -9,7 +9,7 @@ namespace {
 
 using Word = unsigned long long;  // NOLINT(google-runtime-int): the type that CUDA's atomics take
 
-__device__ Word* word(uint64_t* at) { return reinterpret_cast<Word*>(at); }
+__device__ inline Word* word(uint64_t* at) { return reinterpret_cast<Word*>(at); }
 
 // A thread keeps to one slot and takes every `stripes`-th row. Neighbouring threads take
 // neighbouring cells, whichever way the matrix lies, so that reads coalesce.

@@ -35,17 +35,17 @@ struct Node {
   }
 };
 
-__device__ int trend_of(const TreeTables& tables, uint32_t feature) {
+__device__ inline int trend_of(const TreeTables& tables, uint32_t feature) {
   return tables.trends == nullptr ? 0 : tables.trends[feature];
 }
 
-__device__ bool has_many_levels(const FeatureBins& feature, const SplitRules& rules) {
+__device__ inline bool has_many_levels(const FeatureBins& feature, const SplitRules& rules) {
   return feature.categorical && !is_one_hot(feature, rules);
 }
 
 // Turns the parent's cells into the larger child's, just before they are read from cache.
-__device__ void subtract_if_needed(const TreeTables& tables, const SearchTask& task,
-                                   const Tile& tile) {
+__device__ inline void subtract_if_needed(const TreeTables& tables, const SearchTask& task,
+                                          const Tile& tile) {
   if (!task.subtracts()) return;
   int64_t* __restrict__ parent = task.parent + tile.first_cell;
   const int64_t* __restrict__ sibling = task.build->cells + tile.first_cell;
@@ -82,8 +82,8 @@ struct Position {
 // Calls visit(position) for the tile's numeric and one-hot features. A position always falls to the
 // same thread.
 template <class Visit>
-__device__ void for_each_position(const TreeTables& tables, const Tile& tile, const Node& node,
-                                  bool all_one_hot, const Visit& visit) {
+__device__ inline void for_each_position(const TreeTables& tables, const Tile& tile,
+                                         const Node& node, bool all_one_hot, const Visit& visit) {
   const uint32_t lane = threadIdx.x % kWarp;
   const uint32_t run = threadIdx.x / kWarp;
   const uint32_t runs = blockDim.x / kWarp;
@@ -129,8 +129,8 @@ __device__ void for_each_position(const TreeTables& tables, const Tile& tile, co
 }
 
 // A warp takes one end of one feature.
-__device__ void try_many_levels(const TreeTables& tables, const Tile& tile, const Node& node,
-                                Split& best) {
+__device__ inline void try_many_levels(const TreeTables& tables, const Tile& tile, const Node& node,
+                                       Split& best) {
   for (uint32_t item = threadIdx.x / kWarp; item < 2 * tile.members; item += blockDim.x / kWarp) {
     const uint32_t index = tables.members[tile.first_member + item / 2];
     const FeatureBins& feature = tables.features[index];

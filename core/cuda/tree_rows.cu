@@ -23,8 +23,8 @@ struct ThreadRows {
 // Integer sums do not depend on row order, so one pass will do, with tiles landing in any order.
 // Within a tile the order is kept, so that later gathers share cache lines. `filled` is how many of
 // the tile's positions hold a row, and `count` the length of `out`.
-__device__ void scatter(const ThreadRows& mine, uint32_t filled, Moved* moved, uint32_t* out,
-                        uint32_t count) {
+__device__ inline void scatter(const ThreadRows& mine, uint32_t filled, Moved* moved, uint32_t* out,
+                               uint32_t count) {
   struct Claims {
     Moved warps[kThreads / kWarp];
     Moved earlier_tiles;
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kThreads)
   for (int i = 0; i < 4; ++i) atomicMax(&start.range[i], range.bits[i]);
 }
 
-__device__ void add_to(Sum& total, const Sum& part) {
+__device__ inline void add_to(Sum& total, const Sum& part) {
   atomic_add(&total.g, part.g);
   atomic_add(&total.h, part.h);
   atomic_add(&total.rows, part.rows);
@@ -146,7 +146,7 @@ struct NodeTile {
   uint32_t first;  // within the node
 };
 
-__device__ NodeTile tile_of_block(Tasks<NodeTask> nodes) {
+__device__ inline NodeTile tile_of_block(Tasks<NodeTask> nodes) {
   const uint32_t node =
       task_holding(nodes, blockIdx.x, [](const NodeTask& task) { return task.tiles_through; });
   const uint32_t tiles_before = node == 0 ? 0 : nodes.items[node - 1].tiles_through;
@@ -154,8 +154,8 @@ __device__ NodeTile tile_of_block(Tasks<NodeTask> nodes) {
 }
 
 // Each round of loads is issued whole before any of it is used.
-__device__ ThreadRows decide(const NodeTask& node, uint32_t first, const BinView& page,
-                             const uint16_t* sets) {
+__device__ inline ThreadRows decide(const NodeTask& node, uint32_t first, const BinView& page,
+                                    const uint16_t* sets) {
   ThreadRows mine;
 #pragma unroll
   for (uint32_t k = 0; k < kEach; ++k) {
@@ -204,7 +204,7 @@ __global__ void __launch_bounds__(kThreads)
   if (threadIdx.x == 0) add_to(lefts[tile.node], sum);
 }
 
-__device__ uint32_t leaf_of(const WalkTask& walk, const BinView& page, uint32_t row) {
+__device__ inline uint32_t leaf_of(const WalkTask& walk, const BinView& page, uint32_t row) {
   for (uint32_t at = 0;;) {
     const Step step = walk.steps[at];
     if (step.left == 0) return at;
