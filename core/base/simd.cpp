@@ -1,5 +1,7 @@
 #include "base/simd.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
@@ -30,6 +32,13 @@ Simd available_simd() {
   if (cap == "baseline") return Simd::baseline;
   throw InvalidArgument(
       concat("LEANBOOST_SIMD must be baseline, avx2 or avx512, not \"", cap, "\""));
+}
+
+size_t first_level_cache_bytes() {
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+  if (const auto bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) return bytes;
+#endif
+  return size_t{32} << 10;
 }
 
 }  // namespace leanboost

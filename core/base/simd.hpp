@@ -1,5 +1,6 @@
 // Vector code chosen at run time. No file is built with instruction-set flags.
 #pragma once
+#include <cstddef>
 
 #if defined(__x86_64__) && !defined(__CUDACC__)
 #define LB_X86 1
@@ -13,6 +14,9 @@ enum class Simd { baseline, avx2, avx512 };
 
 // The widest level that the processor has, capped by LEANBOOST_SIMD (baseline, avx2 or avx512).
 Simd available_simd();
+
+// The data cache of one core; 32 KiB where the system does not say.
+size_t first_level_cache_bytes();
 
 #ifdef LB_X86
 template <class Body>

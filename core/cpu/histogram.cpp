@@ -10,6 +10,7 @@ namespace leanboost::cpu {
 namespace {
 
 constexpr size_t kRun = 2048;
+constexpr uint32_t kHalfGroup = kGroupColumns / 2;
 constexpr size_t kAhead = 24;  // rows between a prefetch and its use
 
 // Where the kernels get what a row adds: from the narrow gradients, or from an array made for a
@@ -72,6 +73,52 @@ void add_group(const uint8_t* codes, const Group& group, std::span<const uint32_
   });
 }
 
+// Whether a group's cells overflow the first-level cache so far that two passes beat one.
+bool thrashes(uint32_t columns) {
+  static const size_t cache = first_level_cache_bytes();
+  return columns > kHalfGroup && 2 * sizeof(int64_t) * columns * kLongColumn > 3 * cache;
+}
+
+// Adds half the columns of a run of rows, and then the other half from copies made on the way.
+template <class Values>
+void add_halves(const uint8_t* codes, const Group& group, std::span<const uint32_t> rows,
+                Values values, int64_t* cells) {
+  struct Rest {
+    std::array<uint8_t, kHalfGroup> last_codes;
+    int64_t value;
+  };
+  std::array<Rest, kRun / 2> rests;  // NOLINT(*-member-init): written before they are read
+  const size_t stride = group.stride();
+  const uint32_t columns = group.columns;
+  const uint32_t first = columns / 2;
+  const auto prefetch = [=](uint32_t row) {
+    __builtin_prefetch(codes + row * stride);
+    __builtin_prefetch(codes + row * stride + columns - 1);
+    values.prefetch(row);
+  };
+  for (const uint32_t row : rows.first(std::min(kAhead, rows.size()))) prefetch(row);
+  for (size_t done = 0; done < rows.size(); done += rests.size()) {
+    const size_t end = std::min(rows.size(), done + rests.size());
+    for (size_t i = done; i < end; ++i) {
+      if (i + kAhead < rows.size()) prefetch(rows[i + kAhead]);
+      const uint8_t* row = codes + rows[i] * stride;
+      const int64_t value = values.at(i, rows[i]);
+      std::memcpy(rests[i - done].last_codes.data(), row + columns - kHalfGroup, kHalfGroup);
+      rests[i - done].value = value;
+      add_columns<kLongColumn, kHalfGroup>(first, row, value, cells);
+    }
+    for (size_t i = done; i < end; ++i) {
+      // The next run is fetched as far as the second-level cache.
+      const size_t next = i + rests.size();
+      if (next < rows.size()) __builtin_prefetch(codes + rows[next] * stride, 0, 2);
+      const Rest& rest = rests[i - done];
+      add_columns<kLongColumn, kHalfGroup>(columns - first,
+                                           rest.last_codes.data() + kHalfGroup - (columns - first),
+                                           rest.value, cells + size_t{first} * kLongColumn);
+    }
+  }
+}
+
 // For two-byte cells, and for a sample of the columns.
 template <class Cell, class Values>
 void add_listed(const uint8_t* codes, const CellSource& source, std::span<const uint32_t> rows,
@@ -118,8 +165,11 @@ void add_plane(const CellSource& source, std::span<const uint32_t> rows, Values 
   if (std::popcount(source.wanted_columns) * 5U <= group.columns * 4) {
     return add_listed<uint8_t>(codes, source, rows, values, cells);
   }
-  source.column_cells == kShortColumn ? add_group<kShortColumn>(codes, group, rows, values, cells)
-                                      : add_group<kLongColumn>(codes, group, rows, values, cells);
+  if (source.column_cells == kShortColumn) {
+    return add_group<kShortColumn>(codes, group, rows, values, cells);
+  }
+  thrashes(group.columns) ? add_halves(codes, group, rows, values, cells)
+                          : add_group<kLongColumn>(codes, group, rows, values, cells);
 }
 
 // Calls body(flag) with a constant, so that the loop in it has no branch.
