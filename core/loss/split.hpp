@@ -128,8 +128,12 @@ LB_SHARED bool is_one_hot(const FeatureBins& feature, const SplitRules& rules) {
   return feature.codes - (feature.has_missing ? 1 : 0) < rules.max_cat_to_onehot;
 }
 
+// A very light level counts as neutral, since ordering it by its few rows would fit noise. The
+// bound by lambda keeps a large min_child_weight from hiding every level.
 LB_SHARED double level_key(Sum sum, const SplitRules& rules) {
-  const double curvature = static_cast<double>(sum.h) * rules.h_unit + rules.lambda;
+  const double weight = static_cast<double>(sum.h) * rules.h_unit;
+  if (weight < lesser(rules.min_child_weight, rules.lambda)) return 0;
+  const double curvature = weight + rules.lambda;
   return curvature > 0 ? static_cast<double>(sum.g) * rules.g_unit / curvature : 0;
 }
 

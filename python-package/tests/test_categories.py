@@ -1,9 +1,10 @@
-"""Target statistics for columns with many levels."""
+"""Columns with many levels: sets of levels, and target statistics."""
 
 import pickle
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import leanboost as lb
 
@@ -34,3 +35,17 @@ def test_statistics_learn_from_levels_and_ignore_ids():
     nodes = booster.trees_to_dataframe()
     assert "mean" in set(nodes.Statistic[nodes.Feature == "shop"])
     assert "[mean(shop)<" in booster.get_dump()[0]
+
+
+@pytest.mark.parametrize("min_child_weight", [1, 150])
+def test_only_a_very_light_level_is_left_out_of_the_order(min_child_weight):
+    means = {"a": 9.0, "b": 0.0, "c": 1.0, "d": 10.0, "e": 1.0, "f": 0.0}
+    X = pd.DataFrame({"level": [*np.repeat(list(means), 100), "stray"]})
+    y = X.level.map(means).fillna(100.0)
+    weights = np.where(X.level == "stray", 0.5, 1)
+
+    model = lb.LeanBoostRegressor(n_estimators=1, max_depth=1, min_child_weight=min_child_weight)
+    # Two levels are taken from an end, so the stray one would push "a" out of the set.
+    model.set_params(max_cat_threshold=2).fit(X, y, sample_weight=weights)
+    predictions = model.predict(X)
+    assert set(X.level[predictions == predictions.max()]) == {"a", "d"}
