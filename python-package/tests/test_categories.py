@@ -38,7 +38,7 @@ def test_statistics_learn_from_levels_and_ignore_ids():
 
 
 @pytest.mark.parametrize("min_child_weight", [1, 150])
-def test_only_a_very_light_level_is_left_out_of_the_order(min_child_weight):
+def test_only_a_very_light_level_is_left_out_of_the_order(min_child_weight, device):
     means = {"a": 9.0, "b": 0.0, "c": 1.0, "d": 10.0, "e": 1.0, "f": 0.0}
     X = pd.DataFrame({"level": [*np.repeat(list(means), 100), "stray"]})
     y = X.level.map(means).fillna(100.0)
@@ -46,6 +46,6 @@ def test_only_a_very_light_level_is_left_out_of_the_order(min_child_weight):
 
     model = lb.LeanBoostRegressor(n_estimators=1, max_depth=1, min_child_weight=min_child_weight)
     # Two levels are taken from an end, so the stray one would push "a" out of the set.
-    model.set_params(max_cat_threshold=2).fit(X, y, sample_weight=weights)
+    model.set_params(max_cat_threshold=2, device=device).fit(X, y, sample_weight=weights)
     predictions = model.predict(X)
     assert set(X.level[predictions == predictions.max()]) == {"a", "d"}

@@ -255,6 +255,22 @@ def test_training_goes_on_from_an_imported_model(frame, labels):
         assert np.std(more.predict(frame) - y) < np.std(start.predict(frame) - y) / 2
 
 
+@pytest.mark.cuda
+@pytest.mark.parametrize("source", ["xgboost", "lightgbm"])
+def test_an_imported_model_is_the_same_on_a_gpu(frame, labels, source):
+    if source == "xgboost":
+        model = lb.from_xgboost(run(xgb, {}, frame, labels["real"]))
+    else:
+        model = lb.from_lightgbm(run_lightgbm({}, frame, labels["real"]))
+    for output in ("output_margin", "pred_contribs"):
+        cpu, gpu = (model.predict(frame, device=on, **{output: True}) for on in ("cpu", "cuda"))
+        np.testing.assert_array_equal(gpu, cpu)
+    with lb.Dataset(frame, labels["real"]) as dataset:
+        cpu, gpu = (lb.train({"device": on}, dataset, 2, xgb_model=model) for on in ("cpu", "cuda"))
+    assert cpu.num_boosted_rounds() == 7
+    assert gpu.save_raw() == cpu.save_raw()
+
+
 def test_unusual_models_move(frame, labels):
     y = labels["real"]
     theirs = run(xgb, {"objective": "reg:quantileerror", "quantile_alpha": [0.5, 0.55]}, frame, y)

@@ -53,6 +53,12 @@ for (name in names(cases)) {
   writeBin(as.vector(margins), paste0(name, ".r.margins"))
 }
 
+for (name in c("regression", "multiclass", "categories")) {
+  file <- lb_to_xgboost(lb_load(paste0(name, ".r.model")), paste0(name, ".r.json"))
+  lb_save(lb_from_xgboost(file), paste0(name, ".r.imported"))
+}
+lb_save(lb_from_lightgbm("lightgbm.txt"), "lightgbm.r.imported")
+
 panel <- data.frame(
   unique_id = words[(seq_along(y) - 1) %% 5 + 1], ds = .Date(7 * ((seq_along(y) - 1) %/% 5)),
   y = y, seen = x[, 1], word = word

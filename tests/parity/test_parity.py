@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,6 +64,7 @@ def make_cases(x, y, code, day, weight):
 
 ARRAYS = make_arrays()
 CASES = make_cases(**ARRAYS)
+EXPORTED = ["regression", "multiclass", "categories"]
 
 
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
@@ -79,6 +81,8 @@ def folder(request, tmp_path_factory):
         where = "cpu" if name == "automatic" else device
         model = estimator(device=where, **{"n_estimators": 5, **params}).fit(**data)
         model.save_model(folder / f"{name}.python.model")
+    table = lightgbm.Dataset(ARRAYS["x"], ARRAYS["y"])
+    lightgbm.train({"verbose": -1}, table, 5).save_model(folder / "lightgbm.txt")
     script = Path(__file__).with_name("r_side.R")
     subprocess.run(["Rscript", "--vanilla", script, folder, device], check=True, timeout=300)
     return folder
@@ -99,6 +103,18 @@ def test_each_predicts_the_same_from_the_others_file(folder, name):
     assert len(np.unique(margins)) > 10
     from_r = np.fromfile(folder / f"{name}.r.margins")
     np.testing.assert_array_equal(margins.ravel(order="F"), from_r)
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+def test_exports_and_imports_are_equal(folder, name):
+    model = lb.from_xgboost(lb.to_xgboost(folder / f"{name}.python.model"))
+    assert lb.from_xgboost(folder / f"{name}.r.json").save_raw() == model.save_raw()
+    assert (folder / f"{name}.r.imported").read_bytes() == model.save_raw()
+
+
+def test_imports_from_lightgbm_are_equal(folder):
+    model = lb.from_lightgbm(folder / "lightgbm.txt")
+    assert (folder / "lightgbm.r.imported").read_bytes() == model.save_raw()
 
 
 def test_the_forecasters_are_equal(folder):
