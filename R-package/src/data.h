@@ -2,7 +2,7 @@
 #pragma once
 #include <deque>
 
-#include "data/dataset.hpp"
+#include "binning/dataset.hpp"
 #include "r_api.h"
 
 namespace leanboost::r {

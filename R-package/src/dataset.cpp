@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "data.h"
-#include "train/inputs.hpp"
+#include "plan/inputs.hpp"
 
 namespace leanboost::r {
 

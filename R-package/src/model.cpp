@@ -3,12 +3,12 @@
 #include <numeric>
 
 #include "data.h"
-#include "model/exchange.hpp"
+#include "exchange/exchange.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "model_handle.h"
+#include "plan/inputs.hpp"
 #include "predict/predict.hpp"
-#include "train/inputs.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;

@@ -1,7 +1,7 @@
 #pragma once
 #include "model/model.hpp"
+#include "plan/plan.hpp"
 #include "r_api.h"
-#include "train/plan.hpp"
 
 namespace leanboost::r {
 

@@ -1,8 +1,8 @@
 // Tables that R fetches anew for each pass, through the arrow package. See R/stream.R.
-#include "data/stream.hpp"
+#include "table/stream.hpp"
 
 #include "data.h"
-#include "data/arrow_abi.hpp"
+#include "table/arrow_abi.hpp"
 
 namespace leanboost::r {
 namespace {

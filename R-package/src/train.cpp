@@ -1,8 +1,8 @@
 // Boosters, plans and cross-validation. R drives the rounds.
 #include "data.h"
+#include "fit/automatic.hpp"
+#include "fit/cross_validation.hpp"
 #include "model_handle.h"
-#include "train/automatic.hpp"
-#include "train/cross_validation.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;

@@ -7,7 +7,7 @@
 
 namespace leanboost {
 
-class Scanner;       // data/scanner.hpp
+class Scanner;       // binning/scanner.hpp
 class ForestRunner;  // backend/forest_runner.hpp
 
 struct Backend {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/bins.hpp"
+#include "binning/bins.hpp"
 
 namespace leanboost {
 

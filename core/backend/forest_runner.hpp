@@ -3,8 +3,8 @@
 #include <span>
 
 #include "backend/forest_sums.hpp"
-#include "data/reader.hpp"
 #include "model/forest.hpp"
+#include "table/reader.hpp"
 
 namespace leanboost {
 

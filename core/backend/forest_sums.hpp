@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "loss/link.hpp"
 #include "model/walk.hpp"
+#include "objectives/link.hpp"
 
 namespace leanboost {
 

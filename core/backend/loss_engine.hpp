@@ -4,12 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "loss/gradient.hpp"
-#include "loss/leaves.hpp"
-#include "loss/objective.hpp"
-#include "loss/split.hpp"
+#include "backend/split.hpp"
 #include "memory/arena.hpp"
 #include "model/tree.hpp"
+#include "objectives/gradient.hpp"
+#include "objectives/leaves.hpp"
+#include "objectives/objective.hpp"
 
 namespace leanboost {
 

@@ -1,13 +1,14 @@
-// The one loss engine, which each back end instantiates with its executor (loss/executor.hpp).
+// The one loss engine, which each back end instantiates with its executor
+// (objectives/executor.hpp).
 #pragma once
 #include <cmath>
 #include <optional>
 
 #include "backend/loss_scratch.hpp"
 #include "base/error.hpp"
-#include "loss/all_workers.hpp"
-#include "loss/cox.hpp"
-#include "loss/margins.hpp"
+#include "objectives/all_workers.hpp"
+#include "objectives/cox.hpp"
+#include "objectives/margins.hpp"
 
 namespace leanboost {
 
@@ -208,7 +209,7 @@ class LossEngineOn final : public LossEngine {
   const uint64_t most_terms_;
   LossScratch scratch_;
   Executor executor_;
-  // For all but what sorts the rows, which a cluster leaves to train/whole_rows.hpp.
+  // For all but what sorts the rows, which a cluster leaves to plan/whole_rows.hpp.
   loss::AllWorkers<Executor> all_;
   const double* alphas_;
   bool sorted_by_time_ = false;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "loss/cox.hpp"
+#include "objectives/cox.hpp"
 
 namespace leanboost {
 namespace {

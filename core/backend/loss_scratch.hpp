@@ -1,10 +1,10 @@
 // All the memory that a loss engine holds.
 #pragma once
 #include "backend/loss_engine.hpp"
-#include "loss/linear.hpp"
-#include "loss/ordering.hpp"
-#include "loss/quantile.hpp"
-#include "loss/ranking.hpp"
+#include "objectives/linear.hpp"
+#include "objectives/ordering.hpp"
+#include "objectives/quantile.hpp"
+#include "objectives/ranking.hpp"
 
 namespace leanboost {
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "backend/bin_tree.hpp"
-#include "data/bin_store.hpp"
-#include "loss/leaves.hpp"
-#include "loss/split.hpp"
+#include "backend/split.hpp"
+#include "binning/bin_store.hpp"
 #include "memory/arena.hpp"
+#include "objectives/leaves.hpp"
 
 namespace leanboost {
 
@@ -142,7 +142,7 @@ struct FinishedTree {
 
   // Set by the engine.
   std::vector<Sum> sums;             // per node: a leaf's wide g and h over its sampled rows
-  const uint32_t* leaves = nullptr;  // see loss/leaves.hpp; valid until the lane is next used
+  const uint32_t* leaves = nullptr;  // see objectives/leaves.hpp; valid until the lane is next used
 };
 
 struct Probe {

@@ -15,7 +15,7 @@
 #include <thread>
 #include <utility>
 
-#include "base/cgroup.hpp"
+#include "platform/cgroup.hpp"
 
 namespace leanboost {
 namespace {

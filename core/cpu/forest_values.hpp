@@ -2,8 +2,8 @@
 #include <variant>
 
 #include "base/simd.hpp"
-#include "data/reader.hpp"
 #include "model/forest.hpp"
+#include "table/reader.hpp"
 
 namespace leanboost::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 #include "backend/forest_sums.hpp"
-#include "cpu/forest_crowns.hpp"
+#include "cpu/forest_tops.hpp"
 #include "cpu/forest_values.hpp"
 
 namespace leanboost::cpu {

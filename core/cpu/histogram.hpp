@@ -6,7 +6,7 @@
 
 #include "base/simd.hpp"
 #include "cpu/histogram_layout.hpp"
-#include "loss/gradient.hpp"
+#include "objectives/gradient.hpp"
 
 namespace leanboost::cpu {
 

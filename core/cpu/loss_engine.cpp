@@ -1,6 +1,6 @@
 #include "backend/loss_engine_on.hpp"
 #include "cpu/cpu.hpp"
-#include "loss/host_executor.hpp"
+#include "objectives/host_executor.hpp"
 
 namespace leanboost::cpu {
 

@@ -1,7 +1,7 @@
 #include "cpu/scanner.hpp"
 
 #include "cpu/cpu.hpp"
-#include "data/stream.hpp"
+#include "table/stream.hpp"
 
 namespace leanboost::cpu {
 namespace {

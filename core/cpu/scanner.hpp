@@ -1,6 +1,6 @@
 // The passes over a table on the host. The CUDA back end uses them too, for a table that lies here.
 #pragma once
-#include "data/encoding.hpp"
+#include "binning/encoding.hpp"
 #include "memory/job.hpp"
 
 namespace leanboost::cpu {

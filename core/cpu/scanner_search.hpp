@@ -2,7 +2,7 @@
 #include <array>
 
 #include "base/simd.hpp"
-#include "data/encoding.hpp"
+#include "binning/encoding.hpp"
 
 namespace leanboost::cpu {
 

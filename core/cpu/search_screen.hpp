@@ -1,9 +1,9 @@
 // Bounds a numeric feature's scores from above, in vectors of floats, so that the exact formula of
-// loss/split.hpp is tried only where it could win. Constraints only lower a score, so the screen
+// backend/split.hpp is tried only where it could win. Constraints only lower a score, so the screen
 // ignores them. It may differ between processors, since it decides nothing.
 #pragma once
+#include "backend/split.hpp"
 #include "cpu/histogram.hpp"
-#include "loss/split.hpp"
 
 namespace leanboost::cpu {
 

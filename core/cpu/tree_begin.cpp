@@ -3,8 +3,8 @@
 #include <bit>
 #include <numeric>
 
+#include "cluster/cluster.hpp"
 #include "cpu/tree_engine.hpp"
-#include "memory/cluster.hpp"
 
 namespace leanboost::cpu {
 namespace {

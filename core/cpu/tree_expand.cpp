@@ -3,8 +3,8 @@
 // stages together, with each stage shared out among the threads.
 #include <algorithm>
 
+#include "cluster/cluster.hpp"
 #include "cpu/tree_engine.hpp"
-#include "memory/cluster.hpp"
 
 namespace leanboost::cpu {
 namespace {

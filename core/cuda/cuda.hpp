@@ -1,7 +1,7 @@
 // The CUDA back end, as the rest of the library sees it.
 #pragma once
 #include "backend/backend.hpp"
-#include "data/table.hpp"
+#include "table/table.hpp"
 
 namespace leanboost::cuda {
 

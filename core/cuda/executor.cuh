@@ -1,7 +1,7 @@
-// The executor of loss/executor.hpp on a GPU. Only reduce() and fetch() wait for the stream.
+// The executor of objectives/executor.hpp on a GPU. Only reduce() and fetch() wait for the stream.
 #pragma once
 #include "cuda/block.cuh"
-#include "loss/executor.hpp"
+#include "objectives/executor.hpp"
 
 namespace leanboost::cuda {
 

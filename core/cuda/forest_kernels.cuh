@@ -2,8 +2,8 @@
 #pragma once
 #include "backend/shap.hpp"
 #include "cuda/runtime.cuh"
-#include "data/cells.hpp"
 #include "model/statistics.hpp"
+#include "table/cells.hpp"
 
 namespace leanboost::cuda {
 

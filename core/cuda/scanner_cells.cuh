@@ -1,8 +1,8 @@
 // The CUDA scanner's view of a matrix in device memory.
 #pragma once
+#include "binning/encoding.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/runtime.cuh"
-#include "data/encoding.hpp"
 
 namespace leanboost::cuda {
 

@@ -1,9 +1,9 @@
 // Setting up, and starting and ending trees. tree_expand.cu has what comes between.
 #include <bit>
 
+#include "cluster/cluster.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/tree_engine.cuh"
-#include "memory/cluster.hpp"
 
 namespace leanboost::cuda {
 

@@ -1,6 +1,6 @@
 // Splitting nodes and searching their children.
+#include "cluster/cluster.hpp"
 #include "cuda/tree_engine.cuh"
-#include "memory/cluster.hpp"
 
 namespace leanboost::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // One model over many series. It learns the next step from a window of earlier ones, and a forecast
 // feeds it its own predictions. docs/forecasting.md describes the features.
 #pragma once
-#include "train/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace leanboost::forecast {
 

@@ -1,6 +1,6 @@
 // Quantiles of a forecast's errors, step by step, pooled over series and earlier origins.
 #pragma once
-#include "forecast/outlook.hpp"
+#include "forecast/recent_history.hpp"
 
 namespace leanboost::forecast {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "forecast/outlook.hpp"
+#include "forecast/recent_history.hpp"
 #include "model/bytes.hpp"
 
 namespace leanboost::forecast {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "data/scanner.hpp"
-#include "data/windows.hpp"
+#include "binning/scanner.hpp"
+#include "binning/windows.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost::forecast {

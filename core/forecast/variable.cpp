@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "data/reader.hpp"
 #include "params/nearest.hpp"
+#include "table/reader.hpp"
 
 namespace leanboost::forecast {
 namespace {

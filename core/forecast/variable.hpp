@@ -2,8 +2,8 @@
 #pragma once
 #include <span>
 
-#include "data/labels.hpp"
 #include "memory/buffer.hpp"
+#include "table/levels.hpp"
 
 namespace leanboost::forecast {
 

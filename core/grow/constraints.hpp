@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "data/dataset.hpp"
-#include "loss/split.hpp"
+#include "backend/split.hpp"
+#include "binning/dataset.hpp"
 #include "model/tree.hpp"
 #include "params/params.hpp"
 

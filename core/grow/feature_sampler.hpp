@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "data/dataset.hpp"
+#include "binning/dataset.hpp"
 
 namespace leanboost {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "memory/cluster.hpp"
+#include "cluster/cluster.hpp"
 
 namespace leanboost {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "grow/sapling.hpp"
+#include "grow/growing_tree.hpp"
 #include "grow/slot_pool.hpp"
 
 namespace leanboost {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <queue>
 
+#include "cluster/cluster.hpp"
 #include "grow/grower.hpp"
-#include "memory/cluster.hpp"
 
 namespace leanboost {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backend/bin_tree.hpp"
-#include "data/dataset.hpp"
+#include "binning/dataset.hpp"
 #include "model/tree.hpp"
 
 namespace leanboost {

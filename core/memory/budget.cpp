@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/cgroup.hpp"
 #include "base/error.hpp"
+#include "platform/cgroup.hpp"
 
 namespace leanboost {
 namespace {

@@ -14,7 +14,7 @@
 
 namespace leanboost {
 
-struct Cluster;  // memory/cluster.hpp
+struct Cluster;  // cluster/cluster.hpp
 
 struct Job {
   int threads = 1;

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "model/crowns.hpp"
 #include "model/paths.hpp"
+#include "model/tree_tops.hpp"
 
 namespace leanboost {
 namespace {

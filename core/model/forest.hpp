@@ -10,7 +10,7 @@
 namespace leanboost {
 
 struct Paths;   // model/paths.hpp
-struct Crowns;  // model/crowns.hpp
+struct Crowns;  // model/tree_tops.hpp
 
 struct Forest {
   explicit Forest(const ModelParts& model);

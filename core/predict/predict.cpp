@@ -5,9 +5,9 @@
 
 #include "backend/forest_runner.hpp"
 #include "base/error.hpp"
-#include "data/stream.hpp"
 #include "predict/request.hpp"
 #include "runtime/runtime.hpp"
+#include "table/stream.hpp"
 
 namespace leanboost {
 namespace {

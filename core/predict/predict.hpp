@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
-#include "data/table.hpp"
 #include "memory/buffer.hpp"
 #include "model/model.hpp"
+#include "table/table.hpp"
 
 namespace leanboost {
 

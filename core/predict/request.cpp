@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "data/labels.hpp"
+#include "table/levels.hpp"
 
 namespace leanboost {
 namespace {

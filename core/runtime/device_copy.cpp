@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "cuda/cuda.hpp"
-#include "data/cells.hpp"
-#include "data/table.hpp"
+#include "table/cells.hpp"
+#include "table/table.hpp"
 
 namespace leanboost {
 

@@ -1,8 +1,8 @@
 // Turns parameters into a job, and a job into its back end.
 #pragma once
 #include "backend/backend.hpp"
-#include "data/table.hpp"
 #include "params/params.hpp"
+#include "table/table.hpp"
 
 namespace leanboost {
 

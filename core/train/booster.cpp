@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "loss/link.hpp"
+#include "objectives/link.hpp"
 #include "train/custom_gradients.hpp"
 #include "train/training_cache.hpp"
 

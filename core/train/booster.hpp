@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "plan/inputs.hpp"
 #include "train/history.hpp"
-#include "train/inputs.hpp"
 
 namespace leanboost {
 

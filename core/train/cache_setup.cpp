@@ -1,10 +1,10 @@
 // Making and unmaking a TrainingCache. training_cache.cpp has its work on rounds.
 #include <algorithm>
 
-#include "data/scanner.hpp"
+#include "binning/scanner.hpp"
+#include "plan/arrange.hpp"
+#include "plan/plan.hpp"
 #include "runtime/runtime.hpp"
-#include "train/arrange.hpp"
-#include "train/plan.hpp"
 #include "train/training_cache.hpp"
 
 namespace leanboost {

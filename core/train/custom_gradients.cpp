@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "loss/objective.hpp"
+#include "objectives/objective.hpp"
 
 namespace leanboost {
 

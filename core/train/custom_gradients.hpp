@@ -3,8 +3,8 @@
 #include <span>
 
 #include "base/function_ref.hpp"
-#include "data/targets.hpp"
-#include "loss/gradient.hpp"
+#include "objectives/gradient.hpp"
+#include "table/targets.hpp"
 
 namespace leanboost {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "grow/grower.hpp"
-#include "train/row_roles.hpp"
-#include "train/survey_run.hpp"
-#include "train/target_statistics.hpp"
-#include "train/whole_rows.hpp"
+#include "plan/row_roles.hpp"
+#include "plan/survey_run.hpp"
+#include "plan/whole_rows.hpp"
+#include "target_statistics/target_statistics.hpp"
 
 namespace leanboost {
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
-#include "data/table.hpp"
 #include "gil.hpp"
 #include "model/model.hpp"
-#include "train/plan.hpp"
+#include "plan/plan.hpp"
+#include "table/table.hpp"
 
 namespace leanboost::python {
 

@@ -1,5 +1,5 @@
 // A worker's connection to the others, and its partitions as one table.
-#include "memory/cluster.hpp"
+#include "cluster/cluster.hpp"
 
 #include "dataset.hpp"
 

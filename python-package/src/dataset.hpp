@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
-#include "train/inputs.hpp"
+#include "plan/inputs.hpp"
 
 namespace leanboost::python {
 

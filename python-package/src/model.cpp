@@ -3,10 +3,10 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
-#include "loss/link.hpp"
-#include "model/exchange.hpp"
+#include "exchange/exchange.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
+#include "objectives/link.hpp"
 #include "predict/predict.hpp"
 
 namespace leanboost::python {

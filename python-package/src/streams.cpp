@@ -1,6 +1,6 @@
 // Tables that Python fetches anew for each pass.
 #include "bindings.hpp"
-#include "data/stream.hpp"
+#include "table/stream.hpp"
 
 namespace leanboost::python {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
-#include "data/arrow.hpp"
+#include "table/arrow.hpp"
 
 namespace leanboost::python {
 

@@ -1,7 +1,7 @@
 // The Booster, its plan, and cross-validation.
 #include "dataset.hpp"
-#include "train/automatic.hpp"
-#include "train/cross_validation.hpp"
+#include "fit/automatic.hpp"
+#include "fit/cross_validation.hpp"
 
 namespace leanboost::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "end_to_end.hpp"
 #include "model/inspect.hpp"
-#include "train/statistic_sums.hpp"
+#include "target_statistics/sums.hpp"
 
 namespace leanboost::end_to_end {
 namespace {

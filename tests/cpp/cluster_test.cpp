@@ -1,13 +1,13 @@
 // However the rows are spread over workers, each gets the bytes that one process does. The workers
 // here are threads that take turns.
-#include "memory/cluster.hpp"
+#include "cluster/cluster.hpp"
 
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include "end_to_end.hpp"
-#include "train/automatic.hpp"
+#include "fit/automatic.hpp"
 
 namespace leanboost::end_to_end {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "binning/dataset.hpp"
+#include "binning/scanner.hpp"
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
-#include "data/dataset.hpp"
-#include "data/scanner.hpp"
 
 namespace leanboost {
 

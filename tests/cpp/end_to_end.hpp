@@ -12,9 +12,9 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "model/format.hpp"
+#include "plan/plan.hpp"
 #include "predict/predict.hpp"
 #include "train/booster.hpp"
-#include "train/plan.hpp"
 
 namespace leanboost::end_to_end {
 

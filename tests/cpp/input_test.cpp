@@ -1,10 +1,10 @@
 // Reading columns, labels and Arrow streams.
 #include <cmath>
 
-#include "data/arrow.hpp"
-#include "data/arrow_abi.hpp"
 #include "data_bench.hpp"
-#include "train/inputs.hpp"
+#include "plan/inputs.hpp"
+#include "table/arrow.hpp"
+#include "table/arrow_abi.hpp"
 
 namespace leanboost {
 namespace {

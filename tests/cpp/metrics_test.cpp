@@ -2,8 +2,8 @@
 #include <functional>
 #include <map>
 
-#include "loss/sums.hpp"
 #include "loss_bench.hpp"
+#include "objectives/sums.hpp"
 
 namespace leanboost::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <thread>
 
-#include "cpu/forest_crowns.hpp"
+#include "cpu/forest_tops.hpp"
 #include "memory/buffer.hpp"
 #include "model/forest.hpp"
 #include "random_model.hpp"

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "binning/bin_writer.hpp"
+#include "binning/layout.hpp"
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
-#include "data/bin_writer.hpp"
-#include "data/layout.hpp"
 #ifdef LB_CUDA_ON_HOST
 #include "controls.hpp"
 #endif

@@ -1,10 +1,10 @@
 // Any bytes with the right checksums are refused with FormatError, or give a model that can be
 // saved again, described and walked.
 #include "check.hpp"
-#include "model/crowns.hpp"
 #include "model/forest.hpp"
 #include "model/inspect.hpp"
 #include "model/paths.hpp"
+#include "model/tree_tops.hpp"
 #include "random_model.hpp"
 #include "resealed.hpp"
 

@@ -1,0 +1,271 @@
+#include "binning/cut_finder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "binning/quantiles.hpp"
+#include "binning/sample_merge.hpp"
+#include "cluster/cluster.hpp"
+
+namespace leanboost {
+namespace {
+
+constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
+constexpr uint64_t kSlotBytes = sizeof(Sampler) + reader_bytes(1, 0);
+// For each feature: its place in the queue, its count of cuts, where those begin, and a flag.
+constexpr uint64_t kFeatureBytes = 24;
+
+// Draws about max(16384, 64 * max_bin) of `count` values, or all if there are no more than that.
+Sampler sampler_for(uint64_t count, uint32_t max_bin, uint32_t exact_bins) {
+  const uint64_t target = std::max<uint64_t>(16384, uint64_t{64} * max_bin);
+  if (count <= target) return {.capacity = static_cast<uint32_t>(count + 1), .limit = UINT32_MAX};
+  const auto margin = static_cast<uint64_t>(8 * std::sqrt(static_cast<double>(target)));
+  return {.capacity = static_cast<uint32_t>(std::min(count, target + margin) + 1),
+          .limit = static_cast<uint32_t>((target << 32) / count),
+          .set_size = std::bit_ceil(4 * exact_bins),
+          .most_distinct = exact_bins};
+}
+
+class CutFinder {
+ public:
+  CutFinder(Job& job, Scanner& scanner, const Schema& schema, const Table& table,
+            const RowWeights& weights, std::span<const Summary> summaries, uint32_t max_bin)
+      : job_(job),
+        scanner_(scanner),
+        schema_(schema),
+        table_(table),
+        weights_(weights),
+        summaries_(summaries),
+        max_bin_(max_bin),
+        place_bytes_(weights.weights != nullptr ? 12 : 8),
+        sorting_bytes_(table.sorting_bytes()),
+        reservation_(job.budget, Space::host, kFeatureBytes * summaries.size()),
+        counts_(summaries.size()) {}
+
+  FoundCuts run() {
+    const size_t features = summaries_.size();
+    std::vector<uint64_t>& begin = found_.cuts.begin;
+    begin.resize(features + 1);
+    found_.zero_alone.assign(features, 1);
+    std::vector<uint32_t> queue;
+    queue.reserve(features);
+    for (uint32_t feature = 0; feature < features; ++feature) {
+      const Summary& summary = summaries_[feature];
+      const uint64_t most = summary.least == summary.greatest ? 1 : summary.count;
+      const uint64_t room = std::min<uint64_t>(most, request(feature).exact_bins - 1);
+      begin[feature + 1] = begin[feature] + (is_numeric(feature) ? room : 0);
+    }
+    room_ = Buffer(job_, Space::host, begin[features] * sizeof(double));
+    for (uint32_t feature = 0; feature < features; ++feature) {
+      const Summary& summary = summaries_[feature];
+      if (!is_numeric(feature)) continue;
+      if (summary.least < summary.greatest) {
+        queue.push_back(feature);
+      } else {
+        std::array<uint64_t, 4> keys{summary.least};
+        cut(feature, {keys.data()}, {keys.data() + 2}, summary.count == 0 ? 0 : 1, true);
+      }
+    }
+    run_batches(queue);
+
+    uint64_t total = 0;
+    for (const uint32_t count : counts_) total += count;
+    found_.reservation = Reservation(job_.budget, Space::host, 8 * (total + begin.size()));
+    std::vector<double>& values = found_.cuts.values;
+    values.reserve(total);
+    for (size_t feature = 0; feature < features; ++feature) {
+      const double* cuts = room_.data<double>() + std::exchange(begin[feature], values.size());
+      values.insert(values.end(), cuts, cuts + counts_[feature]);
+    }
+    begin[features] = total;
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] bool is_numeric(uint32_t feature) const {
+    return schema_.features[feature].kind == FeatureKind::numeric;
+  }
+
+  [[nodiscard]] CutRequest request(uint32_t feature) const {
+    const Summary& summary = summaries_[feature];
+    // Rarely filled features get few bins, which keeps the histograms of wide tables small.
+    const double share = static_cast<double>(summary.weight) /
+                         static_cast<double>(std::max<uint64_t>(weights_.total, 1));
+    uint32_t bins = std::min(max_bin_, std::max(16U, static_cast<uint32_t>(16 * share * max_bin_)));
+    // The missing values' code must fit in the byte too; quantiles always leave it free.
+    const uint32_t beside_missing = max_bin_ == 256 ? std::min(bins, 255U) : bins;
+    if (summary.missing_weight != 0) bins = beside_missing;
+    const double zero = minus_origin(0.0, schema_.features[feature].origin);
+    return {.exact_bins = bins,
+            .quantile_bins = beside_missing,
+            .zero_key = value_key(zero),
+            .zero_weight = weights_.total - summary.weight - summary.missing_weight,
+            .other_weight = summary.weight};
+  }
+
+  void cut(uint32_t feature, KeyedWeights sample, KeyedWeights spare, size_t count, bool complete) {
+    const CutResult result = choose_cuts(sample, spare, count, request(feature),
+                                         room_.data<double>() + found_.cuts.begin[feature]);
+    counts_[feature] = result.cuts;
+    found_.zero_alone[feature] = complete && result.zero_alone ? 1 : 0;
+  }
+
+  void cut(uint32_t feature, const Sampler& sampler, const Samples& samples, KeyedWeights spare) {
+    uint64_t* keys = samples.keys + sampler.first;
+    const uint32_t zeros = request(feature).zero_weight != 0 ? 1 : 0;
+    if (sampler.set_size != 0 && sampler.distinct + zeros <= sampler.most_distinct) {
+      std::remove_copy(keys + sampler.capacity, keys + sampler.places(), keys, 0);
+      cut(feature, {keys}, {spare.keys}, sampler.distinct, true);
+    } else {
+      cut(feature, {keys, samples.weights == nullptr ? nullptr : samples.weights + sampler.first},
+          spare, sampler.count, sampler.set_size == 0);
+    }
+  }
+
+  [[nodiscard]] Sampler sampler_of(uint32_t feature) const {
+    const CutRequest wanted = request(feature);
+    Sampler sampler = sampler_for(summaries_[feature].count, max_bin_, wanted.exact_bins);
+    sampler.zero = wanted.zero_key;
+    return sampler;
+  }
+
+  // What a batch needs with one thread to sort it.
+  [[nodiscard]] Bytes batch_bytes(uint64_t slots, uint64_t places, uint64_t widest) const {
+    const uint64_t samples = places * place_bytes_;
+    return {reader_bytes(0, table_.columns) + slots * kSlotBytes + samples +
+                std::max(sorting_bytes_, widest * place_bytes_),
+            table_.device ? samples + device_pass_bytes(slots, 0, weights_) : 0};
+  }
+
+  void run_batches(std::span<const uint32_t> queue) {
+    Bytes least;
+    for (const uint32_t feature : queue) {
+      const Sampler sampler = sampler_of(feature);
+      const Bytes alone = batch_bytes(1, sampler.places(), sampler.capacity);
+      least = {std::max(least.host, alone.host), std::max(least.device, alone.device)};
+    }
+    const Elastic elastic(*job_.budget, least);
+    while (!queue.empty()) queue = queue.subspan(run_batch(queue));
+  }
+
+  struct BatchSize {
+    size_t slots = 0;
+    uint64_t places = 0;
+    uint64_t widest = 0;
+  };
+
+  // As many of the first features of `queue` as there is room for.
+  [[nodiscard]] BatchSize fitting(std::span<const uint32_t> queue) const {
+    const Bytes room = job_.budget->left();
+    size_t slots = 0;
+    uint64_t places = 0;
+    uint64_t widest = 0;
+    for (; slots < queue.size(); ++slots) {
+      const Sampler sampler = sampler_of(queue[slots]);
+      const uint64_t more = places + sampler.places();
+      const uint64_t spare = std::max<uint64_t>(widest, sampler.capacity);
+      const Bytes bytes = batch_bytes(slots + 1, more, spare);
+      const bool fits = bytes.host <= room.host && bytes.device <= room.device;
+      if (slots != 0 && (!fits || more * place_bytes_ + (slots + 1) * kSlotBytes > kBatchBytes))
+        break;
+      places += sampler.places();
+      widest = spare;
+    }
+    return {slots, places, widest};
+  }
+
+  // Finds the cuts of the first features of `queue`, and returns how many those were.
+  size_t run_batch(std::span<const uint32_t> queue) {
+    const BatchSize size = fitting(queue.first(least_of(job_, fitting(queue).slots)));
+    const size_t slots = size.slots;
+    const uint64_t places = size.places;
+    const uint64_t widest = size.widest;
+    const Reservation counted(job_.budget, Space::host,
+                              reader_bytes(0, table_.columns) + slots * kSlotBytes);
+    const auto arrays = [&](const Buffer& buffer, uint64_t count) {
+      auto* keys = buffer.data<uint64_t>();
+      return KeyedWeights{keys,
+                          place_bytes_ == 8 ? nullptr : reinterpret_cast<uint32_t*>(keys + count)};
+    };
+    const Buffer sample_buffer(job_, Space::host, places * place_bytes_);
+    const Samples samples{arrays(sample_buffer, places).keys, arrays(sample_buffer, places).weights,
+                          places};
+    std::vector<Sampler> samplers(slots);
+    for (uint64_t slot = 0, first = 0; slot < slots; first += samplers[slot++].places()) {
+      samplers[slot] = sampler_of(queue[slot]);
+      samplers[slot].first = first;
+    }
+    draw(queue.first(slots), samplers, samples);
+
+    const uint64_t affordable = job_.budget->left(Space::host) / (widest * place_bytes_);
+    const uint64_t workers = std::max<uint64_t>(
+        1, std::min({affordable, uint64_t{slots}, static_cast<uint64_t>(job_.threads)}));
+    const Buffer spare_buffer(job_, Space::host, workers * widest * place_bytes_);
+    run_tasks(static_cast<int>(workers), slots, [&](size_t slot, int worker) {
+      if (worker == 0) job_.interrupt.poll();
+      KeyedWeights spare = arrays(spare_buffer, workers * widest);
+      spare.keys += worker * widest;
+      if (spare.weights != nullptr) spare.weights += worker * widest;
+      cut(queue[slot], samplers[slot], samples, spare);
+    });
+    return slots;
+  }
+
+  // A sample overflows only if the feature's values follow the draws; it is then drawn thinner.
+  void draw(std::span<const uint32_t> features, std::span<Sampler> samplers,
+            const Samples& samples) {
+    const TableReader reader(schema_, table_, {.features = features});
+    for (bool overflowed = true; overflowed;) {
+      for (Sampler& sampler : samplers) {
+        sampler.count = sampler.distinct = 0;
+        std::fill_n(samples.keys + sampler.first + sampler.capacity, sampler.set_size, 0);
+      }
+      scanner_.sample(reader, weights_, samplers, samples);
+      merge_samples(job_, samplers, samples);
+      overflowed = false;
+      for (Sampler& sampler : samplers) {
+        if (sampler.count < sampler.capacity) continue;
+        if (sampler.set_size == 0) throw_table_changed();
+        sampler.limit /= 2;
+        overflowed = true;
+      }
+    }
+  }
+
+  Job& job_;
+  Scanner& scanner_;
+  const Schema& schema_;
+  const Table& table_;
+  const RowWeights& weights_;
+  std::span<const Summary> summaries_;
+  uint32_t max_bin_;
+  uint64_t place_bytes_;  // of a key and its weight
+  uint64_t sorting_bytes_;
+  Reservation reservation_;
+  std::vector<uint32_t> counts_;
+  Buffer room_;  // for as many cuts as each feature may get, from cuts.begin on
+  FoundCuts found_;
+};
+
+}  // namespace
+
+FoundCuts find_cuts(Job& job, Scanner& scanner, const Schema& schema, const Table& table,
+                    const RowWeights& weights, std::span<const Summary> summaries,
+                    uint32_t max_bin) {
+  return CutFinder(job, scanner, schema, table, weights, summaries, max_bin).run();
+}
+
+CutScratch bound_cut_scratch(uint64_t rows, uint64_t columns, uint32_t max_bin, int threads,
+                             bool least) {
+  const Sampler sampler = sampler_for(rows, max_bin, max_bin);
+  const uint64_t one = 12 * sampler.places() + kSlotBytes;
+  const uint64_t samples = least ? one : std::max(one, std::min(columns * one, kBatchBytes));
+  const uint64_t workers = least ? 1 : std::min(columns, static_cast<uint64_t>(threads));
+  const uint64_t room = columns * (kFeatureBytes + 8 * std::min<uint64_t>(rows, max_bin - 1));
+  return {room + reader_bytes(0, columns) + samples + 12 * workers * sampler.capacity, samples};
+}
+
+}  // namespace leanboost

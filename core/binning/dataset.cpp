@@ -1,0 +1,68 @@
+#include "binning/dataset.hpp"
+
+#include <utility>
+
+#include "binning/scanner.hpp"
+#include "table/stream.hpp"
+
+namespace leanboost {
+namespace {
+
+template <class T>
+Column column_of(CellType type, const T* cells, uint64_t rows, uint64_t index = 0) {
+  return {.type = type, .data = cells + index * rows, .length = rows, .stride = sizeof(T)};
+}
+
+}  // namespace
+
+const Table& kept_table(const Dataset& dataset) {
+  if (dataset.table) return *dataset.table;
+  throw InvalidArgument(
+      "this needs the raw data, which the Dataset did not keep; pass the data itself");
+}
+
+RawData raw_data_of(const DatasetPtr& dataset) {
+  struct Owner {
+    DatasetPtr dataset;
+    std::vector<uint32_t> group_sizes;
+  };
+  const auto owner = std::make_shared<Owner>(Owner{dataset, {}});
+  const Targets& targets = dataset->targets;
+  const TargetView view = targets.view();
+  RawData data{.table = {owner, &kept_table(*dataset)}};
+  TargetInput& input = data.targets;
+  input.bounds = targets.shape.bounds;
+  input.label_name = targets.label_name;
+  input.first_row = targets.first_row;
+  for (const Stretch& stretch : targets.spread.own) {
+    input.partitions.push_back({stretch.place, stretch.end - stretch.begin});
+  }
+  for (uint32_t index = 0; index < view.label_columns; ++index) {
+    input.labels.push_back(view.wide_labels != nullptr
+                               ? column_of(CellType::f64, view.wide_labels, view.rows, index)
+                               : column_of(CellType::f32, view.narrow_labels, view.rows, index));
+  }
+  if (const auto& labels = targets.classes.labels; !labels.empty() && !input.labels.empty()) {
+    input.labels[0].texts = make_texts({labels.begin(), labels.end()});
+    input.code_kind = targets.classes.kind;
+  }
+  if (view.weights != nullptr) input.weights = column_of(CellType::f32, view.weights, view.rows);
+  for (uint32_t index = 0; index < targets.shape.margin_columns; ++index) {
+    input.base_margin.push_back(
+        column_of(CellType::f64, targets.base_margin.data<double>(), view.rows, index));
+  }
+  for (uint32_t group = 0; group < view.groups; ++group) {
+    owner->group_sizes.push_back(view.group_begin[group + 1] - view.group_begin[group]);
+  }
+  if (view.groups != 0)
+    input.group_sizes = column_of(CellType::u32, owner->group_sizes.data(), view.groups);
+  return data;
+}
+
+void read_values(Job& job, Scanner& scanner, const Table& table, const Schema& schema,
+                 double* out) {
+  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  scanner.read_values(TableReader(schema, table), out);
+}
+
+}  // namespace leanboost

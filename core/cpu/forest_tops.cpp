@@ -1,0 +1,154 @@
+#include "cpu/forest_tops.hpp"
+
+#include <array>
+#include <span>
+
+#include "cpu/register_table.hpp"
+
+namespace leanboost::cpu {
+namespace {
+
+// Ranks are stored less 128, since AVX2 compares only signed bytes.
+constexpr uint8_t kSignBit = 0x80;
+constexpr uint8_t kTopRank = 0xFF ^ kSignBit;
+
+#ifdef LB_X86
+constexpr size_t kSearches = 8;  // vectors under way at once, to hide each step's latency
+
+template <int kItems>
+LB_AVX512 inline void search_level(const double* table, const double* values, __m512i* at) {
+  for (size_t i = 0; i < kSearches; ++i) {
+    const __mmask8 reached = _mm512_cmp_pd_mask(_mm512_loadu_pd(values + 8 * i),
+                                                look_up<kItems>(table, at[i]), _CMP_GE_OQ);
+    at[i] = _mm512_add_epi64(at[i], at[i]);
+    at[i] = _mm512_mask_add_epi64(at[i], reached, at[i], _mm512_set1_epi64(1));
+  }
+}
+
+LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* values,
+                           uint8_t* ranks) {
+  const __m512i offset = _mm512_set1_epi64(kSignBit - (1 << levels));
+  for (size_t row = 0; row < kCrownRows; row += 8 * kSearches) {
+    __m512i at[kSearches];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
+    for (__m512i& item : at) item = _mm512_set1_epi64(1);
+    for (uint32_t level = 0; level < lesser(levels, 4U); ++level) {
+      search_level<16>(rungs, values + row, at);
+    }
+    if (levels > 4) search_level<16>(rungs + 16, values + row, at);
+    if (levels > 5) search_level<32>(rungs + 32, values + row, at);
+    if (levels > 6) search_level<64>(rungs + 64, values + row, at);
+    if (levels > 7) search_level<128>(rungs + 128, values + row, at);
+    for (size_t i = 0; i < kSearches; ++i) {
+      _mm_storel_epi64(reinterpret_cast<__m128i*>(ranks + row + 8 * i),
+                       _mm512_maskz_cvtepi64_epi8(0xFF, _mm512_add_epi64(at[i], offset)));
+    }
+  }
+}
+
+LB_AVX512 void exits_avx512(std::span<const CrownSplit> splits, const uint8_t* const* columns,
+                            uint8_t* exits) {
+  constexpr size_t kVectors = kCrownRows / 64;
+  __m512i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+  for (const CrownSplit& split : splits) {
+    const uint8_t* ranks = columns[split.column];
+    const __m512i rank = _mm512_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
+    const __m512i from = _mm512_set1_epi8(static_cast<char>(split.from));
+    const __m512i skip = _mm512_set1_epi8(static_cast<char>(split.skip));
+    for (size_t i = 0; i < kVectors; ++i) {
+      const __mmask64 right = _mm512_cmplt_epi8_mask(rank, _mm512_load_si512(ranks + 64 * i));
+      const __mmask64 moving = _mm512_mask_cmpeq_epi8_mask(right, states[i], from);
+      states[i] = _mm512_mask_add_epi8(states[i], moving, states[i], skip);
+    }
+  }
+  for (size_t i = 0; i < kVectors; ++i) _mm512_storeu_si512(exits + 64 * i, states[i]);
+}
+
+LB_AVX2 void exits_avx2(std::span<const CrownSplit> splits, const uint8_t* const* columns,
+                        uint8_t* exits) {
+  constexpr size_t kVectors = 8;
+  for (size_t row = 0; row < kCrownRows; row += 32 * kVectors) {
+    __m256i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+    for (const CrownSplit& split : splits) {
+      const auto* ranks = reinterpret_cast<const __m256i*>(columns[split.column] + row);
+      const __m256i rank = _mm256_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
+      const __m256i from = _mm256_set1_epi8(static_cast<char>(split.from));
+      const __m256i skip = _mm256_set1_epi8(static_cast<char>(split.skip));
+      for (size_t i = 0; i < kVectors; ++i) {
+        const __m256i right = _mm256_cmpgt_epi8(_mm256_load_si256(ranks + i), rank);
+        states[i] = _mm256_add_epi8(states[i], _mm256_cmpeq_epi8(states[i], from) & (right & skip));
+      }
+    }
+    for (size_t i = 0; i < kVectors; ++i) {
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(exits + row) + i, states[i]);
+    }
+  }
+}
+#endif
+
+void rank_in_turn(const double* rungs, uint32_t levels, const double* values, uint8_t* ranks) {
+  constexpr size_t kTogether = 8;
+  for (size_t row = 0; row < kCrownRows; row += kTogether) {
+    std::array<size_t, kTogether> at;
+    at.fill(1);
+    for (uint32_t level = 0; level < levels; ++level) {
+      for (size_t i = 0; i < kTogether; ++i) at[i] += at[i] + (values[row + i] >= rungs[at[i]]);
+    }
+    for (size_t i = 0; i < kTogether; ++i) {
+      ranks[row + i] = static_cast<uint8_t>(at[i] - (size_t{1} << levels) + kSignBit);
+    }
+  }
+}
+
+}  // namespace
+
+bool crowns_pay(const Crowns& crowns, Simd simd, double part, double extra_steps) {
+  if (simd == Simd::baseline) return false;
+  const double level_cost = simd == Simd::avx512 ? 0.07 : 0.35;  // in steps of a walk
+  const double levels = crowns.search_levels + static_cast<double>(crowns.ladders.size());
+  return levels * level_cost + extra_steps < crowns.steps_saved * part;
+}
+
+size_t CrownRanks::scratch_bytes(const Crowns& crowns) {
+  return 2 * crowns.ladders.size() * (kCrownRows + sizeof(uint8_t*));
+}
+
+CrownRanks::CrownRanks(const Crowns& crowns, Simd simd, std::byte* scratch)
+    : crowns(crowns),
+      simd_(simd),
+      ranks_(reinterpret_cast<uint8_t*>(scratch)),
+      columns_(reinterpret_cast<const uint8_t**>(ranks_ + 2 * crowns.ladders.size() * kCrownRows)) {
+}
+
+void CrownRanks::rank(size_t ladder, const double* values) const {
+  const Ladder& own = crowns.ladders[ladder];
+  uint8_t* low = ranks_ + ladder * kCrownRows;  // missing values have the lowest rank here
+  uint8_t* high = low + crowns.ladders.size() * kCrownRows;
+  auto* search = rank_in_turn;
+#ifdef LB_X86
+  if (simd_ == Simd::avx512) search = rank_avx512;
+#endif
+  search(&crowns.rungs[own.first_rung], own.levels, values, low);
+  columns_[2 * ladder] = low;
+  columns_[2 * ladder + 1] = vectorised(simd_, [=] {
+    uint64_t missing = 0;
+    for (size_t row = 0; row < kCrownRows; ++row) missing += values[row] != values[row];
+    if (missing == 0) return low;
+    const double* __restrict from = values;
+    uint8_t* __restrict to = high;
+    for (size_t row = 0; row < kCrownRows; ++row) {
+      const uint8_t present = low[row];
+      to[row] = from[row] != from[row] ? kTopRank : present;
+    }
+    return high;
+  });
+}
+
+void CrownRanks::find_exits([[maybe_unused]] const Crown& crown,
+                            [[maybe_unused]] uint8_t* exits) const {
+#ifdef LB_X86
+  const std::span splits(&crowns.splits[crown.first_split], crown.splits);
+  (simd_ == Simd::avx512 ? exits_avx512 : exits_avx2)(splits, columns_, exits);
+#endif
+}
+
+}  // namespace leanboost::cpu

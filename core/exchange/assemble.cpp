@@ -1,0 +1,185 @@
+#include "exchange/assemble.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/error.hpp"
+#include "model/validate.hpp"
+
+namespace leanboost {
+namespace {
+
+using Codes = std::vector<uint32_t>;
+
+// A column's levels, as the other library's codes, ascending.
+Codes level_codes(const Feature& feature, const std::set<uint32_t>& used, bool only_used) {
+  size_t count = feature.levels.size();
+  if (count == 0 && only_used) return {used.begin(), used.end()};
+  if (count == 0) {
+    // Training may have seen codes above any in a split, and these must not be read as missing.
+    const size_t seen = used.empty() ? 0 : size_t{*used.rbegin()} + 1;
+    count = std::clamp<size_t>(2 * seen, 256, kMaxBins);
+  }
+  Codes codes(count);
+  std::iota(codes.begin(), codes.end(), 0U);
+  return codes;
+}
+
+std::string name_of(const Schema& schema, size_t column) {
+  return schema.named ? concat("column '", schema.features[column].name, "'")
+                      : concat("column ", column + 1, " (counting from 1)");
+}
+
+// Gives every categorical column its labels, and returns their codes.
+std::vector<Codes> settle_levels(ForeignModel& foreign, std::string& warning) {
+  std::vector<Feature>& features = foreign.schema.features;
+  std::vector<std::set<uint32_t>> used(features.size());
+  for (const auto& tree : foreign.trees) {
+    for (const ForeignNode& node : tree) {
+      if (!node.codes || node.feature >= features.size()) continue;
+      features[node.feature].kind = FeatureKind::categorical;
+      used[node.feature].insert(node.codes->begin(), node.codes->end());
+    }
+  }
+  std::vector<Codes> codes(features.size());
+  for (size_t column = 0; column < features.size(); ++column) {
+    Feature& feature = features[column];
+    if (feature.kind != FeatureKind::categorical) continue;
+    const std::string name = name_of(foreign.schema, column);
+    if (!foreign.unknown_codes_are_missing && !feature.levels.empty()) used[column].erase(kNoLevel);
+    codes[column] = level_codes(feature, used[column], foreign.unknown_codes_are_missing);
+    if (codes[column].size() > kMaxBins) {
+      refuse_import(concat(name, " has more than ", kMaxBins, " levels"));
+    }
+    if (!used[column].empty() && *used[column].rbegin() > codes[column].back()) {
+      refuse_import(concat("a split has the code ", *used[column].rbegin(), ", but ", name,
+                           " has only ", codes[column].size(), " levels"));
+    }
+    if (feature.levels.empty()) {
+      for (const uint32_t code : codes[column]) feature.levels.push_back(concat(code));
+      if (foreign.schema.named && !used[column].empty() && warning.empty()) {
+        warning = concat("the model has no labels for ", name, ", so it takes codes from 0 and ",
+                         "reads any other label as missing. Give the labels in 'levels'.");
+      }
+    }
+    const std::set<std::string_view> distinct(feature.levels.begin(), feature.levels.end());
+    if (distinct.size() < feature.levels.size()) refuse_import(concat(name, " has a level twice"));
+  }
+  return codes;
+}
+
+void add_set(const ForeignNode& split, const Codes& levels, std::vector<uint32_t>& sets) {
+  std::set<uint32_t> members;
+  if (split.codes) {
+    for (const uint32_t code : *split.codes) {
+      const auto level = std::ranges::lower_bound(levels, code);
+      if (level != levels.end()) members.insert(level - levels.begin());
+    }
+  } else {  // an ordered column, which was split by the order of its codes
+    for (uint32_t level = 0; level < levels.size() && levels[level] < split.threshold; ++level) {
+      members.insert(level);
+    }
+  }
+  sets.push_back(levels.size());
+  sets.push_back(members.size());
+  sets.insert(sets.end(), members.begin(), members.end());
+}
+
+Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
+                   const std::vector<Codes>& codes) {
+  Tree tree;
+  std::vector<bool> reached(nodes.size());
+  std::vector<uint32_t> order{0};
+  for (size_t next = 0; next < order.size(); ++next) {
+    const uint32_t number = order[next];
+    if (number >= nodes.size()) refuse_model("a tree lacks a node");
+    if (reached[number]) refuse_model("a node has two parents");
+    reached[number] = true;
+    const ForeignNode& from = nodes[number];
+    Node& node = tree.nodes.emplace_back();
+    node.cover = static_cast<float>(from.cover);
+    if (from.left == 0 && from.right == 0) {
+      node.value = static_cast<float>(from.value);
+      continue;
+    }
+    if (from.feature >= codes.size()) refuse_model("a split is on a column that the model lacks");
+    node.feature = from.feature;
+    node.gain = static_cast<float>(from.gain);
+    node.missing_left = from.missing_left;
+    node.left = order.size();
+    order.insert(order.end(), {from.left, from.right});
+    if (schema.features[from.feature].kind == FeatureKind::categorical) {
+      node.set = tree.sets.size();
+      add_set(from, codes[from.feature], tree.sets);
+    } else {
+      node.threshold = from.threshold;
+    }
+  }
+  // The libraries differ in what an inner node's value means, so it is the mean of its leaves.
+  for (size_t number = tree.nodes.size(); number-- > 0;) {
+    Node& node = tree.nodes[number];
+    if (!(node.cover >= 0 && std::isfinite(node.cover))) refuse_model("a cover is impossible");
+    if (node.is_leaf()) continue;
+    const Node& left = tree.nodes[node.left];
+    const Node& right = tree.nodes[node.left + 1];
+    const double cover = double{left.cover} + right.cover;
+    const double share = cover > 0 ? left.cover / cover : 0.5;
+    node.value = static_cast<float>(share * left.value + (1 - share) * right.value);
+  }
+  return tree;
+}
+
+}  // namespace
+
+void refuse_import(std::string_view reason) {
+  throw InvalidArgument(concat("cannot import the model: ", reason));
+}
+
+void ForeignModel::set_columns(size_t count, const Document* names, const ImportOptions& options) {
+  std::vector<Feature>& features = schema.features;
+  schema.named = names != nullptr && !names->items.empty();
+  if (schema.named && names->items.size() != count) refuse_model("it does not name every column");
+  features.resize(count);
+  for (size_t i = 0; schema.named && i < count; ++i) features[i].name = names->items[i].text;
+  schema.missing = options.missing;
+  for (const auto& [key, labels] : options.levels) {
+    size_t column = std::ranges::find(features, key, &Feature::name) - features.begin();
+    for (size_t i = 0; column == count && i < count; ++i) {
+      if (concat(i) == key) column = i;
+    }
+    if (column == count) refuse_import(concat("'levels' has '", key, "', which is not a column"));
+    features[column].kind = FeatureKind::categorical;
+    features[column].levels = labels;
+  }
+}
+
+Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
+  Imported result;
+  const std::vector<Codes> codes = settle_levels(foreign, result.warning);
+  ModelParts& parts = foreign.parts;
+  for (const auto& nodes : foreign.trees) {
+    parts.trees.push_back(
+        std::make_shared<const Tree>(assemble_tree(nodes, foreign.schema, codes)));
+  }
+  Settings& settings = parts.settings;
+  settings.emplace_back("objective", parts.objective);
+  settings.emplace_back("num_parallel_tree", concat(parts.trees_per_output));
+  if (parts.objective.starts_with("multi:")) {
+    settings.emplace_back("num_class", concat(parts.outputs()));
+  }
+  if (!std::isnan(foreign.schema.missing)) {
+    settings.emplace_back("missing", concat(foreign.schema.missing));
+  }
+  parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
+  const bool one_against_rest = parts.objective.starts_with("binary:") && parts.outputs() > 1;
+  if (!one_against_rest) parts.classes = options.classes;
+  validate_structure(parts);
+  validate_settings(parts);
+  settings = model_settings(parse_params(settings));
+  result.model = std::make_shared<const Model>(std::move(parts));
+  return result;
+}
+
+}  // namespace leanboost

@@ -1,0 +1,49 @@
+// Makes a model of trees whose nodes, and whose levels, are numbered in another library's way.
+#pragma once
+#include <optional>
+
+#include "base/limits.hpp"
+#include "exchange/exchange.hpp"
+
+namespace leanboost {
+
+// No level has this code. It stands in for an empty set, which XGBoost cannot load.
+constexpr uint32_t kNoLevel = kMaxBins;
+
+struct ForeignNode {
+  uint32_t left = 0;  // 0 for a leaf, as the root is nobody's child
+  uint32_t right = 0;
+  uint32_t feature = 0;
+  bool missing_left = false;
+  double threshold = 0;                        // lower values go left
+  std::optional<std::vector<uint32_t>> codes;  // instead of a threshold: those that go left
+  double value = 0;                            // of a leaf
+  double gain = 0;
+  double cover = 0;
+
+  // Makes what went left go right, and the reverse.
+  void swap_children() {
+    std::swap(left, right);
+    missing_left = !missing_left;
+  }
+};
+
+struct ForeignModel {
+  // All but the schema, classes and trees. The settings leave out the objective.
+  ModelParts parts;
+  // A column's levels are in the order of their codes. Without any, the codes are the labels.
+  Schema schema;
+  std::vector<std::vector<ForeignNode>> trees;
+  bool unknown_codes_are_missing = false;  // so that only the codes in splits need be levels
+
+  // Adds the columns, which `names` is empty or names, and gives them the levels of the options.
+  void set_columns(size_t count, const Document* names, const ImportOptions& options);
+};
+
+// Validates the result as loading does.
+Imported assemble_model(ForeignModel foreign, const ImportOptions& options);
+
+// Throws InvalidArgument.
+[[noreturn]] void refuse_import(std::string_view reason);
+
+}  // namespace leanboost

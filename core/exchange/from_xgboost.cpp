@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/maths.hpp"
+#include "exchange/assemble.hpp"
+#include "exchange/xgboost_objectives.hpp"
+#include "model/validate.hpp"
+
+namespace leanboost {
+namespace {
+
+// XGBoost rounds a value to a float before it compares. This is the least double that rounds to
+// `threshold` or above, so that doubles go the same way here.
+double least_not_below(float threshold) {
+  const float before = std::nextafter(threshold, -INFINITY);
+  if (std::isinf(threshold) || std::isinf(before)) return threshold;
+  const double middle = (double{before} + threshold) / 2;
+  return static_cast<float>(middle) == threshold ? middle : std::nextafter(middle, HUGE_VAL);
+}
+
+void read_sets(const Document& tree, std::vector<ForeignNode>& nodes) {
+  const Document* owners = tree.find("categories_nodes");
+  size_t end = 0;
+  for (size_t set = 0; owners != nullptr && set < owners->numbers.size(); ++set) {
+    const uint32_t number = owners->count_at(set);
+    const size_t begin = tree["categories_segments"].count_at(set);
+    if (number >= nodes.size() || begin < end) refuse_model("its sets of levels are misplaced");
+    end = begin + tree["categories_sizes"].count_at(set);
+    ForeignNode& node = nodes[number];
+    if (node.left == 0 || node.codes) continue;
+    const Document& all = tree["categories"];
+    node.codes.emplace();
+    for (size_t at = begin; at < end; ++at) node.codes->push_back(all.count_at(at));
+    node.swap_children();  // XGBoost lists the levels that go right
+  }
+}
+
+std::vector<ForeignNode> read_tree(const Document& tree) {
+  const Document* width = tree["tree_param"].find("size_leaf_vector");
+  if (width != nullptr && width->count() > 1) {
+    refuse_import("its leaves are vectors (multi_strategy='multi_output_tree')");
+  }
+  const Document& left = tree["left_children"];
+  const Document& right = tree["right_children"];
+  const Document& features = tree["split_indices"];
+  const Document& conditions = tree["split_conditions"];
+  const Document& missing_left = tree["default_left"];
+  const Document& gains = tree["loss_changes"];
+  const Document& covers = tree["sum_hessian"];
+  std::vector<ForeignNode> nodes(left.numbers.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    ForeignNode& node = nodes[i];
+    node.cover = covers.number_at(i);
+    node.value = conditions.number_at(i);
+    if (left.number_at(i) == -1) continue;
+    node.left = left.count_at(i);
+    node.right = right.count_at(i);
+    node.feature = features.count_at(i);
+    node.missing_left = missing_left.number_at(i) != 0;
+    node.threshold = least_not_below(static_cast<float>(node.value));
+    node.gain = gains.number_at(i);
+  }
+  read_sets(tree, nodes);
+  return nodes;
+}
+
+// Version 3.4 began to sort each row's quantiles, and to store labels that are not ASCII whole.
+bool is_from_3_4(const Document& document) {
+  const Document* version = document.find("version");
+  return version != nullptr && version->numbers >= std::vector<double>{3, 4};
+}
+
+Labels read_labels(const Document& encoding, size_t column, bool only_ascii) {
+  const auto refuse = [column](std::string_view fault) {
+    refuse_import(concat("the levels of column ", column + 1, " (counting from 1) ", fault,
+                         ". Give them in 'levels', in the order of their codes"));
+  };
+  Labels labels;
+  const Document& values = encoding["values"];
+  const Document* offsets = encoding.find("offsets");
+  if (offsets == nullptr) {
+    for (const double value : values.numbers) {
+      if (!(std::abs(value) < 0x1p53)) refuse("are too large to read exactly");
+      labels.push_back(concat(static_cast<int64_t>(value)));
+    }
+    return labels;
+  }
+  size_t at = 0;
+  for (size_t level = 1; level < offsets->numbers.size(); ++level) {
+    std::string& label = labels.emplace_back();
+    for (; at < offsets->count_at(level); ++at) {
+      const double byte = values.number_at(at);
+      if (!(byte >= -128 && byte < 128)) refuse_model("a label is not made of bytes");
+      if (byte < 0 && only_ascii) refuse("are not all ASCII, which XGBoost garbles before 3.4");
+      label += static_cast<char>(static_cast<int8_t>(byte));
+    }
+  }
+  return labels;
+}
+
+void read_columns(const Document& document, const Document& forest, const ImportOptions& options,
+                  ForeignModel& foreign) {
+  const Document& learner = document["learner"];
+  const size_t count = learner["learner_model_param"]["num_feature"].count(kMaxColumns);
+  foreign.set_columns(count, learner.find("feature_names"), options);
+  const Document* types = learner.find("feature_types");
+  const Document* stored = forest.find("cats");
+  const Document* encodings = stored != nullptr ? stored->find("enc") : nullptr;
+  for (size_t column = 0; column < count; ++column) {
+    Feature& feature = foreign.schema.features[column];
+    if (feature.levels.empty() && encodings != nullptr && column < encodings->items.size()) {
+      feature.levels = read_labels(encodings->items[column], column, !is_from_3_4(document));
+    }
+    const bool typed =
+        types != nullptr && column < types->items.size() && types->items[column].text == "c";
+    if (typed || !feature.levels.empty()) feature.kind = FeatureKind::categorical;
+  }
+}
+
+// In floats, as XGBoost does it: the odds of a probability near 1 have few digits.
+double starting_margin(BaseScore kind, float score) {
+  if (kind == BaseScore::margin) return score;
+  const float base = kind == BaseScore::probability ? 1 / score - 1 : score;
+  if (!(base > 0 && std::isfinite(base))) refuse_model("its base_score is out of range");
+  return kind == BaseScore::probability ? -maths::log(base) : maths::log(base);
+}
+
+void read_objective(const Document& document, ModelParts& parts) {
+  const Document& learner = document["learner"];
+  const Document& stored = learner["objective"];
+  parts.objective = stored["name"].text;
+  const XgboostObjective* objective = find_xgboost_objective(parts.objective);
+  if (objective == nullptr) refuse_import(concat("leanboost has no objective ", parts.objective));
+
+  const Document& shape = learner["learner_model_param"];
+  uint32_t outputs = std::max(1U, shape["num_class"].count(kMaxOutputs));
+  if (const Document* targets = shape.find("num_target")) {
+    outputs = std::max(outputs, targets->count(kMaxOutputs));
+  }
+  for (const double score : shape["base_score"].numbers_in_text("[], ")) {
+    parts.intercept.push_back(starting_margin(objective->base_score, static_cast<float>(score)));
+  }
+  if (parts.intercept.size() == 1) parts.intercept.resize(outputs, double{parts.intercept[0]});
+  if (parts.intercept.size() != outputs) refuse_model("it lacks a base_score for each output");
+
+  if (parts.objective == "reg:quantileerror" && outputs > 1 && !is_from_3_4(document)) {
+    parts.objective = "custom";  // ours would sort each row's quantiles
+    return;
+  }
+  const Document* section = stored.find(objective->section);
+  for (const std::string_view name : objective->parameters) {
+    const Document* value = section != nullptr && !name.empty() ? section->find(name) : nullptr;
+    if (value != nullptr) parts.settings.emplace_back(name, value->text);
+  }
+}
+
+}  // namespace
+
+Imported from_xgboost(const Document& document, const ImportOptions& options) {
+  if (document.find("learner") == nullptr) {
+    throw FormatError("this is not an XGBoost model: it has no \"learner\". A dump will not do");
+  }
+  const Document& learner = document["learner"];
+  const Document& booster = learner["gradient_booster"];
+  const std::string& kind = booster["name"].text;
+  if (kind != "gbtree" && kind != "dart") refuse_import(concat("its booster is ", kind));
+  const Document* inner = booster.find("gbtree");
+  const Document& forest = (inner != nullptr ? *inner : booster)["model"];
+  const Document* weights = booster.find("weight_drop");
+  if (weights == nullptr) weights = forest.find("weight_drop");
+
+  ForeignModel foreign;
+  ModelParts& parts = foreign.parts;
+  read_objective(document, parts);
+  read_columns(document, forest, options, foreign);
+  if (const Document* parallel = forest["gbtree_model_param"].find("num_parallel_tree")) {
+    parts.trees_per_output = std::max(1U, parallel->count());
+  }
+  const std::vector<Document>& trees = forest["trees"].items;
+  size_t count = trees.size();
+  const Document* notes = options.up_to_best ? learner.find("attributes") : nullptr;
+  if (const Document* best = notes != nullptr ? notes->find("best_iteration") : nullptr) {
+    const size_t rounds = std::min(size_t{best->count()} + 1, count / parts.trees_per_round());
+    count = rounds * parts.trees_per_round();
+  }
+  for (size_t tree = 0; tree < count; ++tree) {
+    foreign.trees.push_back(read_tree(trees[tree]));
+    if (forest["tree_info"].count_at(tree) != parts.output_of(tree)) {
+      refuse_import("its rounds do not all have the same number of trees");
+    }
+    parts.tree_weights.push_back(weights != nullptr ? static_cast<float>(weights->number_at(tree))
+                                                    : 1);
+  }
+  return assemble_model(std::move(foreign), options);
+}
+
+}  // namespace leanboost

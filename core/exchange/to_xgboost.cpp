@@ -1,0 +1,303 @@
+#include <algorithm>
+#include <cfloat>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/maths.hpp"
+#include "exchange/assemble.hpp"
+#include "exchange/xgboost_objectives.hpp"
+
+namespace leanboost {
+namespace {
+
+using Kind = Document::Kind;
+using Numbers = std::vector<double>;
+
+[[noreturn]] void refuse_export(std::string_view reason) {
+  throw InvalidArgument(concat("XGBoost's format cannot express this model: ", reason));
+}
+
+// The labels as numbers, or nothing unless all are 32-bit integers.
+Numbers as_integers(const Labels& labels) {
+  Numbers numbers;
+  for (const std::string& label : labels) {
+    int32_t number = 0;
+    std::from_chars(label.data(), label.data() + label.size(), number);
+    if (concat(number) != label) return {};
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+// Each level's code. Small whole numbers are their own codes, so a matrix of them serves as it is.
+Numbers codes_of(const Feature& feature) {
+  Numbers codes = as_integers(feature.levels);
+  if (codes.empty() || std::ranges::min(codes) < 0 || std::ranges::max(codes) >= kNoLevel) {
+    codes.resize(feature.levels.size());
+    std::iota(codes.begin(), codes.end(), 0);
+  }
+  return codes;
+}
+
+// Whether the model's input was more than a matrix of codes.
+bool has_labels(const Schema& schema) {
+  return std::ranges::any_of(schema.features, [&](const Feature& feature) {
+    return !feature.levels.empty() &&
+           (schema.named || as_integers(feature.levels) != codes_of(feature));
+  });
+}
+
+// The labels, by which XGBoost recodes a data frame's categories.
+Document write_levels(const Schema& schema) {
+  constexpr double kInt64Array = 15;
+  Document encodings{Kind::list};
+  Numbers segments{0};
+  Numbers sorted;
+  for (const Feature& feature : schema.features) {
+    const Labels labels = xgboost_levels(feature);
+    Numbers values = as_integers(labels);
+    std::vector<uint32_t> order(labels.size());
+    std::iota(order.begin(), order.end(), 0U);
+    const auto signed_byte = [](char byte) { return static_cast<int8_t>(byte); };
+    std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
+      if (!values.empty()) return values[a] < values[b];
+      return std::ranges::lexicographical_compare(labels[a], labels[b], {}, signed_byte,
+                                                  signed_byte);
+    });
+    sorted.insert(sorted.end(), order.begin(), order.end());
+    segments.push_back(static_cast<double>(sorted.size()));
+
+    Document encoding{Kind::object};
+    if (values.empty()) {
+      Numbers offsets(labels.empty() ? 0 : 1);
+      for (const std::string& label : labels) {
+        for (const char byte : label) values.push_back(signed_byte(byte));
+        offsets.push_back(static_cast<double>(values.size()));
+      }
+      encoding.add("offsets", Document::of_numbers(std::move(offsets)));
+    } else {
+      encoding.add("type", Document::of_integer(kInt64Array));
+    }
+    encoding.add("values", Document::of_numbers(std::move(values)));
+    encodings.append(std::move(encoding));
+  }
+  Document levels{Kind::object};
+  levels.add("enc", std::move(encodings));
+  levels.add("feature_segments", Document::of_numbers(std::move(segments)));
+  levels.add("sorted_idx", Document::of_numbers(std::move(sorted)));
+  return levels;
+}
+
+// Whether a level goes left. A code past the column's levels is an unknown one.
+bool level_goes_left(const Model& model, const Tree& tree, const Node& node, uint32_t level) {
+  if (const ColumnStatistics* own = statistics_of(model.statistics.get(), node.feature)) {
+    return own->table(node.statistic)[place_of_level(level, own->levels)] < node.threshold;
+  }
+  const uint32_t* set = &tree.sets[node.set];
+  return level < set[0] ? std::binary_search(set + 2, set + 2 + set[1], level) : node.missing_left;
+}
+
+// XGBoost sends the listed codes right and all others left, so missing values must go left for
+// unknown codes to follow them.
+void write_set(const Model& model, const Tree& tree, const Node& node, const Numbers& codes,
+               ForeignNode& split) {
+  const bool unknown_left = level_goes_left(model, tree, node, UINT32_MAX);
+  std::vector<uint32_t>& listed = split.codes.emplace();
+  for (uint32_t level = 0; level < codes.size(); ++level) {
+    if (level_goes_left(model, tree, node, level) != unknown_left) listed.push_back(codes[level]);
+  }
+  if (listed.empty()) listed.push_back(kNoLevel);
+  std::ranges::sort(listed);
+  split.missing_left = unknown_left;
+  if (!unknown_left) split.swap_children();
+}
+
+// The finite float that parts finite floats as the threshold does.
+void write_threshold(double threshold, ForeignNode& split) {
+  if (threshold > FLT_MAX) split.swap_children();
+  const auto nearest = std::abs(threshold) > FLT_MAX ? -FLT_MAX : static_cast<float>(threshold);
+  const bool rounded_down = nearest < threshold && threshold <= FLT_MAX;
+  split.threshold = rounded_down ? std::nextafter(nearest, INFINITY) : nearest;
+}
+
+// `shift` is added to every value.
+Document write_tree(const Model& model, const Tree& tree, double weight, double shift,
+                    const std::vector<Numbers>& codes) {
+  if (!tree.terms.empty()) refuse_export("its leaves are linear");
+  Numbers left, right, parents{INT32_MAX}, features, conditions, types, missing_left;
+  Numbers values, gains, covers, listed, owners, segments, sizes;
+  std::vector<uint32_t> order{0};
+  for (size_t next = 0; next < order.size(); ++next) {
+    const Node& node = tree.nodes[order[next]];
+    const auto number = static_cast<double>(next);
+    const auto value = static_cast<float>(weight * node.value + shift);
+    if (!std::isfinite(value)) refuse_export("a leaf is too large for a float");
+    ForeignNode split{node.left, node.left + 1, node.feature, node.missing_left};
+    if (node.is_leaf()) {
+      split = {.threshold = value};
+    } else if (const Feature& feature = model.schema->features[node.feature]; feature.origin != 0) {
+      refuse_export(concat("column ", node.feature + 1, " (counting from 1) holds integers past ",
+                           "2^53, which floats cannot tell apart"));
+    } else if (feature.kind == FeatureKind::categorical) {
+      write_set(model, tree, node, codes[node.feature], split);
+      owners.push_back(number);
+      segments.push_back(static_cast<double>(listed.size()));
+      sizes.push_back(static_cast<double>(split.codes->size()));
+      listed.insert(listed.end(), split.codes->begin(), split.codes->end());
+    } else {
+      write_threshold(node.threshold, split);
+    }
+    left.push_back(node.is_leaf() ? -1 : static_cast<double>(order.size()));
+    right.push_back(node.is_leaf() ? -1 : left.back() + 1);
+    if (!node.is_leaf()) {
+      order.insert(order.end(), {split.left, split.right});
+      parents.insert(parents.end(), 2, number);
+    }
+    features.push_back(split.feature);
+    conditions.push_back(split.threshold);
+    types.push_back(split.codes ? 1 : 0);
+    missing_left.push_back(split.missing_left ? 1 : 0);
+    values.push_back(value);
+    gains.push_back(std::min(node.gain, FLT_MAX));
+    covers.push_back(std::min(node.cover, FLT_MAX));
+  }
+
+  Document out{Kind::object};
+  const auto add = [&out](std::string_view name, Numbers& numbers, Kind kind = Kind::list) {
+    out.add(name, Document::of_numbers(std::move(numbers), kind));
+  };
+  add("base_weights", values, Kind::reals);
+  add("categories", listed);
+  add("categories_nodes", owners);
+  add("categories_segments", segments);
+  add("categories_sizes", sizes);
+  add("default_left", missing_left);
+  add("left_children", left);
+  add("loss_changes", gains, Kind::reals);
+  add("parents", parents);
+  add("right_children", right);
+  add("split_conditions", conditions, Kind::reals);
+  add("split_indices", features);
+  add("split_type", types);
+  add("sum_hessian", covers, Kind::reals);
+  Document& shape = out.add_object("tree_param");
+  shape.add_text("num_deleted", "0");
+  shape.add_text("num_feature", concat(codes.size()));
+  shape.add_text("num_nodes", concat(order.size()));
+  shape.add_text("size_leaf_vector", "1");
+  return out;
+}
+
+// `shifts` go into each output's first tree. A model without trees gets a round to hold them.
+Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
+  std::vector<Numbers> codes;
+  for (const Feature& feature : model.schema->features) codes.push_back(codes_of(feature));
+  const size_t per_round = model.trees_per_round();
+  const size_t count = std::max(model.trees.size(), per_round);
+  const Tree stump{.nodes = {Node{.cover = 1}}};
+  Document trees{Kind::list};
+  Numbers outputs;
+  Numbers round_starts{0};
+  for (size_t tree = 0; tree < count; ++tree) {
+    const bool first = tree < per_round && tree % model.trees_per_output == 0;
+    const double shift = first ? shifts[model.output_of(tree)] : 0;
+    trees.append(model.trees.empty() ? write_tree(model, stump, 1, shift, codes)
+                                     : write_tree(model, *model.trees[tree],
+                                                  model.tree_weights[tree], shift, codes));
+    trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
+    outputs.push_back(model.output_of(tree));
+    if ((tree + 1) % per_round == 0) round_starts.push_back(static_cast<double>(tree + 1));
+  }
+  Document forest{Kind::object};
+  if (labels && has_labels(*model.schema)) forest.add("cats", write_levels(*model.schema));
+  Document& shape = forest.add_object("gbtree_model_param");
+  shape.add_text("num_parallel_tree", concat(model.trees_per_output));
+  shape.add_text("num_trees", concat(count));
+  forest.add("iteration_indptr", Document::of_numbers(std::move(round_starts)));
+  forest.add("tree_info", Document::of_numbers(std::move(outputs)));
+  forest.add("trees", std::move(trees));
+  return forest;
+}
+
+// What base_score holds of the intercept: all of it, unless a float would lose digits of it. Not
+// every reader takes a base_score per output, so several intercepts go into the trees.
+double base_margin_of(const Model& model, BaseScore kind) {
+  const double margin = model.intercept[0];
+  const double most = kind == BaseScore::margin ? FLT_MAX : 12;
+  const bool fits = std::abs(margin) < most && (kind != BaseScore::probability || margin < 2);
+  return model.outputs() == 1 && fits ? margin : 0;
+}
+
+Document write_objective(const Model& model, const XgboostObjective& objective) {
+  Document out{Kind::object};
+  out.add_text("name", std::string(objective.name));
+  if (objective.section.empty()) return out;
+  Document& section = out.add_object(objective.section);
+  if (objective.name.starts_with("multi:")) section.add_text("num_class", concat(model.outputs()));
+  for (const auto& [name, value] : model.settings) {
+    if (std::ranges::count(objective.parameters, name) > 0) section.add_text(name, value);
+  }
+  return out;
+}
+
+}  // namespace
+
+Labels xgboost_levels(const Feature& feature) {
+  const Numbers codes = codes_of(feature);
+  Labels labels;
+  for (size_t level = 0; level < codes.size(); ++level) {
+    const auto code = static_cast<size_t>(codes[level]);
+    while (labels.size() <= code) labels.push_back(concat(labels.size()));
+    labels[code] = feature.levels[level];
+  }
+  return labels;
+}
+
+Document to_xgboost(const Model& model, bool labels) {
+  const Schema& schema = *model.schema;
+  if (!std::isnan(schema.missing)) {
+    refuse_export(concat("it reads ", schema.missing, " as missing. Train with NaN instead"));
+  }
+  if (model.objective == "reg:quantileerror" && model.outputs() > 1) {
+    refuse_export(
+        "it sorts each row's quantiles, which most readers would not. Train a model "
+        "for each quantile instead");
+  }
+  const XgboostObjective& objective =
+      *find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
+  const double margin = base_margin_of(model, objective.base_score);
+  const double score = objective.base_score == BaseScore::probability   ? maths::sigmoid(margin)
+                       : objective.base_score == BaseScore::exponential ? maths::exp(margin)
+                                                                        : margin;
+  Numbers shifts = model.intercept;
+  for (double& shift : shifts) shift -= margin;
+
+  Document names{Kind::list};
+  Document types{Kind::list};
+  for (const Feature& feature : schema.features) {
+    if (schema.named) names.append(Document::of_text(feature.name));
+    types.append(Document::of_text(feature.kind == FeatureKind::categorical ? "c" : "float"));
+  }
+  Document out{Kind::object};
+  Document& learner = out.add_object("learner");
+  learner.add_object("attributes");
+  learner.add("feature_names", std::move(names));
+  learner.add("feature_types", std::move(types));
+  Document& booster = learner.add_object("gradient_booster");
+  booster.add("model", write_forest(model, shifts, labels));
+  booster.add_text("name", "gbtree");
+  const bool multiclass = objective.name.starts_with("multi:");
+  Document& shape = learner.add_object("learner_model_param");
+  shape.add_text("base_score", concat(static_cast<float>(score)));
+  shape.add_text("boost_from_average", "0");
+  shape.add_text("num_class", concat(multiclass ? model.outputs() : 0));
+  shape.add_text("num_feature", concat(schema.features.size()));
+  shape.add_text("num_target", concat(multiclass ? 1 : model.outputs()));
+  learner.add("objective", write_objective(model, objective));
+  out.add("version", Document::of_numbers({3, 4, 0}));
+  return out;
+}
+
+}  // namespace leanboost

@@ -1,0 +1,84 @@
+#include "fit/auto_settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace leanboost {
+namespace {
+
+// To two significant digits, for people to read.
+std::string tidy(double value) {
+  double unit = 1;
+  while (value * unit < 10) unit *= 10;
+  double step = 1;
+  while (value / step >= 100) step *= 10;
+  return format_number(std::round(value * unit / step) * step / unit);
+}
+
+// Penalties are sums of hessians, so they follow the weights. Classes that are many each get small
+// hessians, and those of a well-fitted class smaller still.
+Settings usual_settings(const DataFacts& facts) {
+  const bool many_classes = facts.task.multiclass && facts.task.outputs > 4;
+  const bool classifies = facts.task.multiclass || facts.task.loss == Loss::logistic;
+  const bool tiny = facts.rows < 200;
+  const double lambda = many_classes ? 0.3 : tiny ? 1 : 2;
+  const double least_child = many_classes                                ? 0.001
+                             : classifies || is_ranking(facts.task.loss) ? 0.1
+                                                                         : 1;
+  const int depth = facts.rows < 10'000 ? 6 : facts.rows < 1'000'000 ? 8 : 10;
+  return {{"max_depth", concat(depth)},
+          {"min_child_weight", tidy(least_child * facts.mean_weight)},
+          {"reg_lambda", tidy(lambda * facts.mean_weight)},
+          {"subsample", facts.rows < 30 ? "1" : "0.8"},
+          {"target_statistics", "16"}};
+}
+
+// Columns are sampled by node or, in symmetric trees, by level, unless the caller samples them.
+Settings column_sampling(const Params& given, const DataFacts& facts) {
+  for (const char* name : {"colsample_bytree", "colsample_bylevel", "colsample_bynode"}) {
+    if (given.is_given(name)) return {};
+  }
+  const bool by_level = given.grow_policy == GrowPolicy::symmetric;
+  return {{by_level ? "colsample_bylevel" : "colsample_bynode", facts.columns <= 4     ? "0.8"
+                                                                : facts.columns <= 200 ? "0.6"
+                                                                                       : "0.25"}};
+}
+
+bool may_mix(const Params& given) {
+  return !given.is_given("grow_policy") && given.max_leaves == 0 && given.max_depth != 0;
+}
+
+}  // namespace
+
+Recipe recipe_for(const Params& given, const DataFacts& facts) {
+  const uint64_t work = facts.rows * facts.task.outputs;
+  // Large jobs learn faster, and those with a tree for each of many outputs faster still.
+  const double rate = work < 100'000 ? 0.04 : facts.task.outputs > 4 ? 0.15 : 0.1;
+  Recipe recipe{.rate = rate,
+                .trial_rate = std::max(0.12, 2 * rate),
+                .most_trial_rounds = 1000,
+                .folds = work < 3'000    ? 5U
+                         : work < 30'000 ? 3U
+                                         : 1U,
+                .holdout_share = facts.rows < 1'000'000 ? 0.2 : 0.1};
+  if (given.is_given("learning_rate")) recipe.rate = given.learning_rate;
+  recipe.trial_rate = std::max(recipe.trial_rate, recipe.rate);
+  // DART's rounds cost more as they go on, and its rate does not trade against their number.
+  if (given.booster == BoosterKind::dart) {
+    recipe.trial_rate = recipe.rate = given.is_given("learning_rate") ? recipe.rate : 0.2;
+    recipe.most_trial_rounds = 200;
+  }
+  if (given.has_time || given.booster == BoosterKind::dart) recipe.folds = 1;
+  if (facts.units < 5 || facts.rows <= facts.classes || recipe.rate == 0) recipe.folds = 0;
+
+  Settings usual = merge_settings(usual_settings(facts), column_sampling(given, facts));
+  usual.emplace_back("learning_rate", format_number(recipe.rate));
+  // A mix of trees guards against overfitting, which matters less as tables grow.
+  if (may_mix(given) && work < 100'000) usual.emplace_back("grow_policy", "mixed");
+  recipe.settings = merge_settings(usual, given.given);
+  return recipe;
+}
+
+}  // namespace leanboost

@@ -1,0 +1,30 @@
+// The part of automatic settings that follows from the data's shape alone.
+#pragma once
+#include <vector>
+
+#include "objectives/objective.hpp"
+
+namespace leanboost {
+
+struct DataFacts {
+  uint64_t rows = 0;   // of positive weight
+  uint64_t units = 0;  // what a hold-out deals: ranking groups, or else those rows
+  uint64_t columns = 0;
+  uint32_t classes = 0;
+  double mean_weight = 1;
+  Task task;
+};
+
+struct Recipe {
+  Settings settings;  // the caller's over the recipe's own, at the final rate
+  double rate = 0;
+  // Trials learn faster than the final fit, and their rounds are scaled up to match.
+  double trial_rate = 0;
+  uint32_t most_trial_rounds = 0;
+  uint32_t folds = 0;  // 0: too little data to validate on
+  double holdout_share = 0;
+};
+
+Recipe recipe_for(const Params& given, const DataFacts& facts);
+
+}  // namespace leanboost

@@ -1,0 +1,146 @@
+#include "model/tree_tops.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "model/forest.hpp"
+
+namespace leanboost {
+namespace {
+
+constexpr size_t kMostSplits = 255;
+constexpr size_t kMostRungs = 255;
+// What a split of a crown costs a row, in steps of a walk.
+constexpr double kSplitCost = 0.012;
+
+// A tree's crown, before thresholds have ranks.
+struct Choice {
+  std::vector<uint32_t> nodes;  // parents before children
+  double steps_saved = 0;
+  double unfinished = 0;  // the part of the rows whose exit is not a leaf
+};
+
+Choice choose(const Tree& tree) {
+  Choice choice;
+  std::vector<std::pair<double, uint32_t>> open{{1, 0}};  // the part of the rows at each node
+  // A tree that fits is taken whole, as that spares the search for rows left under way.
+  const double least_reach = tree.nodes.size() <= 2 * kMostSplits + 1 ? 0 : kSplitCost / 2;
+  for (size_t next = 0; next < open.size(); ++next) {
+    const auto [reach, number] = open[next];
+    const Node& node = tree.nodes[number];
+    if (node.is_leaf()) continue;
+    if (node.set != kNoSet || choice.nodes.size() == kMostSplits || reach < least_reach) {
+      choice.unfinished += reach;
+      continue;
+    }
+    choice.nodes.push_back(number);
+    choice.steps_saved += reach - kSplitCost;
+    open.emplace_back(reach * cover_share(tree, node, false), node.left);
+    open.emplace_back(reach * cover_share(tree, node, true), node.left + 1);
+  }
+  return choice.steps_saved < 0.5 ? Choice() : choice;
+}
+
+void add_ladder(uint32_t slot, std::span<const double> thresholds, Crowns& crowns) {
+  const auto levels = static_cast<uint32_t>(std::bit_width(thresholds.size()));
+  const size_t first = crowns.rungs.size();
+  crowns.ladders.push_back({slot, levels, first});
+  crowns.search_levels += levels;
+  crowns.rungs.resize(first + std::max(16U, 1U << levels),
+                      std::numeric_limits<double>::quiet_NaN());
+  for (size_t place = 1; place <= thresholds.size(); ++place) {
+    const int height = std::countr_zero(place);
+    crowns.rungs[first + ((place | size_t{1} << levels) >> (height + 1))] = thresholds[place - 1];
+  }
+}
+
+// The distinct thresholds that the crowns have on each slot, and the ladders that hold them.
+class Ranking {
+ public:
+  Ranking(const TreeRun& run, size_t slots, const std::vector<Choice>& choices, Crowns& crowns)
+      : thresholds_(slots), first_ladder_(slots) {
+    for (uint32_t tree = 0; tree < run.count; ++tree) {
+      for (const uint32_t number : choices[tree].nodes) {
+        const ForestNode& node = run.view(tree).nodes[number];
+        thresholds_[node.slot()].push_back(node.threshold);
+      }
+    }
+    for (uint32_t slot = 0; slot < slots; ++slot) {
+      std::vector<double>& all = thresholds_[slot];
+      std::sort(all.begin(), all.end());
+      all.erase(std::unique(all.begin(), all.end()), all.end());
+      first_ladder_[slot] = crowns.ladders.size();
+      for (size_t first = 0; first < all.size(); first += kMostRungs) {
+        add_ladder(slot, {&all[first], std::min(kMostRungs, all.size() - first)}, crowns);
+      }
+    }
+  }
+
+  [[nodiscard]] CrownSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
+    const std::vector<double>& all = thresholds_[node.slot()];
+    const size_t place = std::lower_bound(all.begin(), all.end(), node.threshold) - all.begin();
+    const size_t ladder = first_ladder_[node.slot()] + place / kMostRungs;
+    return {static_cast<uint32_t>(2 * ladder + node.missing_right()),
+            static_cast<uint8_t>(place % kMostRungs), static_cast<uint8_t>(from),
+            static_cast<uint8_t>(skip)};
+  }
+
+ private:
+  std::vector<std::vector<double>> thresholds_;
+  std::vector<size_t> first_ladder_;
+};
+
+void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
+               const Ranking& ranking, Crowns& crowns) {
+  const auto splits = static_cast<uint32_t>(choice.nodes.size());
+  const auto passed = static_cast<uint32_t>(std::lround(choice.steps_saved + splits * kSplitCost));
+  const uint32_t further = head.common_depth - std::min(head.common_depth, passed);
+  Crown& crown =
+      crowns.trees.emplace_back(Crown{crowns.splits.size(), crowns.exit_nodes.size(), splits,
+                                      choice.unfinished < 0.5 ? 0 : further, head.terms == 0});
+  if (splits == 0) return;
+  crowns.exit_nodes.resize(crown.first_exit + splits + 1);
+  crowns.exit_margins.resize(crown.first_exit + splits + 1);
+
+  std::vector<uint32_t> exits_under(head.nodes, 1);
+  for (auto node = choice.nodes.rbegin(); node != choice.nodes.rend(); ++node) {
+    const uint32_t left = view.nodes[*node].left;
+    exits_under[*node] = exits_under[left] + exits_under[left + 1];
+  }
+  std::vector<uint32_t> first_exit(head.nodes);
+  for (const uint32_t number : choice.nodes) {
+    const ForestNode& node = view.nodes[number];
+    first_exit[node.left] = first_exit[number];
+    first_exit[node.left + 1] = first_exit[number] + exits_under[node.left];
+    crowns.splits.push_back(ranking.split(node, first_exit[number], exits_under[node.left]));
+    for (const uint32_t child : {node.left, node.left + 1}) {
+      if (exits_under[child] > 1) continue;
+      const size_t exit = crown.first_exit + first_exit[child];
+      crowns.exit_nodes[exit] = child;
+      if (view.is_leaf(child)) {
+        crowns.exit_margins[exit] = view.constant_of(child);
+      } else {
+        crown.whole = false;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Crowns::Crowns(const Forest& forest) {
+  const TreeRun run = forest.run(0, forest.model.trees.size());
+  std::vector<Choice> choices;
+  for (const auto& tree : forest.model.trees) {
+    steps_saved += choices.emplace_back(choose(*tree)).steps_saved;
+  }
+  const Ranking ranking(run, forest.slots(), choices, *this);
+  for (uint32_t tree = 0; tree < run.count; ++tree) {
+    add_crown(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
+  }
+}
+
+}  // namespace leanboost

@@ -1,0 +1,90 @@
+// The executor of objectives/executor.hpp on a job's threads. Work of one grain stays on the
+// caller's.
+#pragma once
+#include <algorithm>
+#include <mutex>
+
+#include "objectives/executor.hpp"
+
+namespace leanboost::loss {
+
+class HostExecutor {
+ public:
+  static constexpr uint32_t kSpan = 256;
+
+  HostExecutor(Job& job, const ExecutorScratch& scratch) : job_(job), scratch_(scratch) {}
+
+  template <class F>
+  void for_each(uint64_t count, const F& f, uint64_t grain = kGrain) {
+    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int) {
+      const F local = f;
+      for (uint64_t at = begin; at < end; ++at) local(at);
+    });
+  }
+
+  template <class F>
+  void for_spans(uint64_t count, const F& f, uint64_t grain) {
+    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int) {
+      vectorised(job_.simd, [&] {
+        const F local = f;
+        for (uint64_t at = begin; at < end; at += kSpan) local(at, lesser(end, at + kSpan));
+      });
+    });
+  }
+
+  template <class F>
+  typename F::Result reduce(uint64_t count, const F& f, uint64_t grain = kGrain) {
+    typename F::Result total{};
+    std::mutex mutex;
+    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int) {
+      const F local = f;
+      typename F::Result part{};
+      for (uint64_t at = begin; at < end; ++at) local(at, part);
+      const std::lock_guard lock(mutex);
+      total.merge(part);
+    });
+    return total;
+  }
+
+  // Each worker has a table of its own, unless the table is so large that they seldom meet in it.
+  template <class F>
+  void tally(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
+    using Table = Cells<F::kMerge>;
+    const uint64_t workers = std::clamp<uint64_t>(divide_up(count, kGrain), 1, job_.threads);
+    const bool shared = workers > 1 && entries > kPrivateCells;
+    const uint64_t copies = shared ? 0 : workers - 1;
+    uint64_t* others = scratch_.private_cells;
+    std::fill_n(table, entries, 0);
+    std::fill_n(others, copies * entries, 0);
+    for_blocks(count, kGrain, [&](uint64_t begin, uint64_t end, int worker) {
+      const F local = f;
+      const Table cells{shared || worker == 0 ? table : others + (worker - 1) * entries, shared};
+      for (uint64_t at = begin; at < end; ++at) local(at, cells);
+    });
+    for (uint64_t copy = 0; copy < copies; ++copy) {
+      for (uint64_t at = 0; at < entries; ++at) {
+        Table{table, false}.put(at, others[copy * entries + at]);
+      }
+    }
+  }
+
+  void sort(Pairs& pairs, Pairs& spare, uint64_t count, int bits);
+
+  template <class T>
+  const T* stage(const T* host, uint64_t /*count*/, T* /*buffer*/) {
+    return host;
+  }
+
+  template <class T>
+  const T* fetch(const T* items, uint64_t /*count*/, T* /*mirror*/) {
+    return items;
+  }
+
+ private:
+  void for_blocks(uint64_t count, uint64_t grain, FunctionRef<void(uint64_t, uint64_t, int)> task);
+
+  Job& job_;
+  ExecutorScratch scratch_;
+};
+
+}  // namespace leanboost::loss

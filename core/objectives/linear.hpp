@@ -1,0 +1,183 @@
+// Linear leaves. Three passes over the rows serve a batch of nodes: each feature's range, its mean,
+// and the Gram matrix of the centred features, scaled by their ranges to fit in fixed point. Means
+// are weighted by the hessian, so the slopes are independent of the leaf's constant, which stays.
+#pragma once
+#include <vector>
+
+#include "model/linear_leaf.hpp"
+#include "objectives/executor.hpp"
+#include "objectives/gradient.hpp"
+#include "objectives/leaves.hpp"
+#include "objectives/sums.hpp"
+
+namespace leanboost::loss {
+
+constexpr uint32_t kNoFeature = UINT32_MAX;
+
+// A node's cells in the last pass: its hessian, its row count, and for each term the gradient's
+// product with it followed by its row of the Gram matrix's lower triangle. Earlier passes use two
+// cells per term.
+constexpr uint64_t linear_cells(uint64_t terms) { return 2 + terms * (terms + 3) / 2; }
+
+struct LinearScratch {
+  uint32_t batch = 0;  // nodes
+  uint32_t terms = 0;
+  uint64_t* table = nullptr;
+  LinearTerm* host_frames = nullptr;
+  uint64_t* host_table = nullptr;  // these two on a GPU only
+  LinearTerm* frames = nullptr;
+};
+
+// The host's side. A node's frames are terms that map each of its features into [-1, 1].
+class LinearBatch {
+ public:
+  LinearBatch(const LinearScratch& scratch, const std::vector<bool>& numeric, Tree& tree);
+
+  // Moves to the next nodes and picks their features. False when none are left.
+  bool next();
+  [[nodiscard]] uint32_t first() const { return first_; }
+  [[nodiscard]] uint32_t count() const { return count_; }
+
+  void set_ranges(const uint64_t* table);
+  void set_centres(const uint64_t* table);
+  // Appends the nodes' terms to the tree.
+  void solve(const uint64_t* table, const GradientScale& scale, double lambda, double rate);
+
+ private:
+  template <class Visit>
+  void for_each_frame(const uint64_t* table, const Visit& visit);
+  void pick_features(uint32_t node, LinearTerm* frames) const;
+
+  const LinearScratch& scratch_;
+  const std::vector<bool>& numeric_;
+  Tree& tree_;
+  std::vector<uint32_t> parents_;
+  uint32_t first_ = 0;
+  uint32_t count_ = 0;
+};
+
+struct LinearRows {
+  TargetView targets;
+  const Gradient* gradients;
+  const uint32_t* leaves;
+  const double* values;
+};
+
+struct LargestGradient : LinearRows {
+  using Result = Largest;
+
+  LB_SHARED void operator()(uint64_t row, Largest& largest) const {
+    if ((leaves[row] & kSatOut) == 0)
+      largest.merge({maths::abs(gradients[row].g), gradients[row].h});
+  }
+};
+
+struct LinearPass : LinearRows {
+  GradientScale scale;
+  uint32_t terms;
+  uint32_t first;
+  uint32_t count;
+  const LinearTerm* frames;
+
+  // One row, if it took part in a node of the batch.
+  struct View {
+    const LinearTerm* frames = nullptr;
+    uint32_t terms = 0;
+    uint64_t cell = 0;
+  };
+
+  [[nodiscard]] LB_SHARED View view(uint64_t row) const {
+    const uint64_t node = leaves[row] - first;  // past the batch if it has the kSatOut bit
+    if (node >= count) return {};
+    View own{frames + node * terms, 0, node * linear_cells(terms)};
+    while (own.terms < terms && own.frames[own.terms].feature != kNoFeature) ++own.terms;
+    return own;
+  }
+  [[nodiscard]] LB_SHARED double value(const LinearTerm& frame, uint64_t row) const {
+    return values[frame.feature * targets.rows + row];
+  }
+  [[nodiscard]] LB_SHARED double framed(const LinearTerm& frame, uint64_t row) const {
+    const double x = value(frame, row);
+    return term_applies(x) && frame.slope != 0 ? term_value(frame, x) : 0;
+  }
+  // Rounded before it is weighted, as GradientScale::widen does.
+  [[nodiscard]] LB_SHARED double weighted(double scaled, uint64_t row) const {
+    return round_small(scaled) * (targets.weight(row) * scale.wide_weight);
+  }
+};
+
+struct TallyRanges : LinearPass {
+  static constexpr Merge kMerge = Merge::keep_largest;
+
+  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+    const View own = view(row);
+    for (uint64_t i = 0; i < own.terms; ++i) {
+      const double x = value(own.frames[i], row);
+      if (!term_applies(x)) continue;
+      cells.put(own.cell + 2 * i, key_of<uint64_t>(x));
+      cells.put(own.cell + 2 * i + 1, key_of<uint64_t>(-x));
+    }
+  }
+};
+
+struct TallyCentres : LinearPass {
+  static constexpr Merge kMerge = Merge::add;
+
+  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+    const View own = view(row);
+    const double h = gradients[row].h * scale.wide_h;
+    for (uint64_t i = 0; i < own.terms; ++i) {
+      if (!term_applies(value(own.frames[i], row))) continue;
+      cells.put_fixed(own.cell + 2 * i, weighted(h * framed(own.frames[i], row), row));
+      cells.put_fixed(own.cell + 2 * i + 1, weighted(h, row));
+    }
+  }
+};
+
+struct TallyGram : LinearPass {
+  static constexpr Merge kMerge = Merge::add;
+
+  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+    const View own = view(row);
+    if (own.terms == 0) return;
+    const double g = gradients[row].g * scale.wide_g;
+    const double h = gradients[row].h * scale.wide_h;
+    uint64_t cell = own.cell;
+    cells.put_fixed(cell++, weighted(h, row));
+    cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p30));
+    for (uint32_t i = 0; i < own.terms; ++i) {
+      const double z = framed(own.frames[i], row);
+      cells.put_fixed(cell++, weighted(g * z, row));
+      for (uint32_t j = 0; j <= i; ++j) {
+        cells.put_fixed(cell++, weighted(h * z * framed(own.frames[j], row), row));
+      }
+    }
+  }
+};
+
+template <class Executor>
+void fit_linear_leaves(Executor& executor, const LinearScratch& scratch, const LinearRows& rows,
+                       double total_weight, double lambda, double rate, LinearBatch batch) {
+  const Largest largest = executor.reduce(rows.targets.rows, LargestGradient{rows});
+  const GradientRange range{static_cast<float>(std::max(largest.first, 0.0)),
+                            static_cast<float>(std::max(largest.second, 0.0))};
+  const GradientScale scale(range, total_weight);
+  while (batch.next()) {
+    const auto pass = [&] {
+      const uint64_t frames = uint64_t{batch.count()} * scratch.terms;
+      return LinearPass{rows,          scale,
+                        scratch.terms, batch.first(),
+                        batch.count(), executor.stage(scratch.host_frames, frames, scratch.frames)};
+    };
+    const auto tally = [&](const auto& functor) {
+      const uint64_t cells = batch.count() * linear_cells(scratch.terms);
+      executor.tally(rows.targets.rows, functor, scratch.table, cells);
+      return executor.fetch(scratch.table, cells, scratch.host_table);
+    };
+    batch.set_ranges(tally(TallyRanges{pass()}));
+    batch.set_centres(tally(TallyCentres{pass()}));
+    batch.solve(tally(TallyGram{pass()}), scale, lambda, rate);
+  }
+}
+
+}  // namespace leanboost::loss

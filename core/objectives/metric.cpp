@@ -1,0 +1,91 @@
+#include "objectives/metric.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/maths.hpp"
+#include "params/nearest.hpp"
+#include "params/text.hpp"
+
+namespace leanboost {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  MetricKind kind;
+};
+
+constexpr std::array<Entry, 22> kMetrics{{
+    {"rmse", MetricKind::rmse},
+    {"rmsle", MetricKind::rmsle},
+    {"mae", MetricKind::mae},
+    {"mape", MetricKind::mape},
+    {"mphe", MetricKind::mphe},
+    {"logloss", MetricKind::logloss},
+    {"error", MetricKind::error},
+    {"poisson-nloglik", MetricKind::poisson_nloglik},
+    {"gamma-nloglik", MetricKind::gamma_nloglik},
+    {"gamma-deviance", MetricKind::gamma_deviance},
+    {"tweedie-nloglik", MetricKind::tweedie_nloglik},
+    {"quantile", MetricKind::quantile},
+    {"merror", MetricKind::merror},
+    {"mlogloss", MetricKind::mlogloss},
+    {"aft-nloglik", MetricKind::aft_nloglik},
+    {"interval-regression-accuracy", MetricKind::interval_accuracy},
+    {"cox-nloglik", MetricKind::cox_nloglik},
+    {"auc", MetricKind::auc},
+    {"aucpr", MetricKind::aucpr},
+    {"pre", MetricKind::precision},
+    {"ndcg", MetricKind::ndcg},
+    {"map", MetricKind::map},
+}};
+
+MetricKind find_kind(std::string_view stem, std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const Entry& entry : kMetrics) {
+    if (entry.name == stem) return entry.kind;
+    known.emplace_back(entry.name);
+  }
+  throw InvalidArgument(concat("unknown eval_metric ", quote(name), "; did you mean '",
+                               nearest_name(stem, known), "'?"));
+}
+
+}  // namespace
+
+Metric parse_metric(std::string_view name) {
+  Metric metric{std::string(name)};
+  const auto require = [&](bool holds, std::string_view otherwise) {
+    if (!holds) throw InvalidArgument(concat("eval_metric ", quote(name), ' ', otherwise));
+  };
+  metric.minus = name.ends_with('-');
+  const std::string_view body = name.substr(0, name.size() - (metric.minus ? 1 : 0));
+  const size_t at = body.find('@');
+  const bool has_number = at != std::string_view::npos;
+  const double number =
+      text::read_number(has_number ? body.substr(at + 1) : "").value_or(maths::kNaN);
+  const MetricKind kind = metric.kind = find_kind(body.substr(0, at), name);
+  metric.maximize = is_area(kind) || is_ranking(kind) || kind == MetricKind::interval_accuracy;
+  require(!metric.minus || kind == MetricKind::ndcg || kind == MetricKind::map,
+          "cannot end in '-': only ndcg and map can");
+
+  if (kind == MetricKind::error) {
+    metric.argument = has_number ? number : 0.5;
+    require(maths::is_finite(metric.argument), "needs a threshold after '@', as in error@0.7");
+  } else if (kind == MetricKind::tweedie_nloglik) {
+    metric.argument = number;
+    require(number >= 1 && number < 2,
+            "needs a variance power from 1 to below 2, as in tweedie-nloglik@1.5");
+  } else if (has_number) {
+    require(is_ranking(kind), "takes no number after '@'");
+    require(number >= 1 && number == std::floor(number),
+            "needs a whole number of rows, 1 or more, after '@'");
+    metric.top = static_cast<uint32_t>(std::min<double>(number, kMaxRows));
+  }
+  return metric;
+}
+
+}  // namespace leanboost

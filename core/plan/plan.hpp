@@ -1,0 +1,53 @@
+// The working memory of a training run, known before it starts. Needs no GPU.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "memory/arena.hpp"
+#include "plan/inputs.hpp"
+
+namespace leanboost {
+
+struct Plan {
+  Bytes peak;   // under the limits given; if they cannot be met, the same as `least`
+  Bytes least;  // the smallest limits that the run accepts
+  bool fits = true;
+  std::vector<PlanItem> items;  // what is held while training
+  std::string bins;             // where the binned rows lie, in words
+  uint64_t spill_bytes = 0;     // on disk
+  // The most that a round adds to the model, which is not working memory.
+  uint64_t model_bytes_per_round = 0;
+
+  // A table for people to read.
+  [[nodiscard]] std::string describe() const;
+};
+
+// From the data, which is read but not binned.
+Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr& start = {},
+          Interrupt interrupt = {});
+
+// The error for a limit too low even to read the data. The whole need is then unknown, so the
+// data's shape has to tell.
+OutOfMemory shortage_in_reading(const Params& params, const TrainingInputs& inputs,
+                                const OutOfMemory& error);
+
+struct DataShape {
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  uint32_t classes = 0;  // 0: as num_class and the objective say
+  uint32_t targets = 1;
+  uint64_t eval_rows = 0;
+  // A plan for the CPU allows for these two in any case. On a GPU they cost 12 bytes a row.
+  bool weighted = false;
+  bool double_labels = false;  // some label is not exactly a float
+  bool holds_out = false;      // some training rows, to validate on
+};
+
+// The most that the targets of so many rows of this shape can be.
+TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t rows);
+
+// An upper bound for any dense numeric table of this shape.
+Plan plan(const Settings& settings, const DataShape& shape);
+
+}  // namespace leanboost

@@ -1,0 +1,52 @@
+// The first stage of a run: its data is surveyed, and nothing large is allocated yet.
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/inputs.hpp"
+#include "plan/run_shape.hpp"
+
+namespace leanboost {
+
+// A set that is ready as it is, or else surveyed and still to be binned.
+struct SurveyedSet {
+  DatasetPtr ready;
+  std::optional<Survey> fresh;
+  std::shared_ptr<const Table> table;
+
+  [[nodiscard]] const Survey& survey() const { return ready ? *ready : *fresh; }
+};
+
+struct Evaluation {
+  std::string name;
+  size_t set = 0;
+  bool held_out = false;  // the training set's held-out rows
+};
+
+struct SurveyedRun {
+  std::vector<SurveyedSet> sets;  // the training set first
+  std::vector<Evaluation> evaluations;
+  RunShape shape;  // refers to the sets and to the parameters
+};
+
+// The settings in force: the model's, then those that binned the Dataset, then the caller's.
+Settings run_settings(const Settings& given, const Data* training, const Model* start);
+
+// The bytes of the caller's Datasets, which count against the run's limits.
+Bytes borrowed_bytes(const TrainingInputs& inputs);
+
+// A job whose budget is the limits less what is borrowed.
+Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
+// The limits of such a job, with what is borrowed.
+Bytes run_limit(const Job& job, const Params& params, Bytes borrowed);
+
+// Checks that the data, the parameters and the model to go on from belong together. `space`
+// is where the run would work, which for a plan need not be the job's.
+SurveyedRun survey_run(Job& job, Space space, const Params& params, const TrainingInputs& inputs,
+                       const Model* start);
+
+// Bins the sets that are not ready.
+std::vector<DatasetPtr> encode_run(Job& job, SurveyedRun& run, Placement placement);
+
+}  // namespace leanboost

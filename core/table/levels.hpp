@@ -1,0 +1,67 @@
+// Reading a column's cells as numbers or as labels.
+#pragma once
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/cells.hpp"
+
+namespace leanboost {
+
+// Rows first + picks[i], or first + i without picks, for i below count.
+struct CellRun {
+  size_t first = 0;
+  size_t count = 0;
+  const uint32_t* picks = nullptr;
+
+  [[nodiscard]] size_t row(size_t index) const {
+    return first + (picks != nullptr ? picks[index] : index);
+  }
+};
+
+// Text, or codes that stand for text.
+inline bool holds_text(const Column& column) {
+  return column.type == CellType::text || column.texts != nullptr;
+}
+
+inline bool holds_booleans(const Column& column) {
+  return column.type == CellType::boolean || column.type == CellType::bit ||
+         column.type == CellType::r_logical;
+}
+
+// Writes out[i * step]: the stored number less `origin`, or NaN. Codes are read as numbers.
+void read_numbers(const Column& column, const CellRun& run, int64_t origin, double missing,
+                  double* out, size_t step = 1);
+
+// Room for any number's label.
+using LabelText = std::array<char, 32>;
+
+// The shortest text; integers below 2^64 in full.
+std::string_view number_label(double number, LabelText& room);
+
+// A cell's text, or its number's label, which is written in `room`. Nothing if it is missing.
+std::optional<std::string_view> read_label(const Column& column, size_t row, double missing,
+                                           LabelText& room);
+
+// The number whose label is exactly this, if there is one.
+std::optional<NumberLevel> parse_number_label(std::string_view label);
+
+uint64_t hash_label(std::string_view label);
+
+// Finds labels in a list, which must outlive it.
+class LevelIndex {
+ public:
+  LevelIndex() = default;
+  explicit LevelIndex(std::span<const std::string> levels);
+
+  [[nodiscard]] std::optional<uint32_t> find(std::string_view label) const;
+
+ private:
+  std::span<const std::string> levels_;
+  std::vector<uint32_t> table_;  // open addressing: a position plus one, or 0
+};
+
+}  // namespace leanboost

@@ -1,0 +1,134 @@
+// Reads any table as a schema's features, in doubles: NaN where missing, relative to the feature's
+// origin, times in seconds, levels as their codes, and an unseen level as missing.
+#pragma once
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "memory/budget.hpp"
+#include "model/schema.hpp"
+#include "table/cells.hpp"
+#include "table/levels.hpp"
+#include "table/sparse.hpp"
+
+namespace leanboost {
+
+// Each feature's column, or nothing when feature i is column i. Goes by name when both have names
+// and `by_name` is set, and otherwise by position. Throws InvalidArgument for a name that is
+// missing or duplicated, or a count that differs.
+std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bool by_name);
+
+// "column 'age'", or "column 3 (counting from 1)" in a table without names.
+std::string column_name(const Table& table, size_t column);
+
+struct ReadOptions {
+  bool match_names = true;
+  // The features to read, each once, in any order; slot i is features[i]. Unset: all of them.
+  std::optional<std::span<const uint32_t>> features;
+};
+
+struct CellRules {
+  std::vector<CellRule> rules;  // one per slot
+  std::vector<NumberLevel> levels;
+};
+
+// A table's columns, matched to a schema. Immutable. Its arguments must outlive it.
+class TableReader {
+ public:
+  TableReader(const Schema& schema, const Table& table, const ReadOptions& options = {});
+
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] size_t slots() const {
+    return features_ ? features_->size() : schema_.features.size();
+  }
+  [[nodiscard]] uint32_t feature(size_t slot) const {
+    return features_ ? (*features_)[slot] : static_cast<uint32_t>(slot);
+  }
+  [[nodiscard]] uint32_t column(size_t slot) const {
+    return columns_.empty() ? feature(slot) : columns_[feature(slot)];
+  }
+  // What the number 0, and so a cell that a sparse matrix leaves out, reads as.
+  [[nodiscard]] double absent(size_t slot) const;
+  // For MatrixCells.
+  [[nodiscard]] CellRules cell_rules() const;
+
+ private:
+  friend class BatchReader;
+  [[nodiscard]] double level_code(size_t slot, std::string_view label) const;
+
+  const Schema& schema_;
+  const Table& table_;
+  std::optional<std::span<const uint32_t>> features_;
+  std::vector<uint32_t> columns_;
+  std::vector<LevelIndex> indexes_;  // per slot; empty for a few rows, or with no categories
+  bool plain_ = true;                // no slot has levels or an origin
+};
+
+struct Range {
+  size_t begin = 0;
+  size_t end = 0;
+
+  [[nodiscard]] size_t size() const { return end - begin; }
+};
+
+struct SparseEntry {
+  size_t row;
+  uint32_t slot;
+  double value;
+};
+
+// One batch on the host; rows count from its start. Any number of threads may read at once.
+// Throws InvalidArgument naming the column: for text in a numeric feature, when that cell is read.
+class BatchReader {
+ public:
+  // Checks the batch. Unsorted sparse indices take 4 bytes each, counted in `budget` if given.
+  BatchReader(const TableReader& table, const Batch& batch,
+              const std::shared_ptr<Budget>& budget = {});
+
+  [[nodiscard]] size_t rows() const { return rows_; }
+  [[nodiscard]] const Batch& batch() const { return batch_; }
+  // Null for a dense batch.
+  [[nodiscard]] const SparseMatrix* sparse() const { return std::get_if<SparseMatrix>(&batch_); }
+
+  // Writes out[(row - rows.begin) * row_step + (slot - slots.begin) * slot_step].
+  void read(Range rows, Range slots, double* out, size_t row_step, size_t slot_step) const;
+  // Writes out[i] for row first_row + picks[i]. Dense batches only.
+  void read_picked(size_t first_row, std::span<const uint32_t> picks, size_t slot,
+                   double* out) const;
+
+  // Sparse batches only: hands over, in runs, each stored cell of these rows and slots once. Every
+  // other cell is TableReader::absent(slot). Beside the cells, a call costs one search per row of
+  // a CSR matrix, which it gives row by row, or per slot of a CSC one, given slot by slot.
+  void visit_entries(Range rows, Range slots,
+                     FunctionRef<void(std::span<const SparseEntry>)> visit) const;
+
+ private:
+  void read_cells(const Column& column, const CellRun& run, size_t slot, double* out,
+                  size_t step) const;
+  void read_slot(const CellRun& run, size_t slot, double* out, size_t step) const;
+  [[nodiscard]] double sparse_value(const SparseLines& lines, const SparseLines::Cell& cell,
+                                    size_t slot) const;
+
+  const TableReader& table_;
+  const Batch& batch_;
+  size_t rows_ = 0;
+  std::vector<std::vector<float>> dictionaries_;  // per slot: each text's level code, if worth it
+  std::optional<SparseLines> lines_;
+  std::vector<uint32_t> slot_of_column_;  // for CSR, unless each column is its own slot
+};
+
+// The rows of a batch.
+size_t rows_of(const Batch& batch);
+
+// These throw InvalidArgument for a wrong size, or a type that cannot be read.
+void check_batch(const Batch& batch, size_t columns);
+void check_column(const Table& table, size_t index, const Column& column, size_t rows);
+
+// Table::for_each_batch with each batch's first row. Throws InvalidArgument unless the batches
+// have the table's rows and columns.
+void for_each_batch(const Table& table, FunctionRef<void(const Batch&, size_t)> visit);
+
+}  // namespace leanboost

@@ -1,0 +1,106 @@
+// Tables whose rows are fetched anew for each pass, as Arrow C streams: files, queries, generators.
+#pragma once
+#include <functional>
+#include <mutex>
+#include <span>
+
+#include "memory/job.hpp"
+#include "table/arrow.hpp"
+#include "table/reader.hpp"
+
+namespace leanboost {
+
+// Some rows that are in memory together.
+struct Piece {
+  ArrowArrayStream* stream = nullptr;  // taken over by whoever visits the piece
+  std::string origin;                  // for messages, such as "file 'day_0.parquet'"
+  uint64_t held_bytes = 0;             // all that the reader holds meanwhile, the piece included
+};
+
+// Visits every row once, in the same order each time, in pieces with just the named columns. It is
+// called on the thread that called the library.
+using ReadPieces =
+    std::function<void(const std::vector<std::string>&, FunctionRef<void(const Piece&)>)>;
+
+// Any number of threads may make passes at once, if `read` allows that.
+class StreamSource {
+ public:
+  // `read` either notices when its data changes, or else must be verified. Every pass then reads
+  // all the columns, and compares a digest of each with the first pass's.
+  StreamSource(const ArrowSchema& schema, uint64_t rows, ReadPieces read, bool verify);
+
+  [[nodiscard]] uint64_t rows() const { return rows_; }
+  [[nodiscard]] const ArrowFields& fields() const { return fields_; }
+  // Throws InvalidArgument if there is no such column.
+  [[nodiscard]] uint32_t column(const std::string& name) const;
+
+  // Visits frames of these columns, each with its first row. The caller has counted `counted` bytes
+  // for the pass; whatever a piece holds beyond them is counted here.
+  void read(Job& job, std::span<const uint32_t> columns, uint64_t counted,
+            FunctionRef<void(const Frame&, size_t)> visit) const;
+
+ private:
+  void check_types(const Frame& frame, std::span<const uint32_t> columns, const Piece& piece) const;
+  void check_digests(const std::vector<uint64_t>& digests) const;
+
+  ArrowFields fields_;
+  LevelIndex index_;
+  uint64_t rows_;
+  ReadPieces read_;
+  bool verify_;
+  mutable std::mutex mutex_;
+  mutable std::vector<uint64_t> digests_;
+};
+
+// Columns of the source that serve as targets, wherever a TargetInput gives none of its own.
+struct StoredTargets {
+  std::vector<std::string> labels;
+  bool bounds = false;
+  std::optional<std::string> weights;
+  std::vector<std::string> base_margin;
+  std::optional<std::string> query_ids;
+  // The languages differ in how they read labels that are in memory, and these follow suit.
+  bool booleans_are_classes = false;   // even without TargetInput::classify
+  bool keep_dictionary_order = false;  // of classes, which are otherwise sorted
+  bool fractions_are_numbers = false;  // in spite of TargetInput::classify
+};
+
+// Some columns of a source. Its source notices any change, so it needs no fingerprint.
+class StreamedTable final : public Table {
+ public:
+  // `read_ahead` is what a pass over the features or the targets is expected to hold.
+  StreamedTable(std::shared_ptr<const StreamSource> source,
+                const std::vector<std::string>& features, StoredTargets targets,
+                uint64_t read_ahead);
+
+  void for_each_batch(FunctionRef<void(const Batch&)> visit) const override;
+  // Fetches only the columns listed. The others are missing in every row.
+  void read(Job& job, std::span<const uint32_t> wanted,
+            FunctionRef<void(const Batch&, size_t)> visit) const;
+  // A frame of no rows.
+  [[nodiscard]] Frame types() const;
+
+  const std::shared_ptr<const StreamSource> source;
+  const StoredTargets targets;
+  const uint64_t read_ahead;
+
+ private:
+  std::vector<uint32_t> source_columns_;
+};
+
+// Null for any other table.
+inline const StreamedTable* as_streamed(const Table* table) {
+  return dynamic_cast<const StreamedTable*>(table);
+}
+
+// Whoever makes passes over a table counts this much until the last one has ended.
+inline uint64_t read_ahead_bytes(const Table* table) {
+  const StreamedTable* streamed = as_streamed(table);
+  return streamed != nullptr ? streamed->read_ahead : 0;
+}
+
+// for_each_batch for a pass that looks only at the reader's slots.
+void for_each_batch(Job& job, const TableReader& reader,
+                    FunctionRef<void(const Batch&, size_t)> visit);
+
+}  // namespace leanboost

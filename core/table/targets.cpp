@@ -1,0 +1,242 @@
+#include "table/targets.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "base/hash.hpp"
+#include "base/limits.hpp"
+#include "cluster/cluster.hpp"
+#include "table/classes.hpp"
+#include "table/level_counter.hpp"
+
+namespace leanboost {
+namespace {
+
+class TargetReader {
+ public:
+  TargetReader(Job& job, const TargetInput& input, Targets& targets)
+      : job_(job), input_(input), targets_(targets), shape_(targets.shape) {}
+
+  void read_groups() {
+    if (input_.query_ids && input_.group_sizes) {
+      throw InvalidArgument("give either qid or group, not both");
+    }
+    if (job_.cluster && (input_.query_ids || input_.group_sizes)) {
+      throw InvalidArgument("ranking groups are not supported on a cluster");
+    }
+    if (input_.query_ids) read_query_ids(argument(*input_.query_ids, "qid"));
+    if (input_.group_sizes) read_group_sizes(argument(*input_.group_sizes, "group"));
+    const uint32_t* begin = targets_.group_begin.data<uint32_t>();
+    for (uint32_t group = 0; group < shape_.groups; ++group) {
+      shape_.largest_group = std::max(shape_.largest_group, begin[group + 1] - begin[group]);
+    }
+  }
+
+  void read_weights() {
+    if (!input_.weights) return;
+    const Argument weights = argument(*input_.weights, input_.weight_name);
+    const size_t length = weights.column.length;
+    const bool per_group = shape_.groups != 0 && length == shape_.groups;
+    if (shape_.groups != 0 && !per_group && length != shape_.rows) {
+      throw InvalidArgument(concat(weights.name, " has ", length, " values, but the data has ",
+                                   shape_.groups, " groups and ", shape_.rows, " rows"));
+    }
+    weights.check_length(per_group ? length : shape_.rows);
+    shape_.weighted = true;
+    auto* out = allocate<float>(targets_.weights, shape_.rows);
+    const uint32_t* begin = targets_.group_begin.data<uint32_t>();
+    bool any_positive = false;
+    weights.for_each_number(true, [&](size_t at, double weight) {
+      if (weight < 0) weights.fail("is negative", at);
+      if (weight > FLT_MAX)
+        weights.fail("is too large", at, concat("; the limit is ", double{FLT_MAX}));
+      (weight == 0 ? shape_.zero_weights : any_positive) = true;
+      const float stored = weight == 0 ? 0 : std::max(static_cast<float>(weight), FLT_MIN);
+      if (per_group) {
+        std::fill(out + begin[at], out + begin[at + 1], stored);
+      } else {
+        out[at] = stored;
+      }
+    });
+    if (!any_worker(job_, any_positive)) {
+      throw InvalidArgument(
+          concat(weights.name, " is zero in every row; some weight must be above zero"));
+    }
+  }
+
+  void read_labels(const Classes* classes) {
+    const std::vector<Argument> labels = arguments(input_.labels, input_.label_name);
+    shape_.label_columns = static_cast<uint32_t>(labels.size());
+    shape_.bounds = input_.bounds;
+    if (classes != nullptr && labels.empty()) targets_.classes = *classes;
+    if (labels.size() == 1 && any_worker(job_, are_classes(labels[0].column, classes))) {
+      const float* weights = targets_.weights.data<float>();
+      targets_.classes =
+          classes != nullptr ? *classes : find_classes(labels[0], input_.code_kind, weights);
+      code_classes(labels[0], input_.code_kind, weights, targets_.classes,
+                   allocate<float>(targets_.labels, shape_.rows));
+      return;
+    }
+    for (const Argument& label : labels) {
+      label.for_each_number(!input_.bounds, [&](size_t, double number) {
+        shape_.wide_labels |= static_cast<float>(number) != number;
+      });
+    }
+    shape_.wide_labels = any_worker(job_, shape_.wide_labels);
+    if (shape_.wide_labels) {
+      store<double>(labels, !input_.bounds, targets_.labels);
+    } else {
+      store<float>(labels, !input_.bounds, targets_.labels);
+    }
+  }
+
+  void read_base_margin() {
+    store<double>(arguments(input_.base_margin, "base_margin"), true, targets_.base_margin);
+    shape_.margin_columns = static_cast<uint32_t>(input_.base_margin.size());
+  }
+
+ private:
+  [[nodiscard]] Argument argument(const Column& column, std::string name) const {
+    return {job_, column, std::move(name), input_.first_row};
+  }
+
+  [[nodiscard]] std::vector<Argument> arguments(const std::vector<Column>& columns,
+                                                const std::string& name) const {
+    if (columns.size() > kMaxOutputs) {
+      throw InvalidArgument(
+          concat(name, " has ", columns.size(), " columns; the limit is ", kMaxOutputs));
+    }
+    std::vector<Argument> all;
+    for (const Column& column : columns) {
+      const size_t number = all.size() + input_.first_row;
+      all.push_back(
+          argument(column, columns.size() == 1 ? name : concat(name, " (column ", number, ")")));
+      all.back().check_length(shape_.rows);
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool are_classes(const Column& column, const Classes* classes) const {
+    if (classes != nullptr) return !classes->labels.empty();
+    return input_.classify || holds_text(column) || holds_booleans(column);
+  }
+
+  template <class T>
+  T* allocate(Buffer& buffer, uint64_t count) {
+    buffer = Buffer(job_, Space::host, count * sizeof(T));
+    return buffer.data<T>();
+  }
+
+  template <class T>
+  void store(const std::vector<Argument>& columns, bool finite, Buffer& buffer) {
+    T* out = allocate<T>(buffer, shape_.rows * columns.size());
+    for (const Argument& column : columns) {
+      column.for_each_number(finite,
+                             [=](size_t row, double number) { out[row] = static_cast<T>(number); });
+      out += shape_.rows;
+    }
+  }
+
+  void read_query_ids(const Argument& ids) {
+    ids.check_length(shape_.rows);
+    LabelCounter seen(job_.budget);  // in order, each with its first row for a weight
+    LabelText room;
+    double previous = kMissing;
+    ids.for_each_cell([&](size_t row, double cell) {
+      if (cell == previous && std::abs(cell) < 0x1p53) return;
+      previous = cell;
+      const auto id = read_label(ids.column, row, kMissing, room);
+      if (!id) ids.fail("is missing", row);
+      if (row != 0 && *id == seen.label(seen.size() - 1)) return;
+      if (!seen.add(*id, row)) {
+        ids.fail(concat("returns to '", *id, "'"), row,
+                 "; a group's rows must be adjacent, so sort them by qid");
+      }
+    });
+    shape_.groups = static_cast<uint32_t>(seen.size());
+    auto* begin = allocate<uint32_t>(targets_.group_begin, seen.size() + 1);
+    for (size_t group = 0; group < seen.size(); ++group)
+      begin[group] = static_cast<uint32_t>(seen.weight(group));
+    begin[seen.size()] = static_cast<uint32_t>(shape_.rows);
+  }
+
+  void read_group_sizes(const Argument& sizes) {
+    sizes.check_length(sizes.column.length);
+    double total = 0;
+    sizes.for_each_number(true, [&](size_t group, double size) {
+      if (size < 1 || size != std::trunc(size)) sizes.fail("is not a positive whole number", group);
+      total += size;
+    });
+    if (total != static_cast<double>(shape_.rows)) {
+      throw InvalidArgument(concat("the sizes in group add up to ", total, ", but the data has ",
+                                   shape_.rows, " rows"));
+    }
+    shape_.groups = static_cast<uint32_t>(sizes.column.length);
+    auto* begin = allocate<uint32_t>(targets_.group_begin, sizes.column.length + 1);
+    begin[0] = 0;
+    sizes.for_each_cell([&](size_t group, double size) {
+      begin[group + 1] = begin[group] + static_cast<uint32_t>(size);
+    });
+  }
+
+  Job& job_;
+  const TargetInput& input_;
+  Targets& targets_;
+  TargetShape& shape_;
+};
+
+}  // namespace
+
+uint64_t TargetShape::bytes() const {
+  const uint64_t row_bytes = label_columns * (wide_labels ? sizeof(double) : sizeof(float)) +
+                             (weighted ? sizeof(float) : 0) + margin_columns * sizeof(double);
+  return rows * row_bytes + (groups == 0 ? 0 : (uint64_t{groups} + 1) * sizeof(uint32_t));
+}
+
+TargetView Targets::view() const {
+  return {.rows = shape.rows,
+          .label_columns = shape.label_columns,
+          .narrow_labels = shape.wide_labels ? nullptr : labels.data<float>(),
+          .wide_labels = shape.wide_labels ? labels.data<double>() : nullptr,
+          .weights = weights.data<float>(),
+          .groups = shape.groups,
+          .group_begin = group_begin.data<uint32_t>()};
+}
+
+LabelRange Targets::label_range() const {
+  if (shared_range) return *shared_range;
+  const TargetView targets = view();
+  LabelRange range{kInfinity, -kInfinity};
+  for (uint64_t row = 0; row < targets.rows && targets.label_columns > 0; ++row) {
+    if (targets.weight(row) == 0) continue;
+    range = {std::min(range.least, targets.label(row)),
+             std::max(range.greatest, targets.label(row))};
+  }
+  return range;
+}
+
+Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes) {
+  Spread spread = find_spread(job, input.partitions, rows);
+  require_same(job,
+               hash_of(input.labels.size(), input.weights.has_value(), input.base_margin.size()),
+               "the columns of their labels, weights or base margins");
+  // An unlabelled Dataset is only for prediction, which accepts no rows.
+  if (spread.all_rows == 0 && !input.labels.empty()) throw InvalidArgument("the data has no rows");
+  Targets targets{.shape = {.rows = rows, .rows_elsewhere = spread.all_rows - rows},
+                  .label_name = input.label_name,
+                  .first_row = input.first_row,
+                  .spread = std::move(spread)};
+  TargetReader reader(job, input, targets);
+  reader.read_groups();
+  reader.read_weights();
+  reader.read_labels(classes);
+  reader.read_base_margin();
+  if (!job.cluster) return targets;
+  targets.shared_range = merged(job, targets.label_range(), [](LabelRange& own, LabelRange other) {
+    own = {std::min(own.least, other.least), std::max(own.greatest, other.greatest)};
+  });
+  return targets;
+}
+
+}  // namespace leanboost
