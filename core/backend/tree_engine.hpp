@@ -23,9 +23,9 @@ struct BinnedShape {
 struct EngineShape {
   std::vector<BinnedShape> sets;  // the training set, then the evaluation sets
   int threads = 1;
-  uint32_t lanes = 1;              // trees grown at once
+  uint32_t workspaces = 1;         // trees grown at once
   uint32_t slots = 2;              // histograms held at once; at least 2
-  uint32_t batch = 1;              // the most families or probes in one call; at most `slots`
+  uint32_t batch = 1;              // the most expansions or probes in one call; at most `slots`
   uint64_t max_nodes = 1;          // in one tree
   uint64_t max_set_codes = 0;      // in one tree's sets
   uint32_t max_cat_threshold = 0;  // 0 without categorical features
@@ -83,7 +83,7 @@ struct TreeRoot {
   [[nodiscard]] uint32_t all_rows() const { return rows + rows_elsewhere; }
 };
 
-// Part of a lane's row order. The root is {0, TreeRoot::rows, TreeRoot::rows_elsewhere}.
+// Part of a workspace's row order. The root is {0, TreeRoot::rows, TreeRoot::rows_elsewhere}.
 struct Rows {
   uint32_t begin = 0;
   uint32_t count = 0;
@@ -102,7 +102,8 @@ struct Child {
 
   // Set by the engine.
   Rows rows;
-  uint32_t slot = kNoSlot;  // which of the family's slots holds its histogram, if it was searched
+  uint32_t slot =
+      kNoSlot;  // which of the expansion's slots holds its histogram, if it was searched
   Split best;
   std::vector<uint16_t> levels;  // for a categorical `best`, the codes that go left, in any order
 };
@@ -111,8 +112,8 @@ struct Child {
 // If the parent's histogram is held, it builds the child with fewer rows into slots[1] and
 // subtracts that from slots[0]; otherwise it builds each searched child into one of the two.
 // On a cluster the histograms are summed over the workers between building and searching.
-struct Family {
-  uint32_t lane = 0;
+struct Expansion {
+  uint32_t workspace = 0;
   Rows rows;
   bool is_root = false;  // no split: children[0] has all the rows, and only slots[0] is given
   Rule rule;             // its `set` is 0
@@ -141,8 +142,9 @@ struct FinishedTree {
   std::vector<Segment> segments;  // they cover the sampled rows
 
   // Set by the engine.
-  std::vector<Sum> sums;             // per node: a leaf's wide g and h over its sampled rows
-  const uint32_t* leaves = nullptr;  // see objectives/leaves.hpp; valid until the lane is next used
+  std::vector<Sum> sums;  // per node: a leaf's wide g and h over its sampled rows
+  const uint32_t* leaves =
+      nullptr;  // see objectives/leaves.hpp; valid until the workspace is next used
 };
 
 struct Probe {
@@ -155,22 +157,22 @@ class TreeEngine {
  public:
   virtual ~TreeEngine() = default;
 
-  // Starts tree i in lane i: samples its rows, then scales and rounds its gradients.
+  // Starts tree i in workspace i: samples its rows, then scales and rounds its gradients.
   virtual void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) = 0;
-  virtual void expand(std::span<Family> families) = 0;
-  // Ends tree i in lane i: finds every training row's leaf, sampled or not.
+  virtual void expand(std::span<Expansion> expansions) = 0;
+  // Ends tree i in workspace i: finds every training row's leaf, sampled or not.
   virtual void finish(std::span<FinishedTree> trees) = 0;
 
-  // Symmetric trees, which have one lane. In place of searching a child, expand() adds vote_for()
-  // to a table of doubles with an entry per feature, position and side for missing values, child
-  // by child in the order given. Categorical positions are all one-hot. elect() returns the best
-  // entry above zero, with the votes as its score, and clears the table.
+  // Symmetric trees, which have one workspace. In place of searching a child, expand() adds
+  // vote_for() to a table of doubles with an entry per feature, position and side for missing
+  // values, child by child in the order given. Categorical positions are all one-hot. elect()
+  // returns the best entry above zero, with the votes as its score, and clears the table.
   virtual Split elect() = 0;
   // Sums the rows of each probe that `rule` sends left.
   virtual void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) = 0;
 
   // The leaf of each row of a set, in a tree written in that set's codes. Valid until the next
-  // call of locate() or begin(). For the training set it ends the use of lane 0.
+  // call of locate() or begin(). For the training set it ends the use of workspace 0.
   virtual const uint32_t* locate(size_t set, const BinTree& tree) = 0;
 };
 

@@ -34,8 +34,8 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   input.bounds = targets.shape.bounds;
   input.label_name = targets.label_name;
   input.first_row = targets.first_row;
-  for (const Stretch& stretch : targets.spread.own) {
-    input.partitions.push_back({stretch.place, stretch.end - stretch.begin});
+  for (const OwnPartition& partition : targets.row_share.own) {
+    input.partitions.push_back({partition.place, partition.end - partition.begin});
   }
   for (uint32_t index = 0; index < view.label_columns; ++index) {
     input.labels.push_back(view.wide_labels != nullptr

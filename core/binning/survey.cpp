@@ -31,7 +31,7 @@ RowWeights weigh_rows(Job& job, const Targets& targets, Buffer& ranks) {
   RowWeights weights{.weights = targets.view().weights, .rows = rows, .total = rows};
   if (job.cluster || targets.shape.zero_weights) {
     ranks = Buffer(job, Space::host, rows * sizeof(uint32_t));
-    rank_rows(job, targets.spread, weights.weights, ranks.data<uint32_t>());
+    rank_rows(job, targets.row_share, weights.weights, ranks.data<uint32_t>());
     weights.ranks = ranks.data<uint32_t>();
   }
   if (!targets.shape.weighted) return weights;

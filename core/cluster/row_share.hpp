@@ -10,34 +10,34 @@
 namespace leanboost {
 
 // A partition's rows, as this worker numbers them and as all do.
-struct Stretch {
+struct OwnPartition {
   uint32_t place = 0;
   uint64_t begin = 0;
   uint64_t end = 0;
   uint64_t first_of_all = 0;
 };
 
-// In one process there is one stretch.
-struct Spread {
-  std::vector<Stretch> own;
+// In one process there is one partition.
+struct RowShare {
+  std::vector<OwnPartition> own;
   uint32_t places = 0;  // of all workers' partitions
   uint64_t all_rows = 0;
 };
 
 // Throws InvalidArgument unless the partitions ascend, hold `rows`, and are each on one worker, or
 // if all workers' rows are past the limit.
-Spread find_spread(const Job& job, std::span<const Partition> partitions, uint64_t rows);
+RowShare find_row_share(const Job& job, std::span<const Partition> partitions, uint64_t rows);
 
 // Writes each row's rank among all rows of positive weight. `weights` may be null.
-void rank_rows(const Job& job, const Spread& spread, const float* weights, uint32_t* ranks);
+void rank_rows(const Job& job, const RowShare& row_share, const float* weights, uint32_t* ranks);
 
-// Has all rows visited in order, each stretch by its worker, and hands `state` on from one to the
+// Has all rows visited in order, each partition by its worker, and hands `state` on from one to the
 // next.
-void in_row_order(const Job& job, const Spread& spread, std::span<uint64_t> state,
-                  FunctionRef<void(const Stretch&)> visit);
+void in_row_order(const Job& job, const RowShare& row_share, std::span<uint64_t> state,
+                  FunctionRef<void(const OwnPartition&)> visit);
 
 // Puts all workers' items, one for each row, in order in `all`. Both are in the job's space.
-void gather_rows(const Job& job, const Spread& spread, const void* own, uint64_t item_bytes,
+void gather_rows(const Job& job, const RowShare& row_share, const void* own, uint64_t item_bytes,
                  void* all);
 
 }  // namespace leanboost

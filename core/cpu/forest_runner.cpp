@@ -19,7 +19,7 @@ namespace {
 
 constexpr double kStepsPerThread = 1e5;  // less work does not repay waking a thread
 constexpr double kStepsPerPoll = 2e7;
-constexpr size_t kLeastRowsForCrowns = kCrownRows / 2;
+constexpr size_t kLeastRowsForTops = kTopRows / 2;
 constexpr size_t kLeastRowsInPlace = 8;
 constexpr double kDecodeSteps = 1;  // for a cell of a row-major matrix
 
@@ -27,7 +27,7 @@ constexpr double kDecodeSteps = 1;  // for a cell of a row-major matrix
 struct Blocking {
   size_t rows;
   size_t threads;
-  const Crowns* crowns;
+  const TreeTops* tops;
   bool in_place;
   size_t stride = 0;
   size_t sums_at = 0;
@@ -41,18 +41,18 @@ struct Blocking {
         round_up<size_t>(ValueBlock::scratch_bytes(query.forest, batch, stride, in_place), 64);
     const size_t cells = query.layout.cells + stack_cells;
     ranks_at = sums_at + round_up<size_t>(cells * stride * sizeof(double), 64);
-    bytes = ranks_at + (crowns ? round_up<size_t>(CrownRanks::scratch_bytes(*crowns), 64) : 0);
+    bytes = ranks_at + (tops ? round_up<size_t>(TopRanks::scratch_bytes(*tops), 64) : 0);
   }
 };
 
-const Crowns* crowns_for(const Job& job, const ForestQuery& query, const BatchReader& batch,
+const TreeTops* tops_for(const Job& job, const ForestQuery& query, const BatchReader& batch,
                          double decode_steps) {
-  if (query.layout.explains() || batch.rows() < kLeastRowsForCrowns) return nullptr;
+  if (query.layout.explains() || batch.rows() < kLeastRowsForTops) return nullptr;
   if (job.simd == Simd::baseline || query.first_tree == query.end_tree) return nullptr;
-  const Crowns* crowns = query.forest.crowns_after(batch.rows());
+  const TreeTops* tops = query.forest.tops_after(batch.rows());
   const double part = static_cast<double>(query.end_tree - query.first_tree) /
                       static_cast<double>(query.forest.model.trees.size());
-  return crowns != nullptr && crowns_pay(*crowns, job.simd, part, decode_steps) ? crowns : nullptr;
+  return tops != nullptr && tops_pay(*tops, job.simd, part, decode_steps) ? tops : nullptr;
 }
 
 Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchReader& batch) {
@@ -66,9 +66,9 @@ Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchRe
   const bool in_place = !query.layout.explains() && batch.rows() >= kLeastRowsInPlace &&
                         query.steps(query.first_tree, query.end_tree) < 6 * decode_steps &&
                         readable_in_place(query.table, batch);
-  Blocking blocking{kCrownRows, threads,
-                    crowns_for(job, query, batch, in_place ? decode_steps / 10 : 0), in_place};
-  if (blocking.crowns == nullptr) {
+  Blocking blocking{kTopRows, threads,
+                    tops_for(job, query, batch, in_place ? decode_steps / 10 : 0), in_place};
+  if (blocking.tops == nullptr) {
     const size_t usual = query.layout.explains() || in_place ? 64
                          : batch.sparse() != nullptr         ? 256
                                                              : 128;
@@ -87,7 +87,7 @@ Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchRe
       blocking.threads /= 2;
     } else if (blocking.rows > 1) {
       blocking.rows /= 2;
-      blocking.crowns = nullptr;
+      blocking.tops = nullptr;
     } else {
       throw OutOfMemory(false, job.budget->held().host + blocking.bytes, job.budget->limit().host);
     }
@@ -104,15 +104,15 @@ class BlockWorker {
         simd_(simd),
         block_(query.forest, query.table, batch, simd, blocking.stride, blocking.in_place, scratch),
         sums_{reinterpret_cast<double*>(scratch + blocking.sums_at), blocking.stride} {
-    if (blocking.crowns) ranks_.emplace(*blocking.crowns, simd, scratch + blocking.ranks_at);
+    if (blocking.tops) ranks_.emplace(*blocking.tops, simd, scratch + blocking.ranks_at);
   }
 
   // `rows` are the batch's, and `placed` the same rows in the table.
   void start(Range rows, Range placed) {
     placed_ = placed;
     block_.load(rows, ranks_.has_value());
-    for (size_t i = 0; ranks_ && i < ranks_->crowns.ladders.size(); ++i) {
-      ranks_->rank(i, block_.column(ranks_->crowns.ladders[i].slot));
+    for (size_t i = 0; ranks_ && i < ranks_->tops.ladders.size(); ++i) {
+      ranks_->rank(i, block_.column(ranks_->tops.ladders[i].slot));
     }
     if (layout_.work == Work::leaves) return;
     if (layout_.explains()) std::fill_n(sums_.data, layout_.cells * sums_.stride, 0);
@@ -130,7 +130,7 @@ class BlockWorker {
                         placed_.size(),
                         block_.has_missing()};
     walk_rows(run, layout_.work, rows, ranks_ ? &*ranks_ : nullptr,
-              ranks_ ? &ranks_->crowns.trees[begin] : nullptr);
+              ranks_ ? &ranks_->tops.trees[begin] : nullptr);
   }
 
   void finish() {
@@ -195,7 +195,7 @@ class BlockWorker {
   Simd simd_;
   ValueBlock block_;
   Sums sums_;  // the stack follows them
-  std::optional<CrownRanks> ranks_;
+  std::optional<TopRanks> ranks_;
   Range placed_;
 };
 

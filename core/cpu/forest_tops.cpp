@@ -28,7 +28,7 @@ LB_AVX512 inline void search_level(const double* table, const double* values, __
 LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* values,
                            uint8_t* ranks) {
   const __m512i offset = _mm512_set1_epi64(kSignBit - (1 << levels));
-  for (size_t row = 0; row < kCrownRows; row += 8 * kSearches) {
+  for (size_t row = 0; row < kTopRows; row += 8 * kSearches) {
     __m512i at[kSearches];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
     for (__m512i& item : at) item = _mm512_set1_epi64(1);
     for (uint32_t level = 0; level < lesser(levels, 4U); ++level) {
@@ -45,11 +45,11 @@ LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* v
   }
 }
 
-LB_AVX512 void exits_avx512(std::span<const CrownSplit> splits, const uint8_t* const* columns,
+LB_AVX512 void exits_avx512(std::span<const TopSplit> splits, const uint8_t* const* columns,
                             uint8_t* exits) {
-  constexpr size_t kVectors = kCrownRows / 64;
+  constexpr size_t kVectors = kTopRows / 64;
   __m512i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
-  for (const CrownSplit& split : splits) {
+  for (const TopSplit& split : splits) {
     const uint8_t* ranks = columns[split.column];
     const __m512i rank = _mm512_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
     const __m512i from = _mm512_set1_epi8(static_cast<char>(split.from));
@@ -63,12 +63,12 @@ LB_AVX512 void exits_avx512(std::span<const CrownSplit> splits, const uint8_t* c
   for (size_t i = 0; i < kVectors; ++i) _mm512_storeu_si512(exits + 64 * i, states[i]);
 }
 
-LB_AVX2 void exits_avx2(std::span<const CrownSplit> splits, const uint8_t* const* columns,
+LB_AVX2 void exits_avx2(std::span<const TopSplit> splits, const uint8_t* const* columns,
                         uint8_t* exits) {
   constexpr size_t kVectors = 8;
-  for (size_t row = 0; row < kCrownRows; row += 32 * kVectors) {
+  for (size_t row = 0; row < kTopRows; row += 32 * kVectors) {
     __m256i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
-    for (const CrownSplit& split : splits) {
+    for (const TopSplit& split : splits) {
       const auto* ranks = reinterpret_cast<const __m256i*>(columns[split.column] + row);
       const __m256i rank = _mm256_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
       const __m256i from = _mm256_set1_epi8(static_cast<char>(split.from));
@@ -87,7 +87,7 @@ LB_AVX2 void exits_avx2(std::span<const CrownSplit> splits, const uint8_t* const
 
 void rank_in_turn(const double* rungs, uint32_t levels, const double* values, uint8_t* ranks) {
   constexpr size_t kTogether = 8;
-  for (size_t row = 0; row < kCrownRows; row += kTogether) {
+  for (size_t row = 0; row < kTopRows; row += kTogether) {
     std::array<size_t, kTogether> at;
     at.fill(1);
     for (uint32_t level = 0; level < levels; ++level) {
@@ -101,41 +101,40 @@ void rank_in_turn(const double* rungs, uint32_t levels, const double* values, ui
 
 }  // namespace
 
-bool crowns_pay(const Crowns& crowns, Simd simd, double part, double extra_steps) {
+bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps) {
   if (simd == Simd::baseline) return false;
   const double level_cost = simd == Simd::avx512 ? 0.07 : 0.35;  // in steps of a walk
-  const double levels = crowns.search_levels + static_cast<double>(crowns.ladders.size());
-  return levels * level_cost + extra_steps < crowns.steps_saved * part;
+  const double levels = tops.search_levels + static_cast<double>(tops.ladders.size());
+  return levels * level_cost + extra_steps < tops.steps_saved * part;
 }
 
-size_t CrownRanks::scratch_bytes(const Crowns& crowns) {
-  return 2 * crowns.ladders.size() * (kCrownRows + sizeof(uint8_t*));
+size_t TopRanks::scratch_bytes(const TreeTops& tops) {
+  return 2 * tops.ladders.size() * (kTopRows + sizeof(uint8_t*));
 }
 
-CrownRanks::CrownRanks(const Crowns& crowns, Simd simd, std::byte* scratch)
-    : crowns(crowns),
+TopRanks::TopRanks(const TreeTops& tops, Simd simd, std::byte* scratch)
+    : tops(tops),
       simd_(simd),
       ranks_(reinterpret_cast<uint8_t*>(scratch)),
-      columns_(reinterpret_cast<const uint8_t**>(ranks_ + 2 * crowns.ladders.size() * kCrownRows)) {
-}
+      columns_(reinterpret_cast<const uint8_t**>(ranks_ + 2 * tops.ladders.size() * kTopRows)) {}
 
-void CrownRanks::rank(size_t ladder, const double* values) const {
-  const Ladder& own = crowns.ladders[ladder];
-  uint8_t* low = ranks_ + ladder * kCrownRows;  // missing values have the lowest rank here
-  uint8_t* high = low + crowns.ladders.size() * kCrownRows;
+void TopRanks::rank(size_t ladder, const double* values) const {
+  const Ladder& own = tops.ladders[ladder];
+  uint8_t* low = ranks_ + ladder * kTopRows;  // missing values have the lowest rank here
+  uint8_t* high = low + tops.ladders.size() * kTopRows;
   auto* search = rank_in_turn;
 #ifdef LB_X86
   if (simd_ == Simd::avx512) search = rank_avx512;
 #endif
-  search(&crowns.rungs[own.first_rung], own.levels, values, low);
+  search(&tops.rungs[own.first_rung], own.levels, values, low);
   columns_[2 * ladder] = low;
   columns_[2 * ladder + 1] = vectorised(simd_, [=] {
     uint64_t missing = 0;
-    for (size_t row = 0; row < kCrownRows; ++row) missing += values[row] != values[row];
+    for (size_t row = 0; row < kTopRows; ++row) missing += values[row] != values[row];
     if (missing == 0) return low;
     const double* __restrict from = values;
     uint8_t* __restrict to = high;
-    for (size_t row = 0; row < kCrownRows; ++row) {
+    for (size_t row = 0; row < kTopRows; ++row) {
       const uint8_t present = low[row];
       to[row] = from[row] != from[row] ? kTopRank : present;
     }
@@ -143,10 +142,10 @@ void CrownRanks::rank(size_t ladder, const double* values) const {
   });
 }
 
-void CrownRanks::find_exits([[maybe_unused]] const Crown& crown,
-                            [[maybe_unused]] uint8_t* exits) const {
+void TopRanks::find_exits([[maybe_unused]] const TreeTop& top,
+                          [[maybe_unused]] uint8_t* exits) const {
 #ifdef LB_X86
-  const std::span splits(&crowns.splits[crown.first_split], crown.splits);
+  const std::span splits(&tops.splits[top.first_split], top.splits);
   (simd_ == Simd::avx512 ? exits_avx512 : exits_avx2)(splits, columns_, exits);
 #endif
 }

@@ -1,4 +1,4 @@
-// Takes a block of rows through the crowns of trees (model/tree_tops.hpp) with AVX2 or AVX-512.
+// Takes a block of rows through the tops of trees (model/tree_tops.hpp) with AVX2 or AVX-512.
 #pragma once
 #include "base/simd.hpp"
 #include "model/tree_tops.hpp"
@@ -6,29 +6,29 @@
 
 namespace leanboost::cpu {
 
-// Crowns always take this many rows, so that the states fill the registers.
-constexpr size_t kCrownRows = 512;
+// TreeTops always take this many rows, so that the states fill the registers.
+constexpr size_t kTopRows = 512;
 
-// Whether the crowns of this part of the trees save a row more than ranking and `extra_steps` cost.
-bool crowns_pay(const Crowns& crowns, Simd simd, double part, double extra_steps);
+// Whether the tops of this part of the trees save a row more than ranking and `extra_steps` cost.
+bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps);
 
-class CrownRanks {
+class TopRanks {
  public:
-  static size_t scratch_bytes(const Crowns& crowns);
+  static size_t scratch_bytes(const TreeTops& tops);
 
   // `scratch` is aligned to 64.
-  CrownRanks(const Crowns& crowns, Simd simd, std::byte* scratch);
+  TopRanks(const TreeTops& tops, Simd simd, std::byte* scratch);
 
-  // Ranks kCrownRows values, which must all be initialised.
+  // Ranks kTopRows values, which must all be initialised.
   void rank(size_t ladder, const double* values) const;
   // Writes each row's exit, once every ladder is ranked.
-  void find_exits(const Crown& crown, uint8_t* exits) const;
+  void find_exits(const TreeTop& top, uint8_t* exits) const;
 
-  const Crowns& crowns;
+  const TreeTops& tops;
 
  private:
   Simd simd_;
-  uint8_t* ranks_;           // kCrownRows for each CrownSplit::column
+  uint8_t* ranks_;           // kTopRows for each TopSplit::column
   const uint8_t** columns_;  // a ladder's two columns are one where no value is missing
 };
 

@@ -21,7 +21,7 @@ void descend(const TreeView tree, const Rows values, size_t rows, uint32_t steps
     for (size_t row = 0; row < rows; ++row) at[row] = tree.step<kCases>(at[row], values, row);
   }
   if (all_end) return;
-  std::array<uint16_t, kCrownRows> under_way;
+  std::array<uint16_t, kTopRows> under_way;
   size_t count = 0;
   for (size_t row = 0; row < rows; ++row) {
     under_way[count] = static_cast<uint16_t>(row);
@@ -59,8 +59,8 @@ void record(const TreeView tree, Work work, const WalkRows& rows, const uint32_t
 
 }  // namespace
 
-void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownRanks* ranks,
-               const Crown* crowns) {
+void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const TopRanks* ranks,
+               const TreeTop* tops) {
   const auto* decoded = std::get_if<Values>(&rows.source);
   if (decoded != nullptr && ranks == nullptr && rows.count < kTogether) {
     for (size_t row = 0; row < rows.count; ++row) {
@@ -69,26 +69,26 @@ void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownR
     }
     return;
   }
-  std::array<uint32_t, kCrownRows> at;
-  std::array<uint8_t, kCrownRows> exits;
+  std::array<uint32_t, kTopRows> at;
+  std::array<uint8_t, kTopRows> exits;
   for (uint32_t index = 0; index < run.count; ++index) {
     const TreeHead& head = run.heads[index];
     double* sums = rows.sums.of(work == Work::leaves ? index : head.output);
     uint32_t steps = head.common_depth;
     bool all_end = steps == head.depth;
-    if (ranks != nullptr && crowns[index].splits > 0) {
-      const Crown& crown = crowns[index];
-      ranks->find_exits(crown, exits.data());
-      if (crown.whole && work == Work::margins) {
-        const double* margins = &ranks->crowns.exit_margins[crown.first_exit];
+    if (ranks != nullptr && tops[index].splits > 0) {
+      const TreeTop& top = tops[index];
+      ranks->find_exits(top, exits.data());
+      if (top.whole && work == Work::margins) {
+        const double* margins = &ranks->tops.exit_margins[top.first_exit];
 #pragma GCC unroll 8
         for (size_t row = 0; row < rows.count; ++row) sums[row] += margins[exits[row]];
         continue;
       }
-      const uint32_t* nodes = &ranks->crowns.exit_nodes[crown.first_exit];
+      const uint32_t* nodes = &ranks->tops.exit_nodes[top.first_exit];
       for (size_t row = 0; row < rows.count; ++row) at[row] = nodes[exits[row]];
-      steps = crown.common_depth;
-      all_end = crown.whole;
+      steps = top.common_depth;
+      all_end = top.whole;
     } else {
       std::fill_n(at.begin(), rows.count, 0);
     }

@@ -5,7 +5,7 @@
 
 namespace leanboost::cpu {
 
-// Up to kCrownRows rows and their sums.
+// Up to kTopRows rows and their sums.
 struct WalkRows {
   RowSource source;
   Sums sums;
@@ -13,9 +13,9 @@ struct WalkRows {
   bool has_missing;
 };
 
-// Adds the trees to the rows' margins, or notes their leaves from cell 0 on. With `ranks`, `crowns`
+// Adds the trees to the rows' margins, or notes their leaves from cell 0 on. With `ranks`, `tops`
 // are those of the run's trees.
-void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const CrownRanks* ranks,
-               const Crown* crowns);
+void walk_rows(const TreeRun& run, Work work, const WalkRows& rows, const TopRanks* ranks,
+               const TreeTop* tops);
 
 }  // namespace leanboost::cpu

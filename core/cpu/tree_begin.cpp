@@ -143,7 +143,7 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
     return std::span(tallies).subspan(tree * blocks, blocks);
   };
   const auto pass = [&](const auto& body) {
-    run(crew_for(bins_.rows * starts.size()), tallies.size(), [&](size_t task, int /*worker*/) {
+    run(team_for(bins_.rows * starts.size()), tallies.size(), [&](size_t task, int /*worker*/) {
       const size_t tree = task / blocks;
       const auto first = static_cast<uint32_t>(task % blocks * kBlockRows);
       const uint32_t end = std::min(rows, first + kBlockRows);
@@ -185,9 +185,10 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
     merge_items(job_, std::span(wholes), add_sums);
   };
   pass([&](const auto block, size_t tree, Tally& tally) {
-    const Lane& lane = buffers_.lanes[tree];
-    if (roots[tree].all_rows() > kAlwaysWideRows) block.pack(roots[tree].scale, lane.by_row, tally);
-    block.list(lane.order, tally);
+    const Workspace& workspace = buffers_.workspaces[tree];
+    if (roots[tree].all_rows() > kAlwaysWideRows)
+      block.pack(roots[tree].scale, workspace.by_row, tally);
+    block.list(workspace.order, tally);
   });
   add_up();
   bool all_narrow = true;
@@ -206,14 +207,14 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
     TreeRoot& root = roots[tree];
     root.total = wholes[tree].total;
     root.total.rows = rules_.min_rows > 1 ? root.all_rows() : 0;
-    Lane& lane = buffers_.lanes[tree];
-    lane.gradients = {starts[tree].gradients, weights_, lane.by_row, root.scale};
-    lane.rules = rules_;
-    lane.rules.g_unit = root.scale.g_unit();
-    lane.rules.h_unit = root.scale.h_unit();
-    lane.rows = root.rows;
-    lane.row_shift = rules_.min_rows > 1 ? row_shift_of(root) : -1;
-    lane.wanted_columns = wanted_columns(bins_, starts[tree].features);
+    Workspace& workspace = buffers_.workspaces[tree];
+    workspace.gradients = {starts[tree].gradients, weights_, workspace.by_row, root.scale};
+    workspace.rules = rules_;
+    workspace.rules.g_unit = root.scale.g_unit();
+    workspace.rules.h_unit = root.scale.h_unit();
+    workspace.rows = root.rows;
+    workspace.row_shift = rules_.min_rows > 1 ? row_shift_of(root) : -1;
+    workspace.wanted_columns = wanted_columns(bins_, starts[tree].features);
   }
 }
 

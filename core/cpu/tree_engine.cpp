@@ -7,16 +7,16 @@
 namespace leanboost::cpu {
 
 TreeBuffers::TreeBuffers(Arena& arena, const EngineShape& shape)
-    : lanes(shape.lanes), workers(shape.threads), slot_planes(shape.counts_rows ? 3 : 2) {
+    : workspaces(shape.workspaces), workers(shape.threads), slot_planes(shape.counts_rows ? 3 : 2) {
   const BinLayout& bins = *shape.sets[0].layout;
   const HistogramSize size(bins);
-  uint64_t most_rows = 0;  // the first lane also holds what locate() finds
+  uint64_t most_rows = 0;  // the first workspace also holds what locate() finds
   for (const BinnedShape& set : shape.sets) most_rows = std::max(most_rows, set.layout->rows);
-  for (Lane& lane : lanes) {
-    lane.order = arena.take<uint32_t>("row order", bins.rows);
-    lane.marked = arena.take<uint32_t>("row order", bins.rows);
-    lane.by_row = arena.take<uint32_t>("rounded gradients and leaves",
-                                       &lane == lanes.data() ? most_rows : bins.rows);
+  for (Workspace& workspace : workspaces) {
+    workspace.order = arena.take<uint32_t>("row order", bins.rows);
+    workspace.marked = arena.take<uint32_t>("row order", bins.rows);
+    workspace.by_row = arena.take<uint32_t>(
+        "rounded gradients and leaves", &workspace == workspaces.data() ? most_rows : bins.rows);
   }
   slots = arena.take<int64_t>("histogram slots", shape.slots * slot_planes * size.cells);
   for (WorkerScratch& worker : workers) {
@@ -72,16 +72,16 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
   }
 }
 
-Engine::Crew Engine::crew_for(uint64_t cost) const {
+Engine::Team Engine::team_for(uint64_t cost) const {
   constexpr uint64_t kCostPerThread = 16384;
   return {
       static_cast<int>(std::clamp<uint64_t>(cost / kCostPerThread, 1, buffers_.workers.size()))};
 }
 
-void Engine::run(Crew crew, size_t tasks, FunctionRef<void(size_t, int)> task) {
-  run_tasks(crew.threads, tasks, [&](size_t index, int worker) {
-    if (crew.worker + worker == 0 && index > 0) job_.interrupt.poll();
-    task(index, crew.worker + worker);
+void Engine::run(Team team, size_t tasks, FunctionRef<void(size_t, int)> task) {
+  run_tasks(team.threads, tasks, [&](size_t index, int worker) {
+    if (team.worker + worker == 0 && index > 0) job_.interrupt.poll();
+    task(index, team.worker + worker);
   });
 }
 
@@ -92,12 +92,12 @@ void Engine::for_pages(const Set& set, FunctionRef<void(RowRange)> visit) {
   }
 }
 
-Rows Engine::within(const Lane& lane, Rows rows, RowRange range) const {
-  const uint32_t* begin = lane.order + rows.begin;
+Rows Engine::within(const Workspace& workspace, Rows rows, RowRange range) const {
+  const uint32_t* begin = workspace.order + rows.begin;
   const uint32_t* end = begin + rows.count;
   if (range.begin > 0) begin = std::lower_bound(begin, end, range.begin);
   if (range.end < bins_.rows) end = std::lower_bound(begin, end, range.end);
-  return {static_cast<uint32_t>(begin - lane.order), static_cast<uint32_t>(end - begin)};
+  return {static_cast<uint32_t>(begin - workspace.order), static_cast<uint32_t>(end - begin)};
 }
 
 std::mutex& Engine::lock_for(const void* address) {

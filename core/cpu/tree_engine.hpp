@@ -11,7 +11,7 @@
 namespace leanboost::cpu {
 
 // One tree in the making.
-struct Lane {
+struct Workspace {
   uint32_t* order = nullptr;   // the sampled rows, node by node, ascending within each
   uint32_t* marked = nullptr;  // beside `order`, for partitions
   uint32_t* by_row = nullptr;  // packed gradients while the tree grows, then leaves
@@ -23,7 +23,7 @@ struct Lane {
   std::vector<uint32_t> wanted_columns;  // per group
 };
 
-// A run of one family's rows, within one page.
+// A run of one expansion's rows, within one page.
 struct Piece {
   uint32_t owner = 0;
   uint32_t begin = 0;
@@ -34,15 +34,15 @@ struct Piece {
 
 // A histogram to fill from rows.
 struct Build {
-  const Lane* lane = nullptr;
+  const Workspace* workspace = nullptr;
   Rows rows;
   Histogram cells;
   bool by_block = false;  // each dense block is filled by the task that searches it
 };
 
-struct FamilyWork {
-  Family* family = nullptr;
-  std::array<Build, 2> builds;  // by child; without a lane where there is none
+struct ExpansionWork {
+  Expansion* expansion = nullptr;
+  std::array<Build, 2> builds;  // by child; without a workspace where there is none
   int derived = -1;             // the child that is the parent less its sibling
   Histogram parent;
   uint64_t all_lefts = 0;  // the rows that go left, on all workers
@@ -69,7 +69,7 @@ struct alignas(64) WorkerScratch {
 struct TreeBuffers {
   TreeBuffers(Arena& arena, const EngineShape& shape);
 
-  std::vector<Lane> lanes;
+  std::vector<Workspace> workspaces;
   std::vector<WorkerScratch> workers;
   int64_t* slots = nullptr;
   uint64_t slot_planes = 0;
@@ -82,7 +82,7 @@ class Engine final : public TreeEngine {
   Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInput& input);
 
   void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) override;
-  void expand(std::span<Family> families) override;
+  void expand(std::span<Expansion> expansions) override;
   void finish(std::span<FinishedTree> trees) override;
   Split elect() override { return votes_.elect(); }
   void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) override;
@@ -96,7 +96,7 @@ class Engine final : public TreeEngine {
   };
 
   // Several threads, or else one worker that is already running a task.
-  struct Crew {
+  struct Team {
     int threads = 1;
     int worker = 0;
   };
@@ -107,26 +107,27 @@ class Engine final : public TreeEngine {
   };
 
   // As many threads as have something to gain from `cost`, counted in histogram additions.
-  [[nodiscard]] Crew crew_for(uint64_t cost) const;
-  void run(Crew crew, size_t tasks, FunctionRef<void(size_t, int)> task);
+  [[nodiscard]] Team team_for(uint64_t cost) const;
+  void run(Team team, size_t tasks, FunctionRef<void(size_t, int)> task);
   // Calls visit(page) for each page of a set, and evicts the page after.
   static void for_pages(const Set& set, FunctionRef<void(RowRange)> visit);
   // The part of `rows` whose row numbers lie in `range`.
-  [[nodiscard]] Rows within(const Lane& lane, Rows rows, RowRange range) const;
+  [[nodiscard]] Rows within(const Workspace& workspace, Rows rows, RowRange range) const;
 
-  void grow_families(Crew crew, std::span<FamilyWork> works);
-  void partition(Crew crew, std::span<FamilyWork> works);
-  void choose_builds(Crew crew, std::span<FamilyWork> works);
-  void fill_by_rows(Crew crew, std::span<FamilyWork> works);
-  void sum_over_workers(std::span<const FamilyWork> works) const;
+  void grow_expansions(Team team, std::span<ExpansionWork> works);
+  void partition(Team team, std::span<ExpansionWork> works);
+  void choose_builds(Team team, std::span<ExpansionWork> works);
+  void fill_by_rows(Team team, std::span<ExpansionWork> works);
+  void sum_over_workers(std::span<const ExpansionWork> works) const;
   [[nodiscard]] Part part_of(uint32_t part) const;
   void fill(const Fill& fill, int worker);
-  void search_block(FamilyWork& work, uint32_t block, int worker);
-  [[nodiscard]] Histogram slot_cells(uint32_t slot, const Lane& lane, uint32_t rows) const;
+  void search_block(ExpansionWork& work, uint32_t block, int worker);
+  [[nodiscard]] Histogram slot_cells(uint32_t slot, const Workspace& workspace,
+                                     uint32_t rows) const;
   std::mutex& lock_for(const void* address);
 
   void for_row_ranges(const Set& set, size_t trees, FunctionRef<void(size_t, RowRange)> task);
-  void settle(const Lane& lane, FinishedTree& tree, RowRange range);
+  void settle(const Workspace& workspace, FinishedTree& tree, RowRange range);
 
   Job& job_;
   const BinLayout& bins_;
@@ -141,7 +142,7 @@ class Engine final : public TreeEngine {
   Votes votes_;
   bool voting_ = false;
   uint64_t row_cost_;  // the additions for one row
-  std::vector<FamilyWork> works_;
+  std::vector<ExpansionWork> works_;
   std::array<std::mutex, 61> locks_;
 };
 

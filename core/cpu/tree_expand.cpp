@@ -1,5 +1,5 @@
-// Splitting nodes and searching their children. A family that is a small share of its batch is one
-// task from partition to search, and stays in one core's cache. The others go through the same
+// Splitting nodes and searching their children. An expansion that is a small share of its batch is
+// one task from partition to search, and stays in one core's cache. The others go through the same
 // stages together, with each stage shared out among the threads.
 #include <algorithm>
 
@@ -22,144 +22,149 @@ void cut_into(Rows rows, uint64_t count, const Visit& visit) {
 
 }  // namespace
 
-void Engine::expand(std::span<Family> families) {
+void Engine::expand(std::span<Expansion> expansions) {
   job_.interrupt.poll();
-  const auto cost_of = [this](const FamilyWork& work) {
-    return work.family->rows.count * row_cost_ / (work.family->is_root ? 1 : 2) + 2 * layout_.cells;
+  const auto cost_of = [this](const ExpansionWork& work) {
+    return work.expansion->rows.count * row_cost_ / (work.expansion->is_root ? 1 : 2) +
+           2 * layout_.cells;
   };
   works_.clear();
   uint64_t cost = 0;
-  for (Family& family : families) cost += cost_of(works_.emplace_back(FamilyWork{&family}));
-  const Crew crew = crew_for(cost);
+  for (Expansion& expansion : expansions)
+    cost += cost_of(works_.emplace_back(ExpansionWork{&expansion}));
+  const Team team = team_for(cost);
   // Votes add up in order, and workers are to meet, and a spilled page to be read, once for the
   // whole batch.
   if (voting_ || job_.cluster || sets_[0].store->placement() == Placement::spilled) {
-    return grow_families(crew, works_);
+    return grow_expansions(team, works_);
   }
 
-  std::sort(works_.begin(), works_.end(),
-            [&](const FamilyWork& a, const FamilyWork& b) { return cost_of(a) > cost_of(b); });
+  std::sort(works_.begin(), works_.end(), [&](const ExpansionWork& a, const ExpansionWork& b) {
+    return cost_of(a) > cost_of(b);
+  });
   size_t large = 0;
-  while (crew.threads > 1 && large < works_.size() &&
-         cost_of(works_[large]) * crew.threads * 8 > cost * (8 + (large == 0 ? 1 : 0))) {
+  while (team.threads > 1 && large < works_.size() &&
+         cost_of(works_[large]) * team.threads * 8 > cost * (8 + (large == 0 ? 1 : 0))) {
     cost -= cost_of(works_[large++]);
   }
-  if (large > 0) grow_families(crew, {works_.data(), large});
-  run(crew, works_.size() - large,
-      [&](size_t task, int worker) { grow_families({1, worker}, {&works_[large + task], 1}); });
+  if (large > 0) grow_expansions(team, {works_.data(), large});
+  run(team, works_.size() - large,
+      [&](size_t task, int worker) { grow_expansions({1, worker}, {&works_[large + task], 1}); });
 }
 
-void Engine::grow_families(Crew crew, std::span<FamilyWork> works) {
-  partition(crew, works);
-  choose_builds(crew, works);
-  fill_by_rows(crew, works);
+void Engine::grow_expansions(Team team, std::span<ExpansionWork> works) {
+  partition(team, works);
+  choose_builds(team, works);
+  fill_by_rows(team, works);
   if (job_.cluster) sum_over_workers(works);
   const size_t blocks = layout_.blocks.size();
   if (voting_) {
-    return run(crew, blocks, [&](size_t block, int worker) {
-      for (FamilyWork& work : works) search_block(work, static_cast<uint32_t>(block), worker);
+    return run(team, blocks, [&](size_t block, int worker) {
+      for (ExpansionWork& work : works) search_block(work, static_cast<uint32_t>(block), worker);
     });
   }
-  run(crew, works.size() * blocks, [&](size_t task, int worker) {
+  run(team, works.size() * blocks, [&](size_t task, int worker) {
     search_block(works[task / blocks], static_cast<uint32_t>(task % blocks), worker);
   });
 }
 
-void Engine::partition(Crew crew, std::span<FamilyWork> works) {
-  std::vector<Piece>& pieces = buffers_.workers[crew.worker].pieces;
+void Engine::partition(Team team, std::span<ExpansionWork> works) {
+  std::vector<Piece>& pieces = buffers_.workers[team.worker].pieces;
   pieces.clear();
   for_pages(sets_[0], [&](RowRange page) {
     const size_t first = pieces.size();
     for (uint32_t owner = 0; owner < works.size(); ++owner) {
-      const Family& family = *works[owner].family;
-      if (family.is_root) continue;
-      const Rows rows = within(buffers_.lanes[family.lane], family.rows, page);
+      const Expansion& expansion = *works[owner].expansion;
+      if (expansion.is_root) continue;
+      const Rows rows = within(buffers_.workspaces[expansion.workspace], expansion.rows, page);
       cut_into(rows, divide_up(rows.count, kPieceRows),
                [&](uint32_t begin, uint32_t end) { pieces.push_back({owner, begin, end}); });
     }
-    run(crew, pieces.size() - first, [&](size_t task, int /*worker*/) {
+    run(team, pieces.size() - first, [&](size_t task, int /*worker*/) {
       Piece& piece = pieces[first + task];
-      const Family& family = *works[piece.owner].family;
-      const Lane& lane = buffers_.lanes[family.lane];
-      piece.lefts =
-          mark(job_.simd, sets_[0].codes, family.rule, family.set.data(),
-               {lane.order + piece.begin, lane.order + piece.end}, lane.marked + piece.begin);
+      const Expansion& expansion = *works[piece.owner].expansion;
+      const Workspace& workspace = buffers_.workspaces[expansion.workspace];
+      piece.lefts = mark(job_.simd, sets_[0].codes, expansion.rule, expansion.set.data(),
+                         {workspace.order + piece.begin, workspace.order + piece.end},
+                         workspace.marked + piece.begin);
     });
   });
 
-  for (const FamilyWork& work : works) {
-    Family& family = *work.family;
-    family.children[0].rows = {family.rows.begin, family.is_root ? family.rows.count : 0};
+  for (const ExpansionWork& work : works) {
+    Expansion& expansion = *work.expansion;
+    expansion.children[0].rows = {expansion.rows.begin,
+                                  expansion.is_root ? expansion.rows.count : 0};
   }
   for (Piece& piece : pieces) {
-    uint32_t& lefts = works[piece.owner].family->children[0].rows.count;
+    uint32_t& lefts = works[piece.owner].expansion->children[0].rows.count;
     piece.lefts_before = std::exchange(lefts, lefts + piece.lefts);
   }
   Reduction counts(job_, Combine::add);
-  for (FamilyWork& work : works) {
-    const Family& family = *work.family;
-    work.all_lefts = family.is_root ? family.rows.all() : family.children[0].rows.count;
-    if (!family.is_root) counts.add(&work.all_lefts, 1);
+  for (ExpansionWork& work : works) {
+    const Expansion& expansion = *work.expansion;
+    work.all_lefts = expansion.is_root ? expansion.rows.all() : expansion.children[0].rows.count;
+    if (!expansion.is_root) counts.add(&work.all_lefts, 1);
   }
   counts.finish();
-  for (const FamilyWork& work : works) {
-    work.family->part(work.family->children[0].rows.count, static_cast<uint32_t>(work.all_lefts));
+  for (const ExpansionWork& work : works) {
+    work.expansion->part(work.expansion->children[0].rows.count,
+                         static_cast<uint32_t>(work.all_lefts));
   }
-  run(crew, pieces.size(), [&](size_t task, int /*worker*/) {
+  run(team, pieces.size(), [&](size_t task, int /*worker*/) {
     const Piece& piece = pieces[task];
-    const Family& family = *works[piece.owner].family;
-    const Lane& lane = buffers_.lanes[family.lane];
-    const uint32_t rights_before = piece.begin - family.rows.begin - piece.lefts_before;
-    scatter(job_.simd, {lane.marked + piece.begin, lane.marked + piece.end}, piece.lefts,
-            lane.order + family.rows.begin + piece.lefts_before,
-            lane.order + family.children[1].rows.begin + rights_before);
+    const Expansion& expansion = *works[piece.owner].expansion;
+    const Workspace& workspace = buffers_.workspaces[expansion.workspace];
+    const uint32_t rights_before = piece.begin - expansion.rows.begin - piece.lefts_before;
+    scatter(job_.simd, {workspace.marked + piece.begin, workspace.marked + piece.end}, piece.lefts,
+            workspace.order + expansion.rows.begin + piece.lefts_before,
+            workspace.order + expansion.children[1].rows.begin + rights_before);
   });
 }
 
-Histogram Engine::slot_cells(uint32_t slot, const Lane& lane, uint32_t rows) const {
+Histogram Engine::slot_cells(uint32_t slot, const Workspace& workspace, uint32_t rows) const {
   int64_t* first = buffers_.slots + slot * buffers_.slot_planes * layout_.cells;
-  const bool packed = lane.gradients.scale.narrow && rows <= kNarrowRows;
-  const bool counted = lane.rules.min_rows > 1 && lane.row_shift < 0;
+  const bool packed = workspace.gradients.scale.narrow && rows <= kNarrowRows;
+  const bool counted = workspace.rules.min_rows > 1 && workspace.row_shift < 0;
   return {first, packed ? nullptr : first + layout_.cells,
-          counted ? first + 2 * layout_.cells : nullptr, lane.row_shift};
+          counted ? first + 2 * layout_.cells : nullptr, workspace.row_shift};
 }
 
-void Engine::choose_builds(Crew crew, std::span<FamilyWork> works) {
+void Engine::choose_builds(Team team, std::span<ExpansionWork> works) {
   // Blocks are the better tasks, where there are enough of them to go round.
   const bool by_block = !job_.cluster && sets_[0].store->placement() != Placement::spilled &&
-                        (crew.threads == 1 || bins_.groups.size() >= size_t{4} * crew.threads);
-  for (FamilyWork& work : works) {
-    Family& family = *work.family;
-    const Lane& lane = buffers_.lanes[family.lane];
-    const int larger = family.children[1].rows.all() > family.children[0].rows.all() ? 1 : 0;
-    if (family.parent_held && !family.is_root && family.children[larger].search) {
+                        (team.threads == 1 || bins_.groups.size() >= size_t{4} * team.threads);
+  for (ExpansionWork& work : works) {
+    Expansion& expansion = *work.expansion;
+    const Workspace& workspace = buffers_.workspaces[expansion.workspace];
+    const int larger = expansion.children[1].rows.all() > expansion.children[0].rows.all() ? 1 : 0;
+    if (expansion.parent_held && !expansion.is_root && expansion.children[larger].search) {
       work.derived = larger;
-      work.parent = slot_cells(family.slots[0], lane, family.rows.all());
+      work.parent = slot_cells(expansion.slots[0], workspace, expansion.rows.all());
     }
-    for (int side = 0; side < (family.is_root ? 1 : 2); ++side) {
-      Child& child = family.children[side];
-      const uint32_t slot = family.slots[side == larger ? 0 : 1];
+    for (int side = 0; side < (expansion.is_root ? 1 : 2); ++side) {
+      Child& child = expansion.children[side];
+      const uint32_t slot = expansion.slots[side == larger ? 0 : 1];
       child.slot = child.search ? slot : kNoSlot;
       child.best = {};
       if (!child.search && work.derived < 0) continue;
-      work.builds[side] = {side == work.derived ? nullptr : &lane, child.rows,
-                           slot_cells(slot, lane, child.rows.all()), by_block};
+      work.builds[side] = {side == work.derived ? nullptr : &workspace, child.rows,
+                           slot_cells(slot, workspace, child.rows.all()), by_block};
     }
   }
 }
 
-void Engine::fill_by_rows(Crew crew, std::span<FamilyWork> works) {
+void Engine::fill_by_rows(Team team, std::span<ExpansionWork> works) {
   const auto groups = static_cast<uint32_t>(bins_.groups.size());
   const uint32_t parts = groups + (bins_.sparse_codes > 0 ? 1 : 0);
   const auto for_each_part = [&](const auto& visit) {
-    for (const FamilyWork& work : works) {
+    for (const ExpansionWork& work : works) {
       for (const Build& build : work.builds) {
-        if (build.lane == nullptr) continue;
+        if (build.workspace == nullptr) continue;
         for (uint32_t part = build.by_block ? groups : 0; part < parts; ++part) visit(build, part);
       }
     }
   };
-  std::vector<Fill>& fills = buffers_.workers[crew.worker].fills;
+  std::vector<Fill>& fills = buffers_.workers[team.worker].fills;
   fills.clear();
   uint64_t rows_to_add = 0;
   for_each_part([&](const Build& build, uint32_t part) {
@@ -167,37 +172,37 @@ void Engine::fill_by_rows(Crew crew, std::span<FamilyWork> works) {
     rows_to_add += build.rows.count;
   });
   if (fills.empty()) return;
-  run(crew, fills.size(), [&](size_t task, int /*worker*/) {
+  run(team, fills.size(), [&](size_t task, int /*worker*/) {
     const Part part = part_of(fills[task].part);
     fills[task].build->cells.from(part.first_cell).clear(part.cells);
   });
 
   // A shared run goes through a worker's own cells, so it must be long enough to pay for that.
   const uint64_t share =
-      rows_to_add / sets_[0].pages.size() / (crew.threads == 1 ? 1 : 4 * crew.threads);
+      rows_to_add / sets_[0].pages.size() / (team.threads == 1 ? 1 : 4 * team.threads);
   for_pages(sets_[0], [&](RowRange page) {
     fills.clear();
     for_each_part([&](const Build& build, uint32_t part) {
-      const Rows rows = within(*build.lane, build.rows, page);
+      const Rows rows = within(*build.workspace, build.rows, page);
       const uint64_t least = part < groups ? 1024 : 2 * bins_.sparse_codes / row_cost_;
       const uint64_t runs = divide_up<uint64_t>(
           rows.count, std::clamp<uint64_t>(std::max(share, least), 1, kNarrowRows));
       cut_into(rows, runs, [&](uint32_t begin, uint32_t end) {
-        fills.push_back({&build, part, begin, end, runs == 1 || crew.threads == 1});
+        fills.push_back({&build, part, begin, end, runs == 1 || team.threads == 1});
       });
     });
-    run(crew, fills.size(), [&](size_t task, int worker) { fill(fills[task], worker); });
+    run(team, fills.size(), [&](size_t task, int worker) { fill(fills[task], worker); });
   });
 }
 
 // Only the cells that a code can reach, in the columns that the tree may use, are sent.
-void Engine::sum_over_workers(std::span<const FamilyWork> works) const {
+void Engine::sum_over_workers(std::span<const ExpansionWork> works) const {
   Reduction sums(job_, Combine::add);
-  const auto add_plane = [&](const Lane& lane, int64_t* plane) {
+  const auto add_plane = [&](const Workspace& workspace, int64_t* plane) {
     if (plane == nullptr) return;
     for (size_t group = 0; group < bins_.groups.size(); ++group) {
       const Block& block = layout_.blocks[group];
-      const uint32_t wanted = lane.wanted_columns[group];
+      const uint32_t wanted = workspace.wanted_columns[group];
       for (size_t at = 0; at < block.features.size();) {
         const FeatureBins& first = bins_.features[block.features[at]];
         uint64_t cells = 1;
@@ -211,11 +216,11 @@ void Engine::sum_over_workers(std::span<const FamilyWork> works) const {
     }
     sums.add(plane + layout_.dense_cells, bins_.sparse_codes);
   };
-  for (const FamilyWork& work : works) {
+  for (const ExpansionWork& work : works) {
     for (const Build& build : work.builds) {
-      if (build.lane == nullptr) continue;
+      if (build.workspace == nullptr) continue;
       for (int64_t* plane : {build.cells.g, build.cells.h, build.cells.rows}) {
-        add_plane(*build.lane, plane);
+        add_plane(*build.workspace, plane);
       }
     }
   }
@@ -228,39 +233,39 @@ Engine::Part Engine::part_of(uint32_t part) const {
 }
 
 void Engine::fill(const Fill& fill, int worker) {
-  const Lane& lane = *fill.build->lane;
+  const Workspace& workspace = *fill.build->workspace;
   CellSource source{&sets_[0].codes.view};
   if (fill.part < bins_.groups.size()) {
     source = {source.bins, &bins_.groups[fill.part], layout_.blocks[fill.part].column_cells,
-              lane.wanted_columns[fill.part]};
+              workspace.wanted_columns[fill.part]};
     if (source.wanted_columns == 0) return;
   }
   const Part part = part_of(fill.part);
   const Histogram target = fill.build->cells.from(part.first_cell);
-  const bool narrow = lane.gradients.scale.narrow;
+  const bool narrow = workspace.gradients.scale.narrow;
   const bool direct = fill.alone && narrow == (target.h == nullptr);
   const Histogram& scratch = buffers_.workers[worker].cells;
   const Histogram own{scratch.g, narrow ? nullptr : scratch.h,
                       target.rows == nullptr ? nullptr : scratch.rows};
   for (uint32_t begin = fill.begin; begin < fill.end; begin += kNarrowRows) {
-    const std::span rows(lane.order + begin, std::min(kNarrowRows, fill.end - begin));
+    const std::span rows(workspace.order + begin, std::min(kNarrowRows, fill.end - begin));
     if (worker == 0 && begin > fill.begin) job_.interrupt.poll();
     if (!direct) own.clear(part.cells);
-    accumulate(job_.simd, source, lane.gradients, rows, direct ? target : own);
+    accumulate(job_.simd, source, workspace.gradients, rows, direct ? target : own);
     if (direct) continue;
     const std::lock_guard lock(lock_for(target.g));
     add_cells(job_.simd, target, own, part.cells);
   }
 }
 
-void Engine::search_block(FamilyWork& work, uint32_t index, int worker) {
-  Family& family = *work.family;
-  const Lane& lane = buffers_.lanes[family.lane];
+void Engine::search_block(ExpansionWork& work, uint32_t index, int worker) {
+  Expansion& expansion = *work.expansion;
+  const Workspace& workspace = buffers_.workspaces[expansion.workspace];
   const Block& block = layout_.blocks[index];
   const bool dense = index < bins_.groups.size();
-  if (dense && lane.wanted_columns[index] == 0) return;
+  if (dense && workspace.wanted_columns[index] == 0) return;
   for (const Build& build : work.builds) {
-    if (build.lane == nullptr || !build.by_block || !dense) continue;
+    if (build.workspace == nullptr || !build.by_block || !dense) continue;
     build.cells.from(block.first_cell).clear(block.cells);
     fill({&build, index, build.rows.begin, build.rows.begin + build.rows.count, true}, worker);
   }
@@ -269,8 +274,8 @@ void Engine::search_block(FamilyWork& work, uint32_t index, int worker) {
                    work.parent.from(block.first_cell),
                    work.builds[1 - work.derived].cells.from(block.first_cell), block.cells);
   }
-  for (int side = 0; side < (family.is_root ? 1 : 2); ++side) {
-    Child& child = family.children[side];
+  for (int side = 0; side < (expansion.is_root ? 1 : 2); ++side) {
+    Child& child = expansion.children[side];
     if (!child.search) continue;
     const BlockSearch search{job_.simd,
                              bins_,
@@ -278,7 +283,7 @@ void Engine::search_block(FamilyWork& work, uint32_t index, int worker) {
                              block,
                              work.builds[side].cells,
                              child,
-                             lane.rules,
+                             workspace.rules,
                              trends_,
                              buffers_.workers[worker].search};
     if (voting_) {

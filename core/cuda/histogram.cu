@@ -96,9 +96,9 @@ class GroupReader {
 
 // For a piece with few rows for its cells: a warp per row, and a thread per column.
 template <class Value>
-__device__ inline void add_directly(const TreeTables& tables, const Lane& lane, const BinView& page,
-                                    const Group& group, const uint32_t* rows, uint32_t count,
-                                    int64_t* slot) {
+__device__ inline void add_directly(const TreeTables& tables, const Workspace& workspace,
+                                    const BinView& page, const Group& group, const uint32_t* rows,
+                                    uint32_t count, int64_t* slot) {
   const uint32_t column = threadIdx.x % kWarp;
   if (column >= group.columns) return;
   for (uint32_t i = threadIdx.x / kWarp; i < count; i += blockDim.x / kWarp) {
@@ -107,7 +107,7 @@ __device__ inline void add_directly(const TreeTables& tables, const Lane& lane, 
     const uint8_t* cell = page.row_of(group, row) + column * group.cell_bytes;
     const uint32_t value = group.cell_bytes == 1 ? cell[0] : cell[0] | uint32_t{cell[1]} << 8;
     add_to_slot(tables, slot + (value * group.columns + column),
-                Value::of(lane, tables, row).sum());
+                Value::of(workspace, tables, row).sum());
   }
 }
 
@@ -136,16 +136,16 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
     }
   };
   const auto build_piece = [&](const BuildTask& build, const uint32_t* rows, uint32_t count) {
-    if (!build.lane.uses(tile)) return;
+    if (!build.workspace.uses(tile)) return;
     const auto slot = [&] { return build.cells + tables.tiles[tile].first_cell; };
     if (count < group.cell_values / 4 || group.cell_values > kMaxWindows * window) {
-      return add_directly<Value>(tables, build.lane, page, group, rows, count, slot());
+      return add_directly<Value>(tables, build.workspace, page, group, rows, count, slot());
     }
     for (uint32_t first = 0; first < (kAll ? 1 : group.cell_values); first += window) {
       shared.open();
-      for_each_warp_of_rows<Value>(tables, build.lane, page, rows, count, [&](const auto& warp) {
-        reader.template add<kAll>(shared, first, window, warp);
-      });
+      for_each_warp_of_rows<Value>(
+          tables, build.workspace, page, rows, count,
+          [&](const auto& warp) { reader.template add<kAll>(shared, first, window, warp); });
       __syncthreads();
       flush(slot(), first);
     }
@@ -182,7 +182,7 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
         }
       }
     };
-    for_each_warp_of_rows<Value>(tables, build.lane, page, rows, count, add_rows);
+    for_each_warp_of_rows<Value>(tables, build.workspace, page, rows, count, add_rows);
     if (near_codes == 0) return;
     __syncthreads();
     for (uint32_t code = threadIdx.x; code < near_codes; code += blockDim.x) {
@@ -216,7 +216,7 @@ __global__ void __launch_bounds__(kPrepareThreads)
   if (blockIdx.x > 0) {
     const BuildTask& build = builds.items[(blockIdx.x - 1) / tables.tile_count];
     const uint32_t tile = (blockIdx.x - 1) % tables.tile_count;
-    const uint32_t cells = build.lane.uses(tile) ? tables.tiles[tile].cells : 0;
+    const uint32_t cells = build.workspace.uses(tile) ? tables.tiles[tile].cells : 0;
     int64_t* slot = build.cells + tables.tiles[tile].first_cell;
     for (uint32_t plane = 0; plane < tables.planes; ++plane, slot += tables.plane_cells) {
       for (uint32_t i = threadIdx.x; i < cells; i += blockDim.x) slot[i] = 0;

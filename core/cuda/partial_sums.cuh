@@ -13,8 +13,8 @@ struct Narrow {
   static constexpr uint32_t kMaxRows = kNarrowRows;
   uint32_t packed;
 
-  __device__ static Narrow of(const Lane& lane, const TreeTables& tables, uint32_t row) {
-    return {lane.packed(tables, row)};
+  __device__ static Narrow of(const Workspace& workspace, const TreeTables& tables, uint32_t row) {
+    return {workspace.packed(tables, row)};
   }
   __device__ Sum sum() const { return unpack(packed); }
   __device__ void add_to(uint32_t* cell, uint32_t plane) const {
@@ -32,8 +32,8 @@ struct Wide {
   int64_t g;
   int64_t h;
 
-  __device__ static Wide of(const Lane& lane, const TreeTables& tables, uint32_t row) {
-    const Sum sum = lane.wide(tables, row);
+  __device__ static Wide of(const Workspace& workspace, const TreeTables& tables, uint32_t row) {
+    const Sum sum = workspace.wide(tables, row);
     return {sum.g, sum.h};
   }
   __device__ Sum sum() const { return {g, h, 1}; }
@@ -123,7 +123,7 @@ struct WarpRows {
 };
 
 template <class Value, class Visit>
-__device__ void for_each_warp_of_rows(const TreeTables& tables, const Lane& lane,
+__device__ void for_each_warp_of_rows(const TreeTables& tables, const Workspace& workspace,
                                       const BinView& page, const uint32_t* rows, uint32_t count,
                                       const Visit& visit) {
   uint32_t next = threadIdx.x < count ? rows[threadIdx.x] : kNoRow;
@@ -132,7 +132,8 @@ __device__ void for_each_warp_of_rows(const TreeTables& tables, const Lane& lane
     next = i + blockDim.x < count ? rows[i + blockDim.x] : kNoRow;
     const uint32_t present = __ballot_sync(kWholeWarp, row != kNoRow);
     if (present == 0) continue;
-    visit(WarpRows<Value>{row, row == kNoRow ? Value{} : Value::of(lane, tables, row), present});
+    visit(
+        WarpRows<Value>{row, row == kNoRow ? Value{} : Value::of(workspace, tables, row), present});
   }
 }
 

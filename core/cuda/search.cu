@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(kMaxRuns* kWarp)
   const SearchTask& task = tasks[blockIdx.x / tables.tile_count];
   const uint32_t tile_index = blockIdx.x % tables.tile_count;
   Split best;
-  if (task.build->lane.uses(tile_index)) {
+  if (task.build->workspace.uses(tile_index)) {
     const Tile& tile = tables.tiles[tile_index];
     const Node node(task, settings.rules);
     subtract_if_needed(tables, task, tile);
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(kMaxRuns* kWarp)
     vote_kernel(TreeTables tables, SplitRules rules, Tasks<SearchTask> tasks) {
   const Tile& tile = tables.tiles[blockIdx.x];
   for (const SearchTask* task = tasks.items; task < tasks.items + tasks.count; ++task) {
-    if (!task->build->lane.uses(blockIdx.x)) continue;
+    if (!task->build->workspace.uses(blockIdx.x)) continue;
     const Node node(*task, rules);
     const double own_score = fit_weight(node.total, node.rules, node.bounds).score;
     subtract_if_needed(tables, *task, tile);

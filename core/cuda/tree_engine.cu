@@ -19,7 +19,7 @@ GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
       settings_{input.rules, 1, arrays_.max_levels, arrays_.tile_bests},
       mail_(gpu_, arrays_),
       pages_(job, shape, input, arrays_.bins),
-      lanes_(shape.lanes) {
+      workspaces_(shape.workspaces) {
   for (const FeatureBins& feature : layout_.features) {
     settings_.max_codes = std::max(settings_.max_codes, feature.codes);
   }
@@ -53,18 +53,18 @@ void GpuTreeEngine::upload_tables(const EngineInput& input) {
   gpu_.zero(arrays_.votes, arrays_.vote_count * sizeof(double));
 }
 
-uint32_t* GpuTreeEngine::order(uint32_t lane, bool second) const {
-  return arrays_.orders + (2 * uint64_t{lane} + (second ? 1 : 0)) * layout_.rows;
+uint32_t* GpuTreeEngine::order(uint32_t workspace, bool second) const {
+  return arrays_.orders + (2 * uint64_t{workspace} + (second ? 1 : 0)) * layout_.rows;
 }
 
-bool GpuTreeEngine::in_second_order(uint32_t lane, Rows rows) const {
-  const uint64_t bit = lane * layout_.rows + rows.begin;
+bool GpuTreeEngine::in_second_order(uint32_t workspace, Rows rows) const {
+  const uint64_t bit = workspace * layout_.rows + rows.begin;
   return rows.count > 0 && (arrays_.order_bits[bit / 8] >> bit % 8 & 1) != 0;
 }
 
-void GpuTreeEngine::set_order(uint32_t lane, Rows rows, bool second) const {
-  if (in_second_order(lane, rows) == second || rows.count == 0) return;
-  const uint64_t bit = lane * layout_.rows + rows.begin;
+void GpuTreeEngine::set_order(uint32_t workspace, Rows rows, bool second) const {
+  if (in_second_order(workspace, rows) == second || rows.count == 0) return;
+  const uint64_t bit = workspace * layout_.rows + rows.begin;
   arrays_.order_bits[bit / 8] ^= 1U << bit % 8;
 }
 
@@ -90,14 +90,15 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
       std::ranges::any_of(starts, [](const TreeStart& start) { return !start.features.empty(); });
   const std::span active = mail_.add<uint8_t>(masked ? starts.size() * tiles : 0);
   uint64_t active_tiles = 0;
-  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
-    const TreeStart& start = starts[lane];
+  for (uint32_t workspace = 0; workspace < starts.size(); ++workspace) {
+    const TreeStart& start = starts[workspace];
     if (masked)
-      active_tiles += mark_active_tiles(start.features, active.subspan(lane * tiles, tiles));
-    lanes_[lane] = {start.gradients,    masked ? arrays_.active + lane * tiles : nullptr,
-                    GradientScale{},    start.sample_salt,
-                    start.sample_limit, start.rounding_salt};
-    tasks[lane] = {lanes_[lane], order(lane, false)};
+      active_tiles += mark_active_tiles(start.features, active.subspan(workspace * tiles, tiles));
+    workspaces_[workspace] = {
+        start.gradients,    masked ? arrays_.active + workspace * tiles : nullptr,
+        GradientScale{},    start.sample_salt,
+        start.sample_limit, start.rounding_salt};
+    tasks[workspace] = {workspaces_[workspace], order(workspace, false)};
   }
   active_share_ = active.empty() ? 1 : static_cast<double>(active_tiles) / active.size();
 
@@ -117,26 +118,26 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
   mail_.receive();
 
   Reduction sums(job_, Combine::add);
-  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
-    StartTask& task = tasks[lane];
-    roots[lane].rows = moved_to(task.sampled, kLeft);
+  for (uint32_t workspace = 0; workspace < starts.size(); ++workspace) {
+    StartTask& task = tasks[workspace];
+    roots[workspace].rows = moved_to(task.sampled, kLeft);
     sums.add(&task.sampled, 1);
     sums.add(&task.starved, 1);
     sums.add(&task.narrow_total, kSumCells);
     sums.add(&task.wide_total, kSumCells);
   }
   sums.finish();
-  for (uint32_t lane = 0; lane < starts.size(); ++lane) {
-    const StartTask& task = tasks[lane];
-    TreeRoot& root = roots[lane];
+  for (uint32_t workspace = 0; workspace < starts.size(); ++workspace) {
+    const StartTask& task = tasks[workspace];
+    TreeRoot& root = roots[workspace];
     root.range = std::bit_cast<GradientRange>(task.range);
     root.rows_elsewhere = moved_to(task.sampled, kLeft) - root.rows;
     root.scale = GradientScale(root.range, total_weight_);
     root.scale.choose_width({root.all_rows(), task.starved});
     root.total = root.scale.narrow ? task.narrow_total : task.wide_total;
     if (!tables_.counts_rows()) root.total.rows = 0;
-    lanes_[lane].scale = root.scale;
-    set_order(lane, {0, root.rows}, false);
+    workspaces_[workspace].scale = root.scale;
+    set_order(workspace, {0, root.rows}, false);
   }
 }
 
@@ -167,17 +168,18 @@ void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
   mail_.clear();
   const std::span walks = mail_.add<WalkTask>(trees.size());
   std::vector<const int64_t*> sums;
-  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
-    int64_t* own = mail_.add<int64_t>(2 * trees[lane].tree.nodes.size()).data();
+  for (uint32_t workspace = 0; workspace < trees.size(); ++workspace) {
+    int64_t* own = mail_.add<int64_t>(2 * trees[workspace].tree.nodes.size()).data();
     sums.push_back(own);
-    walks[lane] = {
-        .lane = lanes_[lane], .leaves = order(lane, false), .sums = mail_.on_device(own)};
+    walks[workspace] = {.workspace = workspaces_[workspace],
+                        .leaves = order(workspace, false),
+                        .sums = mail_.on_device(own)};
   }
   mail_.end_answer();
   uint32_t most_nodes = 0;
-  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
-    enclose_tree(layout_, trees[lane].tree, walks[lane]);
-    most_nodes = std::max(most_nodes, walks[lane].nodes);
+  for (uint32_t workspace = 0; workspace < trees.size(); ++workspace) {
+    enclose_tree(layout_, trees[workspace].tree, walks[workspace]);
+    most_nodes = std::max(most_nodes, walks[workspace].nodes);
   }
 
   mail_.send();
@@ -186,12 +188,12 @@ void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
   });
   mail_.receive();
 
-  for (uint32_t lane = 0; lane < trees.size(); ++lane) {
-    FinishedTree& tree = trees[lane];
-    tree.leaves = walks[lane].leaves;
+  for (uint32_t workspace = 0; workspace < trees.size(); ++workspace) {
+    FinishedTree& tree = trees[workspace];
+    tree.leaves = walks[workspace].leaves;
     tree.sums.resize(tree.tree.nodes.size());
     for (size_t node = 0; node < tree.sums.size(); ++node) {
-      tree.sums[node] = {sums[lane][2 * node], sums[lane][2 * node + 1]};
+      tree.sums[node] = {sums[workspace][2 * node], sums[workspace][2 * node + 1]};
     }
   }
 }

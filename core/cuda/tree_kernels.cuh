@@ -11,7 +11,7 @@ struct Tasks {
   uint32_t count = 0;
 };
 
-// Lists each lane's sampled rows, and finds their range.
+// Lists each workspace's sampled rows, and finds their range.
 void sample_rows(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows);
 // Finds their census and totals, given the range.
 void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
@@ -23,8 +23,9 @@ void partition(Gpu& gpu, Tasks<NodeTask> nodes, uint32_t tiles, const BinView& p
                const uint16_t* sets);
 
 // Adds to lefts[node] those of its rows that lie in the page and go left.
-void probe_nodes(Gpu& gpu, const TreeTables& tables, const Lane& lane, Tasks<NodeTask> nodes,
-                 uint32_t tiles, const BinView& page, const uint16_t* sets, Sum* lefts);
+void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
+                 Tasks<NodeTask> nodes, uint32_t tiles, const BinView& page, const uint16_t* sets,
+                 Sum* lefts);
 
 // Gives each build the rows that the last partition added, and on the first page clears its cells.
 void prepare_builds(Gpu& gpu, const TreeTables& tables, Tasks<BuildTask> builds, bool first_page);

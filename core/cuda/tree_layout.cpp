@@ -30,10 +30,11 @@ uint64_t mail(uint64_t count) {
 
 // The largest message of any operation.
 uint64_t mail_bytes(const EngineShape& shape, const TreeArrays& arrays) {
-  const uint64_t lanes = shape.lanes;
+  const uint64_t workspaces = shape.workspaces;
   const uint64_t batch = shape.batch;
   const uint64_t mask_words = divide_up<uint64_t>(shape.sets[0].layout->features.size(), 32);
-  const uint64_t begin = mail<StartTask>(lanes) + mail<uint8_t>(lanes * arrays.tile_count);
+  const uint64_t begin =
+      mail<StartTask>(workspaces) + mail<uint8_t>(workspaces * arrays.tile_count);
   const uint64_t expand =
       mail<NodeTask>(batch) + mail<BuildTask>(2 * batch) + mail<SearchTask>(2 * batch) +
       mail<uint16_t>(2 * batch * arrays.max_levels) + mail<uint16_t>(batch * arrays.max_levels) +
@@ -42,7 +43,7 @@ uint64_t mail_bytes(const EngineShape& shape, const TreeArrays& arrays) {
   const uint64_t tree = mail<int64_t>(2 * shape.max_nodes) + mail<Step>(shape.max_nodes) +
                         mail<FullRule>(full_rules ? shape.max_nodes / 2 : 0) +
                         mail<uint16_t>(shape.max_set_codes);
-  return std::max({begin, expand, mail<WalkTask>(lanes) + lanes * tree});
+  return std::max({begin, expand, mail<WalkTask>(workspaces) + workspaces * tree});
 }
 
 PageArrays take_page_arrays(Arena& arena, const EngineShape& shape) {
@@ -102,7 +103,7 @@ PageParts page_parts(const BinLayout& layout, uint64_t rows, uint64_t entries) {
 TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   const BinLayout& layout = *shape.sets[0].layout;
   const uint64_t features = layout.features.size();
-  const uint64_t lanes = shape.lanes;
+  const uint64_t workspaces = shape.workspaces;
   uint64_t evaluation_rows = 0;
   for (size_t set = 1; set < shape.sets.size(); ++set) {
     evaluation_rows = std::max(evaluation_rows, shape.sets[set].layout->rows);
@@ -114,8 +115,9 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   const uint64_t searches = 2 * uint64_t{shape.batch};
   arrays.mail_bytes = mail_bytes(shape, arrays);
   arrays.bins = take_page_arrays(arena, shape);
-  arrays.orders = arena.take<uint32_t>("row order", lanes * 2 * layout.rows);
-  arrays.order_bits = arena.take<uint8_t>(Space::host, "row order", lanes * layout.rows / 8 + 1);
+  arrays.orders = arena.take<uint32_t>("row order", workspaces * 2 * layout.rows);
+  arrays.order_bits =
+      arena.take<uint8_t>(Space::host, "row order", workspaces * layout.rows / 8 + 1);
   arrays.evaluation_leaves = arena.take<uint32_t>("leaves", evaluation_rows);
   arrays.slots =
       arena.take<int64_t>("histograms", arrays.plane_cells * arrays.planes * shape.slots);
@@ -129,7 +131,7 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   arrays.host_tiles = arena.take<Tile>(Space::host, "feature tables", tiles);
   arrays.members = arena.take<uint32_t>("feature tables", features);
   arrays.host_members = arena.take<uint32_t>(Space::host, "feature tables", features);
-  arrays.active = arena.take<uint8_t>("feature tables", lanes * tiles);
+  arrays.active = arena.take<uint8_t>("feature tables", workspaces * tiles);
   arrays.device_mail = arena.take<std::byte>("nodes", arrays.mail_bytes);
   arrays.pinned_mail = arena.take<std::byte>(Space::pinned, "nodes", arrays.mail_bytes);
   return arrays;

@@ -32,7 +32,8 @@ struct TreeArrays {
   uint64_t mail_bytes = 0;
 
   PageArrays bins;
-  uint32_t* orders = nullptr;  // [lane][2][row]: a partition moves a node's rows to the other one
+  uint32_t* orders =
+      nullptr;  // [workspace][2][row]: a partition moves a node's rows to the other one
   uint32_t* evaluation_leaves = nullptr;
   int64_t* slots = nullptr;
   Split* tile_bests = nullptr;  // [child][tile]
@@ -42,7 +43,7 @@ struct TreeArrays {
   int8_t* trends = nullptr;
   Tile* tiles = nullptr;
   uint32_t* members = nullptr;
-  uint8_t* active = nullptr;  // [lane][tile]
+  uint8_t* active = nullptr;  // [workspace][tile]
   std::byte* device_mail = nullptr;
 
   // On the host.
@@ -50,7 +51,7 @@ struct TreeArrays {
   Tile* host_tiles = nullptr;
   uint32_t* host_members = nullptr;
   uint64_t* host_first_votes = nullptr;
-  uint8_t* order_bits = nullptr;  // [lane][row]: which order holds the node that begins there
+  uint8_t* order_bits = nullptr;  // [workspace][row]: which order holds the node that begins there
 };
 
 TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape);

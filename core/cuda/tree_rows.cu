@@ -1,4 +1,4 @@
-// Kernels over a lane's rows: sampling, partitioning, probing and finding leaves.
+// Kernels over a workspace's rows: sampling, partitioning, probing and finding leaves.
 #include <bit>
 
 #include "cuda/tree_kernels.cuh"
@@ -75,7 +75,7 @@ struct RangeBits {
 __global__ void __launch_bounds__(kThreads)
     sample_kernel(TreeTables tables, StartTask* starts, uint32_t blocks, uint32_t rows) {
   StartTask& start = starts[blockIdx.x / blocks];
-  const Lane lane = start.lane;
+  const Workspace workspace = start.workspace;
   RangeBits range{};
   for (uint32_t first = blockIdx.x % blocks * kTileRows; first < rows;
        first += blocks * kTileRows) {
@@ -84,11 +84,11 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
     for (uint32_t k = 0; k < kEach; ++k) {
       mine.rows[k] = first + ThreadRows::position(k);
-      gradients[k] = lane.gradients[lesser(mine.rows[k], rows - 1)];
+      gradients[k] = workspace.gradients[lesser(mine.rows[k], rows - 1)];
     }
 #pragma unroll
     for (uint32_t k = 0; k < kEach; ++k) {
-      if (mine.rows[k] >= rows || !lane.samples(tables, mine.rows[k])) continue;
+      if (mine.rows[k] >= rows || !workspace.samples(tables, mine.rows[k])) continue;
       mine.lefts |= 1U << k;
       const auto [g, h] = gradients[k];
       const float weight = tables.weight(mine.rows[k]);
@@ -125,14 +125,15 @@ __global__ void __launch_bounds__(kThreads)
   StartTask& start = starts[blockIdx.x / blocks];
   const auto range = std::bit_cast<GradientRange>(start.range);
   if (!range.is_finite()) return;
-  Lane lane = start.lane;
-  lane.scale = GradientScale(range, total_weight);
+  Workspace workspace = start.workspace;
+  workspace.scale = GradientScale(range, total_weight);
   Totals totals;
   for (uint32_t row = blockIdx.x % blocks * kThreads + threadIdx.x; row < rows;
        row += blocks * kThreads) {
-    if (!lane.samples(tables, row)) continue;
-    const bool starves = lane.scale.starves(lane.gradients[row], tables.weight(row));
-    totals = totals + Totals{unpack(lane.packed(tables, row)), lane.wide(tables, row), starves};
+    if (!workspace.samples(tables, row)) continue;
+    const bool starves = workspace.scale.starves(workspace.gradients[row], tables.weight(row));
+    totals = totals +
+             Totals{unpack(workspace.packed(tables, row)), workspace.wide(tables, row), starves};
   }
   totals = block_reduce(totals);
   if (threadIdx.x != 0) return;
@@ -188,7 +189,7 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 __global__ void __launch_bounds__(kThreads)
-    probe_kernel(TreeTables tables, Lane lane, Tasks<NodeTask> nodes, BinView page,
+    probe_kernel(TreeTables tables, Workspace workspace, Tasks<NodeTask> nodes, BinView page,
                  const uint16_t* sets, Sum* lefts) {
   const NodeTile tile = tile_of_block(nodes);
   const ThreadRows mine = decide(nodes.items[tile.node], tile.first, page, sets);
@@ -197,7 +198,8 @@ __global__ void __launch_bounds__(kThreads)
   for (uint32_t k = 0; k < kEach; ++k) {
     if ((mine.lefts >> k & 1) == 0) continue;
     const uint32_t row = mine.rows[k];
-    sum = sum + (lane.scale.narrow ? unpack(lane.packed(tables, row)) : lane.wide(tables, row));
+    sum = sum + (workspace.scale.narrow ? unpack(workspace.packed(tables, row))
+                                        : workspace.wide(tables, row));
   }
   if (!tables.counts_rows()) sum.rows = 0;
   sum = block_reduce(sum);
@@ -233,10 +235,10 @@ __global__ void __launch_bounds__(kThreads)
        i += blocks * kThreads) {
     const auto row = static_cast<uint32_t>(page.first_row + i);
     const uint32_t leaf = leaf_of(walk, page, row);
-    const bool sat_out = walk.sums != nullptr && !walk.lane.samples(tables, row);
+    const bool sat_out = walk.sums != nullptr && !walk.workspace.samples(tables, row);
     walk.leaves[row] = sat_out ? leaf | kSatOut : leaf;
     if (walk.sums == nullptr || sat_out) continue;
-    const Sum sum = walk.lane.wide(tables, row);
+    const Sum sum = walk.workspace.wide(tables, row);
     add(2 * leaf, sum.g);
     add(2 * leaf + 1, sum.h);
   }
@@ -265,9 +267,10 @@ void partition(Gpu& gpu, Tasks<NodeTask> nodes, uint32_t tiles, const BinView& p
   launch(gpu, partition_kernel, {tiles, kThreads}, nodes, page, sets);
 }
 
-void probe_nodes(Gpu& gpu, const TreeTables& tables, const Lane& lane, Tasks<NodeTask> nodes,
-                 uint32_t tiles, const BinView& page, const uint16_t* sets, Sum* lefts) {
-  launch(gpu, probe_kernel, {tiles, kThreads}, tables, lane, nodes, page, sets, lefts);
+void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
+                 Tasks<NodeTask> nodes, uint32_t tiles, const BinView& page, const uint16_t* sets,
+                 Sum* lefts) {
+  launch(gpu, probe_kernel, {tiles, kThreads}, tables, workspace, nodes, page, sets, lefts);
 }
 
 void walk_trees(Gpu& gpu, const TreeTables& tables, Tasks<WalkTask> walks, uint32_t most_nodes,

@@ -45,7 +45,7 @@ struct TreeTables {
 };
 
 // One tree's gradients. They are rounded whenever they are read, which saves 4 to 16 bytes a row.
-struct Lane {
+struct Workspace {
   const Gradient* gradients = nullptr;
   const uint8_t* active = nullptr;  // per tile, whether the tree may use it; null: all
   GradientScale scale;
@@ -74,7 +74,7 @@ LB_SHARED uint32_t moved_to(Moved moved, uint32_t side) {
 }
 
 struct StartTask {
-  Lane lane;
+  Workspace workspace;
   uint32_t* order = nullptr;
 
   std::array<uint32_t, 4> range{};  // the bits of a GradientRange
@@ -121,7 +121,7 @@ struct NodeTask {
   Step step;
   FullRule rule;
   const uint32_t* rows = nullptr;
-  uint32_t* parted = nullptr;  // the same range of the lane's other row order
+  uint32_t* parted = nullptr;  // the same range of the workspace's other row order
   uint32_t count = 0;
   uint32_t tiles_through = 0;  // of kTileRows, in this node and those before it
 
@@ -132,7 +132,7 @@ enum Side : uint32_t { kLeft, kRight, kSmaller, kWhole };
 
 // A histogram to build. Its last four members describe the current page.
 struct BuildTask {
-  Lane lane;
+  Workspace workspace;
   int64_t* cells = nullptr;
   const NodeTask* node = nullptr;
   Side side = kWhole;  // the device turns kSmaller into left or right
@@ -163,12 +163,13 @@ struct SearchTask {
 
 // A tree to send rows down.
 struct WalkTask {
-  Lane lane;
+  Workspace workspace;
   const Step* steps = nullptr;
   const FullRule* rules = nullptr;
   const uint16_t* sets = nullptr;
   uint32_t* leaves = nullptr;
-  int64_t* sums = nullptr;  // g and h per node; null: the rows are only located, and `lane` unused
+  int64_t* sums =
+      nullptr;  // g and h per node; null: the rows are only located, and `workspace` unused
   uint32_t nodes = 0;
 };
 

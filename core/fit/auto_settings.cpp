@@ -52,33 +52,33 @@ bool may_mix(const Params& given) {
 
 }  // namespace
 
-Recipe recipe_for(const Params& given, const DataFacts& facts) {
+AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const uint64_t work = facts.rows * facts.task.outputs;
   // Large jobs learn faster, and those with a tree for each of many outputs faster still.
   const double rate = work < 100'000 ? 0.04 : facts.task.outputs > 4 ? 0.15 : 0.1;
-  Recipe recipe{.rate = rate,
-                .trial_rate = std::max(0.12, 2 * rate),
-                .most_trial_rounds = 1000,
-                .folds = work < 3'000    ? 5U
-                         : work < 30'000 ? 3U
-                                         : 1U,
-                .holdout_share = facts.rows < 1'000'000 ? 0.2 : 0.1};
-  if (given.is_given("learning_rate")) recipe.rate = given.learning_rate;
-  recipe.trial_rate = std::max(recipe.trial_rate, recipe.rate);
+  AutoSettings automatic{.rate = rate,
+                         .trial_rate = std::max(0.12, 2 * rate),
+                         .most_trial_rounds = 1000,
+                         .folds = work < 3'000    ? 5U
+                                  : work < 30'000 ? 3U
+                                                  : 1U,
+                         .holdout_share = facts.rows < 1'000'000 ? 0.2 : 0.1};
+  if (given.is_given("learning_rate")) automatic.rate = given.learning_rate;
+  automatic.trial_rate = std::max(automatic.trial_rate, automatic.rate);
   // DART's rounds cost more as they go on, and its rate does not trade against their number.
   if (given.booster == BoosterKind::dart) {
-    recipe.trial_rate = recipe.rate = given.is_given("learning_rate") ? recipe.rate : 0.2;
-    recipe.most_trial_rounds = 200;
+    automatic.trial_rate = automatic.rate = given.is_given("learning_rate") ? automatic.rate : 0.2;
+    automatic.most_trial_rounds = 200;
   }
-  if (given.has_time || given.booster == BoosterKind::dart) recipe.folds = 1;
-  if (facts.units < 5 || facts.rows <= facts.classes || recipe.rate == 0) recipe.folds = 0;
+  if (given.has_time || given.booster == BoosterKind::dart) automatic.folds = 1;
+  if (facts.units < 5 || facts.rows <= facts.classes || automatic.rate == 0) automatic.folds = 0;
 
   Settings usual = merge_settings(usual_settings(facts), column_sampling(given, facts));
-  usual.emplace_back("learning_rate", format_number(recipe.rate));
+  usual.emplace_back("learning_rate", format_number(automatic.rate));
   // A mix of trees guards against overfitting, which matters less as tables grow.
   if (may_mix(given) && work < 100'000) usual.emplace_back("grow_policy", "mixed");
-  recipe.settings = merge_settings(usual, given.given);
-  return recipe;
+  automatic.settings = merge_settings(usual, given.given);
+  return automatic;
 }
 
 }  // namespace leanboost

@@ -15,8 +15,8 @@ struct DataFacts {
   Task task;
 };
 
-struct Recipe {
-  Settings settings;  // the caller's over the recipe's own, at the final rate
+struct AutoSettings {
+  Settings settings;  // the caller's over the automatic ones, at the final rate
   double rate = 0;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;
@@ -25,6 +25,6 @@ struct Recipe {
   double holdout_share = 0;
 };
 
-Recipe recipe_for(const Params& given, const DataFacts& facts);
+AutoSettings auto_settings_for(const Params& given, const DataFacts& facts);
 
 }  // namespace leanboost

@@ -42,41 +42,42 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets, 
 }
 
 // Only the labels are read, which takes less memory than any run does.
-Recipe recipe_of(const Params& given, const TrainingInputs& inputs, const Interrupt& interrupt) {
+AutoSettings recipe_of(const Params& given, const TrainingInputs& inputs,
+                       const Interrupt& interrupt) {
   Job job{.interrupt = interrupt};
   if (given.memory_limit != 0) job.budget = std::make_shared<Budget>(Bytes{given.memory_limit});
   if (inputs.peers) job.cluster = std::make_shared<Cluster>(job, inputs.peers);
   if (const DatasetPtr* data = std::get_if<DatasetPtr>(&inputs.training)) {
-    return recipe_for(given,
-                      facts_of(job, given, (*data)->targets, (*data)->layout.features.size()));
+    return auto_settings_for(
+        given, facts_of(job, given, (*data)->targets, (*data)->layout.features.size()));
   }
   const RawData& raw = std::get<RawData>(inputs.training);
   check_size(raw.table->rows, raw.table->columns);
   try {
     const Targets targets = read_targets(job, raw, nullptr);
-    return recipe_for(given, facts_of(job, given, targets, raw.table->columns));
+    return auto_settings_for(given, facts_of(job, given, targets, raw.table->columns));
   } catch (const OutOfMemory& error) {
     throw shortage_in_reading(given, inputs, error);
   }
 }
 
 // Trials are judged by the objective's own metric.
-Settings trial_settings(const Recipe& recipe) {
-  Settings settings = recipe.settings;
+Settings trial_settings(const AutoSettings& automatic) {
+  Settings settings = automatic.settings;
   std::erase_if(settings, [](const auto& setting) {
     return setting.first == "eval_metric" || setting.first == "disable_default_eval_metric" ||
            setting.first == "early_stopping_rounds" || setting.first == "maximize";
   });
-  return merge_settings(settings, {{"learning_rate", format_number(recipe.trial_rate)}});
+  return merge_settings(settings, {{"learning_rate", format_number(automatic.trial_rate)}});
 }
 
 // The caller's own hold-out, if there is one, since its labels must reach no tree.
-std::vector<TrainingInputs> trial_inputs(const Recipe& recipe, TrainingInputs inputs) {
+std::vector<TrainingInputs> trial_inputs(const AutoSettings& automatic, TrainingInputs inputs) {
   inputs.evals.clear();
   if (inputs.holdout_fraction != 0 || !inputs.holdout_rows.empty()) return {inputs};
-  inputs.holdout_fraction = recipe.holdout_share;
-  std::vector<TrainingInputs> folds(recipe.folds, inputs);
-  for (uint32_t fold = 0; fold < recipe.folds; ++fold) folds[fold].holdout_part = fold;
+  inputs.holdout_fraction = automatic.holdout_share;
+  std::vector<TrainingInputs> folds(automatic.folds, inputs);
+  for (uint32_t fold = 0; fold < automatic.folds; ++fold) folds[fold].holdout_part = fold;
   return folds;
 }
 
@@ -99,12 +100,12 @@ std::vector<double> learning_curve(const Settings& settings, const TrainingInput
 
 // The rounds to the lowest point of the folds' mean curve, or 0 if no fold gives a score. A fold
 // that stopped sooner keeps its last loss.
-size_t best_rounds(const Recipe& recipe, const std::vector<TrainingInputs>& folds,
+size_t best_rounds(const AutoSettings& automatic, const std::vector<TrainingInputs>& folds,
                    const Interrupt& interrupt) {
   std::vector<double> sums;
   for (const TrainingInputs& fold : folds) {
     std::vector<double> curve =
-        learning_curve(trial_settings(recipe), fold, recipe.most_trial_rounds, interrupt);
+        learning_curve(trial_settings(automatic), fold, automatic.most_trial_rounds, interrupt);
     if (curve.empty()) continue;
     const size_t length = std::max(sums.size(), curve.size());
     sums.resize(length, sums.empty() ? 0 : double{sums.back()});
@@ -114,11 +115,12 @@ size_t best_rounds(const Recipe& recipe, const std::vector<TrainingInputs>& fold
   return sums.empty() ? 0 : std::min_element(sums.begin(), sums.end()) - sums.begin() + 1;
 }
 
-Plan plan_recipe(const Recipe& recipe, const TrainingInputs& inputs, const Interrupt& interrupt) {
-  const Plan last = plan(recipe.settings, inputs, nullptr, interrupt);
-  const std::vector<TrainingInputs> folds = trial_inputs(recipe, inputs);
+Plan plan_recipe(const AutoSettings& automatic, const TrainingInputs& inputs,
+                 const Interrupt& interrupt) {
+  const Plan last = plan(automatic.settings, inputs, nullptr, interrupt);
+  const std::vector<TrainingInputs> folds = trial_inputs(automatic, inputs);
   const Plan trial =
-      folds.empty() ? last : plan(trial_settings(recipe), folds[0], nullptr, interrupt);
+      folds.empty() ? last : plan(trial_settings(automatic), folds[0], nullptr, interrupt);
   const auto total = [](const Plan& plan) { return plan.peak.host + plan.peak.device; };
   Plan both = total(trial) > total(last) ? trial : last;
   both.fits = last.fits && trial.fits;
@@ -143,17 +145,17 @@ Choice choose_settings(const Settings& given, const TrainingInputs& inputs, cons
                        const Interrupt& interrupt) {
   const Params params = parse_params(given);
   if (!is_chosen_for(params, start)) return {given, kPlainRounds};
-  const Recipe recipe = recipe_of(params, inputs, interrupt);
+  const AutoSettings automatic = recipe_of(params, inputs, interrupt);
   // Workers would not all survey again when only some are short, so they find out as they run.
   if (!inputs.evals.empty() && !inputs.peers)
-    check_limits(params, plan_recipe(recipe, inputs, interrupt));
-  const size_t best = best_rounds(recipe, trial_inputs(recipe, inputs), interrupt);
-  if (best == 0) return {recipe.settings, kPlainRounds};
+    check_limits(params, plan_recipe(automatic, inputs, interrupt));
+  const size_t best = best_rounds(automatic, trial_inputs(automatic, inputs), interrupt);
+  if (best == 0) return {automatic.settings, kPlainRounds};
   // A lower rate takes more rounds in proportion, and more rows bear a few more again.
   const double more = params.early_stopping_rounds > 0 ? 4 : 1.15;
-  const double slower = recipe.rate > 0 ? recipe.trial_rate / recipe.rate : 1;
+  const double slower = automatic.rate > 0 ? automatic.trial_rate / automatic.rate : 1;
   const double rounds = more * slower * static_cast<double>(best) + params.early_stopping_rounds;
-  return {recipe.settings, static_cast<uint32_t>(std::ceil(std::min(rounds, kMostRounds)))};
+  return {automatic.settings, static_cast<uint32_t>(std::ceil(std::min(rounds, kMostRounds)))};
 }
 
 Plan plan_automatic(const Settings& given, const TrainingInputs& inputs, const ModelPtr& start,
@@ -177,7 +179,7 @@ Plan plan_automatic(const Settings& given, const DataShape& shape) {
       resolve_task(params, bound_targets(params, shape, shape.rows), shape.classes)};
   DataShape held_out = shape;
   held_out.holds_out = true;
-  return plan(recipe_for(params, facts).settings, held_out);
+  return plan(auto_settings_for(params, facts).settings, held_out);
 }
 
 }  // namespace leanboost

@@ -43,8 +43,8 @@ bool summarise(const std::vector<std::vector<Score>>& folds, uint32_t round, con
 
 }  // namespace
 
-// Where the run may stop early, the folds take turns in stretches of rounds. Going on from a model
-// gives the same bits as not stopping, so the stretches change nothing but the time.
+// Where the run may stop early, the folds take turns in blocks of rounds. Going on from a model
+// gives the same bits as not stopping, so the blocks change nothing but the time.
 CvResult cross_validate(const Settings& settings, const DatasetPtr& dataset,
                         const std::vector<Fold>& folds, uint32_t rounds, const CvHooks& hooks,
                         const Interrupt& interrupt) {
@@ -60,8 +60,8 @@ CvResult cross_validate(const Settings& settings, const DatasetPtr& dataset,
   uint32_t done = 0;
   for (bool stop = false; !stop; stop = stop || done == rounds) {
     const uint32_t begin = done;
-    const uint32_t stretch = std::max({16U, params.early_stopping_rounds, done / 2});
-    const uint32_t end = may_stop && stretch < rounds - begin ? begin + stretch : rounds;
+    const uint32_t block = std::max({16U, params.early_stopping_rounds, done / 2});
+    const uint32_t end = may_stop && block < rounds - begin ? begin + block : rounds;
     std::vector<std::vector<std::vector<Score>>> scores;  // by round, then fold
     for (size_t fold = 0; fold < folds.size(); ++fold) {
       Booster booster(fold_settings,

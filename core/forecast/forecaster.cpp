@@ -91,15 +91,15 @@ class Run {
   void test_from(int64_t origin, FunctionRef<void(const Panel&, size_t, const Point&)> visit) {
     const ModelPtr model = train(origin);
     const Panel all = panel();
-    const Outlook outlook(job, setup, all, origin);
-    const Array<double> ahead = outlook.roll_forward(job, *model);
+    const RecentHistory recent(job, setup, all, origin);
+    const Array<double> ahead = recent.roll_forward(job, *model);
     for (size_t series = 0; series < all.series(); ++series) {
       const size_t known = all.known(series, origin);
       const auto seen = all.target.values.subspan(all.begin[series], known);
       if (std::ranges::all_of(seen, [](double value) { return is_missing(value); })) continue;
       for (size_t step = 0; step < setup.h && known + step < all.length(series); ++step) {
         visit(all, all.begin[series] + known + step,
-              {step, ahead[step * all.series() + series], outlook.scales[series].spread});
+              {step, ahead[step * all.series() + series], recent.scales[series].spread});
       }
     }
   }
@@ -143,44 +143,44 @@ Fitted fit(const Options& options, const Frames& frames, const Interrupt& interr
   Run run(options, frames, interrupt);
   const Intervals intervals = run.calibrate(kEndOfTime);
   Fitted fitted{run.train(kEndOfTime)};
-  const Outlook outlook = [&] {
+  const RecentHistory recent = [&] {
     const Panel panel = run.panel();
     for (const uint32_t first : panel.begin.first(panel.series())) {
       fitted.rows.push_back(panel.rows[first]);
     }
-    return Outlook(run.job, run.setup, panel, kEndOfTime);
+    return RecentHistory(run.job, run.setup, panel, kEndOfTime);
   }();
-  fitted.state = save_state(outlook, intervals);
+  fitted.state = save_state(recent, intervals);
   return fitted;
 }
 
 Forecast predict(const Model& model, std::string_view state, const Table* future, bool dated,
                  const Settings& settings, const Interrupt& interrupt) {
   Job job = open_host_job(parse_params(settings), interrupt);
-  Outlook outlook;
+  RecentHistory recent;
   Intervals intervals;
-  load_state(job, state, outlook, intervals);
+  load_state(job, state, recent, intervals);
   if (model.outputs() != 1) throw InvalidArgument("this is not the forecaster's model");
-  if (outlook.future.empty() != (future == nullptr)) {
+  if (recent.future.empty() != (future == nullptr)) {
     throw InvalidArgument(future == nullptr
                               ? "the forecaster has future_features, so it needs future_df"
                               : "future_df is given, but the forecaster has no future_features");
   }
-  if (future != nullptr && dated != outlook.clock.dated()) {
+  if (future != nullptr && dated != recent.clock.dated()) {
     throw InvalidArgument(concat("the times in future_df must be ",
                                  dated ? "whole numbers" : "dates or times", ", as in df"));
   }
-  if (future != nullptr) outlook.read_future(job, *future);
-  const Array<double> ahead = outlook.roll_forward(job, model);
+  if (future != nullptr) recent.read_future(job, *future);
+  const Array<double> ahead = recent.roll_forward(job, model);
   Forecast result{.values = no_values(intervals.quantiles)};
   result.times.reserve(ahead.size());
   for (std::vector<double>& column : result.values.columns) column.reserve(ahead.size());
-  for (size_t series = 0; series < outlook.series(); ++series) {
-    for (uint32_t step = 0; step < outlook.h; ++step) {
-      const int64_t time = outlook.clock.advance(outlook.last_times[series], step + 1);
-      result.times.push_back(outlook.clock.to_number(time));
+  for (size_t series = 0; series < recent.series(); ++series) {
+    for (uint32_t step = 0; step < recent.h; ++step) {
+      const int64_t time = recent.clock.advance(recent.last_times[series], step + 1);
+      result.times.push_back(recent.clock.to_number(time));
       append(result.values,
-             {step, ahead[step * outlook.series() + series], outlook.scales[series].spread},
+             {step, ahead[step * recent.series() + series], recent.scales[series].spread},
              intervals);
     }
   }
@@ -220,7 +220,7 @@ Plan plan(const Options& options, const Frames& frames, const Interrupt& interru
   }();
   {
     const Panel panel = run.panel();
-    const Outlook outlook(run.job, run.setup, panel, kEndOfTime);
+    const RecentHistory recent(run.job, run.setup, panel, kEndOfTime);
     // The forecasts and dates, and a little for prediction, which works in what room there is.
     const uint64_t features = options.input_size * (1 + options.past.size()) +
                               options.future.size() + options.statics.size();

@@ -7,7 +7,7 @@
 
 namespace leanboost::forecast {
 
-Outlook::Outlook(Job& job, const Setup& setup, const Panel& panel, int64_t origin)
+RecentHistory::RecentHistory(Job& job, const Setup& setup, const Panel& panel, int64_t origin)
     : h(setup.h),
       input_size(setup.input_size),
       id(setup.id),
@@ -49,7 +49,7 @@ Outlook::Outlook(Job& job, const Setup& setup, const Panel& panel, int64_t origi
   }
 }
 
-void Outlook::read_future(Job& job, const Table& table) {
+void RecentHistory::read_future(Job& job, const Table& table) {
   constexpr size_t kNone = SIZE_MAX;
   const NamedTable from{table, "future_df"};
   const Array<double> owners = match_ids(job, from, id, *ids);
@@ -85,7 +85,7 @@ void Outlook::read_future(Job& job, const Table& table) {
   }
 }
 
-Array<double> Outlook::roll_forward(Job& job, const Model& model) const {
+Array<double> RecentHistory::roll_forward(Job& job, const Model& model) const {
   const size_t count = series();
   Array<double> ahead(job, h * count);
   const Array<double> dates(job, calendar.size() * count);

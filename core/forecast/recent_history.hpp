@@ -5,10 +5,10 @@
 
 namespace leanboost::forecast {
 
-struct Outlook {
-  Outlook() = default;
+struct RecentHistory {
+  RecentHistory() = default;
   // Of the panel's values after the origin, takes only the known-future features'.
-  Outlook(Job& job, const Setup& setup, const Panel& panel, int64_t origin);
+  RecentHistory(Job& job, const Setup& setup, const Panel& panel, int64_t origin);
 
   [[nodiscard]] size_t series() const { return ids->all.size(); }
   // Takes the known-future features from a frame, which must have a row for every step.
@@ -38,8 +38,8 @@ struct Intervals {
 };
 
 // The known-future features are saved without their values.
-std::string save_state(const Outlook& outlook, const Intervals& intervals);
+std::string save_state(const RecentHistory& recent, const Intervals& intervals);
 // Throws FormatError for bytes that save_state did not write.
-void load_state(Job& job, std::string_view state, Outlook& outlook, Intervals& intervals);
+void load_state(Job& job, std::string_view state, RecentHistory& recent, Intervals& intervals);
 
 }  // namespace leanboost::forecast

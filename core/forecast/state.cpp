@@ -1,4 +1,4 @@
-// An Outlook and its Intervals as bytes: a tag, the fields in order, and a checksum.
+// A RecentHistory and its Intervals as bytes: a tag, the fields in order, and a checksum.
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -57,62 +57,62 @@ struct StateReader {
 
 }  // namespace
 
-std::string save_state(const Outlook& outlook, const Intervals& intervals) {
+std::string save_state(const RecentHistory& recent, const Intervals& intervals) {
   ByteWriter out{std::string(kTag)};
-  out.put(outlook.h);
-  out.put(outlook.input_size);
-  out.put(outlook.id);
-  out.put(outlook.time);
-  out.put(static_cast<uint8_t>(outlook.clock.unit));
-  out.put(outlook.clock.step);
-  out.put_count(outlook.calendar.size());
-  for (const Calendar field : outlook.calendar) out.put(static_cast<uint8_t>(field));
-  out.put(outlook.ids->all);
-  for (size_t series = 0; series < outlook.series(); ++series) {
-    const Scale& scale = outlook.scales[series];
-    out.put(outlook.last_times[series]);
+  out.put(recent.h);
+  out.put(recent.input_size);
+  out.put(recent.id);
+  out.put(recent.time);
+  out.put(static_cast<uint8_t>(recent.clock.unit));
+  out.put(recent.clock.step);
+  out.put_count(recent.calendar.size());
+  for (const Calendar field : recent.calendar) out.put(static_cast<uint8_t>(field));
+  out.put(recent.ids->all);
+  for (size_t series = 0; series < recent.series(); ++series) {
+    const Scale& scale = recent.scales[series];
+    out.put(recent.last_times[series]);
     for (const double value : {scale.centre, scale.divisor, scale.spread}) out.put(value);
   }
-  put_variable(out, outlook.target);
-  for (const auto* kind : {&outlook.past, &outlook.statics}) {
+  put_variable(out, recent.target);
+  for (const auto* kind : {&recent.past, &recent.statics}) {
     out.put_count(kind->size());
     for (const Variable& variable : *kind) put_variable(out, variable);
   }
-  out.put_count(outlook.future.size());
-  for (const Variable& variable : outlook.future) put_variable(out, {variable.name});
+  out.put_count(recent.future.size());
+  for (const Variable& variable : recent.future) put_variable(out, {variable.name});
   out.put(intervals.quantiles);
   out.put(intervals.offsets);
   out.put(crc32_of(out.bytes));
   return std::move(out.bytes);
 }
 
-void load_state(Job& job, std::string_view state, Outlook& outlook, Intervals& intervals) {
+void load_state(Job& job, std::string_view state, RecentHistory& recent, Intervals& intervals) {
   require(state.starts_with(kTag) && state.size() >= kTag.size() + 4);
   const std::string_view body = state.substr(0, state.size() - 4);
   require(ByteReader(state.substr(body.size())).get<uint32_t>() == crc32_of(body));
   StateReader reader{job, ByteReader(body.substr(kTag.size()))};
   ByteReader& in = reader.in;
-  const uint32_t h = outlook.h = in.get<uint32_t>();
-  const uint32_t width = outlook.input_size = in.get<uint32_t>();
+  const uint32_t h = recent.h = in.get<uint32_t>();
+  const uint32_t width = recent.input_size = in.get<uint32_t>();
   require(std::min(h, width) >= 1 && std::max(h, width) <= kMaxSteps);
-  outlook.id = in.get<std::string>();
-  outlook.time = in.get<std::string>();
-  outlook.clock = {reader.choice(Unit::month_end), in.get<int64_t>()};
-  outlook.calendar.resize(in.get_count(1));
-  for (Calendar& field : outlook.calendar) field = reader.choice(Calendar::year);
-  outlook.ids = reader.labels();
-  const size_t count = outlook.series();
-  outlook.last_times = {job, count};
-  outlook.scales = {job, count};
+  recent.id = in.get<std::string>();
+  recent.time = in.get<std::string>();
+  recent.clock = {reader.choice(Unit::month_end), in.get<int64_t>()};
+  recent.calendar.resize(in.get_count(1));
+  for (Calendar& field : recent.calendar) field = reader.choice(Calendar::year);
+  recent.ids = reader.labels();
+  const size_t count = recent.series();
+  recent.last_times = {job, count};
+  recent.scales = {job, count};
   for (size_t series = 0; series < count; ++series) {
-    Scale& scale = outlook.scales[series];
-    outlook.last_times[series] = in.get<int64_t>();
+    Scale& scale = recent.scales[series];
+    recent.last_times[series] = in.get<int64_t>();
     for (double* value : {&scale.centre, &scale.divisor, &scale.spread}) *value = in.get<double>();
   }
-  outlook.target = reader.variable(width * count);
-  outlook.past = reader.variables((width + h - 1) * count);
-  outlook.statics = reader.variables(count);
-  outlook.future = reader.variables(0);
+  recent.target = reader.variable(width * count);
+  recent.past = reader.variables((width + h - 1) * count);
+  recent.statics = reader.variables(count);
+  recent.future = reader.variables(0);
   intervals = {in.get_list<double>(), in.get_list<double>()};
   require(in.done() && count > 0 && intervals.offsets.size() == h * intervals.quantiles.size());
 }

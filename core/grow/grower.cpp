@@ -51,35 +51,36 @@ Grower::Grower(const Job& job, TreeEngine& engine, const Params& params, const D
 
 std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
                                     std::span<const Gradient* const> gradients) {
-  const auto lanes = static_cast<uint32_t>(gradients.size());
+  const auto workspaces = static_cast<uint32_t>(gradients.size());
   slots_.clear();
-  saplings_.clear();
+  growing_.clear();
   const TreeStyle style = style_of(params_, round);
   std::vector<TreeStart> starts;
-  for (uint32_t lane = 0; lane < lanes; ++lane) {
-    const uint64_t key = hash_of(params_.seed, round, first_tree + lane);
-    Sapling& sapling = saplings_.emplace_back(params_, data_, constraints_, key, style.max_depth);
-    starts.push_back({gradients[lane], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
+  for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
+    const uint64_t key = hash_of(params_.seed, round, first_tree + workspace);
+    GrowingTree& growing =
+        growing_.emplace_back(params_, data_, constraints_, key, style.max_depth);
+    starts.push_back({gradients[workspace], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
                       static_cast<uint32_t>(params_.subsample * UINT32_MAX),
                       static_cast<uint32_t>(hash_of(key, Draw::rounding)),
-                      sapling.sampler().tree_mask(), style.symmetric, style.random_thresholds});
+                      growing.sampler().tree_mask(), style.symmetric, style.random_thresholds});
   }
-  std::vector<TreeRoot> roots(lanes);
+  std::vector<TreeRoot> roots(workspaces);
   engine_.begin(starts, roots);
-  for (uint32_t lane = 0; lane < lanes; ++lane) {
-    if (!roots[lane].range.is_finite()) {
+  for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
+    if (!roots[workspace].range.is_finite()) {
       throw InvalidArgument(concat("the gradients of round ", round + 1, " pass 3.4e38: scale the ",
                                    "labels or weights down, or lower learning_rate"));
     }
-    saplings_[lane].plant(lane, roots[lane], split_rules(params_), options_.bounds);
+    growing_[workspace].start(workspace, roots[workspace], split_rules(params_), options_.bounds);
   }
 
   if (style.symmetric) {
     grow_symmetric();
   } else {
     std::vector<Request> requests;
-    for (Sapling& sapling : saplings_) {
-      if (sapling.may_split(sapling[0])) requests.push_back({&sapling[0], false});
+    for (GrowingTree& growing : growing_) {
+      if (growing.may_split(growing[0])) requests.push_back({&growing[0], false});
     }
     expand(requests);
     // A leaf limit that the depth limit already keeps leaves the order of splits without effect.
@@ -88,30 +89,31 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     params_.max_leaves > 0 && binds ? grow_in_turn() : grow_every_split();
   }
 
-  std::vector<FinishedTree> finished(lanes);
-  for (uint32_t lane = 0; lane < lanes; ++lane) saplings_[lane].close(finished[lane]);
+  std::vector<FinishedTree> finished(workspaces);
+  for (uint32_t workspace = 0; workspace < workspaces; ++workspace)
+    growing_[workspace].close(finished[workspace]);
   engine_.finish(finished);
   Reduction sums(job_, Combine::add);
   for (FinishedTree& tree : finished) sums.add(tree.sums.data(), kSumCells * tree.sums.size());
   sums.finish();
   std::vector<GrownTree> grown;
-  for (uint32_t lane = 0; lane < lanes; ++lane) {
-    grown.push_back(saplings_[lane].harvest(finished[lane]));
+  for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
+    grown.push_back(growing_[workspace].finish(finished[workspace]));
   }
   return grown;
 }
 
-bool Grower::sprout(Bud& bud) {
-  Sapling& sapling = saplings_[bud.lane];
-  sapling.make_children(bud);
+bool Grower::open_children(GrowingNode& node) {
+  GrowingTree& growing = growing_[node.workspace];
+  growing.make_children(node);
   const bool goes_on =
-      sapling.may_split(sapling[bud.left]) || sapling.may_split(sapling[bud.left + 1]);
-  if (!goes_on) release(bud);
+      growing.may_split(growing[node.left]) || growing.may_split(growing[node.left + 1]);
+  if (!goes_on) release(node);
   return goes_on;
 }
 
-void Grower::release(Bud& bud) {
-  if (const uint32_t slot = slots_.claim(&bud.slot); slot != kNoSlot) slots_.free(slot);
+void Grower::release(GrowingNode& node) {
+  if (const uint32_t slot = slots_.claim(&node.slot); slot != kNoSlot) slots_.free(slot);
 }
 
 void Grower::expand(std::span<const Request> requests,
@@ -124,52 +126,54 @@ void Grower::expand(std::span<const Request> requests,
 
 void Grower::expand_batch(std::span<const Request> requests,
                           const std::vector<uint32_t>* level_features) {
-  const auto child_of = [this](const Request& request, uint32_t side) -> Bud& {
-    return request.split ? saplings_[request.bud->lane][request.bud->left + side] : *request.bud;
+  const auto child_of = [this](const Request& request, uint32_t side) -> GrowingNode& {
+    return request.split ? growing_[request.node->workspace][request.node->left + side]
+                         : *request.node;
   };
-  families_.clear();
+  expansions_.clear();
   size_t slots_wanted = 0;
   for (const Request& request : requests) {
-    Bud& bud = *request.bud;
-    Family& family = families_.emplace_back(Family{bud.lane, bud.rows, !request.split});
-    family.slots[0] = slots_.claim(&bud.slot);
-    family.parent_held = request.split && family.slots[0] != kNoSlot;
-    slots_wanted += (family.slots[0] == kNoSlot ? 1 : 0) + (request.split ? 1 : 0);
-    if (request.split) std::tie(family.rule, family.set) = std::tie(bud.rule, bud.set);
+    GrowingNode& node = *request.node;
+    Expansion& expansion =
+        expansions_.emplace_back(Expansion{node.workspace, node.rows, !request.split});
+    expansion.slots[0] = slots_.claim(&node.slot);
+    expansion.parent_held = request.split && expansion.slots[0] != kNoSlot;
+    slots_wanted += (expansion.slots[0] == kNoSlot ? 1 : 0) + (request.split ? 1 : 0);
+    if (request.split) std::tie(expansion.rule, expansion.set) = std::tie(node.rule, node.set);
     for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
-      const Bud& child = child_of(request, side);
-      const bool search = saplings_[bud.lane].may_split(child);
-      std::vector<uint32_t>& mask = masks_[2 * (families_.size() - 1) + side];
-      if (search && level_features == nullptr) mask = saplings_[bud.lane].features_for(child);
-      family.children[side] = {child.total, child.bounds,
-                               level_features == nullptr ? mask : *level_features, search};
+      const GrowingNode& child = child_of(request, side);
+      const bool search = growing_[node.workspace].may_split(child);
+      std::vector<uint32_t>& mask = masks_[2 * (expansions_.size() - 1) + side];
+      if (search && level_features == nullptr) mask = growing_[node.workspace].features_for(child);
+      expansion.children[side] = {child.total, child.bounds,
+                                  level_features == nullptr ? mask : *level_features, search};
     }
   }
   slots_.make_room(slots_wanted);
-  for (Family& family : families_) {
-    if (family.slots[0] == kNoSlot) family.slots[0] = slots_.take();
-    if (!family.is_root) family.slots[1] = slots_.take();
+  for (Expansion& expansion : expansions_) {
+    if (expansion.slots[0] == kNoSlot) expansion.slots[0] = slots_.take();
+    if (!expansion.is_root) expansion.slots[1] = slots_.take();
   }
 
-  engine_.expand(families_);
+  engine_.expand(expansions_);
 
   for (size_t index = 0; index < requests.size(); ++index) {
     const Request& request = requests[index];
-    Family& family = families_[index];
-    request.bud->partitioned = request.split;
+    Expansion& expansion = expansions_[index];
+    request.node->partitioned = request.split;
     for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
-      Bud& bud = child_of(request, side);
-      Child& child = family.children[side];
-      bud.rows = child.rows;
+      GrowingNode& node = child_of(request, side);
+      Child& child = expansion.children[side];
+      node.rows = child.rows;
       if (!child.search) continue;
       if (level_features == nullptr) {
-        saplings_[bud.lane].propose(bud, child.best, std::move(child.levels));
-        if (!bud.splittable) continue;
+        growing_[node.workspace].propose(node, child.best, std::move(child.levels));
+        if (!node.splittable) continue;
       }
-      slots_.park(child.slot, &bud.slot, bud.rows.all());
-      std::replace(family.slots.begin(), family.slots.end(), child.slot, kNoSlot);
+      slots_.park(child.slot, &node.slot, node.rows.all());
+      std::replace(expansion.slots.begin(), expansion.slots.end(), child.slot, kNoSlot);
     }
-    for (const uint32_t slot : family.slots) {
+    for (const uint32_t slot : expansion.slots) {
       if (slot != kNoSlot) slots_.free(slot);
     }
   }

@@ -27,7 +27,7 @@ class Grower {
   Grower(const Job& job, TreeEngine& engine, const Params& params, const Dataset& data,
          const Constraints& constraints, GrowerOptions options);
 
-  // Grows a tree from each array of gradients, one to a lane. They are the round's trees from
+  // Grows a tree from each array of gradients, one to a workspace. They are the round's trees from
   // `first_tree` on. Throws InvalidArgument if a gradient is not finite.
   std::vector<GrownTree> grow(uint32_t round, uint32_t first_tree,
                               std::span<const Gradient* const> gradients);
@@ -35,7 +35,7 @@ class Grower {
  private:
   // A node to search as it is, or else to split, with its children to search.
   struct Request {
-    Bud* bud;
+    GrowingNode* node;
     bool split;
   };
 
@@ -44,12 +44,12 @@ class Grower {
   void grow_symmetric();
 
   // Makes the node's children, and says whether either is worth searching.
-  bool sprout(Bud& bud);
+  bool open_children(GrowingNode& node);
   // Runs the requests through the engine, a batch at a time. In a symmetric tree the nodes vote,
   // among `level_features`; otherwise each gets its best split.
   void expand(std::span<const Request> requests, const std::vector<uint32_t>* level_features = {});
   void expand_batch(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
-  void release(Bud& bud);
+  void release(GrowingNode& node);
 
   const Job& job_;
   TreeEngine& engine_;
@@ -58,9 +58,9 @@ class Grower {
   const Constraints& constraints_;
   GrowerOptions options_;
   SlotPool slots_;
-  std::deque<Sapling> saplings_;  // by lane
-  std::vector<Family> families_;
-  std::vector<std::vector<uint32_t>> masks_;  // by family and child
+  std::deque<GrowingTree> growing_;  // by workspace
+  std::vector<Expansion> expansions_;
+  std::vector<std::vector<uint32_t>> masks_;  // by expansion and child
 };
 
 }  // namespace leanboost

@@ -10,8 +10,8 @@
 
 namespace leanboost {
 
-struct Bud {
-  uint32_t lane = 0;
+struct GrowingNode {
+  uint32_t workspace = 0;
   uint32_t index = 0;
   uint32_t parent = 0;
   uint32_t left = 0;  // 0 until its children are made; the right child is left + 1
@@ -39,26 +39,26 @@ struct GrownTree {
   const uint32_t* leaves = nullptr;
 };
 
-class Sapling {
+class GrowingTree {
  public:
-  Sapling(const Params& params, const Dataset& data, const Constraints& constraints, uint64_t key,
-          uint32_t max_depth);
+  GrowingTree(const Params& params, const Dataset& data, const Constraints& constraints,
+              uint64_t key, uint32_t max_depth);
 
-  void plant(uint32_t lane, const TreeRoot& root, const SplitRules& rules, Bounds bounds);
-  Bud& operator[](uint32_t index) { return buds_[index]; }
+  void start(uint32_t workspace, const TreeRoot& root, const SplitRules& rules, Bounds bounds);
+  GrowingNode& operator[](uint32_t index) { return nodes_[index]; }
   FeatureSampler& sampler() { return sampler_; }
 
   // Whether any split of this node could be allowed.
-  [[nodiscard]] bool may_split(const Bud& bud) const;
-  [[nodiscard]] std::vector<uint32_t> features_for(const Bud& bud);
+  [[nodiscard]] bool may_split(const GrowingNode& node) const;
+  [[nodiscard]] std::vector<uint32_t> features_for(const GrowingNode& node);
   // Makes `split` the node's own, if it is allowed and gains enough. Where the node has no missing
   // values, they are pointed at the heavier child.
-  void propose(Bud& bud, const Split& split, std::vector<uint16_t> levels) const;
-  void make_children(Bud& bud);
+  void propose(GrowingNode& node, const Split& split, std::vector<uint16_t> levels) const;
+  void make_children(GrowingNode& node);
 
   // Numbers the committed nodes breadth first, and describes them to the engine.
   void close(FinishedTree& finished);
-  [[nodiscard]] GrownTree harvest(const FinishedTree& finished) const;
+  [[nodiscard]] GrownTree finish(const FinishedTree& finished) const;
 
  private:
   const Params& params_;
@@ -68,8 +68,8 @@ class Sapling {
   FeatureSampler sampler_;
   GradientScale scale_;
   SplitRules rules_;
-  std::deque<Bud> buds_;         // references to them stay valid
-  std::vector<uint32_t> order_;  // the bud of each node of the finished tree
+  std::deque<GrowingNode> nodes_;  // references to them stay valid
+  std::vector<uint32_t> order_;    // the source of each node of the finished tree
 };
 
 // The rule of a split's position, with `set` as its levels.

@@ -12,41 +12,41 @@ namespace {
 // whatever was expanded ahead, so the tree equals the one made a split at a time.
 class Turns {
  public:
-  Turns(Sapling& sapling, const Params& params)
-      : sapling_(sapling),
+  Turns(GrowingTree& growing, const Params& params)
+      : growing_(growing),
         by_gain_(params.grow_policy == GrowPolicy::lossguide),
         splits_left_(params.max_leaves - 1) {
-    offer(sapling[0]);
+    offer(growing[0]);
   }
 
   // Commits splits until the next needs its children searched. Returns that one, or null at the
   // end.
-  Bud* advance() {
+  GrowingNode* advance() {
     while (splits_left_ > 0 && !queue_.empty()) {
-      Bud& next = *queue_.front().bud;
+      GrowingNode& next = *queue_.front().node;
       if (next.left == 0 && splits_left_ > 1) return &next;
-      if (next.left == 0) sapling_.make_children(next);
+      if (next.left == 0) growing_.make_children(next);
       std::pop_heap(queue_.begin(), queue_.end());
       queue_.pop_back();
       next.committed = true;
       --splits_left_;
-      offer(sapling_[next.left]);
-      offer(sapling_[next.left + 1]);
+      offer(growing_[next.left]);
+      offer(growing_[next.left + 1]);
     }
     return nullptr;
   }
 
   // The nodes not yet expanded that would be committed next if no better ones turned up.
-  [[nodiscard]] std::vector<Bud*> likely(size_t most) const {
-    std::vector<Bud*> found;
+  [[nodiscard]] std::vector<GrowingNode*> likely(size_t most) const {
+    std::vector<GrowingNode*> found;
     std::priority_queue<Entry> ahead(queue_.begin(), queue_.end());
     uint64_t arrivals = arrivals_;
     for (uint32_t turn = 1; turn < splits_left_ && !ahead.empty() && found.size() < most; ++turn) {
-      Bud* bud = ahead.top().bud;
+      GrowingNode* node = ahead.top().node;
       ahead.pop();
-      if (bud->left == 0) found.push_back(bud);
-      for (uint32_t side = 0; bud->left != 0 && side < 2; ++side) {
-        Bud& child = sapling_[bud->left + side];
+      if (node->left == 0) found.push_back(node);
+      for (uint32_t side = 0; node->left != 0 && side < 2; ++side) {
+        GrowingNode& child = growing_[node->left + side];
         if (child.splittable) ahead.push({by_gain_ ? child.gain : 0, arrivals++, &child});
       }
     }
@@ -57,20 +57,20 @@ class Turns {
   struct Entry {
     double gain;
     uint64_t arrival;
-    Bud* bud;
+    GrowingNode* node;
 
     bool operator<(const Entry& other) const {
       return gain != other.gain ? gain < other.gain : arrival > other.arrival;
     }
   };
 
-  void offer(Bud& bud) {
-    if (!bud.splittable) return;
-    queue_.push_back({by_gain_ ? bud.gain : 0, arrivals_++, &bud});
+  void offer(GrowingNode& node) {
+    if (!node.splittable) return;
+    queue_.push_back({by_gain_ ? node.gain : 0, arrivals_++, &node});
     std::push_heap(queue_.begin(), queue_.end());
   }
 
-  Sapling& sapling_;
+  GrowingTree& growing_;
   bool by_gain_;
   uint32_t splits_left_;
   uint64_t arrivals_ = 0;
@@ -83,11 +83,11 @@ class Turns {
 // as a level, that is level by level.
 void Grower::grow_every_split() {
   std::vector<Request> waiting;
-  const auto offer = [&](Bud& bud) {
-    bud.committed = bud.splittable;
-    if (bud.committed && sprout(bud)) waiting.push_back({&bud, true});
+  const auto offer = [&](GrowingNode& node) {
+    node.committed = node.splittable;
+    if (node.committed && open_children(node)) waiting.push_back({&node, true});
   };
-  for (Sapling& sapling : saplings_) offer(sapling[0]);
+  for (GrowingTree& growing : growing_) offer(growing[0]);
   std::vector<Request> batch;
   while (!waiting.empty()) {
     const size_t rest = waiting.size() - std::min<size_t>(waiting.size(), options_.batch);
@@ -95,26 +95,26 @@ void Grower::grow_every_split() {
     waiting.resize(rest);
     expand(batch);
     for (const Request& request : batch) {
-      offer(saplings_[request.bud->lane][request.bud->left]);
-      offer(saplings_[request.bud->lane][request.bud->left + 1]);
+      offer(growing_[request.node->workspace][request.node->left]);
+      offer(growing_[request.node->workspace][request.node->left + 1]);
     }
   }
 }
 
 void Grower::grow_in_turn() {
   std::vector<Turns> trees;
-  for (Sapling& sapling : saplings_) trees.emplace_back(sapling, params_);
+  for (GrowingTree& growing : growing_) trees.emplace_back(growing, params_);
   const size_t each = std::max<size_t>(1, options_.batch / trees.size());
   std::vector<Request> batch;
-  for (bool growing = true; growing; expand(batch)) {
-    growing = false;
+  for (bool busy = true; busy; expand(batch)) {
+    busy = false;
     batch.clear();
     for (Turns& turns : trees) {
-      Bud* next = turns.advance();
+      GrowingNode* next = turns.advance();
       if (next == nullptr) continue;
-      growing = true;
-      for (Bud* bud : options_.speculate ? turns.likely(each) : std::vector{next}) {
-        if (sprout(*bud)) batch.push_back({bud, true});
+      busy = true;
+      for (GrowingNode* node : options_.speculate ? turns.likely(each) : std::vector{next}) {
+        if (open_children(*node)) batch.push_back({node, true});
       }
     }
   }
@@ -123,23 +123,23 @@ void Grower::grow_in_turn() {
 // Each level has one rule, elected by its nodes. A node that the rule would not split, for want of
 // rows or of gain, sits the level out and votes in the next.
 void Grower::grow_symmetric() {
-  Sapling& sapling = saplings_[0];
+  GrowingTree& growing = growing_[0];
   std::vector<Request> requests;
-  if (sapling.may_split(sapling[0])) requests.push_back({&sapling[0], false});
+  if (growing.may_split(growing[0])) requests.push_back({&growing[0], false});
   std::vector<uint32_t> used;
   for (uint32_t level = 0; !requests.empty(); ++level) {
-    std::vector<uint32_t> features = sapling.sampler().node_mask(level, level);
+    std::vector<uint32_t> features = growing.sampler().node_mask(level, level);
     constraints_.restrict_to_path(used, features);
     expand(requests, &features);
     Split split = engine_.elect();
     if (split.score == kNoScore) return;
     used.push_back(split.feature);
 
-    std::vector<Bud*> voters;
+    std::vector<GrowingNode*> voters;
     for (const Request& request : requests) {
       for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
-        Bud& bud = request.split ? sapling[request.bud->left + side] : *request.bud;
-        if (sapling.may_split(bud)) voters.push_back(&bud);
+        GrowingNode& node = request.split ? growing[request.node->left + side] : *request.node;
+        if (growing.may_split(node)) voters.push_back(&node);
       }
     }
     const FeatureBins& feature = data_.layout.features[split.feature];
@@ -147,7 +147,7 @@ void Grower::grow_symmetric() {
     if (feature.categorical) set = one_hot_set(feature, split.position);
     const auto probe = [&](bool missing_left) {
       std::vector<Probe> probes;
-      for (const Bud* bud : voters) probes.push_back({bud->rows});
+      for (const GrowingNode* node : voters) probes.push_back({node->rows});
       Rule rule = rule_of(split, feature, set);
       rule.missing_left = missing_left;
       for (size_t done = 0; done < probes.size(); done += options_.batch) {
@@ -166,13 +166,14 @@ void Grower::grow_symmetric() {
     bool any = false;
     requests.clear();
     for (size_t i = 0; i < voters.size(); ++i) {
-      Bud& bud = *voters[i];
+      GrowingNode& node = *voters[i];
       split.left = lefts[i].left;
       split.has_missing = !(split.left - others[i].left).empty();
-      sapling.propose(bud, split, set);
-      bud.committed = bud.splittable;
-      any = any || bud.committed;
-      if ((!bud.committed || sprout(bud)) && !last) requests.push_back({&bud, bud.committed});
+      growing.propose(node, split, set);
+      node.committed = node.splittable;
+      any = any || node.committed;
+      if ((!node.committed || open_children(node)) && !last)
+        requests.push_back({&node, node.committed});
     }
     if (!any) return;
   }

@@ -171,13 +171,13 @@ const Paths& Forest::paths() const {
   return paths_.get([this] { return Paths(*this); });
 }
 
-const Crowns& Forest::crowns() const {
-  return crowns_.get([this] { return Crowns(*this); });
+const TreeTops& Forest::tops() const {
+  return tops_.get([this] { return TreeTops(*this); });
 }
 
-const Crowns* Forest::crowns_after(size_t rows) const {
+const TreeTops* Forest::tops_after(size_t rows) const {
   constexpr uint64_t kRowsToRepay = 8192;
-  return crowns_.is_built() || (rows_without_crowns_ += rows) >= kRowsToRepay ? &crowns() : nullptr;
+  return tops_.is_built() || (rows_without_tops_ += rows) >= kRowsToRepay ? &tops() : nullptr;
 }
 
 }  // namespace leanboost

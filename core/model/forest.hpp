@@ -9,8 +9,8 @@
 
 namespace leanboost {
 
-struct Paths;   // model/paths.hpp
-struct Crowns;  // model/tree_tops.hpp
+struct Paths;     // model/paths.hpp
+struct TreeTops;  // model/tree_tops.hpp
 
 struct Forest {
   explicit Forest(const ModelParts& model);
@@ -29,9 +29,9 @@ struct Forest {
 
   // What explanations and large batches need besides. Each is built on first use.
   [[nodiscard]] const Paths& paths() const;
-  [[nodiscard]] const Crowns& crowns() const;
-  // Notes that so many rows could use the crowns. Null until enough have to repay building them.
-  [[nodiscard]] const Crowns* crowns_after(size_t rows) const;
+  [[nodiscard]] const TreeTops& tops() const;
+  // Notes that so many rows could use the tops. Null until enough have to repay building them.
+  [[nodiscard]] const TreeTops* tops_after(size_t rows) const;
 
   const ModelParts& model;
   std::vector<uint32_t> features;  // by slot: those that some tree uses, ascending
@@ -44,8 +44,8 @@ struct Forest {
 
  private:
   Lazy<Paths> paths_;
-  Lazy<Crowns> crowns_;
-  mutable std::atomic<uint64_t> rows_without_crowns_{0};
+  Lazy<TreeTops> tops_;
+  mutable std::atomic<uint64_t> rows_without_tops_{0};
 };
 
 // The part of its parent's cover that the left or right child has; half if neither has any.

@@ -13,10 +13,10 @@ namespace {
 
 constexpr size_t kMostSplits = 255;
 constexpr size_t kMostRungs = 255;
-// What a split of a crown costs a row, in steps of a walk.
+// What a split of a top costs a row, in steps of a walk.
 constexpr double kSplitCost = 0.012;
 
-// A tree's crown, before thresholds have ranks.
+// A tree's top, before thresholds have ranks.
 struct Choice {
   std::vector<uint32_t> nodes;  // parents before children
   double steps_saved = 0;
@@ -44,23 +44,22 @@ Choice choose(const Tree& tree) {
   return choice.steps_saved < 0.5 ? Choice() : choice;
 }
 
-void add_ladder(uint32_t slot, std::span<const double> thresholds, Crowns& crowns) {
+void add_ladder(uint32_t slot, std::span<const double> thresholds, TreeTops& tops) {
   const auto levels = static_cast<uint32_t>(std::bit_width(thresholds.size()));
-  const size_t first = crowns.rungs.size();
-  crowns.ladders.push_back({slot, levels, first});
-  crowns.search_levels += levels;
-  crowns.rungs.resize(first + std::max(16U, 1U << levels),
-                      std::numeric_limits<double>::quiet_NaN());
+  const size_t first = tops.rungs.size();
+  tops.ladders.push_back({slot, levels, first});
+  tops.search_levels += levels;
+  tops.rungs.resize(first + std::max(16U, 1U << levels), std::numeric_limits<double>::quiet_NaN());
   for (size_t place = 1; place <= thresholds.size(); ++place) {
     const int height = std::countr_zero(place);
-    crowns.rungs[first + ((place | size_t{1} << levels) >> (height + 1))] = thresholds[place - 1];
+    tops.rungs[first + ((place | size_t{1} << levels) >> (height + 1))] = thresholds[place - 1];
   }
 }
 
-// The distinct thresholds that the crowns have on each slot, and the ladders that hold them.
+// The distinct thresholds that the tops have on each slot, and the ladders that hold them.
 class Ranking {
  public:
-  Ranking(const TreeRun& run, size_t slots, const std::vector<Choice>& choices, Crowns& crowns)
+  Ranking(const TreeRun& run, size_t slots, const std::vector<Choice>& choices, TreeTops& tops)
       : thresholds_(slots), first_ladder_(slots) {
     for (uint32_t tree = 0; tree < run.count; ++tree) {
       for (const uint32_t number : choices[tree].nodes) {
@@ -72,14 +71,14 @@ class Ranking {
       std::vector<double>& all = thresholds_[slot];
       std::sort(all.begin(), all.end());
       all.erase(std::unique(all.begin(), all.end()), all.end());
-      first_ladder_[slot] = crowns.ladders.size();
+      first_ladder_[slot] = tops.ladders.size();
       for (size_t first = 0; first < all.size(); first += kMostRungs) {
-        add_ladder(slot, {&all[first], std::min(kMostRungs, all.size() - first)}, crowns);
+        add_ladder(slot, {&all[first], std::min(kMostRungs, all.size() - first)}, tops);
       }
     }
   }
 
-  [[nodiscard]] CrownSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
+  [[nodiscard]] TopSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
     const std::vector<double>& all = thresholds_[node.slot()];
     const size_t place = std::lower_bound(all.begin(), all.end(), node.threshold) - all.begin();
     const size_t ladder = first_ladder_[node.slot()] + place / kMostRungs;
@@ -93,17 +92,17 @@ class Ranking {
   std::vector<size_t> first_ladder_;
 };
 
-void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
-               const Ranking& ranking, Crowns& crowns) {
+void add_top(const TreeHead& head, const TreeView& view, const Choice& choice,
+             const Ranking& ranking, TreeTops& tops) {
   const auto splits = static_cast<uint32_t>(choice.nodes.size());
   const auto passed = static_cast<uint32_t>(std::lround(choice.steps_saved + splits * kSplitCost));
   const uint32_t further = head.common_depth - std::min(head.common_depth, passed);
-  Crown& crown =
-      crowns.trees.emplace_back(Crown{crowns.splits.size(), crowns.exit_nodes.size(), splits,
+  TreeTop& top =
+      tops.trees.emplace_back(TreeTop{tops.splits.size(), tops.exit_nodes.size(), splits,
                                       choice.unfinished < 0.5 ? 0 : further, head.terms == 0});
   if (splits == 0) return;
-  crowns.exit_nodes.resize(crown.first_exit + splits + 1);
-  crowns.exit_margins.resize(crown.first_exit + splits + 1);
+  tops.exit_nodes.resize(top.first_exit + splits + 1);
+  tops.exit_margins.resize(top.first_exit + splits + 1);
 
   std::vector<uint32_t> exits_under(head.nodes, 1);
   for (auto node = choice.nodes.rbegin(); node != choice.nodes.rend(); ++node) {
@@ -115,15 +114,15 @@ void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
     const ForestNode& node = view.nodes[number];
     first_exit[node.left] = first_exit[number];
     first_exit[node.left + 1] = first_exit[number] + exits_under[node.left];
-    crowns.splits.push_back(ranking.split(node, first_exit[number], exits_under[node.left]));
+    tops.splits.push_back(ranking.split(node, first_exit[number], exits_under[node.left]));
     for (const uint32_t child : {node.left, node.left + 1}) {
       if (exits_under[child] > 1) continue;
-      const size_t exit = crown.first_exit + first_exit[child];
-      crowns.exit_nodes[exit] = child;
+      const size_t exit = top.first_exit + first_exit[child];
+      tops.exit_nodes[exit] = child;
       if (view.is_leaf(child)) {
-        crowns.exit_margins[exit] = view.constant_of(child);
+        tops.exit_margins[exit] = view.constant_of(child);
       } else {
-        crown.whole = false;
+        top.whole = false;
       }
     }
   }
@@ -131,7 +130,7 @@ void add_crown(const TreeHead& head, const TreeView& view, const Choice& choice,
 
 }  // namespace
 
-Crowns::Crowns(const Forest& forest) {
+TreeTops::TreeTops(const Forest& forest) {
   const TreeRun run = forest.run(0, forest.model.trees.size());
   std::vector<Choice> choices;
   for (const auto& tree : forest.model.trees) {
@@ -139,7 +138,7 @@ Crowns::Crowns(const Forest& forest) {
   }
   const Ranking ranking(run, forest.slots(), choices, *this);
   for (uint32_t tree = 0; tree < run.count; ++tree) {
-    add_crown(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
+    add_top(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
   }
 }
 

@@ -1,9 +1,9 @@
 // The top of each tree, in a form that lets one instruction take 64 rows through a split.
 //
-// A crown is up to 255 of a tree's well visited numeric splits. Its exits, the nodes just below
+// A top is up to 255 of a tree's well visited numeric splits. Its exits, the nodes just below
 // it, are numbered from the left. A row's state is one byte, the first exit under the node it has
 // reached, so a split only has to say: rows in state `from` that go right move on by `skip` exits.
-// Values are first ranked among the crowns' thresholds, which makes them bytes too.
+// Values are first ranked among the tops' thresholds, which makes them bytes too.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -17,19 +17,19 @@ struct Forest;
 struct Ladder {
   uint32_t slot;
   uint32_t levels;  // of the search tree
-  // Into Crowns::rungs. The tree's root is the item after this, and item i's children are 2i and
+  // Into TreeTops::rungs. The tree's root is the item after this, and item i's children are 2i and
   // 2i + 1. NaN fills it out, to 16 items at least.
   size_t first_rung;
 };
 
-struct CrownSplit {
+struct TopSplit {
   uint32_t column;  // twice the ladder, plus 1 if missing values go right
   uint8_t rank;     // higher ranks go right
   uint8_t from;
   uint8_t skip;
 };
 
-struct Crown {
+struct TreeTop {
   size_t first_split;
   size_t first_exit;
   uint32_t splits;        // 0: the tree is better walked from its root
@@ -37,16 +37,16 @@ struct Crown {
   bool whole;             // every exit is a leaf without linear terms
 };
 
-struct Crowns {
-  explicit Crowns(const Forest& forest);
+struct TreeTops {
+  explicit TreeTops(const Forest& forest);
 
-  std::vector<Crown> trees;
-  std::vector<CrownSplit> splits;  // parents before children
+  std::vector<TreeTop> trees;
+  std::vector<TopSplit> splits;  // parents before children
   std::vector<uint32_t> exit_nodes;
   std::vector<double> exit_margins;
   std::vector<Ladder> ladders;  // by slot
   std::vector<double> rungs;
-  double steps_saved = 0;    // per row, over all trees, less what the crowns' own splits cost
+  double steps_saved = 0;    // per row, over all trees, less what the tops' own splits cost
   double search_levels = 0;  // over all ladders
 };
 

@@ -105,11 +105,11 @@ class Ladder {
             : 16;
     const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest, 2048);
     const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
-    const uint64_t lanes =
+    const uint64_t workspaces =
         std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U}});
     const bool symmetric = shape.params->has_symmetric_trees();
-    step_.lanes = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, lanes));
-    step_.slots = static_cast<uint32_t>(std::min(affordable, step_.lanes * widest_level()));
+    step_.workspaces = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, workspaces));
+    step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_level()));
     settle();
   }
 
@@ -120,10 +120,10 @@ class Ladder {
     const bool pages_shrink = step_.page_bytes > least_page_;
     if (step_.column_copy) {
       step_.column_copy = false;
-    } else if (step_.lanes > 1) {
-      step_.lanes /= 2;
+    } else if (step_.workspaces > 1) {
+      step_.workspaces /= 2;
       step_.slots =
-          static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.lanes * widest_level()));
+          static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.workspaces * widest_level()));
     } else if (step_.slots > 2 &&
                !(pages_shrink && 2 * step_.page_bytes > step_.slots * slot_bytes_)) {
       step_.slots = std::max(2U, step_.slots * 2 / 3);
@@ -148,12 +148,12 @@ class Ladder {
   // A GPU, a cluster and a pass over pages want whole levels. A CPU does better going deep with few
   // nodes, whose histograms are then in cache and not evicted.
   void settle() {
-    step_.lanes = std::min(step_.lanes, step_.slots / 2);
+    step_.workspaces = std::min(step_.workspaces, step_.slots / 2);
     step_.batch = step_.slots / 2;
     if (on_gpu_ || shape_.is_shared() || step_.page_bytes > 0) return;
     const uint32_t roomy =
-        step_.slots >= step_.lanes * widest_level() ? step_.batch : step_.slots / 6;
-    step_.batch = std::max(step_.lanes, std::min<uint32_t>(roomy, 16 * shape_.threads));
+        step_.slots >= step_.workspaces * widest_level() ? step_.batch : step_.slots / 6;
+    step_.batch = std::max(step_.workspaces, std::min<uint32_t>(roomy, 16 * shape_.threads));
   }
 
   const RunShape& shape_;
@@ -209,7 +209,7 @@ std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bou
 }
 
 Arrangement agree_on(const Job& job, Arrangement own) {
-  for (uint32_t* count : {&own.lanes, &own.slots, &own.batch}) {
+  for (uint32_t* count : {&own.workspaces, &own.slots, &own.batch}) {
     *count = static_cast<uint32_t>(least_of(job, *count));
   }
   return own;

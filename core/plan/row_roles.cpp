@@ -42,7 +42,7 @@ void hold_out_share(const Job& job, const Targets& own, uint32_t classes,
   }
   const bool grouped = targets.groups > 0;
   if (params.has_time) classes = 0;
-  const auto for_each_unit = [&](const Stretch& rows, const auto& visit) {
+  const auto for_each_unit = [&](const OwnPartition& rows, const auto& visit) {
     for (uint64_t unit = rows.begin; unit < (grouped ? targets.groups : rows.end); ++unit) {
       const uint64_t begin = grouped ? targets.group_begin[unit] : unit;
       const uint64_t end = grouped ? targets.group_begin[unit + 1] : unit + 1;
@@ -70,7 +70,7 @@ void hold_out_share(const Job& job, const Targets& own, uint32_t classes,
     deal.insert(deal.end(), {size - taken - earlier, taken, earlier});
   }
   uint64_t& key = deal.emplace_back(0);
-  in_row_order(job, own.spread, deal, [&](const Stretch& rows) {
+  in_row_order(job, own.row_share, deal, [&](const OwnPartition& rows) {
     std::vector<Dealer> dealers;
     for (auto hands = deal.begin(); dealers.size() < sizes.size(); hands += kHands) {
       dealers.emplace_back(std::vector(hands, hands + kHands));
@@ -121,7 +121,7 @@ RowRoles::RowRoles(const Job& job, const RunShape& shape, const Targets& targets
           concat("the hold-out leaves no row to ", trains ? "train" : "validate", " on"));
     }
   }
-  if (shape.has_keys()) rank_rows(job, targets.spread, training.weights, view.keys);
+  if (shape.has_keys()) rank_rows(job, targets.row_share, training.weights, view.keys);
   if (!shape.training.weighted) return;
   ExactSum total;
   for (uint64_t row = 0; row < rows; ++row) total.add(training.weights[row]);

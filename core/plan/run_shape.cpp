@@ -80,7 +80,7 @@ Bytes RunShape::reading_bytes() const {
 EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) {
   const Params& params = *shape.params;
   EngineShape engine{.threads = shape.threads,
-                     .lanes = arrangement.lanes,
+                     .workspaces = arrangement.workspaces,
                      .slots = arrangement.slots,
                      .batch = arrangement.batch,
                      .max_nodes = shape.max_nodes,

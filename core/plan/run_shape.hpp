@@ -69,7 +69,7 @@ struct RunShape {
 // How a run uses memory. No choice here changes the model.
 struct Arrangement {
   Placement placement = Placement::host;  // of the sets that the run bins
-  uint32_t lanes = 1;
+  uint32_t workspaces = 1;
   uint32_t slots = 2;
   uint32_t batch = 1;
   uint64_t page_bytes = 0;

@@ -65,11 +65,11 @@ WholeRows::WholeRows(Job& job, Arena& arena, const LossShape& whole)
       engine_(backend_of(job).loss_engine(alone_, arena, shape_)),
       evaluated_(whole.evaluated.size()) {}
 
-void WholeRows::gather(const Spread& spread, const TargetView& own, const double* margins,
+void WholeRows::gather(const RowShare& row_share, const TargetView& own, const double* margins,
                        const TargetShape& shape, const WholeArrays::Set& arrays,
                        TargetView& whole) {
   for (uint32_t k = 0; k < shape_.task.outputs; ++k) {
-    gather_rows(job_, spread, margins + k * own.rows, sizeof(double),
+    gather_rows(job_, row_share, margins + k * own.rows, sizeof(double),
                 arrays_.margins + k * shape.rows);
   }
   if (whole.rows != 0) return;
@@ -77,10 +77,10 @@ void WholeRows::gather(const Spread& spread, const TargetView& own, const double
   const auto* labels = shape.wide_labels ? reinterpret_cast<const std::byte*>(own.wide_labels)
                                          : reinterpret_cast<const std::byte*>(own.narrow_labels);
   for (uint32_t k = 0; k < shape.label_columns; ++k) {
-    gather_rows(job_, spread, labels + k * own.rows * each, each,
+    gather_rows(job_, row_share, labels + k * own.rows * each, each,
                 arrays.labels + k * shape.rows * each);
   }
-  if (shape.weighted) gather_rows(job_, spread, own.weights, sizeof(float), arrays.weights);
+  if (shape.weighted) gather_rows(job_, row_share, own.weights, sizeof(float), arrays.weights);
   whole = {.rows = shape.rows, .label_columns = shape.label_columns, .weights = arrays.weights};
   if (shape.wide_labels) {
     whole.wide_labels = reinterpret_cast<const double*>(arrays.labels);
@@ -89,22 +89,22 @@ void WholeRows::gather(const Spread& spread, const TargetView& own, const double
   }
 }
 
-void WholeRows::gradients(const Spread& spread, const TargetView& own, const double* margins,
+void WholeRows::gradients(const RowShare& row_share, const TargetView& own, const double* margins,
                           Gradient* out) {
-  gather(spread, own, margins, shape_.training, arrays_.training, training_);
+  gather(row_share, own, margins, shape_.training, arrays_.training, training_);
   engine_->gradients(training_, nullptr, 0, arrays_.margins, arrays_.gradients);
-  for (const Stretch& stretch : spread.own) {
-    job_.copy(out + stretch.begin, arrays_.gradients + stretch.first_of_all,
-              (stretch.end - stretch.begin) * sizeof(Gradient));
+  for (const OwnPartition& partition : row_share.own) {
+    job_.copy(out + partition.begin, arrays_.gradients + partition.first_of_all,
+              (partition.end - partition.begin) * sizeof(Gradient));
   }
 }
 
-std::vector<double> WholeRows::evaluate(size_t evaluation, const Spread& spread,
+std::vector<double> WholeRows::evaluate(size_t evaluation, const RowShare& row_share,
                                         const TargetView& own, const double* margins,
                                         const std::vector<Metric>& metrics,
                                         const std::vector<double>& others) {
   if (evaluated_.empty()) return others;
-  gather(spread, own, margins, shape_.evaluated[evaluation], arrays_.evaluated[evaluation],
+  gather(row_share, own, margins, shape_.evaluated[evaluation], arrays_.evaluated[evaluation],
          evaluated_[evaluation]);
   const std::vector<double> sorted = engine_->evaluate(evaluated_[evaluation], arrays_.margins);
   std::array next{others.begin(), sorted.begin()};

@@ -37,16 +37,17 @@ class WholeRows {
   WholeRows(Job& job, Arena& arena, const LossShape& whole);
 
   [[nodiscard]] bool gives_gradients() const { return arrays_.gradients != nullptr; }
-  void gradients(const Spread& spread, const TargetView& own, const double* margins, Gradient* out);
+  void gradients(const RowShare& row_share, const TargetView& own, const double* margins,
+                 Gradient* out);
 
   // The value of each of `metrics`, given those of the ones that the run's own engine scores.
-  std::vector<double> evaluate(size_t evaluation, const Spread& spread, const TargetView& own,
+  std::vector<double> evaluate(size_t evaluation, const RowShare& row_share, const TargetView& own,
                                const double* margins, const std::vector<Metric>& metrics,
                                const std::vector<double>& others);
 
  private:
   // Gathers the margins and, the first time, the targets.
-  void gather(const Spread& spread, const TargetView& own, const double* margins,
+  void gather(const RowShare& row_share, const TargetView& own, const double* margins,
               const TargetShape& shape, const WholeArrays::Set& arrays, TargetView& whole);
 
   Job& job_;

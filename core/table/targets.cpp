@@ -217,16 +217,17 @@ LabelRange Targets::label_range() const {
 }
 
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes) {
-  Spread spread = find_spread(job, input.partitions, rows);
+  RowShare row_share = find_row_share(job, input.partitions, rows);
   require_same(job,
                hash_of(input.labels.size(), input.weights.has_value(), input.base_margin.size()),
                "the columns of their labels, weights or base margins");
   // An unlabelled Dataset is only for prediction, which accepts no rows.
-  if (spread.all_rows == 0 && !input.labels.empty()) throw InvalidArgument("the data has no rows");
-  Targets targets{.shape = {.rows = rows, .rows_elsewhere = spread.all_rows - rows},
+  if (row_share.all_rows == 0 && !input.labels.empty())
+    throw InvalidArgument("the data has no rows");
+  Targets targets{.shape = {.rows = rows, .rows_elsewhere = row_share.all_rows - rows},
                   .label_name = input.label_name,
                   .first_row = input.first_row,
-                  .spread = std::move(spread)};
+                  .row_share = std::move(row_share)};
   TargetReader reader(job, input, targets);
   reader.read_groups();
   reader.read_weights();

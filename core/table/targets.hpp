@@ -62,7 +62,7 @@ struct Targets {
   Buffer group_begin;
   std::string label_name;
   int first_row = 0;
-  Spread spread;
+  RowShare row_share;
   std::optional<LabelRange> shared_range;  // on a cluster, that of all workers' labels
 
   [[nodiscard]] TargetView view() const;

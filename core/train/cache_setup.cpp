@@ -87,7 +87,7 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
                     .rules = split_rules(params_)};
   for (size_t set = 0; set < sets_.size(); ++set) input.sets.push_back(&grown_on(set).bins);
   engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);
-  lanes_ = arrangement.lanes;
+  workspaces_ = arrangement.workspaces;
   const bool speculate = job_.device || job_.cluster || arrangement.page_bytes > 0;
   grower_.emplace(job_, *engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,

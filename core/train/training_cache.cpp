@@ -13,7 +13,7 @@ namespace leanboost {
 void TrainingCache::compute_gradients(const ModelParts& model) {
   update_margins(model, 0, choose_dropped(params_, model.rounds(), model.tree_weights));
   if (whole_ && whole_->gives_gradients()) {
-    return whole_->gradients(sets_[0]->targets.spread, states_[0].targets, arrays_->margins[0],
+    return whole_->gradients(sets_[0]->targets.row_share, states_[0].targets, arrays_->margins[0],
                              arrays_->gradients);
   }
   loss_->gradients(states_[0].targets, keys_, model.rounds(), arrays_->margins[0],
@@ -31,9 +31,9 @@ void TrainingCache::add_round(ModelParts& model) {
   std::vector<std::shared_ptr<const Tree>> trees;
   // Every tree of an output is refitted from the same margins, so then they are added at the end.
   const bool add_at_once = !task().refits_leaves || model.trees_per_output == 1;
-  for (uint32_t first = 0; first < count; first += lanes_) {
+  for (uint32_t first = 0; first < count; first += workspaces_) {
     std::vector<const Gradient*> gradients;
-    for (uint32_t tree = first; tree < std::min(count, first + lanes_); ++tree) {
+    for (uint32_t tree = first; tree < std::min(count, first + workspaces_); ++tree) {
       gradients.push_back(arrays_->gradients + model.output_of(tree) * shape_.training.rows);
     }
     for (GrownTree& grown : grower_->grow(model.rounds(), first, gradients)) {
@@ -165,7 +165,7 @@ std::vector<double> TrainingCache::evaluate(const ModelParts& model, size_t eval
   if (evaluations_[evaluation].held_out) targets.weights = held_out_weights_;
   std::vector<double> values = loss_->evaluate(targets, arrays_->margins[set]);
   if (!whole_) return values;
-  return whole_->evaluate(evaluation, sets_[set]->targets.spread, targets, arrays_->margins[set],
+  return whole_->evaluate(evaluation, sets_[set]->targets.row_share, targets, arrays_->margins[set],
                           task().metrics, values);
 }
 

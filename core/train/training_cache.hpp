@@ -86,7 +86,7 @@ class TrainingCache {
   std::vector<double> intercept_;
   std::vector<bool> numeric_;
   Bounds bounds_;
-  uint32_t lanes_ = 1;
+  uint32_t workspaces_ = 1;
 
   std::optional<Arena> arena_;
   std::optional<CacheArrays> arrays_;

@@ -292,7 +292,7 @@ TEST(Statistics, ExplanationsFallUnderTheColumn) {
     EXPECT_EQ(predicted(*model, sample, {}, output), expected);
     EXPECT_EQ(predicted(*model, sample, kOnCuda, output), expected);
   }
-  const Sample many = with_levels(12, 9000, 50, "multi:softprob");  // enough to use the crowns
+  const Sample many = with_levels(12, 9000, 50, "multi:softprob");  // enough to use the tops
   EXPECT_EQ(predicted(*model, many), predicted(by_sets, many));
   const std::vector<double> margins = predicted(*model, sample);
   const std::vector<double> shares = predicted(*model, sample, {}, Output::contributions);

@@ -76,12 +76,12 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
       {.columns = 42, .rounds = 8, .depth = 10, .stop = 0.05, .grid = 1, .linear = true},
       {.depth = 0},
       {.rounds = 0}};
-  size_t crowned = 0;
+  size_t with_top = 0;
   for (const ModelRecipe& recipe : recipes) {
     SCOPED_TRACE(&recipe - recipes.data());
     RandomModel source(recipe);
     const ModelPtr model = source.model();
-    crowned += cpu::crowns_pay(model->forest().crowns(), Simd::avx2, 1, 0) ? 1 : 0;
+    with_top += cpu::tops_pay(model->forest().tops(), Simd::avx2, 1, 0) ? 1 : 0;
     for (const auto& [count, missing] :
          {std::pair{1, 0.1}, {7, 0.1}, {130, 0.0}, {300, 0.0}, {601, 0.05}}) {
       const Doubles cells = source.rows(count, missing);
@@ -110,7 +110,7 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
                             margins));
     }
   }
-  EXPECT_GE(crowned, 5U);
+  EXPECT_GE(with_top, 5U);
 }
 
 TEST(Predict, MatchesColumnsByName) {
@@ -124,8 +124,8 @@ TEST(Predict, MatchesColumnsByName) {
   Doubles wanted = naive_margins(*model, cells);
   std::reverse(wanted.begin(), wanted.end());
   EXPECT_EQ(run(*model, *table, {}), wanted);
-  EXPECT_EQ(model->forest().crowns_after(1), nullptr);
-  EXPECT_NE(model->forest().crowns_after(10'000), nullptr);
+  EXPECT_EQ(model->forest().tops_after(1), nullptr);
+  EXPECT_NE(model->forest().tops_after(10'000), nullptr);
   EXPECT_EQ(run(*model, *table, {}), wanted);
   EXPECT_EQ(run(*model, *table, {.match_names = false}), naive_margins(*model, reversed));
 }
@@ -325,7 +325,7 @@ TEST(Predict, SparseIsDense) {
     const Model model(parts);
     const Doubles cells = source.rows(1100, 0.1, zeros);
     const Doubles wanted = run(model, cells, {});
-    if (zeros < 0.5) static_cast<void>(model.forest().crowns());
+    if (zeros < 0.5) static_cast<void>(model.forest().tops());
     for (const bool by_row : {true, false}) {
       std::vector<int64_t> offsets{0};
       std::vector<int64_t> indices;
@@ -418,7 +418,7 @@ TEST(Predict, RangesKeepTheInterceptAndBaseMarginsReplaceIt) {
   ModelParts parts = source.parts();
   const Doubles cells = source.rows(1100);
   const Model plain(parts);
-  static_cast<void>(plain.forest().crowns());
+  static_cast<void>(plain.forest().tops());
   EXPECT_EQ(run(plain, cells, {.begin_round = 2, .end_round = 19}),
             naive_margins(*slice_model(plain, 2, 19), cells));
   EXPECT_EQ(run(plain, cells, {.begin_round = 20}), Doubles(1100, plain.intercept[0]));

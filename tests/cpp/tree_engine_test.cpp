@@ -44,7 +44,7 @@ const std::vector<Kind> kEveryKind{{3, 256, true},
 struct Trial {
   std::vector<Kind> kinds = kEveryKind;
   uint32_t rows = 700;
-  uint32_t lanes = 1;
+  uint32_t workspaces = 1;
   uint32_t depth = 4;
   Placement placement = Placement::host;
   uint64_t page_bytes = 0;
@@ -120,7 +120,7 @@ struct Codes {
 struct Problem {
   Trial trial;
   std::array<Codes, 2> sets;
-  std::vector<Gradient> gradients;  // [lane][row]
+  std::vector<Gradient> gradients;  // [workspace][row]
   std::vector<float> weights;
   std::vector<uint32_t> keys;
   std::vector<int8_t> trends;
@@ -129,17 +129,18 @@ struct Problem {
   explicit Problem(const Trial& trial)
       : trial(trial), sets{Codes(trial.kinds, trial.rows, 1), Codes(trial.kinds, 150, 2)} {
     const size_t features = sets[0].kinds.size();
-    for (uint32_t lane = 0; lane < trial.lanes; ++lane) {
+    for (uint32_t workspace = 0; workspace < trial.workspaces; ++workspace) {
       for (uint32_t row = 0; row < trial.rows; ++row) {
-        double g = uniform(hash_of(lane, row)) - 0.5;
+        double g = uniform(hash_of(workspace, row)) - 0.5;
         for (size_t feature = 0; feature < features && !trial.saturated; ++feature) {
           const auto effect = [&](uint32_t of) {
             return uniform(hash_of(feature, sets[0].at(of % trial.rows, feature)));
           };
           // Less another row's, so that the gradients are centred.
-          if (feature % trial.lanes == lane) g += effect(row) - effect(row + 1);
+          if (feature % trial.workspaces == workspace) g += effect(row) - effect(row + 1);
         }
-        if (lane == 1 && row == 0) g = 1e7;  // starves the other rows, so this lane is wide
+        if (workspace == 1 && row == 0)
+          g = 1e7;  // starves the other rows, so this workspace is wide
         const auto h = float(0.5 + uniform(hash_of(row)));
         gradients.push_back(trial.saturated ? Gradient{1.99F, 1.99F} : Gradient{float(g), h});
       }
@@ -175,7 +176,7 @@ struct Rig {
 
   Rig(const Problem& problem, bool gpu) : job(job_on(gpu)), gradients(place(problem.gradients)) {
     const Trial& trial = problem.trial;
-    EngineShape shape{.lanes = trial.lanes,
+    EngineShape shape{.workspaces = trial.workspaces,
                       .slots = 2 * kBatch,
                       .batch = kBatch,
                       .max_nodes = 2U << trial.depth,
@@ -221,7 +222,7 @@ class Gardener {
   std::vector<Split> splits;
 
   Gardener(const Problem& problem, bool gpu)
-      : problem_(problem), trial_(problem.trial), rig_(problem, gpu), trees_(trial_.lanes) {
+      : problem_(problem), trial_(problem.trial), rig_(problem, gpu), trees_(trial_.workspaces) {
     plant();
     for (uint32_t depth = 0; depth < trial_.depth; ++depth) split_level(depth);
     harvest();
@@ -229,7 +230,7 @@ class Gardener {
 
  private:
   struct Bud {
-    uint32_t lane;
+    uint32_t workspace;
     uint32_t node;
     Child state;
   };
@@ -247,50 +248,50 @@ class Gardener {
     note("leaves", hash);
   }
 
-  // The second lane's tree uses only the first few features, so whole tiles sit out.
-  FeatureMask mask_for(uint32_t lane, std::optional<uint32_t> node) {
+  // The second workspace's tree uses only the first few features, so whole tiles sit out.
+  FeatureMask mask_for(uint32_t workspace, std::optional<uint32_t> node) {
     if (!trial_.extras) return {};
     std::vector<uint32_t>& mask = masks_.emplace_back((problem_.sets[0].kinds.size() + 31) / 32);
     for (size_t word = 0; word < mask.size(); ++word) {
-      mask[word] = lane != 1 ? UINT32_MAX : word == 0 ? 31 : 0;
-      if (node) mask[word] &= hash_of(*node, word) | hash_of(word, *node, lane);
+      mask[word] = workspace != 1 ? UINT32_MAX : word == 0 ? 31 : 0;
+      if (node) mask[word] &= hash_of(*node, word) | hash_of(word, *node, workspace);
     }
     return mask;
   }
 
-  Child child_for(uint32_t lane, uint32_t node, Sum total, bool search) {
-    return {total, trial_.extras ? Bounds{-0.6, 0.5} : Bounds{}, mask_for(lane, node), search};
+  Child child_for(uint32_t workspace, uint32_t node, Sum total, bool search) {
+    return {total, trial_.extras ? Bounds{-0.6, 0.5} : Bounds{}, mask_for(workspace, node), search};
   }
 
   void plant() {
     std::vector<TreeStart> starts;
-    for (uint32_t lane = 0; lane < trial_.lanes; ++lane) {
-      starts.push_back({rig_.gradients + size_t{lane} * trial_.rows, 5 + lane,
-                        trial_.extras ? 0xE0000000 : UINT32_MAX, 9 + lane, mask_for(lane, {}),
-                        trial_.symmetric});
+    for (uint32_t workspace = 0; workspace < trial_.workspaces; ++workspace) {
+      starts.push_back({rig_.gradients + size_t{workspace} * trial_.rows, 5 + workspace,
+                        trial_.extras ? 0xE0000000 : UINT32_MAX, 9 + workspace,
+                        mask_for(workspace, {}), trial_.symmetric});
     }
     roots.resize(starts.size());
     rig_.engine->begin(starts, roots);
-    std::vector<Family> families;
-    for (uint32_t lane = 0; lane < trial_.lanes; ++lane) {
-      const TreeRoot& root = roots[lane];
+    std::vector<Expansion> expansions;
+    for (uint32_t workspace = 0; workspace < trial_.workspaces; ++workspace) {
+      const TreeRoot& root = roots[workspace];
       note("root", root.rows, root.range.g, root.range.h, root.range.weighted_g,
            root.range.weighted_h, root.scale.g_unit(), root.total.g, root.total.h, root.total.rows);
-      trees_[lane].tree.nodes.emplace_back();
-      families.push_back({.lane = lane, .rows = {0, root.rows}, .is_root = true});
-      families.back().slots[0] = lane;
-      families.back().children[0] = child_for(lane, 0, root.total, true);
+      trees_[workspace].tree.nodes.emplace_back();
+      expansions.push_back({.workspace = workspace, .rows = {0, root.rows}, .is_root = true});
+      expansions.back().slots[0] = workspace;
+      expansions.back().children[0] = child_for(workspace, 0, root.total, true);
     }
-    expand(families, std::vector<uint32_t>(families.size()));
+    expand(expansions, std::vector<uint32_t>(expansions.size()));
   }
 
-  void expand(std::vector<Family>& families, const std::vector<uint32_t>& first_nodes) {
-    if (!families.empty()) rig_.engine->expand(families);
+  void expand(std::vector<Expansion>& expansions, const std::vector<uint32_t>& first_nodes) {
+    if (!expansions.empty()) rig_.engine->expand(expansions);
     buds_.clear();
-    for (size_t index = 0; index < families.size(); ++index) {
-      Family& family = families[index];
-      for (uint32_t side = 0; side < (family.is_root ? 1 : 2); ++side) {
-        buds_.push_back({family.lane, first_nodes[index] + side, family.children[side]});
+    for (size_t index = 0; index < expansions.size(); ++index) {
+      Expansion& expansion = expansions[index];
+      for (uint32_t side = 0; side < (expansion.is_root ? 1 : 2); ++side) {
+        buds_.push_back({expansion.workspace, first_nodes[index] + side, expansion.children[side]});
       }
     }
     if (trial_.symmetric) elect();
@@ -337,10 +338,10 @@ class Gardener {
     for (const Bud& bud : parents) {
       if (bud.state.best.score != kNoScore) std::erase(free_slots, bud.state.slot);
     }
-    std::vector<Family> families;
+    std::vector<Expansion> expansions;
     std::vector<uint32_t> first_nodes;
-    for (const auto& [lane, node, state] : parents) {
-      FinishedTree& finished = trees_[lane];
+    for (const auto& [workspace, node, state] : parents) {
+      FinishedTree& finished = trees_[workspace];
       BinTree& tree = finished.tree;
       const bool is_split = state.best.score != kNoScore;
       if (!is_split || depth + 1 == trial_.depth) finished.segments.push_back({state.rows, node});
@@ -354,18 +355,18 @@ class Gardener {
       tree.sets.insert(tree.sets.end(), state.levels.begin(), state.levels.end());
       if (depth + 1 == trial_.depth) continue;
       first_nodes.push_back(left);
-      families.push_back(
-          {lane,
+      expansions.push_back(
+          {workspace,
            state.rows,
            false,
            rule,
            state.levels,
-           {state.slot, free_slots[families.size()]},
+           {state.slot, free_slots[expansions.size()]},
            node % 3 != 2,
-           {child_for(lane, left, state.best.left, node % 4 != 2),
-            child_for(lane, left + 1, state.total - state.best.left, node % 4 != 3)}});
+           {child_for(workspace, left, state.best.left, node % 4 != 2),
+            child_for(workspace, left + 1, state.total - state.best.left, node % 4 != 3)}});
     }
-    if (!families.empty()) return expand(families, first_nodes);
+    if (!expansions.empty()) return expand(expansions, first_nodes);
     buds_.clear();
   }
 
@@ -419,10 +420,10 @@ TEST(TreeEngine, EveryRowWidthAndAlignment) {
   }
 }
 
-TEST(TreeEngine, NarrowAndWideLanesTogether) {
+TEST(TreeEngine, NarrowAndWideTreesTogether) {
   for (const int64_t min_rows : {0, 40}) {
     const Outcome outcome =
-        expect_same({.rows = 6001, .lanes = 3, .min_rows = min_rows, .extras = min_rows > 0});
+        expect_same({.rows = 6001, .workspaces = 3, .min_rows = min_rows, .extras = min_rows > 0});
     EXPECT_TRUE(outcome.roots[0].scale.narrow);
     EXPECT_FALSE(outcome.roots[1].scale.narrow);
     EXPECT_GT(outcome.splits, 15);
@@ -446,7 +447,7 @@ TEST(TreeEngine, SymmetricVotes) {
 
 TEST(TreeEngine, PagesChangeNothing) {
   for (const Placement placement : {Placement::pinned, Placement::host, Placement::spilled}) {
-    expect_same({.lanes = 2, .placement = placement, .page_bytes = 5000, .extras = true});
+    expect_same({.workspaces = 2, .placement = placement, .page_bytes = 5000, .extras = true});
   }
   expect_same(
       {.rows = 5000, .placement = Placement::pinned, .page_bytes = 50000, .symmetric = true});
@@ -503,7 +504,7 @@ TEST_F(EmulatedTreeEngine, NarrowSumsAreFlushedInTime) {
 
 TEST_F(EmulatedTreeEngine, AHopperWithProtectedMemory) {
   cuda_on_host::controls() = {.processors = 132, .protect_memory = true, .shared_bytes = 227 << 10};
-  expect_same({.rows = 9000, .lanes = 2, .depth = 3, .extras = true});
+  expect_same({.rows = 9000, .workspaces = 2, .depth = 3, .extras = true});
   expect_same({.depth = 3, .page_bytes = 9000});
 }
 
@@ -514,9 +515,9 @@ TEST_F(EmulatedTreeEngine, EachOperationWaitsOnce) {
   const TreeStart start{rig.gradients};
   TreeRoot root;
   rig.engine->begin({&start, 1}, {&root, 1});
-  Family family{.rows = {0, root.rows}, .rule = {0, 100}, .slots = {0, 1}};
-  family.children[0].search = true;
-  rig.engine->expand({&family, 1});
+  Expansion expansion{.rows = {0, root.rows}, .rule = {0, 100}, .slots = {0, 1}};
+  expansion.children[0].search = true;
+  rig.engine->expand({&expansion, 1});
   EXPECT_EQ(cuda_on_host::usage().waits - before.waits, 2);
   EXPECT_LE(cuda_on_host::usage().launches - before.launches, 2 + 7);
 }

@@ -48,7 +48,7 @@ void try_model(const std::string& bytes) {
     walk(*model, std::vector<double>(model->schema->features.size(), value));
   }
   check(model->forest().paths().trees.size() == model->trees.size(), "each tree has its paths");
-  check(model->forest().crowns().trees.size() == model->trees.size(), "each tree has its crown");
+  check(model->forest().tops().trees.size() == model->trees.size(), "each tree has its top");
 }
 
 // Mutates one section and corrects its length, which a blind insertion would leave wrong. Gives

@@ -47,7 +47,7 @@ TEST(Races, FitsShareADatasetAndAModelToGoOnFrom) {
 }
 
 TEST(Races, TheFirstPredictionsOfAModelComeAtOnce) {
-  // Enough rows for the crowns to be built as well as the forest and the paths.
+  // Enough rows for the tops to be built as well as the forest and the paths.
   const Sample many = make_sample(2, 10'000, 8, "multi:softprob", true);
   const Sample few = make_sample(3, 100, 8, "multi:softprob", true);
   const ModelPtr trained =
