@@ -7,7 +7,7 @@
 #include "backend/loss_scratch.hpp"
 #include "base/error.hpp"
 #include "objectives/all_workers.hpp"
-#include "objectives/cox.hpp"
+#include "objectives/losses/cox.hpp"
 #include "objectives/margins.hpp"
 
 namespace leanboost {

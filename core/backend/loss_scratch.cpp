@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "objectives/cox.hpp"
+#include "objectives/losses/cox.hpp"
 
 namespace leanboost {
 namespace {

@@ -4,7 +4,7 @@
 #include "objectives/linear.hpp"
 #include "objectives/ordering.hpp"
 #include "objectives/quantile.hpp"
-#include "objectives/ranking.hpp"
+#include "objectives/losses/ranking.hpp"
 
 namespace leanboost {
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <cmath>
 
-#include "objectives/aft.hpp"
+#include "objectives/losses/aft.hpp"
 #include "objectives/gradient.hpp"
 #include "objectives/objective.hpp"
 
