@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "objectives/losses/cox.hpp"
+#include "objectives/losses/ranking.hpp"
 
 namespace leanboost {
 namespace {
@@ -43,11 +44,11 @@ struct OrderNeeds {
 
 OrderNeeds order_needs(const LossShape& shape) {
   OrderNeeds needs;
-  const Loss loss = shape.task.loss;
-  if (loss == Loss::cox) needs.sort(shape.training, loss::kCoxColumns);
-  if (is_ranking(loss)) {
-    needs.rank(shape.training, loss == Loss::rank_map ? loss::kMapColumns : loss::kLambdaColumns,
-               loss == Loss::rank_ndcg);
+  if (shape.task.kind == ObjectiveKind::survival_cox) needs.sort(shape.training, loss::kCoxColumns);
+  if (shape.task.kind == ObjectiveKind::ranking) {
+    const PairMetric metric = shape.task.declared->pair_metric;
+    needs.rank(shape.training, metric == PairMetric::map ? loss::kMapColumns : loss::kLambdaColumns,
+               metric == PairMetric::ndcg);
   }
   for (const TargetShape& set : shape.evaluated) {
     for (const Metric& metric : shape.task.metrics) needs.score(set, metric, shape.task);
@@ -100,11 +101,12 @@ LossScratch::LossScratch(Arena& arena, const LossShape& shape) {
   order = take_order(arena, needs);
   discount_count = needs.discounts;
   discounts = arena.take<double>(kSorting, discount_count);
-  if (task.loss == Loss::cox) by_time = take_pairs(arena, rows);
-  if (task.loss == Loss::rank_ndcg) {
+  if (task.kind == ObjectiveKind::survival_cox) by_time = take_pairs(arena, rows);
+  const bool ranks = task.kind == ObjectiveKind::ranking;
+  if (ranks && task.declared->pair_metric == PairMetric::ndcg) {
     ranking.ideal = arena.take<double>(kSorting, std::max(shape.training.groups, 1U));
   }
-  if (is_ranking(task.loss) && shape.params->lambdarank_pair_method == PairMethod::mean) {
+  if (ranks && shape.params->lambdarank_pair_method == PairMethod::mean) {
     cells = 2 * rows;
     ranking.by_label = arena.take<uint32_t>(kSorting, rows);
     pair_table = arena.take<uint64_t>(kSorting, cells);

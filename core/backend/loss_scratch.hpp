@@ -2,23 +2,17 @@
 #pragma once
 #include "backend/loss_engine.hpp"
 #include "objectives/linear.hpp"
-#include "objectives/ordering.hpp"
 #include "objectives/quantile.hpp"
-#include "objectives/losses/ranking.hpp"
+#include "objectives/round.hpp"
 
 namespace leanboost {
 
-struct LossScratch {
+struct LossScratch : loss::LossState {
   LossScratch(Arena& arena, const LossShape& shape);
 
   loss::ExecutorScratch executor;
-  loss::OrderScratch order;
   loss::QuantileScratch quantiles;
   loss::LinearScratch linear;
-  loss::RankingCache ranking;
-  loss::Pairs by_time;             // Cox: the training rows
-  uint64_t* pair_table = nullptr;  // ranking with drawn pairs
-  double* discounts = nullptr;     // NDCG
   uint64_t discount_count = 0;
   float* host_values = nullptr;  // one tree's, by node
 

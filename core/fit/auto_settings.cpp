@@ -21,12 +21,13 @@ std::string tidy(double value) {
 // hessians, and those of a well-fitted class smaller still.
 Settings usual_settings(const DataFacts& facts) {
   const bool many_classes = facts.task.multiclass && facts.task.outputs > 4;
-  const bool classifies = facts.task.multiclass || facts.task.loss == Loss::logistic;
+  const bool classifies =
+      facts.task.multiclass || (facts.task.declared->classifies() && facts.task.link != Link::step);
   const bool tiny = facts.rows < 200;
   const double lambda = many_classes ? 0.3 : tiny ? 1 : 2;
-  const double least_child = many_classes                                ? 0.001
-                             : classifies || is_ranking(facts.task.loss) ? 0.1
-                                                                         : 1;
+  const double least_child = many_classes                                              ? 0.001
+                             : classifies || facts.task.kind == ObjectiveKind::ranking ? 0.1
+                                                                                       : 1;
   const int depth = facts.rows < 10'000 ? 6 : facts.rows < 1'000'000 ? 8 : 10;
   return {{"max_depth", concat(depth)},
           {"min_child_weight", tidy(least_child * facts.mean_weight)},

@@ -1,220 +1,204 @@
-// The constant that each objective starts from.
+#include "objectives/intercept.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
-#include "base/exact_sum.hpp"
-#include "objectives/all_workers.hpp"
-#include "objectives/host_executor.hpp"
-#include "objectives/objective.hpp"
-#include "objectives/quantile.hpp"
+#include "objectives/registry.hpp"
 
 namespace leanboost {
+namespace loss {
 namespace {
 
-constexpr double kLeastShare = 1e-6;  // of a class, or of a count's mean, that no row has
-constexpr int kHuberSteps = 8;
+constexpr int kMostSteps = 64;  // of any search
+constexpr double kTolerance = 1e-9;
 
-// Exact, products included, so that whole weights give what repeated rows do.
-struct ExactMean {
-  ExactSum total;
-  ExactSum weight;
-
-  // Both halves of the value have few enough bits to be multiplied by a float without rounding.
-  static void add_product(ExactSum& sum, double value, float by) {
-    if (by == 1) return sum.add(value);
-    const auto high = bits_as<double>(bits_as<uint64_t>(value) >> 27 << 27);
-    sum.add(high * by);
-    sum.add((value - high) * by);
-  }
-  void merge(const ExactMean& other) {
-    total.add(other.total);
-    weight.add(other.weight);
-  }
-};
-
-// A row's part in a mean: its value, and a factor on its weight.
-struct Term {
-  double value;
-  double factor = 1;
-};
-
-template <class TermOf>
-struct AddTerms {
-  using Result = ExactMean;
+// For each class, the sums of p and of p (1 - p), where p is its probability.
+struct TallyProbabilities {
+  static constexpr Merge kMerge = Merge::add;
   const TargetView& targets;
-  const TermOf& term_of;
+  const double* offsets;
+  const std::vector<double>& constants;
+  double weight_scale;
 
-  void operator()(uint64_t row, ExactMean& mean) const {
-    const float weight = targets.weight(row);
+  void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+    const double weight = targets.weight(row) * weight_scale;
     if (weight == 0) return;
-    const Term term = term_of(row);
-    ExactMean::add_product(mean.total, term.value * term.factor, weight);
-    ExactMean::add_product(mean.weight, term.factor, weight);
+    const auto margin = [&](size_t k) { return offsets[k * targets.rows + row] + constants[k]; };
+    double top = margin(0);
+    for (size_t k = 1; k < constants.size(); ++k) top = greater(top, margin(k));
+    double total = 0;
+    for (size_t k = 0; k < constants.size(); ++k) total += maths::exp(margin(k) - top);
+    for (size_t k = 0; k < constants.size(); ++k) {
+      const double p = maths::exp(margin(k) - top) / total;
+      cells.put_fixed(2 * k, round_small(p * 0x1p40) * weight);
+      cells.put_fixed(2 * k + 1, round_small(p * (1 - p) * 0x1p40) * weight);
+    }
   }
 };
 
-struct Scratch {
-  loss::ExecutorScratch executor;
-  loss::QuantileScratch quantiles;
-  ExactSum* class_weights = nullptr;
+}  // namespace
 
-  Scratch(Arena& arena, const Task& task, const Params& params, uint64_t rows, int threads) {
-    if (!params.base_score.empty()) return;
-    if (task.loss == Loss::softmax) class_weights = arena.take<ExactSum>("intercept", task.outputs);
-    if (!task.refits_leaves && task.loss != Loss::pseudo_huber) return;
-    const uint64_t cells = loss::QuantileScratch::cells_for(1, rows);
-    executor = loss::ExecutorScratch(arena, threads, 0, rows, cells);
-    quantiles = {arena.take<uint64_t>("intercept", cells), cells,
-                 arena.take<loss::Selection>("intercept", 1), arena.take<double>("intercept", 1)};
+InterceptScratch::InterceptScratch(Arena& arena, const Task& task, uint64_t rows, int threads) {
+  const bool classes = task.kind == ObjectiveKind::multiclass;
+  if (classes) class_weights = arena.take<ExactSum>("intercept", task.outputs);
+  const uint64_t cells = classes ? 2 * uint64_t{task.outputs} : QuantileScratch::cells_for(1, rows);
+  executor = ExecutorScratch(arena, threads, 0, rows, cells);
+  quantiles = {arena.take<uint64_t>("intercept", cells), cells,
+               arena.take<Selection>("intercept", 1), arena.take<double>("intercept", 1)};
+}
+
+// A worker with no rows has no offsets to point at, so the workers agree on whether there are any.
+InterceptEstimator::InterceptEstimator(Job& job, const InterceptScratch& scratch, const Task& task,
+                                       const Params& params, const TargetView& targets,
+                                       const double* offsets)
+    : task(task),
+      params(params),
+      targets(targets),
+      has_offsets(total_of(job, uint64_t{offsets != nullptr}) > 0),
+      job_(job),
+      scratch_(scratch),
+      offsets_(offsets),
+      own_(job, scratch.executor),
+      all_{job, own_, Space::host} {}
+
+double InterceptEstimator::mean_offset() {
+  return has_offsets ? mean([&](uint64_t row) { return Term{offset(row)}; }) : 0;
+}
+
+double InterceptEstimator::quantile(double alpha) {
+  const WeightSummary weights = all_.reduce(targets.rows, SummariseWeights{targets});
+  const double* offsets = offsets_ != nullptr ? offsets_ + output * targets.rows : nullptr;
+  select_quantiles(all_, {targets, task.column_of(output), nullptr, offsets}, 1, alpha, weights,
+                   scratch_.quantiles);
+  return scratch_.quantiles.values[0];
+}
+
+// Brackets the root, and closes in by the Illinois form of false position.
+double InterceptEstimator::solve(FunctionRef<double(double, double)> gradient_of, double start,
+                                 double step) {
+  struct Point {
+    double constant;
+    double gradient;
+  };
+  const auto at = [&](double constant) {
+    return Point{constant, mean([&](uint64_t row) {
+                   return Term{gradient_of(label(row), offset(row) + constant)};
+                 })};
+  };
+  const auto same_side = [](Point a, Point b) { return (a.gradient > 0) == (b.gradient > 0); };
+  const double tolerance = kTolerance * step;
+  Point last = at(start);
+  Point other = last;
+  for (int i = 0; same_side(last, other) && last.gradient != 0; ++i, step *= 2) {
+    if (i == kMostSteps) return start;
+    other = last;
+    last = at(last.constant + (last.gradient > 0 ? -step : step));
   }
-};
+  for (int i = 0; i < kMostSteps && last.gradient != 0; ++i) {
+    const double move =
+        (other.constant - last.constant) * (last.gradient / (last.gradient - other.gradient));
+    if (std::abs(other.constant - last.constant) <= tolerance) break;
+    const Point next = at(last.constant + move);
+    other = same_side(next, last) ? Point{other.constant, other.gradient / 2} : last;
+    last = next;
+  }
+  return last.constant;
+}
 
-class Estimator {
- public:
-  Estimator(Job& job, const Scratch& scratch, const Task& task, const Params& params,
-            const TargetView& targets)
-      : own_(job, scratch.executor),
-        executor_{job, own_, Space::host},
-        scratch_(scratch),
-        task_(task),
-        params_(params),
-        targets_(targets) {}
+std::vector<double> InterceptEstimator::class_margins() {
+  ExactSum* weights = scratch_.class_weights;
+  std::uninitialized_value_construct_n(weights, task.outputs);
+  for (uint64_t row = 0; row < targets.rows; ++row) {
+    if (row % kGrain == 0) job_.interrupt.poll();
+    const float weight = targets.weight(row);
+    if (weight > 0) weights[static_cast<size_t>(targets.label(row))].add(weight);
+  }
+  merge_items(job_, std::span(weights, task.outputs),
+              [](ExactSum& own, const ExactSum& other) { own.add(other); });
+  ExactSum all;
+  for (uint32_t k = 0; k < task.outputs; ++k) all.add(weights[k]);
+  const double total = all.value();
+  std::vector<double> log_shares(task.outputs);
+  std::vector<double> margins(task.outputs);
+  for (output = 0; output < task.outputs; ++output) {
+    const double share = weights[output].value() / total;
+    log_shares[output] = maths::log(share > 0 ? share : kLeastShare);
+    margins[output] = log_shares[output] - mean_offset();
+  }
+  if (has_offsets) match_class_shares(log_shares, total, margins);
+  double centre = 0;
+  for (const double margin : margins) centre += margin / task.outputs;
+  for (double& margin : margins) margin -= centre;
+  return margins;
+}
 
-  double margin(uint32_t output) {
-    const uint32_t column = task_.loss == Loss::quantile ? 0 : output;
-    const auto label = [&](uint64_t row) { return targets_.label(row, column); };
-    const auto mean_label = [&] { return mean([&](uint64_t row) { return Term{label(row)}; }); };
-    switch (task_.loss) {
-      case Loss::squared:
-        return mean_label();
-      case Loss::squared_log:
-        return maths::expm1(mean([&](uint64_t row) { return Term{maths::log1p(label(row))}; }));
-      case Loss::absolute:
-      case Loss::quantile:
-        return quantile(column, quantile_of(task_, params_, output));
-      case Loss::pseudo_huber:
-        return huber_centre(column);
-      case Loss::logistic: {
-        const double share = mean([&](uint64_t row) {
-          return Term{label(row), label(row) == 1 ? params_.scale_pos_weight : 1};
-        });
-        return maths::log(share > 0 ? share : kLeastShare) -
-               maths::log(share < 1 ? 1 - share : kLeastShare);
-      }
-      case Loss::hinge:
-        return 2 * mean_label() - 1;
-      case Loss::poisson:
-      case Loss::gamma:
-      case Loss::tweedie: {
-        const double average = mean_label();
-        return maths::log(average > 0 ? average : kLeastShare);
-      }
-      case Loss::aft:
-        return mean([&](uint64_t row) { return log_time(row); });
-      default:  // adding a constant changes nothing, or the loss is not known
-        return 0;
+// Iterative scaling, until each class is predicted its share of the weight. Confident offsets make
+// that slow, so a step grows towards Newton's for as long as it stays below 1.
+void InterceptEstimator::match_class_shares(const std::vector<double>& log_shares,
+                                            double total_weight, std::vector<double>& margins) {
+  const double weight_scale = scale_below(total_weight, 21, 200);
+  const double all = total_weight * weight_scale * 0x1p40;
+  uint64_t* sums = scratch_.quantiles.table;
+  double largest = 1;
+  for (int step = 0; step < kMostSteps && largest > 1e-6; ++step) {
+    all_.tally(targets.rows, TallyProbabilities{targets, offsets_, margins, weight_scale}, sums,
+               2 * margins.size());
+    largest = 0;
+    for (size_t k = 0; k < margins.size(); ++k) {
+      const double predicted = greater(fixed_value(sums[2 * k]), 1.0);
+      const double gap = log_shares[k] - maths::log(predicted / all);
+      const double newton = predicted / greater(2 * fixed_value(sums[2 * k + 1]), 1.0);
+      if (gap != 0) margins[k] += gap * greater(1.0, lesser(newton, 1 / std::abs(gap)));
+      largest = greater(largest, std::abs(gap));
     }
   }
+}
 
-  // The logarithms of the classes' shares, centred.
-  std::vector<double> class_margins(Job& job) const {
-    ExactSum* weights = scratch_.class_weights;
-    std::uninitialized_value_construct_n(weights, task_.outputs);
-    for (uint64_t row = 0; row < targets_.rows; ++row) {
-      if (row % loss::kGrain == 0) job.interrupt.poll();
-      const float weight = targets_.weight(row);
-      if (weight > 0) weights[static_cast<size_t>(targets_.label(row))].add(weight);
-    }
-    merge_items(job, std::span(weights, task_.outputs),
-                [](ExactSum& own, const ExactSum& other) { own.add(other); });
-    ExactSum all;
-    for (uint32_t k = 0; k < task_.outputs; ++k) all.add(weights[k]);
-    std::vector<double> margins(task_.outputs);
-    const double total = all.value();
-    double centre = 0;
-    for (uint32_t k = 0; k < task_.outputs; ++k) {
-      const double share = weights[k].value() / total;
-      margins[k] = maths::log(share > 0 ? share : kLeastShare);
-      centre += margins[k] / task_.outputs;
-    }
-    for (double& margin : margins) margin -= centre;
-    return margins;
-  }
+}  // namespace loss
 
- private:
-  template <class TermOf>
-  double mean(const TermOf& term_of) {
-    const ExactMean sums = executor_.reduce(targets_.rows, AddTerms<TermOf>{targets_, term_of});
-    const double weight = sums.weight.value();
-    return weight > 0 ? sums.total.value() / weight : 0;
-  }
-
-  double quantile(uint32_t column, double alpha) {
-    const auto weights = executor_.reduce(targets_.rows, loss::SummariseWeights{targets_});
-    loss::select_quantiles(executor_, {targets_, column}, 1, alpha, weights, scratch_.quantiles);
-    return scratch_.quantiles.values[0];
-  }
-
-  // Reweighted least squares from the median. Unlike Newton's method, every step lowers the loss.
-  double huber_centre(uint32_t column) {
-    double centre = quantile(column, 0.5);
-    for (int step = 0; step < kHuberSteps; ++step) {
-      centre += mean([&](uint64_t row) {
-        const double residual = targets_.label(row, column) - centre;
-        return Term{residual, 1 / loss::huber_root(residual, params_.huber_slope)};
-      });
-    }
-    return centre;
-  }
-
-  // The mean of the logarithms of those of a row's bounds that say something.
-  [[nodiscard]] Term log_time(uint64_t row) const {
-    const double low = maths::log(targets_.label(row));
-    const double high = maths::log(targets_.label(row, targets_.label_columns - 1));
-    if (maths::is_finite(low)) return {maths::is_finite(high) ? (low + high) / 2 : low};
-    return maths::is_finite(high) ? Term{high} : Term{0, 0};
-  }
-
-  loss::HostExecutor own_;
-  loss::AllWorkers<loss::HostExecutor> executor_;
-  const Scratch& scratch_;
-  const Task& task_;
-  const Params& params_;
-  const TargetView& targets_;
-};
+namespace {
 
 double margin_of_score(Link link, double score) {
   if (link == Link::sigmoid) return maths::log(score / (1 - score));
   return link == Link::exponential ? maths::log(score) : score;
 }
 
-Arena measure(const Task& task, const Params& params, uint64_t rows, int threads) {
+Arena measure(const Task& task, uint64_t rows, int threads) {
   Arena arena(Space::host);
-  const Scratch scratch(arena, task, params, rows, threads);
+  const loss::InterceptScratch scratch(arena, task, rows, threads);
   return arena;
 }
 
 }  // namespace
 
 std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
-                                  const TargetView& targets) {
-  const uint64_t rows = total_of(job, targets.rows);
-  Arena arena(job, measure(task, params, rows, job.threads));
-  const Scratch scratch(arena, task, params, rows, job.threads);
-  Estimator estimator(job, scratch, task, params, targets);
-  if (scratch.class_weights != nullptr) return estimator.class_margins(job);
-  const std::vector<double>& scores = params.base_score;
+                                  const TargetView& targets, const double* offsets) {
   std::vector<double> margins(task.outputs);
-  for (uint32_t k = 0; k < task.outputs; ++k) {
-    margins[k] = scores.empty() ? estimator.margin(k)
-                                : margin_of_score(task.link, scores[scores.size() == 1 ? 0 : k]);
+  if (const std::vector<double>& scores = params.base_score; !scores.empty()) {
+    for (uint32_t k = 0; k < task.outputs; ++k) {
+      margins[k] = margin_of_score(task.link, scores[scores.size() == 1 ? 0 : k]);
+    }
+    return margins;
   }
+  const uint64_t rows = total_of(job, targets.rows);
+  Arena arena(job, measure(task, rows, job.threads));
+  const loss::InterceptScratch scratch(arena, task, rows, job.threads);
+  loss::InterceptEstimator estimator(job, scratch, task, params, targets, offsets);
+  if (task.kind == ObjectiveKind::multiclass) return estimator.class_margins();
+  loss::visit_loss(task.objective, [&]<class Loss>(std::type_identity<Loss>) {
+    if constexpr (requires { Loss::intercept(estimator); }) {
+      for (uint32_t k = 0; k < task.outputs; ++k) {
+        estimator.output = k;
+        margins[k] = Loss::intercept(estimator);
+      }
+    }
+  });
   return margins;
 }
 
 uint64_t intercept_scratch(const Task& task, const Params& params, uint64_t rows, int threads) {
-  return measure(task, params, rows, threads).bytes().host;
+  return params.base_score.empty() ? measure(task, rows, threads).bytes().host : 0;
 }
 
 }  // namespace leanboost

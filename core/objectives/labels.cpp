@@ -7,73 +7,34 @@
 namespace leanboost {
 namespace {
 
-struct Domain {
-  double low = -kMaxMagnitude;
-  double high = kMaxMagnitude;
-  bool whole = false;
-  std::string words = "labels from -1e30 to 1e30";
-
-  [[nodiscard]] bool holds(double label) const {
-    return label >= low && label <= high && (!whole || label == std::floor(label));
-  }
-};
-
-Domain from_zero() { return {0, kMaxMagnitude, false, "labels from 0 to 1e30"}; }
-Domain above_zero() { return {0x1p-1022, kMaxMagnitude, false, "labels above 0, up to 1e30"}; }
-Domain above_minus_one() {
-  return {-1 + 0x1p-53, kMaxMagnitude, false, "labels above -1, up to 1e30"};
+bool allows(const LabelRule& rule, double label) {
+  return label >= rule.low && label <= rule.high && (!rule.whole || label == std::floor(label));
 }
-Domain probabilities() { return {0, 1, false, "labels from 0 to 1"}; }
-Domain zero_or_one() { return {0, 1, true, "labels that are 0 or 1"}; }
-Domain class_numbers(const Task& task) {
-  return {0, task.outputs - 1.0, true, concat("whole numbers from 0 to ", task.outputs - 1)};
-}
-Domain relevance(const Params& params) {
-  if (!params.ndcg_exp_gain) return from_zero();
+
+LabelRule relevance(const Params& params) {
+  if (!params.ndcg_exp_gain) return kFromZero;
   return {0, 31, false, "labels from 0 to 31 (or larger ones with ndcg_exp_gain off)"};
 }
 
-Domain domain_of(const Task& task, const Params& params) {
-  if (task.multiclass) return class_numbers(task);
-  switch (task.loss) {
-    case Loss::squared_log:
-      return above_minus_one();
-    case Loss::logistic:
-      return probabilities();
-    case Loss::hinge:
-    case Loss::rank_map:
-      return zero_or_one();
-    case Loss::poisson:
-    case Loss::tweedie:
-      return from_zero();
-    case Loss::gamma:
-      return above_zero();
-    case Loss::rank_ndcg:
-      return relevance(params);
-    default:
-      return {};
-  }
-}
-
-Domain domain_of(MetricKind kind, const Params& params, bool grouped) {
+LabelRule rule_of(MetricKind kind, const Params& params, bool grouped) {
   switch (kind) {
     case MetricKind::rmsle:
-      return above_minus_one();
+      return kAboveMinusOne;
     case MetricKind::auc:
-      return grouped ? Domain{} : probabilities();
+      return grouped ? LabelRule{} : kProbabilities;
     case MetricKind::logloss:
     case MetricKind::error:
     case MetricKind::aucpr:
-      return probabilities();
+      return kProbabilities;
     case MetricKind::poisson_nloglik:
     case MetricKind::gamma_nloglik:
     case MetricKind::tweedie_nloglik:
-      return from_zero();
+      return kFromZero;
     case MetricKind::gamma_deviance:
-      return above_zero();
+      return kAboveZero;
     case MetricKind::precision:
     case MetricKind::map:
-      return zero_or_one();
+      return kZeroOrOne;
     case MetricKind::ndcg:
       return relevance(params);
     default:
@@ -81,16 +42,16 @@ Domain domain_of(MetricKind kind, const Params& params, bool grouped) {
   }
 }
 
-void check_domain(const Targets& targets, const Domain& domain, const std::string& reader) {
+void check_rule(const Targets& targets, const LabelRule& rule, const std::string& reader) {
   const TargetView view = targets.view();
   for (uint64_t row = 0; row < view.rows; ++row) {
     for (uint32_t column = 0; column < view.label_columns; ++column) {
       const double label = view.label(row, column);
-      if (domain.holds(label) || view.weight(row) == 0) continue;
+      if (allows(rule, label) || view.weight(row) == 0) continue;
       throw InvalidArgument(concat(
           targets.label_name, " is ", label, " in row ", row + targets.first_row,
           view.label_columns > 1 ? concat(", column ", column + targets.first_row) : std::string(),
-          ", but ", reader, " needs ", domain.words));
+          ", but ", reader, " needs ", rule.words));
     }
   }
 }
@@ -110,12 +71,12 @@ void check_bounds(const Targets& targets) {
 }
 
 void check_learnable(const Task& task, const Targets& targets) {
-  if (task.loss == Loss::cox && !(targets.label_range().greatest > 0)) {
+  if (task.kind == ObjectiveKind::survival_cox && !(targets.label_range().greatest > 0)) {
     throw InvalidArgument(concat("every time in ", targets.label_name,
                                  " is censored, and survival:cox needs an event (above 0)"));
   }
-  const bool binary = task.objective.starts_with("binary:") && task.outputs == 1;
-  if (!binary && task.loss != Loss::softmax) return;
+  const bool binary = task.kind == ObjectiveKind::binary && task.outputs == 1;
+  if (!binary && task.kind != ObjectiveKind::multiclass) return;
   const LabelRange range = targets.label_range();
   if (range.least < range.greatest || range.least != std::floor(range.least)) return;
   throw InvalidArgument(
@@ -134,14 +95,18 @@ void check_labels(const Task& task, const Params& params, const Targets& targets
     throw InvalidArgument(concat("base_margin has ", shape.margin_columns,
                                  " columns, but the model has ", task.outputs, " outputs"));
   }
-  if (task.loss == Loss::aft || shape.bounds) return check_bounds(targets);
-  check_domain(targets, domain_of(task, params), concat("the objective ", task.objective));
+  if (task.kind == ObjectiveKind::survival_aft || shape.bounds) return check_bounds(targets);
+  const std::string class_numbers = concat("whole numbers from 0 to ", task.outputs - 1);
+  LabelRule rule = task.declared->labels;
+  if (task.multiclass) rule = {0, task.outputs - 1.0, true, class_numbers};
+  if (task.declared->pair_metric == PairMetric::ndcg) rule = relevance(params);
+  check_rule(targets, rule, concat("the objective ", task.objective));
   if (training) check_learnable(task, targets);
   // A default metric that may never be computed is no reason to refuse a training set.
   if (task.multiclass || (training && params.eval_metric.empty())) return;
   for (const Metric& metric : task.metrics) {
-    check_domain(targets, domain_of(metric.kind, params, shape.groups > 0 && task.outputs == 1),
-                 concat("the metric ", metric.name));
+    check_rule(targets, rule_of(metric.kind, params, shape.groups > 0 && task.outputs == 1),
+               concat("the metric ", metric.name));
   }
 }
 

@@ -17,37 +17,39 @@ namespace {
 struct Entry {
   std::string_view name;
   MetricKind kind;
+  std::string_view parameters{};
 };
 
-constexpr std::array<Entry, 22> kMetrics{{
+constexpr std::array<Entry, 23> kMetrics{{
     {"rmse", MetricKind::rmse},
     {"rmsle", MetricKind::rmsle},
     {"mae", MetricKind::mae},
     {"mape", MetricKind::mape},
-    {"mphe", MetricKind::mphe},
+    {"mphe", MetricKind::mphe, "huber_slope"},
     {"logloss", MetricKind::logloss},
+    {"weighted-logloss", MetricKind::logloss, "scale_pos_weight"},
     {"error", MetricKind::error},
     {"poisson-nloglik", MetricKind::poisson_nloglik},
     {"gamma-nloglik", MetricKind::gamma_nloglik},
     {"gamma-deviance", MetricKind::gamma_deviance},
     {"tweedie-nloglik", MetricKind::tweedie_nloglik},
-    {"quantile", MetricKind::quantile},
+    {"quantile", MetricKind::quantile, "quantile_alpha"},
     {"merror", MetricKind::merror},
     {"mlogloss", MetricKind::mlogloss},
-    {"aft-nloglik", MetricKind::aft_nloglik},
+    {"aft-nloglik", MetricKind::aft_nloglik, "aft_loss_distribution aft_loss_distribution_scale"},
     {"interval-regression-accuracy", MetricKind::interval_accuracy},
     {"cox-nloglik", MetricKind::cox_nloglik},
     {"auc", MetricKind::auc},
     {"aucpr", MetricKind::aucpr},
     {"pre", MetricKind::precision},
-    {"ndcg", MetricKind::ndcg},
+    {"ndcg", MetricKind::ndcg, "ndcg_exp_gain"},
     {"map", MetricKind::map},
 }};
 
-MetricKind find_kind(std::string_view stem, std::string_view name) {
+const Entry& find_entry(std::string_view stem, std::string_view name) {
   std::vector<std::string_view> known;
   for (const Entry& entry : kMetrics) {
-    if (entry.name == stem) return entry.kind;
+    if (entry.name == stem) return entry;
     known.emplace_back(entry.name);
   }
   throw InvalidArgument(concat("unknown eval_metric ", quote(name), "; did you mean '",
@@ -67,7 +69,9 @@ Metric parse_metric(std::string_view name) {
   const bool has_number = at != std::string_view::npos;
   const double number =
       text::read_number(has_number ? body.substr(at + 1) : "").value_or(maths::kNaN);
-  const MetricKind kind = metric.kind = find_kind(body.substr(0, at), name);
+  const Entry& entry = find_entry(body.substr(0, at), name);
+  const MetricKind kind = metric.kind = entry.kind;
+  metric.parameters = entry.parameters;
   metric.maximize = is_area(kind) || is_ranking(kind) || kind == MetricKind::interval_accuracy;
   require(!metric.minus || kind == MetricKind::ndcg || kind == MetricKind::map,
           "cannot end in '-': only ndcg and map can");

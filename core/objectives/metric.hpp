@@ -43,9 +43,10 @@ struct Metric {
   std::string name;  // as XGBoost prints it, such as "ndcg@5"
   bool maximize = false;
   MetricKind kind = MetricKind::rmse;
-  double argument = 0;        // error's threshold, or Tweedie's variance power
-  uint32_t top = UINT32_MAX;  // how many of a group's best rows count
-  bool minus = false;         // a group with no relevant row scores 0, not 1
+  double argument = 0;            // error's threshold, or Tweedie's variance power
+  uint32_t top = UINT32_MAX;      // how many of a group's best rows count
+  bool minus = false;             // a group with no relevant row scores 0, not 1
+  std::string_view parameters{};  // as in Objective
 };
 
 // Throws InvalidArgument for an unknown name, giving the nearest, or a bad number after "@".

@@ -3,40 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "objectives/link.hpp"
+#include "objectives/declaration.hpp"
 #include "objectives/metric.hpp"
 #include "params/params.hpp"
 #include "table/targets.hpp"
 
 namespace leanboost {
-
-// Objectives that differ only in their link or default metric share a loss.
-enum class Loss : uint8_t {
-  squared,
-  squared_log,
-  absolute,
-  pseudo_huber,
-  quantile,
-  logistic,
-  hinge,
-  softmax,
-  poisson,
-  gamma,
-  tweedie,
-  cox,
-  aft,
-  rank_pairwise,
-  rank_ndcg,
-  rank_map,
-  custom,
-};
-
-constexpr bool is_ranking(Loss loss) {
-  return loss == Loss::rank_pairwise || loss == Loss::rank_ndcg || loss == Loss::rank_map;
-}
-
-// No label and no gradient is larger, which leaves a float room for the row's weight.
-constexpr double kMaxMagnitude = 1e30;
 
 struct Task {
   std::string objective;  // canonical
@@ -44,11 +16,17 @@ struct Task {
   bool refits_leaves = false;  // leaf values are quantiles of the residuals
   double max_delta_step = 0;   // the parameter, or the objective's own default
   std::vector<Metric> metrics;
-  Loss loss = Loss::squared;
+  const Objective* declared = nullptr;
+  ObjectiveKind kind = ObjectiveKind::regression;
   Link link = Link::identity;
   uint32_t label_columns = 1;
   bool multiclass = false;  // one label column holds the number of an output
   uint32_t pairs = 0;       // ranking: lambdarank_num_pair_per_sample, or the method's own
+
+  // The column of labels that an output learns.
+  [[nodiscard]] uint32_t column_of(uint32_t output) const {
+    return label_columns == outputs ? output : 0;
+  }
 };
 
 // Picks the objective if none is named: logistic for two classes, softmax for more, AFT for bounds,
@@ -59,6 +37,9 @@ Task resolve_task(const Params& params, const TargetShape& shape, uint32_t class
 // The same, from the labels themselves: numbers under a softmax objective give the class count.
 Task resolve_task(const Params& params, const Targets& targets);
 
+// The name of the metric that measures the loss being trained, or else of the default metric.
+std::string loss_metric(const Task& task, const Params& params);
+
 // The quantile that an output estimates, where Task::refits_leaves.
 double quantile_of(const Task& task, const Params& params, uint32_t output);
 
@@ -66,10 +47,10 @@ double quantile_of(const Task& task, const Params& params, uint32_t output);
 // cannot take. A training set must also have something to learn, such as two classes.
 void check_labels(const Task& task, const Params& params, const Targets& targets, bool training);
 
-// The starting margin of each output: from base_score, or else the best constant. `targets` is on
-// the host. On a cluster it is collective.
+// The starting margin of each output: from base_score, or else the best constant, on top of any
+// `offsets`, which are [output][row]. All is on the host. On a cluster it is collective.
 std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
-                                  const TargetView& targets);
+                                  const TargetView& targets, const double* offsets = nullptr);
 // Exactly the host bytes that fit_intercept holds while it runs. `rows` are all workers'.
 uint64_t intercept_scratch(const Task& task, const Params& params, uint64_t rows, int threads);
 

@@ -14,8 +14,8 @@
 
 namespace leanboost::loss {
 
-// A column of labels as one leaf or, with leaves and margins, a tree's residuals. Those are rounded
-// to floats, as leaf values are, which halves the passes.
+// A column of labels, less any margins, as one leaf or, with leaves, as a tree's residuals. Those
+// are rounded to floats, as leaf values are, which halves the passes.
 struct Residuals {
   TargetView targets;
   uint32_t column = 0;
@@ -25,7 +25,8 @@ struct Residuals {
   [[nodiscard]] int key_bits() const { return leaves != nullptr ? 32 : 64; }
   [[nodiscard]] LB_SHARED uint64_t key(uint64_t row) const {
     const double label = targets.label(row, column);
-    if (leaves == nullptr) return key_of<uint64_t>(label);
+    if (leaves == nullptr)
+      return key_of<uint64_t>(margins != nullptr ? label - margins[row] : label);
     return key_of<uint32_t>(narrow(label - margins[row]));
   }
   [[nodiscard]] LB_SHARED double value(uint64_t key) const {

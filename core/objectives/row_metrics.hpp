@@ -1,5 +1,6 @@
 // Metrics that are a weighted mean of one number per row.
 #pragma once
+#include "objectives/losses/aft.hpp"
 #include "objectives/pointwise.hpp"
 #include "objectives/sums.hpp"
 
@@ -25,9 +26,9 @@ struct RowMetric {
   uint32_t outputs;
   MetricKind kind;
   Link link;
-  double argument;       // the threshold, the variance power or the slope
+  double argument;       // the threshold, the variance power, the slope or the positives' weight
   const double* alphas;  // one per output under Link::sorted, and otherwise one
-  Aft aft;
+  AftLikelihood aft;
 
   LB_SHARED void operator()(uint64_t row, Mean& mean) const {
     const float weight = targets.weight(row);
@@ -95,7 +96,7 @@ struct RowMetric {
   }
 
   [[nodiscard]] LB_SHARED double cell(double label, double margin, uint32_t place) const {
-    if (kind == MetricKind::logloss) return log_loss(label, margin);
+    if (kind == MetricKind::logloss) return log_loss(label, margin) * (label == 1 ? argument : 1);
     const double prediction = link_value(link, margin);
     const double miss = prediction - label;
     switch (kind) {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "params/nearest.hpp"
+#include "params/objective_names.hpp"
 #include "params/table.hpp"
 
 namespace leanboost {
@@ -200,8 +201,8 @@ Settings model_settings(const Params& params) {
   Settings kept;
   for (const auto& [name, value] : params.given) {
     const Entry& entry = entry_of(name);
-    // Poisson has a default of its own, which a 0 turns off.
-    const bool overrides = name == "max_delta_step" && params.objective == "count:poisson";
+    // An objective may have a default of its own, which a 0 turns off.
+    const bool overrides = name == "max_delta_step" && has_own_max_delta_step(params.objective);
     if (entry.role == table::Role::model && (value != entry.default_value || overrides)) {
       kept.emplace_back(name, value);
     }

@@ -35,6 +35,8 @@ struct Params {
   bool disable_default_eval_metric{};
   uint32_t num_class{};            // 0: from the labels
   std::vector<double> base_score;  // empty: estimated; one value, or one per output
+  bool margin_is_offset{};
+  bool match_total{};
   double scale_pos_weight{};
   double huber_slope{};
   std::vector<double> quantile_alpha;

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "params/nearest.hpp"
+#include "params/objective_names.hpp"
 #include "params/table.hpp"
 #include "params/text.hpp"
 
@@ -33,6 +34,10 @@ text::List to_list(const Entry& entry, std::string_view value) {
   return std::move(*items);
 }
 
+std::string_view choices_of(const Values& values) {
+  return values.read == read_objective ? objective_names() : values.choices;
+}
+
 }  // namespace
 
 std::vector<std::string_view> words(std::string_view text) {
@@ -47,7 +52,7 @@ std::string describe(const Values& values) {
   if (values.type == "integer") return "an integer" + describe_range(values.range);
   if (values.type == "number") return "a finite number" + describe_range(values.range);
   if (values.type == "list") return "one or more finite numbers" + describe_range(values.range);
-  const auto choices = words(values.choices);
+  const auto choices = words(choices_of(values));
   std::string text;
   for (size_t i = 0; i < choices.size(); ++i) {
     if (i > 0) text += i + 1 < choices.size() ? ", " : " or ";
@@ -57,7 +62,7 @@ std::string describe(const Values& values) {
 }
 
 void refuse(const Entry& entry, std::string_view value) {
-  const auto choices = words(entry.values.choices);
+  const auto choices = words(choices_of(entry.values));
   std::string hint(entry.help);
   if (choices.size() > 1 && entry.role != Role::compatible) {
     hint = concat("Did you mean '", nearest_name(value, choices), "'?");
@@ -91,7 +96,7 @@ uint64_t to_bytes(const Entry& entry, std::string_view value) {
 }
 
 size_t to_choice(const Entry& entry, std::string_view value) {
-  std::string_view rest = entry.values.choices;
+  std::string_view rest = choices_of(entry.values);
   for (size_t index = 0; !rest.empty(); ++index) {
     if (take_word(rest) == value) return index;
   }

@@ -70,19 +70,13 @@ constexpr Values kEitherFlag{"flag", check_flag};
 constexpr Values kOnlyFalse = special("flag", check_default, "false");
 constexpr Values kOnlyTrue = special("flag", check_default, "true");
 
-constexpr std::string_view kObjectives =
-    "reg:squarederror reg:squaredlogerror reg:absoluteerror reg:pseudohubererror "
-    "reg:quantileerror reg:logistic reg:gamma reg:tweedie count:poisson binary:logistic "
-    "binary:logitraw binary:hinge multi:softprob multi:softmax survival:cox survival:aft "
-    "rank:pairwise rank:ndcg rank:map custom";
-
 using enum Role;
 using P = Params;
 
 // clang-format off
 constexpr Entry kEntries[] = {
   // What is learnt.
-  {"objective", "", model, {"choice", read_objective, {}, kObjectives}, "",
+  {"objective", "", model, {"choice", read_objective}, "",
    "The loss to minimise. Unset, it follows the labels. reg:linear means reg:squarederror."},
   {"eval_metric", "", run, special("list", read_metrics, "up to 256 metric names"), "",
    "Metrics for the evaluation sets. Repeated entries add up, and early stopping follows the "
@@ -93,6 +87,12 @@ constexpr Entry kEntries[] = {
    "Classes under a multi: objective. 0 takes them from the labels."},
   {"base_score", "", model, numbers<&P::base_score>({}), "",
    "The prediction before any tree: one value, or one per output. Unset, it is estimated."},
+  {"margin_is_offset", "", model, flag<&P::margin_is_offset>(), "false",
+   "Adds base_margin to the intercept, as an offset is, in place of replacing it. offset and "
+   "automatic settings turn it on."},
+  {"match_total", "", model, flag<&P::match_total>(), "false",
+   "Under a log link, moves the intercept after the last round so that the predictions for the "
+   "training rows add up to their labels. Automatic settings turn it on."},
   {"scale_pos_weight", "", model, number<&P::scale_pos_weight>(kPositive), "1",
    "Multiplies the weight of rows of the positive class."},
   {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",

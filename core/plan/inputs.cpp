@@ -11,7 +11,7 @@ namespace {
 Placement place_dataset(const Job& job, const Survey& surveyed, const Table& table) {
   const Params usual = parse_params({{"objective", "custom"}});
   Task task;
-  task.loss = Loss::custom;
+  task.kind = ObjectiveKind::custom;
   const size_t classes = surveyed.targets.classes.labels.size();
   task.outputs = classes > 2 ? classes : std::max(1U, surveyed.targets.shape.label_columns);
   const SetShape set{&surveyed.layout, surveyed.targets.shape, &table, std::nullopt,

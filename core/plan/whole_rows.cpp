@@ -34,9 +34,9 @@ LossShapes::LossShapes(const RunShape& shape) : own(loss_shape(shape)) {
   all.task.refits_leaves = false;
   std::erase_if(own.task.metrics, sorts);
   std::erase_if(all.task.metrics, [](const Metric& metric) { return !sorts(metric); });
-  if (own.task.loss == Loss::cox) {
+  if (own.task.kind == ObjectiveKind::survival_cox) {
     all.training = whole_of(own.training);
-    own.task.loss = Loss::squared;  // any that takes no scratch, as it gives no gradients
+    own.task.kind = ObjectiveKind::regression;  // it gives no gradients, so needs no scratch
   }
   for (const TargetShape& set : own.evaluated) {
     if (!all.task.metrics.empty()) all.evaluated.push_back(whole_of(set));

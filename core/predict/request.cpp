@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "objectives/declaration.hpp"
 #include "table/levels.hpp"
 
 namespace leanboost {
@@ -12,20 +13,21 @@ namespace {
 
 // Whether the outputs are rival classes, rather than each a yes or no.
 bool picks_one_class(const Model& model) {
-  if (model.objective.starts_with("multi:")) return true;
+  if (find_objective(model.objective).kind == ObjectiveKind::multiclass) return true;
   return model.objective == "custom" && model.outputs() > 1 &&
          model.classes.labels.size() == model.outputs();
 }
 
 bool classifies(const Model& model) {
-  const std::string_view objective = model.objective;
-  return objective.starts_with("binary:") || objective.starts_with("multi:") ||
-         objective == "reg:logistic" || objective == "custom";
+  const Objective& objective = find_objective(model.objective);
+  return objective.classifies() || objective.kind == ObjectiveKind::custom;
 }
 
 Link probability_link(const Model& model) {
   const bool custom_classifier = model.objective == "custom" && !model.classes.labels.empty();
-  if (!custom_classifier && model.objective != "binary:logitraw") return link_of(model.objective);
+  const Objective& objective = find_objective(model.objective);
+  const bool log_odds = objective.classifies() && objective.link == Link::identity;
+  if (!custom_classifier && !log_odds) return objective.link;
   return picks_one_class(model) ? Link::softmax : Link::sigmoid;
 }
 
@@ -40,7 +42,7 @@ void lay_out_margins(const Model& model, const PredictOptions& options, SumLayou
     layout.link = probability_link(model);
     if (options.both_classes && model.outputs() == 1) layout.verdict = Verdict::both_classes;
   } else if (options.output == Output::response) {
-    if (model.objective == "multi:softmax") {
+    if (find_objective(model.objective).predicts_class) {
       layout.verdict = Verdict::largest;
     } else {
       layout.link = link_of(model.objective);

@@ -25,10 +25,10 @@ void choose_signal(const Task& task, const Targets& targets, StatisticShape& sha
   if (classes > 2) {
     shape.signal = Signal::classes;
     means = classes;
-  } else if (task.loss == Loss::cox || task.loss == Loss::aft) {
-    shape.signal = task.loss == Loss::cox ? Signal::events : Signal::intervals;
+  } else if (task.kind == ObjectiveKind::survival_cox || task.kind == ObjectiveKind::survival_aft) {
+    shape.signal = task.kind == ObjectiveKind::survival_cox ? Signal::events : Signal::intervals;
     means = 2;
-  } else if (task.loss == Loss::squared_log) {
+  } else if (task.declared->averages_logs) {
     shape.signal = Signal::log_labels;
   }
   shape.means = static_cast<uint32_t>(std::min<size_t>(means, kMaxStatistics - 1));
@@ -98,7 +98,8 @@ uint64_t StatisticShape::table_bytes() const {
 }
 
 bool wants_statistics(const Params& params, const Feature& feature) {
-  return params.target_statistics != 0 && feature.levels.size() >= params.target_statistics;
+  return feature.kind == FeatureKind::categorical && params.target_statistics != 0 &&
+         feature.levels.size() >= params.target_statistics;
 }
 
 StatisticShape choose_statistics(const Params& params, const Task& task, const Survey& training,

@@ -205,7 +205,7 @@ Settings Booster::settings() const {
 
 void Booster::step() {
   const Lock lock(state_->mutex);
-  if (state_->training().task().loss == Loss::custom) {
+  if (state_->training().task().kind == ObjectiveKind::custom) {
     throw InvalidArgument("the objective is custom, so each round needs your objective function");
   }
   state_->step([this](TrainingCache& cache) { cache.compute_gradients(state_->parts); });

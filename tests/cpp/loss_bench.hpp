@@ -114,7 +114,9 @@ class Bench {
   Numbers metrics() { return engine->evaluate(targets, margins); }
 
   // On the CPU only.
-  Numbers intercept() { return fit_intercept(job, task, params, targets); }
+  Numbers intercept(bool on_margins = false) {
+    return fit_intercept(job, task, params, targets, on_margins ? margins : nullptr);
+  }
 
   Problem problem;
   Params params;

@@ -16,7 +16,7 @@ const std::vector<Settings> kUnranked = {
     {{"objective", "reg:squarederror"}},
     {{"objective", "reg:squaredlogerror"}},
     {{"objective", "reg:absoluteerror"}},
-    {{"objective", "reg:pseudohubererror"}, {"huber_slope", "0.5"}},
+    {{"objective", "reg:pseudohubererror"}, {"huber_slope", "1.5"}},
     {{"objective", "reg:quantileerror"}, {"quantile_alpha", "0.2,0.7"}},
     {{"objective", "reg:logistic"}},
     {{"objective", "binary:logistic"}, {"scale_pos_weight", "3"}},
@@ -50,7 +50,7 @@ double cell_loss(const std::string& name, double y, double m, size_t output) {
   if (name == "reg:squarederror") return (m - y) * (m - y) / 2;
   if (name == "reg:squaredlogerror") return std::pow(std::log((m + 1) / (y + 1)), 2) / 2;
   if (name == "reg:absoluteerror") return std::abs(m - y);
-  if (name == "reg:pseudohubererror") return 0.25 * std::hypot(1, (m - y) / 0.5);
+  if (name == "reg:pseudohubererror") return 2.25 * std::hypot(1, (m - y) / 1.5);
   if (name == "reg:quantileerror") return (y - m) * ((output == 0 ? 0.2 : 0.7) - (y < m));
   if (name == "binary:logistic") return cross_entropy * (y == 1 ? 3 : 1);
   if (name == "binary:hinge") return std::max(0.0, 1 - (2 * y - 1) * m);
@@ -86,13 +86,29 @@ double loss_at(Problem problem, size_t at, double step) {
   return total_loss(problem);
 }
 
-// The hessian that an objective uses where the second derivative is `exact`.
-double used_hessian(const std::string& name, double exact, double gradient) {
+// The hessian that an objective uses where the second derivative is `exact`, at a rate of 0.3.
+double used_hessian(const std::string& name, double exact, double gradient, double residual) {
+  const double size = std::abs(gradient);
   if (name == "reg:absoluteerror" || name == "reg:quantileerror") return 1;
   if (name == "binary:hinge") return gradient != 0;
-  if (name == "multi:softprob") return 2 * exact;
+  if (name == "multi:softprob") return std::max(2 * exact, 0.3 * size);
   if (name == "count:poisson") return exact * std::exp(0.7);
-  return std::max(exact, 0.0);
+  if (name == "reg:gamma") return exact + gradient / 2;
+  if (name == "reg:tweedie") return exact - 0.2 * gradient;
+  if (name == "reg:squaredlogerror") return residual > 0 ? gradient / residual : exact;
+  if (name == "reg:pseudohubererror") return std::max(exact, gradient / residual / 2);
+  if (name == "reg:squarederror") return exact;
+  return std::max(exact, 0.3 / 4 * size / (name == "survival:aft" ? 1.2 : 1));
+}
+
+TEST(Objectives, AreAllTestedHere) {
+  for (const Objective& objective : objectives()) {
+    if (objective.kind == ObjectiveKind::custom || objective.predicts_class) continue;
+    const auto names = [&](const Settings& settings) {
+      return settings[0].second == objective.name;
+    };
+    EXPECT_TRUE(std::ranges::any_of(all_objectives(), names)) << objective.name;
+  }
 }
 
 TEST(Maths, AgreesWithTheStandardLibrary) {
@@ -131,7 +147,9 @@ TEST(Gradients, MatchFiniteDifferences) {
       const double down = loss_at(problem, at, -kStep);
       const double second = (up + down - 2 * total_loss(problem)) / (kStep * kStep) / weight;
       EXPECT_NEAR(gradients[at].g, (up - down) / (2 * kStep) / weight, 1e-5) << name;
-      EXPECT_NEAR(gradients[at].h, used_hessian(name, second, gradients[at].g), 2e-4) << name;
+      const double residual = problem.margins[at] - problem.labels[at % problem.labels.size()];
+      EXPECT_NEAR(gradients[at].h, used_hessian(name, second, gradients[at].g, residual), 2e-4)
+          << name;
     }
   }
 }
@@ -161,7 +179,8 @@ std::vector<Gradient> naive_lambdas(const Problem& p, size_t top, bool normalise
         const double wrong = 1 / (1 + std::exp(gap));
         result[high].g -= weight * wrong;
         result[low].g += weight * wrong;
-        for (const size_t row : {high, low}) result[row].h += 2 * weight * wrong * (1 - wrong);
+        for (const size_t row : {high, low})
+          result[row].h += 2 * weight * wrong * std::max(1 - wrong, 0.3 / 4);
         pull += 2 * weight * wrong;
       }
     }
@@ -245,8 +264,11 @@ TEST(Engines, LeaveDeviceMemoryToKernelsAndDoNotWaitInARound) {
     const uint64_t waits = cuda_on_host::usage().waits;
     bench.engine->gradients(bench.targets, nullptr, 0, bench.margins, out);
     bench.engine->add_tree({{Node{.value = 0.5}}}, 3, {40, leaves, bench.margins});
-    // Cox reads its largest margin back.
-    EXPECT_EQ(cuda_on_host::usage().waits - waits, bench.task.loss == Loss::cox ? 1U : 0U);
+    // Cox reads its largest margin back, and pseudo-Huber the size of its residuals.
+    const uint64_t expected = bench.task.objective == "survival:cox"           ? 1
+                              : bench.task.objective == "reg:pseudohubererror" ? 2
+                                                                               : 0;
+    EXPECT_EQ(cuda_on_host::usage().waits - waits, expected);
     EXPECT_TRUE(same_bits(first, bench.get(out, first.size())));
     EXPECT_EQ(bench.get(bench.margins, 40)[39], bench.problem.margins[39] + 1.5);
     EXPECT_TRUE(std::isfinite(bench.metrics()[0]));
@@ -270,6 +292,7 @@ TEST(Weights, EqualRepeatedAndAbsentRows) {
     }
     EXPECT_TRUE(same_bits(expected, repeated.gradients())) << settings[0].second;
     EXPECT_EQ(weighted.intercept(), repeated.intercept()) << settings[0].second;
+    EXPECT_EQ(weighted.intercept(true), repeated.intercept(true)) << settings[0].second;
     EXPECT_NEAR(weighted.metrics()[0], repeated.metrics()[0], 1e-14) << settings[0].second;
   }
 }
@@ -293,6 +316,33 @@ TEST(Intercept, IsTheBestConstantInThePlannedMemory) {
     for (size_t output = 0; output < intercept.size(); ++output) {
       EXPECT_LE(loss_with(output, 0), loss_with(output, 0.02) + 1e-9) << name;
       EXPECT_LE(loss_with(output, 0), loss_with(output, -0.02) + 1e-9) << name;
+    }
+  }
+}
+
+TEST(Intercept, IsTheBestConstantOnTopOfOffsets) {
+  for (const Settings& settings : kUnranked) {
+    const std::string name = setting(settings, "objective");
+    Problem problem = make_problem(settings, 300);
+    add_weights(problem);
+    Problem shifted = problem;
+    for (double& offset : shifted.margins) offset += 40;
+    const Numbers intercept = Bench(problem).intercept(true);
+    if (name != "multi:softprob" && name != "survival:cox") {
+      EXPECT_NEAR(Bench(shifted).intercept(true)[0], intercept[0] - 40, 1e-6) << name;
+    }
+    if (name == "binary:hinge" || name == "survival:aft") continue;  // only a fair start
+    const auto loss_with = [&](size_t output, double step) {
+      for (size_t at = 0; at < problem.margins.size(); ++at) {
+        const size_t own = at / problem.rows;
+        shifted.margins[at] = problem.margins[at] + intercept[own] + (own == output) * step;
+      }
+      return total_loss(shifted);
+    };
+    const double step = name == "reg:absoluteerror" || name == "reg:quantileerror" ? 0.05 : 0.002;
+    for (size_t output = 0; output < intercept.size(); ++output) {
+      EXPECT_LE(loss_with(output, 0), loss_with(output, step) + 1e-9) << name;
+      EXPECT_LE(loss_with(output, 0), loss_with(output, -step) + 1e-9) << name;
     }
   }
 }

@@ -1,19 +1,22 @@
 // The accelerated failure time model: log(time) = margin + scale * noise, for a time known to lie
 // between two bounds. It works with logarithms of probabilities, so far tails stay accurate.
 #pragma once
-#include "base/maths.hpp"
-#include "params/params.hpp"
+#include <array>
+
+#include "objectives/intercept.hpp"
+#include "objectives/round.hpp"
 
 namespace leanboost::loss {
 
-struct Derivatives {
-  double g;
-  double h;
-};
-
-struct Aft {
+struct AftLikelihood {
   AftDistribution noise;
   double scale;
+  double least_curvature;  // with steps counted in scales
+
+  static AftLikelihood of(const Params& params) {
+    return {params.aft_loss_distribution, params.aft_loss_distribution_scale,
+            loss::least_curvature(params)};
+  }
 
   // The negative log likelihood, with the likelihood held to 1e-12 or more.
   [[nodiscard]] LB_SHARED double loss(double lower, double upper, double margin) const {
@@ -49,8 +52,9 @@ struct Aft {
       by_z.g = top.g - bottom.g;
       by_z.h = by_z.g * by_z.g - (top.h - bottom.h);
     }
-    return {maths::clamp(by_z.g / scale, -kClip, kClip),
-            maths::clamp(by_z.h / scale / scale, 1e-16, kClip)};
+    const double g = maths::clamp(by_z.g, -kClip, kClip);
+    const double h = maths::clamp(by_z.h, greater(maths::abs(g) * least_curvature, 1e-16), kClip);
+    return {g / scale, h / scale / scale};
   }
 
  private:
@@ -100,6 +104,54 @@ struct Aft {
   [[nodiscard]] LB_SHARED Derivatives edge(double z, double log_mass) const {
     const double ratio = maths::is_finite(z) ? maths::exp(log_density(z) - log_mass) : 0;
     return {ratio, ratio > 0 ? ratio * slope(z) : 0};
+  }
+};
+
+struct AftGradients {
+  AftLikelihood likelihood;
+  TargetView targets;
+  const double* margins;
+  Gradient* out;
+
+  LB_SHARED void operator()(uint64_t row) const {
+    Derivatives result{0, 0};
+    if (targets.weight(row) > 0) {
+      result = likelihood.derivatives(targets.label(row),
+                                      targets.label(row, targets.label_columns - 1), margins[row]);
+    }
+    out[row] = {narrow(result.g), narrow(result.h)};
+  }
+};
+
+struct Aft {
+  static constexpr std::string_view kParameters =
+      "aft_loss_distribution aft_loss_distribution_scale";
+  static constexpr std::array kObjectives{Objective{.name = "survival:aft",
+                                                    .kind = ObjectiveKind::survival_aft,
+                                                    .link = Link::exponential,
+                                                    .metric = "aft-nloglik",
+                                                    .parameters = kParameters,
+                                                    .xgboost_section = "aft_loss_param",
+                                                    .xgboost_parameters = kParameters}};
+
+  template <class Executor>
+  static void gradients(const Round<Executor>& round) {
+    round.executor.for_each(
+        round.targets.rows,
+        AftGradients{AftLikelihood::of(round.params), round.targets, round.margins, round.out});
+  }
+
+  // The mean of the logarithms of those of a row's bounds that say something.
+  static double intercept(InterceptEstimator& rows) {
+    return rows.mean([&](uint64_t row) {
+      const double low = maths::log(rows.targets.label(row));
+      const double high = maths::log(rows.targets.label(row, rows.targets.label_columns - 1));
+      if (!maths::is_finite(low) && !maths::is_finite(high)) return Term{0, 0};
+      const double middle = !maths::is_finite(low)   ? high
+                            : maths::is_finite(high) ? (low + high) / 2
+                                                     : low;
+      return Term{middle - rows.offset(row)};
+    });
   }
 };
 

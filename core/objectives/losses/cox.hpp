@@ -4,9 +4,9 @@
 // Risk sets shrink by many orders of magnitude, more than one fixed-point scale can follow, so they
 // are summed as doubles by scan(), whose order is fixed.
 #pragma once
-#include "objectives/ordering.hpp"
-#include "objectives/pointwise.hpp"
-#include "objectives/sums.hpp"
+#include <array>
+
+#include "objectives/round.hpp"
 
 namespace leanboost::loss {
 
@@ -78,6 +78,7 @@ struct FillEventRates : EventRates {
 
 struct CoxGradients : EventRates {
   Gradient* out;
+  double least_curvature;
 
   LB_SHARED void operator()(uint64_t at) const {
     const uint32_t row = order.rows[at];
@@ -90,22 +91,38 @@ struct CoxGradients : EventRates {
     const double expected = hazard * rates[until];
     // A weight of 2 counts as two rows, each with its own derivative; a lighter row counts whole.
     const double own = lesser<double>(targets.weight(row), 1) * hazard * hazard;
-    out[row] = {narrow(expected - (targets.label(row) > 0 ? 1 : 0)),
-                narrow(greater(expected - own * square_rates[until], 0.0))};
+    const double g = expected - (targets.label(row) > 0 ? 1 : 0);
+    const double h = expected - own * square_rates[until];
+    out[row] = {narrow(g), narrow(greater(h, maths::abs(g) * least_curvature))};
   }
 };
 
-// `order` is the rows by kByTime.
-template <class Executor>
-void cox_gradients(Executor& executor, const OrderScratch& scratch, const TargetView& targets,
-                   const double* margins, Pairs order, Gradient* out) {
-  const EventRates rates{sum_risk_sets(executor, scratch, targets, margins, order),
-                         scratch.columns[1], scratch.columns[2]};
-  executor.for_each(rates.count, FillEventRates{rates});
-  scan(executor, rates.rates, rates.count, scratch.scan);
-  scan(executor, rates.square_rates, rates.count, scratch.scan);
-  executor.for_each(targets.rows, CoxGradients{rates, out});
-}
+struct Cox {
+  static constexpr std::array kObjectives{Objective{.name = "survival:cox",
+                                                    .kind = ObjectiveKind::survival_cox,
+                                                    .link = Link::exponential,
+                                                    .metric = "cox-nloglik"}};
+
+  template <class Executor>
+  static void gradients(const Round<Executor>& round) {
+    Executor& executor = round.executor;
+    LossState& state = round.state;
+    const TargetView& targets = round.targets;
+    if (!state.sorted_by_time) {
+      const Pairs order = sort_rows(executor, state.order, targets, kByTime);
+      round.job.copy(state.by_time.keys, order.keys, targets.rows * sizeof(uint64_t));
+      round.job.copy(state.by_time.rows, order.rows, targets.rows * sizeof(uint32_t));
+      state.sorted_by_time = true;
+    }
+    const OrderScratch& scratch = state.order;
+    const EventRates rates{sum_risk_sets(executor, scratch, targets, round.margins, state.by_time),
+                           scratch.columns[1], scratch.columns[2]};
+    executor.for_each(rates.count, FillEventRates{rates});
+    scan(executor, rates.rates, rates.count, scratch.scan);
+    scan(executor, rates.square_rates, rates.count, scratch.scan);
+    executor.for_each(targets.rows, CoxGradients{rates, round.out, least_curvature(round.params)});
+  }
+};
 
 struct AddEventLosses : RiskSets {
   using Result = Mean;

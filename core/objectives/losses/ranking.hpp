@@ -1,25 +1,21 @@
 // LambdaMART: a logistic loss on pairs of rows in one group, each weighted by what exchanging the
 // two would do to the metric.
 #pragma once
+#include <array>
+
 #include "base/hash.hpp"
-#include "objectives/pointwise.hpp"
 #include "objectives/rank_metrics.hpp"
+#include "objectives/round.hpp"
 
 namespace leanboost::loss {
 
 constexpr int kLambdaColumns = 3;
 constexpr int kMapColumns = 5;
 
-// What depends on the training labels alone, and is found in the first round.
-struct RankingCache {
-  double* ideal = nullptr;       // NDCG: each group's best discounted gain
-  uint32_t* by_label = nullptr;  // drawn pairs: the rows as ranked by label
-  double weight_factor = 0;      // makes the groups' mean weight 1; 0 until the first round
-};
-
 struct PairLoss {
   RankedList list;
-  Loss loss;
+  PairMetric metric;
+  float least_curvature;
   bool by_gap;  // pairs whose scores are far apart count less
   const double* ideal;
   double* hits;         // MAP: the group's relevant rows up to each position
@@ -27,9 +23,9 @@ struct PairLoss {
 
   // What exchanging two positions does to the metric, for upper < lower.
   [[nodiscard]] LB_SHARED double change(uint64_t group, uint32_t upper, uint32_t lower) const {
-    if (loss == Loss::rank_pairwise) return 1;
+    if (metric == PairMetric::none) return 1;
     const uint32_t begin = list.starts[group];
-    if (loss == Loss::rank_ndcg) {
+    if (metric == PairMetric::ndcg) {
       return maths::abs(list.gains[upper] - list.gains[lower]) *
              (list.discounts[upper - begin] - list.discounts[lower - begin]) / ideal[group];
     }
@@ -50,9 +46,10 @@ struct PairLoss {
     const float odds = maths::exp(-lesser(static_cast<float>(gap), kLargestLogOdds));
     const float stays = 1 / (1 + odds);
     const float flips = odds * stays;
-    const double pull = weight * (list.gains[upper] > list.gains[lower] ? flips : stays);
+    const float wrong = list.gains[upper] > list.gains[lower] ? flips : stays;
+    const double pull = weight * wrong;
     return {list.gains[own] > list.gains[other] ? -pull : pull,
-            2 * weight * greater(flips * stays, kLeastHessian)};
+            2 * weight * greater(flips * stays, greater(wrong * least_curvature, kLeastHessian))};
   }
 };
 
@@ -210,12 +207,13 @@ struct LambdaMart {
   void gradients(const uint32_t* keys, uint32_t round, const double* margins, Gradient* out) {
     if (cache.weight_factor == 0) fill_cache();
     const PairLoss pairs{rank(margins),
-                         task.loss,
+                         task.declared->pair_metric,
+                         least_curvature(params),
                          params.lambdarank_score_normalization,
                          cache.ideal,
                          scratch.columns[kLambdaColumns],
                          scratch.columns[kLambdaColumns + 1]};
-    if (task.loss == Loss::rank_map)
+    if (pairs.metric == PairMetric::map)
       executor.for_each(pairs.list.count, FillHits{pairs}, kSlowGrain);
     if (draws_pairs()) {
       add_drawn_pairs(pairs, keys, hash_of(Draw::ranking_pairs, params.seed, round), out);
@@ -229,13 +227,13 @@ struct LambdaMart {
   }
 
   RankedList rank(const double* margins) {
-    const bool exponential = task.loss == Loss::rank_ndcg && params.ndcg_exp_gain;
+    const bool exponential = task.declared->pair_metric == PairMetric::ndcg && params.ndcg_exp_gain;
     return rank_list(executor, scratch, targets, margins, exponential, discounts);
   }
 
   void fill_cache() {
     const RankedList best = rank(nullptr);
-    if (task.loss == Loss::rank_ndcg) {
+    if (task.declared->pair_metric == PairMetric::ndcg) {
       const uint32_t top = draws_pairs() ? UINT32_MAX : task.pairs;
       executor.for_each(best.count, FillIdealGains{best, top, cache.ideal}, kSlowGrain);
     }
@@ -262,6 +260,36 @@ struct LambdaMart {
                    2 * targets.rows);
     const double factor = cache.weight_factor / (params.lambdarank_normalization ? task.pairs : 1);
     executor.for_each(targets.rows, ReadDrawnPairs{pairs.list, table, task.pairs, factor, out});
+  }
+};
+
+// rank:pairwise is scored by NDCG unless told otherwise, so it reads ndcg_exp_gain too.
+constexpr Objective ranking_objective(std::string_view name, PairMetric pair_metric) {
+  constexpr std::string_view kParameters =
+      "ndcg_exp_gain lambdarank_pair_method lambdarank_num_pair_per_sample "
+      "lambdarank_normalization lambdarank_score_normalization";
+  const bool map = pair_metric == PairMetric::map;
+  return {.name = name,
+          .kind = ObjectiveKind::ranking,
+          .labels = map ? kZeroOrOne : LabelRule{},
+          .metric = map ? "map" : "ndcg",
+          .parameters = map ? kParameters.substr(kParameters.find(' ') + 1) : kParameters,
+          .pair_metric = pair_metric,
+          .xgboost_section = "lambdarank_param"};
+}
+
+struct Ranking {
+  static constexpr std::array kObjectives{ranking_objective("rank:pairwise", PairMetric::none),
+                                          ranking_objective("rank:ndcg", PairMetric::ndcg),
+                                          ranking_objective("rank:map", PairMetric::map)};
+
+  template <class Executor>
+  static void gradients(const Round<Executor>& round) {
+    LossState& state = round.state;
+    LambdaMart<Executor>{round.job,     round.executor,  state.order,
+                         state.ranking, state.discounts, state.pair_table,
+                         round.task,    round.params,    round.targets}
+        .gradients(round.keys, round.number, round.margins, round.out);
   }
 };
 

@@ -1,0 +1,49 @@
+#include "objectives/registry.hpp"
+
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "params/nearest.hpp"
+#include "params/objective_names.hpp"
+
+namespace leanboost {
+
+std::span<const Objective> objectives() {
+  static const std::vector<Objective> kAll = [] {
+    std::vector<Objective> all;
+    loss::Losses::for_each([&](auto type) {
+      for (const Objective& declared : decltype(type)::type::kObjectives) all.push_back(declared);
+    });
+    return all;
+  }();
+  return kAll;
+}
+
+const Objective& find_objective(std::string_view name) {
+  for (const Objective& objective : objectives()) {
+    if (objective.name == name) return objective;
+  }
+  throw InvalidArgument(concat("unknown objective ", quote(name)));
+}
+
+bool lists(std::string_view names, std::string_view name) {
+  return concat(' ', names, ' ').find(concat(' ', name, ' ')) != std::string::npos;
+}
+
+Link link_of(std::string_view objective) { return find_objective(objective).link; }
+
+std::string_view objective_names() {
+  static const std::string kNames = [] {
+    std::string names;
+    for (const Objective& each : objectives()) names += concat(names.empty() ? "" : " ", each.name);
+    return names;
+  }();
+  return kNames;
+}
+
+bool has_own_max_delta_step(std::string_view objective) {
+  return !objective.empty() && find_objective(objective).max_delta_step > 0;
+}
+
+}  // namespace leanboost
