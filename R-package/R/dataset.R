@@ -5,7 +5,8 @@
 #' cannot see their size, so close a large one yourself. A dataset does not survive [saveRDS()].
 #'
 #' @param data The features, as for `x` in [leanboost()]. With 'arrow' data, the labels, their
-#'   bounds, `weight`, `base_margin` and `qid` may be names of its columns.
+#'   bounds, `weight`, `base_margin`, `offset`, `qid` and `holdout_groups` may be names of its
+#'   columns.
 #' @param label The target, as for `y` in [leanboost()]. A `Surv` object is coded for
 #'   `"survival:aft"` unless `objective = "survival:cox"` is given here.
 #' @param weight One weight per row or, when ranking, per group.
@@ -30,14 +31,14 @@
 lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = NULL, missing = NULL,
                        ..., feature_names = NULL, group = NULL, qid = NULL,
                        label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
-                       ref = NULL, keep_data = TRUE) {
+                       ref = NULL, keep_data = TRUE, offset = NULL, holdout_groups = NULL) {
   dots <- list(...)
   x <- either(data, dots[["x"]], "data", "x")
   label <- either(label, dots[["y"]], "label", "y")
   bounds <- bound_labels(label, label_lower_bound, label_upper_bound)
   given <- list(
     weights = either(weight, dots[["weights"]], "weight", "weights"), base_margin = base_margin,
-    group = group, qid = qid
+    offset = offset, group = group, qid = qid, holdout_groups = holdout_groups
   )
   if (is_arrow(x)) {
     named_bounds <- if (is.character(bounds[[1L]])) unlist(bounds)
@@ -55,10 +56,8 @@ lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = N
     colnames(x) <- feature_names
   }
   settings <- as_settings(c(without(dots, c("x", "y", "weights")), list(missing = missing)))
-  targets <- as_targets(
-    label, given[["weights"]], given[["base_margin"]], group, given[["qid"]],
-    setting(settings, "objective"), FALSE, c("label", "weight")
-  )
+  rules <- replace(label_rules(settings), "classes", FALSE)
+  targets <- as_targets(label, given, rules, c("label", "weight"))
   if (!is.null(bounds)) {
     targets$labels <- bounds
     targets$bounds <- TRUE
@@ -67,7 +66,7 @@ lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = N
   keep_data <- check_flag(keep_data, "keep_data")
   structure(list(
     handle = cpp_dataset(raw_data(x, targets), settings, reference, keep_data),
-    spec = list(recipe = NULL, target_names = target_names(label)),
+    spec = target_spec(label),
     feature_weights = feature_weights
   ), class = "lb_dataset")
 }
@@ -97,7 +96,7 @@ lb_close <- function(dataset) {
 }
 
 #' @rdname lb_dataset
-#' @param name `"label"`, `"weight"`, `"base_margin"`, `"group"` (the groups' boundaries),
+#' @param name `"label"`, `"weight"`, `"base_margin"`, `"offset"`, `"group"` (the groups' boundaries),
 #'   `"label_lower_bound"`, `"label_upper_bound"` or `"feature_name"`.
 #' @export
 lb_getinfo <- function(dataset, name) {
@@ -105,7 +104,7 @@ lb_getinfo <- function(dataset, name) {
   fields <- c("label", "weight", bounds)
   if (!inherits(dataset, "lb_rows")) {
     check_dataset(dataset, "dataset")
-    fields <- c(fields, "base_margin", "group", "feature_name")
+    fields <- c(fields, "base_margin", "offset", "group", "feature_name")
   }
   if (!is.character(name) || length(name) != 1L || !name %in% fields) {
     refuse("'name' must be one of ", quoted(fields), ".")

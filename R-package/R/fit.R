@@ -32,7 +32,7 @@ prepare_fit <- function(x, y, args) {
       fit$settings <- c(fit$settings, objective = implied_objective(given$y, ranked))
     }
     training <- raw_data(given$x, fit_targets(given, without(args, given$taken), fit))
-    fit$spec <- list(recipe = given$recipe, target_names = target_names(given$y))
+    fit$spec <- c(list(recipe = given$recipe), target_spec(given$y))
   }
   fit$inputs <- read_eval_set(args[["eval_set"]], training, nrow(given$x))
   check_early_stopping(fit, validated = !is.null(args[["eval_set"]]))
@@ -69,18 +69,27 @@ read_fit_data <- function(x, y, args, earlier_recipe) {
 }
 
 fit_targets <- function(given, args, fit) {
-  earlier <- if (!is.null(fit$start)) model_info(fit$start)
-  objective <- setting(fit$settings, "objective", earlier$objective)
-  # With num_class, numbers are already the codes 0 to num_class - 1.
-  classify <- if (is.null(earlier)) {
-    predicts_classes(objective) && is.null(setting(fit$settings, "num_class"))
-  } else {
-    !is.null(earlier$classes)
-  }
-  as_targets(
-    given$y, args[["weights"]], add_offset(args[["base_margin"]], given$offset), args[["group"]],
-    args[["qid"]], objective, classify, c("y", "weights")
+  args$base_margin <- add_offset(args[["base_margin"]], given$offset)
+  as_targets(given$y, args, label_rules(fit$settings, fit$start), c("y", "weights"))
+}
+
+predicts_classes <- function(objective) isTRUE(grepl("^(binary|multi):", objective))
+
+# How labels are to be read: list(classes, numbers, signed_times).
+label_rules <- function(settings, start = NULL) {
+  earlier <- if (!is.null(start)) model_info(start)
+  objective <- setting(settings, "objective", earlier$objective)
+  named <- predicts_classes(objective) && is.null(setting(settings, "num_class"))
+  list(
+    classes = if (is.null(earlier)) named else !is.null(earlier$classes),
+    numbers = !is.null(objective) && objective != "custom" && !predicts_classes(objective),
+    signed_times = identical(objective, "survival:cox")
   )
+}
+
+implied_objective <- function(y, ranked) {
+  logical <- if (is.data.frame(y)) all(vapply(y, is.logical, NA)) else is.logical(y)
+  if (ranked) "rank:ndcg" else if (logical && NCOL(y) > 1L) "binary:logistic"
 }
 
 # Sorts a list of parameters into settings and R functions. `x` is the features or a dataset.

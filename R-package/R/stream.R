@@ -13,7 +13,7 @@ is_arrow <- function(x) inherits(x, c("ArrowObject", "arrow_dplyr_query"))
 as_stream <- function(x, targets = list(), features = NULL) {
   query <- as_query(x)
   stored <- Filter(is.character, targets)
-  for (name in intersect(names(stored), c("weight", "qid"))) {
+  for (name in intersect(names(stored), c("weight", "qid", "holdout_groups"))) {
     if (length(stored[[name]]) != 1L) refuse("'", name, "' must name one column.")
   }
   features <- setdiff(features %||% names(query$schema), unlist(stored))
@@ -45,7 +45,10 @@ dimnames.lb_stream <- function(x) list(NULL, x$names)
 # What read_fit_data() returns, and `taken`: the arguments that named columns.
 read_arrow <- function(x, y, args, features = NULL) {
   either(args[["group"]], args[["qid"]], "group", "qid")
-  named <- c(weight = "weights", base_margin = "base_margin", qid = "qid")
+  named <- c(
+    weight = "weights", base_margin = "base_margin", offset = "offset", qid = "qid",
+    holdout_groups = "holdout_groups"
+  )
   targets <- lapply(named, function(name) args[[name]])
   x <- as_stream(x, c(list(label = y), targets), features)
   list(x = x, y = stand_in_labels(x, y), taken = named[names(named) %in% names(x$stored)])

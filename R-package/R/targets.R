@@ -1,18 +1,19 @@
-# Returns what the compiled code reads beside the features. `objective` and `classify` decide how
-# labels are coded; `arguments` are the caller's names for the labels and weights.
-as_targets <- function(y, weights, base_margin, group, qid, objective, classify, arguments) {
-  either(group, qid, "group", "qid")
-  check_numbers(weights, arguments[[2L]])
-  check_numbers(group, "group")
+# The arguments that give a value for each row or group, beside the labels.
+row_arguments <- c("weights", "base_margin", "offset", "group", "qid", "holdout_groups")
+
+# Returns what the compiled code reads beside the features. `given` has any of `row_arguments`,
+# `rules` comes from label_rules(), and `arguments` are the caller's names for labels and weights.
+as_targets <- function(y, given, rules, arguments) {
+  either(given[["group"]], given[["qid"]], "group", "qid")
+  check_numbers(given[["weights"]], arguments[[2L]])
+  for (name in c("group", "base_margin", "offset")) check_numbers(given[[name]], name)
   labels <- if (inherits(y, "Surv")) {
-    survival_labels(y, objective, arguments[[1L]])
+    survival_labels(y, rules$signed_times, arguments[[1L]])
   } else {
-    plain_labels(y, objective, classify)
+    plain_labels(y, rules)
   }
-  c(labels, list(
-    weights = weights, base_margin = check_numbers(base_margin, "base_margin"),
-    group = group, qid = qid, label_name = arguments[[1L]], weight_name = arguments[[2L]]
-  ))
+  names <- list(label_name = arguments[[1L]], weight_name = arguments[[2L]])
+  c(labels, given[names(given) %in% row_arguments], names)
 }
 
 check_numbers <- function(x, name) {
@@ -23,11 +24,7 @@ check_numbers <- function(x, name) {
   x
 }
 
-predicts_classes <- function(objective) {
-  !is.null(objective) && grepl("^(binary|multi):", objective)
-}
-
-plain_labels <- function(y, objective, classify) {
+plain_labels <- function(y, rules) {
   if (inherits(y, "POSIXlt")) {
     y <- as.POSIXct(y)
   }
@@ -42,19 +39,14 @@ plain_labels <- function(y, objective, classify) {
     y <- enc2utf8(as.vector(y))
     y <- factor(y, sort(unique(y), method = "radix"))
   }
-  # Predictions are in the target's own units, and so not in the core's seconds.
-  if (inherits(y, c("Date", "difftime"))) {
-    y <- as.numeric(y)
-  }
-  numeric_objective <- !is.null(objective) && objective != "custom" && !predicts_classes(objective)
-  if (is.logical(y) && numeric_objective) {
+  if (is.logical(y) && rules$numbers) {
     y <- y + 0L
   }
-  whole <- classify && NCOL(y) == 1L && is.numeric(y) && all(y == trunc(y), na.rm = TRUE)
+  whole <- rules$classes && NCOL(y) == 1L && is.numeric(y) && all(y == trunc(y), na.rm = TRUE)
   list(labels = y, classify = whole, bounds = FALSE)
 }
 
-survival_labels <- function(y, objective, name) {
+survival_labels <- function(y, signed_times, name) {
   type <- attr(y, "type")
   y <- unclass(y)
   time <- y[, 1L]
@@ -62,7 +54,7 @@ survival_labels <- function(y, objective, name) {
   if (anyNA(time) || anyNA(status)) {
     refuse("'", name, "' is missing at row ", which(is.na(time) | is.na(status))[1L], ".")
   }
-  if (identical(objective, "survival:cox")) {
+  if (signed_times) {
     if (type != "right") {
       refuse("survival:cox takes right-censored times only; use survival:aft for '", type, "'.")
     }
@@ -84,13 +76,24 @@ survival_labels <- function(y, objective, name) {
   list(labels = lapply(bounds, as.double), classify = FALSE, bounds = TRUE)
 }
 
-# The objective where R knows more than the core does about what the target is.
-implied_objective <- function(y, ranked) {
-  if (ranked) {
-    return("rank:ndcg")
+# What a model keeps of its target: the names of several, or an empty vector of a time's class.
+target_spec <- function(y) {
+  if (is.data.frame(y) && ncol(y) == 1L) {
+    y <- y[[1L]]
   }
-  logical <- if (is.data.frame(y)) all(vapply(y, is.logical, NA)) else is.logical(y)
-  if (logical && NCOL(y) > 1L) "binary:logistic"
+  if (inherits(y, "POSIXlt")) {
+    y <- as.POSIXct(y)
+  }
+  list(
+    target_names = if (NCOL(y) > 1L && !inherits(y, "Surv")) colnames(y),
+    target_time = if (inherits(y, c("Date", "POSIXct", "difftime"))) unname(y[0L])
+  )
 }
 
-target_names <- function(y) if (NCOL(y) > 1L && !inherits(y, "Surv")) colnames(y)
+# The core learns every time in seconds. This gives predictions the target's own class and unit.
+as_target_time <- function(seconds, like) {
+  unit <- if (inherits(like, "Date")) "days" else attr(like, "units") %||% "secs"
+  values <- seconds / as.numeric(as.difftime(1, units = unit), units = "secs")
+  attributes(values) <- c(attributes(seconds), attributes(like))
+  values
+}

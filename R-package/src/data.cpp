@@ -224,7 +224,9 @@ TargetInput Reader::targets(SEXP targets) {
           .group_sizes = column(element(targets, "group"), "group"),
           .label_name = label_name,
           .weight_name = weight_name,
-          .first_row = 1};
+          .first_row = 1,
+          .offset = columns(element(targets, "offset"), "offset"),
+          .holdout_groups = column(element(targets, "holdout_groups"), "holdout_groups")};
 }
 
 RawData Reader::raw_data(SEXP data) {

@@ -83,9 +83,11 @@ SEXP cpp_dataset_field(SEXP handle, std::string field) {
     };
     if (field == "weight") return copy(view.weights, view.rows);
     if (field == "group") return copy(view.group_begin, view.groups > 0 ? view.groups + 1 : 0);
-    if (field == "base_margin") {
+    if (field == "base_margin" || field == "offset") {
+      const TargetShape& shape = dataset->targets.shape;
+      const bool given_so = shape.margin_is_offset == (field == "offset");
       return copy(dataset->targets.base_margin.data<double>(),
-                  view.rows * dataset->targets.shape.margin_columns);
+                  given_so ? view.rows * shape.margin_columns : 0);
     }
     const size_t count = view.rows * view.label_columns;
     return view.wide_labels != nullptr ? copy(view.wide_labels, count)

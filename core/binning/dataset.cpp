@@ -48,8 +48,13 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   }
   if (view.weights != nullptr) input.weights = column_of(CellType::f32, view.weights, view.rows);
   for (uint32_t index = 0; index < targets.shape.margin_columns; ++index) {
-    input.base_margin.push_back(
-        column_of(CellType::f64, targets.base_margin.data<double>(), view.rows, index));
+    (targets.shape.margin_is_offset ? input.offset : input.base_margin)
+        .push_back(column_of(CellType::f64, targets.base_margin.data<double>(), view.rows, index));
+  }
+  if (targets.shape.has_holdout_keys) {
+    input.holdout_groups =
+        column_of(CellType::u32, targets.holdout_keys.data<uint32_t>(), view.rows);
+    input.groups_are_keys = true;
   }
   for (uint32_t group = 0; group < view.groups; ++group) {
     owner->group_sizes.push_back(view.group_begin[group + 1] - view.group_begin[group]);

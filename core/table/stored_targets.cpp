@@ -157,6 +157,10 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
   };
   const bool labelled = gather_all(stored.labels, input.labels);
   gather_all(stored.base_margin, input.base_margin);
+  gather_all(stored.offset, input.offset);
+  if (stored.holdout_groups && !input.holdout_groups) {
+    gather(*stored.holdout_groups, input.holdout_groups.emplace());
+  }
   if (stored.weights && !input.weights) gather(*stored.weights, input.weights.emplace());
   if (stored.query_ids && !input.query_ids && !input.group_sizes) {
     gather(*stored.query_ids, input.query_ids.emplace());

@@ -149,6 +149,10 @@ struct TargetInput {
   std::string weight_name = "sample_weight";
   int first_row = 0;
   std::vector<Partition> partitions;  // on a cluster, those that this worker's rows make up
+  // Added to the intercept, or to the base margin if there is one. None, or one per output.
+  std::vector<Column> offset;
+  std::optional<Column> holdout_groups;  // rows of equal value stay on one side of a hold-out
+  bool groups_are_keys = false;          // holdout_groups is already Targets::holdout_keys
 };
 
 struct RawData {

@@ -69,6 +69,8 @@ class TargetReader {
     const std::vector<Argument> labels = arguments(input_.labels, input_.label_name);
     shape_.label_columns = static_cast<uint32_t>(labels.size());
     shape_.bounds = input_.bounds;
+    shape_.boolean_labels = std::ranges::all_of(
+        input_.labels, [](const Column& column) { return holds_booleans(column); });
     if (classes != nullptr && labels.empty()) targets_.classes = *classes;
     if (labels.size() == 1 && any_worker(job_, are_classes(labels[0].column, classes))) {
       const float* weights = targets_.weights.data<float>();
@@ -91,9 +93,37 @@ class TargetReader {
     }
   }
 
-  void read_base_margin() {
-    store<double>(arguments(input_.base_margin, "base_margin"), true, targets_.base_margin);
-    shape_.margin_columns = static_cast<uint32_t>(input_.base_margin.size());
+  void read_margins() {
+    const std::vector<Argument> base = arguments(input_.base_margin, "base_margin");
+    const std::vector<Argument> offset = arguments(input_.offset, "offset");
+    shape_.margin_is_offset = base.empty() && !offset.empty();
+    shape_.margin_columns = static_cast<uint32_t>(std::max(base.size(), offset.size()));
+    store<double>(base.empty() ? offset : base, true, targets_.base_margin);
+    if (base.empty() || offset.empty()) return;
+    if (base.size() != offset.size()) {
+      throw InvalidArgument(
+          concat("offset has ", offset.size(), " columns, but base_margin has ", base.size()));
+    }
+    auto* out = targets_.base_margin.data<double>();
+    for (const Argument& column : offset) {
+      column.for_each_number(true, [=](size_t row, double number) { out[row] += number; });
+      out += shape_.rows;
+    }
+  }
+
+  void read_holdout_groups() {
+    if (!input_.holdout_groups) return;
+    const Argument groups = argument(*input_.holdout_groups, "holdout_groups");
+    groups.check_length(shape_.rows);
+    shape_.has_holdout_keys = true;
+    auto* keys = allocate<uint32_t>(targets_.holdout_keys, shape_.rows);
+    LabelText room;
+    groups.for_each_cell([&](size_t row, double cell) {
+      const auto label = read_label(groups.column, row, kMissing, room);
+      if (!label) groups.fail("is missing", row);
+      keys[row] = input_.groups_are_keys ? static_cast<uint32_t>(cell)
+                                         : static_cast<uint32_t>(mix64(hash_label(*label)));
+    });
   }
 
  private:
@@ -190,7 +220,8 @@ class TargetReader {
 
 uint64_t TargetShape::bytes() const {
   const uint64_t row_bytes = label_columns * (wide_labels ? sizeof(double) : sizeof(float)) +
-                             (weighted ? sizeof(float) : 0) + margin_columns * sizeof(double);
+                             (weighted ? sizeof(float) : 0) + margin_columns * sizeof(double) +
+                             (has_holdout_keys ? sizeof(uint32_t) : 0);
   return rows * row_bytes + (groups == 0 ? 0 : (uint64_t{groups} + 1) * sizeof(uint32_t));
 }
 
@@ -219,8 +250,9 @@ LabelRange Targets::label_range() const {
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes) {
   RowShare row_share = find_row_share(job, input.partitions, rows);
   require_same(job,
-               hash_of(input.labels.size(), input.weights.has_value(), input.base_margin.size()),
-               "the columns of their labels, weights or base margins");
+               hash_of(input.labels.size(), input.weights.has_value(), input.base_margin.size(),
+                       input.offset.size(), input.holdout_groups.has_value()),
+               "the columns of their labels, weights, margins or groups");
   // An unlabelled Dataset is only for prediction, which accepts no rows.
   if (row_share.all_rows == 0 && !input.labels.empty())
     throw InvalidArgument("the data has no rows");
@@ -232,7 +264,8 @@ Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Cl
   reader.read_groups();
   reader.read_weights();
   reader.read_labels(classes);
-  reader.read_base_margin();
+  reader.read_margins();
+  reader.read_holdout_groups();
   if (!job.cluster) return targets;
   targets.shared_range = merged(job, targets.label_range(), [](LabelRange& own, LabelRange other) {
     own = {std::min(own.least, other.least), std::max(own.greatest, other.greatest)};

@@ -18,7 +18,10 @@ struct TargetShape {
   uint32_t margin_columns = 0;
   uint32_t groups = 0;
   uint32_t largest_group = 0;
-  uint64_t rows_elsewhere = 0;  // on the other workers of a cluster
+  uint64_t rows_elsewhere = 0;    // on the other workers of a cluster
+  bool margin_is_offset = false;  // it was given as an offset alone, to add to the intercept
+  bool has_holdout_keys = false;
+  bool boolean_labels = false;  // in every column
 
   [[nodiscard]] uint64_t all_rows() const { return rows + rows_elsewhere; }
 
@@ -58,8 +61,9 @@ struct Targets {
   Classes classes;
   Buffer labels;
   Buffer weights;
-  Buffer base_margin;  // doubles, [output][row]
+  Buffer base_margin;  // doubles, [output][row], with any offset added
   Buffer group_begin;
+  Buffer holdout_keys;  // a 32-bit hash of each row's value of holdout_groups
   std::string label_name;
   int first_row = 0;
   RowShare row_share;

@@ -76,6 +76,8 @@ class StoredTargets:
         weights: str | None,
         base_margin: list[str],
         query_ids: str | None,
+        offset: list[str],
+        holdout_groups: str | None,
         /,
     ) -> None: ...
 
@@ -215,6 +217,8 @@ class RawData:
         base_margin: list[Column],
         query_ids: Column | None,
         group_sizes: Column | None,
+        offset: list[Column],
+        holdout_groups: Column | None,
         names: tuple[str, str],
     ) -> None: ...
 
@@ -224,6 +228,7 @@ class Dataset:
     rows: int
     classes: Classes
     schema: Schema
+    margin_is_offset: bool
     def __init__(
         self, raw: RawData, settings: Settings, reference: Dataset | None, keep_table: bool, /
     ) -> None: ...
@@ -233,6 +238,7 @@ class Dataset:
     def indexed_classes(self) -> int: ...
     def weights(self) -> Floats: ...
     def base_margin(self) -> Floats: ...
+    def holdout_keys(self) -> Floats: ...
     def group_begin(self) -> list[int]: ...
     def cuts(self) -> tuple[list[int], Floats]: ...
 

@@ -31,6 +31,8 @@ class Targets:
     qid: ValuesLike = None
     label_lower_bound: ValuesLike = None
     label_upper_bound: ValuesLike = None
+    offset: ValuesLike = None
+    holdout_groups: ValuesLike = None
 
     def with_table(
         self,
@@ -58,6 +60,7 @@ class Targets:
             labels = _label_columns(
                 label_array(self.label), label_name, are_classes, find_classes, other_labels
             )
+        together = self.holdout_groups
         return _core.RawData(
             table=table,
             labels=labels,
@@ -67,6 +70,8 @@ class Targets:
             base_margin=margin_columns(self.base_margin, table.rows),
             query_ids=None if self.qid is None else one_column(self.qid, "qid"),
             group_sizes=None if self.group is None else one_column(self.group, "group"),
+            offset=margin_columns(self.offset, table.rows, "offset"),
+            holdout_groups=None if together is None else one_column(together, "holdout_groups"),
             names=names,
         )
 
@@ -79,14 +84,14 @@ def one_column(values: ValuesLike, name: str) -> _core.Column:
     return array_column(columns[0], name)
 
 
-def margin_columns(base_margin: ValuesLike, rows: int) -> list[_core.Column]:
-    """Describe a base margin: a column per output, which may come flattened row by row."""
-    if base_margin is None:
+def margin_columns(margin: ValuesLike, rows: int, name: str = "base_margin") -> list[_core.Column]:
+    """Describe a base margin or an offset: a column per output, or flattened row by row."""
+    if margin is None:
         return []
-    values = host_array(base_margin)
+    values = host_array(margin)
     if values.ndim == 1 and rows and values.size > rows and values.size % rows == 0:
         values = values.reshape(rows, -1)
-    return [array_column(column, "base_margin") for column in _split(values, "base_margin")]
+    return [array_column(column, name) for column in _split(values, name)]
 
 
 def label_array(labels: ValuesLike) -> Array:

@@ -45,7 +45,11 @@ class Dataset:
     weight : array-like, optional
         Per row or, with groups, per group.
     base_margin : array-like, optional
-        The starting margin of each row, with a column per output.
+        The starting margin of each row, with a column per output, in place of the intercept.
+    offset : array-like, optional
+        Added to the intercept, such as the log of exposure under a log link.
+    holdout_groups : array-like, optional
+        Rows with equal values stay on one side of every hold-out and fold.
     missing : float, optional
         A value that means missing, as NaN does.
     feature_names, feature_types : sequence of str, optional
@@ -74,6 +78,8 @@ class Dataset:
         *,
         weight: ValuesLike = None,
         base_margin: ValuesLike = None,
+        offset: ValuesLike = None,
+        holdout_groups: ValuesLike = None,
         missing: float | None = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Sequence[str | None] | None = None,
@@ -105,9 +111,8 @@ class Dataset:
             "spill_dir": spill_dir,
         }
         self._feature_weights = feature_weights
-        targets = Targets(
-            label, weight, base_margin, group, qid, label_lower_bound, label_upper_bound
-        )
+        bounds = label_lower_bound, label_upper_bound
+        targets = Targets(label, weight, base_margin, group, qid, *bounds, offset, holdout_groups)
         source = _Source(data, targets, feature_names, feature_types, ref)
         table = as_table(data, feature_names, feature_types)
         self._handle = self._bin(table, source, keep_data)
@@ -123,6 +128,8 @@ class Dataset:
         storage_options: Mapping[str, Any] | None = None,
         weight: str | None = None,
         base_margin: Names = None,
+        offset: Names = None,
+        holdout_groups: str | None = None,
         qid: str | None = None,
         label_lower_bound: str | None = None,
         label_upper_bound: str | None = None,
@@ -134,8 +141,8 @@ class Dataset:
         ----------
         paths, storage_options
             As for :func:`scan_parquet`.
-        label, base_margin : str or list of str, optional
-        weight, qid, label_lower_bound, label_upper_bound : str, optional
+        label, base_margin, offset : str or list of str, optional
+        weight, qid, holdout_groups, label_lower_bound, label_upper_bound : str, optional
             The columns that hold these. None of them is a feature.
         columns : list of str, optional
             The features; all the other columns if not given.
@@ -146,7 +153,8 @@ class Dataset:
         -------
         Dataset
         """
-        targets = TargetNames(label, weight, base_margin, qid, label_lower_bound, label_upper_bound)
+        bounds = label_lower_bound, label_upper_bound
+        targets = TargetNames(label, weight, base_margin, qid, *bounds, offset, holdout_groups)
         return cls(parquet_source(paths, columns, storage_options, targets), **options)
 
     @classmethod
@@ -158,6 +166,8 @@ class Dataset:
         columns: Sequence[str] | None = None,
         weight: str | None = None,
         base_margin: Names = None,
+        offset: Names = None,
+        holdout_groups: str | None = None,
         qid: str | None = None,
         label_lower_bound: str | None = None,
         label_upper_bound: str | None = None,
@@ -167,7 +177,8 @@ class Dataset:
 
         `batches` is as for :func:`scan_batches`, and the rest as for :meth:`from_parquet`.
         """
-        targets = TargetNames(label, weight, base_margin, qid, label_lower_bound, label_upper_bound)
+        bounds = label_lower_bound, label_upper_bound
+        targets = TargetNames(label, weight, base_margin, qid, *bounds, offset, holdout_groups)
         return cls(batch_source(batches, columns, targets), **options)
 
     def __enter__(self) -> Self:
@@ -224,7 +235,11 @@ class Dataset:
 
     def get_base_margin(self) -> Floats:
         """Give the base margin, flattened row by row, or nothing if none was set."""
-        return by_row(self._handle.base_margin()).ravel()
+        return self._margins().get("base_margin", np.empty(0)).ravel()
+
+    def get_offset(self) -> Floats:
+        """Give the offset likewise. Beside a base margin, it has been added to that."""
+        return self._margins().get("offset", np.empty(0)).ravel()
 
     def get_group(self) -> Array:
         """Give the size of each ranking group."""
@@ -237,7 +252,7 @@ class Dataset:
 
     def get_float_info(self, field: str) -> Floats:
         """Give the labels, bounds, weights, base margin or feature weights by name."""
-        if field in ("label", "weight", "base_margin"):
+        if field in ("label", "weight", "base_margin", "offset"):
             return getattr(self, f"get_{field}")()  # type: ignore[no-any-return]
         if field == "feature_weights":
             given = self._feature_weights
@@ -309,10 +324,9 @@ class Dataset:
         }
         if isinstance(source.data, Source) and not fields:
             fields = source.data._take_labels(rows)
-        for name, values in [
-            ("weight", self.get_weight()),
-            ("base_margin", by_row(self._handle.base_margin())),
-        ]:
+        keys = self._handle.holdout_keys().ravel()
+        others = {"weight": self.get_weight(), "holdout_groups": keys, **self._margins()}
+        for name, values in others.items():
             if values.size:
                 fields[name] = values[rows]
         if (sizes := self.get_group()).size:
@@ -328,6 +342,12 @@ class Dataset:
             **fields,
             **self._options,
         )
+
+    def _margins(self) -> dict[str, Floats]:
+        """Give the rows' starting margins, if any, under the argument's name."""
+        name = "offset" if self._handle.margin_is_offset else "base_margin"
+        values = by_row(self._handle.base_margin())
+        return {name: values} if values.size else {}
 
     def _training_settings(self) -> Settings:
         """Give the parameters that come with the data, to lie under the caller's."""

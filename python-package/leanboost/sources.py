@@ -32,6 +32,8 @@ class TargetNames:
     qid: str | None = None
     label_lower_bound: str | None = None
     label_upper_bound: str | None = None
+    offset: Names = None
+    holdout_groups: str | None = None
 
     def __post_init__(self) -> None:
         bounds = [self.label_lower_bound, self.label_upper_bound]
@@ -40,7 +42,7 @@ class TargetNames:
                 "give both label_lower_bound and label_upper_bound, or else label"
             )
         for field, names in vars(self).items():
-            if not (field in ("label", "base_margin") or isinstance(names, str | None)):
+            if not (field in ("label", "base_margin", "offset") or isinstance(names, str | None)):
                 raise InvalidArgumentError(f"{field} must be the name of a column")
 
     def columns(self) -> list[str]:
@@ -53,7 +55,10 @@ class TargetNames:
         bounds = [name for name in (self.label_lower_bound, self.label_upper_bound) if name]
         labels = bounds or _name_list(self.label, "label")
         margins = _name_list(self.base_margin, "base_margin")
-        return _core.StoredTargets(labels, bool(bounds), self.weight, margins, self.qid)
+        offset = _name_list(self.offset, "offset")
+        return _core.StoredTargets(
+            labels, bool(bounds), self.weight, margins, self.qid, offset, self.holdout_groups
+        )
 
 
 class Source:

@@ -14,7 +14,8 @@ using OptionalColumn = std::optional<HeldColumn>;
 HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& labels, bool classify,
                   bool bounds, const OptionalColumn& weights,
                   const std::vector<HeldColumn>& base_margin, const OptionalColumn& query_ids,
-                  const OptionalColumn& group_sizes, std::pair<std::string, std::string> names) {
+                  const OptionalColumn& group_sizes, const std::vector<HeldColumn>& offset,
+                  const OptionalColumn& holdout_groups, std::pair<std::string, std::string> names) {
   HeldData held{{table.table, {.classify = classify, .bounds = bounds}}, {}};
   const auto hold = [&](const HeldColumn& each) {
     held.arrays.push_back(each.arrays);
@@ -23,6 +24,8 @@ HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& label
   TargetInput& targets = held.data.targets;
   for (const HeldColumn& each : labels) targets.labels.push_back(hold(each));
   for (const HeldColumn& each : base_margin) targets.base_margin.push_back(hold(each));
+  for (const HeldColumn& each : offset) targets.offset.push_back(hold(each));
+  if (holdout_groups) targets.holdout_groups = hold(*holdout_groups);
   if (weights) targets.weights = hold(*weights);
   if (query_ids) targets.query_ids = hold(*query_ids);
   if (group_sizes) targets.group_sizes = hold(*group_sizes);
@@ -96,7 +99,7 @@ void bind_dataset(py::module_& module) {
   py::class_<HeldData>(module, "RawData")
       .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("classify"),
            py::arg("bounds"), py::arg("weights"), py::arg("base_margin"), py::arg("query_ids"),
-           py::arg("group_sizes"), py::arg("names"));
+           py::arg("group_sizes"), py::arg("offset"), py::arg("holdout_groups"), py::arg("names"));
   py::class_<DatasetHandle>(module, "Dataset")
       .def(py::init(&bin))
       .def("close", [](DatasetHandle& self) { self.dataset.reset(); })
@@ -109,6 +112,16 @@ void bind_dataset(py::module_& module) {
       .def("indexed_classes", &indexed_classes)
       .def("weights", &dataset_weights)
       .def("base_margin", &dataset_base_margin)
+      .def_property_readonly(
+          "margin_is_offset",
+          [](const DatasetHandle& self) { return self.open()->targets.shape.margin_is_offset; })
+      .def("holdout_keys",
+           [](const DatasetHandle& self) {
+             const DatasetPtr dataset = self.open();
+             const Targets& targets = dataset->targets;
+             return gather(targets.shape.has_holdout_keys ? 1 : 0, targets.shape.rows,
+                           [&](uint64_t at) { return targets.holdout_keys.data<uint32_t>()[at]; });
+           })
       .def("group_begin", &dataset_groups)
       .def("cuts",
            [](const DatasetHandle& self) {

@@ -48,7 +48,7 @@ void bind_streams(py::module_& module) {
   using Names = std::vector<std::string>;
   using Name = std::optional<std::string>;
   py::class_<StoredTargets>(module, "StoredTargets")
-      .def(py::init<Names, bool, Name, Names, Name>());
+      .def(py::init<Names, bool, Name, Names, Name, Names, Name>());
   py::class_<SourceHandle>(module, "StreamSource")
       .def(py::init(&make_source))
       .def("table", &streamed_table);
