@@ -234,7 +234,7 @@ SEXP cpp_save_bytes(SEXP bytes, std::string path) {
 SEXP cpp_xgboost_levels(SEXP handle) {
   return guarded([&] {
     const ModelPtr model = model_of(handle);
-    const std::vector<Feature>& features = model->schema->features;
+    const Features& features = model->schema->features;
     Rcpp::RObject levels = allocate(VECSXP, features.size());
     for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
       SET_VECTOR_ELT(levels, i, strings(xgboost_levels(features[i])));

@@ -11,6 +11,7 @@ namespace leanboost {
 // One call's work, checked.
 struct ForestQuery {
   const Forest& forest;
+  const Paths* paths;  // null unless it explains
   size_t first_tree;
   size_t end_tree;
   SumLayout layout;

@@ -91,7 +91,7 @@ void agree_on_types(Job& job, const Table& table, FoundSchema& found) {
   require_same(job, columns, "the number or names of their columns");
   for_each_batch(table,
                  [&](const Batch& batch, size_t /*first_row*/) { note_types(found, batch); });
-  std::vector<Feature>& features = found.schema.features;
+  Features& features = found.schema.features;
   std::vector<uint8_t> flags(features.size());
   for (size_t index = 0; index < flags.size(); ++index) {
     flags[index] = (features[index].kind == FeatureKind::categorical ? 1 : 0) |

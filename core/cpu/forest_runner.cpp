@@ -27,7 +27,7 @@ constexpr double kDecodeSteps = 1;  // for a cell of a row-major matrix
 struct Blocking {
   size_t rows;
   size_t threads;
-  const TreeTops* tops;
+  std::shared_ptr<const TreeTops> tops;
   bool in_place;
   size_t stride = 0;
   size_t sums_at = 0;
@@ -45,13 +45,13 @@ struct Blocking {
   }
 };
 
-const TreeTops* tops_for(const Job& job, const ForestQuery& query, const BatchReader& batch,
-                         double decode_steps) {
+std::shared_ptr<const TreeTops> tops_for(const Job& job, const ForestQuery& query,
+                                         const BatchReader& batch, double decode_steps) {
   if (query.layout.explains() || batch.rows() < kLeastRowsForTops) return nullptr;
   if (job.simd == Simd::baseline || query.first_tree == query.end_tree) return nullptr;
-  const TreeTops* tops = query.forest.tops_after(batch.rows());
+  const auto tops = query.forest.tops_after(batch.rows());
   const double part = static_cast<double>(query.end_tree - query.first_tree) /
-                      static_cast<double>(query.forest.model.trees.size());
+                      static_cast<double>(query.forest.tree_count());
   return tops != nullptr && tops_pay(*tops, job.simd, part, decode_steps) ? tops : nullptr;
 }
 
@@ -178,7 +178,7 @@ class BlockWorker {
   }
 
   void explain(const TreeRun& run, size_t first_tree) const {
-    const Paths& all = query_.forest.paths();
+    const Paths& all = *query_.paths;
     const PathRun paths{&all.trees[first_tree], &all.edges[run.heads[0].first_node],
                         all.passes.data(), query_.forest.slot_features.data()};
     const ShapRows rows{
@@ -208,7 +208,6 @@ class Runner final : public ForestRunner {
     if (reader.rows() == 0) return;
     const Blocking blocking = choose_blocking(job_, query, reader);
     const Buffer scratch(job_, Space::host, blocking.bytes * blocking.threads);
-    if (query.layout.explains()) static_cast<void>(query.forest.paths());  // once, not per thread
 
     struct alignas(64) Seat {
       std::optional<BlockWorker> worker;

@@ -70,7 +70,7 @@ class Pipeline {
     if (query.base_margin.empty()) upload(arrays_.base, query.forest.model.intercept);
     if (query.layout.explains()) {
       upload(arrays_.features, query.forest.slot_features);
-      upload(arrays_.passes, query.forest.paths().passes);
+      upload(arrays_.passes, query.paths->passes);
     }
     if (source == Source::sparse) {
       std::vector<double> absent(slots_);
@@ -124,7 +124,7 @@ class Pipeline {
     };
     take(a.trees, a.tree_bytes);
     take(a.features, layout.explains() ? query_.forest.slots() : 0);
-    take(a.passes, layout.explains() ? query_.forest.paths().passes.size() : 0);
+    take(a.passes, layout.explains() ? query_.paths->passes.size() : 0);
     take(a.rules, rules_.rules.size());
     take(a.levels, rules_.levels.size());
     take(a.look_ups, query_.forest.look_ups.size());

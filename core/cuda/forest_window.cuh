@@ -41,8 +41,8 @@ class ForestWindow {
     storage_ = upload(&forest.storage[first.offset], last.offset - first.offset);
     heads_ = upload(&first, end_ - begin_);
     if (query.layout.explains()) {
-      edges_ = upload(&forest.paths().edges[first.first_node], last.first_node - first.first_node);
-      tree_paths_ = upload(&forest.paths().trees[begin_], end_ - begin_);
+      edges_ = upload(&query.paths->edges[first.first_node], last.first_node - first.first_node);
+      tree_paths_ = upload(&query.paths->trees[begin_], end_ - begin_);
     }
     return end_;
   }

@@ -34,7 +34,7 @@ std::string name_of(const Schema& schema, size_t column) {
 
 // Gives every categorical column its labels, and returns their codes.
 std::vector<Codes> settle_levels(ForeignModel& foreign, std::string& warning) {
-  std::vector<Feature>& features = foreign.schema.features;
+  Features& features = foreign.schema.features;
   std::vector<std::set<uint32_t>> used(features.size());
   for (const auto& tree : foreign.trees) {
     for (const ForeignNode& node : tree) {
@@ -138,7 +138,7 @@ void refuse_import(std::string_view reason) {
 }
 
 void ForeignModel::set_columns(size_t count, const Document* names, const ImportOptions& options) {
-  std::vector<Feature>& features = schema.features;
+  Features& features = schema.features;
   schema.named = names != nullptr && !names->items.empty();
   if (schema.named && names->items.size() != count) refuse_model("it does not name every column");
   features.resize(count);
@@ -178,7 +178,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   validate_structure(parts);
   validate_settings(parts);
   settings = model_settings(parse_params(settings));
-  result.model = std::make_shared<const Model>(std::move(parts));
+  result.model = std::make_shared<const Model>(parts);
   return result;
 }
 

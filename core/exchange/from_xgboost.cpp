@@ -174,6 +174,7 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   ModelParts& parts = foreign.parts;
   read_objective(document, parts);
   read_columns(document, forest, options, foreign);
+  foreign.schema.absent_is_missing = true;
   if (const Document* parallel = forest["gbtree_model_param"].find("num_parallel_tree")) {
     parts.trees_per_output = std::max(1U, parallel->count());
   }

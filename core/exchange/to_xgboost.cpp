@@ -195,7 +195,7 @@ Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
   std::vector<Numbers> codes;
   for (const Feature& feature : model.schema->features) codes.push_back(codes_of(feature));
   const size_t per_round = model.trees_per_round();
-  const size_t count = std::max(model.trees.size(), per_round);
+  const size_t count = std::max(model.tree_count(), per_round);
   const Tree stump{.nodes = {Node{.cover = 1}}};
   Document trees{Kind::list};
   Numbers outputs;
@@ -203,9 +203,9 @@ Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
   for (size_t tree = 0; tree < count; ++tree) {
     const bool first = tree < per_round && tree % model.trees_per_output == 0;
     const double shift = first ? shifts[model.output_of(tree)] : 0;
-    trees.append(model.trees.empty() ? write_tree(model, stump, 1, shift, codes)
-                                     : write_tree(model, *model.trees[tree],
-                                                  model.tree_weights[tree], shift, codes));
+    trees.append(model.tree_count() == 0
+                     ? write_tree(model, stump, 1, shift, codes)
+                     : write_tree(model, model.tree(tree), model.tree_weight(tree), shift, codes));
     trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
     outputs.push_back(model.output_of(tree));
     if ((tree + 1) % per_round == 0) round_starts.push_back(static_cast<double>(tree + 1));
@@ -227,7 +227,7 @@ double base_margin_of(const Model& model, BaseScore kind) {
   const double margin = model.intercept[0];
   const double most = kind == BaseScore::margin ? FLT_MAX : 12;
   const bool fits = std::abs(margin) < most && (kind != BaseScore::probability || margin < 2);
-  return model.outputs() == 1 && fits ? margin : 0;
+  return model.outputs() == 1 && fits && !model.adds_intercept(false) ? margin : 0;
 }
 
 Document write_objective(const Model& model, const XgboostObjective& objective) {

@@ -17,7 +17,7 @@ constexpr uint32_t kPlainRounds = 100;
 constexpr double kMostRounds = 20000;
 
 bool is_chosen_for(const Params& given, const ModelPtr& start) {
-  return given.objective != "custom" && (!start || start->trees.empty());
+  return given.objective != "custom" && (!start || start->tree_count() == 0);
 }
 
 DataFacts facts_of(const Job& job, const Params& given, const Targets& targets, uint64_t columns) {

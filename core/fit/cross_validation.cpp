@@ -85,7 +85,7 @@ CvResult cross_validate(const Settings& settings, const DatasetPtr& dataset,
   truncate_history(result.mean, kept);
   truncate_history(result.sd, kept);
   for (ModelPtr& model : result.models) {
-    model = std::make_shared<const Model>(first_rounds(*model, kept));
+    model = std::make_shared<const Model>(first_rounds(model->parts(), kept));
   }
   return result;
 }

@@ -12,7 +12,7 @@ namespace {
 
 // A name wins over an index that is spelt the same.
 uint32_t find_feature(const Schema& schema, std::string_view item, std::string_view parameter) {
-  const std::vector<Feature>& features = schema.features;
+  const Features& features = schema.features;
   const auto named = std::find_if(features.begin(), features.end(),
                                   [&](const Feature& feature) { return feature.name == item; });
   if (schema.named && named != features.end()) return named - features.begin();

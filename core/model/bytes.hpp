@@ -11,6 +11,9 @@
 
 namespace leanboost {
 
+// The format that is written. Every earlier one is read too.
+constexpr uint32_t kFormatVersion = 2;
+
 // The CRC-32 of zlib and PNG.
 uint32_t crc32_of(std::string_view bytes);
 
@@ -53,7 +56,11 @@ class ByteWriter {
 // Throws FormatError rather than read past the end.
 class ByteReader {
  public:
-  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+  explicit ByteReader(std::string_view bytes, uint32_t version = kFormatVersion)
+      : rest_(bytes), version_(version) {}
+
+  // The format of the file that the bytes are from.
+  [[nodiscard]] uint32_t version() const { return version_; }
 
   std::string_view take(uint64_t bytes) {
     if (bytes > rest_.size()) refuse_model("a field runs past the end of its section");
@@ -95,6 +102,7 @@ class ByteReader {
 
  private:
   std::string_view rest_;
+  uint32_t version_;
 };
 
 }  // namespace leanboost

@@ -4,54 +4,61 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
+#include "model/held_bytes.hpp"
 #include "model/paths.hpp"
 #include "model/tree_tops.hpp"
 
 namespace leanboost {
 namespace {
 
-constexpr uint32_t kUnused = UINT32_MAX;
+using Trees = std::span<const std::shared_ptr<const Tree>>;
 
-// Fills `features`, and returns each feature's slot.
-std::vector<uint32_t> assign_slots(const ModelParts& model, std::vector<uint32_t>& features) {
-  std::vector<uint32_t> slots(model.schema->features.size(), kUnused);
-  for (const auto& tree : model.trees) {
-    for (const Node& node : tree->nodes) {
-      if (!node.is_leaf()) slots[node.feature] = 0;
+// Each feature that some tree uses has a slot, and so has each of their statistics that one does.
+class Slots {
+ public:
+  // Fills the forest's lists of them.
+  Slots(Trees trees, Forest& forest) {
+    for (const auto& tree : trees) {
+      for (const Node& node : tree->nodes) {
+        if (node.is_leaf()) continue;
+        of_feature_[node.feature] = 0;
+        if (node.statistic != kNoStatistic) of_statistic_[{node.feature, node.statistic}] = 0;
+      }
+      for (const LinearTerm& term : tree->terms) of_feature_[term.feature] = 0;
     }
-    for (const LinearTerm& term : tree->terms) slots[term.feature] = 0;
-  }
-  for (uint32_t feature = 0; feature < slots.size(); ++feature) {
-    if (slots[feature] == kUnused) continue;
-    slots[feature] = static_cast<uint32_t>(features.size());
-    features.push_back(feature);
-  }
-  return slots;
-}
-
-using StatisticSlots = std::map<std::pair<uint32_t, uint8_t>, uint32_t>;  // by feature and number
-
-// Gives a slot and a table to each statistic that some tree uses.
-StatisticSlots assign_look_ups(const std::vector<uint32_t>& slots, Forest& forest) {
-  StatisticSlots used;
-  forest.slot_features = forest.features;
-  for (const auto& tree : forest.model.trees) {
-    for (const Node& node : tree->nodes) {
-      if (node.statistic != kNoStatistic) used[{node.feature, node.statistic}] = 0;
+    forest.features.reserve(of_feature_.size());
+    for (const auto& used : of_feature_) forest.features.push_back(used.first);
+    std::ranges::sort(forest.features);
+    for (uint32_t slot = 0; slot < forest.features.size(); ++slot) {
+      of_feature_[forest.features[slot]] = slot;
     }
+    forest.slot_features = forest.features;
+    for (auto& [key, slot] : of_statistic_) slot = add_look_up(key.first, key.second, forest);
+    forest.tables.shrink_to_fit();
   }
-  for (auto& [key, slot] : used) {
-    const ColumnStatistics& column = *statistics_of(forest.model.statistics.get(), key.first);
-    slot = static_cast<uint32_t>(forest.slots());
-    forest.slot_features.push_back(column.feature);
-    forest.look_ups.push_back({forest.tables.size(), column.levels, slots[column.feature]});
-    const std::span<const float> table = column.table(key.second);
+
+  [[nodiscard]] uint32_t of(uint32_t feature, uint8_t statistic = kNoStatistic) const {
+    return statistic == kNoStatistic ? of_feature_.at(feature)
+                                     : of_statistic_.at({feature, statistic});
+  }
+
+ private:
+  uint32_t add_look_up(uint32_t feature, uint8_t statistic, Forest& forest) const {
+    const ColumnStatistics& column = *statistics_of(forest.model.statistics.get(), feature);
+    forest.look_ups.push_back({forest.tables.size(), column.levels, of(feature)});
+    forest.look_up_statistics.push_back(statistic);
+    const std::span<const float> table = column.table(statistic);
     forest.tables.insert(forest.tables.end(), table.begin(), table.end());
+    forest.slot_features.push_back(feature);
+    return static_cast<uint32_t>(forest.slots() - 1);
   }
-  return used;
-}
+
+  std::unordered_map<uint32_t, uint32_t> of_feature_;
+  std::map<std::pair<uint32_t, uint8_t>, uint32_t> of_statistic_;  // by feature and number
+};
 
 // `set` is as Tree::sets has it. Returns where its LevelSet starts.
 uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
@@ -72,21 +79,21 @@ uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
   return start;
 }
 
-ForestNode pack(const Tree& tree, uint32_t number, const std::vector<uint32_t>& slots,
-                const StatisticSlots& statistics, std::vector<uint32_t>& sets) {
+ForestNode pack(const Tree& tree, uint32_t number, const Slots& slots,
+                std::vector<uint32_t>& sets) {
   const auto holding = [](uint32_t payload) {
     return bits_as<double>(ForestNode::kLeafBits | payload);
   };
   const Node& node = tree.nodes[number];
   if (node.is_leaf()) return {holding(bits_as<uint32_t>(node.value)), 0, number};
-  uint32_t slot = node.statistic == kNoStatistic ? slots[node.feature]
-                                                 : statistics.at({node.feature, node.statistic});
+  uint32_t slot = slots.of(node.feature, node.statistic);
   slot |= (node.missing_left ? 0 : ForestNode::kMissingRight);
   if (node.set == kNoSet) return {node.threshold, slot, node.left};
   return {holding(add_set(&tree.sets[node.set], sets)), slot | ForestNode::kCategorical, node.left};
 }
 
-void measure_depths(const Tree& tree, TreeHead& head) {
+void measure_depths(const Tree& tree, size_t index, Forest& forest) {
+  TreeHead& head = forest.heads[index];
   // Stepping every row stays cheaper than keeping a list while this part of them is under way.
   constexpr double kWorthStepping = 0.5;
   std::vector<uint32_t> depths(tree.nodes.size());
@@ -99,7 +106,7 @@ void measure_depths(const Tree& tree, TreeHead& head) {
     going_on[depths[number]] += reach[number];
     for (const bool right : {false, true}) {
       depths[node.left + right] = depths[number] + 1;
-      reach[node.left + right] = reach[number] * cover_share(tree, node, right);
+      reach[node.left + right] = reach[number] * forest.cover_share(index, node.left, right);
     }
   }
   head.depth = static_cast<uint32_t>(going_on.size());
@@ -121,63 +128,77 @@ void append(std::vector<ForestNode>& storage, const std::vector<Items>&... array
   (copy(arrays.data(), arrays.size() * sizeof(Items)), ...);
 }
 
+void add_tree(const Tree& tree, double weight, const Slots& slots, Forest& forest) {
+  const size_t index = forest.heads.size();
+  TreeHead& head = forest.heads.emplace_back(TreeHead{
+      forest.storage.size(), forest.covers.size(), weight, static_cast<uint32_t>(tree.nodes.size()),
+      static_cast<uint32_t>(tree.terms.size()), forest.model.output_of(index)});
+  std::vector<uint32_t> sets;
+  for (uint32_t number = 0; number < head.nodes; ++number) {
+    const Node& node = tree.nodes[number];
+    forest.storage.push_back(pack(tree, number, slots, sets));
+    forest.covers.push_back(node.cover);
+    if (!node.is_leaf()) forest.notes[forest.note_of(index, node.left)] = {node.value, node.gain};
+  }
+  std::vector<LinearTerm> terms = tree.terms;
+  for (LinearTerm& term : terms) term.feature = slots.of(term.feature);
+  append(forest.storage, terms, terms.empty() ? std::vector<uint32_t>() : tree.term_begin, sets);
+  forest.linear.push_back(!tree.term_begin.empty());
+  head.has_sets = !sets.empty();
+  measure_depths(tree, index, forest);
+}
+
 }  // namespace
 
-double cover_share(const Tree& tree, const Node& parent, bool right) {
+Forest::Forest(const ModelHead& model, Trees trees, std::span<const double> weights)
+    : model(model) {
+  const Slots slots(trees, *this);
+  size_t all_nodes = 0;
+  for (const auto& tree : trees) all_nodes += tree->nodes.size();
+  storage.reserve(all_nodes);
+  covers.reserve(all_nodes);
+  notes.resize((all_nodes - trees.size()) / 2);
+  heads.reserve(trees.size() + 1);
+  for (size_t index = 0; index < trees.size(); ++index) {
+    add_tree(*trees[index], weights[index], slots, *this);
+  }
+  heads.push_back({storage.size(), all_nodes});
+  storage.shrink_to_fit();
+  cache_.emplace(bytes());
+}
+
+double Forest::cover_share(size_t tree, uint32_t left, bool right) const {
   const auto cover = [&](bool side) -> double {
-    const float stored = tree.nodes[parent.left + side].cover;
+    const float stored = covers[heads[tree].first_node + left + side];
     return stored > 0 ? std::min(stored, std::numeric_limits<float>::max()) : 0;
   };
   const double total = cover(false) + cover(true);
   return total > 0 ? cover(right) / total : 0.5;
 }
 
-Forest::Forest(const ModelParts& model) : model(model) {
-  const std::vector<uint32_t> slots = assign_slots(model, features);
-  const StatisticSlots statistics = assign_look_ups(slots, *this);
-  size_t all_nodes = 0;
-  for (const auto& tree : model.trees) all_nodes += tree->nodes.size();
-  storage.reserve(all_nodes);
-  heads.reserve(model.trees.size() + 1);
-
-  uint64_t first_node = 0;
-  for (size_t index = 0; index < model.trees.size(); ++index) {
-    const Tree& tree = *model.trees[index];
-    TreeHead head{storage.size(),
-                  first_node,
-                  model.tree_weights[index],
-                  static_cast<uint32_t>(tree.nodes.size()),
-                  static_cast<uint32_t>(tree.terms.size()),
-                  model.output_of(index)};
-    measure_depths(tree, head);
-    std::vector<uint32_t> sets;
-    for (uint32_t node = 0; node < head.nodes; ++node) {
-      storage.push_back(pack(tree, node, slots, statistics, sets));
-    }
-    std::vector<LinearTerm> terms = tree.terms;
-    for (LinearTerm& term : terms) term.feature = slots[term.feature];
-    append(storage, terms, terms.empty() ? std::vector<uint32_t>() : tree.term_begin, sets);
-    head.has_sets = !sets.empty();
-    heads.push_back(head);
-    first_node += head.nodes;
-  }
-  heads.push_back({storage.size(), first_node});
-  storage.shrink_to_fit();
+uint64_t Forest::bytes() const {
+  return held_bytes(features, look_ups, tables, slot_features, heads, storage, covers, notes);
 }
 
-Forest::~Forest() = default;
-
-const Paths& Forest::paths() const {
-  return paths_.get([this] { return Paths(*this); });
+std::shared_ptr<const Paths> Forest::paths() const {
+  if (auto kept = cache_->find().paths) return kept;
+  auto built = std::make_shared<const Paths>(*this);
+  cache_->keep({.paths = built});
+  return built;
 }
 
-const TreeTops& Forest::tops() const {
-  return tops_.get([this] { return TreeTops(*this); });
+std::shared_ptr<const TreeTops> Forest::tops() const {
+  if (auto kept = cache_->find().tops) return kept;
+  auto built = std::make_shared<const TreeTops>(*this);
+  cache_->keep({.tops = built});
+  rows_without_tops_ = 0;
+  return built;
 }
 
-const TreeTops* Forest::tops_after(size_t rows) const {
+std::shared_ptr<const TreeTops> Forest::tops_after(size_t rows) const {
   constexpr uint64_t kRowsToRepay = 8192;
-  return tops_.is_built() || (rows_without_tops_ += rows) >= kRowsToRepay ? &tops() : nullptr;
+  if (auto kept = cache_->find().tops) return kept;
+  return (rows_without_tops_ += rows) >= kRowsToRepay ? tops() : nullptr;
 }
 
 }  // namespace leanboost

@@ -1,25 +1,34 @@
-// A model's trees, laid out for prediction. Like the model, it is not counted as working memory.
+// A model's trees, laid out for prediction, with all that is needed to unpack them again. Like the
+// rest of the model, it is not counted as working memory.
 #pragma once
 #include <atomic>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "model/lazy.hpp"
+#include "model/forest_cache.hpp"
 #include "model/model.hpp"
 #include "model/walk.hpp"
 
 namespace leanboost {
 
-struct Paths;     // model/paths.hpp
-struct TreeTops;  // model/tree_tops.hpp
+// What a split has that prediction does not read.
+struct SplitNote {
+  float value;
+  float gain;
+};
 
 struct Forest {
-  explicit Forest(const ModelParts& model);
-  ~Forest();
+  // `model` must outlive it.
+  Forest(const ModelHead& model, std::span<const std::shared_ptr<const Tree>> trees,
+         std::span<const double> weights);
 
+  [[nodiscard]] size_t tree_count() const { return heads.size() - 1; }
   [[nodiscard]] TreeRun run(size_t begin, size_t end) const {
     return {heads.data() + begin, static_cast<uint32_t>(end - begin),
             storage.data() + heads[begin].offset};
   }
+  [[nodiscard]] TreeView view(size_t tree) const { return run(tree, tree + 1).view(0); }
 
   [[nodiscard]] size_t slots() const { return slot_features.size(); }
   // The slot that holds a slot's column.
@@ -27,13 +36,21 @@ struct Forest {
     return slot < features.size() ? slot : look_ups[slot - features.size()].slot;
   }
 
-  // What explanations and large batches need besides. Each is built on first use.
-  [[nodiscard]] const Paths& paths() const;
-  [[nodiscard]] const TreeTops& tops() const;
-  // Notes that so many rows could use the tops. Null until enough have to repay building them.
-  [[nodiscard]] const TreeTops* tops_after(size_t rows) const;
+  // The part of a split's cover that its left or right child has; half if neither has any.
+  [[nodiscard]] double cover_share(size_t tree, uint32_t left, bool right) const;
+  // Where the split with this left child is in `notes`. Children come in pairs after the root.
+  [[nodiscard]] size_t note_of(size_t tree, uint32_t left) const {
+    return (heads[tree].first_node - tree + left) / 2;
+  }
+  [[nodiscard]] uint64_t bytes() const;
 
-  const ModelParts& model;
+  // What explanations and large batches need besides. Each is built when it is not in the cache.
+  [[nodiscard]] std::shared_ptr<const Paths> paths() const;
+  [[nodiscard]] std::shared_ptr<const TreeTops> tops() const;
+  // Notes that so many rows could use the tops. Null until enough have to repay building them.
+  [[nodiscard]] std::shared_ptr<const TreeTops> tops_after(size_t rows) const;
+
+  const ModelHead& model;
   std::vector<uint32_t> features;  // by slot: those that some tree uses, ascending
   // The slots after those hold statistics, each looked up from the level codes in an earlier slot.
   std::vector<LookUp> look_ups;
@@ -42,13 +59,14 @@ struct Forest {
   std::vector<TreeHead> heads;          // with one more, whose offset and first_node mark the end
   std::vector<ForestNode> storage;
 
+  std::vector<uint8_t> look_up_statistics;  // which of its column's statistics each look-up is
+  std::vector<float> covers;                // one per node, from each tree's first_node
+  std::vector<SplitNote> notes;
+  std::vector<bool> linear;  // by tree: it has Tree::term_begin, though perhaps no terms
+
  private:
-  Lazy<Paths> paths_;
-  Lazy<TreeTops> tops_;
+  mutable std::optional<ForestCache> cache_;
   mutable std::atomic<uint64_t> rows_without_tops_{0};
 };
-
-// The part of its parent's cover that the left or right child has; half if neither has any.
-double cover_share(const Tree& tree, const Node& parent, bool right);
 
 }  // namespace leanboost

@@ -12,9 +12,9 @@ namespace {
 
 // The high bit and the line ending show a file that has been through a text conversion.
 constexpr std::string_view kMagic = "\x89LBOOST\n";
-constexpr uint32_t kVersion = 1;
 
 struct Header {
+  uint32_t version;
   uint64_t length;
   uint32_t checksum;
 };
@@ -37,11 +37,11 @@ Header read_header(std::string_view bytes) {
   }
   ByteReader in(bytes.substr(kMagic.size()));
   const auto version = in.get<uint32_t>();
-  const Header header{in.get<uint64_t>(), in.get<uint32_t>()};
+  const Header header{version, in.get<uint64_t>(), in.get<uint32_t>()};
   const bool intact = in.get<uint32_t>() == crc32_of(bytes.substr(0, kModelHeaderBytes - 4));
-  if (version > kVersion) {
+  if (version > kFormatVersion) {
     refuse_as_too_new(concat("its format version is ", version, " and this library reads ",
-                             kVersion,
+                             kFormatVersion,
                              intact ? "" : " (or it was altered: its checksum is wrong)"));
   }
   if (!intact) refuse_as_altered("its header does not match its checksum");
@@ -55,7 +55,7 @@ ModelParts read_sections(ByteReader body) {
   auto next = sections.begin();
   while (!body.done()) {
     const std::string_view tag = body.take(4);
-    ByteReader in(body.take(body.get<uint64_t>()));
+    ByteReader in(body.take(body.get<uint64_t>()), body.version());
     const auto found = std::find_if(sections.begin(), sections.end(),
                                     [&](const Section& section) { return section.tag == tag; });
     if (found == sections.end()) {
@@ -88,7 +88,7 @@ std::string serialize(const Model& model) {
     out.bytes.replace(start - 8, 8, length.bytes);
   }
   ByteWriter header{std::string(kMagic)};
-  header.put(kVersion);
+  header.put(kFormatVersion);
   header.put(uint64_t{out.bytes.size()});
   header.put(crc32_of(std::string_view(out.bytes).substr(kModelHeaderBytes)));
   header.put(crc32_of(header.bytes));
@@ -105,10 +105,10 @@ ModelPtr deserialize(std::string_view bytes) {
   if (bytes.size() > header.length) refuse_as_altered("more bytes follow its end");
   const std::string_view body = bytes.substr(kModelHeaderBytes);
   if (crc32_of(body) != header.checksum) refuse_as_altered("it does not match its checksum");
-  ModelParts parts = read_sections(ByteReader(body));
+  const ModelParts parts = read_sections(ByteReader(body, header.version));
   validate_structure(parts);
   validate_settings(parts);
-  return std::make_shared<const Model>(std::move(parts));
+  return std::make_shared<const Model>(parts);
 }
 
 }  // namespace leanboost

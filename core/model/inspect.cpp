@@ -46,8 +46,9 @@ std::vector<double> importance(const Model& model, std::string_view kind) {
   }
   std::vector<double> splits(model.schema->features.size());
   std::vector<double> totals(splits.size());
-  for (const auto& tree : model.trees) {
-    for (const Node& node : tree->nodes) {
+  for (size_t index = 0; index < model.tree_count(); ++index) {
+    const Tree tree = model.tree(index);
+    for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
       splits[node.feature] += 1;
       totals[node.feature] += gain ? node.gain : node.cover;
@@ -63,8 +64,8 @@ std::vector<double> importance(const Model& model, std::string_view kind) {
 
 NodeTable node_table(const Model& model) {
   NodeTable table;
-  for (size_t index = 0; index < model.trees.size(); ++index) {
-    const Tree& tree = *model.trees[index];
+  for (size_t index = 0; index < model.tree_count(); ++index) {
+    const Tree tree = model.tree(index);
     const size_t first = table.depth.size();
     table.depth.resize(first + tree.nodes.size());
     for (size_t number = 0; number < tree.nodes.size(); ++number) {
@@ -78,7 +79,7 @@ NodeTable node_table(const Model& model) {
       table.statistic.emplace_back();
       table.gain.push_back(0);
       table.cover.push_back(node.cover);
-      table.value.push_back(model.tree_weights[index] * node.value);
+      table.value.push_back(model.tree_weight(index) * node.value);
       table.levels.emplace_back();
       if (node.is_leaf()) continue;
       add_split(model, tree, node, table);

@@ -11,7 +11,7 @@ namespace leanboost {
 LB_SHARED bool term_applies(double x) { return x - x == 0; }
 
 LB_SHARED double term_value(const LinearTerm& term, double x) {
-  return term.slope * (x - term.centre);
+  return term.slope * (greater(term.low, lesser(term.high, x)) - term.centre);
 }
 
 // `value_of(term.feature)` is the row's value as a double, NaN when missing.

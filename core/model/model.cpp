@@ -1,18 +1,57 @@
 #include "model/model.hpp"
 
-#include <utility>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "model/forest.hpp"
+#include "model/held_bytes.hpp"
+#include "model/shared_schema.hpp"
+#include "model/unpack.hpp"
 
 namespace leanboost {
+namespace {
 
-Model::Model(ModelParts parts) : ModelParts(std::move(parts)) {}
+void add_tree(const Model& model, size_t index, ModelParts& parts) {
+  parts.trees.push_back(std::make_shared<const Tree>(model.tree(index)));
+  parts.tree_weights.push_back(model.tree_weight(index));
+}
+
+}  // namespace
+
+bool ModelHead::adds_intercept(bool given_as_offset) const {
+  if (!needs_base_margin) return given_as_offset;
+  return std::ranges::count(settings, Settings::value_type{"margin_is_offset", "true"}) > 0;
+}
+
+Model::Model(const ModelParts& parts) : ModelHead(parts) {
+  schema = shared_schema(schema);
+  forest_ = std::make_unique<const Forest>(*this, parts.trees, parts.tree_weights);
+}
 
 Model::~Model() = default;
 
-const Forest& Model::forest() const {
-  return forest_.get([this] { return Forest(*this); });
+size_t Model::tree_count() const { return forest_->tree_count(); }
+
+double Model::tree_weight(size_t index) const { return forest_->heads[index].weight; }
+
+Tree Model::tree(size_t index) const { return unpack_tree(*forest_, index); }
+
+ModelParts Model::parts() const {
+  ModelParts parts{*this};
+  for (size_t index = 0; index < tree_count(); ++index) add_tree(*this, index, parts);
+  return parts;
+}
+
+uint64_t Model::bytes() const {
+  uint64_t total = forest_->bytes();
+  for (const Series& series : history) total += held_bytes(series.values);
+  for (const uint32_t column : schema->features.described_columns()) {
+    total += sizeof(Feature) + schema->features[column].levels.size() * sizeof(std::string);
+    if (const ColumnStatistics* own = statistics_of(statistics.get(), column)) {
+      total += held_bytes(own->values);
+    }
+  }
+  return total;
 }
 
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step) {
@@ -21,17 +60,17 @@ ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t 
     throw InvalidArgument(concat("cannot take rounds ", begin, " to ", end, " of a model with ",
                                  model.rounds(), " rounds"));
   }
-  ModelParts parts{model.schema,    model.classes,           model.settings,        model.objective,
-                   model.intercept, model.needs_base_margin, model.trees_per_output};
-  parts.statistics = model.statistics;
+  ModelParts parts{model};
+  parts.history.clear();
+  parts.best_round.reset();
+  parts.best_score.reset();
   const size_t per_round = model.trees_per_round();
   for (uint64_t round = begin; round < end; round += step) {
     for (size_t tree = round * per_round; tree < (round + 1) * per_round; ++tree) {
-      parts.trees.push_back(model.trees[tree]);
-      parts.tree_weights.push_back(model.tree_weights[tree]);
+      add_tree(model, tree, parts);
     }
   }
-  return std::make_shared<const Model>(std::move(parts));
+  return std::make_shared<const Model>(parts);
 }
 
 }  // namespace leanboost

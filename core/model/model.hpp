@@ -4,6 +4,7 @@
 //   TrainingCache  margins, gradients, row order, histogram slots, device copies. One owner.
 //   Booster        a model and, while training, a training cache, which reset() destroys.
 #pragma once
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,7 +12,6 @@
 #include <string_view>
 #include <vector>
 
-#include "model/lazy.hpp"
 #include "model/schema.hpp"
 #include "model/statistics.hpp"
 #include "model/tree.hpp"
@@ -27,9 +27,10 @@ struct Series {
   std::vector<double> values;
 };
 
-// Output k's margin starts at intercept[k], or at the row's base margin, and each of its trees in
-// turn adds weight * leaf, in doubles. Training and every predictor add in that order.
-struct ModelParts {
+// All of a model but its trees. Output k's margin starts at intercept[k], or at the row's base
+// margin, and each of its trees in turn adds weight * leaf, in doubles. Training and every
+// predictor add in that order.
+struct ModelHead {
   std::shared_ptr<const Schema> schema;
   Classes classes;
   Settings settings;              // model_settings(), the objective always among them
@@ -38,37 +39,57 @@ struct ModelParts {
   bool needs_base_margin = false;
   // A round is `trees_per_output` trees for output 0, then as many for output 1, and so on.
   uint32_t trees_per_output = 1;
-  std::vector<std::shared_ptr<const Tree>> trees;
-  std::vector<double> tree_weights;  // one per tree; 1 except under DART
   std::vector<Series> history;
   std::optional<uint32_t> best_round;  // from 0, when early stopping was on
   std::optional<double> best_score;
   std::shared_ptr<const Statistics> statistics;  // null if no column has any
+  std::map<std::string, std::string> notes;      // the user's own
 
   [[nodiscard]] uint32_t outputs() const { return static_cast<uint32_t>(intercept.size()); }
   [[nodiscard]] size_t trees_per_round() const { return size_t{outputs()} * trees_per_output; }
-  [[nodiscard]] uint32_t rounds() const {
-    return static_cast<uint32_t>(trees.size() / trees_per_round());
-  }
+  // Whether a row starts from its given margin plus the intercept, rather than from that alone.
+  [[nodiscard]] bool adds_intercept(bool given_as_offset) const;
   [[nodiscard]] uint32_t output_of(size_t tree) const {
     return static_cast<uint32_t>(tree / trees_per_output % outputs());
   }
 };
 
+// A model in the form that is easy to change, while it is trained, read or imported.
+struct ModelParts : ModelHead {
+  std::vector<std::shared_ptr<const Tree>> trees;
+  std::vector<double> tree_weights;  // one per tree; 1 except under DART
+
+  [[nodiscard]] uint32_t rounds() const {
+    return static_cast<uint32_t>(trees.size() / trees_per_round());
+  }
+};
+
 struct Forest;  // the trees in the form that prediction walks (model/forest.hpp)
 
-class Model : public ModelParts {
+// A model in the form that is small and quick to predict with. It holds its trees once, packed.
+class Model : public ModelHead {
  public:
-  explicit Model(ModelParts parts);
+  // Takes time in proportion to the nodes. Parts from outside must have been validated.
+  explicit Model(const ModelParts& parts);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
 
-  // Built on first use, from any thread, without a lock.
-  [[nodiscard]] const Forest& forest() const;
+  [[nodiscard]] const Forest& forest() const { return *forest_; }
+  [[nodiscard]] size_t tree_count() const;
+  [[nodiscard]] uint32_t rounds() const {
+    return static_cast<uint32_t>(tree_count() / trees_per_round());
+  }
+  [[nodiscard]] double tree_weight(size_t index) const;
+  // These unpack a copy.
+  [[nodiscard]] Tree tree(size_t index) const;
+  [[nodiscard]] ModelParts parts() const;
+
+  // About how much memory it keeps alive.
+  [[nodiscard]] uint64_t bytes() const;
 
  private:
-  Lazy<Forest> forest_;
+  std::unique_ptr<const Forest> forest_;
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

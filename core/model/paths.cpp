@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "model/forest.hpp"
+#include "model/held_bytes.hpp"
 
 namespace leanboost {
 namespace {
@@ -60,7 +61,7 @@ class Tracer {
   explicit Tracer(const Forest& forest) : forest_(forest), nearest_(forest.features.size()) {}
 
   // Fills the tree's edges, and returns the most features that any path splits on.
-  uint32_t trace(const Tree& tree, const TreeView& view, Edge* edges) {
+  uint32_t trace(size_t tree, const TreeView& view, Edge* edges) {
     uint32_t most = 0;
     uint32_t features = 0;
     uint32_t node = 0;
@@ -73,7 +74,7 @@ class Tracer {
       uint32_t& nearest = nearest_[slot_of(parent)];
       const Edge& earlier = edges[path_[nearest]];
       node = view.nodes[parent].left + right;
-      edges[node] = {cover_share(tree, tree.nodes[parent], right), earlier.before * earlier.share,
+      edges[node] = {forest_.cover_share(tree, node - right, right), earlier.before * earlier.share,
                      parent, nearest};
       if (nearest == 0) most = std::max(most, ++features);
       nearest = static_cast<uint32_t>(path_.size());
@@ -115,18 +116,20 @@ double expected_value(const TreeView& view, const Edge* edges, uint32_t nodes) {
 }  // namespace
 
 Paths::Paths(const Forest& forest) : edges(forest.heads.back().first_node) {
-  const TreeRun run = forest.run(0, forest.model.trees.size());
+  const TreeRun run = forest.run(0, forest.tree_count());
   Tracer tracer(forest);
   std::map<uint32_t, uint32_t> rules;  // from a count of passes to the first of them
   trees.reserve(run.count);
   for (uint32_t index = 0; index < run.count; ++index) {
     const TreeView view = run.view(index);
     Edge* own = edges.data() + run.heads[index].first_node;
-    const uint32_t count = passes_for(tracer.trace(*forest.model.trees[index], view, own));
+    const uint32_t count = passes_for(tracer.trace(index, view, own));
     const auto [rule, added] = rules.try_emplace(count, static_cast<uint32_t>(passes.size()));
     if (added) add_rule(count, passes);
     trees.push_back({expected_value(view, own, run.heads[index].nodes), rule->second, count});
   }
 }
+
+uint64_t Paths::bytes() const { return held_bytes(trees, edges, passes); }
 
 }  // namespace leanboost

@@ -34,6 +34,8 @@ struct TreePaths {
 struct Paths {
   explicit Paths(const Forest& forest);
 
+  [[nodiscard]] uint64_t bytes() const;
+
   std::vector<TreePaths> trees;
   std::vector<Edge> edges;  // one per node, from each tree's first_node
   std::vector<Pass> passes;

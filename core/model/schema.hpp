@@ -1,32 +1,28 @@
 // How a model reads columns, and what it calls its classes.
 #pragma once
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "model/features.hpp"
+
 namespace leanboost {
 
-// Dates, times and durations are numbers of seconds.
-enum class FeatureKind : uint8_t { numeric, categorical };
-
-struct Feature {
-  std::string name;  // UTF-8; empty when the schema has no names
-  FeatureKind kind = FeatureKind::numeric;
-  // Subtracted before a value becomes a double, so that integers past 2^53 stay apart. Thresholds
-  // are relative to it. Zero for every other column.
-  int64_t origin = 0;
-  // A level's code is its index here. The levels seen in training, in byte order; training on
-  // from a model appends new ones.
-  std::vector<std::string> levels;
-
-  friend bool operator==(const Feature&, const Feature&) = default;
-};
-
 struct Schema {
-  std::vector<Feature> features;
+  Features features;
   bool named = false;
   double missing = std::numeric_limits<double>::quiet_NaN();  // read as missing, as NaN is
+  // The cells that a sparse matrix leaves out are missing, as XGBoost has it, rather than zero.
+  bool absent_is_missing = false;
+
+  friend bool operator==(const Schema& a, const Schema& b) {
+    const bool same_marker =
+        a.missing == b.missing || (std::isnan(a.missing) && std::isnan(b.missing));
+    return a.named == b.named && same_marker && a.absent_is_missing == b.absent_is_missing &&
+           a.features == b.features;
+  }
 };
 
 enum class LabelKind : uint8_t { boolean, integer, real, text };

@@ -3,12 +3,12 @@
 #include <optional>
 #include <utility>
 
-#include "base/limits.hpp"
+#include "model/schema_section.hpp"
 
 namespace leanboost {
 namespace {
 
-void write_task(const ModelParts& model, ByteWriter& out) {
+void write_task(const Model& model, ByteWriter& out) {
   out.put(model.objective);
   out.put(model.intercept);
   out.put(model.needs_base_margin);
@@ -26,7 +26,7 @@ void read_task(ByteReader& in, ModelParts& model) {
   model.classes.labels = in.get_list<std::string>();
 }
 
-void write_settings(const ModelParts& model, ByteWriter& out) {
+void write_settings(const Model& model, ByteWriter& out) {
   out.put_count(model.settings.size());
   for (const auto& [name, value] : model.settings) {
     out.put(name);
@@ -44,35 +44,7 @@ void read_settings(ByteReader& in, ModelParts& model) {
   }
 }
 
-void write_columns(const ModelParts& model, ByteWriter& out) {
-  out.put(model.schema->named);
-  out.put(model.schema->missing);
-  out.put_count(model.schema->features.size());
-  for (const Feature& feature : model.schema->features) {
-    out.put(feature.name);
-    out.put(feature.kind);
-    out.put(feature.origin);
-    out.put(feature.levels);
-  }
-}
-
-void read_columns(ByteReader& in, ModelParts& model) {
-  auto schema = std::make_shared<Schema>();
-  schema->named = in.get<bool>();
-  schema->missing = in.get<double>();
-  const size_t count = in.get_count(17);
-  if (count > kMaxColumns) refuse_model("it has too many columns");
-  schema->features.resize(count);
-  for (Feature& feature : schema->features) {
-    feature.name = in.get<std::string>();
-    feature.kind = in.get<FeatureKind>();
-    feature.origin = in.get<int64_t>();
-    feature.levels = in.get_list<std::string>();
-  }
-  model.schema = std::move(schema);
-}
-
-void write_statistics(const ModelParts& model, ByteWriter& out) {
+void write_statistics(const Model& model, ByteWriter& out) {
   out.put_count(model.statistics ? model.statistics->size() : 0);
   if (!model.statistics) return;
   for (const ColumnStatistics& column : *model.statistics) {
@@ -138,11 +110,11 @@ void read_node(ByteReader& in, Tree& tree, Node& node) {
   tree.sets.insert(tree.sets.end(), codes.begin(), codes.end());
 }
 
-void write_trees(const ModelParts& model, ByteWriter& out) {
-  out.put_count(model.trees.size());
-  for (size_t index = 0; index < model.trees.size(); ++index) {
-    const Tree& tree = *model.trees[index];
-    out.put(model.tree_weights[index]);
+void write_trees(const Model& model, ByteWriter& out) {
+  out.put_count(model.tree_count());
+  for (size_t index = 0; index < model.tree_count(); ++index) {
+    const Tree tree = model.tree(index);
+    out.put(model.tree_weight(index));
     out.put_count(tree.nodes.size());
     for (const Node& node : tree.nodes) write_node(tree, node, out);
     out.put(tree.term_begin);
@@ -151,6 +123,8 @@ void write_trees(const ModelParts& model, ByteWriter& out) {
       out.put(term.feature);
       out.put(term.centre);
       out.put(term.slope);
+      out.put(term.low);
+      out.put(term.high);
     }
   }
 }
@@ -167,6 +141,9 @@ void read_trees(ByteReader& in, ModelParts& model) {
       term.feature = in.get<uint32_t>();
       term.centre = in.get<double>();
       term.slope = in.get<double>();
+      if (in.version() < 2) continue;
+      term.low = in.get<double>();
+      term.high = in.get<double>();
     }
     model.trees.push_back(std::move(tree));
   }
@@ -183,7 +160,7 @@ void read_optional(ByteReader& in, std::optional<T>& value) {
   if (in.get<bool>()) value = in.get<T>();
 }
 
-void write_history(const ModelParts& model, ByteWriter& out) {
+void write_history(const Model& model, ByteWriter& out) {
   write_optional(model.best_round, out);
   write_optional(model.best_score, out);
   out.put_count(model.history.size());
@@ -192,6 +169,11 @@ void write_history(const ModelParts& model, ByteWriter& out) {
     out.put(series.metric);
     out.put(series.first_round);
     out.put(series.values);
+  }
+  out.put_count(model.notes.size());
+  for (const auto& [name, note] : model.notes) {
+    out.put(name);
+    out.put(note);
   }
 }
 
@@ -207,6 +189,12 @@ void read_history(ByteReader& in, ModelParts& model) {
     // A series may lie wholly past the last tree, where early stopping has dropped rounds.
     if (series.first_round + series.values.size() >= INT32_MAX) {
       refuse_model("its history has too many rounds");
+    }
+  }
+  for (size_t left = in.version() >= 2 ? in.get_count(8) : 0; left > 0; --left) {
+    std::string name = in.get<std::string>();
+    if (!model.notes.emplace(std::move(name), in.get<std::string>()).second) {
+      refuse_model("a note is there twice");
     }
   }
 }

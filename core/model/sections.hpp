@@ -10,7 +10,7 @@ namespace leanboost {
 
 struct Section {
   std::string_view tag;  // four letters
-  void (*write)(const ModelParts&, ByteWriter&);
+  void (*write)(const Model&, ByteWriter&);
   void (*read)(ByteReader&, ModelParts&);
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "base/portable.hpp"
@@ -32,6 +33,9 @@ struct LinearTerm {
   uint32_t feature = 0;
   double centre = 0;
   double slope = 0;
+  // x is first held to this range.
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
 };
 
 struct Tree {

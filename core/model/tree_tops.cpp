@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/forest.hpp"
+#include "model/held_bytes.hpp"
 
 namespace leanboost {
 namespace {
@@ -23,23 +24,24 @@ struct Choice {
   double unfinished = 0;  // the part of the rows whose exit is not a leaf
 };
 
-Choice choose(const Tree& tree) {
+Choice choose(const Forest& forest, size_t tree) {
+  const TreeView view = forest.view(tree);
   Choice choice;
   std::vector<std::pair<double, uint32_t>> open{{1, 0}};  // the part of the rows at each node
   // A tree that fits is taken whole, as that spares the search for rows left under way.
-  const double least_reach = tree.nodes.size() <= 2 * kMostSplits + 1 ? 0 : kSplitCost / 2;
+  const double least_reach = forest.heads[tree].nodes <= 2 * kMostSplits + 1 ? 0 : kSplitCost / 2;
   for (size_t next = 0; next < open.size(); ++next) {
     const auto [reach, number] = open[next];
-    const Node& node = tree.nodes[number];
-    if (node.is_leaf()) continue;
-    if (node.set != kNoSet || choice.nodes.size() == kMostSplits || reach < least_reach) {
+    const ForestNode& node = view.nodes[number];
+    if (view.is_leaf(number)) continue;
+    if (node.categorical() || choice.nodes.size() == kMostSplits || reach < least_reach) {
       choice.unfinished += reach;
       continue;
     }
     choice.nodes.push_back(number);
     choice.steps_saved += reach - kSplitCost;
-    open.emplace_back(reach * cover_share(tree, node, false), node.left);
-    open.emplace_back(reach * cover_share(tree, node, true), node.left + 1);
+    open.emplace_back(reach * forest.cover_share(tree, node.left, false), node.left);
+    open.emplace_back(reach * forest.cover_share(tree, node.left, true), node.left + 1);
   }
   return choice.steps_saved < 0.5 ? Choice() : choice;
 }
@@ -131,15 +133,19 @@ void add_top(const TreeHead& head, const TreeView& view, const Choice& choice,
 }  // namespace
 
 TreeTops::TreeTops(const Forest& forest) {
-  const TreeRun run = forest.run(0, forest.model.trees.size());
+  const TreeRun run = forest.run(0, forest.tree_count());
   std::vector<Choice> choices;
-  for (const auto& tree : forest.model.trees) {
-    steps_saved += choices.emplace_back(choose(*tree)).steps_saved;
+  for (uint32_t tree = 0; tree < run.count; ++tree) {
+    steps_saved += choices.emplace_back(choose(forest, tree)).steps_saved;
   }
   const Ranking ranking(run, forest.slots(), choices, *this);
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     add_top(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
   }
+}
+
+uint64_t TreeTops::bytes() const {
+  return held_bytes(trees, splits, exit_nodes, exit_margins, ladders, rungs);
 }
 
 }  // namespace leanboost

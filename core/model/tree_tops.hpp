@@ -40,6 +40,8 @@ struct TreeTop {
 struct TreeTops {
   explicit TreeTops(const Forest& forest);
 
+  [[nodiscard]] uint64_t bytes() const;
+
   std::vector<TreeTop> trees;
   std::vector<TopSplit> splits;  // parents before children
   std::vector<uint32_t> exit_nodes;

@@ -21,14 +21,15 @@ bool all_finite(const std::vector<double>& values) {
 
 void check_schema(const Schema& schema) {
   require(schema.features.size() <= kMaxColumns, "it has too many columns");
-  for (const Feature& feature : schema.features) {
+  for (const uint32_t column : schema.features.described_columns()) {
+    const Feature& feature = schema.features[column];
     require(feature.kind <= FeatureKind::categorical, "a column is of an unknown kind");
     require(feature.kind == FeatureKind::categorical || feature.levels.empty(),
             "a numeric column has levels");
   }
 }
 
-void check_statistics(const Statistics& statistics, const std::vector<Feature>& features) {
+void check_statistics(const Statistics& statistics, const Features& features) {
   uint64_t next = 0;
   for (const ColumnStatistics& column : statistics) {
     require(column.feature >= next && column.feature < features.size(),
@@ -53,7 +54,7 @@ bool is_label(LabelKind kind, const std::string& text) {
   return read.ec == std::errc() && read.ptr == end && !std::isnan(number);
 }
 
-void check_classes(const ModelParts& model) {
+void check_classes(const ModelHead& model) {
   const Classes& classes = model.classes;
   require(classes.kind <= LabelKind::text, "its class labels are of an unknown kind");
   for (const std::string& label : classes.labels) {
@@ -81,8 +82,8 @@ size_t check_set(const Tree& tree, size_t start, const Feature& feature) {
   return size_t{count} + 2;
 }
 
-void check_nodes(const Tree& tree, const ModelParts& model) {
-  const std::vector<Feature>& features = model.schema->features;
+void check_nodes(const Tree& tree, const ModelHead& model) {
+  const Features& features = model.schema->features;
   const size_t count = tree.nodes.size();
   require(count > 0, "a tree has no nodes");
   std::vector<bool> has_parent(count);
@@ -111,7 +112,7 @@ void check_nodes(const Tree& tree, const ModelParts& model) {
   }
 }
 
-void check_terms(const Tree& tree, const std::vector<Feature>& features) {
+void check_terms(const Tree& tree, const Features& features) {
   const std::vector<uint32_t>& starts = tree.term_begin;
   if (starts.empty() && tree.terms.empty()) return;
   require(starts.size() == tree.nodes.size() + 1 && starts.front() == 0 &&
@@ -121,7 +122,29 @@ void check_terms(const Tree& tree, const std::vector<Feature>& features) {
     require(term.feature < features.size() && features[term.feature].kind == FeatureKind::numeric,
             "a linear term is not on a numeric column");
     require(std::isfinite(term.centre) && std::isfinite(term.slope), "a linear term is not finite");
+    require(term.low <= term.high && term.low < HUGE_VAL && term.high > -HUGE_VAL,
+            "a linear term's range holds no number");
   }
+}
+
+void check_head(const ModelHead& model, size_t trees) {
+  require(model.schema != nullptr, "it has no columns");
+  check_schema(*model.schema);
+  if (model.statistics) check_statistics(*model.statistics, model.schema->features);
+  require(!model.intercept.empty() && model.intercept.size() <= kMaxOutputs,
+          "it has no outputs, or too many");
+  require(all_finite(model.intercept), "an intercept is not finite");
+  check_classes(model);
+  require(model.trees_per_output > 0 && trees % model.trees_per_round() == 0,
+          "its trees are not whole rounds");
+  require(!model.best_round || *model.best_round < trees / model.trees_per_round(),
+          "it lacks its best round");
+}
+
+void check_tree(const Tree& tree, double weight, const ModelHead& model) {
+  require(std::isfinite(weight), "a tree has no finite weight");
+  check_nodes(tree, model);
+  check_terms(tree, model.schema->features);
 }
 
 }  // namespace
@@ -131,25 +154,21 @@ void refuse_model(std::string_view fault) {
 }
 
 void validate_structure(const ModelParts& model) {
-  require(model.schema != nullptr, "it has no columns");
-  check_schema(*model.schema);
-  if (model.statistics) check_statistics(*model.statistics, model.schema->features);
-  require(!model.intercept.empty() && model.intercept.size() <= kMaxOutputs,
-          "it has no outputs, or too many");
-  require(all_finite(model.intercept), "an intercept is not finite");
-  check_classes(model);
-  require(model.trees_per_output > 0 && model.trees.size() % model.trees_per_round() == 0,
-          "its trees are not whole rounds");
-  require(model.tree_weights.size() == model.trees.size() && all_finite(model.tree_weights),
-          "a tree has no finite weight");
-  require(!model.best_round || *model.best_round < model.rounds(), "it lacks its best round");
-  for (const auto& tree : model.trees) {
-    check_nodes(*tree, model);
-    check_terms(*tree, model.schema->features);
+  check_head(model, model.trees.size());
+  require(model.tree_weights.size() == model.trees.size(), "a tree has no weight");
+  for (size_t index = 0; index < model.trees.size(); ++index) {
+    check_tree(*model.trees[index], model.tree_weights[index], model);
   }
 }
 
-void validate_settings(const ModelParts& model) {
+void validate_structure(const Model& model) {
+  check_head(model, model.tree_count());
+  for (size_t index = 0; index < model.tree_count(); ++index) {
+    check_tree(model.tree(index), model.tree_weight(index), model);
+  }
+}
+
+void validate_settings(const ModelHead& model) {
   Params params;
   try {
     params = parse_params(model.settings);

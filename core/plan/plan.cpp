@@ -65,7 +65,7 @@ Plan plan_of(const RunShape& shape, Bytes limit, bool as_bound) {
 Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr& start,
           Interrupt interrupt) {
   const Params params = parse_params(run_settings(settings, &inputs.training, start.get()));
-  const Model* trained = start && !start->trees.empty() ? start.get() : nullptr;
+  const Model* trained = start && start->tree_count() > 0 ? start.get() : nullptr;
   auto [job, space] = open_venue(params, inputs, std::move(interrupt));
   const DeviceScope scope(job.device.get());
   const Bytes borrowed = borrowed_bytes(inputs);

@@ -16,11 +16,6 @@ namespace {
 
 bool same_number(double a, double b) { return a == b || (a != a && b != b); }
 
-bool same_schema(const Schema& a, const Schema& b) {
-  return &a == &b ||
-         (a.named == b.named && same_number(a.missing, b.missing) && a.features == b.features);
-}
-
 // Whether a Dataset can be used as it is, where a survey would have had these options.
 bool serves(const Job& job, const Dataset& data, const Params& params,
             const SurveyOptions& options) {
@@ -34,7 +29,8 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
   if (options.classes != nullptr && data.targets.classes.labels != options.classes->labels) {
     return false;
   }
-  if (options.schema && !same_schema(*options.schema, *data.schema)) return false;
+  if (options.schema && options.schema != data.schema && *options.schema != *data.schema)
+    return false;
   if (options.cuts) return options.cuts == data.cuts || *options.cuts == *data.cuts;
   return data.max_bin == params.max_bin && data.max_categories == params.max_categories &&
          same_number(data.schema->missing, params.missing);
@@ -125,17 +121,18 @@ void admit_trees(const Model& start, SurveyedRun& run) {
   const Survey& source = run.sets[0].survey();
   std::optional<Survey> derived;
   if (start.statistics) derived = derive_survey(source, shape.statistics, *start.statistics);
-  for (const auto& tree : start.trees) {
-    const std::optional<BinTree> coded = in_codes(*tree, derived ? *derived : source);
-    if (!coded || (!tree->term_begin.empty() && !shape.params->linear_tree)) {
+  for (size_t index = 0; index < start.tree_count(); ++index) {
+    const Tree tree = start.tree(index);
+    const std::optional<BinTree> coded = in_codes(tree, derived ? *derived : source);
+    if (!coded || (!tree.term_begin.empty() && !shape.params->linear_tree)) {
       shape.foreign_trees = true;
       return;
     }
-    shape.max_nodes = std::max<uint64_t>(shape.max_nodes, tree->nodes.size());
+    shape.max_nodes = std::max<uint64_t>(shape.max_nodes, tree.nodes.size());
     shape.max_set_codes = std::max<uint64_t>(shape.max_set_codes, coded->sets.size());
-    for (size_t node = 0; node + 1 < tree->term_begin.size(); ++node) {
+    for (size_t node = 0; node + 1 < tree.term_begin.size(); ++node) {
       shape.max_terms =
-          std::max(shape.max_terms, tree->term_begin[node + 1] - tree->term_begin[node]);
+          std::max(shape.max_terms, tree.term_begin[node + 1] - tree.term_begin[node]);
     }
   }
 }

@@ -18,7 +18,9 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   const Forest& forest = model.forest();
   const TableReader reader(*model.schema, table, {options.match_names, forest.features});
   if (table.rows == 0 || request.layout.cells == 0) return;
+  const auto paths = request.layout.explains() ? forest.paths() : nullptr;
   const ForestQuery query{.forest = forest,
+                          .paths = paths.get(),
                           .first_tree = request.first_tree,
                           .end_tree = request.end_tree,
                           .layout = request.layout,

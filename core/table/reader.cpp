@@ -23,7 +23,7 @@ std::string column_name(const Table& table, size_t column) {
 }
 
 std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bool by_name) {
-  const std::vector<Feature>& features = schema.features;
+  const Features& features = schema.features;
   if (!table.names.empty() && table.names.size() != table.columns) {
     throw InvalidArgument(
         concat("the data has ", table.columns, " columns but ", table.names.size(), " names"));
@@ -81,7 +81,7 @@ double TableReader::level_code(size_t slot, std::string_view label) const {
 }
 
 double TableReader::absent(size_t slot) const {
-  if (schema_.missing == 0) return kMissing;
+  if (schema_.missing == 0 || schema_.absent_is_missing) return kMissing;
   if (plain_) return 0;
   const Feature& read = schema_.features[feature(slot)];
   return is_categorical(read) ? level_code(slot, "0") : minus_origin(0.0, read.origin);

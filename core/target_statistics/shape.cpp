@@ -110,7 +110,7 @@ StatisticShape choose_statistics(const Params& params, const Task& task, const S
     keep_columns(*start, params, shape);
     return shape;
   }
-  const std::vector<Feature>& features = training.schema->features;
+  const Features& features = training.schema->features;
   for (uint32_t feature = 0; feature < features.size(); ++feature) {
     if (!wants_statistics(params, features[feature])) continue;
     shape.columns.push_back({feature, static_cast<uint32_t>(features[feature].levels.size())});

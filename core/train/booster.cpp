@@ -81,10 +81,10 @@ struct Booster::State {
         std::move(interrupt));
     const Dataset& data = made->training_set();
     if (!goes_on) {
-      parts = {.classes = data.targets.classes,
-               .objective = made->task().objective,
-               .intercept = made->intercept(),
-               .trees_per_output = made->params().num_parallel_tree};
+      parts = {{.classes = data.targets.classes,
+                .objective = made->task().objective,
+                .intercept = made->intercept(),
+                .trees_per_output = made->params().num_parallel_tree}};
     }
     parts.schema = data.schema;
     parts.statistics = made->statistics();
@@ -152,7 +152,7 @@ Booster::Booster(const Settings& settings, const TrainingInputs& inputs, ModelPt
   Settings all = settings;
   if (start) {
     all = merge_settings(start->settings, settings);
-    state_->parts = *start;
+    state_->parts = start->parts();
     state_->snapshot = std::move(start);
   }
   state_->attach(all, inputs, std::move(interrupt));
@@ -160,7 +160,7 @@ Booster::Booster(const Settings& settings, const TrainingInputs& inputs, ModelPt
 
 Booster::Booster(ModelPtr model, const Settings& settings) : state_(std::make_unique<State>()) {
   state_->given = parse_params(merge_settings(model->settings, settings)).given;
-  state_->parts = *model;
+  state_->parts = model->parts();
   state_->snapshot = std::move(model);
 }
 

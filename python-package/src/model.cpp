@@ -57,17 +57,17 @@ ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::
     for (size_t i = 0; i < names->size(); ++i) schema->features[i].name = (*names)[i];
   }
   if (missing) schema->missing = *missing;
-  ModelParts parts = *self.model;
+  ModelParts parts = self.model->parts();
   parts.schema = std::move(schema);
-  return {std::make_shared<const Model>(std::move(parts))};
+  return {std::make_shared<const Model>(parts)};
 }
 
 ModelHandle as_best(const ModelHandle& self, double score, const ModelHandle& last) {
-  ModelParts parts = *self.model;
+  ModelParts parts = self.model->parts();
   parts.history = last.model->history;
   parts.best_round = parts.rounds() - 1;
   parts.best_score = score;
-  return {std::make_shared<const Model>(std::move(parts))};
+  return {std::make_shared<const Model>(parts)};
 }
 
 // The intercept as the parameter base_score gives it.

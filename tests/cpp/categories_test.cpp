@@ -4,6 +4,7 @@
 
 #include "end_to_end.hpp"
 #include "model/inspect.hpp"
+#include "model/validate.hpp"
 #include "target_statistics/sums.hpp"
 
 namespace leanboost::end_to_end {
@@ -29,7 +30,7 @@ Sample with_levels(uint64_t seed, size_t rows, size_t levels,
 
 std::vector<double> tree_numbers(const Model& model) {
   std::vector<double> numbers = model.intercept;
-  for (const auto& tree : model.trees) {
+  for (const auto& tree : model.parts().trees) {
     for (const Node& node : tree->nodes) {
       numbers.insert(numbers.end(), {node.threshold, node.value, double(node.statistic)});
     }
@@ -267,7 +268,7 @@ TEST(Statistics, ExplanationsFallUnderTheColumn) {
   EXPECT_GT(gains[1], gains[0] + gains[2]);
 
   // The same trees with each statistic's split spelt as a set of levels.
-  ModelParts parts = *model;
+  ModelParts parts = model->parts();
   parts.statistics.reset();
   for (auto& shared : parts.trees) {
     Tree tree = *shared;
@@ -306,7 +307,7 @@ TEST(Statistics, SamplingAndConstraintsActOnColumns) {
   const auto columns_by_tree = [&](const Settings& settings) {
     std::vector<unsigned> used;
     const ModelPtr model = fit(kStatistics + settings, sample, 12);
-    for (const auto& tree : model->trees) {
+    for (const auto& tree : model->parts().trees) {
       used.push_back(0);
       for (const Node& node : tree->nodes) used.back() |= node.is_leaf() ? 0 : 1U << node.feature;
     }
@@ -331,11 +332,11 @@ TEST(Statistics, AModelWithBrokenTablesIsRefused) {
       [](Statistics& all) { all[0].values[1] = HUGE_VALF; },
       [](Statistics& all) { all[0].feature = 0; }};
   for (const auto fault : faults) {
-    ModelParts parts = *model;
+    ModelParts parts = model->parts();
     Statistics broken = *model->statistics;
     fault(broken);
     parts.statistics = std::make_shared<const Statistics>(broken);
-    EXPECT_THROW(serialize(Model(parts)), FormatError);
+    EXPECT_THROW(validate_structure(parts), FormatError);
   }
 }
 

@@ -207,9 +207,9 @@ inline testing::AssertionResult same_model(const ModelPtr& a, const ModelPtr& b)
   auto failure = testing::AssertionFailure() << "the models differ: ";
   if (a->schema->features != b->schema->features) return failure << "schema";
   if (a->intercept != b->intercept) return failure << "intercept";
-  for (size_t tree = 0; tree < std::min(a->trees.size(), b->trees.size()); ++tree) {
-    const std::vector<Node>& these = a->trees[tree]->nodes;
-    const std::vector<Node>& those = b->trees[tree]->nodes;
+  for (size_t tree = 0; tree < std::min(a->tree_count(), b->tree_count()); ++tree) {
+    const std::vector<Node> these = a->tree(tree).nodes;
+    const std::vector<Node> those = b->tree(tree).nodes;
     const auto describe = [](const Node& node) {
       return concat("feature ", node.feature, " below ", node.threshold, " missing left ",
                     int{node.missing_left}, " gain ", node.gain, " cover ", node.cover, " value ",

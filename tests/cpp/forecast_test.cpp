@@ -106,7 +106,7 @@ TEST(Forecast, ViewsGiveTheModelOfExplicitWindowsOnBothDevices) {
     const Options options = options_for(width, merge_settings({{"max_depth", "4"}}, settings));
     const std::string model = model_with(options, sample);
     EXPECT_TRUE(model == model_with(options, sample, {{"device", "cuda"}}));
-    EXPECT_GT(deserialize(model)->trees[0]->nodes.size(), 7U);
+    EXPECT_GT(deserialize(model)->tree(0).nodes.size(), 7U);
 
     Job job;
     const forecast::Setup setup(options);

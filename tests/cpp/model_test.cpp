@@ -29,6 +29,7 @@ ModelParts full_parts() {
   parts.history = {{"valid", "mlogloss", 0, {0.5, kNaN}}};
   parts.best_round = 1;
   parts.best_score = 0.25;
+  parts.notes = {{"owner", "me"}, {"", ""}};
   return parts;
 }
 
@@ -51,6 +52,7 @@ TEST(Format, KeepsEverything) {
   EXPECT_EQ(back->schema->features, model.schema->features);
   EXPECT_EQ(back->classes, model.classes);
   EXPECT_EQ(back->settings, model.settings);
+  EXPECT_EQ(back->notes, full_parts().notes);
   EXPECT_EQ(back->best_round, 1U);
   EXPECT_EQ(back->best_score, 0.25);
   EXPECT_EQ(back->history[0].values[0], 0.5);
@@ -84,7 +86,7 @@ TEST(Format, SaysWhatIsWrong) {
   EXPECT_REFUSED(bytes + "x", "altered");
   EXPECT_REFUSED("{\"learner\": {}}", "not a leanboost model");
   std::string newer = bytes;
-  newer[8] = 2;
+  newer[8] = kFormatVersion + 1;
   EXPECT_REFUSED(resealed(newer), "too new");
   EXPECT_REFUSED(resealed(bytes + "MORE" + std::string(8, '\0')), "too new");
   EXPECT_EQ(serialize(*deserialize(resealed(bytes + "more" + std::string(8, '\0')))), bytes);
@@ -129,6 +131,7 @@ TEST(Format, RefusesPartsThatDoNotFit) {
     spoil(parts, *tree);
     std::string message;
     try {
+      validate_structure(parts);
       message = refusal(serialize(Model(parts)));
     } catch (const FormatError& error) {
       message = error.what();
@@ -225,15 +228,15 @@ TEST(Inspect, ReportsAKnownTree) {
   EXPECT_EQ(table.value[3], 4);
 }
 
-TEST(Model, SlicesShareWholeRounds) {
+TEST(Model, SlicesTakeWholeRounds) {
   ModelParts parts = RandomModel({.outputs = 2, .rounds = 6, .trees_per_output = 2}).parts();
   parts.best_round = 5;
   const Model model(parts);
   const ModelPtr slice = slice_model(model, 1, 6, 3);
   ASSERT_EQ(slice->rounds(), 2U);
-  EXPECT_EQ(slice->trees[0], model.trees[4]);
-  EXPECT_EQ(slice->trees[7], model.trees[19]);
-  EXPECT_EQ(slice->tree_weights[7], model.tree_weights[19]);
+  EXPECT_EQ(slice->tree(0).nodes.back().value, parts.trees[4]->nodes.back().value);
+  EXPECT_EQ(slice->tree(7).nodes.back().value, parts.trees[19]->nodes.back().value);
+  EXPECT_EQ(slice->tree_weight(7), parts.tree_weights[19]);
   EXPECT_EQ(slice->intercept, model.intercept);
   EXPECT_FALSE(slice->best_round);
   EXPECT_EQ(slice_model(model, 1, 6, UINT32_MAX)->rounds(), 1U);

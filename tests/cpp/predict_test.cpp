@@ -81,7 +81,7 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
     SCOPED_TRACE(&recipe - recipes.data());
     RandomModel source(recipe);
     const ModelPtr model = source.model();
-    with_top += cpu::tops_pay(model->forest().tops(), Simd::avx2, 1, 0) ? 1 : 0;
+    with_top += cpu::tops_pay(*model->forest().tops(), Simd::avx2, 1, 0) ? 1 : 0;
     for (const auto& [count, missing] :
          {std::pair{1, 0.1}, {7, 0.1}, {130, 0.0}, {300, 0.0}, {601, 0.05}}) {
       const Doubles cells = source.rows(count, missing);
@@ -90,9 +90,10 @@ TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
       const auto narrow = make_table({Matrix{CellType::f32, floats.data(), table->rows,
                                              recipe.columns, ptrdiff_t{4} * recipe.columns, 4}});
       const Doubles margins = naive_margins(*model, cells);
+      const ModelParts parts = model->parts();
       Doubles leaves;
       for (size_t first = 0; first < cells.size(); first += recipe.columns) {
-        for (const auto& tree : model->trees) leaves.push_back(naive_leaf(*tree, &cells[first]));
+        for (const auto& tree : parts.trees) leaves.push_back(naive_leaf(*tree, &cells[first]));
       }
       at_each_width([&](Job& job) {
         Doubles out(margins.size());
@@ -150,8 +151,8 @@ void brute_force(const Model& model, const double* row, uint32_t output, Doubles
   const auto p = static_cast<int>(model.schema->features.size());
   Doubles worth(size_t{1} << p, model.intercept[output]);
   for (uint32_t known = 0; known < worth.size(); ++known) {
-    for (size_t tree = output; tree < model.trees.size(); tree += model.outputs()) {
-      worth[known] += model.tree_weights[tree] * mean_given(*model.trees[tree], 0, row, known);
+    for (size_t tree = output; tree < model.tree_count(); tree += model.outputs()) {
+      worth[known] += model.tree_weight(tree) * mean_given(model.tree(tree), 0, row, known);
     }
   }
   const auto weight = [](uint32_t set, int players) {

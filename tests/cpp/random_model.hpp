@@ -43,7 +43,7 @@ class RandomModel {
       feature.kind = FeatureKind::categorical;
       for (uint32_t code = 0; code < recipe_.levels; ++code) feature.levels.push_back(concat(code));
     }
-    ModelParts parts{schema, {}, {{"objective", recipe_.objective}}, recipe_.objective};
+    ModelParts parts{{schema, {}, {{"objective", recipe_.objective}}, recipe_.objective}};
     parts.trees_per_output = recipe_.trees_per_output;
     for (uint32_t k = 0; k < recipe_.outputs; ++k) parts.intercept.push_back(unit() - 0.5);
     while (parts.trees.size() < recipe_.rounds * parts.trees_per_round()) {
@@ -153,7 +153,8 @@ inline uint32_t naive_leaf(const Tree& tree, const double* row) {
   return at;
 }
 
-inline std::vector<double> naive_margins(const Model& model, const std::vector<double>& cells) {
+inline std::vector<double> naive_margins(const Model& packed, const std::vector<double>& cells) {
+  const ModelParts model = packed.parts();
   std::vector<double> all;
   for (size_t first = 0; first < cells.size(); first += model.schema->features.size()) {
     std::vector<double> margins = model.intercept;

@@ -217,11 +217,11 @@ int compare_with_naive_trainer(uint64_t seed, const Settings& where) {
   SCOPED_TRACE(concat("seed ", seed, ", ", rows, " rows ", testing::PrintToString(settings)));
 
   const ModelPtr model = fit(settings + where, sample, 3);
-  EXPECT_EQ(model->trees.size(), 3U);
+  EXPECT_EQ(model->tree_count(), 3U);
   EXPECT_NEAR(model->intercept[0], best_constant(sample, logistic), 1e-9);
   const Params params = parse_params(settings);
   NaiveTrainer naive(sample, params, model->intercept[0]);
-  for (const auto& tree : model->trees) {
+  for (const auto& tree : model->parts().trees) {
     if (!testing::Test::HasFailure()) naive.grow_beside(*tree);
   }
   if (!testing::Test::HasFailure()) {

@@ -51,7 +51,7 @@ TEST_P(SameModel, OnTheCpu) {
   const Settings threaded = settings + Settings{{"nthread", "7"}};
   const TrainingInputs inputs = job.inputs();
   const ModelPtr model = fit(settings, inputs, kRounds);
-  EXPECT_GT(model->trees[0]->nodes.size(), 1U);
+  EXPECT_GT(model->tree(0).nodes.size(), 1U);
 
   EXPECT_TRUE(same_model(model, fit(threaded, inputs, kRounds)));
   for (const char* level : {"baseline", "avx2"}) {

@@ -125,7 +125,7 @@ TEST(Training, DepthAndLeafLimitsAreReachedAndKept) {
     for_each_kind_of_tree(limits, [max_leaves](const Model& model, const Sample&) {
       size_t deepest = 0;
       size_t most_leaves = 0;
-      for (const auto& tree : model.trees) {
+      for (const auto& tree : model.parts().trees) {
         const auto paths = paths_of(*tree);
         most_leaves = std::max(most_leaves, paths.size());
         for (const auto& [leaf, path] : paths) deepest = std::max(deepest, path.size());
@@ -141,12 +141,12 @@ TEST(Training, DepthAndLeafLimitsAreReachedAndKept) {
 TEST(Training, EveryLeafHasMinDataInLeaf) {
   for_each_kind_of_tree({{"min_data_in_leaf", "90"}}, [](const Model& model, const Sample& sample) {
     const std::vector<double> leaves = predicted(model, sample, {}, Output::leaf);
-    for (size_t tree = 0; tree < model.trees.size(); ++tree) {
-      std::vector<int> rows(model.trees[tree]->nodes.size());
-      for (size_t at = tree; at < leaves.size(); at += model.trees.size())
+    for (size_t tree = 0; tree < model.tree_count(); ++tree) {
+      std::vector<int> rows(model.tree(tree).nodes.size());
+      for (size_t at = tree; at < leaves.size(); at += model.tree_count())
         ++rows[size_t(leaves[at])];
       EXPECT_GT(rows.size(), 7U);
-      for (const auto& [leaf, path] : paths_of(*model.trees[tree])) EXPECT_GE(rows[leaf], 90);
+      for (const auto& [leaf, path] : paths_of(model.tree(tree))) EXPECT_GE(rows[leaf], 90);
     }
   });
 }
@@ -175,7 +175,7 @@ TEST(Training, InteractionConstraintsHold) {
   const Settings groups{{"interaction_constraints", "[0,1],[1,2,4]"}};
   for_each_kind_of_tree(groups, [](const Model& model, const Sample&) {
     int mixed = 0;
-    for (const auto& tree : model.trees) {
+    for (const auto& tree : model.parts().trees) {
       for (const auto& [leaf, path] : paths_of(*tree)) {
         const std::set<uint32_t> used(path.begin(), path.end());
         if (used.size() < 2) continue;
@@ -192,7 +192,7 @@ TEST(Training, MaxDeltaStepCapsEveryLeaf) {
   const Settings cap{{"max_delta_step", "0.125"}, {"learning_rate", "0.5"}};
   for_each_kind_of_tree(cap, [](const Model& model, const Sample&) {
     float largest = 0;
-    for (const auto& tree : model.trees) {
+    for (const auto& tree : model.parts().trees) {
       for (const Node& node : tree->nodes) {
         if (node.is_leaf()) largest = std::max(largest, std::abs(node.value));
       }

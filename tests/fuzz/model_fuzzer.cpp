@@ -22,9 +22,9 @@ void walk(const Model& model, const std::vector<double>& row) {
   }
   slots.push_back(0);  // for a forest with no splits
   const Values values{slots.data(), 1};
-  const TreeRun run = forest.run(0, model.trees.size());
+  const TreeRun run = forest.run(0, model.tree_count());
   for (uint32_t index = 0; index < run.count; ++index) {
-    const Tree& tree = *model.trees[index];
+    const Tree tree = model.tree(index);
     const uint32_t leaf = run.view(index).leaf_of(values, 0);
     check(tree.nodes[leaf].is_leaf(), "a walk ends at a leaf");
     check(model.statistics || leaf == naive_leaf(tree, row.data()), "it is the right leaf");
@@ -43,12 +43,13 @@ void try_model(const std::string& bytes) {
   check(serialize(*deserialize(saved)) == saved, "saving and loading changes nothing");
   deserialize(serialize(*slice_model(*model, 0, model->rounds(), 2)));
   node_table(*model);
+  if (model->schema->features.size() > bytes.size()) return;  // a row of it would be slow to make
   importance(*model, "gain");
   for (const double value : {kNaN, 0.0, 1.0, 3.0, 40.0, kInf}) {
     walk(*model, std::vector<double>(model->schema->features.size(), value));
   }
-  check(model->forest().paths().trees.size() == model->trees.size(), "each tree has its paths");
-  check(model->forest().tops().trees.size() == model->trees.size(), "each tree has its top");
+  check(model->forest().paths()->trees.size() == model->tree_count(), "each tree has its paths");
+  check(model->forest().tops()->trees.size() == model->tree_count(), "each tree has its top");
 }
 
 // Mutates one section and corrects its length, which a blind insertion would leave wrong. Gives

@@ -1,0 +1,74 @@
+#include "model/schema_section.hpp"
+
+#include <utility>
+
+#include "base/limits.hpp"
+
+namespace leanboost {
+namespace {
+
+constexpr size_t kLeastFeatureBytes = 17;
+
+void write_feature(const Feature& feature, ByteWriter& out) {
+  out.put(feature.name);
+  out.put(feature.kind);
+  out.put(feature.origin);
+  out.put(feature.levels);
+}
+
+Feature read_feature(ByteReader& in) {
+  Feature feature;
+  feature.name = in.get<std::string>();
+  feature.kind = in.get<FeatureKind>();
+  feature.origin = in.get<int64_t>();
+  feature.levels = in.get_list<std::string>();
+  return feature;
+}
+
+// Version 1 lists every column. Later ones list those that are not plain, each with its number.
+Features read_features(ByteReader& in) {
+  const bool numbered = in.version() >= 2;
+  const size_t count = numbered ? in.get<uint32_t>() : in.get_count(kLeastFeatureBytes);
+  if (count > kMaxColumns) refuse_model("it has too many columns");
+  const size_t listed = numbered ? in.get_count(kLeastFeatureBytes) : count;
+  std::vector<uint32_t> columns;
+  std::vector<Feature> held;
+  for (uint32_t index = 0, next = 0; index < listed; ++index) {
+    const uint32_t column = numbered ? in.get<uint32_t>() : index;
+    if (column < next || column >= count) refuse_model("its columns are out of order");
+    next = column + 1;
+    Feature feature = read_feature(in);
+    if (feature == Feature{}) continue;
+    columns.push_back(column);
+    held.push_back(std::move(feature));
+  }
+  held.shrink_to_fit();
+  return {count, std::move(columns), std::move(held)};
+}
+
+}  // namespace
+
+void write_columns(const Model& model, ByteWriter& out) {
+  const Schema& schema = *model.schema;
+  out.put(schema.named);
+  out.put(schema.missing);
+  out.put(schema.absent_is_missing);
+  out.put_count(schema.features.size());
+  const std::vector<uint32_t> described = schema.features.described_columns();
+  out.put_count(described.size());
+  for (const uint32_t column : described) {
+    out.put(column);
+    write_feature(schema.features[column], out);
+  }
+}
+
+void read_columns(ByteReader& in, ModelParts& model) {
+  auto schema = std::make_shared<Schema>();
+  schema->named = in.get<bool>();
+  schema->missing = in.get<double>();
+  if (in.version() >= 2) schema->absent_is_missing = in.get<bool>();
+  schema->features = read_features(in);
+  model.schema = std::move(schema);
+}
+
+}  // namespace leanboost

@@ -1,0 +1,18 @@
+#include "platform/fork_safe_lock.hpp"
+
+#include <pthread.h>
+
+namespace leanboost {
+namespace {
+
+constinit std::mutex guard;
+
+// At load time, as a fork during a first use could leave a child waiting for it.
+[[maybe_unused]] const int kRegistered =
+    pthread_atfork([] { guard.lock(); }, [] { guard.unlock(); }, [] { guard.unlock(); });
+
+}  // namespace
+
+std::unique_lock<std::mutex> fork_safe_lock() { return std::unique_lock(guard); }
+
+}  // namespace leanboost
