@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "collector.h"
 #include "leanboost_types.h"
 #include "params/params.hpp"
 
@@ -16,11 +17,28 @@ namespace leanboost::r {
 // Signals the exception being handled as an R condition.
 void signal_condition();
 
+// Runs `body`, and once more if it lacked memory that unreachable handles were holding.
+template <class Body>
+SEXP with_collection(const Body& body) {
+  collect_if_grown();
+  try {
+    return body();
+  } catch (const std::exception&) {
+    if (!freed_memory_for_error()) throw;
+    try {
+      return body();
+    } catch (const InvalidState&) {  // NOLINT(bugprone-empty-catch)
+      // The first failure reset a booster, and is the one to report.
+    }
+    throw;
+  }
+}
+
 // Wraps the body of every exported function. R's own errors and interrupts pass through.
 template <class Body>
 SEXP guarded(const Body& body) {
   try {
-    return body();
+    return with_collection(body);
   } catch (const std::exception&) {
     signal_condition();
     return R_NilValue;
@@ -62,6 +80,7 @@ void fill(SEXP handle, std::shared_ptr<T> value) {
   // Not at exit, when CUDA may be gone already.
   R_RegisterCFinalizerEx(handle, &release<T>, FALSE);
   R_SetExternalPtrAddr(handle, new std::shared_ptr<T>(std::move(value)));
+  note_new_handle();
 }
 
 template <class T>

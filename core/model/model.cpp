@@ -1,6 +1,7 @@
 #include "model/model.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/error.hpp"
 #include "model/forest.hpp"
@@ -10,6 +11,21 @@
 
 namespace leanboost {
 namespace {
+
+std::atomic<uint64_t> live_bytes{0};
+
+uint64_t bytes_of(const Model& model) {
+  uint64_t total = model.forest().bytes();
+  for (const Series& series : model.history) total += held_bytes(series.values);
+  const Features& features = model.schema->features;
+  for (const uint32_t column : features.described_columns()) {
+    total += sizeof(Feature) + held_bytes(features[column].levels);
+    if (const ColumnStatistics* own = statistics_of(model.statistics.get(), column)) {
+      total += held_bytes(own->values);
+    }
+  }
+  return total;
+}
 
 void add_tree(const Model& model, size_t index, ModelParts& parts) {
   parts.trees.push_back(std::make_shared<const Tree>(model.tree(index)));
@@ -26,9 +42,11 @@ bool ModelHead::adds_intercept(bool given_as_offset) const {
 Model::Model(const ModelParts& parts) : ModelHead(parts) {
   schema = shared_schema(schema);
   forest_ = std::make_unique<const Forest>(*this, parts.trees, parts.tree_weights);
+  bytes_ = bytes_of(*this);
+  live_bytes += bytes_;
 }
 
-Model::~Model() = default;
+Model::~Model() { live_bytes -= bytes_; }
 
 size_t Model::tree_count() const { return forest_->tree_count(); }
 
@@ -42,17 +60,7 @@ ModelParts Model::parts() const {
   return parts;
 }
 
-uint64_t Model::bytes() const {
-  uint64_t total = forest_->bytes();
-  for (const Series& series : history) total += held_bytes(series.values);
-  for (const uint32_t column : schema->features.described_columns()) {
-    total += sizeof(Feature) + schema->features[column].levels.size() * sizeof(std::string);
-    if (const ColumnStatistics* own = statistics_of(statistics.get(), column)) {
-      total += held_bytes(own->values);
-    }
-  }
-  return total;
-}
+uint64_t all_model_bytes() { return live_bytes; }
 
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step) {
   if (step == 0) throw InvalidArgument("the step of a slice of rounds must be at least 1");

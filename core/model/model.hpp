@@ -85,12 +85,13 @@ class Model : public ModelHead {
   [[nodiscard]] Tree tree(size_t index) const;
   [[nodiscard]] ModelParts parts() const;
 
-  // About how much memory it keeps alive.
-  [[nodiscard]] uint64_t bytes() const;
-
  private:
   std::unique_ptr<const Forest> forest_;
+  uint64_t bytes_;
 };
+
+// About how much memory the models of this process keep alive, counting what they share for each.
+uint64_t all_model_bytes();
 
 using ModelPtr = std::shared_ptr<const Model>;
 
