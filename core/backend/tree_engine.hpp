@@ -35,7 +35,7 @@ struct EngineShape {
   // 0: every set is resident where the back end reads it. Otherwise the sets that are not (spilled
   // ones and, for a GPU, any not placed on it) are read in pages of this size.
   uint64_t page_bytes = 0;
-  // The CPU keeps the training set a second time, by column, which makes partitions faster.
+  // The training set is kept a second time, by column, which makes partitions faster.
   bool column_copy = false;
 };
 
@@ -78,18 +78,18 @@ struct TreeRoot {
   GradientScale scale;
   Sum total;  // in the tree's own width
   uint32_t rows = 0;
-  uint32_t rows_elsewhere = 0;  // on a cluster, where the other members cover all workers' rows
+  uint64_t rows_elsewhere = 0;  // on a cluster, where the other members cover all workers' rows
 
-  [[nodiscard]] uint32_t all_rows() const { return rows + rows_elsewhere; }
+  [[nodiscard]] uint64_t all_rows() const { return rows + rows_elsewhere; }
 };
 
 // Part of a workspace's row order. The root is {0, TreeRoot::rows, TreeRoot::rows_elsewhere}.
 struct Rows {
   uint32_t begin = 0;
   uint32_t count = 0;
-  uint32_t elsewhere = 0;  // the node's rows on the other workers of a cluster
+  uint64_t elsewhere = 0;  // the node's rows on the other workers of a cluster
 
-  [[nodiscard]] uint32_t all() const { return count + elsewhere; }
+  [[nodiscard]] uint64_t all() const { return count + elsewhere; }
 };
 
 constexpr uint32_t kNoSlot = UINT32_MAX;
@@ -123,7 +123,7 @@ struct Expansion {
   std::array<Child, 2> children;
 
   // Sets the children's rows, given how many go left on this worker and on all.
-  void part(uint32_t lefts, uint32_t all_lefts) {
+  void part(uint32_t lefts, uint64_t all_lefts) {
     children[0].rows = {rows.begin, lefts, all_lefts - lefts};
     children[1].rows = {rows.begin + lefts, rows.count - lefts,
                         rows.elsewhere - (all_lefts - lefts)};
@@ -139,7 +139,7 @@ struct Segment {
 
 struct FinishedTree {
   BinTree tree;
-  std::vector<Segment> segments;  // they cover the sampled rows
+  std::vector<Segment> segments;  // they cover the sampled rows, unless begin_levels() was used
 
   // Set by the engine.
   std::vector<Sum> sums;  // per node: a leaf's wide g and h over its sampled rows
@@ -152,6 +152,23 @@ struct Probe {
   Sum left;  // set by the engine
 };
 
+// The top levels of trees, for an engine to grow without the grower. A node has a level and a
+// position there; its children have twice that position, and the next. A node that sits a level of
+// a symmetric tree out goes on in its left child's place.
+struct LevelPlan {
+  uint32_t levels = 0;    // whose nodes are searched
+  bool finishes = false;  // the trees end with the children of the last of them
+  double gamma = 0;
+  Bounds bounds;  // of the roots
+  // Empty, or each tree's feature masks end to end: one for each level, or for each place_of().
+  std::vector<uint32_t> masks;
+  bool mask_per_node = false;
+};
+
+LB_SHARED constexpr uint32_t place_of(uint32_t level, uint32_t position) {
+  return (1U << level) - 1 + position;
+}
+
 // On a cluster, begin() and expand() are collective. What finish() and probe() sum is one worker's.
 class TreeEngine {
  public:
@@ -162,6 +179,17 @@ class TreeEngine {
   virtual void expand(std::span<Expansion> expansions) = 0;
   // Ends tree i in workspace i: finds every training row's leaf, sampled or not.
   virtual void finish(std::span<FinishedTree> trees) = 0;
+
+  // An engine that pays for each call offers to grow this many levels of so many trees in one.
+  [[nodiscard]] virtual uint32_t most_levels(uint32_t /*trees*/) const { return 0; }
+  // As begin(), then grows the levels. It uses every slot, and is not for a cluster.
+  virtual void begin_levels(std::span<const TreeStart> /*starts*/, std::span<TreeRoot> /*roots*/,
+                            const LevelPlan& /*plan*/) {}
+  // What expand() would have set for a node that was searched. Valid until the next other call.
+  [[nodiscard]] virtual Child level_answer(uint32_t /*workspace*/, uint32_t /*level*/,
+                                           uint32_t /*position*/) const {
+    return {};
+  }
 
   // Symmetric trees, which have one workspace. In place of searching a child, expand() adds
   // vote_for() to a table of doubles with an entry per feature, position and side for missing

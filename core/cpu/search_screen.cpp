@@ -8,24 +8,11 @@
 namespace leanboost::cpu {
 namespace {
 
-// Covers the dozen roundings, of 2^-24 each, between a rating and the score.
-constexpr double kLeeway = 1 - 2e-6;
-
-using Terms = Screen::Terms;
+using Terms = ScreenTerms;
 
 template <class Integer>
 float rating(const Terms& terms, Integer left_g, Integer left_h) {
-  const Integer right_g = static_cast<Integer>(terms.total.g) - left_g;
-  const Integer right_h = static_cast<Integer>(terms.total.h) - left_h;
-  const auto pull = [&terms](Integer g) {
-    return greater(std::fabs(static_cast<float>(g)) * terms.g_scale - terms.alpha, 0.0F);
-  };
-  const float x = pull(left_g);
-  const float y = pull(right_g);
-  const float a = static_cast<float>(left_h) * terms.h_scale + terms.lambda;
-  const float b = static_cast<float>(right_h) * terms.h_scale + terms.lambda;
-  const float score = (x * x * b + y * y * a) / (a * b);
-  return lesser(left_h, right_h) >= static_cast<Integer>(terms.least_h) ? score : -1;
+  return terms.rating(left_g, left_h, [](Integer sum) { return static_cast<float>(sum); });
 }
 
 // Running sums are made a run at a time by scalar code, and rated by vector code.
@@ -165,25 +152,9 @@ LB_AVX2 float rate_packed_avx2(const Terms& terms, const int64_t* cells, uint32_
 }  // namespace
 
 Screen::Screen(Simd simd, const SplitRules& rules, Sum total, const Histogram& cells)
-    : simd_(simd) {
-  // Hessians become shares of the node's curvature, and gradient sums stay below 2^32.
-  const double lambda = lesser(rules.lambda / rules.h_unit, 1e300);
-  const double curvature = greater(static_cast<double>(total.h) + lambda, 1.0);
-  const double g_scale = cells.h == nullptr ? 1 : 0x1p-30;
-  const double least_h =
-      greater(rules.min_child_weight / rules.h_unit * kLeeway,
-              cells.row_shift < 0 ? 0 : static_cast<double>(rules.min_rows << cells.row_shift));
-  terms_ = {
-      total,
-      static_cast<float>(g_scale),
-      static_cast<float>(1 / curvature),
-      static_cast<float>(lambda / curvature),
-      static_cast<float>(lesser(rules.alpha / rules.g_unit * g_scale * kLeeway, 1e38)),
-      greater<int64_t>(1, static_cast<int64_t>(lesser(least_h, static_cast<double>(total.h)))),
-      rules.min_rows};
-  const double g_unit = rules.g_unit / g_scale;
-  rating_per_score_ = curvature * rules.h_unit / (g_unit * g_unit) * kLeeway;
-}
+    : simd_(simd),
+      terms_(rules, total, cells.h == nullptr ? 1 : Terms::kWideScale,
+             cells.row_shift < 0 ? 0 : static_cast<double>(rules.min_rows << cells.row_shift)) {}
 
 float Screen::rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const {
 #ifdef LB_X86

@@ -14,9 +14,9 @@ constexpr uint32_t kBlockRows = 16384;  // few enough for sums of narrow gradien
 // What one block of rows adds to one tree's root.
 struct Tally {
   std::array<uint32_t, 4> range{};  // GradientRange's floats, as bits
-  uint32_t rows = 0;
-  uint32_t rows_before = 0;
-  uint32_t starved = 0;
+  uint64_t rows = 0;
+  uint64_t rows_before = 0;
+  uint64_t starved = 0;
   Sum total;
 };
 
@@ -126,7 +126,8 @@ std::vector<uint32_t> wanted_columns(const BinLayout& bins, FeatureMask mask) {
 int row_shift_of(const TreeRoot& root) {
   if (!root.scale.narrow) return -1;
   const float largest = root.range.weighted_h * root.scale.narrow_h;
-  const bool constant = largest == 0x1p14F && root.total.h == int64_t{root.all_rows()} << 14;
+  const bool constant = largest == 0x1p14F && root.total.h == static_cast<int64_t>(root.all_rows())
+                                                                  << 14;
   return constant ? 14 : -1;
 }
 
@@ -164,7 +165,7 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
       tally.rows_before = wholes[tree].rows;
       add_measures(wholes[tree], tally);
     }
-    roots[tree] = {.rows = wholes[tree].rows};
+    roots[tree] = {.rows = static_cast<uint32_t>(wholes[tree].rows)};
   }
   merge_items(job_, std::span(wholes), add_measures);
   bool finite = true;
@@ -206,7 +207,7 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
   for (size_t tree = 0; tree < starts.size(); ++tree) {
     TreeRoot& root = roots[tree];
     root.total = wholes[tree].total;
-    root.total.rows = rules_.min_rows > 1 ? root.all_rows() : 0;
+    root.total.rows = rules_.min_rows > 1 ? static_cast<int64_t>(root.all_rows()) : 0;
     Workspace& workspace = buffers_.workspaces[tree];
     workspace.gradients = {starts[tree].gradients, weights_, workspace.by_row, root.scale};
     workspace.rules = rules_;

@@ -123,7 +123,7 @@ class Engine final : public TreeEngine {
   void fill(const Fill& fill, int worker);
   void search_block(ExpansionWork& work, uint32_t block, int worker);
   [[nodiscard]] Histogram slot_cells(uint32_t slot, const Workspace& workspace,
-                                     uint32_t rows) const;
+                                     uint64_t rows) const;
   std::mutex& lock_for(const void* address);
 
   void for_row_ranges(const Set& set, size_t trees, FunctionRef<void(size_t, RowRange)> task);

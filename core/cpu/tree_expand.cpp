@@ -107,8 +107,7 @@ void Engine::partition(Team team, std::span<ExpansionWork> works) {
   }
   counts.finish();
   for (const ExpansionWork& work : works) {
-    work.expansion->part(work.expansion->children[0].rows.count,
-                         static_cast<uint32_t>(work.all_lefts));
+    work.expansion->part(work.expansion->children[0].rows.count, work.all_lefts);
   }
   run(team, pieces.size(), [&](size_t task, int /*worker*/) {
     const Piece& piece = pieces[task];
@@ -121,7 +120,7 @@ void Engine::partition(Team team, std::span<ExpansionWork> works) {
   });
 }
 
-Histogram Engine::slot_cells(uint32_t slot, const Workspace& workspace, uint32_t rows) const {
+Histogram Engine::slot_cells(uint32_t slot, const Workspace& workspace, uint64_t rows) const {
   int64_t* first = buffers_.slots + slot * buffers_.slot_planes * layout_.cells;
   const bool packed = workspace.gradients.scale.narrow && rows <= kNarrowRows;
   const bool counted = workspace.rules.min_rows > 1 && workspace.row_shift < 0;

@@ -131,7 +131,7 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
     const StartTask& task = tasks[workspace];
     TreeRoot& root = roots[workspace];
     root.range = std::bit_cast<GradientRange>(task.range);
-    root.rows_elsewhere = moved_to(task.sampled, kLeft) - root.rows;
+    root.rows_elsewhere = task.sampled - root.rows;
     root.scale = GradientScale(root.range, total_weight_);
     root.scale.choose_width({root.all_rows(), task.starved});
     root.total = root.scale.narrow ? task.narrow_total : task.wide_total;

@@ -26,7 +26,7 @@ struct GpuTreeEngine::Batch {
   std::array<BuildBatch, 2> batches;
   std::array<BuildTask*, 2> next_builds{};
   std::vector<const BuildTask*> build_of_search;
-  std::vector<Moved> all_moved;  // on a cluster: by node, over all workers
+  std::vector<uint64_t> all_lefts;  // on a cluster: by node, over all workers
   uint32_t tiles = 0;
 };
 
@@ -125,9 +125,9 @@ void GpuTreeEngine::write_tasks(Batch& batch, std::span<const Expansion> expansi
 // The histograms go through the cluster's pinned message, and back into their slots.
 void GpuTreeEngine::sum_over_workers(Batch& batch) {
   mail_.receive();
-  for (const NodeTask& node : batch.nodes) batch.all_moved.push_back(node.moved);
+  for (const NodeTask& node : batch.nodes) batch.all_lefts.push_back(moved_to(node.moved, kLeft));
   Reduction sums(job_, Combine::add);
-  sums.add(batch.all_moved.data(), batch.all_moved.size());
+  sums.add(batch.all_lefts.data(), batch.all_lefts.size());
   for (const BuildTask& build : batch.builds) sums.add(build.cells, slot_cells(), Space::device);
   sums.finish();
 }
@@ -139,8 +139,8 @@ void GpuTreeEngine::read_answers(const Batch& batch, std::span<Expansion> expans
     const Rows rows = expansion.rows;
     const uint32_t lefts =
         expansion.is_root ? rows.count : moved_to(batch.nodes[index].moved, kLeft);
-    const uint32_t all_lefts = expansion.is_root ? rows.all()
-                               : job_.cluster    ? moved_to(batch.all_moved[index], kLeft)
+    const uint64_t all_lefts = expansion.is_root ? rows.all()
+                               : job_.cluster    ? batch.all_lefts[index]
                                                  : lefts;
     expansion.part(lefts, all_lefts);
     const bool second = in_second_order(expansion.workspace, rows) == expansion.is_root;

@@ -8,12 +8,6 @@
 namespace leanboost {
 namespace {
 
-struct TreeStyle {
-  bool symmetric = false;
-  uint32_t max_depth = 0;
-  uint32_t random_thresholds = 0;
-};
-
 // Each kind of tree in a mix errs in its own way, so together they do as an average of models does.
 TreeStyle style_of(const Params& params, uint32_t round) {
   const uint32_t depth = params.max_depth;
@@ -47,6 +41,7 @@ Grower::Grower(const Job& job, TreeEngine& engine, const Params& params, const D
       constraints_(constraints),
       options_(options),
       slots_(options.slots),
+      room_(job, options.set_size, options.node_bytes, options.most_node_bytes),
       masks_(size_t{2} * options.batch) {}
 
 std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
@@ -54,19 +49,27 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   const auto workspaces = static_cast<uint32_t>(gradients.size());
   slots_.clear();
   growing_.clear();
+  room_.clear();
   const TreeStyle style = style_of(params_, round);
   std::vector<TreeStart> starts;
   for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
     const uint64_t key = hash_of(params_.seed, round, first_tree + workspace);
     GrowingTree& growing =
-        growing_.emplace_back(params_, data_, constraints_, key, style.max_depth);
+        growing_.emplace_back(params_, data_, constraints_, room_, key, style.max_depth);
     starts.push_back({gradients[workspace], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
                       static_cast<uint32_t>(params_.subsample * UINT32_MAX),
                       static_cast<uint32_t>(hash_of(key, Draw::rounding)),
                       growing.sampler().tree_mask(), style.symmetric, style.random_thresholds});
   }
   std::vector<TreeRoot> roots(workspaces);
-  engine_.begin(starts, roots);
+  LevelPlan top{levels_at_once(style, workspaces), false, params_.gamma, options_.bounds};
+  if (top.levels > 0) {
+    top.finishes = top.levels == style.max_depth && (style.symmetric || !leaves_bind());
+    draw_masks(top, style.symmetric);
+    engine_.begin_levels(starts, roots, top);
+  } else {
+    engine_.begin(starts, roots);
+  }
   for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
     if (!roots[workspace].range.is_finite()) {
       throw InvalidArgument(concat("the gradients of round ", round + 1, " pass 3.4e38: scale the ",
@@ -75,7 +78,9 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     growing_[workspace].start(workspace, roots[workspace], split_rules(params_), options_.bounds);
   }
 
-  if (style.symmetric) {
+  if (top.levels > 0) {
+    read_levels(top, style.symmetric);
+  } else if (style.symmetric) {
     grow_symmetric();
   } else {
     std::vector<Request> requests;
@@ -83,11 +88,8 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
       if (growing.may_split(growing[0])) requests.push_back({&growing[0], false});
     }
     expand(requests);
-    // A leaf limit that the depth limit already keeps leaves the order of splits without effect.
-    const bool binds = params_.max_depth == 0 || params_.max_depth > 31 ||
-                       params_.max_leaves < 1U << params_.max_depth;
-    params_.max_leaves > 0 && binds ? grow_in_turn() : grow_every_split();
   }
+  if (!style.symmetric && !top.finishes) leaves_bind() ? grow_in_turn() : grow_every_split();
 
   std::vector<FinishedTree> finished(workspaces);
   for (uint32_t workspace = 0; workspace < workspaces; ++workspace)
@@ -100,7 +102,13 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
     grown.push_back(growing_[workspace].finish(finished[workspace]));
   }
+  growing_.clear();
   return grown;
+}
+
+bool Grower::leaves_bind() const {
+  return params_.max_leaves > 0 && (params_.max_depth == 0 || params_.max_depth > 31 ||
+                                    params_.max_leaves < 1U << params_.max_depth);
 }
 
 bool Grower::open_children(GrowingNode& node) {

@@ -13,12 +13,25 @@ namespace leanboost {
 // The part of the split rules that the parameters give.
 SplitRules split_rules(const Params& params);
 
+// Under max_leaves, a tree has at most this many times its nodes while it grows.
+constexpr uint64_t kSpeculation = 4;
+
+struct TreeStyle {
+  bool symmetric = false;
+  uint32_t max_depth = 0;
+  uint32_t random_thresholds = 0;
+};
+
 struct GrowerOptions {
   uint32_t slots = 2;
   uint32_t batch = 1;  // at most slots / 2
   // Under max_leaves, expand more nodes than are sure to be kept, for the sake of fewer batches.
   bool speculate = false;
   Bounds bounds;  // of the root
+  // NodeRoom's arguments.
+  uint32_t set_size = 0;
+  uint64_t node_bytes = 0;
+  uint64_t most_node_bytes = 0;
 };
 
 class Grower {
@@ -39,6 +52,15 @@ class Grower {
     bool split;
   };
 
+  // Whether max_leaves can end a tree before max_depth does.
+  [[nodiscard]] bool leaves_bind() const;
+
+  // In top_levels.cpp.
+  [[nodiscard]] uint32_t levels_at_once(const TreeStyle& style, uint32_t trees) const;
+  void draw_masks(LevelPlan& plan, bool symmetric);
+  void read_levels(const LevelPlan& plan, bool symmetric);
+
+  // In policies.cpp.
   void grow_every_split();
   void grow_in_turn();
   void grow_symmetric();
@@ -58,6 +80,7 @@ class Grower {
   const Constraints& constraints_;
   GrowerOptions options_;
   SlotPool slots_;
+  NodeRoom room_;
   std::deque<GrowingTree> growing_;  // by workspace
   std::vector<Expansion> expansions_;
   std::vector<std::vector<uint32_t>> masks_;  // by expansion and child

@@ -2,34 +2,48 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "grow/tree_codes.hpp"
 
 namespace leanboost {
 namespace {
 
-// A gain below this share of the scores is their rounding error.
-constexpr double kLeastRelativeGain = 1e-12;
-
 float narrowed(double value) { return static_cast<float>(lesser<double>(value, FLT_MAX)); }
 
 }  // namespace
 
-Rule rule_of(const Split& split, const FeatureBins& feature, const std::vector<uint16_t>& set) {
-  return {split.feature,
-          feature.categorical ? static_cast<uint32_t>(set.size()) : split.position + 1, 0,
-          split.missing_left};
+NodeRoom::NodeRoom(const Job& job, uint32_t set_size, uint64_t bytes, uint64_t most_bytes)
+    : budget_(*job.budget),
+      counted_(job.budget, Space::host, bytes),
+      node_bytes_(node_bytes(set_size)),
+      most_bytes_(most_bytes) {}
+
+void NodeRoom::add(uint32_t nodes) {
+  used_ += nodes * node_bytes_;
+  if (used_ <= counted_.bytes()) return;
+  const uint64_t room = counted_.bytes() + budget_.left(Space::host);
+  if (used_ > room) {
+    throw OutOfMemory(false, budget_.held().host - counted_.bytes() + std::max(most_bytes_, used_),
+                      budget_.limit().host,
+                      concat("A tree has outgrown the limit at ", used_ / node_bytes_,
+                             " nodes; that figure is for the largest tree that the parameters "
+                             "allow. Set max_depth or max_leaves, or raise memory_limit."));
+  }
+  counted_.resize(std::min(room, used_ + used_ / 16));
 }
 
 GrowingTree::GrowingTree(const Params& params, const Dataset& data, const Constraints& constraints,
-                         uint64_t key, uint32_t max_depth)
+                         NodeRoom& room, uint64_t key, uint32_t max_depth)
     : params_(params),
       data_(data),
       constraints_(constraints),
+      room_(room),
       max_depth_(max_depth),
       sampler_(params, data, key) {}
 
 void GrowingTree::start(uint32_t workspace, const TreeRoot& root, const SplitRules& rules,
                         Bounds bounds) {
+  room_.add(1);
   scale_ = root.scale;
   rules_ = rules;
   rules_.g_unit = scale_.g_unit();
@@ -42,8 +56,7 @@ void GrowingTree::start(uint32_t workspace, const TreeRoot& root, const SplitRul
 
 bool GrowingTree::may_split(const GrowingNode& node) const {
   return (max_depth_ == 0 || node.depth < max_depth_) && params_.max_leaves != 1 &&
-         node.total.h > 1 && node.total.rows >= 2 * rules_.min_rows &&
-         static_cast<double>(node.total.h) * rules_.h_unit >= 2 * rules_.min_child_weight;
+         can_be_parent(node.total, rules_);
 }
 
 std::vector<uint32_t> GrowingTree::features_for(const GrowingNode& node) {
@@ -59,44 +72,40 @@ std::vector<uint32_t> GrowingTree::features_for(const GrowingNode& node) {
 
 void GrowingTree::propose(GrowingNode& node, const Split& split,
                           std::vector<uint16_t> levels) const {
-  node.splittable = false;
-  const Sum right = node.total - split.left;
-  const double score =
-      split_score(split.left, right, rules_, node.bounds, constraints_.trend(split.feature));
-  if (split.score == kNoScore || score == kNoScore) return;
-  node.gain = score - fit_weight(node.total, rules_, node.bounds).score;
-  if (node.gain < params_.gamma || node.gain <= kLeastRelativeGain * std::fabs(score)) return;
-  node.splittable = true;
+  node.gain = gain_of(split, node.total, rules_, node.bounds, constraints_.trend(split.feature),
+                      params_.gamma);
+  node.splittable = node.gain != kNoScore;
+  if (!node.splittable) return;
   node.left_total = split.left;
   node.set = std::move(levels);
   std::sort(node.set.begin(), node.set.end());
-  node.rule = rule_of(split, data_.layout.features[split.feature], node.set);
-  if (!split.has_missing) node.rule.missing_left = split.left.h >= right.h;
+  node.rule = rule_of(split, data_.layout.features[split.feature], node.set.size());
+  node.rule.missing_left = sends_missing_left(split, node.total);
 }
 
 void GrowingTree::make_children(GrowingNode& node) {
   const std::array totals{node.left_total, node.total - node.left_total};
-  const auto weight = [&](int side) {
-    return fit_weight(totals[side], rules_, node.bounds).weight;
-  };
+  room_.add(2);
   const int trend = constraints_.trend(node.rule.feature);
-  const std::array bounds = trend == 0 ? std::array{node.bounds, node.bounds}
-                                       : split_bounds(node.bounds, trend, weight(0), weight(1));
   node.left = static_cast<uint32_t>(nodes_.size());
   for (uint32_t side = 0; side < 2; ++side) {
-    nodes_.push_back({.workspace = node.workspace,
-                      .index = node.left + side,
-                      .parent = node.index,
-                      .depth = node.depth + 1,
-                      .path = hash_of(node.path, side),
-                      .total = totals[side],
-                      .bounds = bounds[side]});
+    nodes_.push_back(
+        {.workspace = node.workspace,
+         .index = node.left + side,
+         .parent = node.index,
+         .depth = node.depth + 1,
+         .path = child_path(node.path, side),
+         .total = totals[side],
+         .bounds = child_bounds(node.bounds, trend, totals[0], totals[1], rules_, side == 0)});
   }
 }
 
 void GrowingTree::close(FinishedTree& finished) {
   BinTree& tree = finished.tree;
   std::vector<uint32_t> node_of(nodes_.size());
+  tree.nodes.reserve(nodes_.size());
+  finished.segments.reserve(nodes_.size() / 2 + 1);
+  order_.reserve(nodes_.size());
   order_ = {0};
   for (uint32_t at = 0; at < order_.size(); ++at) {
     const GrowingNode& node = nodes_[order_[at]];
@@ -118,10 +127,10 @@ void GrowingTree::close(FinishedTree& finished) {
   }
 }
 
-GrownTree GrowingTree::finish(const FinishedTree& finished) const {
+GrownTree GrowingTree::finish(FinishedTree& finished) const {
   GrownTree grown{in_values(finished.tree, data_), std::vector<double>(order_.size()),
                   finished.leaves};
-  std::vector<Sum> sums = finished.sums;
+  std::vector<Sum>& sums = finished.sums;
   for (size_t at = order_.size(); at-- > 0;) {
     Node& done = grown.tree.nodes[at];
     const GrowingNode& node = nodes_[order_[at]];

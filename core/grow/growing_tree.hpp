@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "backend/node_rules.hpp"
 #include "backend/tree_engine.hpp"
 #include "binning/dataset.hpp"
 #include "grow/constraints.hpp"
@@ -33,6 +34,30 @@ struct GrowingNode {
   bool committed = false;  // the split is part of the finished tree
 };
 
+inline uint64_t child_path(uint64_t path, uint32_t side) { return hash_of(path, side); }
+
+// Counts the nodes of the trees being grown, with all that is kept for each until they are
+// finished.
+class NodeRoom {
+ public:
+  // For a tree whose splits send up to `set_size` levels left.
+  static constexpr uint64_t node_bytes(uint32_t set_size) { return 320 + uint64_t{4} * set_size; }
+
+  // Counts `bytes` at once, and more if the trees outgrow them. `most_bytes` would always do.
+  NodeRoom(const Job& job, uint32_t set_size, uint64_t bytes, uint64_t most_bytes);
+
+  void clear() { used_ = 0; }
+  // Throws OutOfMemory past the job's limit.
+  void add(uint32_t nodes);
+
+ private:
+  const Budget& budget_;
+  Reservation counted_;
+  uint64_t node_bytes_;
+  uint64_t most_bytes_;
+  uint64_t used_ = 0;
+};
+
 struct GrownTree {
   Tree tree;                    // without its values
   std::vector<double> weights;  // per node, before the learning rate
@@ -42,10 +67,11 @@ struct GrownTree {
 class GrowingTree {
  public:
   GrowingTree(const Params& params, const Dataset& data, const Constraints& constraints,
-              uint64_t key, uint32_t max_depth);
+              NodeRoom& room, uint64_t key, uint32_t max_depth);
 
   void start(uint32_t workspace, const TreeRoot& root, const SplitRules& rules, Bounds bounds);
   GrowingNode& operator[](uint32_t index) { return nodes_[index]; }
+  [[nodiscard]] size_t size() const { return nodes_.size(); }
   FeatureSampler& sampler() { return sampler_; }
 
   // Whether any split of this node could be allowed.
@@ -58,12 +84,13 @@ class GrowingTree {
 
   // Numbers the committed nodes breadth first, and describes them to the engine.
   void close(FinishedTree& finished);
-  [[nodiscard]] GrownTree finish(const FinishedTree& finished) const;
+  [[nodiscard]] GrownTree finish(FinishedTree& finished) const;
 
  private:
   const Params& params_;
   const Dataset& data_;
   const Constraints& constraints_;
+  NodeRoom& room_;
   uint32_t max_depth_;
   FeatureSampler sampler_;
   GradientScale scale_;
@@ -71,8 +98,5 @@ class GrowingTree {
   std::deque<GrowingNode> nodes_;  // references to them stay valid
   std::vector<uint32_t> order_;    // the source of each node of the finished tree
 };
-
-// The rule of a split's position, with `set` as its levels.
-Rule rule_of(const Split& split, const FeatureBins& feature, const std::vector<uint16_t>& set);
 
 }  // namespace leanboost

@@ -15,6 +15,7 @@ class Turns {
   Turns(GrowingTree& growing, const Params& params)
       : growing_(growing),
         by_gain_(params.grow_policy == GrowPolicy::lossguide),
+        most_leaves_(params.max_leaves),
         splits_left_(params.max_leaves - 1) {
     offer(growing[0]);
   }
@@ -38,6 +39,9 @@ class Turns {
 
   // The nodes not yet expanded that would be committed next if no better ones turned up.
   [[nodiscard]] std::vector<GrowingNode*> likely(size_t most) const {
+    // The splits that are sure to come must always have room.
+    const uint64_t spare = (kSpeculation - 1) * most_leaves_;
+    most = std::clamp<uint64_t>(spare - std::min(spare, growing_.size() / 2 + 1), 1, most);
     std::vector<GrowingNode*> found;
     std::priority_queue<Entry> ahead(queue_.begin(), queue_.end());
     uint64_t arrivals = arrivals_;
@@ -72,6 +76,7 @@ class Turns {
 
   GrowingTree& growing_;
   bool by_gain_;
+  uint64_t most_leaves_;
   uint32_t splits_left_;
   uint64_t arrivals_ = 0;
   std::vector<Entry> queue_;  // a heap of the committed tree's leaves that can split
@@ -87,7 +92,11 @@ void Grower::grow_every_split() {
     node.committed = node.splittable;
     if (node.committed && open_children(node)) waiting.push_back({&node, true});
   };
-  for (GrowingTree& growing : growing_) offer(growing[0]);
+  for (GrowingTree& growing : growing_) {
+    for (size_t index = 0, made = growing.size(); index < made; ++index) {
+      if (growing[index].left == 0) offer(growing[index]);
+    }
+  }
   std::vector<Request> batch;
   while (!waiting.empty()) {
     const size_t rest = waiting.size() - std::min<size_t>(waiting.size(), options_.batch);
@@ -148,7 +157,7 @@ void Grower::grow_symmetric() {
     const auto probe = [&](bool missing_left) {
       std::vector<Probe> probes;
       for (const GrowingNode* node : voters) probes.push_back({node->rows});
-      Rule rule = rule_of(split, feature, set);
+      Rule rule = rule_of(split, feature, set.size());
       rule.missing_left = missing_left;
       for (size_t done = 0; done < probes.size(); done += options_.batch) {
         const size_t count = std::min<size_t>(options_.batch, probes.size() - done);

@@ -19,7 +19,7 @@ void SlotPool::clear() {
 
 void SlotPool::make_room(size_t count) {
   if (free_.size() >= count) return;
-  std::vector<std::pair<uint32_t, uint32_t>> by_rows;
+  std::vector<std::pair<uint64_t, uint32_t>> by_rows;
   for (uint32_t slot = 0; slot < parked_.size(); ++slot) {
     if (parked_[slot].owner != nullptr) by_rows.emplace_back(parked_[slot].rows, slot);
   }
@@ -34,7 +34,7 @@ uint32_t SlotPool::take() {
   return slot;
 }
 
-void SlotPool::park(uint32_t slot, uint32_t* owner, uint32_t rows) {
+void SlotPool::park(uint32_t slot, uint32_t* owner, uint64_t rows) {
   parked_[slot] = {owner, rows};
   *owner = slot;
 }

@@ -19,14 +19,14 @@ class SlotPool {
   uint32_t take();
   void free(uint32_t slot) { free_.push_back(slot); }
   // Keeps a taken slot for a node. Eviction sets *owner, which must not move, to kNoSlot.
-  void park(uint32_t slot, uint32_t* owner, uint32_t rows);
+  void park(uint32_t slot, uint32_t* owner, uint64_t rows);
   // Takes back the slot that *owner names, and clears *owner. kNoSlot if it was evicted.
   uint32_t claim(uint32_t* owner);
 
  private:
   struct Parked {
     uint32_t* owner = nullptr;
-    uint32_t rows = 0;
+    uint64_t rows = 0;
   };
   std::vector<Parked> parked_;  // by slot
   std::vector<uint32_t> free_;

@@ -1,17 +1,23 @@
 #include "memory/arena.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/error.hpp"
 
 namespace leanboost {
 namespace {
+
+// A memory checker sees an overrun only at the end of an allocation.
+bool separates_arrays() {
 #ifdef __SANITIZE_ADDRESS__
-constexpr bool kSeparateArrays = true;
+  return true;
 #else
-constexpr bool kSeparateArrays = false;
+  return std::getenv("LEANBOOST_SEPARATE_ARRAYS") != nullptr;
 #endif
+}
+
 }  // namespace
 
 void add_item(std::vector<PlanItem>& items, const PlanItem& item) {
@@ -22,8 +28,8 @@ void add_item(std::vector<PlanItem>& items, const PlanItem& item) {
 }
 
 Arena::Arena(const Job& job, const Arena& measured)
-    : work_(measured.work_), job_(&job), capacity_(measured.used_) {
-  if (kSeparateArrays) return;
+    : work_(measured.work_), job_(&job), capacity_(measured.used_), separate_(separates_arrays()) {
+  if (separate_) return;
   for (const Space space : {Space::host, Space::pinned, Space::device}) {
     blocks_.emplace_back(job, space, capacity_[static_cast<size_t>(space)]);
   }
@@ -41,7 +47,10 @@ void* Arena::take_bytes(Space space, std::string_view name, uint64_t bytes) {
     return nullptr;
   }
   if (used_[index] > capacity_[index]) throw Error(concat("internal: ", name, " was not planned"));
-  if (kSeparateArrays) return blocks_.emplace_back(*job_, space, padded).data();
+  if (separate_) {
+    padding_.emplace_back(job_->budget, space, padded - bytes);
+    return blocks_.emplace_back(*job_, space, bytes).data();
+  }
   return blocks_[index].data() + offset;
 }
 

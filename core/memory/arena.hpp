@@ -21,7 +21,8 @@ class Arena {
   // Measures only: take() returns null. `work` is where the back end keeps its arrays.
   explicit Arena(Space work) : work_(work) {}
   // Allocates what `measured` was asked for, as one block per space. The job must outlive the
-  // calls to take(). Under AddressSanitizer each array is an allocation of its own.
+  // calls to take(). Under AddressSanitizer, or with LEANBOOST_SEPARATE_ARRAYS set, each array is
+  // an allocation of its own.
   Arena(const Job& job, const Arena& measured);
 
   // Uninitialised and aligned to 256. Null for no items.
@@ -45,7 +46,9 @@ class Arena {
   const Job* job_ = nullptr;
   std::array<uint64_t, 3> used_{};  // by Space
   std::array<uint64_t, 3> capacity_{};
+  bool separate_ = false;
   std::vector<Buffer> blocks_;
+  std::vector<Reservation> padding_;  // of separate arrays, so that they count the same
   std::vector<PlanItem> items_;
 };
 

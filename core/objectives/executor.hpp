@@ -3,11 +3,11 @@
 //
 //   for_each(n, f, grain)         f(i), in any order. A host task takes `grain` items.
 //   for_spans(n, f, grain)        f(begin, end) over runs of up to kSpan items, as vector code.
-//   reduce(n, f, grain)           f(i, result) into several F::Results, which it merges and
-//   returns. tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at
-//   zero. sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
-//   stage(host, n, buffer)        host items where functors can read them; `buffer` is null on a
-//   CPU. fetch(items, n, mirror)       the reverse.
+//   reduce(n, f, grain)           f(i, result) into several F::Results, merged and returned.
+//   tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at zero.
+//   sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
+//   stage(host, n, buffer)        a copy of host items that functors can read; on a CPU, the items.
+//   fetch(items, n, mirror)       the reverse.
 //
 // Results and cells merge exactly, so nothing depends on how an executor divides its work.
 #pragma once
@@ -33,10 +33,11 @@ struct Cells {
   LB_SHARED void put(uint64_t at, uint64_t value) const {
     uint64_t* cell = table + at;
 #ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(cell));  // or the atomic would wait for its result
     auto* word = reinterpret_cast<unsigned long long*>(cell);
     if constexpr (kMerge == Merge::add) {
       atomicAdd(word, static_cast<unsigned long long>(value));
-    } else if (*word < value) {
+    } else if (*static_cast<volatile uint64_t*>(cell) < value) {
       atomicMax(word, static_cast<unsigned long long>(value));
     }
 #else
@@ -85,10 +86,9 @@ LB_SHARED Real value_of_key(Key key) {
 constexpr int kDigitBits = 8;  // of one pass of a sort
 constexpr uint32_t kDigits = 1U << kDigitBits;
 constexpr uint64_t kHostSortChunk = 1U << 15;  // the fewest items worth a thread
-constexpr uint64_t kDeviceSortTile = 1024;     // items per warp
 constexpr uint64_t kPrivateCells = 1U << 16;   // host threads share any larger table
-constexpr uint64_t kReduceBlocks = 256;
-constexpr uint64_t kResultWords = 18;  // no reduction's result is larger
+constexpr uint64_t kReduceBlocks = 1024;       // enough to fill the largest GPU
+constexpr uint64_t kResultWords = 18;          // no reduction's result is larger
 constexpr uint64_t kScanChunk = 64;
 
 // The items that scan() needs beside those it scans.
@@ -100,6 +100,7 @@ constexpr uint64_t scan_scratch(uint64_t items) {
 
 struct ExecutorScratch {
   uint64_t* digit_counts = nullptr;
+  uint64_t device_sort_bytes = 0;     // of those, for CUB
   uint64_t* private_cells = nullptr;  // host: a table for each worker but the first
   uint64_t* results = nullptr;        // device: one per block, then their merger
 
@@ -108,8 +109,10 @@ struct ExecutorScratch {
   ExecutorScratch(Arena& arena, int threads, uint64_t sorted, uint64_t tallied, uint64_t cells) {
     const auto take = [&](uint64_t count) { return arena.take<uint64_t>("loss scratch", count); };
     if (arena.work_space() == Space::device) {
-      const uint64_t counts = divide_up(sorted, kDeviceSortTile) * kDigits;
-      digit_counts = take(counts + scan_scratch(counts));
+      // CUB counts each digit for each pass, and for each tile of more than 1,024 items.
+      const uint64_t words = sorted == 0 ? 0 : (divide_up<uint64_t>(sorted, 2048) + 16) * kDigits;
+      digit_counts = take(words);
+      device_sort_bytes = words * sizeof(uint64_t);
       results = take((kReduceBlocks + 1) * kResultWords);
       return;
     }
@@ -145,6 +148,7 @@ struct AddEarlierChunks {
 
 // Replaces each item with the sum up to and including it. The order of additions depends on the
 // item's position alone, so doubles too come out the same on every executor, whatever follows them.
+// CUB's scans do not fix that order, so they cannot stand in for this.
 template <class Executor, class T>
 void scan(Executor& executor, T* items, uint64_t count, T* scratch) {
   const uint64_t chunks = divide_up(count, kScanChunk);

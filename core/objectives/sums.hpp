@@ -29,24 +29,25 @@ class WindowSum {
     raise(top);
     const int64_t sign = value < 0 ? -1 : 1;
     const uint64_t upper = mantissa >> (32 - shift);
-    put(top, sign * static_cast<int64_t>(upper >> 32));
-    put(top - 1, sign * static_cast<int64_t>(upper & UINT32_MAX));
-    put(top - 2, sign * static_cast<int64_t>(mantissa << shift & UINT32_MAX));
+    add_at(top, {sign * static_cast<int64_t>(upper >> 32),
+                 sign * static_cast<int64_t>(upper & UINT32_MAX),
+                 sign * static_cast<int64_t>(mantissa << shift & UINT32_MAX), 0});
   }
 
   LB_SHARED void merge(const WindowSum& other) {
     not_finite_ += other.not_finite_;
     raise(other.top_);
-    for (int i = 0; i < kPlaces; ++i) put(other.top_ - i, other.digits_[i]);
+    add_at(other.top_, other.digits_);
   }
 
   [[nodiscard]] double value() const {
     if (not_finite_ != 0) return std::isnan(not_finite_) ? maths::kNaN : not_finite_;
     // Summed near 1 and scaled afterwards, so that only the result can overflow.
     ExactSum sum;
+    const int64_t digits[] = {digits_.first, digits_.second, digits_.third, digits_.fourth};
     for (int i = 0; i < kPlaces; ++i) {
-      sum.add(std::ldexp(static_cast<double>(digits_[i] >> 32), 32 - 32 * i));
-      sum.add(std::ldexp(static_cast<double>(digits_[i] & UINT32_MAX), -32 * i));
+      sum.add(std::ldexp(static_cast<double>(digits[i] >> 32), 32 - 32 * i));
+      sum.add(std::ldexp(static_cast<double>(digits[i] & UINT32_MAX), -32 * i));
     }
     return std::ldexp(sum.value(), 32 * top_ - 1074);
   }
@@ -54,18 +55,36 @@ class WindowSum {
  private:
   static constexpr int kPlaces = 4;
 
+  // Digit i counts units of 2^(32 (top - i) - 1074). They are named, since a GPU keeps an array
+  // that is indexed by a variable in memory rather than in registers.
+  struct Digits {
+    int64_t first = 0;
+    int64_t second = 0;
+    int64_t third = 0;
+    int64_t fourth = 0;
+
+    // The same number under a top so many places higher.
+    [[nodiscard]] LB_SHARED Digits lowered(int places) const {
+      if (places == 0) return *this;
+      if (places == 1) return {0, first, second, third};
+      if (places == 2) return {0, 0, first, second};
+      return {0, 0, 0, places == 3 ? first : 0};
+    }
+  };
+
   LB_SHARED void raise(int top) {
     if (top <= top_) return;
-    const int by = top - top_;
-    for (int i = kPlaces - 1; i >= 0; --i) digits_[i] = i >= by ? digits_[i - by] : 0;
+    digits_ = digits_.lowered(top - top_);
     top_ = top;
   }
 
-  LB_SHARED void put(int place, int64_t digit) {
-    if (top_ - place < kPlaces) digits_[top_ - place] += digit;
+  LB_SHARED void add_at(int top, const Digits& digits) {
+    const Digits added = digits.lowered(top_ - top);
+    digits_ = {digits_.first + added.first, digits_.second + added.second,
+               digits_.third + added.third, digits_.fourth + added.fourth};
   }
 
-  int64_t digits_[kPlaces] = {};  // digit i counts units of 2^(32 (top_ - i) - 1074)
+  Digits digits_;
   double not_finite_ = 0;
   int top_ = 0;
 };

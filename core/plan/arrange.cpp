@@ -5,12 +5,16 @@
 
 #include "binning/dataset.hpp"
 #include "cluster/cluster.hpp"
+#include "grow/grower.hpp"
 #include "target_statistics/target_statistics.hpp"
 
 namespace leanboost {
 namespace {
 
 constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+
+// Trees that may take more than this grow one at a time, and a limit need not have room for more.
+constexpr uint64_t kUsualNodeBytes = 32 * kMebibyte;
 
 Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, Bytes limit) {
   Bytes descriptions;
@@ -44,7 +48,8 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
       intercept_scratch(shape.task, *shape.params, shape.training.all_rows(), shape.threads)};
   const Bytes reading = shape.foreign_trees ? shape.reading_bytes() : Bytes{};
   const Arena cache = measure_cache(shape, arrangement);
-  const Bytes work = values + larger_of(cache.bytes() + reading, shape.reading_bytes());
+  const Bytes nodes{arrangement.node_bytes};
+  const Bytes work = values + larger_of(cache.bytes() + nodes + reading, shape.reading_bytes());
   Footprint footprint{arrangement,
                       larger_of(peak, held + larger_of(larger_of(deriving, intercept), work)),
                       {{"the caller's datasets", shape.borrowed},
@@ -54,6 +59,7 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
                        {"cuts and levels", descriptions},
                        {"labels and weights", targets},
                        {"row roles", roles},
+                       {"trees being grown", nodes},
                        {"raw values", values},
                        {"reading raw values", reading}}};
   for (const PlanItem& item : cache.items()) add_item(footprint.items, item);
@@ -83,7 +89,7 @@ class Ladder {
     // A window's columns are contiguous as they are.
     const bool windows = !layout.groups.empty() && layout.groups.back().overlaps;
     step_.column_copy =
-        !on_gpu_ && !paged && !windows && layout.rows * layout.dense_row_bytes > kMebibyte;
+        !paged && !windows && layout.rows * layout.dense_row_bytes > (on_gpu_ ? 4 : 1) * kMebibyte;
 
     const auto bytes_with = [&](uint32_t slots) {
       return measure_cache(shape, {placement, 1, slots, 1, step_.page_bytes})
@@ -106,9 +112,11 @@ class Ladder {
     const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest, 2048);
     const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
     const uint64_t workspaces =
-        std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U}});
+        std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U},
+                  kUsualNodeBytes / most_node_bytes(shape)});
     const bool symmetric = shape.params->has_symmetric_trees();
     step_.workspaces = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, workspaces));
+    step_.node_bytes = step_.workspaces * most_node_bytes(shape);
     step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_level()));
     settle();
   }
@@ -120,8 +128,11 @@ class Ladder {
     const bool pages_shrink = step_.page_bytes > least_page_;
     if (step_.column_copy) {
       step_.column_copy = false;
+    } else if (step_.node_bytes > kUsualNodeBytes) {
+      step_.node_bytes = kUsualNodeBytes;
     } else if (step_.workspaces > 1) {
       step_.workspaces /= 2;
+      step_.node_bytes = step_.workspaces * most_node_bytes(shape_);
       step_.slots =
           static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.workspaces * widest_level()));
     } else if (step_.slots > 2 &&
@@ -194,6 +205,16 @@ std::vector<Footprint> smallest(const RunShape& shape) {
 }
 
 }  // namespace
+
+uint64_t most_node_bytes(const RunShape& shape) {
+  const uint64_t most_leaves = shape.params->max_leaves;
+  const uint64_t rows = std::max<uint64_t>(1, shape.training.all_rows());
+  const uint32_t depth = shape.params->max_depth;
+  const uint64_t full = depth == 0 || depth > 40 ? rows : std::min(rows, uint64_t{1} << depth);
+  const uint64_t nodes =
+      most_leaves == 0 ? shape.max_nodes : 2 * std::min(kSpeculation * most_leaves, full);
+  return nodes * NodeRoom::node_bytes(shape.max_set_size);
+}
 
 std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bound) {
   for (const Placement placement : placements(shape)) {

@@ -27,4 +27,7 @@ Footprint least_footprint(const RunShape& shape);
 // The error for a limit that arrange() could not keep to.
 OutOfMemory shortage_of(const RunShape& shape, Bytes limit);
 
+// The most that the nodes of one tree can take while it grows.
+uint64_t most_node_bytes(const RunShape& shape);
+
 }  // namespace leanboost

@@ -77,6 +77,9 @@ struct Arrangement {
   // With target statistics, `placement` is that of the copies that trees grow on, and the sets that
   // the run bins lie here: on the host, or spilled.
   Placement source = Placement::host;
+  // Counted from the start for the nodes of the trees being grown. Where the limit has no room for
+  // the largest trees, this is less, and the rest is counted as a tree needs it.
+  uint64_t node_bytes = 0;
 };
 
 // Where the sets that the run bins go.

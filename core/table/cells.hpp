@@ -28,8 +28,9 @@ LB_SHARED constexpr size_t cell_bytes(CellType type) {
 template <class T>
 LB_SHARED T load_cell(const void* cell) {
 #ifdef __CUDA_ARCH__
-  // A copy from an unknown alignment would be made byte by byte.
-  if (reinterpret_cast<uintptr_t>(cell) % sizeof(T) == 0) return *static_cast<const T*>(cell);
+  // A copy from an unknown alignment is made byte by byte, and nvcc would merge a plain load with
+  // it.
+  if (reinterpret_cast<uintptr_t>(cell) % sizeof(T) == 0) return __ldg(static_cast<const T*>(cell));
 #endif
   T value;
   __builtin_memcpy(&value, cell, sizeof value);

@@ -91,7 +91,8 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   const bool speculate = job_.device || job_.cluster || arrangement.page_bytes > 0;
   grower_.emplace(job_, *engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,
-                                task().refits_leaves ? Bounds{} : bounds_});
+                                task().refits_leaves ? Bounds{} : bounds_, shape_.max_set_size,
+                                arrangement.node_bytes, workspaces_ * most_node_bytes(shape_)});
 }
 
 void TrainingCache::upload_targets() {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "backend/node_rules.hpp"
 #include "base/error.hpp"
 #include "binning/bin_writer.hpp"
 #include "binning/layout.hpp"
@@ -215,21 +216,21 @@ struct Rig {
 };
 
 // Grows trees level by level, and writes down every answer that the engine gives.
-class Gardener {
+class LevelDriver {
  public:
   std::vector<std::string> answers;
   std::vector<TreeRoot> roots;
   std::vector<Split> splits;
 
-  Gardener(const Problem& problem, bool gpu)
+  LevelDriver(const Problem& problem, bool gpu)
       : problem_(problem), trial_(problem.trial), rig_(problem, gpu), trees_(trial_.workspaces) {
-    plant();
+    begin();
     for (uint32_t depth = 0; depth < trial_.depth; ++depth) split_level(depth);
-    harvest();
+    finish();
   }
 
  private:
-  struct Bud {
+  struct Open {
     uint32_t workspace;
     uint32_t node;
     Child state;
@@ -263,7 +264,7 @@ class Gardener {
     return {total, trial_.extras ? Bounds{-0.6, 0.5} : Bounds{}, mask_for(workspace, node), search};
   }
 
-  void plant() {
+  void begin() {
     std::vector<TreeStart> starts;
     for (uint32_t workspace = 0; workspace < trial_.workspaces; ++workspace) {
       starts.push_back({rig_.gradients + size_t{workspace} * trial_.rows, 5 + workspace,
@@ -287,28 +288,23 @@ class Gardener {
 
   void expand(std::vector<Expansion>& expansions, const std::vector<uint32_t>& first_nodes) {
     if (!expansions.empty()) rig_.engine->expand(expansions);
-    buds_.clear();
+    open_.clear();
     for (size_t index = 0; index < expansions.size(); ++index) {
       Expansion& expansion = expansions[index];
       for (uint32_t side = 0; side < (expansion.is_root ? 1 : 2); ++side) {
-        buds_.push_back({expansion.workspace, first_nodes[index] + side, expansion.children[side]});
+        open_.push_back({expansion.workspace, first_nodes[index] + side, expansion.children[side]});
       }
     }
     if (trial_.symmetric) elect();
-    for (Bud& bud : buds_) {
-      std::ranges::sort(bud.state.levels);
-      const Split& best = bud.state.best;
-      note("node", bud.node, bud.state.rows.begin, bud.state.rows.count, best.score, best.feature,
-           best.position, int{best.missing_left}, int{best.has_missing}, best.left.g, best.left.h,
-           best.left.rows);
-      for (const uint16_t level : bud.state.levels) answers.back() += concat(level, ",");
+    for (Open& open : open_) {
+      std::ranges::sort(open.state.levels);
+      const Split& best = open.state.best;
+      note("node", open.node, open.state.rows.begin, open.state.rows.count, best.score,
+           best.feature, best.position, int{best.missing_left}, int{best.has_missing}, best.left.g,
+           best.left.h, best.left.rows);
+      for (const uint16_t level : open.state.levels) answers.back() += concat(level, ",");
       if (best.score != kNoScore) splits.push_back(best);
     }
-  }
-
-  [[nodiscard]] static Rule rule_of(const Split& split, const FeatureBins& feature, size_t levels) {
-    return {split.feature, feature.categorical ? uint32_t(levels) : split.position + 1, 0,
-            split.missing_left};
   }
 
   void elect() {
@@ -318,10 +314,10 @@ class Gardener {
     std::vector<uint16_t> set;
     if (feature.categorical) set = one_hot_set(feature, split.position);
     std::vector<Probe> probes;
-    for (const Bud& bud : buds_) probes.push_back({bud.state.rows});
+    for (const Open& open : open_) probes.push_back({open.state.rows});
     rig_.engine->probe(rule_of(split, feature, set.size()), set, probes);
-    for (size_t index = 0; index < buds_.size(); ++index) {
-      Child& state = buds_[index].state;
+    for (size_t index = 0; index < open_.size(); ++index) {
+      Child& state = open_[index].state;
       const Sum left = probes[index].left;
       if (!state.search || left.h == 0 || left.h == state.total.h) continue;
       state.best = split;
@@ -332,11 +328,11 @@ class Gardener {
 
   // Some parents count as evicted, and some children are not searched.
   void split_level(uint32_t depth) {
-    const std::vector<Bud> parents = buds_;
+    const std::vector<Open> parents = open_;
     std::vector<uint32_t> free_slots(size_t{2} * kBatch);
     std::iota(free_slots.begin(), free_slots.end(), 0);
-    for (const Bud& bud : parents) {
-      if (bud.state.best.score != kNoScore) std::erase(free_slots, bud.state.slot);
+    for (const Open& open : parents) {
+      if (open.state.best.score != kNoScore) std::erase(free_slots, open.state.slot);
     }
     std::vector<Expansion> expansions;
     std::vector<uint32_t> first_nodes;
@@ -367,10 +363,10 @@ class Gardener {
             child_for(workspace, left + 1, state.total - state.best.left, node % 4 != 3)}});
     }
     if (!expansions.empty()) return expand(expansions, first_nodes);
-    buds_.clear();
+    open_.clear();
   }
 
-  void harvest() {
+  void finish() {
     rig_.engine->finish(trees_);
     for (const FinishedTree& tree : trees_) {
       for (const Sum& sum : tree.sums) note("sum", sum.g, sum.h, sum.rows);
@@ -386,7 +382,7 @@ class Gardener {
   Rig rig_;
   std::vector<FinishedTree> trees_;
   std::vector<std::vector<uint32_t>> masks_;
-  std::vector<Bud> buds_;
+  std::vector<Open> open_;
 };
 
 struct Outcome {
@@ -396,8 +392,8 @@ struct Outcome {
 
 Outcome expect_same(const Trial& trial) {
   const Problem problem(trial);
-  const Gardener expected(problem, false);
-  const std::vector<std::string> answers = Gardener(problem, true).answers;
+  const LevelDriver expected(problem, false);
+  const std::vector<std::string> answers = LevelDriver(problem, true).answers;
   const auto [ours, theirs] = std::ranges::mismatch(answers, expected.answers);
   EXPECT_EQ(ours == answers.end() ? "" : *ours, theirs == expected.answers.end() ? "" : *theirs);
   return {expected.roots, expected.splits.size()};
@@ -529,7 +525,7 @@ TEST_F(EmulatedTreeEngine, EachFailedCallIsAnErrorThatLeavesNothing) {
   for (int64_t calls = 0; countdown < 0; ++calls) {
     countdown = calls;
     try {
-      const Gardener gardener(problem, true);
+      const LevelDriver driver(problem, true);
     } catch (const DeviceError& error) {
       EXPECT_NE(std::string(error.what()).find(" failed: injected failure"), std::string::npos);
       ++errors;

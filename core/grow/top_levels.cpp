@@ -1,0 +1,75 @@
+// Has the engine grow the top levels of the trees in one call, then makes their nodes from its
+// answers. Both decide by backend/node_rules.hpp, so they agree on which nodes there are.
+#include <bit>
+
+#include "grow/grower.hpp"
+
+namespace leanboost {
+
+uint32_t Grower::levels_at_once(const TreeStyle& style, uint32_t trees) const {
+  // These features depend on the splits above, and a cluster sums every level over its workers.
+  if (!constraints_.groups.empty() || job_.cluster || params_.max_leaves == 1) return 0;
+  uint32_t levels = engine_.most_levels(trees);
+  if (style.max_depth > 0) levels = std::min(levels, style.max_depth);
+  if (style.symmetric) return levels == style.max_depth ? levels : 0;
+  // Deeper than this, too many of the splits would be dropped again.
+  return leaves_bind() ? std::min<uint32_t>(levels, std::bit_width(params_.max_leaves) - 1)
+                       : levels;
+}
+
+void Grower::draw_masks(LevelPlan& plan, bool symmetric) {
+  if (growing_[0].sampler().tree_mask().empty()) return;
+  plan.mask_per_node = !symmetric && params_.colsample_bynode < 1;
+  std::vector<uint64_t> paths(plan.mask_per_node ? place_of(plan.levels, 0) : 0);
+  for (size_t place = 1; place < paths.size(); ++place) {
+    paths[place] = child_path(paths[(place - 1) / 2], (place - 1) % 2);
+  }
+  for (GrowingTree& growing : growing_) {
+    for (uint32_t level = 0; level < plan.levels; ++level) {
+      for (uint32_t at = 0; at < (plan.mask_per_node ? 1U << level : 1); ++at) {
+        const std::vector<uint32_t> mask = growing.sampler().node_mask(
+            level, plan.mask_per_node ? paths[place_of(level, at)] : level);
+        plan.masks.insert(plan.masks.end(), mask.begin(), mask.end());
+      }
+    }
+  }
+}
+
+void Grower::read_levels(const LevelPlan& plan, bool symmetric) {
+  struct Placed {
+    GrowingNode* node;
+    uint32_t position;
+  };
+  std::vector<Placed> level_nodes;
+  std::vector<Placed> next;
+  std::vector<GrowingNode*> holders(options_.slots);
+  for (GrowingTree& growing : growing_) {
+    level_nodes = {{&growing[0], 0}};
+    for (uint32_t level = 0; level < plan.levels; ++level, level_nodes.swap(next), next.clear()) {
+      const bool last = level + 1 == plan.levels;
+      for (const auto& [node, position] : level_nodes) {
+        if (!growing.may_split(*node)) continue;
+        Child found = engine_.level_answer(node->workspace, level, position);
+        growing.propose(*node, found.best, std::move(found.levels));
+        node->rows = found.rows;
+        if (!node->splittable) {
+          if (symmetric) next.push_back({node, 2 * position});
+        } else if (last && !plan.finishes) {
+          holders[found.slot] = node;
+        } else {
+          growing.make_children(*node);
+          node->committed = !leaves_bind() || symmetric;
+          next.push_back({&growing[node->left], 2 * position});
+          next.push_back({&growing[node->left + 1], 2 * position + 1});
+        }
+      }
+    }
+  }
+  for (uint32_t slot = 0; slot < options_.slots; ++slot) slots_.take();
+  for (uint32_t slot = options_.slots; slot-- > 0;) {
+    GrowingNode* node = holders[slot];
+    node == nullptr ? slots_.free(slot) : slots_.park(slot, &node->slot, node->rows.all());
+  }
+}
+
+}  // namespace leanboost
