@@ -17,6 +17,9 @@ constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
 constexpr uint64_t kSlotBytes = sizeof(Sampler) + reader_bytes(1, 0);
 // For each feature: its place in the queue, its count of cuts, where those begin, and a flag.
 constexpr uint64_t kFeatureBytes = 24;
+// Rarely filled features share the bins of this many full ones, which keeps the histograms of wide,
+// sparse tables small.
+constexpr uint64_t kFullRareFeatures = 256;
 
 // Draws about max(16384, 64 * max_bin) of `count` values, or all if there are no more than that.
 Sampler sampler_for(uint64_t count, uint32_t max_bin, uint32_t exact_bins) {
@@ -29,6 +32,15 @@ Sampler sampler_for(uint64_t count, uint32_t max_bin, uint32_t exact_bins) {
           .most_distinct = exact_bins};
 }
 
+RowWeights with_mean(const Job& job, RowWeights weights) {
+  if (weights.weights == nullptr) return weights;
+  const auto own = std::count_if(weights.weights, weights.weights + weights.rows,
+                                 [](float weight) { return weight > 0; });
+  const uint64_t rows = std::max<uint64_t>(total_of(job, own), 1);
+  weights.mean = std::max(1.0, static_cast<double>(weights.total) / static_cast<double>(rows));
+  return weights;
+}
+
 class CutFinder {
  public:
   CutFinder(Job& job, Scanner& scanner, const Schema& schema, const Table& table,
@@ -37,13 +49,21 @@ class CutFinder {
         scanner_(scanner),
         schema_(schema),
         table_(table),
-        weights_(weights),
+        weights_(with_mean(job, weights)),
         summaries_(summaries),
         max_bin_(max_bin),
         place_bytes_(weights.weights != nullptr ? 12 : 8),
         sorting_bytes_(table.sorting_bytes()),
         reservation_(job.budget, Space::host, kFeatureBytes * summaries.size()),
-        counts_(summaries.size()) {}
+        counts_(summaries.size()) {
+    uint64_t rare = 0;
+    for (uint32_t feature = 0; feature < summaries.size(); ++feature) {
+      const Summary& summary = summaries[feature];
+      const bool varies = is_numeric(feature) && summary.least < summary.greatest;
+      rare += varies && bins_by_share(summary) < max_bin ? 1 : 0;
+    }
+    least_bins_ = std::max<uint64_t>(16, kFullRareFeatures * max_bin / std::max<uint64_t>(rare, 1));
+  }
 
   FoundCuts run() {
     const size_t features = summaries_.size();
@@ -89,12 +109,17 @@ class CutFinder {
     return schema_.features[feature].kind == FeatureKind::numeric;
   }
 
-  [[nodiscard]] CutRequest request(uint32_t feature) const {
-    const Summary& summary = summaries_[feature];
-    // Rarely filled features get few bins, which keeps the histograms of wide tables small.
+  // Below max_bin for a feature that is rarely filled.
+  [[nodiscard]] uint64_t bins_by_share(const Summary& summary) const {
     const double share = static_cast<double>(summary.weight) /
                          static_cast<double>(std::max<uint64_t>(weights_.total, 1));
-    uint32_t bins = std::min(max_bin_, std::max(16U, static_cast<uint32_t>(16 * share * max_bin_)));
+    return static_cast<uint64_t>(16 * share * max_bin_);
+  }
+
+  [[nodiscard]] CutRequest request(uint32_t feature) const {
+    const Summary& summary = summaries_[feature];
+    auto bins = static_cast<uint32_t>(
+        std::min<uint64_t>(max_bin_, std::max(least_bins_, bins_by_share(summary))));
     // The missing values' code must fit in the byte too; quantiles always leave it free.
     const uint32_t beside_missing = max_bin_ == 256 ? std::min(bins, 255U) : bins;
     if (summary.missing_weight != 0) bins = beside_missing;
@@ -120,14 +145,30 @@ class CutFinder {
       std::remove_copy(keys + sampler.capacity, keys + sampler.places(), keys, 0);
       cut(feature, {keys}, {spare.keys}, sampler.distinct, true);
     } else {
-      cut(feature, {keys, samples.weights == nullptr ? nullptr : samples.weights + sampler.first},
-          spare, sampler.count, sampler.set_size == 0);
+      uint32_t* weights = samples.weights == nullptr ? nullptr : samples.weights + sampler.first;
+      if (weights != nullptr && sampler.set_size != 0) undo_odds(sampler, weights);
+      cut(feature, {keys, weights}, spare, sampler.count, sampler.set_size == 0);
+    }
+  }
+
+  // A drawn row stands for its weight over its chance of being drawn, which is at most 1.
+  void undo_odds(const Sampler& sampler, uint32_t* weights) const {
+    const double chance = sampler.limit * 0x1p-32;
+    for (uint32_t& weight : std::span(weights, sampler.count)) {
+      const double stands_for = weight * std::max(chance, 1 / weights_.odds(weight));
+      weight = static_cast<uint32_t>(std::clamp<double>(stands_for, 1, UINT32_MAX));
     }
   }
 
   [[nodiscard]] Sampler sampler_of(uint32_t feature) const {
     const CutRequest wanted = request(feature);
-    Sampler sampler = sampler_for(summaries_[feature].count, max_bin_, wanted.exact_bins);
+    const Summary& summary = summaries_[feature];
+    Sampler sampler = sampler_for(summary.count, max_bin_, wanted.exact_bins);
+    if (sampler.set_size != 0) {
+      const double rows = static_cast<double>(summary.weight) / weights_.mean;
+      const double odds = (1 + rows / static_cast<double>(summary.count)) / 2;
+      sampler.limit = static_cast<uint32_t>(std::min<double>(sampler.limit / odds, UINT32_MAX));
+    }
     sampler.zero = wanted.zero_key;
     return sampler;
   }
@@ -239,9 +280,10 @@ class CutFinder {
   Scanner& scanner_;
   const Schema& schema_;
   const Table& table_;
-  const RowWeights& weights_;
+  RowWeights weights_;
   std::span<const Summary> summaries_;
   uint32_t max_bin_;
+  uint64_t least_bins_ = 0;
   uint64_t place_bytes_;  // of a key and its weight
   uint64_t sorting_bytes_;
   Reservation reservation_;

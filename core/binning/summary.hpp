@@ -31,15 +31,24 @@ struct RowWeights {
   double scale = 1;                 // a power of two that takes the largest weight below 2^31
   uint64_t rows = 0;
   uint64_t total = 0;  // of weight()
+  double mean = 1;     // of weight() where it is positive; only for drawing samples
 
   [[nodiscard]] LB_SHARED uint32_t weight(uint64_t row) const {
     if (weights == nullptr) return 1;
     return weights[row] > 0 ? greater(1U, static_cast<uint32_t>(weights[row] * scale)) : 0;
   }
+  // How many times likelier to be drawn a row of this weight is than an average one. Half of a
+  // sample follows the weights, and half the rows, so that neither heavy nor light rows go unseen.
+  [[nodiscard]] LB_SHARED double odds(uint32_t row_weight) const {
+    return (1 + row_weight / mean) / 2;
+  }
   // Decides whether the row is in a feature's sample.
   [[nodiscard]] LB_SHARED uint32_t draw(uint64_t row) const {
     constexpr auto kSalt = static_cast<uint32_t>(hash_of(Draw::cut_sample));
-    return row_hash(kSalt, ranks != nullptr ? ranks[row] : static_cast<uint32_t>(row));
+    const uint32_t hash =
+        row_hash(kSalt, ranks != nullptr ? ranks[row] : static_cast<uint32_t>(row));
+    if (weights == nullptr) return hash;
+    return static_cast<uint32_t>(lesser<double>(hash / odds(weight(row)), UINT32_MAX));
   }
 };
 
