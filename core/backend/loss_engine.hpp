@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/split.hpp"
+#include "binning/dataset.hpp"
 #include "memory/arena.hpp"
 #include "model/tree.hpp"
 #include "objectives/gradient.hpp"
@@ -59,8 +60,8 @@ class LossEngine {
   // and writes the tree's terms, times `rate`. Terms are centred, so the leaves' values, which the
   // caller sets, are still the best constants. `numeric` is per feature.
   virtual void fit_linear(const TargetView& targets, const Gradient* gradients,
-                          const LeafRows& rows, const std::vector<bool>& numeric, double rate,
-                          Tree& tree) = 0;
+                          const LeafRows& rows, const std::vector<bool>& numeric, const Cuts& cuts,
+                          double rate, Tree& tree) = 0;
 
   // Adds weight * leaf to each row's margin, as the model defines it.
   virtual void add_tree(const Tree& tree, double weight, const LeafRows& rows) = 0;

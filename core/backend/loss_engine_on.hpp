@@ -62,11 +62,17 @@ class LossEngineOn final : public LossEngine {
   }
 
   void fit_linear(const TargetView& targets, const Gradient* gradients, const LeafRows& rows,
-                  const std::vector<bool>& numeric, double rate, Tree& tree) override {
+                  const std::vector<bool>& numeric, const Cuts& cuts, double rate,
+                  Tree& tree) override {
     if (scratch_.linear.terms == 0) return;
+    // On a log scale, rows that are confidently right have no say in a slope, and it must not
+    // throw them far.
+    const bool log_scale = task_.kind != ObjectiveKind::regression || task_.link != Link::identity;
+    const loss::LinearRules rules{
+        numeric, cuts, log_scale && task_.kind != ObjectiveKind::custom ? 1 : maths::kInfinity};
     loss::fit_linear_leaves(all_, scratch_.linear, {targets, gradients, rows.leaves, rows.values},
                             training_weights(targets).total.value(), params_.linear_lambda, rate,
-                            loss::LinearBatch(scratch_.linear, numeric, tree));
+                            loss::LinearBatch(scratch_.linear, rules, tree));
     if (tree.terms.empty()) tree.term_begin.clear();
   }
 

@@ -81,11 +81,13 @@ struct GradientScale {
         narrow_g(static_cast<float>(scale_below(range.weighted_g, 15, 126))),
         narrow_h(static_cast<float>(scale_below(range.weighted_h, 15, 126))) {}
 
-  // Whether narrow rounding leaves this row less than one step.
+  // Whether narrow rounding leaves this row less than one step. A row whose hessian is near the
+  // largest needs eight: with fewer, the rounding's noise outweighs reg_lambda, and trees split
+  // rows that merely share a large residual, as all do when a few huge labels drag the intercept.
   [[nodiscard]] LB_SHARED bool starves(Gradient gradient, float weight) const {
     const float g = ::fabsf(gradient.g * weight) * narrow_g;
     const float h = gradient.h * weight * narrow_h;
-    return ((gradient.g != 0) & (g < 1)) | ((gradient.h != 0) & (h < 1));
+    return ((gradient.g != 0) & (g < (h >= 0x1p13F ? 8 : 1))) | ((gradient.h != 0) & (h < 1));
   }
 
   LB_SHARED void choose_width(const GradientCensus& census) {

@@ -13,11 +13,13 @@ constexpr double kRowsPerCoefficient = 3;
 constexpr double kLeastPenalty = 1e-7;
 // A feature whose range in a leaf is wider, or narrower than the inverse, could overflow.
 constexpr double kWidestRange = 1e150;
+// How far past its leaf's rows a term goes on, in interquartile ranges of its column.
+constexpr double kReach = 4;
 
 }  // namespace
 
-LinearBatch::LinearBatch(const LinearScratch& scratch, const std::vector<bool>& numeric, Tree& tree)
-    : scratch_(scratch), numeric_(numeric), tree_(tree), parents_(tree.nodes.size()) {
+LinearBatch::LinearBatch(const LinearScratch& scratch, const LinearRules& rules, Tree& tree)
+    : scratch_(scratch), rules_(rules), tree_(tree), parents_(tree.nodes.size()) {
   for (uint32_t node = 0; node < tree.nodes.size(); ++node) {
     const uint32_t left = tree.nodes[node].left;
     if (left != 0) parents_[left] = parents_[left + 1] = node;
@@ -47,7 +49,7 @@ void LinearBatch::pick_features(uint32_t node, LinearTerm* frames) const {
   for (; !path.empty() && end < frames + scratch_.terms; path.pop_back()) {
     const uint32_t feature = path.back();
     const auto same = [&](const LinearTerm& frame) { return frame.feature == feature; };
-    if (numeric_[feature] && std::none_of(frames, end, same)) (end++)->feature = feature;
+    if (rules_.numeric[feature] && std::none_of(frames, end, same)) (end++)->feature = feature;
   }
 }
 
@@ -64,9 +66,11 @@ void LinearBatch::set_ranges(const uint64_t* table) {
   for_each_frame(table, [](LinearTerm& frame, uint64_t high_key, uint64_t negated_low_key) {
     if (high_key == 0) return;  // no finite value
     const double low = -value_of_key<double>(negated_low_key);
-    const double width = value_of_key<double>(high_key) - low;
+    const double high = value_of_key<double>(high_key);
+    const double width = high - low;
     if (width > kWidestRange || width < 1 / kWidestRange) return;
-    frame.centre = low;
+    frame.centre = frame.low = low;
+    frame.high = high;
     frame.slope = 1 / width;
   });
 }
@@ -76,6 +80,18 @@ void LinearBatch::set_centres(const uint64_t* table) {
     if (frame.slope == 0 || weight == 0) return;
     frame.centre += fixed_value(moment) / fixed_value(weight) / frame.slope;
   });
+}
+
+// A slope says little about values far from those it was fitted on, which heavy tails are sure to
+// bring. The cuts are the column's quantiles.
+LinearTerm LinearBatch::term_of(const LinearTerm& frame, double slope) const {
+  const std::span<const double> cuts = rules_.cuts.of(frame.feature);
+  const double quartiles = cuts.empty() ? 0 : cuts[cuts.size() * 3 / 4] - cuts[cuts.size() / 4];
+  const double reach = maths::is_finite(quartiles) ? kReach * quartiles : 0;
+  const double most = slope != 0 ? rules_.largest_term / maths::abs(slope) : 0;
+  return {frame.feature, frame.centre, slope,
+          maths::clamp(frame.low - reach, frame.centre - most, frame.centre),
+          maths::clamp(frame.high + reach, frame.centre, frame.centre + most)};
 }
 
 // The penalty is on the slopes of features standardised within the leaf, so their units do not
@@ -102,8 +118,7 @@ void LinearBatch::solve(const uint64_t* table, const GradientScale& scale, doubl
     if (coefficients > 1 && hessian > 0 && rows >= kRowsPerCoefficient * coefficients &&
         solve_ridge(triangle, lambda / hessian + kLeastPenalty, slopes)) {
       for (size_t i = 0; i < slopes.size(); ++i) {
-        const LinearTerm term{frames[i].feature, frames[i].centre,
-                              slopes[i] * frames[i].slope * rate};
+        const LinearTerm term = term_of(frames[i], slopes[i] * frames[i].slope * rate);
         if (term.slope != 0 && maths::is_finite(term.slope)) tree_.terms.push_back(term);
       }
     }

@@ -4,6 +4,7 @@
 #pragma once
 #include <vector>
 
+#include "binning/dataset.hpp"
 #include "model/linear_leaf.hpp"
 #include "objectives/executor.hpp"
 #include "objectives/gradient.hpp"
@@ -28,10 +29,18 @@ struct LinearScratch {
   LinearTerm* frames = nullptr;
 };
 
-// The host's side. A node's frames are terms that map each of its features into [-1, 1].
+// The columns that terms may use, and how far a term may carry a row.
+struct LinearRules {
+  const std::vector<bool>& numeric;  // per feature
+  const Cuts& cuts;
+  double largest_term;  // after the learning rate
+};
+
+// The host's side. A node's frames are terms that map each of its features into [-1, 1], and
+// hold its range in the node.
 class LinearBatch {
  public:
-  LinearBatch(const LinearScratch& scratch, const std::vector<bool>& numeric, Tree& tree);
+  LinearBatch(const LinearScratch& scratch, const LinearRules& rules, Tree& tree);
 
   // Moves to the next nodes and picks their features. False when none are left.
   bool next();
@@ -47,9 +56,10 @@ class LinearBatch {
   template <class Visit>
   void for_each_frame(const uint64_t* table, const Visit& visit);
   void pick_features(uint32_t node, LinearTerm* frames) const;
+  [[nodiscard]] LinearTerm term_of(const LinearTerm& frame, double slope) const;
 
   const LinearScratch& scratch_;
-  const std::vector<bool>& numeric_;
+  LinearRules rules_;
   Tree& tree_;
   std::vector<uint32_t> parents_;
   uint32_t first_ = 0;

@@ -75,7 +75,7 @@ std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_
   }
   if (params_.linear_tree) {
     loss_->fit_linear(states_[0].targets, arrays_->gradients + output * rows.rows, rows, numeric_,
-                      rate, tree);
+                      *sets_[0]->cuts, rate, tree);
   }
   return std::make_shared<const Tree>(std::move(tree));
 }

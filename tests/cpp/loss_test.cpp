@@ -87,10 +87,12 @@ double loss_at(Problem problem, size_t at, double step) {
 }
 
 // The hessian that an objective uses where the second derivative is `exact`, at a rate of 0.3.
-double used_hessian(const std::string& name, double exact, double gradient, double residual) {
+double used_hessian(const std::string& name, double exact, double gradient, double margin,
+                    double label) {
+  const double residual = margin - label;
   const double size = std::abs(gradient);
   if (name == "reg:absoluteerror" || name == "reg:quantileerror") return 1;
-  if (name == "binary:hinge") return gradient != 0;
+  if (name == "binary:hinge") return gradient != 0 || std::abs(margin) < 1.3;
   if (name == "multi:softprob") return std::max(2 * exact, 0.3 * size);
   if (name == "count:poisson") return exact * std::exp(0.7);
   if (name == "reg:gamma") return exact + gradient / 2;
@@ -147,8 +149,9 @@ TEST(Gradients, MatchFiniteDifferences) {
       const double down = loss_at(problem, at, -kStep);
       const double second = (up + down - 2 * total_loss(problem)) / (kStep * kStep) / weight;
       EXPECT_NEAR(gradients[at].g, (up - down) / (2 * kStep) / weight, 1e-5) << name;
-      const double residual = problem.margins[at] - problem.labels[at % problem.labels.size()];
-      EXPECT_NEAR(gradients[at].h, used_hessian(name, second, gradients[at].g, residual), 2e-4)
+      const double label = problem.labels[at % problem.labels.size()];
+      EXPECT_NEAR(gradients[at].h,
+                  used_hessian(name, second, gradients[at].g, problem.margins[at], label), 2e-4)
           << name;
     }
   }
@@ -413,8 +416,9 @@ struct LinearCase {
     tree.nodes[3].value = 0.25;
     Bench bench(problem, where, 5, terms);
     const LeafRows rows{kRows, bench.put(leaves), bench.margins, bench.put(values)};
-    bench.engine->fit_linear(bench.targets, bench.put(bench.gradients()), rows, {true, true}, 0.5,
-                             tree);
+    const Cuts cuts{{1000.25 * unit, 1000.75 * unit, 0.25, 0.75}, {0, 2, 4}};
+    bench.engine->fit_linear(bench.targets, bench.put(bench.gradients()), rows, {true, true}, cuts,
+                             0.5, tree);
     bench.engine->fill(bench.margins, kRows, 1);
     bench.engine->add_tree(tree, 2, rows);
     margins = bench.get(bench.margins, kRows);
@@ -429,6 +433,8 @@ TEST(LinearLeaves, RecoverSlopesWhateverTheUnits) {
   EXPECT_NEAR(terms[1].slope, 1, 1e-6);
   EXPECT_NEAR(terms[2].slope, -1.5, 1e-6);
   EXPECT_NEAR(terms[1].centre, 1000.5, 0.02);
+  EXPECT_NEAR(terms[1].low, 1000 - 2, 0.01);
+  EXPECT_NEAR(terms[1].high, 1001 + 2, 0.01);
   const double present = terms[1].slope * (1000 + uniform(mix64(6)) - terms[1].centre);
   EXPECT_EQ(exact.margins[5], 1 + 2 * (0.25 + present));
 

@@ -14,14 +14,18 @@ struct Hinge {
                                                     .labels = kZeroOrOne,
                                                     .metric = "error"}};
 
-  [[nodiscard]] LB_SHARED static Derivatives derivatives(double label, double margin) {
+  // A step is at most the learning rate. A row that one could bring back within the margin keeps
+  // its hessian, or else a leaf would be thrown to and fro by its two classes in turn.
+  double reach;
+
+  [[nodiscard]] LB_SHARED Derivatives derivatives(double label, double margin) const {
     const double side = 2 * label - 1;
-    return margin * side < 1 ? Derivatives{-side, 1} : Derivatives{0, 0};
+    return {margin * side < 1 ? -side : 0, margin * side < 1 + reach ? 1.0 : 0.0};
   }
 
   template <class Executor>
   static void gradients(const Round<Executor>& round) {
-    round.pointwise([](uint32_t /*output*/) { return Hinge{}; });
+    round.pointwise([&](uint32_t /*output*/) { return Hinge{round.params.learning_rate}; });
   }
 
   static double intercept(InterceptEstimator& rows) {
