@@ -9,5 +9,6 @@ constexpr uint64_t kMaxPartitions = 1ULL << 20;  // of one set, over all workers
 constexpr uint64_t kMaxColumns = 1ULL << 24;
 constexpr uint64_t kMaxOutputs = 1ULL << 14;     // classes, targets or quantiles
 constexpr uint64_t kMaxBins = (1ULL << 16) - 1;  // per feature, apart from the missing values' bin
+constexpr uint64_t kMaxLevels = 1ULL << 24;      // of a column that is split by target statistics
 
 }  // namespace leanboost

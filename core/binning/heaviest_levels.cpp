@@ -1,8 +1,10 @@
 #include "binning/heaviest_levels.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "cluster/cluster.hpp"
 #include "table/levels.hpp"
 
@@ -13,6 +15,9 @@ namespace {
 constexpr uint64_t kMostBytes = uint64_t{256} << 20;
 constexpr uint64_t kLeastBytes = uint64_t{256} << 10;
 
+constexpr uint64_t kUsualMostLevels = uint64_t{1} << 22;
+constexpr uint64_t kMostRareLevels = 64;
+
 bool outweighs(uint64_t weight, std::string_view label, uint64_t other_weight,
                std::string_view other) {
   return weight != other_weight ? weight > other_weight : label < other;
@@ -22,10 +27,24 @@ double size_of(HashRange range) { return static_cast<double>(range.last - range.
 
 }  // namespace
 
+// By default a level needs two rows. Whole weights stand for repeated rows, and any others for one.
+LevelRule level_rule(const Job& job, const Params& params, bool goes_on, RowWeights& weights) {
+  // A model's statistics keep their levels, so new ones can only serve in sets.
+  const uint64_t limit = params.target_statistics == 0 || goes_on ? kMaxBins : kMaxLevels;
+  if (params.max_categories != 0) return {std::min<uint64_t>(params.max_categories, limit)};
+  if (weights.weights != nullptr) {
+    const bool whole = std::all_of(weights.weights, weights.weights + weights.rows, [](float each) {
+      return each == std::floor(each) && each <= 0x1p20F;
+    });
+    weights.scale = any_worker(job, !whole) ? 0 : 1;
+  }
+  return {std::min(kUsualMostLevels, limit), 2};
+}
+
 HeaviestLevels::HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> levels,
-                               uint64_t most)
+                               LevelRule rule)
     : job_(job),
-      most_(most),
+      rule_(rule),
       elastic_(std::in_place, *job.budget, Bytes{}),
       candidates_(job.budget, Space::host, 0),
       columns_(levels.size()) {
@@ -33,7 +52,7 @@ HeaviestLevels::HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> 
   for (size_t index = 0; index < levels.size(); ++index) {
     Tallied& column = columns_[index];
     column.levels = levels[index];
-    column.done = column.levels->size() >= most;
+    column.done = column.levels->size() >= rule.most;
     if (!column.done) column.counter.emplace(job.budget, share);
   }
 }
@@ -96,7 +115,7 @@ bool HeaviestLevels::end_pass() {
 void HeaviestLevels::keep_heaviest(Tallied& column) {
   const LabelCounter& counter = *column.counter;
   const LevelIndex known(*column.levels);
-  const size_t wanted = most_ - column.levels->size();
+  const size_t wanted = rule_.most - column.levels->size();
   std::vector<Candidate>& heap = column.heaviest;
   const auto heavier = [](const Candidate& a, const Candidate& b) {
     return outweighs(a.weight, a.label, b.weight, b.label);
@@ -105,6 +124,9 @@ void HeaviestLevels::keep_heaviest(Tallied& column) {
     if (index % 65536 == 0) job_.interrupt.poll();
     const std::string_view label = counter.label(index);
     const uint64_t weight = counter.weight(index);
+    const bool rare = weight < rule_.least_weight;
+    if (rare && (column.rare > kMostRareLevels || known.find(label))) continue;
+    column.rare += rare ? 1 : 0;
     const bool full = heap.size() == wanted;
     if (full && !outweighs(weight, label, heap.front().weight, heap.front().label)) continue;
     if (known.find(label)) continue;
@@ -117,7 +139,11 @@ void HeaviestLevels::keep_heaviest(Tallied& column) {
     candidates_.resize(candidates_.bytes() + level_bytes(label) - freed);
     column.heaviest_bytes += level_bytes(label) - freed;
     heap.push_back({std::string(label), weight});
-    std::push_heap(heap.begin(), heap.end(), heavier);
+    if (full) {
+      std::push_heap(heap.begin(), heap.end(), heavier);
+    } else if (heap.size() == wanted) {
+      std::make_heap(heap.begin(), heap.end(), heavier);
+    }
   }
 }
 
@@ -129,6 +155,11 @@ void HeaviestLevels::finish(Reservation& counted, uint64_t reading) {
   elastic_.emplace(*job_.budget, Bytes{std::max(least, candidates_.bytes() + 2 * reading)});
   for (Tallied& column : columns_) {
     job_.interrupt.poll();
+    std::erase_if(column.heaviest, [&](const Candidate& kept) {
+      const bool pooled = column.rare > kMostRareLevels && kept.weight < rule_.least_weight;
+      column.heaviest_bytes -= pooled ? level_bytes(kept.label) : 0;
+      return pooled;
+    });
     counted.resize(counted.bytes() + column.heaviest_bytes);
     std::ranges::sort(column.heaviest, {}, &Candidate::label);
     column.levels->reserve(column.levels->size() + column.heaviest.size());

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "binning/summary.hpp"
 #include "memory/job.hpp"
+#include "params/params.hpp"
 #include "table/level_counter.hpp"
 
 namespace leanboost {
@@ -19,10 +21,23 @@ inline uint64_t level_bytes(std::string_view label) {
   return sizeof(std::string) + 40 + label.size();
 }
 
+// Which of a column's labels become levels.
+struct LevelRule {
+  uint64_t most = 0;
+  // Lighter labels are too rare to learn from. They are pooled, unless the column has only a few.
+  uint64_t least_weight = 0;
+};
+
+// The rule that the parameters ask for, which may change how `weights` counts rows. With
+// `goes_on`, the levels add to a model's. On a cluster it is collective.
+LevelRule level_rule(const Job& job, const Params& params, bool goes_on, RowWeights& weights);
+
 class HeaviestLevels {
  public:
-  // `levels` are each column's, which finish() brings up to at most `most`.
-  HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> levels, uint64_t most);
+  // `levels` are each column's, which finish() brings up to at most `rule.most`.
+  HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> levels, LevelRule rule);
+  HeaviestLevels(Job& job, std::vector<std::vector<std::string>*> levels, uint64_t most)
+      : HeaviestLevels(job, std::move(levels), LevelRule{most}) {}
 
   // Null if this pass leaves the column out.
   [[nodiscard]] LabelCounter* counter(size_t column) {
@@ -47,8 +62,9 @@ class HeaviestLevels {
     HashRange left;  // still to count
     bool done = false;
     double bytes_per_hash = 0;        // that a counter needs, as the latest pass found
-    std::vector<Candidate> heaviest;  // a heap, the lightest on top
+    std::vector<Candidate> heaviest;  // once full, a heap with the lightest on top
     uint64_t heaviest_bytes = 0;
+    uint64_t rare = 0;         // new labels below the least weight
     uint64_t least_bytes = 0;  // what its counter takes when there is no room to spare
   };
 
@@ -57,7 +73,7 @@ class HeaviestLevels {
   void keep_heaviest(Tallied& column);
 
   Job& job_;
-  uint64_t most_;
+  LevelRule rule_;
   std::optional<Elastic> elastic_;
   Reservation candidates_;
   std::vector<Tallied> columns_;

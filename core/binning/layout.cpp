@@ -5,10 +5,16 @@
 #include <bit>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
 namespace leanboost {
 namespace {
 
 constexpr uint32_t kMostPackedBits = 4;
+
+// No cell holds the codes of such a feature, so it is listed, however many rows it fills.
+bool is_wide(uint32_t codes) { return codes > kMaxBins + 1; }
 
 uint32_t dense_bits(uint32_t codes) {
   const auto bits = static_cast<uint32_t>(std::bit_width(codes - 1));
@@ -25,17 +31,26 @@ struct DenseColumn {
 void list_sparse_features(BinLayout& layout, std::span<const uint64_t> listed) {
   // Rows' offsets take 64 bits each, and a second kind of storage takes time.
   uint64_t saved_bits = 0;
+  uint64_t wide_codes = 0;
   for (size_t index = 0; index < listed.size(); ++index) {
     const uint32_t codes = layout.features[index].codes;
-    if (!worth_listing(codes, listed[index], layout.rows)) continue;
+    if (is_wide(codes)) wide_codes += codes;
+    if (is_wide(codes) || !worth_listing(codes, listed[index], layout.rows)) continue;
     saved_bits += layout.rows * dense_bits(codes) - 64 * listed[index];
+  }
+  if (wide_codes > UINT32_MAX) {
+    throw InvalidArgument(concat("the categorical columns have ", wide_codes,
+                                 " levels in all, and the limit is ", UINT32_MAX,
+                                 "; lower max_categories"));
   }
   const bool any = saved_bits > 128 * layout.rows;
   uint64_t sparse_features = 0;
   for (size_t index = 0; index < listed.size(); ++index) {
     FeatureBins& feature = layout.features[index];
-    if (!any || !worth_listing(feature.codes, listed[index], layout.rows) ||
-        feature.codes > UINT32_MAX - layout.sparse_codes) {
+    if (is_wide(feature.codes)) {
+      wide_codes -= feature.codes;
+    } else if (!any || !worth_listing(feature.codes, listed[index], layout.rows) ||
+               feature.codes + wide_codes > UINT32_MAX - layout.sparse_codes) {
       feature.common_code = 0;
       continue;
     }

@@ -74,6 +74,7 @@ Settings trial_settings(const AutoSettings& automatic) {
 // The caller's own hold-out, if there is one, since its labels must reach no tree.
 std::vector<TrainingInputs> trial_inputs(const AutoSettings& automatic, TrainingInputs inputs) {
   inputs.evals.clear();
+  inputs.is_trial = true;
   if (inputs.holdout_fraction != 0 || !inputs.holdout_rows.empty()) return {inputs};
   inputs.holdout_fraction = automatic.holdout_share;
   std::vector<TrainingInputs> folds(automatic.folds, inputs);

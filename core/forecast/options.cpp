@@ -34,7 +34,8 @@ void check_params(const Params& params) {
     if (given) throw InvalidArgument(concat(name, " cannot be used for forecasting: ", why));
   };
   refuse_if(params.linear_tree, "linear_tree", "it needs a copy of every window");
-  refuse_if(params.target_statistics != 0, "target_statistics", "it needs a copy of every window");
+  refuse_if(params.is_given("target_statistics") && params.target_statistics != 0,
+            "target_statistics", "it needs a copy of every window");
   refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
   refuse_if(params.missing == params.missing, "missing", "mark missing values as NaN or NA");
   refuse_if(params.early_stopping_rounds != 0, "early_stopping_rounds",
@@ -74,6 +75,7 @@ Setup::Setup(const Options& given) : Options(given) {
 
   const Params params = parse_params(settings);
   check_params(params);
+  settings = merge_settings(settings, {{"target_statistics", "0"}});
   // A lag's byte keeps one code for missing values.
   if (params.max_bin == 256) settings = merge_settings(settings, {{"max_bin", "255"}});
   if (params.objective.empty()) {

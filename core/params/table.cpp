@@ -131,9 +131,10 @@ constexpr Entry kEntries[] = {
    "Stops after this many rounds without a better score, and keeps the best round. 0 is off."},
   {"maximize", "", run, {"flag", read_maximize}, "",
    "Whether early stopping takes a higher score as better. Unset, it follows the metric."},
-  {"has_time", "", run, flag<&P::has_time>(), "false",
+  {"has_time", "", model, flag<&P::has_time>(), "false",
    "The rows are in order of time, so a share that is held out, by eval_set or for automatic "
-   "settings, is the last rows and not a random sample."},
+   "settings, is the last rows and not a random sample, and target statistics see only earlier "
+   "rows."},
   {"seed", "random_state", model, special("integer", read_seed, "a 64-bit integer"), "0",
    "Decides all sampling."},
   {"booster", "", model, choice<&P::booster>("gbtree dart"), "gbtree",
@@ -190,7 +191,7 @@ constexpr Entry kEntries[] = {
    "A categorical column with fewer levels than this is split one level against the rest."},
   {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",
    "The most levels that a categorical split sets apart from the rest."},
-  {"target_statistics", "", model, integer<&P::target_statistics>(0), "0",
+  {"target_statistics", "", model, integer<&P::target_statistics>(0), "5000",
    "A categorical column with at least this many levels is split by each level's count and "
    "out-of-fold mean of the target, in place of by sets of levels. 0 is never."},
   {"target_smoothing", "", model, number<&P::target_smoothing>({0, 1e12}), "10",

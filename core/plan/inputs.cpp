@@ -10,15 +10,16 @@ namespace {
 // On the host, if the least that a fit needs beside the Dataset still keeps to the limit.
 Placement place_dataset(const Job& job, const Survey& surveyed, const Table& table) {
   const Params usual = parse_params({{"objective", "custom"}});
-  Task task;
+  Task task{.declared = &find_objective(usual.objective)};
   task.kind = ObjectiveKind::custom;
   const size_t classes = surveyed.targets.classes.labels.size();
   task.outputs = classes > 2 ? classes : std::max(1U, surveyed.targets.shape.label_columns);
   const SetShape set{&surveyed.layout, surveyed.targets.shape, &table, std::nullopt,
                      surveyed.description.bytes()};
-  const RunShape shape(usual, task, Space::host, job.threads, {set}, true);
+  const RunShape shape(usual, task, Space::host, job.threads, {set}, true,
+                       choose_statistics(usual, task, surveyed, nullptr));
   if (const auto footprint = arrange(shape, job.budget->limit())) {
-    return footprint->arrangement.placement;
+    return binned_at(shape, footprint->arrangement);
   }
   return Placement::spilled;
 }

@@ -30,6 +30,9 @@ struct TrainingInputs {
   double holdout_fraction = 0;
   std::vector<uint32_t> holdout_rows;
   uint32_t holdout_part = 0;  // shares with other numbers here have no row in common
+  // The hold-out only serves to choose settings. Some of its rows then read their levels as
+  // unknown, as some training rows do, so that the choice suits new levels too.
+  bool is_trial = false;
   std::string holdout_name = "validation";
   // With a hold-out, the rows to train on. Empty: all the others.
   std::vector<uint32_t> training_rows;

@@ -100,7 +100,8 @@ RowRoles::RowRoles(const Job& job, const RunShape& shape, const Targets& targets
     : buffer(job, Space::host, shape.role_bytes()),
       view(buffer.data(), shape),
       training(targets.view()),
-      total_weight(static_cast<double>(targets.shape.all_rows())) {
+      total_weight(static_cast<double>(targets.shape.all_rows())),
+      is_trial(inputs.is_trial) {
   const uint64_t rows = training.rows;
   if (shape.holds_out) {
     for (uint64_t row = 0; row < rows; ++row) view.training_weights[row] = training.weight(row);

@@ -23,6 +23,7 @@ struct RowRoles {
   RoleView view;
   TargetView training;  // on the host, with the weights that training uses
   double total_weight = 0;
+  bool is_trial = false;  // as in TrainingInputs
 };
 
 // Deals items into hands of set sizes, each arrangement as likely as any other, in one pass.

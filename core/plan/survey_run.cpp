@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "binning/scanner.hpp"
 #include "cluster/cluster.hpp"
 #include "grow/constraints.hpp"
@@ -32,6 +33,13 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
   if (options.schema && options.schema != data.schema && *options.schema != *data.schema)
     return false;
   if (options.cuts) return options.cuts == data.cuts || *options.cuts == *data.cuts;
+  const auto too_many_for_sets = [](const Feature& feature) {
+    return feature.kind == FeatureKind::categorical && feature.levels.size() > kMaxBins;
+  };
+  if (params.target_statistics == 0 &&
+      std::ranges::any_of(data.schema->features, too_many_for_sets)) {
+    return false;
+  }
   return data.max_bin == params.max_bin && data.max_categories == params.max_categories &&
          same_number(data.schema->missing, params.missing);
 }

@@ -57,10 +57,13 @@ class Copier {
         continue;
       }
       const FoldTable<uint8_t> table = codes_.tables[index];
+      const std::span<const float> level_rows = codes_.statistics[index].table(0);
+      const bool hides = codes_.hides[index];
       for (size_t i = 0; i < count; ++i) {
         const uint32_t place = place_of_code(read[i], own, shape.columns[index].levels);
-        const uint32_t fold = codes_.folds != nullptr ? codes_.folds[rows.begin + i] : kNoFold;
-        read[i] = static_cast<uint32_t>(table.of(place, fold) - table.items);
+        const RowFold row = codes_.folds ? codes_.folds[rows.begin + i] : RowFold{};
+        const bool hidden = hides && row.hides(level_rows[place]);
+        read[i] = static_cast<uint32_t>(table.of(hidden ? 0 : place, row.fold) - table.items);
       }
       for (uint32_t statistic = 0; statistic < table.statistics; ++statistic) {
         write(to_.features[shape.feature_of(index, statistic, width)], chunk, rows,

@@ -1,6 +1,6 @@
 // Copies a set's bins, with the codes of statistics in place of those of levels.
 #pragma once
-#include "target_statistics/sums.hpp"
+#include "target_statistics/fold_table.hpp"
 
 namespace leanboost {
 
@@ -15,7 +15,9 @@ struct CopyScratch {
 struct StatisticCodes {
   const StatisticShape& shape;
   std::span<const FoldTable<uint8_t>> tables;  // by column
-  const uint8_t* folds;                        // by row; null: all are kNoFold
+  const RowFold* folds;                        // by row; null: all are kNoFold
+  const Statistics& statistics;
+  const std::vector<bool>& hides;  // by column: whether some rows train as unknown
 };
 
 // Fills `derived.bins`, which are laid out as derive_layout() says. The source is on the host.

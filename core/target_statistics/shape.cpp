@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "binning/layout.hpp"
 #include "table/cells.hpp"
 
@@ -40,6 +41,8 @@ void keep_columns(const Model& start, const Params& params, StatisticShape& shap
     if (now == then) return;
     throw InvalidArgument(concat(name, " must stay ", then, ", as in the model to go on from"));
   };
+  const auto wanted = [&](const Feature& feature) { return wants_statistics(params, feature); };
+  if (!start.statistics && std::ranges::none_of(start.schema->features, wanted)) return;
   require_same("target_statistics", params.target_statistics, before.target_statistics);
   if (!start.statistics) return;
   require_same("target_smoothing", params.target_smoothing, before.target_smoothing);
@@ -99,7 +102,7 @@ uint64_t StatisticShape::table_bytes() const {
 
 bool wants_statistics(const Params& params, const Feature& feature) {
   return feature.kind == FeatureKind::categorical && params.target_statistics != 0 &&
-         feature.levels.size() >= params.target_statistics;
+         feature.levels.size() >= std::min<uint64_t>(params.target_statistics, kMaxBins + 1);
 }
 
 StatisticShape choose_statistics(const Params& params, const Task& task, const Survey& training,

@@ -3,16 +3,20 @@
 #include <algorithm>
 
 #include "target_statistics/bins.hpp"
+#include "target_statistics/sums.hpp"
 
 namespace leanboost {
 namespace {
 
 constexpr uint64_t kMostChunkBytes = uint64_t{4} << 20;
 constexpr uint64_t kLeastChunkBytes = uint64_t{16} << 10;
-constexpr uint64_t kMostSumBytes = uint64_t{32} << 20;  // unless one column needs more
+constexpr uint64_t kMostSumBytes = uint64_t{256} << 20;
+// A column with more places than fit takes several passes over the rows, but no more than this.
+constexpr uint64_t kMostPasses = 32;
+constexpr uint64_t kLeastPlaces = 4096;
 
 struct Scratch {
-  uint8_t* folds = nullptr;
+  RowFold* folds = nullptr;
   std::vector<FoldTable<float>> values;  // by column
   std::vector<FoldTable<uint8_t>> codes;
   SumScratch sums;
@@ -21,30 +25,35 @@ struct Scratch {
 
 class ScratchPlan {
  public:
-  // Halves the chunks and the columns summed at once until they fit.
+  // Halves the chunks and the columns summed at once, and then the places, until they fit.
   ScratchPlan(const RunShape& shape, const Arrangement& arrangement, uint64_t room)
       : shape_(shape), source_(arrangement.source) {
+    const StatisticShape& statistics = shape.statistics;
+    const uint64_t most = statistics.most_places();
+    const uint64_t least = std::min(most, std::max(kLeastPlaces, divide_up(most, kMostPasses)));
+    places_ = std::clamp(kMostSumBytes / sum_bytes(statistics, 1), least, most);
     columns_ = static_cast<uint32_t>(
-        std::clamp<uint64_t>(kMostSumBytes / sum_bytes(shape.statistics), 1,
-                             std::min<uint64_t>(shape.threads, shape.statistics.columns.size())));
+        std::clamp<uint64_t>(kMostSumBytes / sum_bytes(statistics, places_), 1,
+                             std::min<uint64_t>(shape.threads, statistics.columns.size())));
     while (bytes() > room && (columns_ > 1 || chunk_bytes_ > kLeastChunkBytes)) {
       columns_ = divide_up(columns_, 2U);
       chunk_bytes_ = std::max(kLeastChunkBytes, chunk_bytes_ / 2);
     }
+    while (bytes() > room && places_ > least) places_ = std::max(least, places_ / 2);
   }
 
   Scratch lay_out(Arena& arena) const {
     constexpr std::string_view kName = "target statistics";
     const StatisticShape& statistics = shape_.statistics;
-    Scratch scratch{arena.take<uint8_t>(kName, shape_.training.rows)};
+    Scratch scratch{arena.take<RowFold>(kName, shape_.training.rows)};
     const uint32_t each = statistics.means + 1;
     for (const StatisticColumn& column : statistics.columns) {
       const uint64_t size = FoldTable<float>::size(column, each);
       scratch.values.push_back({arena.take<float>(kName, size), each});
       scratch.codes.push_back({arena.take<uint8_t>(kName, size), each});
     }
-    scratch.sums = {arena.take<std::byte>(kName, columns_ * sum_bytes(statistics)), columns_,
-                    chunk_bytes_};
+    scratch.sums = {arena.take<std::byte>(kName, columns_ * sum_bytes(statistics, places_)),
+                    columns_, places_, chunk_bytes_};
 
     uint64_t rows = 1;
     uint64_t row_bytes = 1;
@@ -90,42 +99,37 @@ class ScratchPlan {
   const RunShape& shape_;
   Placement source_;
   uint32_t columns_ = 1;
+  uint64_t places_ = 1;
   uint64_t chunk_bytes_ = kMostChunkBytes;
 };
 
-// Calls visit(column, statistic, place, value) for what rows outside the folds see.
-template <class Visit>
-void for_each_value(const StatisticShape& shape, const Scratch& scratch, const Visit& visit) {
+// What rows outside the folds see.
+Statistics tables_of(const StatisticShape& shape, const Scratch& scratch) {
+  Statistics tables;
   for (size_t index = 0; index < shape.columns.size(); ++index) {
+    const StatisticColumn& column = shape.columns[index];
+    tables.push_back({column.feature, column.levels});
+    std::vector<float>& values = tables.back().values;
+    values.reserve(column.places() * (shape.means + 1));
     for (uint32_t statistic = 0; statistic <= shape.means; ++statistic) {
-      for (uint64_t place = 0; place < shape.columns[index].places(); ++place) {
-        visit(index, statistic, place, scratch.values[index].of(place, kNoFold)[statistic]);
+      for (uint64_t place = 0; place < column.places(); ++place) {
+        values.push_back(scratch.values[index].of(place, kNoFold)[statistic]);
       }
     }
   }
-}
-
-Statistics tables_of(const StatisticShape& shape, const Scratch& scratch) {
-  Statistics tables;
-  for (const StatisticColumn& column : shape.columns) {
-    tables.push_back({column.feature, column.levels});
-    tables.back().values.reserve(column.places() * (shape.means + 1));
-  }
-  for_each_value(shape, scratch, [&](size_t index, uint32_t, uint64_t, float value) {
-    tables[index].values.push_back(value);
-  });
   return tables;
 }
 
-// Puts the tables in place of those just worked out, and returns whether they were the same.
-bool impose(const Statistics& tables, const StatisticShape& shape, const Scratch& scratch) {
-  bool same = true;
-  for_each_value(shape, scratch,
-                 [&](size_t index, uint32_t statistic, uint64_t place, float& value) {
-                   same = same && value == tables[index].table(statistic)[place];
-                   value = tables[index].table(statistic)[place];
-                 });
-  return same;
+// Scores of a ranking or a custom objective say nothing of the labels to expect.
+Offsets offsets_of(Job& job, const RunShape& shape, const Targets& targets, const RowRoles& roles) {
+  const Task& task = shape.task;
+  if (targets.shape.margin_columns == 0 || task.kind == ObjectiveKind::ranking ||
+      task.kind == ObjectiveKind::custom) {
+    return {};
+  }
+  const auto* values = targets.base_margin.data<double>();
+  return {values, fit_intercept(job, task, *shape.params, roles.training, values),
+          task.kind == ObjectiveKind::binary ? Link::sigmoid : task.link};
 }
 
 void bin_values(Job& job, const StatisticShape& shape, const Survey& derived,
@@ -171,19 +175,29 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
   for (const SetShape& set : shape.sets) {
     stores.emplace_back(job, *set.derived, arrangement.placement);
   }
+  const Targets& targets = sources[0]->targets;
+  Offsets offsets = offsets_of(job, shape, targets, roles);
   const ScratchPlan plan(shape, arrangement, job.budget->left(Space::host));
   const Reservation counted(job.budget, Space::host, plan.other_bytes());
   Arena arena(job, plan.measure());
   const Scratch scratch = plan.lay_out(arena);
 
-  deal_folds(job, roles.training, roles.view.keys, shape.params->seed, scratch.folds);
-  fit_statistics(job, statistics,
-                 {*sources[0], roles.training, scratch.folds, shape.params->target_smoothing},
-                 scratch.sums, scratch.values);
+  const Params& params = *shape.params;
+  deal_folds(
+      job, {targets, roles.training, roles.view.keys, params.seed, params.has_time, roles.is_trial},
+      scratch.folds);
+  const SumInputs inputs{*sources[0],
+                         roles.training,
+                         scratch.folds,
+                         params.target_smoothing,
+                         params.has_time,
+                         std::move(offsets),
+                         start != nullptr ? start->statistics.get() : nullptr};
+  const std::vector<bool> hides =
+      fit_statistics(job, statistics, inputs, scratch.sums, scratch.values);
   derived.tables = start != nullptr
                        ? start->statistics
                        : std::make_shared<const Statistics>(tables_of(statistics, scratch));
-  const bool own_rows = impose(*derived.tables, statistics, scratch);
 
   for (size_t index = 0; index < sources.size(); ++index) {
     const auto set = std::make_shared<Dataset>();
@@ -198,8 +212,9 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
       set->layout = *shape.sets[index].derived;
     }
     set->bins = std::move(stores[index]);
-    const uint8_t* folds = index == 0 && own_rows ? scratch.folds : nullptr;
-    copy_with_statistics(job, *sources[index], {statistics, scratch.codes, folds}, scratch.copy,
+    const RowFold* folds = index == 0 ? scratch.folds : nullptr;
+    copy_with_statistics(job, *sources[index],
+                         {statistics, scratch.codes, folds, *derived.tables, hides}, scratch.copy,
                          *set);
     derived.sets.push_back(set);
   }

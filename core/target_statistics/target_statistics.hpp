@@ -18,9 +18,7 @@ uint64_t derived_description_bytes(const RunShape& shape);
 // than `room` only when nothing less will do.
 uint64_t derive_scratch(const RunShape& shape, const Arrangement& arrangement, uint64_t room);
 
-// A model to go on from keeps its tables. If these rows give the very same ones, they are the rows
-// that it was trained on, and they train out of fold again; any others read the tables as
-// prediction does.
+// A model to go on from keeps its tables: see overlap.hpp.
 DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arrangement,
                         std::span<const DatasetPtr> sources, const RowRoles& roles,
                         const Model* start);

@@ -39,23 +39,25 @@ std::vector<double> tree_numbers(const Model& model) {
 }
 
 // The mean of column 1 that each row trains on.
-std::vector<float> training_means(const Sample& sample) {
-  const DatasetPtr data = make_dataset(raw_data(sample), {}, nullptr, false);
+std::vector<float> training_means(const Sample& sample, bool has_time = false,
+                                  uint64_t places = 1000) {
+  const DatasetPtr data =
+      make_dataset(raw_data(sample), {{"max_categories", "999"}}, nullptr, false);
   const auto levels = static_cast<uint32_t>(data->schema->features[1].levels.size());
   const StatisticShape shape{{{1, levels}}, Signal::labels, 1};
-  std::vector<uint8_t> folds(sample.rows);
+  std::vector<RowFold> folds(sample.rows);
   Job job;
-  deal_folds(job, data->targets.view(), nullptr, 0, folds.data());
-  const Buffer sums(job, Space::host, sum_bytes(shape));
+  deal_folds(job, {data->targets, data->targets.view(), nullptr, 0, has_time}, folds.data());
+  const Buffer sums(job, Space::host, sum_bytes(shape, places));
   std::vector<float> values(FoldTable<float>::size(shape.columns[0], 2));
   const FoldTable<float> table{values.data(), 2};
-  fit_statistics(job, shape, {*data, data->targets.view(), folds.data(), 10},
-                 {sums.data(), 1, 1024}, {&table, 1});
+  fit_statistics(job, shape, {*data, data->targets.view(), folds.data(), 10, has_time},
+                 {sums.data(), 1, places, 1024}, {&table, 1});
   std::vector<float> means;
   const FeatureBins& bins = data->layout.features[1];
   for (size_t row = 0; row < sample.rows; ++row) {
     const uint32_t code = data->bins.view().code(bins, data->layout.groups.data(), row);
-    means.push_back(table.of(place_of_code(code, bins, levels), folds[row])[1]);
+    means.push_back(table.of(place_of_code(code, bins, levels), folds[row].fold)[1]);
   }
   return means;
 }
@@ -72,6 +74,23 @@ TEST(Statistics, ARowsOwnLabelNeverReachesItsFeature) {
   }
 }
 
+TEST(Statistics, UnderHasTimeNoLaterLabelReachesARow) {
+  Sample sample = with_levels(1, 300, 20);
+  const std::vector<float> before = training_means(sample, true);
+  for (size_t row = 0; row < 200; row += 7) {
+    const double label = std::exchange(sample.labels[0][row], 25.5);
+    const std::vector<float> after = training_means(sample, true);
+    for (size_t seen = 0; seen <= row; ++seen) ASSERT_EQ(after[seen], before[seen]) << row;
+    EXPECT_NE(after, before) << row;
+    sample.labels[0][row] = label;
+  }
+}
+
+TEST(Statistics, DoNotDependOnHowManyLevelsAPassTakes) {
+  const Sample sample = with_levels(1, 300, 80);
+  EXPECT_EQ(training_means(sample, false, 7), training_means(sample));
+}
+
 TEST(Statistics, ConstantAndUniqueLevelsAreZeroInEveryFold) {
   Sample sample = with_levels(2, 200, 1);
   EXPECT_EQ(training_means(sample), std::vector<float>(200));
@@ -82,11 +101,14 @@ TEST(Statistics, ConstantAndUniqueLevelsAreZeroInEveryFold) {
 TEST(Statistics, AQuerysRowsShareAFold) {
   const Sample sample = make_sample(1, 1000, 1, "rank:ndcg");
   const DatasetPtr data = make_dataset(raw_data(sample), {}, nullptr, false);
-  std::vector<uint8_t> folds(sample.rows);
+  std::vector<RowFold> folds(sample.rows);
   Job job;
-  deal_folds(job, data->targets.view(), nullptr, 0, folds.data());
-  for (size_t row = 0; row < sample.rows; ++row) EXPECT_EQ(folds[row], folds[row / 20 * 20]);
-  for (uint8_t fold = 0; fold < kFolds; ++fold) EXPECT_GT(std::ranges::count(folds, fold), 0);
+  deal_folds(job, {data->targets, data->targets.view()}, folds.data());
+  for (size_t row = 0; row < sample.rows; ++row)
+    EXPECT_EQ(+folds[row].fold, +folds[row / 20 * 20].fold);
+  for (uint8_t fold = 0; fold < kFolds; ++fold) {
+    EXPECT_TRUE(std::ranges::any_of(folds, [&](RowFold row) { return row.fold == fold; }));
+  }
 }
 
 TEST(Statistics, RowsOfWeightZeroChangeNothing) {
