@@ -5,7 +5,7 @@
 The first table is our test loss over XGBoost's, at the same settings. Both libraries' margins are
 scored by one judge, XGBoost's metric, so a mistake in ours cannot flatter the result. The second
 compares the first trees from the same starting margins, and the third the metrics of the same
-margins. The exit status is 1 if a loss is more than 2% above XGBoost's, or trees or metrics differ.
+margins. The exit status is 1 if a loss is more than 1% above XGBoost's, or trees or metrics differ.
 Words select cases by name.
 """
 
@@ -23,8 +23,17 @@ EXACT_ROWS = 4000  # few enough that gradients are never rounded to 16 bits
 GROUP = 20
 ROUNDS = 100
 SHARED = {"max_depth": 4, "learning_rate": 0.1, "nthread": 1}
-WORST_RATIO = 1.02
+WORST_RATIO = 1.01
 TREE_TOLERANCE = 1e-5
+# These take other steps than XGBoost's from the first round on, so only their losses are compared.
+OWN_STEPS = (
+    "reg:squaredlogerror",
+    "reg:absoluteerror",
+    "reg:pseudohubererror",
+    "reg:quantileerror",
+    "reg:gamma",
+    "survival:",
+)
 METRIC_TOLERANCE = 1e-4  # XGBoost works in floats, and adds 1e-6 inside gamma-deviance
 
 
@@ -231,7 +240,8 @@ def main():
         results.append(report(case, ours, theirs, ours <= WORST_RATIO * theirs))
     print(f"\n{'the first trees':<44} median relative gap")
     for case in chosen(OBJECTIVES):
-        if case.params.get("lambdarank_pair_method") != "mean":  # each draws its own pairs
+        draws_pairs = case.params.get("lambdarank_pair_method") == "mean"  # each draws its own
+        if not draws_pairs and not case.objective.startswith(OWN_STEPS):
             # The median, as XGBoost's float gains now and then settle a near tie the other way.
             gap = np.median([first_trees(case, seed) for seed in range(options.seeds)])
             results.append(gap <= TREE_TOLERANCE)

@@ -74,7 +74,7 @@ SCALES = [1e-6, 1e-2, 1, 1e4, 1e9]
 
 
 def trials():
-    """Give columns, a score that they mostly set, whether its tails are heavy, weights, settings."""
+    """Give columns, a score that follows them, whether its tails are heavy, weights, settings."""
     rng = np.random.default_rng(0)
     for heavy in (False, True):
         for weighted in (False, True):

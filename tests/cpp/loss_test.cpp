@@ -93,7 +93,7 @@ double used_hessian(const std::string& name, double exact, double gradient, doub
   const double size = std::abs(gradient);
   if (name == "reg:absoluteerror" || name == "reg:quantileerror") return 1;
   if (name == "binary:hinge") return gradient != 0 || std::abs(margin) < 1.3;
-  if (name == "multi:softprob") return std::max(2 * exact, 0.3 * size);
+  if (name == "multi:softprob") return std::max(2 * exact, 0.3 / 2 * size);
   if (name == "count:poisson") return exact * std::exp(0.7);
   if (name == "reg:gamma") return exact + gradient / 2;
   if (name == "reg:tweedie") return exact - 0.2 * gradient;

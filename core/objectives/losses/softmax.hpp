@@ -70,7 +70,7 @@ struct Softmax {
                                                     .xgboost_section = "softmax_multiclass_param"}};
 
   // All the classes move in one round, each as if the others stood still.
-  static constexpr double kLargestStep = 1;
+  static constexpr double kLargestStep = 2;
 
   template <class Executor>
   static void gradients(const Round<Executor>& round) {
