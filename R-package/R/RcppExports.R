@@ -21,8 +21,12 @@ cpp_forecast_fit <- function(call) {
     .Call(`_leanboost_cpp_forecast_fit`, call)
 }
 
-cpp_forecast_predict <- function(model, state, future, dated, settings) {
-    .Call(`_leanboost_cpp_forecast_predict`, model, state, future, dated, settings)
+cpp_forecast_predict <- function(model, state, call) {
+    .Call(`_leanboost_cpp_forecast_predict`, model, state, call)
+}
+
+cpp_read_text_times <- function(texts, column) {
+    .Call(`_leanboost_cpp_read_text_times`, texts, column)
 }
 
 cpp_forecast_cv <- function(call, origins, step) {

@@ -2,7 +2,13 @@
 #' @export
 plot.lb_forecaster <- function(x, df, forecast = predict(x), ids = utils::head(x$ids, 6L), ...) {
   options <- x$options
-  absent <- ids[!ids %in% forecast[[options$id]]]
+  drawn <- forecast
+  df <- history_frame(df, options, "df")
+  if (is.null(x$ids)) {
+    options$id <- ".series"
+    df$.series <- drawn$.series <- ids <- options$target
+  }
+  absent <- ids[!ids %in% drawn[[options$id]]]
   if (!length(ids) || length(absent)) {
     refuse("'ids' must name series that have a forecast", if (length(absent)) {
       paste0(", unlike ", quoted(absent[1L]))
@@ -15,8 +21,8 @@ plot.lb_forecaster <- function(x, df, forecast = predict(x), ids = utils::head(x
   on.exit(graphics::par(old))
   for (id in as.list(ids)) {
     own <- which(df[[options$id]] %in% id)
-    ahead <- forecast[forecast[[options$id]] %in% id, , drop = FALSE]
-    steps <- max(2 * options$input_size, 4 * options$h)
+    ahead <- drawn[drawn[[options$id]] %in% id, , drop = FALSE]
+    steps <- max(2 * lags_of(x), 4 * options$h)
     tested <- if (is.null(ahead[["cutoff"]])) 0L else length(unique(ahead[[options$time]]))
     own <- utils::tail(own[order(df[[options$time]][own])], steps + tested)
     plot_series(df[[options$time]][own], df[[options$target]][own], ahead, options$time)

@@ -67,16 +67,25 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_forecast_predict
-SEXP cpp_forecast_predict(SEXP model, SEXP state, SEXP future, bool dated, SEXP settings);
-RcppExport SEXP _leanboost_cpp_forecast_predict(SEXP modelSEXP, SEXP stateSEXP, SEXP futureSEXP, SEXP datedSEXP, SEXP settingsSEXP) {
+SEXP cpp_forecast_predict(SEXP model, SEXP state, SEXP call);
+RcppExport SEXP _leanboost_cpp_forecast_predict(SEXP modelSEXP, SEXP stateSEXP, SEXP callSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type future(futureSEXP);
-    Rcpp::traits::input_parameter< bool >::type dated(datedSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_forecast_predict(model, state, future, dated, settings));
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_forecast_predict(model, state, call));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_read_text_times
+SEXP cpp_read_text_times(SEXP texts, SEXP column);
+RcppExport SEXP _leanboost_cpp_read_text_times(SEXP textsSEXP, SEXP columnSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type texts(textsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type column(columnSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_read_text_times(texts, column));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -538,7 +547,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_dataset_info", (DL_FUNC) &_leanboost_cpp_dataset_info, 1},
     {"_leanboost_cpp_dataset_field", (DL_FUNC) &_leanboost_cpp_dataset_field, 2},
     {"_leanboost_cpp_forecast_fit", (DL_FUNC) &_leanboost_cpp_forecast_fit, 1},
-    {"_leanboost_cpp_forecast_predict", (DL_FUNC) &_leanboost_cpp_forecast_predict, 5},
+    {"_leanboost_cpp_forecast_predict", (DL_FUNC) &_leanboost_cpp_forecast_predict, 3},
+    {"_leanboost_cpp_read_text_times", (DL_FUNC) &_leanboost_cpp_read_text_times, 2},
     {"_leanboost_cpp_forecast_cv", (DL_FUNC) &_leanboost_cpp_forecast_cv, 3},
     {"_leanboost_cpp_forecast_plan", (DL_FUNC) &_leanboost_cpp_forecast_plan, 1},
     {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 8},

@@ -1,35 +1,19 @@
 #include "forecast/clock.hpp"
 
 #include <algorithm>
-#include <array>
-#include <chrono>
+#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
-#include "forecast/options.hpp"
+#include "forecast/days.hpp"
 
 namespace leanboost::forecast {
 namespace {
 
 namespace chrono = std::chrono;
 
-constexpr int64_t kSecond = 1'000'000;
-constexpr int64_t kHour = 3600 * kSecond;
-constexpr int64_t kDay = 24 * kHour;
 constexpr double kMostSeconds = 2.5e11;  // about 7,900 years
-constexpr std::array<std::string_view, 9> kCalendarNames{
-    "minute", "hour",  "day_of_week", "day_of_month", "day_of_year",
-    "week",   "month", "quarter",     "year"};
-
-int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
-int64_t day_of(int64_t time) { return floor_divide(time, kDay); }
-int64_t within_day(int64_t time) { return time - day_of(time) * kDay; }
-// Monday is 0.
-int64_t weekday_of(int64_t day) { return day + 3 - 7 * floor_divide(day + 3, 7); }
-chrono::year_month_day date_of(int64_t day) { return chrono::sys_days(chrono::days(day)); }
-int64_t number_of(chrono::sys_days day) { return day.time_since_epoch().count(); }
-int64_t days_into_year(int64_t day) { return day - number_of(date_of(day).year() / 1 / 1); }
-bool ends_month(int64_t time) { return date_of(day_of(time) + 1).day() == chrono::day(1); }
+constexpr unsigned kEveryDay = 0b1111111;
 
 int64_t month_of(int64_t time) {
   const auto date = date_of(day_of(time));
@@ -47,30 +31,92 @@ bool all_steps(std::span<const int64_t> times, std::span<const uint32_t> begin, 
   return true;
 }
 
-double longest_step(Unit unit) {
-  if (unit == Unit::weekday) return 1.4 * kDay;
-  return unit == Unit::month || unit == Unit::month_end ? 31.0 * kDay : 1.0;
+double longest_step(const Clock& clock) {
+  if (clock.unit == Unit::weekday) return 7.0 * kDay / std::popcount(clock.weekdays);
+  return clock.counts_months() ? 31.0 * kDay : 1.0;
+}
+
+int64_t advance_weekdays(unsigned weekdays, int64_t day, int64_t steps) {
+  const int64_t a_week = std::popcount(weekdays);
+  const int64_t place = std::popcount(weekdays & ((1U << weekday_of(day)) - 1)) + steps;
+  const int64_t weeks = floor_divide(place, a_week);
+  for (int64_t earlier = place - weeks * a_week; earlier > 0; --earlier) weekdays &= weekdays - 1;
+  return day - weekday_of(day) + 7 * weeks + std::countr_zero(weekdays);
+}
+
+int64_t advance_months(Unit unit, int64_t day, int64_t months) {
+  const auto date = date_of(day);
+  const auto month = date.year() / date.month() + chrono::months(months);
+  const int64_t first = number_of(month / 1);
+  const int64_t last = number_of(month / chrono::last);
+  switch (unit) {
+    case Unit::month_end:
+      return last;
+    case Unit::business_month_start:
+      return weekday_of(first) < 5 ? first : first + 7 - weekday_of(first);
+    case Unit::business_month_end:
+      return weekday_of(last) < 5 ? last : last + 4 - weekday_of(last);
+    default:
+      return std::min(first + static_cast<unsigned>(date.day()) - 1, last);
+  }
+}
+
+// A day of the week is closed if it never comes, though it had two chances; otherwise one gap in a
+// short series would pass for a calendar. A weekend needs only one.
+std::optional<Clock> find_week(std::span<const int64_t> times, std::span<const uint32_t> begin,
+                               int64_t least) {
+  const auto whole_days = [](int64_t earlier, int64_t later) {
+    return within_day(earlier) == within_day(later);
+  };
+  if (least >= 7 * kDay || !all_steps(times, begin, whole_days)) return {};
+  unsigned open = 0;
+  for (const int64_t time : times) open |= 1U << weekday_of(day_of(time));
+  const auto [first, last] = std::ranges::minmax(times);
+  if (open != kEveryDay && last - first >= 14 * kDay) {
+    return Clock{Unit::weekday, 1, static_cast<uint8_t>(open)};
+  }
+  if (least == kDay && open <= kMondayToFriday) return Clock{Unit::weekday, 1};
+  return {};
+}
+
+std::optional<Clock> find_months(std::span<const int64_t> times, std::span<const uint32_t> begin) {
+  using enum Unit;
+  for (const Unit unit : {month_end, month, business_month_end, business_month_start}) {
+    int64_t least = INT64_MAX;
+    const auto whole_months = [&](int64_t earlier, int64_t later) {
+      const int64_t months = month_of(later) - month_of(earlier);
+      least = std::min(least, months);
+      return within_day(earlier) == within_day(later) &&
+             advance_months(unit, day_of(earlier), months) == day_of(later) &&
+             advance_months(unit, day_of(later), -months) == day_of(earlier);
+    };
+    if (all_steps(times, begin, whole_months)) return Clock{unit, least};
+  }
+  return {};
 }
 
 }  // namespace
 
 int64_t Clock::advance(int64_t time, int64_t steps) const {
   const double reach = static_cast<double>(time) +
-                       static_cast<double>(steps) * static_cast<double>(step) * longest_step(unit);
+                       static_cast<double>(steps) * static_cast<double>(step) * longest_step(*this);
   if (std::abs(reach) > (dated() ? 2 * kMostSeconds * kSecond : 0x1p53)) {
     throw InvalidArgument(concat(steps, " steps from ", describe(time), " is out of range"));
   }
   if (unit == Unit::number || unit == Unit::microsecond) return time + steps * step;
-  const int64_t day = day_of(time);
-  if (unit == Unit::weekday) {
-    const int64_t from_monday = weekday_of(day) + steps;
-    return time + (steps + 2 * floor_divide(from_monday, 5)) * kDay;
+  const int64_t day = unit == Unit::weekday ? advance_weekdays(weekdays, day_of(time), steps)
+                                            : advance_months(unit, day_of(time), steps * step);
+  return day * kDay + within_day(time);
+}
+
+std::optional<uint32_t> Clock::season_length() const {
+  if (!dated()) return {};
+  if (unit == Unit::weekday) return std::popcount(weekdays);
+  if (counts_months()) return 12 % step == 0 ? 12 / step : 1;
+  for (const int64_t cycle : {kDay, 7 * kDay, 364 * kDay}) {
+    if (step >= 60 * kSecond && step < cycle && cycle % step == 0) return cycle / step;
   }
-  const auto date = date_of(day);
-  const auto month = date.year() / date.month() + chrono::months(steps * step);
-  const chrono::day last = (month / chrono::last).day();
-  const chrono::day own = unit == Unit::month_end ? last : std::min(date.day(), last);
-  return number_of(month / own) * kDay + within_day(time);
+  return {};
 }
 
 double Clock::to_number(int64_t time) const {
@@ -112,68 +158,8 @@ std::optional<Clock> find_clock(std::span<const int64_t> times, std::span<const 
   });
   if (least == INT64_MAX) return {};
   if (!dated) return Clock{Unit::number, least};
-  const auto on_weekday = [](int64_t time) { return weekday_of(day_of(time)) < 5; };
-  if (least == kDay && !even && std::ranges::all_of(times, on_weekday)) {
-    return Clock{Unit::weekday, 1};
-  }
-  int64_t months = INT64_MAX;
-  const bool at_ends = least >= 28 * kDay && std::ranges::all_of(times, ends_month);
-  const auto whole_months = [&](int64_t earlier, int64_t later) {
-    months = std::min(months, month_of(later) - month_of(earlier));
-    return within_day(earlier) == within_day(later) &&
-           (at_ends || date_of(day_of(earlier)).day() == date_of(day_of(later)).day());
-  };
-  if (all_steps(times, begin, whole_months)) {
-    return Clock{at_ends ? Unit::month_end : Unit::month, months};
-  }
-  return Clock{Unit::microsecond, least};
-}
-
-Calendar calendar_named(std::string_view name) {
-  return static_cast<Calendar>(choose("a calendar feature", name, kCalendarNames));
-}
-
-std::string name_of(Calendar field) {
-  return std::string(kCalendarNames[static_cast<size_t>(field)]);
-}
-
-std::vector<Calendar> usual_calendar(const Clock& clock) {
-  using enum Calendar;
-  if (!clock.dated()) return {};
-  if (clock.unit == Unit::month || clock.unit == Unit::month_end) return {month};
-  if (clock.unit == Unit::weekday || clock.step == kDay) return {day_of_week, day_of_month, month};
-  if (clock.step < kHour) return {minute, hour, day_of_week};
-  if (clock.step < kDay) return {hour, day_of_week};
-  return {week};
-}
-
-double calendar_value(Calendar field, int64_t time) {
-  const int64_t day = day_of(time);
-  const auto month = [day] { return static_cast<unsigned>(date_of(day).month()); };
-  const auto value = [&]() -> int64_t {
-    switch (field) {
-      case Calendar::minute:
-        return within_day(time) / (60 * kSecond) % 60;
-      case Calendar::hour:
-        return within_day(time) / kHour;
-      case Calendar::day_of_week:
-        return weekday_of(day) + 1;
-      case Calendar::day_of_month:
-        return static_cast<unsigned>(date_of(day).day());
-      case Calendar::day_of_year:
-        return days_into_year(day) + 1;
-      case Calendar::week:  // an ISO week belongs to the year of its Thursday
-        return days_into_year(day - weekday_of(day) + 3) / 7 + 1;
-      case Calendar::month:
-        return month();
-      case Calendar::quarter:
-        return (month() + 2) / 3;
-      case Calendar::year:
-        break;
-    }
-    return static_cast<int>(date_of(day).year());
-  };
-  return static_cast<double>(value());
+  if (const auto week = even ? std::nullopt : find_week(times, begin, least)) return week;
+  return find_months(times, begin).value_or(Clock{Unit::microsecond, least});
 }
 
 }  // namespace leanboost::forecast

@@ -7,14 +7,16 @@
 #include "base/error.hpp"
 #include "forecast/intervals.hpp"
 #include "forecast/training_set.hpp"
+#include "forecast/trials.hpp"
+#include "params/nearest.hpp"
 #include "runtime/runtime.hpp"
-#include "train/booster.hpp"
 
 namespace leanboost::forecast {
 namespace {
 
 // All but the growing of trees is done on the host.
-Job open_host_job(Params params, const Interrupt& interrupt) {
+Job open_host_job(const Settings& settings, const Interrupt& interrupt) {
+  Params params = parse_params(settings);
   params.device = {};
   return open_job(params, interrupt);
 }
@@ -33,11 +35,14 @@ struct Point {
   double spread;
 };
 
-void append(Values& values, const Point& point, const Intervals& intervals) {
+// Steps past those that were calibrated take the last one's offsets.
+void append(Values& values, const Point& point, const Intervals& intervals,
+            std::span<const double> growth) {
   const size_t count = intervals.quantiles.size();
   values.columns[0].push_back(point.value);
   for (size_t i = 0; i < count; ++i) {
-    const double offset = intervals.offsets[point.step * count + i];
+    const size_t first = std::min(point.step * count, intervals.offsets.size() - count);
+    const double offset = intervals.offsets[first + i] * growth[point.step];
     values.columns[i + 1].push_back(point.value + point.spread * offset);
   }
 }
@@ -46,70 +51,99 @@ void append(Values& values, const Point& point, const Intervals& intervals) {
 class Run {
  public:
   Run(const Options& options, const Frames& frames, const Interrupt& interrupt)
-      : setup(options),
-        params(parse_params(setup.settings)),
-        job(open_host_job(params, interrupt)),
+      : setup(options, *frames.series),
+        job(open_host_job(setup.settings, interrupt)),
         frames_(frames) {}
 
-  [[nodiscard]] Panel panel() { return {job, setup, frames_}; }
+  [[nodiscard]] Panel panel() {
+    Panel all(job, setup, frames_);
+    clock_ = all.clock;
+    end_ = std::ranges::max(all.times);
+    series_ = all.series();
+    return all;
+  }
 
   // The time `steps` steps before the origin, or before the panel's end if that is earlier.
   int64_t before(int64_t origin, int64_t steps) {
-    survey_once();
+    if (series_ == 0) std::ignore = panel();
     return clock_.advance(std::min(origin, end_), -steps);
   }
 
-  Residuals room_for_residuals() {
-    survey_once();
-    return {job, setup.h, series_ * setup.calibration_windows};
+  Trials trials(int64_t origin) {
+    const Panel all = panel();
+    const int64_t windows = setup.quantiles.empty() ? 0 : setup.calibration_windows;
+    return {job, setup, frames_, all, origin, before(origin, windows * setup.h)};
   }
 
-  // The settings, with a memory limit that leaves room for what is held beside the training set.
-  [[nodiscard]] Settings settings_beside(const Dataset& data) const {
-    if (params.memory_limit == 0) return setup.settings;
-    const uint64_t held = job.budget->held().host - data.bytes().host;
-    const uint64_t left = params.memory_limit - std::min(params.memory_limit - 1, held);
-    return merge_settings(setup.settings, {{"memory_limit", concat(left)}});
+  [[nodiscard]] Residuals room_for_residuals(const Design& design) const {
+    return {job, design, series_, setup.calibration_windows};
   }
 
-  ModelPtr train(int64_t origin) {
-    const DatasetPtr data = make_training_set(job, setup, frames_, origin);
-    Booster booster(settings_beside(*data), {data}, {}, job.interrupt);
-    if (booster.outputs() != 1) {
-      throw InvalidArgument(
-          "a forecaster needs an objective with one output; for intervals, give it quantiles");
-    }
-    for (uint32_t round = 0; round < setup.rounds; ++round) {
+  std::optional<TrainingSet> training_set(const Method& method, int64_t origin) {
+    auto positions = bin_positions(job, method.design, panel(), method.settings, origin);
+    if (!positions) return {};
+    return TrainingSet(job, std::move(*positions), method.settings);
+  }
+
+  [[noreturn]] void refuse_too_short(const Design& design, int64_t origin) const {
+    const uint32_t reach = design.differences.reach();
+    throw InvalidArgument(concat(
+        "no series has a value after its first ", reach == 0 ? "" : concat(reach + 1, " "),
+        "to learn from",
+        origin == kEndOfTime ? ""
+                             : concat(" by ", clock_.describe(origin),
+                                      ", where validation starts; use fewer windows or steps")));
+  }
+
+  ModelPtr train(const Method& method, int64_t origin) {
+    const std::optional<TrainingSet> set = training_set(method, origin);
+    if (!set) refuse_too_short(method.design, origin);
+    Booster booster(set->settings, set->inputs, {}, job.interrupt);
+    check_one_output(booster);
+    for (uint32_t round = 0; round < method.rounds; ++round) {
       job.interrupt.poll();
       booster.step();
     }
     return booster.finish();
   }
 
+  // Each series from the origin, and from the `each` - 1 steps after it.
+  [[nodiscard]] Array<Start> starts_from(const Panel& all, int64_t origin, uint32_t each) const {
+    Array<Start> starts(job, all.series() * each);
+    for (size_t at = 0; at < starts.size(); ++at) {
+      const auto series = static_cast<uint32_t>(at / each);
+      const auto later = static_cast<uint32_t>(at % each);
+      starts[at] = {series, std::min(all.known(series, origin) + later, all.length(series))};
+    }
+    return starts;
+  }
+
   // Fits at the origin, and calls visit(panel, place, point) for each later place in the panel that
-  // its forecasts reach.
-  void test_from(int64_t origin, FunctionRef<void(const Panel&, size_t, const Point&)> visit) {
-    const ModelPtr model = train(origin);
+  // the forecasts from starts_from() reach.
+  void test_from(const Method& method, int64_t origin, uint32_t each,
+                 FunctionRef<void(const Panel&, size_t, const Point&)> visit) {
+    const ModelPtr model = train(method, origin);
     const Panel all = panel();
-    const RecentHistory recent(job, setup, all, origin);
-    const Array<double> ahead = recent.roll_forward(job, *model);
-    for (size_t series = 0; series < all.series(); ++series) {
-      const size_t known = all.known(series, origin);
-      const auto seen = all.target.values.subspan(all.begin[series], known);
+    const Array<Start> starts = starts_from(all, origin, each);
+    const RecentHistory recent(job, method.design, all, starts, origin);
+    const Array<double> ahead = recent.roll_forward(job, *model, setup.h, all.wall_clock);
+    for (size_t at = 0; at < starts.size(); ++at) {
+      const auto [series, known] = starts[at];
+      const auto seen = all.first_values(series, all.known(series, origin));
       if (std::ranges::all_of(seen, [](double value) { return is_missing(value); })) continue;
       for (size_t step = 0; step < setup.h && known + step < all.length(series); ++step) {
         visit(all, all.begin[series] + known + step,
-              {step, ahead[step * all.series() + series], recent.scales[series].spread});
+              {step, ahead[step * starts.size() + at], recent.scales[at].spread});
       }
     }
   }
 
   // From forecasts that end at or before the origin.
-  Intervals calibrate(int64_t origin) {
+  Intervals calibrate(const Method& method, int64_t origin) {
     if (setup.quantiles.empty()) return {};
-    Residuals residuals = room_for_residuals();
+    Residuals residuals = room_for_residuals(method.design);
     for (int64_t back = setup.calibration_windows; back > 0; --back) {
-      test_from(before(origin, back * setup.h),
+      test_from(method, before(origin, back * setup.h), residuals.starts(),
                 [&](const Panel& all, size_t at, const Point& point) {
                   if (all.times[at] > origin) return;
                   residuals.add(point.step, (all.target.values[at] - point.value) / point.spread);
@@ -119,69 +153,112 @@ class Run {
   }
 
   Setup setup;
-  Params params;
   Job job;
 
  private:
-  void survey_once() {
-    if (series_ != 0) return;
-    const Panel all = panel();
-    clock_ = all.clock;
-    end_ = std::ranges::max(all.times);
-    series_ = all.series();
-  }
-
   const Frames& frames_;
   Clock clock_;
   int64_t end_ = 0;
   size_t series_ = 0;
 };
 
+void check_request(const RecentHistory& saved, const Request& request, uint32_t h) {
+  const Design& design = saved.design;
+  check_steps("h", h);
+  if (h > design.h && !saved.past.empty()) {
+    throw InvalidArgument(
+        concat("the model sees its past_features from lag ", design.h,
+               " on, so it forecasts at most that many steps; fit it with h = ", h));
+  }
+  if (saved.future.empty() != (request.future == nullptr)) {
+    throw InvalidArgument(request.future == nullptr
+                              ? "the forecaster has future_features, so it needs future_df"
+                              : concat("future_df is given, but the forecaster has no ",
+                                       "future_features; newer history goes in ",
+                                       request.history_name));
+  }
+  if (request.history.statics && !request.history.series) {
+    throw InvalidArgument(
+        concat("static_df describes the series of ", request.history_name, ", which is not given"));
+  }
+  const auto check_times = [&](bool dated, std::string_view frame) {
+    if (dated == design.clock.dated()) return;
+    throw InvalidArgument(concat("column ", quote(design.time), " of ", frame, " must hold ",
+                                 dated ? "whole numbers" : "dates or times", ", as in df"));
+  };
+  if (request.future) check_times(request.future_dated, "future_df");
+  if (request.history.series) check_times(request.history.dated, request.history_name);
+}
+
+// Of one of the methods that may be chosen. The stages before and after training are run, so that
+// the job's budget sees them. With quantiles, an earlier origin is taken to need as much as the
+// last.
+std::optional<Plan> plan_method(Run& run, const Method& method) {
+  const bool calibrates = !run.setup.quantiles.empty();
+  const auto residuals =
+      calibrates ? std::optional(run.room_for_residuals(method.design)) : std::nullopt;
+  const Bytes held = run.job.budget->held();
+  std::optional<Plan> result;
+  if (const auto set = run.training_set(method, kEndOfTime)) result = set->plan(run.job.interrupt);
+  if (result && calibrates) result->items.push_back({"errors for the quantiles", held});
+  const Panel panel = run.panel();
+  const Array<Start> starts =
+      run.starts_from(panel, kEndOfTime, residuals ? residuals->starts() : 1);
+  const RecentHistory recent(run.job, method.design, panel, starts, kEndOfTime);
+  const Reservation forecasts(run.job.budget, Space::host,
+                              calibrates ? recent.bytes_to_roll_forward() : 0);
+  return result;
+}
+
 }  // namespace
 
 Fitted fit(const Options& options, const Frames& frames, const Interrupt& interrupt) {
   Run run(options, frames, interrupt);
-  const Intervals intervals = run.calibrate(kEndOfTime);
-  Fitted fitted{run.train(kEndOfTime)};
+  const Method method = run.trials(kEndOfTime).choose();
+  const Intervals intervals = run.calibrate(method, kEndOfTime);
+  Fitted fitted{.model = run.train(method, kEndOfTime),
+                .has_ids = !run.setup.id.empty(),
+                .input_size = method.design.input_size,
+                .differences = method.design.differences.lags()};
   const RecentHistory recent = [&] {
     const Panel panel = run.panel();
     for (const uint32_t first : panel.begin.first(panel.series())) {
       fitted.rows.push_back(panel.rows[first]);
     }
-    return RecentHistory(run.job, run.setup, panel, kEndOfTime);
+    return RecentHistory(run.job, method.design, panel, starts_at(run.job, panel, kEndOfTime),
+                         kEndOfTime);
   }();
   fitted.state = save_state(recent, intervals);
   return fitted;
 }
 
-Forecast predict(const Model& model, std::string_view state, const Table* future, bool dated,
-                 const Settings& settings, const Interrupt& interrupt) {
-  Job job = open_host_job(parse_params(settings), interrupt);
+Forecast predict(const Model& model, std::string_view state, const Request& request,
+                 const Interrupt& interrupt) {
+  Job job = open_host_job(request.settings, interrupt);
   RecentHistory recent;
   Intervals intervals;
   load_state(job, state, recent, intervals);
-  if (model.outputs() != 1) throw InvalidArgument("this is not the forecaster's model");
-  if (recent.future.empty() != (future == nullptr)) {
-    throw InvalidArgument(future == nullptr
-                              ? "the forecaster has future_features, so it needs future_df"
-                              : "future_df is given, but the forecaster has no future_features");
-  }
-  if (future != nullptr && dated != recent.clock.dated()) {
-    throw InvalidArgument(concat("the times in future_df must be ",
-                                 dated ? "whole numbers" : "dates or times", ", as in df"));
-  }
-  if (future != nullptr) recent.read_future(job, *future);
-  const Array<double> ahead = recent.roll_forward(job, model);
+  const uint32_t h = request.h.value_or(recent.design.h);
+  check_request(recent, request, h);
   Forecast result{.values = no_values(intervals.quantiles)};
+  if (request.history.series) recent = newer_history(job, std::move(recent), request, result.rows);
+  if (request.future) recent.read_future(job, *request.future, h);
+
+  const Design& design = recent.design;
+  const auto [first, last] = std::ranges::minmax(recent.last_times);
+  const WallClock wall_clock(design.zoned ? request.history.zone : nullptr, first,
+                             design.clock.advance(last, h));
+  const Array<double> ahead = recent.roll_forward(job, model, h, wall_clock);
+  const std::vector<double> growth = design.differences.error_growth(h);
   result.times.reserve(ahead.size());
   for (std::vector<double>& column : result.values.columns) column.reserve(ahead.size());
   for (size_t series = 0; series < recent.series(); ++series) {
-    for (uint32_t step = 0; step < recent.h; ++step) {
-      const int64_t time = recent.clock.advance(recent.last_times[series], step + 1);
-      result.times.push_back(recent.clock.to_number(time));
+    for (uint32_t step = 0; step < h; ++step) {
+      const int64_t time = design.clock.advance(recent.last_times[series], step + 1);
+      result.times.push_back(design.clock.to_number(time));
       append(result.values,
              {step, ahead[step * recent.series() + series], recent.scales[series].spread},
-             intervals);
+             intervals, growth);
     }
   }
   return result;
@@ -192,50 +269,47 @@ Backtest cross_validate(const Options& options, const Frames& frames, uint32_t o
   Run run(options, frames, interrupt);
   check_steps("n_windows", origins);
   check_steps("step_size", step);
-  Backtest result{.values = no_values(run.setup.quantiles)};
+  Backtest result{.values = no_values(run.setup.quantiles), .has_ids = !run.setup.id.empty()};
   for (int64_t back = int64_t{origins} - 1; back >= 0; --back) {
     const int64_t origin = run.before(kEndOfTime, options.h + back * step);
-    const Intervals intervals = run.calibrate(origin);
-    run.test_from(origin, [&](const Panel& panel, size_t at, const Point& point) {
+    const Method method = run.trials(origin).choose();
+    const Intervals intervals = run.calibrate(method, origin);
+    const std::vector<double> growth = method.design.differences.error_growth(options.h);
+    run.test_from(method, origin, 1, [&](const Panel& panel, size_t at, const Point& point) {
       result.rows.push_back(panel.rows[at]);
       result.cutoff_rows.push_back(panel.rows[at - point.step - 1]);
-      append(result.values, point, intervals);
+      append(result.values, point, intervals, growth);
     });
   }
   return result;
 }
 
-// The stages before and after training are run and measured. With quantiles, an earlier origin is
-// taken to need as much as the last.
 Plan plan(const Options& options, const Frames& frames, const Interrupt& interrupt) {
   Run run(options, frames, interrupt);
   const uint64_t limit = run.job.budget->limit().host;
   run.job.budget = std::make_shared<Budget>(Bytes{free_host_bytes(), kUnlimited});
-  const bool calibrates = !run.setup.quantiles.empty();
-  const auto residuals = calibrates ? std::optional(run.room_for_residuals()) : std::nullopt;
-  const Bytes held = run.job.budget->held();
-  Plan result = [&] {
-    const DatasetPtr data = make_training_set(run.job, run.setup, frames, kEndOfTime);
-    return leanboost::plan(run.settings_beside(*data), {data}, {}, interrupt);
-  }();
+  std::vector<Plan> plans;
+  std::vector<Method> methods;
   {
-    const Panel panel = run.panel();
-    const RecentHistory recent(run.job, run.setup, panel, kEndOfTime);
-    // The forecasts and dates, and a little for prediction, which works in what room there is.
-    const uint64_t features = options.input_size * (1 + options.past.size()) +
-                              options.future.size() + options.statics.size();
-    const uint64_t ahead = sizeof(double) * panel.series() * (options.h + panel.calendar.size()) +
-                           2048 * (features + 32);
-    const Reservation forecasting(run.job.budget, Space::host, calibrates ? ahead : 0);
+    const Trials trials = run.trials(kEndOfTime);
+    plans = trials.plans();
+    methods = trials.candidates();
   }
-  for (PlanItem& item : result.items) {
-    if (item.name == "the caller's datasets") item.name = "binned panel and labels";
+  for (const Method& method : methods) {
+    if (std::optional<Plan> own = plan_method(run, method)) plans.push_back(std::move(*own));
   }
-  if (calibrates) result.items.push_back({"errors for the quantiles", held});
-  result.least = larger_of(result.least + held, run.job.budget->least_peak());
+  if (plans.empty()) run.refuse_too_short(methods.front().design, kEndOfTime);
+  Plan result = std::ranges::max(
+      plans, {}, [](const Plan& each) { return each.peak.host + each.peak.device; });
+  result.least = larger_of(result.least, run.job.budget->least_peak());
+  result.peak = larger_of(result.peak, {std::min(run.job.budget->peak().host, limit)});
+  for (const Plan& each : plans) {
+    result.least = larger_of(result.least, each.least);
+    result.peak = larger_of(result.peak, each.peak);
+    result.fits = result.fits && each.fits;
+  }
   result.fits = result.fits && result.least.host <= limit;
-  const Bytes stages{std::min(run.job.budget->peak().host, limit)};
-  result.peak = result.fits ? larger_of(result.peak + held, stages) : result.least;
+  if (!result.fits) result.peak = result.least;
   return result;
 }
 

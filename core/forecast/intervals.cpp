@@ -23,10 +23,16 @@ double quantile_of(std::span<const float> sorted, double quantile) {
 
 }  // namespace
 
-Residuals::Residuals(const Job& job, uint32_t h, size_t most)
-    : most_(most), counts_(h), errors_(job, h * most) {}
+Residuals::Residuals(const Job& job, const Design& design, size_t series, uint32_t windows)
+    : starts_(static_cast<uint32_t>(
+          std::min<size_t>(design.h, divide_up(kLeastErrors, series * windows)))),
+      most_(series * windows * starts_),
+      growth_(design.differences.error_growth(design.h)),
+      counts_(design.h),
+      errors_(job, design.h * most_) {}
 
 void Residuals::add(size_t step, double error) {
+  error /= growth_[step];
   if (std::abs(error) < 1e38) errors_[step * most_ + counts_[step]++] = static_cast<float>(error);
 }
 

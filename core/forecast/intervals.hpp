@@ -6,8 +6,11 @@ namespace leanboost::forecast {
 
 class Residuals {
  public:
-  // With room for `most` errors at each of h steps.
-  Residuals(const Job& job, uint32_t h, size_t most);
+  // For `windows` fits to so many series.
+  Residuals(const Job& job, const Design& design, size_t series, uint32_t windows);
+
+  // From how many steps in a row each fit is to forecast. Few series need more for enough errors.
+  [[nodiscard]] uint32_t starts() const { return starts_; }
 
   // Leaves out an error that is not finite.
   void add(size_t step, double error);
@@ -15,7 +18,9 @@ class Residuals {
   [[nodiscard]] Intervals intervals(Job& job, const std::vector<double>& quantiles) const;
 
  private:
+  uint32_t starts_;
   size_t most_;
+  std::vector<double> growth_;
   std::vector<size_t> counts_;
   Array<float> errors_;  // [step][error]
 };

@@ -24,7 +24,7 @@ void check_columns(const Options& options) {
     if (name != "forecast" && name != "cutoff") continue;
     throw InvalidArgument(concat("column ", quote(name), " has the name of a result; rename it"));
   }
-  if ((1 + options.past.size()) * options.input_size + names.size() > kMaxColumns / 2) {
+  if ((1 + options.past.size()) * options.input_size.value_or(1) + names.size() > kMaxColumns / 2) {
     throw InvalidArgument(concat("the windows have more than ", kMaxColumns / 2, " features"));
   }
 }
@@ -39,7 +39,7 @@ void check_params(const Params& params) {
   refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
   refuse_if(params.missing == params.missing, "missing", "mark missing values as NaN or NA");
   refuse_if(params.early_stopping_rounds != 0, "early_stopping_rounds",
-            "compare round counts by rolling-origin validation");
+            "leave the rounds out, and they are chosen on the end of each series");
   refuse_if(params.objective == "custom", "a custom objective", "name a regression objective");
 }
 
@@ -59,11 +59,13 @@ size_t choose(std::string_view name, std::string_view choice,
   throw InvalidArgument(concat(name, " cannot be ", quote(choice), "; the choices are ", all));
 }
 
-Setup::Setup(const Options& given) : Options(given) {
+Setup::Setup(const Options& given, const Table& series) : Options(given) {
   check_steps("h", h);
-  check_steps("input_size", input_size);
+  check_steps("input_size", input_size.value_or(1));
+  check_steps("season_length", season_length.value_or(1));
   check_steps("calibration_windows", calibration_windows);
   check_columns(given);
+  if (id == kUsualId && std::ranges::count(series.names, id) == 0) id.clear();
   constexpr std::array<std::string_view, 3> kScalings{"standard", "mean", "none"};
   scaled_by = static_cast<Scaling>(choose("scaling", scaling, kScalings));
   for (const double quantile : quantiles) {
@@ -80,10 +82,6 @@ Setup::Setup(const Options& given) : Options(given) {
   if (params.max_bin == 256) settings = merge_settings(settings, {{"max_bin", "255"}});
   if (params.objective.empty()) {
     settings = merge_settings(settings, {{"objective", "reg:squarederror"}});
-  }
-  if (!rounds) {
-    rounds = 200;
-    settings = merge_settings({{"learning_rate", "0.1"}}, settings);
   }
 }
 

@@ -1,15 +1,14 @@
 #pragma once
+#include "forecast/differences.hpp"
 #include "forecast/forecaster.hpp"
 
 namespace leanboost::forecast {
 
 constexpr uint32_t kMaxSteps = 1 << 16;  // of h, input_size, or a count of origins
 
-enum class Scaling : uint8_t { standard, mean, none };
-
 // The options, checked, with what follows from them.
 struct Setup : Options {
-  explicit Setup(const Options& given);
+  Setup(const Options& given, const Table& series);
 
   Scaling scaled_by = Scaling::standard;
 };

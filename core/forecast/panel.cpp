@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "params/nearest.hpp"
@@ -51,6 +52,20 @@ void group_rows(Job& job, Panel& panel, const Variable& codes) {
   }
 }
 
+// Of a frame with no ids.
+void take_as_one_series(Job& job, Panel& panel, size_t rows) {
+  const auto ids = std::make_shared<Labels>();
+  ids->all.emplace_back();
+  panel.ids = ids;
+  panel.begin = {job, 2};
+  panel.begin[0] = 0;
+  panel.begin[1] = static_cast<uint32_t>(rows);
+  panel.rows = {job, rows};
+  std::iota(panel.rows.begin(), panel.rows.end(), 0U);
+}
+
+bool is_unnamed(const Labels& ids) { return ids.all.size() == 1 && ids.all[0].empty(); }
+
 void order_by_time(Job& job, Panel& panel, const Array<int64_t>& times, bool dated) {
   panel.times = {job, times.size()};
   const auto earlier = [&](uint32_t a, uint32_t b) { return times[a] < times[b]; };
@@ -62,7 +77,12 @@ void order_by_time(Job& job, Panel& panel, const Array<int64_t>& times, bool dat
     std::ranges::transform(rows, own.begin(), [&](uint32_t row) { return times[row]; });
     if (const auto twice = std::ranges::adjacent_find(own); twice != own.end()) {
       const Clock clock{dated ? Unit::microsecond : Unit::number};
-      refuse_series(*panel.ids, series, concat("has two rows for ", clock.describe(*twice)));
+      refuse_series(
+          *panel.ids, series,
+          concat("has two rows for ", clock.describe(*twice),
+                 is_unnamed(*panel.ids)
+                     ? ". If there are several series, name the column of their ids in id_col."
+                     : ""));
     }
   }
 }
@@ -71,6 +91,11 @@ void check_no_gaps(Job& job, const Panel& panel) {
   const Clock& clock = panel.clock;
   for (size_t series = 0; series < panel.series(); ++series) {
     job.interrupt.poll();
+    if (const int64_t first = panel.times[panel.begin[series]]; clock.advance(first, 0) != first) {
+      refuse_series(*panel.ids, series,
+                    concat("has a row for ", clock.describe(first),
+                           ", which is not on the calendar of the others"));
+    }
     for (size_t at = panel.begin[series] + 1; at < panel.begin[series + 1]; ++at) {
       const int64_t due = clock.advance(panel.times[at - 1], 1);
       if (panel.times[at] == due) continue;
@@ -92,7 +117,7 @@ Variable read_in_order(Job& job, const Panel& panel, const NamedTable& from,
   return ordered;
 }
 
-void check_target(const Panel& panel) {
+void check_target(const Panel& panel, bool needs_a_value) {
   const std::string name = quote(panel.target.name);
   if (panel.target.labels) {
     throw InvalidArgument(concat("column ", name, " must be numbers, not text or categories"));
@@ -107,7 +132,7 @@ void check_target(const Panel& panel) {
                     concat("has ", value, " in ", name, " at ",
                            panel.clock.describe(panel.times[at]), ", which is too large"));
     }
-    if (!any) refuse_series(*panel.ids, series, concat("has no value of ", name));
+    if (!any && needs_a_value) refuse_series(*panel.ids, series, concat("has no value of ", name));
   }
 }
 
@@ -126,12 +151,12 @@ Variable static_in_long_frame(Job& job, const Panel& panel, const NamedTable& fr
   return result;
 }
 
-void read_static_frame(Job& job, Panel& panel, const Setup& setup, const NamedTable& from) {
-  if (setup.statics.empty()) {
+void read_static_frame(Job& job, Panel& panel, const Options& options, const NamedTable& from) {
+  if (options.statics.empty()) {
     throw InvalidArgument("static_df is given, but static_features names none of its columns");
   }
   constexpr size_t kNone = SIZE_MAX;
-  const Array<double> owners = match_ids(job, from, setup.id, *panel.ids);
+  const Array<double> owners = read_owners(job, from, options.id, *panel.ids);
   const Array<size_t> rows(job, panel.series());
   std::ranges::fill(rows, kNone);
   for (size_t row = 0; row < owners.size(); ++row) {
@@ -143,26 +168,27 @@ void read_static_frame(Job& job, Panel& panel, const Setup& setup, const NamedTa
   if (const auto absent = std::ranges::find(rows, kNone); absent != rows.end()) {
     refuse_series(*panel.ids, absent - rows.begin(), "has no row in static_df");
   }
-  for (const std::string& name : setup.statics) {
+  for (const std::string& name : options.statics) {
     const Variable read = read_variable(job, from, name);
     const Variable& own = panel.statics.emplace_back(read.blank(job, rows.size()));
     std::ranges::transform(rows, own.values.begin(), [&](size_t row) { return read.values[row]; });
   }
 }
 
-std::vector<Calendar> choose_calendar(const Setup& setup, const Clock& clock) {
-  if (!setup.calendar) {
+std::vector<Calendar> choose_calendar(const Options& options, const Clock& clock) {
+  if (!options.calendar) {
     std::vector<Calendar> fields = usual_calendar(clock);
     std::erase_if(fields, [&](Calendar field) {
       const std::string name = name_of(field);
-      return std::ranges::count(setup.future, name) + std::ranges::count(setup.statics, name) > 0;
+      return std::ranges::count(options.future, name) + std::ranges::count(options.statics, name) >
+             0;
     });
     return fields;
   }
   std::vector<Calendar> fields;
-  for (const std::string& name : *setup.calendar) fields.push_back(calendar_named(name));
+  for (const std::string& name : *options.calendar) fields.push_back(calendar_named(name));
   if (!fields.empty() && !clock.dated()) {
-    throw InvalidArgument(concat("calendar features need dates or times in ", quote(setup.time)));
+    throw InvalidArgument(concat("calendar features need dates or times in ", quote(options.time)));
   }
   return fields;
 }
@@ -170,6 +196,7 @@ std::vector<Calendar> choose_calendar(const Setup& setup, const Clock& clock) {
 }  // namespace
 
 void refuse_series(const Labels& ids, size_t series, std::string_view what) {
+  if (is_unnamed(ids)) throw InvalidArgument(concat("the series ", what));
   throw InvalidArgument(concat("series '", ids.all[series], "' ", what));
 }
 
@@ -190,54 +217,49 @@ Array<int64_t> read_times(Job& job, const NamedTable& from, const std::string& n
   return times;
 }
 
-Panel::Panel(Job& job, const Setup& setup, const Frames& frames) {
-  const NamedTable from{*frames.series, "df"};
-  if (from.table.rows == 0) throw InvalidArgument("df has no rows");
+Array<double> read_owners(Job& job, const NamedTable& from, const std::string& id,
+                          const Labels& ids) {
+  if (!id.empty()) return match_ids(job, from, id, ids);
+  Array<double> owners(job, from.table.rows);
+  std::ranges::fill(owners, 0);
+  return owners;
+}
+
+Panel::Panel(Job& job, const Options& options, const Frames& frames, std::string_view name,
+             const Clock* fitted_clock) {
+  const NamedTable from{*frames.series, name};
+  if (from.table.rows == 0) throw InvalidArgument(concat(name, " has no rows"));
   check_size(from.table.rows, 1);
-  group_rows(job, *this, read_variable(job, from, setup.id, true));
-  order_by_time(job, *this, read_times(job, from, setup.time, frames.dated), frames.dated);
-  const std::optional<Clock> found = find_clock(times, begin, frames.dated);
+  if (options.id.empty()) {
+    take_as_one_series(job, *this, from.table.rows);
+  } else {
+    group_rows(job, *this, read_variable(job, from, options.id, true));
+  }
+  order_by_time(job, *this, read_times(job, from, options.time, frames.dated), frames.dated);
+  const std::optional<Clock> found =
+      fitted_clock != nullptr ? *fitted_clock : find_clock(times, begin, frames.dated);
   if (!found) throw InvalidArgument("no series has more than one row");
   clock = *found;
   check_no_gaps(job, *this);
-  calendar = choose_calendar(setup, clock);
-  target = read_in_order(job, *this, from, setup.target);
-  check_target(*this);
-  for (const auto& name : setup.past) past.push_back(read_in_order(job, *this, from, name));
-  for (const auto& name : setup.future) future.push_back(read_in_order(job, *this, from, name));
+  calendar = choose_calendar(options, clock);
+  if (!calendar.empty())
+    wall_clock = {frames.zone, std::ranges::min(times), std::ranges::max(times)};
+  target = read_in_order(job, *this, from, options.target);
+  check_target(*this, fitted_clock == nullptr);
+  for (const auto& each : options.past) past.push_back(read_in_order(job, *this, from, each));
+  for (const auto& each : options.future) future.push_back(read_in_order(job, *this, from, each));
   if (frames.statics) {
-    read_static_frame(job, *this, setup, {*frames.statics, "static_df"});
+    read_static_frame(job, *this, options, {*frames.statics, "static_df"});
     return;
   }
-  for (const auto& name : setup.statics) {
-    statics.push_back(static_in_long_frame(job, *this, from, name));
+  for (const auto& each : options.statics) {
+    statics.push_back(static_in_long_frame(job, *this, from, each));
   }
 }
 
 uint32_t Panel::known(size_t series, int64_t origin) const {
   const auto own = times.subspan(begin[series], length(series));
   return static_cast<uint32_t>(std::ranges::upper_bound(own, origin) - own.begin());
-}
-
-Scale::Scale(std::span<const double> known, Scaling scaling) {
-  // Sums are of distances from one of the values, so a constant series has no spread at all.
-  const auto first = std::ranges::find_if_not(known, [](double v) { return is_missing(v); });
-  if (first == known.end()) return;
-  const auto mean_of = [&](const auto& term) {
-    double sum = 0;
-    double count = 0;
-    for (const double value : known) {
-      if (is_missing(value)) continue;
-      sum += term(value);
-      count += 1;
-    }
-    return sum / count;
-  };
-  const double mean = *first + mean_of([&](double value) { return value - *first; });
-  spread = std::sqrt(mean_of([&](double value) { return (value - mean) * (value - mean); }));
-  if (scaling == Scaling::none) return;
-  centre = scaling == Scaling::standard ? mean : 0;
-  divisor = scaling == Scaling::standard ? spread : mean_of([](double v) { return std::abs(v); });
 }
 
 }  // namespace leanboost::forecast

@@ -3,70 +3,200 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "params/nearest.hpp"
 #include "predict/predict.hpp"
 
 namespace leanboost::forecast {
+namespace {
 
-RecentHistory::RecentHistory(Job& job, const Setup& setup, const Panel& panel, int64_t origin)
-    : h(setup.h),
-      input_size(setup.input_size),
-      id(setup.id),
-      time(setup.time),
-      clock(panel.clock),
-      calendar(panel.calendar),
+// The columns of one step, in the order of the training set's features.
+class StepFeatures {
+ public:
+  StepFeatures(const Job& job, const RecentHistory& recent, const WallClock& wall_clock)
+      : recent_(recent),
+        wall_clock_(wall_clock),
+        count_(recent.series()),
+        worked_out_(job, worked_out_columns(recent) * count_) {}
+
+  static size_t worked_out_columns(const RecentHistory& recent) {
+    size_t columns = recent.design.calendar.size();
+    for (const Variable& each : recent.future) {
+      columns += recent.design.companions(each.labels != nullptr);
+    }
+    return columns;
+  }
+
+  // `ahead` has the predictions of the steps before this one.
+  Frame at(size_t step, std::span<const double> ahead) {
+    const Design& design = recent_.design;
+    const size_t width = design.input_size;
+    Frame frame{count_};
+    const auto add = [&](const Variable& variable, std::span<const double> values, size_t index) {
+      frame.columns.push_back(variable.column(&values[index * count_], count_));
+    };
+    size_t used = 0;
+    const auto work_out = [&](const Variable& variable, const auto& value_of) {
+      for (size_t own = 0; own < count_; ++own) worked_out_[used * count_ + own] = value_of(own);
+      add(variable, worked_out_, used++);
+    };
+    const Variable& target = recent_.target;
+    for (size_t lag = 1; lag <= width; ++lag) {
+      lag <= step ? add(target, ahead, step - lag) : add(target, target.values, width + step - lag);
+    }
+    for (const Variable& each : recent_.past) {
+      for (size_t lag = 1; lag <= width; ++lag) add(each, each.values, width + step - lag);
+    }
+    const size_t now = design.differences.reach() + step;
+    for (const Variable& each : recent_.future) {
+      add(each, each.values, now);
+      const bool labelled = each.labels != nullptr;
+      for (size_t index = 0; index < design.companions(labelled); ++index) {
+        work_out(each, [&](size_t own) {
+          const auto back = [&](uint32_t lag) { return each.values[(now - lag) * count_ + own]; };
+          return design.companion(labelled, index, back);
+        });
+      }
+    }
+    for (const Variable& each : recent_.statics) add(each, each.values, 0);
+    for (const Calendar field : design.calendar) {
+      work_out({}, [&](size_t own) {
+        const auto steps = static_cast<int64_t>(step) + 1;
+        const int64_t time = design.clock.advance(recent_.last_times[own], steps);
+        return calendar_value(field, wall_clock_.shows(time));
+      });
+    }
+    return frame;
+  }
+
+ private:
+  const RecentHistory& recent_;
+  const WallClock& wall_clock_;
+  size_t count_;
+  Array<double> worked_out_;  // [column][series]
+};
+
+// Turns predictions of scaled differences into values.
+void to_own_units(const RecentHistory& recent, std::span<double> ahead) {
+  const size_t count = recent.series();
+  const Differences& differences = recent.design.differences;
+  for (size_t at = 0; at < ahead.size(); ++at) {
+    ahead[at] = differences.undo(recent.scales[at % count].undo(ahead[at]), [&](uint32_t lag) {
+      const size_t back = lag * count;
+      return back <= at ? ahead[at - back]
+                        : recent.levels.values[recent.levels.values.size() + at - back];
+    });
+  }
+  for (size_t at = 0; at < ahead.size(); ++at) {
+    if (recent.scales[at % count].stops_at_zero) ahead[at] = std::max(ahead[at], 0.0);
+  }
+}
+
+}  // namespace
+
+Array<Start> starts_at(const Job& job, const Panel& panel, int64_t origin) {
+  Array<Start> starts(job, panel.series());
+  for (uint32_t own = 0; own < starts.size(); ++own) starts[own] = {own, panel.known(own, origin)};
+  return starts;
+}
+
+RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
+                             std::span<const Start> starts, int64_t origin)
+    : design(std::move(how)),
       ids(panel.ids),
-      last_times(job, series()),
-      scales(job, series()) {
+      last_times(job, starts.size()),
+      scales(job, starts.size()),
+      target(panel.target.blank(job, design.input_size * starts.size())),
+      levels(panel.target.blank(job, design.differences.reach() * starts.size())) {
   const size_t count = series();
-  // `steps` values of each series, from `first` steps after its last known one.
-  const auto take = [&](const Variable& from, int64_t first, size_t steps) {
-    Variable taken = from.blank(job, steps * count);
+  // Each series' last `earlier` known values, and the `later` ones after them.
+  const auto take = [&](const Variable& from, size_t earlier, size_t later) {
+    Variable taken = from.blank(job, (earlier + later) * count);
     job.for_blocks(count, 256, [&](size_t begin, size_t end, int /*worker*/) {
       for (size_t own = begin; own < end; ++own) {
-        int64_t step = first + panel.known(own, origin) - 1;
-        for (size_t i = 0; i < steps && step < panel.length(own); ++i, ++step) {
-          if (step >= 0) taken.values[i * count + own] = from.values[panel.begin[own] + step];
+        const auto [series, known] = starts[own];
+        int64_t step = known - static_cast<int64_t>(earlier);
+        for (size_t i = 0; i < earlier + later && step < panel.length(series); ++i, ++step) {
+          if (step >= 0) taken.values[i * count + own] = from.values[panel.begin[series] + step];
         }
       }
     });
     return taken;
   };
-  target = take(panel.target, 1 - int64_t{input_size}, input_size);
   for (const Variable& each : panel.past) {
-    past.push_back(take(each, 2 - int64_t{input_size} - h, input_size + h - 1));
+    past.push_back(take(each, design.input_size + design.h - 1, 0));
   }
-  for (const Variable& each : panel.future) future.push_back(take(each, 1, h));
+  for (const Variable& each : panel.future) {
+    future.push_back(take(each, design.differences.reach(), design.h));
+  }
   for (const Variable& each : panel.statics) {
-    std::ranges::copy(each.values, statics.emplace_back(each.blank(job, count)).values.begin());
+    const Variable& taken = statics.emplace_back(each.blank(job, count));
+    for (size_t own = 0; own < count; ++own) taken.values[own] = each.values[starts[own].series];
   }
-  for (size_t own = 0; own < count; ++own) {
-    const uint32_t known = panel.known(own, origin);
-    last_times[own] = panel.times[panel.begin[own] + std::max(known, 1U) - 1];
-    scales[own] = {panel.target.values.subspan(panel.begin[own], known), setup.scaled_by};
-  }
-  for (size_t at = 0; at < target.values.size(); ++at) {
-    target.values[at] = scales[at % count].apply(target.values[at], setup.scaled_by);
-  }
+  job.for_blocks(count, 256, [&](size_t begin, size_t end, int /*worker*/) {
+    for (size_t own = begin; own < end; ++own) {
+      const auto [series, known] = starts[own];
+      last_times[own] = panel.times[panel.begin[series] + std::max(known, 1U) - 1];
+      scales[own] = {panel.first_values(series, panel.fitted(series, origin)), design.differences,
+                     design.scaling};
+      set_target(own, panel.first_values(series, known));
+    }
+  });
 }
 
-void RecentHistory::read_future(Job& job, const Table& table) {
+void RecentHistory::set_target(size_t own, std::span<const double> values) {
+  const Scale& scale = scales[own];
+  int64_t step = std::ssize(values) - design.input_size;
+  for (size_t at = own; at < target.values.size(); at += series()) {
+    target.values[at] = scale.apply(design.differences.at(values, step++), design.scaling);
+  }
+  const std::vector<double> last = design.differences.last_values(values, scale.centre);
+  for (size_t i = 0; i < last.size(); ++i) levels.values[i * series() + own] = last[i];
+}
+
+void share_labels(Job& job, Variable& kept, Variable& read, std::string_view frame) {
+  if (!kept.labels && !read.labels) return;
+  const auto missing = [](double value) { return is_missing(value); };
+  if (std::ranges::all_of(read.values, missing)) read.labels = kept.labels;
+  if (read.labels == kept.labels) return;
+  if (!kept.labels || !read.labels) {
+    throw InvalidArgument(concat("column ", quote(kept.name), " of ", frame, " must be ",
+                                 kept.labels ? "text or categories" : "numbers", ", as in df"));
+  }
+  const auto both = std::make_shared<Labels>();
+  both->counted = Reservation(job.budget, Space::host, 0);
+  for (const std::string& label : kept.labels->all) both->add(label);
+  const LevelIndex index(kept.labels->all);
+  const Array<double> codes(job, read.labels->all.size());
+  std::ranges::transform(read.labels->all, codes.begin(), [&](const std::string& label) {
+    if (const auto place = index.find(label)) return static_cast<double>(*place);
+    both->add(label);
+    return static_cast<double>(both->all.size() - 1);
+  });
+  for (double& code : read.values) {
+    if (!is_missing(code)) code = codes[static_cast<size_t>(code)];
+  }
+  kept.labels = read.labels = both;
+}
+
+void RecentHistory::read_future(Job& job, const Table& table, uint32_t steps) {
   constexpr size_t kNone = SIZE_MAX;
+  const Clock& clock = design.clock;
   const NamedTable from{table, "future_df"};
-  const Array<double> owners = match_ids(job, from, id, *ids);
-  const Array<int64_t> times = read_times(job, from, time, clock.dated());
-  const Array<int64_t> due(job, series() * h);  // [series][step], as are the rows
+  const Array<double> owners = read_owners(job, from, design.id, *ids);
+  const Array<int64_t> times = read_times(job, from, design.time, clock.dated());
+  const Array<int64_t> due(job, series() * steps);  // [series][step], as are the rows
   const Array<size_t> rows(job, due.size());
   for (size_t at = 0; at < due.size(); ++at) {
-    due[at] = clock.advance(last_times[at / h], static_cast<int64_t>(at % h) + 1);
+    due[at] = clock.advance(last_times[at / steps], static_cast<int64_t>(at % steps) + 1);
     rows[at] = kNone;
   }
   const auto refuse = [&](size_t at, std::string_view how_many) {
-    refuse_series(*ids, at / h,
+    refuse_series(*ids, at / steps,
                   concat("has ", how_many, " in future_df for ", clock.describe(due[at])));
   };
   for (size_t row = 0; row < times.size(); ++row) {
     if (is_missing(owners[row])) continue;
-    const auto own = due.subspan(static_cast<size_t>(owners[row]) * h, h);
+    const auto own = due.subspan(static_cast<size_t>(owners[row]) * steps, steps);
     const auto found = std::ranges::lower_bound(own, times[row]);
     if (found == own.end() || *found != times[row]) continue;
     const size_t at = &*found - due.data();
@@ -76,49 +206,43 @@ void RecentHistory::read_future(Job& job, const Table& table) {
   if (const auto absent = std::ranges::find(rows, kNone); absent != rows.end()) {
     refuse(absent - rows.begin(), "no row");
   }
+  const size_t earlier = design.differences.reach() * series();
   for (Variable& variable : future) {
-    const Variable read = read_variable(job, from, variable.name);
-    variable = read.blank(job, rows.size());
+    Variable read = read_variable(job, from, variable.name, variable.labels != nullptr);
+    if (earlier > 0) share_labels(job, variable, read, from.name);
+    Variable whole = read.blank(job, earlier + rows.size());
+    std::copy_n(variable.values.begin(), earlier, whole.values.begin());
     for (size_t at = 0; at < rows.size(); ++at) {
-      variable.values[at % h * series() + at / h] = read.values[rows[at]];
+      whole.values[earlier + at % steps * series() + at / steps] = read.values[rows[at]];
     }
+    variable = std::move(whole);
   }
 }
 
-Array<double> RecentHistory::roll_forward(Job& job, const Model& model) const {
-  const size_t count = series();
-  Array<double> ahead(job, h * count);
-  const Array<double> dates(job, calendar.size() * count);
+Array<double> RecentHistory::roll_forward(Job& job, const Model& model, uint32_t steps,
+                                          const WallClock& wall_clock) const {
+  Array<double> ahead(job, steps * series());
+  StepFeatures features(job, *this, wall_clock);
   std::vector<std::string> names;
   for (const Feature& feature : model.schema->features) names.push_back(feature.name);
-  for (size_t step = 0; step < h; ++step) {
+  for (size_t step = 0; step < steps; ++step) {
     job.interrupt.poll();
-    Frame frame{count};
-    const auto add = [&](const Variable& variable, std::span<double> values, size_t index) {
-      frame.columns.push_back(variable.column(&values[index * count], count));
-    };
-    for (size_t lag = 1; lag <= input_size; ++lag) {
-      lag <= step ? add(target, ahead, step - lag)
-                  : add(target, target.values, input_size + step - lag);
+    Frame frame = features.at(step, ahead);
+    if (model.outputs() != 1 || frame.columns.size() != names.size()) {
+      throw InvalidArgument("this is not the forecaster's model");
     }
-    for (const Variable& each : past) {
-      for (size_t lag = 1; lag <= input_size; ++lag)
-        add(each, each.values, input_size + step - lag);
-    }
-    for (const Variable& each : future) add(each, each.values, step);
-    for (const Variable& each : statics) add(each, each.values, 0);
-    for (size_t field = 0; field < calendar.size(); ++field) {
-      for (size_t own = 0; own < count; ++own) {
-        const int64_t when = clock.advance(last_times[own], static_cast<int64_t>(step) + 1);
-        dates[field * count + own] = calendar_value(calendar[field], when);
-      }
-      add({}, dates, field);
-    }
-    leanboost::predict(job, model, *make_table({std::move(frame)}, names), {}, &ahead[step * count],
-                       Space::host);
+    leanboost::predict(job, model, *make_table({std::move(frame)}, names), {},
+                       &ahead[step * series()], Space::host);
   }
-  for (size_t at = 0; at < ahead.size(); ++at) ahead[at] = scales[at % count].undo(ahead[at]);
+  to_own_units(*this, ahead);
   return ahead;
+}
+
+uint64_t RecentHistory::bytes_to_roll_forward() const {
+  const uint64_t worked_out = StepFeatures::worked_out_columns(*this);
+  const uint64_t features =
+      design.input_size * (1 + past.size()) + future.size() + statics.size() + worked_out;
+  return sizeof(double) * series() * (design.h + worked_out) + 2048 * (features + 32);
 }
 
 }  // namespace leanboost::forecast

@@ -8,17 +8,19 @@
 namespace leanboost::forecast {
 namespace {
 
-constexpr std::string_view kTag = "leanboost forecaster 1\n";
+constexpr std::string_view kTag = "leanboost forecaster 2\n";
+// Has no differences, zone or days of the week, and does not name its scaling.
+constexpr std::string_view kFirstTag = "leanboost forecaster 1\n";
 
 void require(bool holds) {
   if (!holds) throw FormatError("the forecaster's saved state is truncated, altered or too new");
 }
 
-void put_variable(ByteWriter& out, const Variable& variable) {
+void put_variable(ByteWriter& out, const Variable& variable, size_t count) {
   out.put(variable.name);
   out.put(variable.labels != nullptr);
   if (variable.labels) out.put(variable.labels->all);
-  for (const double value : variable.values) out.put(value);
+  for (const double value : variable.values.first(count)) out.put(value);
 }
 
 struct StateReader {
@@ -53,33 +55,68 @@ struct StateReader {
     require(value <= last);
     return value;
   }
+
+  Design design(bool first_format) {
+    Design read{in.get<uint32_t>(), in.get<uint32_t>(), in.get<std::string>(),
+                in.get<std::string>()};
+    require(std::min(read.h, read.input_size) >= 1 &&
+            std::max(read.h, read.input_size) <= kMaxSteps);
+    read.clock = {choice(Unit::business_month_end), in.get<int64_t>()};
+    read.calendar.resize(in.get_count(1));
+    for (Calendar& field : read.calendar) field = choice(Calendar::year);
+    if (first_format) return read;
+    read.clock.weekdays = in.get<uint8_t>();
+    require(read.clock.weekdays > 0 && read.clock.weekdays < 0x80 && read.clock.step > 0);
+    read.zoned = in.get<bool>();
+    read.scaling = choice(Scaling::none);
+    read.differences = Differences(in.get_list<uint32_t>());
+    return read;
+  }
 };
+
+void put_design(ByteWriter& out, const Design& design) {
+  out.put(design.h);
+  out.put(design.input_size);
+  out.put(design.id);
+  out.put(design.time);
+  out.put(static_cast<uint8_t>(design.clock.unit));
+  out.put(design.clock.step);
+  out.put_count(design.calendar.size());
+  for (const Calendar field : design.calendar) out.put(static_cast<uint8_t>(field));
+  out.put(design.clock.weekdays);
+  out.put(design.zoned);
+  out.put(static_cast<uint8_t>(design.scaling));
+  out.put(design.differences.lags());
+}
+
+Scaling scaling_that_gave(std::span<const Scale> scales) {
+  const auto all = [&](const auto& test) { return std::ranges::all_of(scales, test); };
+  if (all([](const Scale& s) { return s.centre == 0 && s.divisor == 1; })) return Scaling::none;
+  return all([](const Scale& s) { return s.divisor == s.spread; }) ? Scaling::standard
+                                                                   : Scaling::mean;
+}
 
 }  // namespace
 
 std::string save_state(const RecentHistory& recent, const Intervals& intervals) {
   ByteWriter out{std::string(kTag)};
-  out.put(recent.h);
-  out.put(recent.input_size);
-  out.put(recent.id);
-  out.put(recent.time);
-  out.put(static_cast<uint8_t>(recent.clock.unit));
-  out.put(recent.clock.step);
-  out.put_count(recent.calendar.size());
-  for (const Calendar field : recent.calendar) out.put(static_cast<uint8_t>(field));
+  put_design(out, recent.design);
   out.put(recent.ids->all);
   for (size_t series = 0; series < recent.series(); ++series) {
     const Scale& scale = recent.scales[series];
     out.put(recent.last_times[series]);
     for (const double value : {scale.centre, scale.divisor, scale.spread}) out.put(value);
+    out.put(scale.stops_at_zero);
   }
-  put_variable(out, recent.target);
-  for (const auto* kind : {&recent.past, &recent.statics}) {
+  put_variable(out, recent.target, recent.target.values.size());
+  const size_t reached = recent.levels.values.size();
+  put_variable(out, recent.levels, reached);
+  for (const auto* kind : {&recent.past, &recent.statics, &recent.future}) {
     out.put_count(kind->size());
-    for (const Variable& variable : *kind) put_variable(out, variable);
+    for (const Variable& variable : *kind) {
+      put_variable(out, variable, kind == &recent.future ? reached : variable.values.size());
+    }
   }
-  out.put_count(recent.future.size());
-  for (const Variable& variable : recent.future) put_variable(out, {variable.name});
   out.put(intervals.quantiles);
   out.put(intervals.offsets);
   out.put(crc32_of(out.bytes));
@@ -87,34 +124,33 @@ std::string save_state(const RecentHistory& recent, const Intervals& intervals) 
 }
 
 void load_state(Job& job, std::string_view state, RecentHistory& recent, Intervals& intervals) {
-  require(state.starts_with(kTag) && state.size() >= kTag.size() + 4);
+  const bool first_format = state.starts_with(kFirstTag);
+  require((first_format || state.starts_with(kTag)) && state.size() >= kTag.size() + 4);
   const std::string_view body = state.substr(0, state.size() - 4);
   require(ByteReader(state.substr(body.size())).get<uint32_t>() == crc32_of(body));
   StateReader reader{job, ByteReader(body.substr(kTag.size()))};
   ByteReader& in = reader.in;
-  const uint32_t h = recent.h = in.get<uint32_t>();
-  const uint32_t width = recent.input_size = in.get<uint32_t>();
-  require(std::min(h, width) >= 1 && std::max(h, width) <= kMaxSteps);
-  recent.id = in.get<std::string>();
-  recent.time = in.get<std::string>();
-  recent.clock = {reader.choice(Unit::month_end), in.get<int64_t>()};
-  recent.calendar.resize(in.get_count(1));
-  for (Calendar& field : recent.calendar) field = reader.choice(Calendar::year);
+  Design& design = recent.design = reader.design(first_format);
   recent.ids = reader.labels();
-  const size_t count = recent.series();
+  const size_t count = recent.ids->all.size();
   recent.last_times = {job, count};
   recent.scales = {job, count};
   for (size_t series = 0; series < count; ++series) {
     Scale& scale = recent.scales[series];
     recent.last_times[series] = in.get<int64_t>();
     for (double* value : {&scale.centre, &scale.divisor, &scale.spread}) *value = in.get<double>();
+    scale.stops_at_zero = !first_format && in.get<bool>();
   }
-  recent.target = reader.variable(width * count);
-  recent.past = reader.variables((width + h - 1) * count);
+  if (first_format) design.scaling = scaling_that_gave(recent.scales);
+  const size_t reached = design.differences.reach() * count;
+  recent.target = reader.variable(design.input_size * count);
+  if (!first_format) recent.levels = reader.variable(reached);
+  recent.past = reader.variables((design.input_size + design.h - 1) * count);
   recent.statics = reader.variables(count);
-  recent.future = reader.variables(0);
+  recent.future = reader.variables(reached);
   intervals = {in.get_list<double>(), in.get_list<double>()};
-  require(in.done() && count > 0 && intervals.offsets.size() == h * intervals.quantiles.size());
+  require(in.done() && count > 0 &&
+          intervals.offsets.size() == design.h * intervals.quantiles.size());
 }
 
 }  // namespace leanboost::forecast

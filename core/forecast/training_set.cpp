@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "binning/scanner.hpp"
-#include "binning/windows.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost::forecast {
@@ -15,6 +14,7 @@ namespace {
 struct Block {
   uint32_t rows = 0;
   int64_t first_step = 0;  // the step that its first row would predict; may be before the series
+  uint32_t fitted = 0;     // later steps are held out
   Scale scale;
 };
 
@@ -30,40 +30,52 @@ std::string lag_name(const std::string& name, uint32_t lag) { return concat(name
 // The rows without their windows, worked out a batch at a time.
 class Positions final : public Table {
  public:
-  Positions(Job& job, const Setup& setup, const Panel& panel, int64_t origin)
-      : setup_(setup), panel_(panel), blocks_(job, panel.series()) {
+  Positions(Job& job, const Design& design, const Panel& panel, int64_t origin)
+      : design_(design), panel_(panel), blocks_(job, panel.series()) {
+    const uint32_t reach = design.differences.reach();
     for (size_t series = 0; series < panel.series(); ++series) {
       const uint32_t known = panel.known(series, origin);
-      const uint32_t windows = windows_of(known, setup.input_size);
-      const uint32_t count = windows == 0 ? 0 : windows + setup.input_size - 1;
-      const Scale scale(panel.target.values.subspan(panel.begin[series], known), setup.scaled_by);
-      blocks_[series] = {count, int64_t{known} - count, scale};
+      const uint32_t fitted = panel.fitted(series, origin);
+      const uint32_t windows = windows_of(fitted - std::min(fitted, reach), design.input_size);
+      const uint32_t count = windows == 0 ? 0 : windows + design.input_size - 1 + known - fitted;
+      const Scale scale(panel.first_values(series, fitted), design.differences, design.scaling);
+      blocks_[series] = {count, int64_t{known} - count, fitted, scale};
       rows += count;
     }
-    names.push_back(lag_name(setup.target, 1));
-    for (const std::string& name : setup.past) names.push_back(lag_name(name, setup.h));
-    names.insert(names.end(), setup.future.begin(), setup.future.end());
-    names.insert(names.end(), setup.statics.begin(), setup.statics.end());
-    for (const Calendar field : panel.calendar) names.push_back(name_of(field));
+    names.push_back(lag_name(panel.target.name, 1));
+    for (const Variable& each : panel.past) names.push_back(lag_name(each.name, design.h));
+    for (const Variable& each : panel.future) {
+      names.push_back(each.name);
+      for (size_t index = 0; index < design.companions(each.labels != nullptr); ++index) {
+        const uint32_t lag = design.differences.terms()[index].lag;
+        names.push_back(each.labels ? lag_name(each.name, lag) : each.name + "_difference");
+      }
+    }
+    for (const Variable& each : panel.statics) names.push_back(each.name);
+    for (const Calendar field : design.calendar) names.push_back(name_of(field));
     columns = names.size();
-    check_size(rows, columns);
+    check_size(std::max<size_t>(rows, 1), columns);
     height_ = std::min(rows, std::max<size_t>(256, (1 << 19) / columns));
     cells_ = {job, height_ * columns};
   }
 
-  // Returns whether any row trains.
-  bool write_targets(std::span<double> labels, std::span<uint8_t> weights) const {
-    size_t row = 0;
+  // Returns the rows that are held out, or nothing if no row trains.
+  [[nodiscard]] std::optional<std::vector<uint32_t>> write_targets(
+      std::span<double> labels, std::span<uint8_t> weights) const {
+    std::vector<uint32_t> held_out;
+    uint32_t row = 0;
     for (size_t series = 0; series < blocks_.size(); ++series) {
       const Block& block = blocks_[series];
       for (uint32_t i = 0; i < block.rows; ++i, ++row) {
-        const double label =
-            i + 1 < setup_.input_size ? kMissing : target(series, block.first_step + i);
+        const int64_t step = block.first_step + i;
+        const double label = i + 1 < design_.input_size ? kMissing : target(series, step);
         weights[row] = is_missing(label) ? 0 : 1;
         labels[row] = is_missing(label) ? 0 : label;
+        if (weights[row] == 1 && step >= block.fitted) held_out.push_back(row);
       }
     }
-    return std::ranges::count(weights, 1) > 0;
+    if (std::ranges::count(weights, 1) == std::ssize(held_out)) return {};
+    return held_out;
   }
 
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const override {
@@ -86,7 +98,8 @@ class Positions final : public Table {
     return step < 0 ? kMissing : variable.values[panel_.begin[series] + step];
   }
   [[nodiscard]] double target(size_t series, int64_t step) const {
-    return blocks_[series].scale.apply(value(panel_.target, series, step), setup_.scaled_by);
+    const auto values = panel_.first_values(series, panel_.length(series));
+    return blocks_[series].scale.apply(design_.differences.at(values, step), design_.scaling);
   }
 
   void fill(size_t series, int64_t first_step, size_t count, double* out) const {
@@ -100,16 +113,25 @@ class Positions final : public Table {
     };
     column([&](int64_t step) { return target(series, step - 1); });
     for (const Variable& past : panel_.past) {
-      column([&](int64_t step) { return value(past, series, step - setup_.h); });
+      column([&](int64_t step) { return value(past, series, step - design_.h); });
     }
     for (const Variable& future : panel_.future) {
       column([&](int64_t step) { return future.values[place(step)]; });
+      const bool labelled = future.labels != nullptr;
+      for (size_t index = 0; index < design_.companions(labelled); ++index) {
+        column([&](int64_t step) {
+          const auto back = [&](uint32_t lag) { return future.values[place(step - lag)]; };
+          return design_.companion(labelled, index, back);
+        });
+      }
     }
     for (const Variable& fixed : panel_.statics) {
       column([&](int64_t /*step*/) { return fixed.values[series]; });
     }
-    for (const Calendar field : panel_.calendar) {
-      column([&](int64_t step) { return calendar_value(field, panel_.times[place(step)]); });
+    for (const Calendar field : design_.calendar) {
+      column([&](int64_t step) {
+        return calendar_value(field, panel_.wall_clock.shows(panel_.times[place(step)]));
+      });
     }
   }
 
@@ -119,64 +141,86 @@ class Positions final : public Table {
       result.columns.push_back(variable.column(&cells_[result.columns.size() * height_], count));
     };
     add(panel_.target);
-    for (const auto* kind : {&panel_.past, &panel_.future, &panel_.statics}) {
-      std::ranges::for_each(*kind, add);
+    std::ranges::for_each(panel_.past, add);
+    for (const Variable& each : panel_.future) {
+      for (size_t i = 0; i <= design_.companions(each.labels != nullptr); ++i) add(each);
     }
+    std::ranges::for_each(panel_.statics, add);
     while (result.columns.size() < columns) add({});
     return result;
   }
 
-  const Setup& setup_;
+  const Design& design_;
   const Panel& panel_;
   Array<Block> blocks_;
   size_t height_ = 0;
   Array<double> cells_;  // [column][row]
 };
 
-Survey survey_positions(Job& job, Scanner& scanner, const Setup& setup,
-                        const std::shared_ptr<const Positions>& table, std::string_view when) {
-  const Array<double> labels(job, table->rows);
-  const Array<uint8_t> weights(job, table->rows);
-  if (!table->write_targets(labels, weights)) {
-    throw InvalidArgument(concat("no series has a value after its first to learn from", when));
-  }
-  const TargetInput targets{
-      .labels = {Variable().column(labels.data(), labels.size())},
-      .weights = Column{CellType::u8, weights.data(), weights.size(), 1},
-      .label_name = concat(setup.scaled_by == Scaling::none ? "" : "scaled ", setup.target)};
-  return survey(job, scanner, {table, targets}, parse_params(setup.settings));
-}
+}  // namespace
 
-Dataset bin_positions(Job& job, const Setup& setup, const Frames& frames, int64_t origin) {
-  const Panel panel(job, setup, frames);
-  const auto table = std::make_shared<const Positions>(job, setup, panel, origin);
-  const std::string when = origin == kEndOfTime
-                               ? ""
-                               : concat(" by ", panel.clock.describe(origin),
-                                        ", where validation starts; use fewer windows or steps");
+std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, const Panel& panel,
+                                             const Settings& settings, int64_t origin) {
+  const auto table = std::make_shared<const Positions>(job, design, panel, origin);
   const std::unique_ptr<Scanner> scanner = backend_of(job).scanner(job);
-  Survey surveyed = survey_positions(job, *scanner, setup, table, when);
+  BinnedPositions result;
+  Survey surveyed;
+  {
+    const Array<double> labels(job, table->rows);
+    const Array<uint8_t> weights(job, table->rows);
+    auto held_out = table->write_targets(labels, weights);
+    if (!held_out) return {};
+    result.held_out = std::move(*held_out);
+    const TargetInput targets{
+        .labels = {Variable().column(labels.data(), labels.size())},
+        .weights = Column{CellType::u8, weights.data(), weights.size(), 1},
+        .label_name =
+            concat(design.scaling == Scaling::none ? "" : "scaled ",
+                   design.differences.reach() == 0 ? "" : "differenced ", panel.target.name)};
+    surveyed = survey(job, *scanner, {table, targets}, parse_params(settings));
+  }
   const Bytes room = job.budget->left() - BinStore::bytes(surveyed.layout, Placement::host);
   const DatasetPtr binned =
       encode(job, *scanner, std::move(surveyed), table, Placement::host, room, false);
   // Nothing else refers to it, and it was not made const.
-  return std::move(*std::const_pointer_cast<Dataset>(binned));
-}
-
-}  // namespace
-
-DatasetPtr make_training_set(Job& job, const Setup& setup, const Frames& frames, int64_t origin) {
-  std::vector<Window> windows;
+  result.data = std::move(*std::const_pointer_cast<Dataset>(binned));
   const auto add = [&](const std::string& name, uint32_t first_lag) {
-    Window window{static_cast<uint32_t>(windows.size())};
-    for (uint32_t lag = 1; lag < setup.input_size; ++lag) {
+    Window window{static_cast<uint32_t>(result.windows.size())};
+    for (uint32_t lag = 1; lag < design.input_size; ++lag) {
       window.names.push_back(lag_name(name, first_lag + lag));
     }
-    windows.push_back(std::move(window));
+    result.windows.push_back(std::move(window));
   };
-  add(setup.target, 1);
-  for (const std::string& name : setup.past) add(name, setup.h);
-  return with_windows(job, bin_positions(job, setup, frames, origin), windows);
+  add(panel.target.name, 1);
+  for (const Variable& each : panel.past) add(each.name, design.h);
+  return result;
+}
+
+TrainingSet::TrainingSet(Job& job, BinnedPositions positions, Settings given)
+    : inputs{.training = with_windows(job, std::move(positions.data), positions.windows),
+             .holdout_rows = std::move(positions.held_out)},
+      settings(std::move(given)),
+      beside(job.budget->held().host - std::get<DatasetPtr>(inputs.training)->bytes().host) {
+  const uint64_t limit = parse_params(settings).memory_limit;
+  if (limit == 0) return;
+  settings =
+      merge_settings(settings, {{"memory_limit", concat(limit - std::min(limit - 1, beside))}});
+}
+
+Plan TrainingSet::plan(const Interrupt& interrupt) const {
+  Plan result = leanboost::plan(settings, inputs, {}, interrupt);
+  for (PlanItem& item : result.items) {
+    if (item.name == "the caller's datasets") item.name = "binned panel and labels";
+  }
+  result.least.host += beside;
+  result.peak.host += beside;
+  return result;
+}
+
+void check_one_output(const Booster& booster) {
+  if (booster.outputs() == 1) return;
+  throw InvalidArgument(
+      "a forecaster needs an objective with one output; for intervals, give it quantiles");
 }
 
 }  // namespace leanboost::forecast

@@ -38,19 +38,35 @@ class Table:
     rows: int
     columns: int
 
-class ForecastCall:
+class ForecastFrames:
     def __init__(
-        self, options: dict[str, Any], series: Table, statics: Table | None, dated: bool, /
+        self,
+        series: Table | None,
+        statics: Table | None,
+        dated: bool,
+        zone_offsets: Callable[[Floats], list[float]] | None,
+        /,
     ) -> None: ...
-    def fit(self) -> tuple[Model, bytes, Array]: ...
+
+class ForecastCall:
+    def __init__(self, options: dict[str, Any], frames: ForecastFrames, /) -> None: ...
+    def fit(self) -> tuple[Model, bytes, Array, bool, int, list[int]]: ...
     def cross_validate(
         self, origins: int, step: int, /
-    ) -> tuple[Array, Array, dict[str, Floats]]: ...
+    ) -> tuple[Array, Array, dict[str, Floats], bool]: ...
     def plan(self) -> dict[str, Any]: ...
 
 def forecast(
-    model: Model, state: bytes, future: Table | None, dated: bool, settings: Settings, /
-) -> tuple[Floats, dict[str, Floats]]: ...
+    model: Model,
+    state: bytes,
+    h: int | None,
+    history: ForecastFrames,
+    future: Table | None,
+    future_dated: bool,
+    settings: Settings,
+    /,
+) -> tuple[Floats, dict[str, Floats], Array]: ...
+def read_text_times(texts: list[str], column: str, /) -> tuple[Floats, bool]: ...
 def matrix_table(cells: Array, header: Header | None, /) -> Table: ...
 def frame_table(columns: list[Column], rows: int, header: Header | None, /) -> Table: ...
 def sparse_table(

@@ -14,16 +14,65 @@ _DATES = ("datetime64", "datetime", "date")
 _PIECE_ROWS = 1 << 16
 
 
-def select(frame: Any, names: Sequence[str], argument: str) -> Any:
-    """Give a pandas frame with these columns, if it has them. No other column is read."""
+def select(frame: Any, names: Sequence[str], time: str | None, argument: str) -> Any:
+    """Give a pandas frame with these columns, if it has them. No other column is read.
+
+    Columns may be levels of a pandas index, and times that are text become dates.
+    """
+    import pandas as pd
+
     if _pandas.is_frame(frame):
-        return frame
-    if not hasattr(frame, "to_pandas") or not hasattr(frame, "select"):
+        frame = _with_index_as_columns(frame, names, time)
+    elif hasattr(frame, "to_pandas") and hasattr(frame, "select"):
+        own = frame.column_names if hasattr(frame, "column_names") else frame.columns
+        frame = frame.select([name for name in own if name in names]).to_pandas()
+    else:
         raise TypeError(
             f"{argument} must be a pandas, polars or Arrow frame, not a {type(frame).__name__}"
         )
-    own = frame.column_names if hasattr(frame, "column_names") else frame.columns
-    return frame.select([name for name in own if name in names]).to_pandas()
+    if time is None or time not in _pandas.column_names(frame):
+        return frame
+    times = column(frame, time)
+    values = times.cat.categories if isinstance(times.dtype, pd.CategoricalDtype) else times
+    if pd.api.types.infer_dtype(values) == "string":
+        frame = frame.copy(deep=False)
+        frame.isetitem(_pandas.column_names(frame).index(time), _from_text(times, time))
+    return frame
+
+
+def select_history(frame: Any, names: Sequence[str], argument: str) -> Any:
+    """Likewise for the id, the time, the target and other `names`. A Series is the target."""
+    import pandas as pd
+
+    if isinstance(frame, pd.Series):
+        one_level = frame.index.nlevels == 1
+        frame = (frame.rename_axis(names[1]) if one_level else frame).to_frame(names[2])
+    return select(frame, names, names[1], argument)
+
+
+def _with_index_as_columns(frame: Any, names: Sequence[str], time: str | None) -> Any:
+    import pandas as pd
+
+    absent = set(names) - set(_pandas.column_names(frame))
+    if time in absent and isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+        frame = frame.rename_axis(time)
+    levels = [name for name in frame.index.names if name is not None and str(name) in absent]
+    return frame.reset_index(levels) if levels else frame
+
+
+def _from_text(times: Any, name: str) -> Any:
+    codes, texts = times.factorize()
+    seconds, zoned = _core.read_text_times(list(texts), name)
+    moments = _from_seconds(seconds).tz_localize("UTC" if zoned else None)
+    return moments.array.take(codes, allow_fill=True)
+
+
+def _from_seconds(seconds: Floats) -> Any:
+    import pandas as pd
+
+    whole = np.floor(seconds)
+    ticks = whole.astype(np.int64) * 10**6 + np.rint((seconds - whole) * 1e6).astype(np.int64)
+    return pd.DatetimeIndex(ticks.view("M8[us]"))
 
 
 def column(frame: Any, name: str) -> Any:
@@ -58,6 +107,23 @@ class TimeKind:
         """Whether these are dates or times, and not numbers."""
         return bool(self.dtype.kind == "M" or self.dtype.name.startswith("period"))
 
+    @property
+    def zone(self) -> Any:
+        """The time zone, or None."""
+        return getattr(self.dtype, "tz", None)
+
+    def frames(
+        self, series: _core.Table | None, statics: _core.Table | None, dated: bool
+    ) -> _core.ForecastFrames:
+        """Describe tables whose times were converted by this kind."""
+        in_utc = self.zone is not None and not self.wall_clock
+        return _core.ForecastFrames(series, statics, dated, self._offsets if in_utc else None)
+
+    def _offsets(self, seconds: Floats) -> list[float]:
+        utc = _from_seconds(seconds)
+        wall = utc.tz_localize("UTC").tz_convert(self.zone).tz_localize(None)
+        return list((wall - utc).total_seconds())
+
     def to_core(self, times: Any) -> Any:
         """Convert times of this kind, or of the same in another zone."""
         times = _as_datetimes(times)
@@ -71,14 +137,12 @@ class TimeKind:
 
         if not self.dated:  # a narrow type might not hold later times
             return numbers.astype(np.int64) if self.dtype.kind in "iu" else numbers
-        whole = np.floor(numbers)
-        ticks = whole.astype(np.int64) * 10**6 + np.rint((numbers - whole) * 1e6).astype(np.int64)
-        times = pd.DatetimeIndex(ticks.view("M8[us]"))
+        times = _from_seconds(numbers)
         if isinstance(self.dtype, pd.PeriodDtype):
             return times.to_period(self.dtype.freq)
         if self.wall_clock:
             times = times.tz_localize(self.dtype.tz, ambiguous=True, nonexistent="shift_forward")
-        elif getattr(self.dtype, "tz", None) is not None:
+        elif self.zone is not None:
             times = times.tz_localize("UTC")
         return times.astype(self.dtype)
 

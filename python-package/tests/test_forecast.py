@@ -50,7 +50,7 @@ def small(**more):
 
 def test_a_forecast_is_the_one_step_model_fed_its_own_predictions(device):
     known, whole = panel(), panel(ahead=4)
-    model = small(device=device, **COVARIATES).fit(known)
+    model = small(device=device, differences=[], **COVARIATES).fit(known)
     booster = model.get_booster()
     expected = []
     for _, rows in whole.groupby("unique_id"):
@@ -127,6 +127,13 @@ def test_order_types_and_unnamed_columns_change_nothing():
         pd.date_range("2023-10-01", periods=34, freq="D", tz="Europe/Paris"),
         pd.date_range("2023-10-27 20:00", periods=34, freq="h", tz="Europe/Paris"),
         pd.date_range("1969-12-15", periods=34, freq="B"),
+        *(pd.date_range("2023-10-02", periods=34, freq=freq) for freq in ["BME", "BMS", "BQE"]),
+        *(
+            pd.date_range(
+                "2023-10-04", periods=34, freq=pd.offsets.CustomBusinessDay(weekmask=days)
+            )
+            for days in ["1111110", "1111001", "1010100"]
+        ),
         pd.period_range("2001-01", periods=34, freq="M"),
         pd.Index(np.arange(34) * 5 - 20),
     ],
@@ -137,8 +144,45 @@ def test_times_go_on_as_they_began(times):
     assert small(n_estimators=1).fit(df).predict()["ds"].tolist() == times[30:].tolist()
 
 
-def test_calendar_features_are_the_calendars():
-    times = pd.date_range("2020-12-20", periods=400, freq="1447min")
+def test_one_series_needs_no_id_and_may_be_indexed_or_dated_by_text():
+    df = panel([40])[["unique_id", "ds", "y"]]
+    expected = small().fit(df).predict().drop(columns="unique_id")
+    alone = df.drop(columns="unique_id")
+    text = alone.astype({"ds": str})
+    series = alone.set_index("ds")["y"].rename_axis(None).rename("sales")
+    for each in (alone, alone.set_index("ds"), series, text, text.astype({"ds": "category"})):
+        model = small().fit(each)
+        pd.testing.assert_frame_equal(model.predict(), expected)
+        pd.testing.assert_frame_equal(model.predict(new_df=each), expected)
+        assert list(model.cross_validation(each, n_windows=1)) == ["ds", "cutoff", "y", "forecast"]
+    assert text["ds"][0] == "2023-09-04"
+    matplotlib.use("agg")
+    assert model.plot(text).axes[0].get_title("left") == "y"
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    ("form", "freq", "zone"),
+    [("%Y-%m", "MS", None), ("%Y-%m-%dT%H:%M", "h", None), ("%Y-%m-%d %H:%M:%S%z", "h", "UTC")],
+)
+def test_times_as_text_go_on_as_they_began(form, freq, zone):
+    times = pd.date_range("2020-01-01", periods=24, freq=freq, tz=zone)
+    df = pd.DataFrame({"ds": times[:20].strftime(form), "y": np.arange(20) % 3})
+    assert small(n_estimators=1).fit(df).predict()["ds"].tolist() == times[20:].tolist()
+
+
+def test_a_forecast_keeps_the_wall_clock_when_the_clocks_change():
+    times = pd.date_range("2023-10-20", "2023-10-31", freq="h", tz="Europe/Paris")
+    df = pd.DataFrame({"ds": times, "y": 1.0 * (times.hour == 9)})
+    model = small(h=72, input_size=1, differences=[], n_estimators=20).fit(df[:-72])
+    np.testing.assert_allclose(model.predict()["forecast"], df["y"][-72:], atol=0.05)
+    with pytest.raises(ValueError, match="must have a time zone"):
+        model.predict(new_df=df.assign(ds=times.tz_localize(None)))
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York", "Australia/Lord_Howe"])
+def test_calendar_features_are_the_calendars(zone):
+    times = pd.date_range("2020-12-20", periods=400, freq="1447min", tz=zone)
     fields = {
         "minute": times.minute,
         "hour": times.hour,
@@ -153,6 +197,7 @@ def test_calendar_features_are_the_calendars():
     for name, values in fields.items():
         df = pd.DataFrame({"unique_id": 1, "ds": times, "y": values, name: values})
         models = [small(calendar=[name]), small(calendar=[], future_features=[name])]
+        models = [model.set_params(differences=[]) for model in models]
         own, given = (model.fit(df).get_booster().save_raw() for model in models)
         assert own == given
 
@@ -227,7 +272,13 @@ def test_the_plan_covers_calibration():
         (lambda df: df.drop(70), {}, "series 's1' has a gap: after 2023-10-02 comes 2023-10-16"),
         (lambda df: pd.concat([df, df[70:71]]), {}, "series 's1' has two rows for 2023-10-09"),
         (lambda df: df.drop(columns="ds"), {}, "column 'ds' is missing from df"),
-        (lambda df: df.astype({"ds": str}), {}, "must hold dates, times or whole numbers"),
+        (lambda df: df.assign(ds="03/04/2020"), {}, "but has the text '03/04/2020'"),
+        (lambda df: df.assign(ds="2023-02-30"), {}, "but has the text '2023-02-30'"),
+        (lambda df: df.drop(columns="unique_id"), {}, "name the column of their ids in id_col"),
+        (None, {"id_col": "store"}, "column 'store' is missing from df"),
+        (None, {"differences": 1}, "list of lags"),
+        (None, {"differences": [0]}, "each lag in differences must be from 1"),
+        (None, {"differences": [70]}, "after its first 71 to learn from"),
         (lambda df: df.assign(ds=df["ds"].shift()), {}, "has a missing value"),
         (lambda df: df.assign(unique_id=None), {}, "'unique_id' has a missing value"),
         (lambda df: df.assign(y=np.inf), {}, "series 's0' has inf"),

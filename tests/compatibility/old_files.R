@@ -25,3 +25,11 @@ for (model in list(objects$classifier, leanboost::lb_load(v1("classifier.model")
     identical(variable.names(model), c("size", "age", "colour", "shop"))
   )
 }
+
+panel <- read.csv(v1("panel.csv"))
+panel$ds <- .POSIXct(panel$seconds, "Europe/Paris")
+forecaster <- readRDS(v1("forecaster.rds"))
+for (history in list(NULL, panel[as.logical(panel$known), ])) {
+  values <- as.vector(t(predict(forecaster, panel, newdata = history)[-(1:2)]))
+  stopifnot(identical(values, recorded("forecaster.values")))
+}

@@ -56,6 +56,7 @@ Options options_for(uint32_t input_size, Settings settings) {
           .statics = {"fixed"},
           .past = {"past"},
           .future = {"known", "rare"},
+          .differences = std::vector<uint32_t>{},
           .scaling = "none",
           .rounds = 3,
           .settings = std::move(settings)};
@@ -63,7 +64,7 @@ Options options_for(uint32_t input_size, Settings settings) {
 
 // Every window as a row of its own, binned with the cuts of `views`.
 std::string explicit_model(const Sample& sample, const Setup& setup, const DatasetPtr& views) {
-  const auto width = static_cast<int>(setup.input_size);
+  const auto width = static_cast<int>(setup.input_size.value_or(0));
   std::vector<double> cells;
   std::vector<double> labels;
   for (size_t series = 0; series < sample.lengths.size(); ++series) {
@@ -109,8 +110,12 @@ TEST(Forecast, ViewsGiveTheModelOfExplicitWindowsOnBothDevices) {
     EXPECT_GT(deserialize(model)->tree(0).nodes.size(), 7U);
 
     Job job;
-    const forecast::Setup setup(options);
-    const DatasetPtr views = make_training_set(job, setup, sample.frames(), kEndOfTime);
+    const forecast::Setup setup(options, *sample.frames().series);
+    const Design design{.h = setup.h, .input_size = width, .scaling = Scaling::none};
+    auto positions =
+        bin_positions(job, design, Panel(job, setup, sample.frames()), setup.settings, kEndOfTime);
+    const TrainingSet set(job, std::move(positions).value(), setup.settings);
+    const DatasetPtr views = std::get<DatasetPtr>(set.inputs.training);
     EXPECT_LE(views->layout.dense_row_bytes, 7U);
     EXPECT_TRUE(model == explicit_model(sample, setup, views));
   }
@@ -143,10 +148,28 @@ TEST(Forecast, ThePlanAndTheLimitsHold) {
   }
 }
 
+TEST(Forecast, TrialsChooseTheSameOnBothDevicesAndWithinTheLeastLimit) {
+  const Sample sample({90, 1, 30, 70});
+  Options options = options_for(4, {{"max_depth", "2"}, {"learning_rate", "0.5"}});
+  options.differences.reset();
+  options.rounds.reset();
+  options.season_length = 9;
+  options.quantiles = {0.1, 0.9};
+  const Plan planned = plan(options, sample.frames());
+  reset_peak_memory();
+  const std::string model = model_with(options, sample);
+  EXPECT_TRUE(memory_usage().peak.within(planned.peak));
+  EXPECT_TRUE(model == model_with(options, sample, {{"device", "cuda"}}));
+  reset_peak_memory();
+  EXPECT_TRUE(model == model_with(options, sample, {{"memory_limit", concat(planned.least.host)}}));
+  EXPECT_LE(memory_usage().peak.host, planned.least.host);
+}
+
 TEST(Forecast, AFailureAnywhereLeavesNothingHeld) {
   const Sample sample({12, 15});
   Options options = options_for(2, {{"nthread", "1"}});
   options.rounds = 1;
+  options.differences.reset();
   int64_t successes = 0;
   for (bool failed = true; failed; ++successes) {
     fail_reservation_after(successes);

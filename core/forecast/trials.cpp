@@ -1,0 +1,202 @@
+#include "forecast/trials.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "forecast/sample.hpp"
+#include "forecast/season.hpp"
+#include "forecast/training_set.hpp"
+#include "objectives/declaration.hpp"
+
+namespace leanboost::forecast {
+namespace {
+
+constexpr uint32_t kRoundsWithoutTrial = 50;
+constexpr uint32_t kMostTrialRounds = 500;
+// A later candidate carries more of the past's noise into a forecast, so it must be clearly better.
+constexpr double kClearlyBetter = 0.97;
+
+uint32_t longest_series(const Panel& panel, int64_t origin) {
+  uint32_t longest = 0;
+  for (size_t own = 0; own < panel.series(); ++own)
+    longest = std::max(longest, panel.known(own, origin));
+  return longest;
+}
+
+size_t known_rows(const Panel& panel, int64_t origin) {
+  size_t rows = 0;
+  for (size_t own = 0; own < panel.series(); ++own) rows += panel.known(own, origin);
+  return rows;
+}
+
+// Differences can be negative, and only a mean or a median of them adds up to a forecast. They also
+// change the features, which some settings count or name.
+bool may_difference(const Params& params) {
+  const Objective& objective = find_objective(params.objective);
+  return objective.link == Link::identity && objective.labels.low == -kMaxMagnitude &&
+         objective.leaves != LeafValue::quantiles && params.base_score.empty() &&
+         params.monotone_constraints.empty() && params.interaction_constraints.empty() &&
+         params.feature_weights.empty();
+}
+
+std::vector<Differences> differences_to_try(const Setup& setup, uint32_t season, uint32_t longest) {
+  if (setup.differences) return {Differences(*setup.differences)};
+  std::vector<Differences> all(1);
+  if (!may_difference(parse_params(setup.settings))) return all;
+  using Lags = std::vector<uint32_t>;
+  const auto seasonal = {Lags{season}, Lags{1}, Lags{1, season}};
+  for (const Lags& lags : season > 1 ? std::vector(seasonal) : std::vector(1, Lags{1})) {
+    if (Differences each(lags); each.reach() + 4 <= longest) all.push_back(std::move(each));
+  }
+  return all;
+}
+
+// A few hundred windows cannot fill deep trees.
+Settings usual_settings(size_t rows) {
+  const int depth = rows < 2'000 ? 3 : rows < 20'000 ? 4 : 6;
+  return {{"learning_rate", "0.1"}, {"max_depth", concat(depth)}, {"min_data_in_leaf", "3"}};
+}
+
+// Spread over each series' held-out steps; the fewer the series, the more of them.
+Array<Start> held_out_starts(const Job& job, const Panel& sample) {
+  const auto most = static_cast<uint32_t>(std::clamp<size_t>(1024 / (sample.series() + 1), 3, 32));
+  size_t count = 0;
+  for (const uint32_t held : sample.held_out) count += std::min(most, held);
+  Array<Start> starts(job, count);
+  Start* out = starts.data();
+  for (uint32_t own = 0; own < sample.series(); ++own) {
+    const uint32_t held = sample.held_out[own];
+    for (uint32_t i = 0; i < std::min(most, held); ++i) {
+      *out++ = {own, sample.length(own) - held + i * held / std::min(most, held)};
+    }
+  }
+  return starts;
+}
+
+std::optional<TrainingSet> trial_set(Job& job, const Panel& sample, const Method& method) {
+  auto positions = bin_positions(job, method.design, sample, method.settings, kEndOfTime);
+  if (!positions || positions->held_out.empty()) return {};
+  return TrainingSet(job, std::move(*positions),
+                     merge_settings(method.settings, {{"disable_default_eval_metric", "false"}}));
+}
+
+// Trains until the held-out loss has stopped falling, and returns the rounds to its lowest point.
+uint32_t train_to_best(Booster& booster) {
+  uint32_t best = 1;
+  double lowest = kInfinity;
+  while (booster.rounds() < std::min(kMostTrialRounds, best + best / 4 + 20)) {
+    booster.step();
+    const Score score = booster.evaluate().back();
+    const double loss = score.maximize ? -score.value : score.value;
+    if (loss + 1e-4 * std::abs(loss) < lowest) {
+      lowest = loss;
+      best = booster.rounds();
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& panel,
+               int64_t origin, int64_t earliest)
+    : job_(job), chooses_rounds_(!setup.rounds) {
+  const uint32_t season =
+      setup.season_length ? *setup.season_length : find_season_length(job, panel, origin);
+  const uint32_t usual_lags =
+      std::min(std::clamp(2 * season, 12U, 336U), std::max(longest_series(panel, origin) / 2, 1U));
+  const size_t rows = known_rows(panel, origin);
+  Method method{.design = {.h = setup.h,
+                           .input_size = setup.input_size.value_or(usual_lags),
+                           .id = setup.id,
+                           .time = setup.time,
+                           .clock = panel.clock,
+                           .calendar = panel.calendar,
+                           .zoned = frames.zone != nullptr,
+                           .scaling = setup.scaled_by},
+                .settings = setup.settings,
+                .rounds = setup.rounds.value_or(kRoundsWithoutTrial)};
+  if (chooses_rounds_) method.settings = merge_settings(usual_settings(rows), setup.settings);
+  for (Differences& each : differences_to_try(setup, season, longest_series(panel, earliest))) {
+    candidates_.emplace_back(method).design.differences = std::move(each);
+  }
+  if (!is_needed()) return;
+  const uint32_t span = method.design.input_size + candidates_.back().design.differences.reach();
+  sample_ = sample_for_trials(job, panel, origin, setup.h, 3 * span + 6 * setup.h);
+  starts_ = held_out_starts(job, sample_);
+  const double share =
+      static_cast<double>(sample_.times.size() + 1) / static_cast<double>(rows + 1);
+  rounds_factor_ = 1 / std::sqrt(std::sqrt(share));
+}
+
+ModelPtr Trials::train(const Method& method) const {
+  const std::optional<TrainingSet> set = trial_set(job_, sample_, method);
+  if (!set) return nullptr;
+  Booster booster(set->settings, set->inputs, {}, job_.interrupt);
+  check_one_output(booster);
+  if (chooses_rounds_) {
+    const uint32_t best = train_to_best(booster);
+    return slice_model(*booster.finish(), 0, best);
+  }
+  while (booster.rounds() < std::min(method.rounds, kMostTrialRounds)) booster.step();
+  return booster.finish();
+}
+
+// The sum over series of the root mean squared error, in the series' standard deviations.
+double Trials::forecast_error(const Design& design, const Model& model) const {
+  const RecentHistory recent(job_, design, sample_, starts_, kEndOfTime);
+  const Array<double> ahead = recent.roll_forward(job_, model, design.h, sample_.wall_clock);
+  const auto missing = [](double value) { return is_missing(value); };
+  double total = 0;
+  size_t at = 0;
+  for (size_t own = 0; own < sample_.series(); ++own) {
+    const auto values = sample_.first_values(own, sample_.length(own));
+    const double spread = Scale(values, {}, Scaling::none).spread;
+    double squares = 0;
+    double count = 0;
+    for (; at < starts_.size() && starts_[at].series == own; ++at) {
+      const auto later = values.subspan(starts_[at].known);
+      for (size_t step = 0; step < std::min<size_t>(design.h, later.size()); ++step) {
+        const double error = (later[step] - ahead[step * starts_.size() + at]) / spread;
+        if (!std::isfinite(error)) continue;
+        squares += error * error;
+        count += 1;
+      }
+    }
+    const bool begun = !std::ranges::all_of(values.first(sample_.fitted(own, kEndOfTime)), missing);
+    if (begun && count > 0) total += std::sqrt(squares / count);
+  }
+  return total;
+}
+
+Method Trials::choose() const {
+  Method best = candidates_.front();
+  if (!is_needed()) return best;
+  double lowest = kInfinity;
+  for (const Method& candidate : candidates_) {
+    const ModelPtr model = train(candidate);
+    if (!model) continue;
+    const double error = candidates_.size() == 1 ? 0 : forecast_error(candidate.design, *model);
+    if (!(error < kClearlyBetter * lowest)) continue;
+    lowest = error;
+    best = candidate;
+    if (chooses_rounds_) best.rounds = static_cast<uint32_t>(rounds_factor_ * model->rounds());
+  }
+  return best;
+}
+
+std::vector<Plan> Trials::plans() const {
+  std::vector<Plan> all;
+  if (!is_needed()) return all;
+  for (const Method& candidate : candidates_) {
+    if (const auto set = trial_set(job_, sample_, candidate))
+      all.push_back(set->plan(job_.interrupt));
+    if (candidates_.size() == 1) break;
+    const RecentHistory recent(job_, candidate.design, sample_, starts_, kEndOfTime);
+    const Reservation forecasts(job_.budget, Space::host, recent.bytes_to_roll_forward());
+  }
+  return all;
+}
+
+}  // namespace leanboost::forecast
