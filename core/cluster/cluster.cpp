@@ -30,6 +30,10 @@ Cluster::Cluster(const Job& job, std::shared_ptr<Peers> peers)
       stage(job, job.device ? Space::pinned : Space::host, this->peers->message_bytes),
       copies(job.budget, Space::host, kCopiesOfMessage * stage.bytes()) {}
 
+uint64_t Cluster::bytes_for(const Peers& peers) {
+  return (1 + kCopiesOfMessage) * peers.message_bytes;
+}
+
 void Reduction::copy(void* to, const void* from, const Run& run) const {
   if (run.space == Space::device) return job_.copy(to, from, run.count * sizeof(uint64_t));
   std::memcpy(to, from, run.count * sizeof(uint64_t));

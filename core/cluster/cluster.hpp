@@ -40,7 +40,8 @@ struct Cluster {
   Cluster(const Job& job, std::shared_ptr<Peers> peers);
 
   // On the host, for as long as the job lasts.
-  [[nodiscard]] uint64_t bytes() const { return stage.bytes() + copies.bytes(); }
+  [[nodiscard]] static uint64_t bytes_for(const Peers& peers);
+  [[nodiscard]] uint64_t bytes() const { return bytes_for(*peers); }
   // What each worker may bring to a gathering.
   [[nodiscard]] uint64_t share_bytes() const { return peers->message_bytes / peers->size; }
 

@@ -2,6 +2,7 @@
 
 #include "binning/scanner.hpp"
 #include "plan/arrange.hpp"
+#include "plan/plan.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost {
@@ -34,10 +35,14 @@ DatasetPtr make_dataset(const RawData& data, const Settings& settings, const Dat
   const std::unique_ptr<Scanner> scanner = backend_of(job).scanner(job);
   SurveyOptions options;
   if (reference) options = options_like(*reference);
-  Survey surveyed = survey(job, *scanner, data, params, options);
-  const Placement placement = place_dataset(job, surveyed, *data.table);
-  const Bytes room = job.budget->left() - BinStore::bytes(surveyed.layout, placement);
-  return encode(job, *scanner, std::move(surveyed), data.table, placement, room, keep_table);
+  try {
+    Survey surveyed = survey(job, *scanner, data, params, options);
+    const Placement placement = place_dataset(job, surveyed, *data.table);
+    const Bytes room = job.budget->left() - BinStore::bytes(surveyed.layout, placement);
+    return encode(job, *scanner, std::move(surveyed), data.table, placement, room, keep_table);
+  } catch (const OutOfMemory& error) {
+    throw shortage_in_binning(params, data, error, job.interrupt);
+  }
 }
 
 SurveyOptions options_like(const Survey& training) {

@@ -83,23 +83,6 @@ Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr
   return result;
 }
 
-OutOfMemory shortage_in_reading(const Params& params, const TrainingInputs& inputs,
-                                const OutOfMemory& error) {
-  if (error.on_device || params.memory_limit == 0) return error;
-  uint64_t needed = borrowed_bytes(inputs).host + error.needed;
-  if (const RawData* raw = std::get_if<RawData>(&inputs.training)) {
-    Settings settings = params.given;
-    std::erase_if(settings, [](const auto& setting) {
-      return setting.first != "max_bin" && setting.first != "nthread" && setting.first != "device";
-    });
-    const DataShape shape{std::max<uint64_t>(raw->table->rows, 1), raw->table->columns};
-    needed = std::max(needed, plan(settings, shape).least.host);
-  }
-  return {false, needed, params.memory_limit,
-          "That is an estimate, as the limit is too low even to read the data; plan gives the "
-          "exact figure. Raise memory_limit."};
-}
-
 TargetShape bound_targets(const Params& params, const DataShape& shape, uint64_t rows) {
   const bool bounds = params.objective == "survival:aft";
   const auto groups = static_cast<uint32_t>(params.objective.starts_with("rank:") ? rows : 0);

@@ -27,10 +27,12 @@ struct Plan {
 Plan plan(const Settings& settings, const TrainingInputs& inputs, const ModelPtr& start = {},
           Interrupt interrupt = {});
 
-// The error for a limit too low even to read the data. The whole need is then unknown, so the
-// data's shape has to tell.
+// The errors for a limit too low even to read the data, in place of one that gives only the first
+// step's need: for a whole run, and for making a Dataset. They read the data again.
 OutOfMemory shortage_in_reading(const Params& params, const TrainingInputs& inputs,
-                                const OutOfMemory& error);
+                                const OutOfMemory& error, const Interrupt& interrupt = {});
+OutOfMemory shortage_in_binning(const Params& params, const RawData& data, const OutOfMemory& error,
+                                const Interrupt& interrupt);
 
 struct DataShape {
   uint64_t rows = 0;

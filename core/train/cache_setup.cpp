@@ -15,7 +15,7 @@ SurveyedRun survey_or_advise(Job& job, const Params& params, const TrainingInput
   try {
     return survey_run(job, job.space(), params, inputs, start);
   } catch (const OutOfMemory& error) {
-    throw shortage_in_reading(params, inputs, error);
+    throw shortage_in_reading(params, inputs, error, job.interrupt);
   }
 }
 
