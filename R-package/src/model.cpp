@@ -218,7 +218,7 @@ SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_to_xgboost(SEXP handle, bool labels) {
-  return guarded([&] { return from_document(to_xgboost(*model_of(handle), labels)); });
+  return guarded([&] { return from_document(to_xgboost(*model_of(handle), {labels})); });
 }
 
 // [[Rcpp::export(rng = false)]]

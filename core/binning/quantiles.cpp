@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "base/float_rounding.hpp"
 #include "binning/summary.hpp"
 
 namespace leanboost {
@@ -76,10 +77,19 @@ void sort(KeyedWeights& items, KeyedWeights& spare, size_t count) {
   }
 }
 
-// Above `lower`, and at most `upper`.
+// Above `lower`, and at most `upper`: halfway, or else where values round from one float to the
+// next beside that, so that a value goes the same way as a float, here and in a library that rounds
+// it.
 double cut_between(double lower, double upper) {
-  const double middle = lower / 2 + upper / 2;
-  return middle > lower && middle <= upper ? middle + 0.0 : upper;
+  const auto parts = [&](double cut) { return cut > lower && cut <= upper; };
+  const double halfway = lower / 2 + upper / 2;
+  const double middle = parts(halfway) ? halfway + 0.0 : upper;
+  if (survives_rounding(middle) || std::abs(middle) > FLT_MAX) return middle;
+  const auto nearest = static_cast<float>(middle);
+  for (const float above : {nearest, std::nextafter(nearest, INFINITY)}) {
+    if (const double cut = least_rounding_to(above); parts(cut)) return cut;
+  }
+  return middle;
 }
 
 // What is left to share out once each heavy value, one that would fill a bin, has its own.

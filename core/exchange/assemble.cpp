@@ -27,11 +27,6 @@ Codes level_codes(const Feature& feature, const std::set<uint32_t>& used, bool o
   return codes;
 }
 
-std::string name_of(const Schema& schema, size_t column) {
-  return schema.named ? concat("column '", schema.features[column].name, "'")
-                      : concat("column ", column + 1, " (counting from 1)");
-}
-
 // Gives every categorical column its labels, and returns their codes.
 std::vector<Codes> settle_levels(ForeignModel& foreign, std::string& warning) {
   Features& features = foreign.schema.features;
@@ -132,6 +127,11 @@ Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
 }
 
 }  // namespace
+
+std::string name_of(const Schema& schema, size_t column) {
+  return schema.named ? concat("column '", schema.features[column].name, "'")
+                      : concat("column ", column + 1, " (counting from 1)");
+}
 
 void refuse_import(std::string_view reason) {
   throw InvalidArgument(concat("cannot import the model: ", reason));

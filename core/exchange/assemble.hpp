@@ -43,6 +43,9 @@ struct ForeignModel {
 // Validates the result as loading does.
 Imported assemble_model(ForeignModel foreign, const ImportOptions& options);
 
+// A column, for messages.
+std::string name_of(const Schema& schema, size_t column);
+
 // Throws InvalidArgument.
 [[noreturn]] void refuse_import(std::string_view reason);
 

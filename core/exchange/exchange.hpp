@@ -30,8 +30,13 @@ struct Imported {
 Imported from_xgboost(const Document& document, const ImportOptions& options);
 Imported from_lightgbm(const Document& document, const ImportOptions& options);
 
-// Treelite refuses a model that holds the `labels` of its levels.
-Document to_xgboost(const Model& model, bool labels);
+struct ExportOptions {
+  bool labels = true;  // of the levels; Treelite refuses a model that holds them
+  // For sparse input, whose absent cells XGBoost reads as missing: missing values go as zero does.
+  bool sparse = false;
+};
+
+Document to_xgboost(const Model& model, const ExportOptions& options);
 // The codes that to_xgboost gives a column's levels.
 Labels xgboost_levels(const Feature& feature);
 

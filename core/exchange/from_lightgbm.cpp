@@ -127,7 +127,8 @@ void check_zero_as_missing(const Model& model, const MissingTypes& seen) {
 Imported from_lightgbm(const Document& document, const ImportOptions& options) {
   ForeignModel foreign{.unknown_codes_are_missing = true};
   ModelParts& parts = foreign.parts;
-  double weight = read_objective(document, parts);
+  const double sigmoid = read_objective(document, parts);
+  double weight = sigmoid;
   parts.intercept.resize(document["num_tree_per_iteration"].count(kMaxOutputs));
   const Document& names = document["feature_names"];
   foreign.set_columns(document["max_feature_idx"].count(kMaxColumns - 1) + 1,
@@ -144,6 +145,11 @@ Imported from_lightgbm(const Document& document, const ImportOptions& options) {
   if (seen.zero) foreign.schema.missing = 0;
   Imported result = assemble_model(std::move(foreign), options);
   if (seen.zero) check_zero_as_missing(*result.model, seen);
+  if (sigmoid != 1) {
+    result.warning += concat(result.warning.empty() ? "" : " ", "The model has sigmoid=", sigmoid,
+                             ", so its margins and contributions are that many times LightGBM's ",
+                             "raw scores. Its probabilities are the same.");
+  }
   return result;
 }
 

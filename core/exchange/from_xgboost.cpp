@@ -2,22 +2,13 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/maths.hpp"
+#include "base/float_rounding.hpp"
 #include "exchange/assemble.hpp"
-#include "exchange/xgboost_objectives.hpp"
+#include "exchange/float_limits.hpp"
 #include "model/validate.hpp"
 
 namespace leanboost {
 namespace {
-
-// XGBoost rounds a value to a float before it compares. This is the least double that rounds to
-// `threshold` or above, so that doubles go the same way here.
-double least_not_below(float threshold) {
-  const float before = std::nextafter(threshold, -INFINITY);
-  if (std::isinf(threshold) || std::isinf(before)) return threshold;
-  const double middle = (double{before} + threshold) / 2;
-  return static_cast<float>(middle) == threshold ? middle : std::nextafter(middle, HUGE_VAL);
-}
 
 void read_sets(const Document& tree, std::vector<ForeignNode>& nodes) {
   const Document* owners = tree.find("categories_nodes");
@@ -58,7 +49,7 @@ std::vector<ForeignNode> read_tree(const Document& tree) {
     node.right = right.count_at(i);
     node.feature = features.count_at(i);
     node.missing_left = missing_left.number_at(i) != 0;
-    node.threshold = least_not_below(static_cast<float>(node.value));
+    node.threshold = least_rounding_to(static_cast<float>(node.value));
     node.gain = gains.number_at(i);
   }
   read_sets(tree, nodes);
@@ -118,14 +109,6 @@ void read_columns(const Document& document, const Document& forest, const Import
   }
 }
 
-// In floats, as XGBoost does it: the odds of a probability near 1 have few digits.
-double starting_margin(BaseScore kind, float score) {
-  if (kind == BaseScore::margin) return score;
-  const float base = kind == BaseScore::probability ? 1 / score - 1 : score;
-  if (!(base > 0 && std::isfinite(base))) refuse_model("its base_score is out of range");
-  return kind == BaseScore::probability ? -maths::log(base) : maths::log(base);
-}
-
 void read_objective(const Document& document, ModelParts& parts) {
   const Document& learner = document["learner"];
   const Document& stored = learner["objective"];
@@ -155,6 +138,14 @@ void read_objective(const Document& document, ModelParts& parts) {
   }
 }
 
+void read_best_round(const Document& learner, size_t rounds, ModelParts& parts) {
+  const Document* notes = learner.find("attributes");
+  const Document* best = notes != nullptr ? notes->find("best_iteration") : nullptr;
+  if (best == nullptr || best->count() >= rounds) return;
+  parts.best_round = best->count();
+  if (const Document* score = notes->find("best_score")) parts.best_score = score->number();
+}
+
 }  // namespace
 
 Imported from_xgboost(const Document& document, const ImportOptions& options) {
@@ -180,10 +171,9 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   }
   const std::vector<Document>& trees = forest["trees"].items;
   size_t count = trees.size();
-  const Document* notes = options.up_to_best ? learner.find("attributes") : nullptr;
-  if (const Document* best = notes != nullptr ? notes->find("best_iteration") : nullptr) {
-    const size_t rounds = std::min(size_t{best->count()} + 1, count / parts.trees_per_round());
-    count = rounds * parts.trees_per_round();
+  read_best_round(learner, count / parts.trees_per_round(), parts);
+  if (options.up_to_best && parts.best_round) {
+    count = (*parts.best_round + 1) * parts.trees_per_round();
   }
   for (size_t tree = 0; tree < count; ++tree) {
     foreign.trees.push_back(read_tree(trees[tree]));

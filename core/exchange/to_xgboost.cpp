@@ -5,19 +5,15 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/maths.hpp"
 #include "exchange/assemble.hpp"
-#include "exchange/xgboost_objectives.hpp"
+#include "exchange/float_limits.hpp"
+#include "table/levels.hpp"
 
 namespace leanboost {
 namespace {
 
 using Kind = Document::Kind;
 using Numbers = std::vector<double>;
-
-[[noreturn]] void refuse_export(std::string_view reason) {
-  throw InvalidArgument(concat("XGBoost's format cannot express this model: ", reason));
-}
 
 // The labels as numbers, or nothing unless all are 32-bit integers.
 Numbers as_integers(const Labels& labels) {
@@ -99,10 +95,10 @@ bool level_goes_left(const Model& model, const Tree& tree, const Node& node, uin
   return level < set[0] ? std::binary_search(set + 2, set + 2 + set[1], level) : node.missing_left;
 }
 
-// XGBoost sends the listed codes right and all others left, so missing values must go left for
-// unknown codes to follow them.
+// XGBoost sends the listed codes right and all others left, so the side of unknown levels, which
+// missing values share, must be its left. With `sparse`, missing values go as the code 0 does.
 void write_set(const Model& model, const Tree& tree, const Node& node, const Numbers& codes,
-               ForeignNode& split) {
+               bool sparse, ForeignNode& split) {
   const bool unknown_left = level_goes_left(model, tree, node, UINT32_MAX);
   std::vector<uint32_t>& listed = split.codes.emplace();
   for (uint32_t level = 0; level < codes.size(); ++level) {
@@ -110,8 +106,8 @@ void write_set(const Model& model, const Tree& tree, const Node& node, const Num
   }
   if (listed.empty()) listed.push_back(kNoLevel);
   std::ranges::sort(listed);
-  split.missing_left = unknown_left;
   if (!unknown_left) split.swap_children();
+  split.missing_left = !(sparse && listed[0] == 0);
 }
 
 // The finite float that parts finite floats as the threshold does.
@@ -124,7 +120,7 @@ void write_threshold(double threshold, ForeignNode& split) {
 
 // `shift` is added to every value.
 Document write_tree(const Model& model, const Tree& tree, double weight, double shift,
-                    const std::vector<Numbers>& codes) {
+                    const std::vector<Numbers>& codes, bool sparse) {
   if (!tree.terms.empty()) refuse_export("its leaves are linear");
   Numbers left, right, parents{INT32_MAX}, features, conditions, types, missing_left;
   Numbers values, gains, covers, listed, owners, segments, sizes;
@@ -137,16 +133,14 @@ Document write_tree(const Model& model, const Tree& tree, double weight, double 
     ForeignNode split{node.left, node.left + 1, node.feature, node.missing_left};
     if (node.is_leaf()) {
       split = {.threshold = value};
-    } else if (const Feature& feature = model.schema->features[node.feature]; feature.origin != 0) {
-      refuse_export(concat("column ", node.feature + 1, " (counting from 1) holds integers past ",
-                           "2^53, which floats cannot tell apart"));
-    } else if (feature.kind == FeatureKind::categorical) {
-      write_set(model, tree, node, codes[node.feature], split);
+    } else if (!codes[node.feature].empty()) {
+      write_set(model, tree, node, codes[node.feature], sparse, split);
       owners.push_back(number);
       segments.push_back(static_cast<double>(listed.size()));
       sizes.push_back(static_cast<double>(split.codes->size()));
       listed.insert(listed.end(), split.codes->begin(), split.codes->end());
     } else {
+      if (sparse) split.missing_left = node.threshold > 0;
       write_threshold(node.threshold, split);
     }
     left.push_back(node.is_leaf() ? -1 : static_cast<double>(order.size()));
@@ -191,7 +185,8 @@ Document write_tree(const Model& model, const Tree& tree, double weight, double 
 }
 
 // `shifts` go into each output's first tree. A model without trees gets a round to hold them.
-Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
+Document write_forest(const Model& model, const Numbers& shifts, const ExportOptions& options) {
+  const bool sparse = options.sparse && !model.schema->absent_is_missing;
   std::vector<Numbers> codes;
   for (const Feature& feature : model.schema->features) codes.push_back(codes_of(feature));
   const size_t per_round = model.trees_per_round();
@@ -203,15 +198,16 @@ Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
   for (size_t tree = 0; tree < count; ++tree) {
     const bool first = tree < per_round && tree % model.trees_per_output == 0;
     const double shift = first ? shifts[model.output_of(tree)] : 0;
-    trees.append(model.tree_count() == 0
-                     ? write_tree(model, stump, 1, shift, codes)
-                     : write_tree(model, model.tree(tree), model.tree_weight(tree), shift, codes));
+    trees.append(
+        model.tree_count() == 0
+            ? write_tree(model, stump, 1, shift, codes, sparse)
+            : write_tree(model, model.tree(tree), model.tree_weight(tree), shift, codes, sparse));
     trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
     outputs.push_back(model.output_of(tree));
     if ((tree + 1) % per_round == 0) round_starts.push_back(static_cast<double>(tree + 1));
   }
   Document forest{Kind::object};
-  if (labels && has_labels(*model.schema)) forest.add("cats", write_levels(*model.schema));
+  if (options.labels && has_labels(*model.schema)) forest.add("cats", write_levels(*model.schema));
   Document& shape = forest.add_object("gbtree_model_param");
   shape.add_text("num_parallel_tree", concat(model.trees_per_output));
   shape.add_text("num_trees", concat(count));
@@ -221,13 +217,44 @@ Document write_forest(const Model& model, const Numbers& shifts, bool labels) {
   return forest;
 }
 
-// What base_score holds of the intercept: all of it, unless a float would lose digits of it. Not
-// every reader takes a base_score per output, so several intercepts go into the trees.
-double base_margin_of(const Model& model, BaseScore kind) {
-  const double margin = model.intercept[0];
-  const double most = kind == BaseScore::margin ? FLT_MAX : 12;
-  const bool fits = std::abs(margin) < most && (kind != BaseScore::probability || margin < 2);
-  return model.outputs() == 1 && fits && !model.adds_intercept(false) ? margin : 0;
+// How the intercepts are written: as base_score, and what that cannot hold of each.
+struct Start {
+  std::string base_score;
+  Numbers shifts;
+};
+
+// A base_margin takes the place of base_score, but not of what is in the trees. So the trees hold
+// all of an intercept that is added to one, and otherwise only what rounding took from base_score.
+Start write_start(const Model& model, BaseScore kind) {
+  constexpr double kMostRounding = 1e-3;
+  const bool added = model.adds_intercept(false);
+  Start start;
+  for (const double intercept : model.intercept) {
+    const float score = base_score_for(kind, added ? 0 : intercept);
+    const double shift = intercept - starting_margin(kind, score);
+    if (!added && std::abs(shift) > std::max(kMostRounding, std::abs(intercept) * FLT_EPSILON)) {
+      refuse_export(concat("base_score cannot hold its intercept, a margin of ", intercept,
+                           ". Train with a less extreme base_score"));
+    }
+    start.base_score += concat(start.shifts.empty() ? "" : ",", score);
+    start.shifts.push_back(shift);
+  }
+  if (model.outputs() > 1) start.base_score = concat("[", start.base_score, "]");
+  return start;
+}
+
+// A plain matrix is read as codes, so one that held other numbers would be misread.
+void check_matrix_codes(const Schema& schema) {
+  for (const uint32_t column : schema.features.described_columns()) {
+    const Feature& feature = schema.features[column];
+    const bool numbers = std::ranges::all_of(feature.levels, [](const std::string& label) {
+      return parse_number_label(label).has_value();
+    });
+    if (!numbers || as_integers(feature.levels) == codes_of(feature)) continue;
+    refuse_export(concat("the levels of ", name_of(schema, column), " are not whole numbers from ",
+                         "0 to ", kNoLevel - 1, ", so readers would take them for other levels' ",
+                         "codes. Export without the labels, and give the codes of xgboost_levels"));
+  }
 }
 
 Document write_objective(const Model& model, const XgboostObjective& objective) {
@@ -255,7 +282,7 @@ Labels xgboost_levels(const Feature& feature) {
   return labels;
 }
 
-Document to_xgboost(const Model& model, bool labels) {
+Document to_xgboost(const Model& model, const ExportOptions& options) {
   const Schema& schema = *model.schema;
   if (!std::isnan(schema.missing)) {
     refuse_export(concat("it reads ", schema.missing, " as missing. Train with NaN instead"));
@@ -267,12 +294,9 @@ Document to_xgboost(const Model& model, bool labels) {
   }
   const XgboostObjective& objective =
       *find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
-  const double margin = base_margin_of(model, objective.base_score);
-  const double score = objective.base_score == BaseScore::probability   ? maths::sigmoid(margin)
-                       : objective.base_score == BaseScore::exponential ? maths::exp(margin)
-                                                                        : margin;
-  Numbers shifts = model.intercept;
-  for (double& shift : shifts) shift -= margin;
+  check_floats_suffice(model);
+  if (options.labels && !schema.named) check_matrix_codes(schema);
+  const Start start = write_start(model, objective.base_score);
 
   Document names{Kind::list};
   Document types{Kind::list};
@@ -286,11 +310,11 @@ Document to_xgboost(const Model& model, bool labels) {
   learner.add("feature_names", std::move(names));
   learner.add("feature_types", std::move(types));
   Document& booster = learner.add_object("gradient_booster");
-  booster.add("model", write_forest(model, shifts, labels));
+  booster.add("model", write_forest(model, start.shifts, options));
   booster.add_text("name", "gbtree");
   const bool multiclass = objective.name.starts_with("multi:");
   Document& shape = learner.add_object("learner_model_param");
-  shape.add_text("base_score", concat(static_cast<float>(score)));
+  shape.add_text("base_score", start.base_score);
   shape.add_text("boost_from_average", "0");
   shape.add_text("num_class", concat(multiclass ? model.outputs() : 0));
   shape.add_text("num_feature", concat(schema.features.size()));

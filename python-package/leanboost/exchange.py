@@ -89,14 +89,17 @@ def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
     return _booster_of(*_core.from_lightgbm(document, options))
 
 
-def to_xgboost(model: Any, path: FilePath | None = None, *, labels: bool = True) -> bytearray:
+def to_xgboost(
+    model: Any, path: FilePath | None = None, *, labels: bool = True, sparse: bool = False
+) -> bytearray:
     """Give a model as XGBoost's JSON, and write it to `path` if there is one.
 
     `model` is a Booster, an estimator or a model file. ``xgboost.Booster(model_file=...)`` takes
     the result or the path. Treelite refuses a file that holds the labels of categorical columns,
-    so give it one written with ``labels=False``.
+    so give it one written with ``labels=False``. XGBoost reads a sparse matrix's absent cells as
+    missing, so ``sparse=True`` writes a file that sends every missing value the way of zero.
     """
-    document = _core.to_xgboost(read_model(model), labels)
+    document = _core.to_xgboost(read_model(model), labels, sparse)
     raw = bytearray(json.dumps(document, ensure_ascii=False, separators=(",", ":")), "utf-8")
     if path is not None:
         _core.save_bytes(raw, encode_path(path))
@@ -155,7 +158,25 @@ def _frame_levels(document: dict[str, Any], params: dict[str, Any]) -> Levels:
             f"cannot import the model: it has {len(labels)} lists of labels for {len(columns)} "
             "categorical columns. Give the labels of every column of dtype category in 'levels'"
         )
-    return dict(zip(sorted(columns), labels, strict=True))
+    levels = dict(zip(sorted(columns), labels, strict=True))
+    infos = {names.index(name): info for name, info in document["feature_infos"].items()}
+    for column, own in levels.items():
+        if column in infos and _belong_elsewhere(own, column, infos):
+            raise InvalidArgumentError(
+                f"cannot import the model: the labels that it kept do not fit the categorical "
+                f"column '{names[column]}'. Give the labels of every column of dtype category in "
+                "'levels'"
+            )
+    return levels
+
+
+def _belong_elsewhere(labels: list[Any], column: int, infos: dict[int, dict[str, Any]]) -> bool:
+    """Whether a column is of marked integers, and the labels are those of an ordered category."""
+    last, highest = len(labels) - 1, infos[column]["max_value"]
+    ranges = [
+        (info["min_value"], info["max_value"]) for info in infos.values() if not info["values"]
+    ]
+    return bool(highest > last or (highest < last and (0, last) in ranges))
 
 
 def _booster_of(model: _core.Model, warning: str) -> Booster:

@@ -139,8 +139,8 @@ void bind_exchange(py::module_& module) {
       .def(py::init<decltype(ImportOptions::levels), double, bool, Classes>());
   module.def("from_xgboost", &import_model<from_xgboost>);
   module.def("from_lightgbm", &import_model<from_lightgbm>);
-  module.def("to_xgboost", [](const ModelHandle& self, bool labels) {
-    return from_document(without_gil([&] { return to_xgboost(*self.model, labels); }));
+  module.def("to_xgboost", [](const ModelHandle& self, bool labels, bool sparse) {
+    return from_document(without_gil([&] { return to_xgboost(*self.model, {labels, sparse}); }));
   });
   module.def("save_bytes", &save_bytes, NoGil());
   module.def("xgboost_levels", [](const ModelHandle& self) {

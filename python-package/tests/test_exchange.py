@@ -7,6 +7,7 @@ import onnxmltools
 import onnxruntime
 import pandas as pd
 import pytest
+import scipy.sparse
 import shap
 import treelite
 import xgboost as xgb
@@ -301,6 +302,108 @@ def test_labels_beyond_ascii_move_unless_an_older_version_stored_them(frame, lab
     agree(ours.predict(frame), lb.from_xgboost(lb.to_xgboost(ours)).predict(frame))
     with pytest.raises(lb.InvalidArgumentError, match="not all ASCII"):
         lb.from_xgboost(as_from_3_2(theirs))
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_an_xgboost_model_reads_absent_cells_as_missing(rng, layout):
+    X = scipy.sparse.random(ROWS, 4, 0.6, format=layout, random_state=0, dtype=np.float32)
+    X.data = (X.data * 4).round() - 2  # with stored zeros, which are not missing
+    dense = X.toarray()
+    y = 5 * (dense[:, 0] != 0) + 4 * dense[:, 1]
+    theirs = run(xgb, {}, X, y)
+    ours = pickle.loads(pickle.dumps(lb.from_xgboost(theirs)))
+    for rows in (X, X[:1], dense):
+        agree(ours.predict(rows), predict(theirs, rows))
+        agree(predict(exported(ours), rows), predict(theirs, rows))
+    agree(ours.predict(X, pred_contribs=True), predict(theirs, X, pred_contribs=True))
+    marked = np.full(X.shape, np.nan)
+    marked[X.tocoo().coords] = X.tocoo().data
+    more = [lb.train({}, lb.Dataset(rows, y), 3, xgb_model=ours) for rows in (X, marked)]
+    assert more[0].save_raw() == more[1].save_raw()
+
+
+def test_an_export_for_sparse_input_reads_absent_cells_as_zero(rng):
+    dense = rng.integers(-1, 4, (ROWS, 3)).astype(np.float32)
+    dense[:, 2] += 1
+    y = dense[:, 0] + 3 * (dense[:, 1] == 0) + dense[:, 2] % 2
+    with lb.Dataset(dense, y, feature_types=["q", "q", "c"]) as dataset:
+        ours = lb.train({}, dataset, 5)
+    theirs = xgb.Booster(model_file=lb.to_xgboost(ours, sparse=True))
+    for rows in (scipy.sparse.csr_matrix(dense), dense):
+        agree(ours.predict(rows), theirs.inplace_predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("params", "label"),
+    [
+        ({"objective": "multi:softprob"}, "class"),
+        ({}, "pair"),
+        ({"objective": "binary:logistic", "base_score": 0.98}, "binary"),
+        ({"objective": "binary:logistic", "base_score": 1e-5}, "binary"),
+        ({"objective": "count:poisson", "base_score": 1e7}, "positive"),
+    ],
+    ids=str,
+)
+def test_a_base_margin_replaces_the_intercept_on_both_sides(frame, labels, rng, params, label):
+    X = frame[["a", "b", "c"]]
+    ours, theirs = (run(library, params, X, labels[label]) for library in (lb, xgb))
+    for one, other in [(ours, exported(ours)), (lb.from_xgboost(theirs), theirs)]:
+        margin = rng.normal(size=one.predict(X, output_margin=True).shape)
+        agree(
+            one.predict(X, output_margin=True, base_margin=margin),
+            other.inplace_predict(X, predict_type="margin", base_margin=margin),
+        )
+
+
+def test_an_extreme_base_score_is_read_as_xgboost_reads_it(frame, labels):
+    params = {"objective": "binary:logistic", "base_score": 1e-9}
+    theirs = run(xgb, params, frame, labels["binary"])
+    margins = lb.from_xgboost(theirs).predict(frame, output_margin=True)
+    agree(margins, predict(theirs, frame, output_margin=True))
+    with pytest.raises(lb.InvalidArgumentError, match="base_score cannot hold"):
+        lb.to_xgboost(run(lb, params, frame, labels["binary"]))
+
+
+@pytest.mark.parametrize(("first", "step"), [(0, 0.1), (37, 0.01), (1.7e9, 1800), (-5, 1 / 3)])
+def test_an_export_agrees_on_doubles_that_tie_with_a_threshold(rng, first, step):
+    grid = (first + step * np.arange(200)).round(9)[:, None]
+    ours = run(lb, {"max_depth": 8}, grid[::2], rng.normal(size=100), rounds=20)
+    for rows in (grid, grid.astype(np.float32)):
+        agree(ours.predict(rows), predict(exported(ours), rows))
+
+
+@pytest.mark.parametrize(("first", "step"), [(1.7e9, 1), (2**25, 1), (1000, 1e-6)])
+def test_splits_that_floats_cannot_make_are_refused(rng, first, step):
+    frame = pd.DataFrame({"when": first + step * np.arange(200)})
+    with pytest.raises(lb.InvalidArgumentError, match=r"'when' is split .* cannot tell apart"):
+        lb.to_xgboost(run(lb, {}, frame, rng.normal(size=200)))
+
+
+def test_a_matrix_of_levels_that_are_not_codes_is_exported_only_for_codes(rng):
+    codes = rng.integers(0, 3, (ROWS, 1))
+    with lb.Dataset(codes - 1, codes[:, 0] % 2, feature_types=["c"]) as dataset:
+        ours = lb.train({}, dataset, 3)
+    with pytest.raises(lb.InvalidArgumentError, match="not whole numbers from 0"):
+        lb.to_xgboost(ours)
+    assert lb.xgboost_levels(ours) == {"f0": ["-1", "0", "1"]}
+    theirs = xgb.Booster(model_file=lb.to_xgboost(ours, labels=False))
+    agree(ours.predict(codes - 1), theirs.inplace_predict(codes))
+
+
+@pytest.mark.parametrize("marked", [3, 9])
+def test_lightgbm_labels_are_not_given_to_another_column(rng, marked):
+    sizes = pd.Categorical.from_codes(rng.integers(0, 5, ROWS), [2, 3, 5, 7, 11], ordered=True)
+    frame = pd.DataFrame({"size": sizes, "shop": rng.integers(0, marked, ROWS)})
+    theirs = run_lightgbm({}, frame, sizes.codes + frame.shop % 2, categorical_feature=["shop"])
+    with pytest.raises(lb.InvalidArgumentError, match="do not fit the categorical column 'shop'"):
+        lb.from_lightgbm(theirs)
+
+
+def test_lightgbm_margins_on_another_scale_are_announced(frame, labels):
+    theirs = run_lightgbm({"objective": "binary", "sigmoid": 2}, frame, labels["binary"])
+    with pytest.warns(UserWarning, match="sigmoid=2"):
+        ours = lb.from_lightgbm(theirs)
+    agree(ours.predict(frame, output_margin=True), 2 * theirs.predict(frame, raw_score=True))
 
 
 def test_what_cannot_be_expressed_is_refused(frame, labels, rng):
