@@ -238,10 +238,15 @@ TEST(Cuts, BinCountsKeepCellsAndHistogramsSmall) {
   cells.push_back(kMissing);
   EXPECT_EQ(Binning{}(frame_of({column_of(cells)}))->layout.features[0].codes, 256U);
   cells = counting(500);
-  cells.resize(32000);
-  EXPECT_EQ(cuts_of(cells).size(), 63U);
-  cells.resize(320000);
-  EXPECT_EQ(cuts_of(cells).size(), 15U);
+  cells.resize(20000);
+  EXPECT_EQ(cuts_of(cells).size(), 254U);  // rarely filled, but the table has room
+  Values rarer(cells.begin(), cells.begin() + 100);
+  rarer.resize(cells.size());
+  std::vector<Column> wide(512, column_of(rarer));
+  wide.insert(wide.end(), 512, column_of(cells));
+  const DatasetPtr data = Binning{}(frame_of(wide));
+  EXPECT_EQ(data->cuts->of(0).size(), 63U);      // its part of 256 full features' bins
+  EXPECT_EQ(data->cuts->of(1023).size(), 101U);  // by its share of the rows
 }
 
 TEST(Bins, EveryFormOfAMatrixGivesTheSameDataset) {
