@@ -14,8 +14,6 @@ namespace {
 
 constexpr uint32_t kRoundsWithoutTrial = 50;
 constexpr uint32_t kMostTrialRounds = 500;
-// A later candidate carries more of the past's noise into a forecast, so it must be clearly better.
-constexpr double kClearlyBetter = 0.97;
 
 uint32_t longest_series(const Panel& panel, int64_t origin) {
   uint32_t longest = 0;
@@ -97,6 +95,31 @@ uint32_t train_to_best(Booster& booster) {
   return best;
 }
 
+// Whether the mean of the last `steps` values lies outside the range of earlier such means.
+bool ends_at_a_record(std::span<const double> values, size_t steps) {
+  std::vector<double> means;
+  for (; values.size() >= steps; values = values.first(values.size() - steps)) {
+    const auto own = values.last(steps);
+    if (std::ranges::all_of(own, [](double value) { return is_missing(value); })) continue;
+    means.push_back(Scale(own, {}, Scaling::standard).centre);
+  }
+  if (means.size() < 2) return false;
+  const auto [least, greatest] = std::ranges::minmax(std::span(means).subspan(1));
+  return means[0] < least || means[0] > greatest;
+}
+
+// What a hold-out cannot show counts against a candidate. Without differences, trees cannot follow
+// the series that are leaving the range they have had. With a difference at lag 1, any bias adds up
+// step by step, and not season by season.
+double handicap(const Differences& differences, const Panel& sample, uint32_t season) {
+  if (differences.reach() > 0) return season > 1 && differences.lags().front() == 1 ? 1.1 : 1.03;
+  double records = 0;
+  for (size_t own = 0; own < sample.series(); ++own) {
+    records += ends_at_a_record(sample.first_values(own, sample.length(own)), season) ? 1 : 0;
+  }
+  return 1 + std::min(records / static_cast<double>(sample.series()), 0.25);
+}
+
 }  // namespace
 
 Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& panel,
@@ -104,6 +127,7 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
     : job_(job), chooses_rounds_(!setup.rounds) {
   const uint32_t season =
       setup.season_length ? *setup.season_length : find_season_length(job, panel, origin);
+  season_ = season;
   const uint32_t usual_lags =
       std::min(std::clamp(2 * season, 12U, 336U), std::max(longest_series(panel, origin) / 2, 1U));
   const size_t rows = known_rows(panel, origin);
@@ -122,6 +146,7 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
     candidates_.emplace_back(method).design.differences = std::move(each);
   }
   if (!is_needed()) return;
+  scores_forecasts_ = may_difference(parse_params(setup.settings));
   const uint32_t span = method.design.input_size + candidates_.back().design.differences.reach();
   sample_ = sample_for_trials(job, panel, origin, setup.h, 3 * span + 6 * setup.h);
   starts_ = held_out_starts(job, sample_);
@@ -143,7 +168,7 @@ ModelPtr Trials::train(const Method& method) const {
   return booster.finish();
 }
 
-// The sum over series of the root mean squared error, in the series' standard deviations.
+// The sum over series of the root mean squared error, each in its series' mean step.
 double Trials::forecast_error(const Design& design, const Model& model) const {
   const RecentHistory recent(job_, design, sample_, starts_, kEndOfTime);
   const Array<double> ahead = recent.roll_forward(job_, model, design.h, sample_.wall_clock);
@@ -152,7 +177,7 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
   size_t at = 0;
   for (size_t own = 0; own < sample_.series(); ++own) {
     const auto values = sample_.first_values(own, sample_.length(own));
-    const double spread = Scale(values, {}, Scaling::none).spread;
+    const double spread = Scale(values, Differences({1}), Scaling::mean).divisor;
     double squares = 0;
     double count = 0;
     for (; at < starts_.size() && starts_[at].series == own; ++at) {
@@ -170,6 +195,19 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
   return total;
 }
 
+// Series share shocks, which trees can learn by heart. So with several, the rounds are halved for as
+// long as that costs whole forecasts next to nothing.
+Trials::Result Trials::score(const Design& design, const Model& model) const {
+  Result result{model.rounds(), forecast_error(design, model)};
+  const bool halves = chooses_rounds_ && sample_.series() > 1;
+  for (uint32_t fewer = result.rounds / 2; halves && fewer > 0; fewer /= 2) {
+    const double error = forecast_error(design, *slice_model(model, 0, fewer));
+    if (!(error < 1.02 * result.error)) break;
+    result = {fewer, std::min(error, result.error)};
+  }
+  return result;
+}
+
 Method Trials::choose() const {
   Method best = candidates_.front();
   if (!is_needed()) return best;
@@ -177,11 +215,12 @@ Method Trials::choose() const {
   for (const Method& candidate : candidates_) {
     const ModelPtr model = train(candidate);
     if (!model) continue;
-    const double error = candidates_.size() == 1 ? 0 : forecast_error(candidate.design, *model);
-    if (!(error < kClearlyBetter * lowest)) continue;
+    const Result result = scores_forecasts_ ? score(candidate.design, *model) : Result{model->rounds()};
+    const double error = result.error * handicap(candidate.design.differences, sample_, season_);
+    if (!(error < lowest)) continue;
     lowest = error;
     best = candidate;
-    if (chooses_rounds_) best.rounds = static_cast<uint32_t>(rounds_factor_ * model->rounds());
+    if (chooses_rounds_) best.rounds = static_cast<uint32_t>(rounds_factor_ * result.rounds);
   }
   return best;
 }
@@ -192,7 +231,7 @@ std::vector<Plan> Trials::plans() const {
   for (const Method& candidate : candidates_) {
     if (const auto set = trial_set(job_, sample_, candidate))
       all.push_back(set->plan(job_.interrupt));
-    if (candidates_.size() == 1) break;
+    if (!scores_forecasts_) break;
     const RecentHistory recent(job_, candidate.design, sample_, starts_, kEndOfTime);
     const Reservation forecasts(job_.budget, Space::host, recent.bytes_to_roll_forward());
   }

@@ -27,13 +27,21 @@ class Trials {
   [[nodiscard]] std::vector<Plan> plans() const;
 
  private:
+  struct Result {
+    uint32_t rounds = 0;
+    double error = 0;
+  };
+
   [[nodiscard]] bool is_needed() const { return chooses_rounds_ || candidates_.size() > 1; }
   // Null if the candidate leaves nothing to train or to score on.
   [[nodiscard]] ModelPtr train(const Method& method) const;
   [[nodiscard]] double forecast_error(const Design& design, const Model& model) const;
+  [[nodiscard]] Result score(const Design& design, const Model& model) const;
 
   Job& job_;
   bool chooses_rounds_;
+  bool scores_forecasts_ = false;  // by squared error, which suits what may be differenced
+  uint32_t season_ = 1;
   std::vector<Method> candidates_;
   Panel sample_;
   Array<Start> starts_;
