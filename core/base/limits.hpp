@@ -4,7 +4,9 @@
 
 namespace leanboost {
 
-constexpr uint64_t kMaxRows = (1ULL << 31) - 1;  // in one Dataset; prediction has no limit
+constexpr uint64_t kMaxRows = (1ULL << 31) - 1;  // in one process; prediction has no limit
+// In one set of a cluster. docs/cluster.md gives the bound of every sum at this count.
+constexpr uint64_t kMaxClusterRows = 1ULL << 40;
 constexpr uint64_t kMaxPartitions = 1ULL << 20;  // of one set, over all workers
 constexpr uint64_t kMaxColumns = 1ULL << 24;
 constexpr uint64_t kMaxOutputs = 1ULL << 14;     // classes, targets or quantiles

@@ -30,20 +30,22 @@ struct DenseColumn {
 
 void list_sparse_features(BinLayout& layout, std::span<const uint64_t> listed) {
   // Rows' offsets take 64 bits each, and a second kind of storage takes time.
+  const uint64_t least_saving = 128 * layout.rows;
   uint64_t saved_bits = 0;
   uint64_t wide_codes = 0;
   for (size_t index = 0; index < listed.size(); ++index) {
     const uint32_t codes = layout.features[index].codes;
     if (is_wide(codes)) wide_codes += codes;
     if (is_wide(codes) || !worth_listing(codes, listed[index], layout.rows)) continue;
-    saved_bits += layout.rows * dense_bits(codes) - 64 * listed[index];
+    if (saved_bits <= least_saving)
+      saved_bits += layout.rows * dense_bits(codes) - 64 * listed[index];
   }
   if (wide_codes > UINT32_MAX) {
     throw InvalidArgument(concat("the categorical columns have ", wide_codes,
                                  " levels in all, and the limit is ", UINT32_MAX,
                                  "; lower max_categories"));
   }
-  const bool any = saved_bits > 128 * layout.rows;
+  const bool any = saved_bits > least_saving;
   uint64_t sparse_features = 0;
   for (size_t index = 0; index < listed.size(); ++index) {
     FeatureBins& feature = layout.features[index];
@@ -56,7 +58,7 @@ void list_sparse_features(BinLayout& layout, std::span<const uint64_t> listed) {
     }
     feature.storage = Storage::sparse;
     feature.first_entry = layout.sparse_codes;
-    feature.listed_rows = static_cast<uint32_t>(listed[index]);
+    feature.listed_rows = static_cast<uint32_t>(std::min<uint64_t>(listed[index], UINT32_MAX));
     layout.sparse_codes += feature.codes;
     layout.sparse_entries += listed[index];
     ++sparse_features;

@@ -52,9 +52,9 @@ RowShare find_row_share(const Job& job, std::span<const Partition> partitions, u
       counts_before(job, row_share, [](const OwnPartition& own) { return own.end - own.begin; });
   for (OwnPartition& partition : row_share.own) partition.first_of_all = before[partition.place];
   row_share.all_rows = before.back();
-  if (row_share.all_rows > kMaxRows) {
-    throw InvalidArgument(
-        concat("the workers have ", row_share.all_rows, " rows in all; the limit is ", kMaxRows));
+  if (row_share.all_rows > kMaxClusterRows) {
+    throw InvalidArgument(concat("the workers have ", row_share.all_rows,
+                                 " rows in all; the limit is ", kMaxClusterRows));
   }
   return row_share;
 }

@@ -28,7 +28,8 @@ struct RowShare {
 // if all workers' rows are past the limit.
 RowShare find_row_share(const Job& job, std::span<const Partition> partitions, uint64_t rows);
 
-// Writes each row's rank among all rows of positive weight. `weights` may be null.
+// Writes each row's rank among all rows of positive weight. `weights` may be null. Ranks wrap round
+// at 2^32, so they serve to draw a row's random numbers, and not to order rows.
 void rank_rows(const Job& job, const RowShare& row_share, const float* weights, uint32_t* ranks);
 
 // Has all rows visited in order, each partition by its worker, and hands `state` on from one to the

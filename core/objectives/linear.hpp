@@ -154,7 +154,8 @@ struct TallyGram : LinearPass {
     const double h = gradients[row].h * scale.wide_h;
     uint64_t cell = own.cell;
     cells.put_fixed(cell++, weighted(h, row));
-    cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p30));
+    // Far more rows than any leaf needs, and few enough for a cluster's sum.
+    cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p20));
     for (uint32_t i = 0; i < own.terms; ++i) {
       const double z = framed(own.frames[i], row);
       cells.put_fixed(cell++, weighted(g * z, row));

@@ -9,15 +9,15 @@
 
 namespace leanboost::loss {
 
-// A fixed-point sum of up to 2^31 doubles that needs no scale beforehand. As in ExactSum, a value
-// is cut into 32-bit digits at fixed places. Only the four places from the highest yet seen are
-// kept, which is at least 85 bits, and nothing carries between them: so what is dropped depends on
-// the set of values, not on their order.
+// A fixed-point sum of doubles that needs no scale beforehand. As in ExactSum, a value is cut into
+// 32-bit digits at fixed places. Only the four places from the highest yet seen are kept, which is
+// at least 85 bits, and nothing carries between them: so what is dropped depends on the set of
+// values, not on their order. It takes up to 2^31 values, and merges up to 2^46 in all.
 class WindowSum {
  public:
   LB_SHARED void add(double value) {
     if (!maths::is_finite(value)) {
-      not_finite_ += value;
+      not_finite_ += static_cast<float>(value);
       return;
     }
     const auto bits = bits_as<uint64_t>(value);
@@ -37,7 +37,12 @@ class WindowSum {
   LB_SHARED void merge(const WindowSum& other) {
     not_finite_ += other.not_finite_;
     raise(other.top_);
-    add_at(other.top_, other.digits_);
+    const Digits<int64_t> digits = other.digits_.lowered(top_ - other.top_);
+    const Digits<int16_t> wraps = other.wraps_.lowered(top_ - other.top_);
+    add_wrapping(digits_.first, wraps_.first, digits.first, wraps.first);
+    add_wrapping(digits_.second, wraps_.second, digits.second, wraps.second);
+    add_wrapping(digits_.third, wraps_.third, digits.third, wraps.third);
+    add_wrapping(digits_.fourth, wraps_.fourth, digits.fourth, wraps.fourth);
   }
 
   [[nodiscard]] double value() const {
@@ -45,7 +50,9 @@ class WindowSum {
     // Summed near 1 and scaled afterwards, so that only the result can overflow.
     ExactSum sum;
     const int64_t digits[] = {digits_.first, digits_.second, digits_.third, digits_.fourth};
+    const int16_t wraps[] = {wraps_.first, wraps_.second, wraps_.third, wraps_.fourth};
     for (int i = 0; i < kPlaces; ++i) {
+      sum.add(std::ldexp(static_cast<double>(wraps[i]), 64 - 32 * i));
       sum.add(std::ldexp(static_cast<double>(digits[i] >> 32), 32 - 32 * i));
       sum.add(std::ldexp(static_cast<double>(digits[i] & UINT32_MAX), -32 * i));
     }
@@ -57,35 +64,46 @@ class WindowSum {
 
   // Digit i counts units of 2^(32 (top - i) - 1074). They are named, since a GPU keeps an array
   // that is indexed by a variable in memory rather than in registers.
+  template <class Digit>
   struct Digits {
-    int64_t first = 0;
-    int64_t second = 0;
-    int64_t third = 0;
-    int64_t fourth = 0;
+    Digit first = 0;
+    Digit second = 0;
+    Digit third = 0;
+    Digit fourth = 0;
 
     // The same number under a top so many places higher.
     [[nodiscard]] LB_SHARED Digits lowered(int places) const {
       if (places == 0) return *this;
       if (places == 1) return {0, first, second, third};
       if (places == 2) return {0, 0, first, second};
-      return {0, 0, 0, places == 3 ? first : 0};
+      return {0, 0, 0, places == 3 ? first : Digit{0}};
     }
   };
 
   LB_SHARED void raise(int top) {
     if (top <= top_) return;
     digits_ = digits_.lowered(top - top_);
+    wraps_ = wraps_.lowered(top - top_);
     top_ = top;
   }
 
-  LB_SHARED void add_at(int top, const Digits& digits) {
-    const Digits added = digits.lowered(top_ - top);
+  LB_SHARED void add_at(int top, const Digits<int64_t>& digits) {
+    const Digits<int64_t> added = digits.lowered(top_ - top);
     digits_ = {digits_.first + added.first, digits_.second + added.second,
                digits_.third + added.third, digits_.fourth + added.fourth};
   }
 
-  Digits digits_;
-  double not_finite_ = 0;
+  LB_SHARED static void add_wrapping(int64_t& digit, int16_t& wraps, int64_t more, int more_wraps) {
+    const auto sum =
+        static_cast<int64_t>(static_cast<uint64_t>(digit) + static_cast<uint64_t>(more));
+    const int wrapped = more > 0 && sum < digit ? 1 : more < 0 && sum > digit ? -1 : 0;
+    wraps = static_cast<int16_t>(wraps + more_wraps + wrapped);
+    digit = sum;
+  }
+
+  Digits<int64_t> digits_;
+  Digits<int16_t> wraps_;  // each digit has so many times 2^64 more
+  float not_finite_ = 0;
   int top_ = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/limits.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost {
@@ -15,7 +17,11 @@ uint64_t label_bytes(const TargetShape& set) {
   return set.wide_labels ? sizeof(double) : sizeof(float);
 }
 
-TargetShape whole_of(TargetShape set) {
+TargetShape whole_of(TargetShape set, std::string_view sorter, std::string_view advice) {
+  if (set.all_rows() > kMaxRows) {
+    throw InvalidArgument(concat(sorter, " sorts all rows on every worker, so it takes at most ",
+                                 kMaxRows, " rows, not ", set.all_rows(), ". ", advice));
+  }
   set.rows = set.all_rows();
   set.rows_elsewhere = 0;
   return set;
@@ -35,11 +41,13 @@ LossShapes::LossShapes(const RunShape& shape) : own(loss_shape(shape)) {
   std::erase_if(own.task.metrics, sorts);
   std::erase_if(all.task.metrics, [](const Metric& metric) { return !sorts(metric); });
   if (own.task.kind == ObjectiveKind::survival_cox) {
-    all.training = whole_of(own.training);
+    all.training = whole_of(own.training, "survival:cox", "Train on fewer, or use survival:aft");
     own.task.kind = ObjectiveKind::regression;  // it gives no gradients, so needs no scratch
   }
   for (const TargetShape& set : own.evaluated) {
-    if (!all.task.metrics.empty()) all.evaluated.push_back(whole_of(set));
+    if (all.task.metrics.empty()) break;
+    all.evaluated.push_back(whole_of(set, concat("the metric ", all.task.metrics[0].name),
+                                     "Score a smaller set with it, or use another metric"));
   }
   if (all.training.rows > 0 || !all.evaluated.empty()) whole = all;
 }
