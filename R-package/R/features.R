@@ -8,6 +8,12 @@ as_features <- function(x, name, vector_is_row = FALSE) {
     return(from_matrix_package(x, name))
   }
   if (is.atomic(x) && !is.null(x) && length(dim(x)) < 2L) {
+    if (names_files(x)) {
+      refuse(
+        "'", name, "' is the name of a file, ", quoted(x[[1L]]), ", not a table. Read the file, ",
+        "or open it with arrow::open_dataset()."
+      )
+    }
     if (vector_is_row) {
       return(matrix(x, nrow = 1L, dimnames = list(NULL, names(x))))
     }
@@ -16,6 +22,16 @@ as_features <- function(x, name, vector_is_row = FALSE) {
     }
   }
   refuse_features(x, name)
+}
+
+names_files <- function(x) {
+  if (!is.character(x) || !length(x) || !is.null(names(x))) {
+    return(FALSE)
+  }
+  x <- utils::head(x, 100L)
+  formats <- "csv|tsv|txt|parquet|pq|feather|arrow|json|rds|svm|libsvm|buffer|dmatrix|data|train|test"
+  pattern <- paste0("^(s3|gs)://|[.](", formats, ")([.](gz|bz2|xz|zst))?([?#].*)?$")
+  all(grepl(pattern, x, ignore.case = TRUE, useBytes = TRUE) | (nchar(x, "bytes") < 1000L & file.exists(x)))
 }
 
 refuse_features <- function(x, name) {

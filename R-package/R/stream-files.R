@@ -1,10 +1,19 @@
-# The parts of arrow data, each list(origin, rows, pieces, open). open(fields) returns
-# list(read, close), where read(i) gives a Table of piece i with at least those fields.
+# Returns list(parts, types, widened) for arrow data. `types` are those of `fields`, and `widened`
+# says that some file made one differ from the dataset's.
+#
+# A part is list(origin, rows, pieces, partitions, open). open(fields, types, exact) returns
+# list(stored, read, conform, close): read(i, some) gives a Table of piece i with some of the
+# `stored` fields, and conform(table) makes all `fields` of them, with `types`. Text may stay coded
+# unless `exact`.
+#
 # Files are read here a row group at a time, since arrow's own scanner cannot be told from R how far
 # to read ahead.
-arrow_parts <- function(data, fields) {
+arrow_source <- function(data, fields) {
+  declared <- types_of(schema_of(data$schema, fields))
   if (inherits(data, "FileSystemDataset")) {
-    return(lapply(data$files, file_part, data, fields))
+    parts <- lapply(data$files, file_part, data, fields)
+    types <- Reduce(widen_types, parts, declared)
+    return(list(parts = parts, types = types, widened = !identical(types, declared)))
   }
   if (inherits(data, "InMemoryDataset")) {
     data <- arrow::Scanner$create(data)$ToTable()
@@ -15,15 +24,29 @@ arrow_parts <- function(data, fields) {
       class(data)[1L], "."
     )
   }
-  list(table_part(arrow::as_arrow_table(data)))
+  list(parts = list(table_part(arrow::as_arrow_table(data))), types = declared, widened = FALSE)
+}
+
+widen_types <- function(types, part) {
+  for (name in names(part$types)) {
+    wider <- common_type(types[[name]], part$types[[name]])
+    if (is.null(wider)) {
+      refuse(
+        "Column ", quoted(name), " is ", part$types[[name]]$ToString(), " in ", part$origin,
+        ", but ", types[[name]]$ToString(), " in the dataset."
+      )
+    }
+    types[[name]] <- wider
+  }
+  types
 }
 
 table_part <- function(table, step = 65536) {
   rows <- as.numeric(table$num_rows)
-  open <- function(fields) {
+  open <- function(fields, types, exact) {
     some <- if (length(fields)) table[fields] else table
-    read <- function(i) some$Slice((i - 1) * step, min(step, rows - (i - 1) * step))
-    list(read = read, close = function() NULL)
+    read <- function(i, fields) some$Slice((i - 1) * step, min(step, rows - (i - 1) * step))
+    list(stored = character(), read = read, conform = identity, close = function() NULL)
   }
   list(origin = "the table", rows = rows, pieces = ceiling(rows / step), open = open)
 }
@@ -51,22 +74,28 @@ file_part <- function(path, dataset, fields) {
   }
   file <- attempt(open_file(path, dataset))
   file$close()
-  partitions <- check_file_schema(file$schema, dataset$schema, fields, path, origin)
+  partitions <- partition_values(path, setdiff(fields, names(file$schema)), origin)
+  own <- schema_of(file$schema, intersect(fields, names(file$schema)))
+  # Most files have just the dataset's types, and those need not be compared one by one.
+  types <- if (!own$Equals(schema_of(dataset$schema, names(own)))) types_of(own)
 
-  open <- function(fields) {
+  open <- function(fields, types, exact) {
     check()
     file <- attempt(open_file(path, dataset))
-    stored <- setdiff(fields, names(partitions))
-    read <- function(i) {
-      table <- file$read(i, if (length(stored)) stored else names(file$schema)[1L])
-      conform(table, dataset$schema, fields, partitions)
-    }
-    list(read = function(i) attempt(read(i)), close = function() {
-      file$close()
-      check()
-    })
+    list(
+      stored = setdiff(fields, names(partitions)),
+      read = function(i, some) attempt(file$read(i, if (length(some)) some else names(file$schema)[1L])),
+      conform = function(table) attempt(conform(table, types[fields], partitions, exact)),
+      close = function() {
+        file$close()
+        check()
+      }
+    )
   }
-  list(origin = origin, rows = as.numeric(file$rows), pieces = as.numeric(file$pieces), open = open)
+  list(
+    origin = origin, rows = as.numeric(file$rows), pieces = as.numeric(file$pieces),
+    partitions = partitions, types = types, open = open
+  )
 }
 
 # list(schema, rows, pieces, read, close). A file of any format but Parquet is one piece.
@@ -84,13 +113,18 @@ open_file <- function(path, dataset) {
   handle <- dataset$filesystem$OpenInputFile(path)
   # Each of arrow's own threads would keep a heap that nothing counts or gives back.
   properties <- arrow::ParquetArrowReaderProperties$create(use_threads = FALSE)
-  reader <- arrow::ParquetFileReader$create(handle, properties)
-  schema <- reader$GetSchema()
+  schema <- arrow::ParquetFileReader$create(handle, properties)$GetSchema()
   # Parquet numbers the leaves of nested columns.
-  owners <- rep(names(schema), vapply(schema$fields, count_leaves, 0))
+  fields <- schema$fields
+  leaves <- vapply(fields, count_leaves, 0)
+  owners <- rep(names(schema), leaves)
+  # As codes, repeated text stays small however long it is.
+  plain_text <- vapply(fields, function(field) inherits(field$type, c("Utf8", "LargeUtf8")), NA)
+  for (leaf in which(rep(plain_text, leaves))) properties$set_read_dictionary(leaf - 1L, TRUE)
+  reader <- arrow::ParquetFileReader$create(handle, properties)
   list(
     schema = schema, rows = reader$num_rows, pieces = reader$num_row_groups,
-    read = function(i, fields) reader$ReadRowGroup(i - 1L, which(owners %in% fields) - 1L),
+    read = function(i, fields) reader$ReadRowGroup(i - 1L, which(owners %in% fields) - 1L)[fields],
     close = function() handle$close()
   )
 }
@@ -100,36 +134,29 @@ count_leaves <- function(field) {
   if (type$num_fields == 0L) 1 else sum(vapply(type$fields(), count_leaves, 0))
 }
 
-# Returns the text of each field that the file's key=value folders supply.
-check_file_schema <- function(own, expected, fields, path, origin) {
+# The text that the file's key=value folders give for each of these fields.
+partition_values <- function(path, fields, origin) {
   folders <- grep("=", strsplit(dirname(path), "/", fixed = TRUE)[[1L]], value = TRUE)
   values <- utils::URLdecode(sub("^[^=]*=", "", folders))
   names(values) <- utils::URLdecode(sub("=.*", "", folders))
-  for (name in fields) {
-    type <- own$GetFieldByName(name)$type
-    wanted <- expected$GetFieldByName(name)$type
-    if (is.null(type)) {
-      if (!name %in% names(values)) refuse("The ", origin, " has no column ", quoted(name), ".")
-    } else if (!(type == wanted || inherits(type, "Null") || (is_text(type) && is_text(wanted)))) {
-      refuse(
-        "Column ", quoted(name), " is ", type$ToString(), " in ", origin, ", but ",
-        wanted$ToString(), " in the dataset."
-      )
-    }
+  absent <- setdiff(fields, names(values))
+  if (length(absent)) {
+    refuse("The ", origin, " has no column ", quoted(absent[1L]), ".")
   }
   values[values == "__HIVE_DEFAULT_PARTITION__"] <- NA
-  values[setdiff(fields, names(own))]
+  values[fields]
 }
 
-# Gives each of `fields` the dataset's type, and adds those that the folders supply.
-conform <- function(table, schema, fields, partitions) {
-  for (name in fields) {
-    type <- schema$GetFieldByName(name)$type
+# Gives each field its type, and adds those that the folders supply.
+conform <- function(table, types, partitions, exact) {
+  own <- types_of(table$schema)
+  for (name in names(types)) {
+    type <- types[[name]]
     if (name %in% names(partitions)) {
       value <- arrow::Scalar$create(partitions[[name]], arrow::utf8())
       table[[name]] <- value$as_array(table$num_rows)$cast(type)
-    } else if (table[[name]]$type != type) {
-      table[[name]] <- table[[name]]$cast(type)
+    } else if (own[[name]] != type && (exact || !is_text(own[[name]]))) {
+      table[[name]] <- table[[name]]$cast(type, safe = FALSE)
     }
   }
   table

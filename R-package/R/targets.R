@@ -34,16 +34,9 @@ plain_labels <- function(y, rules) {
   if (is.data.frame(y) && ncol(y) == 1L) {
     y <- y[[1L]]
   }
-  # In byte order, so that the classes depend on neither the locale nor the language.
-  if (is.character(y) && NCOL(y) == 1L) {
-    y <- enc2utf8(as.vector(y))
-    y <- factor(y, sort(unique(y), method = "radix"))
-  }
-  if (is.logical(y) && rules$numbers) {
-    y <- y + 0L
-  }
-  whole <- rules$classes && NCOL(y) == 1L && is.numeric(y) && all(y == trunc(y), na.rm = TRUE)
-  list(labels = y, classify = whole, bounds = FALSE)
+  # Numbers with fractions are not classes, which the compiled code looks for.
+  classify <- rules$classes && NCOL(y) == 1L && is.numeric(y)
+  list(labels = y, classify = classify, bounds = FALSE, as_numbers = rules$numbers)
 }
 
 survival_labels <- function(y, signed_times, name) {

@@ -1,29 +1,13 @@
 #include "data.h"
 
 #include <algorithm>
-#include <map>
-#include <unordered_map>
+#include <cmath>
 #include <utility>
+
+#include "table/pieces.hpp"
 
 namespace leanboost::r {
 namespace {
-
-std::optional<std::string> text_or_missing(SEXP element) {
-  if (element == NA_STRING) return std::nullopt;
-  return utf8(element);
-}
-
-int64_t seconds_per_tick(SEXP values, const std::string& name) {
-  if (Rf_inherits(values, "Date") != 0) return 86400;
-  if (Rf_inherits(values, "difftime") == 0) return 1;
-  const std::map<std::string, int64_t> seconds = {
-      {"secs", 1}, {"mins", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}};
-  const std::vector<std::string> units = utf8_strings(Rf_getAttrib(values, Rf_install("units")));
-  if (units.size() != 1 || !seconds.contains(units[0])) {
-    throw InvalidArgument(concat("'", name, "' is a difftime in unknown units."));
-  }
-  return seconds.at(units[0]);
-}
 
 std::vector<std::string> column_names(SEXP dimnames) {
   return Rf_xlength(dimnames) == 2 ? utf8_strings(VECTOR_ELT(dimnames, 1))
@@ -38,68 +22,18 @@ bool names_column(const Schema& schema, const std::string& name, size_t likely_a
 
 SEXP slot(SEXP object, const char* name) { return Rf_getAttrib(object, Rf_install(name)); }
 
+// What pandas calls an index with no name when it writes a file.
+bool is_pandas_index(const std::string& name) {
+  return name.starts_with("__index_level_") && name.ends_with("__");
+}
+
+bool has_fractions(SEXP labels) {
+  if (TYPEOF(labels) != REALSXP || Rf_inherits(labels, "integer64") != 0) return false;
+  return std::ranges::any_of(doubles(labels),
+                             [](double label) { return std::abs(label - std::trunc(label)) > 0; });
+}
+
 }  // namespace
-
-// R keeps one copy of each string, so a string's address finds its code.
-Column Reader::read_text(SEXP values, size_t first, size_t length) {
-  const SEXP* elements = static_cast<const SEXP*>(cells(values)) + first;
-  std::vector<int32_t>& codes = codes_.emplace_back(length);
-  std::unordered_map<SEXP, int32_t> code_of;
-  std::vector<std::optional<std::string>> texts;
-  Interrupt interrupt = r_interrupt();
-  for (size_t row = 0; row < length; ++row) {
-    if (row % 65536 == 65535) interrupt.poll();
-    const auto [entry, added] =
-        code_of.try_emplace(elements[row], static_cast<int32_t>(texts.size()));
-    if (added) texts.push_back(text_or_missing(elements[row]));
-    codes[row] = entry->second;
-  }
-  return {.type = CellType::i32,
-          .data = codes.data(),
-          .length = length,
-          .stride = sizeof(int32_t),
-          .texts = make_texts(std::move(texts))};
-}
-
-Column Reader::read(SEXP values, const std::string& name, size_t first, size_t length) {
-  Column column{.length = length, .stride = sizeof(int)};
-  switch (TYPEOF(values)) {
-    case REALSXP:
-      column.type = Rf_inherits(values, "integer64") != 0 ? CellType::i64_or_na : CellType::f64;
-      column.stride = sizeof(double);
-      break;
-    case INTSXP:
-      column.type = CellType::r_integer;
-      break;
-    case LGLSXP:
-      column.type = CellType::r_logical;
-      break;
-    case RAWSXP:
-      column.type = CellType::u8;
-      column.stride = 1;
-      break;
-    case STRSXP:
-      return read_text(values, first, length);
-    default:
-      throw InvalidArgument(concat("'", name, "' is of type ", Rf_type2char(TYPEOF(values)),
-                                   "; use numbers, logicals, text, factors, dates or times."));
-  }
-  column.data = static_cast<const char*>(cells(keep(values))) + first * column.stride;
-  if (Rf_isObject(values) == 0) return column;
-  column.seconds_per_tick = seconds_per_tick(values, name);
-  if (Rf_isFactor(values) != 0) {
-    SEXP levels = Rf_getAttrib(values, R_LevelsSymbol);
-    std::vector<std::optional<std::string>> texts(TYPEOF(levels) == STRSXP ? Rf_xlength(levels)
-                                                                           : 0);
-    if (!texts.empty()) {
-      const auto* elements = static_cast<const SEXP*>(cells(levels));
-      std::transform(elements, elements + texts.size(), texts.begin(), text_or_missing);
-    }
-    column.texts = make_texts(std::move(texts));
-    column.first_code = 1;
-  }
-  return column;
-}
 
 std::vector<Column> Reader::columns(SEXP values, const std::string& name) {
   std::vector<Column> result;
@@ -123,7 +57,12 @@ std::optional<Column> Reader::column(SEXP values, const std::string& name) {
   return read(values, name, 0, Rf_xlength(values));
 }
 
-Batch Reader::read_frame(SEXP x, const Schema* wanted, std::vector<std::string>& names) {
+std::vector<Column> Reader::target_columns(SEXP values, const std::string& name) {
+  if (Rf_isVectorAtomic(values) == 0 || Rf_isMatrix(values) != 0) return columns(values, name);
+  return {read_lazily(values, name)};
+}
+
+Frame Reader::read_frame(SEXP x, const Schema* wanted, std::vector<std::string>& names) {
   const std::vector<std::string> given = utf8_strings(Rf_getAttrib(x, R_NamesSymbol));
   if (std::cmp_not_equal(given.size(), Rf_xlength(x))) {
     throw InvalidArgument("Every column of a data frame must have a name.");
@@ -150,11 +89,9 @@ Batch Reader::read_frame(SEXP x, const Schema* wanted, std::vector<std::string>&
       }
       continue;
     }
-    if (wanted != nullptr && Rf_isNumeric(values) == 0 && !names_column(*wanted, name, j)) continue;
-    if (Rf_inherits(values, "POSIXlt") != 0) {
-      values = keep(Rcpp::Function("as.POSIXct", R_BaseEnv)(values));
-    }
-    add(name, read(values, name, 0, Rf_xlength(values)));
+    const bool optional = is_pandas_index(name) || (wanted != nullptr && Rf_isNumeric(values) == 0);
+    if (optional && (wanted == nullptr || !names_column(*wanted, name, j))) continue;
+    add(name, read_lazily(values, name));
   }
   return frame;
 }
@@ -203,7 +140,8 @@ std::shared_ptr<const Table> Reader::table(SEXP x, const Schema* wanted) {
     names = column_names(Rf_getAttrib(x, R_DimNamesSymbol));
     batches.push_back(reader->read_matrix(x));
   } else if (TYPEOF(x) == VECSXP) {
-    batches.push_back(reader->read_frame(x, wanted, names));
+    Frame frame = reader->read_frame(x, wanted, names);
+    return make_frame_table(std::move(frame), std::move(names), reader);
   } else {
     names = column_names(slot(x, "Dimnames"));
     batches.push_back(reader->read_sparse(x));
@@ -215,8 +153,13 @@ TargetInput Reader::targets(SEXP targets) {
   const auto flag = [&](const char* name) { return Rf_asLogical(element(targets, name)) == TRUE; };
   const auto label_name = Rcpp::as<std::string>(element(targets, "label_name"));
   const auto weight_name = Rcpp::as<std::string>(element(targets, "weight_name"));
-  return {.labels = columns(element(targets, "labels"), label_name),
-          .classify = flag("classify"),
+  SEXP given = element(targets, "labels");
+  std::vector<Column> labels = target_columns(given, label_name);
+  for (Column& label : labels) {
+    if (label.type == CellType::r_logical && flag("as_numbers")) label.type = CellType::r_integer;
+  }
+  return {.labels = std::move(labels),
+          .classify = flag("classify") && !has_fractions(given),
           .bounds = flag("bounds"),
           .weights = column(element(targets, "weights"), weight_name),
           .base_margin = columns(element(targets, "base_margin"), "base_margin"),

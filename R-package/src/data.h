@@ -7,8 +7,8 @@
 
 namespace leanboost::r {
 
-// Describes R's cells where they lie, and keeps them alive. Text is made UTF-8 here, so that the
-// core's threads never call R.
+// Describes R's cells where they lie, and keeps them alive. The core's threads only read them:
+// whatever R must compute or translate is done on its own thread.
 class Reader {
  public:
   // One for a vector; one per column for a matrix or a list of vectors; none for NULL.
@@ -19,17 +19,22 @@ class Reader {
   static std::shared_ptr<const Table> table(SEXP x, const Schema* wanted = nullptr);
   // From list(x =, targets =). The targets are valid while this Reader is.
   RawData raw_data(SEXP data);
+  // Part of a vector, all at once.
+  Column read(SEXP values, const std::string& name, size_t first, size_t length);
 
  private:
   SEXP keep(SEXP object) { return kept_.emplace_back(object); }
-  Column read(SEXP values, const std::string& name, size_t first, size_t length);
-  Column read_text(SEXP values, size_t first, size_t length);
-  Batch read_frame(SEXP x, const Schema* wanted, std::vector<std::string>& names);
+  // A whole vector, which is in pieces if it is long and cannot be read in place.
+  Column read_lazily(SEXP values, const std::string& name);
+  // Adds what the vector's class says.
+  void describe(SEXP values, const std::string& name, Column& column);
+  std::vector<Column> target_columns(SEXP values, const std::string& name);
+  Frame read_frame(SEXP x, const Schema* wanted, std::vector<std::string>& names);
   Batch read_matrix(SEXP x);
   Batch read_sparse(SEXP x);
 
   std::deque<Rcpp::RObject> kept_;
-  std::deque<std::vector<int32_t>> codes_;
+  std::deque<std::string> notes_;
 };
 
 // From an lb_stream.

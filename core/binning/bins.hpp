@@ -66,6 +66,7 @@ struct BinLayout {
   // counts those. `rows`, `sparse_entries` and these counts are this worker's.
   uint64_t rows_elsewhere = 0;
   std::vector<uint32_t> own_listed;  // per feature; empty in one process
+  uint64_t ordered_levels = 0;       // of all ordered features, whose codes are of bins
 
   [[nodiscard]] uint64_t dense_bytes(uint64_t count) const {
     return count * dense_row_bytes + overlap_bytes;

@@ -66,7 +66,7 @@ RawData raw_data_of(const DatasetPtr& dataset) {
 
 void read_values(Job& job, Scanner& scanner, const Table& table, const Schema& schema,
                  double* out) {
-  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  const Reservation read_ahead(job.budget, Space::host, plan_reading(job, table));
   scanner.read_values(TableReader(schema, table), out);
 }
 

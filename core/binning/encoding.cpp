@@ -35,7 +35,7 @@ struct ScratchPlan {
     constexpr std::string_view kName = "binning";
     EncodeScratch scratch;
     uint64_t cuts = 0;
-    uint64_t levels = 0;
+    uint64_t levels = layout.ordered_levels;
     for (const FeatureBins& bins : layout.features) {
       scratch.dense_slots += is_dense(bins) ? 1 : 0;
       scratch.all_slots += bins.storage != Storage::constant ? 1 : 0;

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "base/limits.hpp"
 #include "binning/heaviest_levels.hpp"
-#include "cluster/cluster.hpp"
+#include "binning/stray_tokens.hpp"
+#include "binning/type_finder.hpp"
 #include "memory/buffer.hpp"
 #include "table/stream.hpp"
 
@@ -18,12 +18,6 @@ constexpr size_t kChunkRows = size_t{1} << 18;
 
 uint64_t name_bytes(const std::string& name) {
   return name.size() < sizeof(std::string) / 2 ? 0 : name.size() + 1;
-}
-
-bool holds_long_integers(const Column& column) {
-  return column.seconds_per_tick == 1 && column.ticks_per_second == 1 &&
-         (column.type == CellType::i64 || column.type == CellType::u64 ||
-          column.type == CellType::i64_or_na);
 }
 
 void start_afresh(FoundSchema& found, const Table& table, double missing) {
@@ -61,54 +55,11 @@ void start_from(FoundSchema& found, const Schema& start) {
   found.schema = start;
 }
 
-// Returns whether a feature turned out to be categorical.
-bool note_types(FoundSchema& found, const Batch& batch) {
-  const auto* frame = std::get_if<Frame>(&batch);
-  if (frame == nullptr) {
-    const auto* matrix = std::get_if<Matrix>(&batch);
-    const CellType type =
-        matrix != nullptr ? matrix->type : std::get<SparseMatrix>(batch).values.type;
-    if (holds_long_integers({.type = type}))
-      found.long_integers.assign(found.long_integers.size(), true);
-    return false;
-  }
-  bool changed = false;
-  for (size_t index = 0; index < frame->columns.size(); ++index) {
-    FeatureKind& kind = found.schema.features[index].kind;
-    if (holds_text(frame->columns[index])) {
-      changed |= std::exchange(kind, FeatureKind::categorical) == FeatureKind::numeric;
-    } else if (holds_long_integers(frame->columns[index])) {
-      found.long_integers[index] = true;
-    }
-  }
-  return changed;
-}
-
-// A column is categorical, or holds long integers, if it does so on any worker.
-void agree_on_types(Job& job, const Table& table, FoundSchema& found) {
-  uint64_t columns = hash_of(table.columns);
-  for (const std::string& name : table.names) columns = hash_of(columns, hash_label(name));
-  require_same(job, columns, "the number or names of their columns");
-  for_each_batch(table,
-                 [&](const Batch& batch, size_t /*first_row*/) { note_types(found, batch); });
-  Features& features = found.schema.features;
-  std::vector<uint8_t> flags(features.size());
-  for (size_t index = 0; index < flags.size(); ++index) {
-    flags[index] = (features[index].kind == FeatureKind::categorical ? 1 : 0) |
-                   (found.long_integers[index] ? 2 : 0);
-  }
-  merge_items(job, std::span(flags), [](uint8_t& own, uint8_t other) { own |= other; });
-  for (size_t index = 0; index < flags.size(); ++index) {
-    if ((flags[index] & 1) != 0) features[index].kind = FeatureKind::categorical;
-    found.long_integers[index] = (flags[index] & 2) != 0;
-  }
-}
-
 // The weight of each label of each categorical feature.
 class LevelTally {
  public:
   LevelTally(Job& job, Scanner& scanner, const Table& table, Schema& schema,
-             const RowWeights& weights, uint64_t most)
+             const RowWeights& weights, LevelRule rule, const FoundTypes& types)
       : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing) {
     const std::vector<uint32_t> matched = match_columns(schema, table, true);
     std::vector<std::vector<std::string>*> levels;
@@ -116,13 +67,31 @@ class LevelTally {
       if (schema.features[feature].kind != FeatureKind::categorical) continue;
       features_.push_back(feature);
       columns_.push_back(matched.empty() ? feature : matched[feature]);
-      levels.push_back(&schema.features[feature].levels);
+      Feature& own = schema.features[feature];
+      levels.push_back(&own.levels);
+      const bool plain = std::ranges::binary_search(types.plain_text, feature);
+      profiles_.push_back(plain ? std::make_unique<TextProfile>() : nullptr);
+      known_.push_back(own.levels.empty() ? nullptr : std::make_unique<LevelMatcher>(own, true));
     }
-    heaviest_.emplace(job, std::move(levels), most);
+    heaviest_.emplace(job, std::move(levels), rule);
   }
 
+  // Makes as many passes as it takes, and appends the new levels. Messages count rows from
+  // `first_row`.
+  void run(Reservation& counted, int first_row) {
+    pass();
+    for (size_t slot = 0; slot < profiles_.size(); ++slot) {
+      const auto profile = std::move(profiles_[slot]);
+      if (profile && profile->is_numbers_with_strays()) {
+        refuse_stray_token(job_, table_, columns_[slot], weights_, first_row);
+      }
+    }
+    while (heaviest_->end_pass()) pass();
+    heaviest_->finish(counted, reading_bytes_);
+  }
+
+ private:
   void add(const Batch& batch, size_t first_row) {
-    if (features_.empty()) return;
     if (const auto* frame = std::get_if<Frame>(&batch)) {
       for (const uint32_t column : columns_) {
         check_column(table_, column, frame->columns[column], frame->rows);
@@ -140,25 +109,28 @@ class LevelTally {
     }
   }
 
-  // Adds every row. A streamed table is asked only for the columns that are still being counted.
+  // Asks only for the columns that are still being counted.
   void pass() {
-    const auto visit = [this](const Batch& batch, size_t first_row) { add(batch, first_row); };
-    const StreamedTable* streamed = as_streamed(&table_);
-    if (streamed == nullptr) return for_each_batch(table_, visit);
     std::vector<uint32_t> wanted;
     for (size_t slot = 0; slot < columns_.size(); ++slot) {
       if (heaviest_->counter(slot) != nullptr) wanted.push_back(columns_[slot]);
     }
-    if (!wanted.empty()) streamed->read(job_, wanted, visit);
+    if (wanted.empty()) return;
+    for_each_batch(job_, table_, wanted,
+                   [this](const Batch& batch, size_t first_row) { add(batch, first_row); });
   }
 
-  // After a first pass of add(), makes any others that it takes, and appends the new levels.
-  void finish(Reservation& counted) {
-    while (heaviest_->end_pass()) pass();
-    heaviest_->finish(counted, reading_bytes_);
+  // Nothing if the cell is missing, or is a level that the feature already has.
+  std::optional<std::string_view> new_label(size_t slot, const Column& column, size_t row,
+                                            LabelText& room) const {
+    if (!known_[slot]) return read_level(column, row, missing_, room);
+    const LevelMatch match = known_[slot]->match(column, row, missing_, room);
+    if (match.fault != LevelMatch::Fault::none) {
+      known_[slot]->refuse(match, value_kind(column), column_name(table_, columns_[slot]));
+    }
+    return match.code ? std::nullopt : match.label;
   }
 
- private:
   void in_chunks(size_t rows, FunctionRef<void(size_t, Range)> task) {
     for (size_t begin = 0; begin < rows; begin += kChunkRows) {
       job_.parallel_for(features_.size(), [&](size_t slot, int) {
@@ -171,8 +143,8 @@ class LevelTally {
   void count(size_t slot, const Column& column, Range rows, size_t first_row) {
     LabelCounter* counter = heaviest_->counter(slot);
     if (counter == nullptr) return;
-    if (column.type != CellType::text && column.texts && column.texts->size() <= kBlockRows) {
-      return count_codes(*counter, column, rows, first_row);
+    if (is_coded(column) && dictionary_size(column) <= kBlockRows) {
+      return count_codes(slot, column, rows, first_row);
     }
     // Labels wait in runs, so that their cache misses in a large counter overlap.
     struct Waiting {
@@ -187,8 +159,9 @@ class LevelTally {
       for (; row < rows.end && filled < run.size(); ++row) {
         Waiting& next = run[filled];
         next.weight = weights_.weight(first_row + row);
-        const auto label = read_label(column, row, missing_, next.room);
+        const auto label = new_label(slot, column, row, next.room);
         if (next.weight == 0 || !label) continue;
+        if (profiles_[slot]) profiles_[slot]->add(*label);
         next.label = *label;
         next.hash = hash_label(*label);
         filled += counter->expect(next.hash) ? 1 : 0;
@@ -198,10 +171,11 @@ class LevelTally {
   }
 
   // Sums by code first, which spares hashing a label for each row.
-  void count_codes(LabelCounter& counter, const Column& column, Range rows, size_t first_row) {
+  void count_codes(size_t slot, const Column& column, Range rows, size_t first_row) {
     std::array<uint64_t, kBlockRows> totals{};
     std::array<double, kBlockRows> codes;
-    const size_t size = column.texts->size();
+    const Column dictionary = dictionary_of(column);
+    const size_t size = dictionary.length;
     for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
       const size_t count = std::min(kBlockRows, rows.end - begin);
       read_numbers(column, {begin, count}, 0, kMissing, codes.data());
@@ -212,9 +186,12 @@ class LevelTally {
         }
       }
     }
+    LabelText room;
     for (size_t index = 0; index < size; ++index) {
       if (totals[index] == 0) continue;
-      if (const auto label = column.texts->at(index)) counter.add(*label, totals[index]);
+      const auto label = new_label(slot, dictionary, index, room);
+      if (label && profiles_[slot]) profiles_[slot]->add(*label);
+      if (label) heaviest_->counter(slot)->add(*label, totals[index]);
     }
   }
 
@@ -226,12 +203,13 @@ class LevelTally {
     const Schema numbers{std::vector<Feature>(table_.columns), false, missing_};
     const TableReader reader(numbers, table_, {.features = columns_});
     const BatchReader cells(reader, batch, job_.budget);
+    const ValueKind kind = value_kind(std::get<SparseMatrix>(batch).values);
     in_chunks(cells.rows(), [&](size_t slot, Range rows) {
       std::array<double, kBlockRows> values;
       for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
         const Range block{begin, std::min(rows.end, begin + kBlockRows)};
         cells.read(block, {slot, slot + 1}, values.data(), 1, 0);
-        count(slot, {.data = values.data(), .stride = sizeof(double)}, {0, block.size()},
+        count(slot, {.data = values.data(), .stride = sizeof(double), .kind = kind}, {0, block.size()},
               first_row + begin);
       }
     });
@@ -260,6 +238,8 @@ class LevelTally {
   double missing_;
   std::vector<uint32_t> features_;
   std::vector<uint32_t> columns_;
+  std::vector<std::unique_ptr<LevelMatcher>> known_;  // null where there are no levels yet
+  std::vector<std::unique_ptr<TextProfile>> profiles_;  // of plain text, in the first pass
   std::optional<HeaviestLevels> heaviest_;
   uint64_t reading_bytes_ = 0;
 };
@@ -267,7 +247,7 @@ class LevelTally {
 }  // namespace
 
 FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const RowWeights& weights,
-                        const Params& params, const Schema* start) {
+                        const Params& params, const Schema* start, int first_row) {
   FoundSchema found{.reservation = Reservation(job.budget, Space::host, 0)};
   if (start != nullptr) {
     start_from(found, *start);
@@ -275,27 +255,17 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     start_afresh(found, table, params.missing);
   }
   found.long_integers.resize(found.schema.features.size());
-  if (job.cluster && start == nullptr) agree_on_types(job, table, found);
-  const uint64_t most = std::min<uint64_t>(params.max_categories, kMaxBins);
-  if (const StreamedTable* streamed = as_streamed(&table)) {
-    if (start == nullptr) note_types(found, streamed->types());
-    LevelTally tally(job, scanner, table, found.schema, weights, most);
-    tally.pass();
-    tally.finish(found.reservation);
-    return found;
-  }
-  // A column that holds text only from some later batch on makes a second pass necessary.
-  for (bool again = true; again;) {
-    again = false;
-    std::optional<LevelTally> tally;
-    if (job.cluster) tally.emplace(job, scanner, table, found.schema, weights, most);
-    for_each_batch(table, [&](const Batch& batch, size_t first_row) {
-      job.interrupt.poll();
-      if (start == nullptr && note_types(found, batch) && tally) again = true;
-      if (!tally) tally.emplace(job, scanner, table, found.schema, weights, most);
-      if (!again) tally->add(batch, first_row);
-    });
-    if (tally && !again) tally->finish(found.reservation);
+  const FoundTypes types = start == nullptr ? find_types(job, table, found) : FoundTypes{};
+  RowWeights counted = weights;
+  const LevelRule rule = level_rule(job, params, start != nullptr, counted);
+  LevelTally(job, scanner, table, found.schema, counted, rule, types).run(found.reservation, first_row);
+  const Features& features = found.schema.features;
+  for (uint32_t index = 0; index < features.size(); ++index) {
+    if (features[index].kind != FeatureKind::categorical) continue;
+    Feature& feature = found.schema.features[index];
+    const size_t known = start != nullptr ? start->features[index].levels.size() : 0;
+    sort_levels(std::span(feature.levels).subspan(known));
+    if (feature.levels.empty()) feature.level_kind = ValueKind::unknown;
   }
   return found;
 }

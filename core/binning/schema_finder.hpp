@@ -15,7 +15,8 @@ struct FoundSchema {
 };
 
 // With `start`, the result is that schema with the table's new levels appended. Sets no origin.
+// Messages count rows from `first_row`.
 FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const RowWeights& weights,
-                        const Params& params, const Schema* start);
+                        const Params& params, const Schema* start, int first_row);
 
 }  // namespace leanboost

@@ -136,6 +136,7 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summarie
   std::vector<FeatureBins> features(summaries.size());
   std::vector<uint64_t> listed(summaries.size());
   std::vector<uint32_t> recount;
+  uint64_t ordered_levels = 0;
   for (uint32_t index = 0; index < features.size(); ++index) {
     const Feature& feature = schema.features[index];
     const Summary& summary = summaries[index];
@@ -144,7 +145,9 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summarie
     bins.categorical = feature.kind == FeatureKind::categorical;
     bins.has_missing = summary.missing_rows != 0;
     const size_t first = bins.has_missing ? 1 : 0;
-    bins.codes = static_cast<uint32_t>(first + std::max(cuts.size() + 1, feature.levels.size()));
+    const size_t levels = bins.categorical ? feature.levels.size() : 0;
+    bins.codes = static_cast<uint32_t>(first + std::max(cuts.size() + 1, levels));
+    ordered_levels += feature.levels.size() - levels;
     const uint64_t zero_rows = rows - summary.missing_rows - summary.other_rows;
     listed[index] = rows - summary.missing_rows;
     if (shared) own_listed[index] = own_rows - both.own[index].missing_rows;
@@ -152,7 +155,7 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summarie
     if (zero_rows <= summary.missing_rows) continue;
     const auto zero_bin =
         bins.categorical
-            ? std::ranges::find(feature.levels, "0") - feature.levels.begin()
+            ? LevelMatcher(feature, false).find_number("0").value_or(0)
             : std::ranges::upper_bound(cuts, minus_origin(0.0, feature.origin)) - cuts.begin();
     bins.common_code = static_cast<uint32_t>(first + zero_bin);
     listed[index] = not_zero(summary);
@@ -172,6 +175,7 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summarie
   }
   const Reservation counted(passes.job.budget, Space::host, kLayoutScratchBytes * features.size());
   BinLayout layout = make_layout(rows, std::move(features), listed);
+  layout.ordered_levels = ordered_levels;
   if (shared) keep_share(layout, own_rows, std::move(own_listed));
   return layout;
 }
@@ -192,7 +196,7 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
               const SurveyOptions& options) {
   const Table& table = *data.table;
   check_size(table.rows, table.columns);
-  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  const Reservation read_ahead(job.budget, Space::host, plan_reading(job, table));
   Survey result{.targets = read_targets(job, data, options.classes),
                 .max_bin = params.max_bin,
                 .max_categories = params.max_categories};
@@ -218,7 +222,7 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
     result.cuts = options.cuts;
     summaries.own = passes.run(*result.schema, result.cuts.get());
   } else {
-    FoundSchema found = find_schema(job, scanner, table, weights, params, options.schema.get());
+    FoundSchema found = find_schema(job, scanner, table, weights, params, options.schema.get(), data.targets.first_row);
     const auto summarise = [&] { return with_others(job, passes.run(found.schema, nullptr)); };
     summaries = summarise();
     if (set_origins(found, summaries.all())) summaries = summarise();

@@ -64,7 +64,7 @@ bool readable_in_place(const TableReader& table, const BatchReader& batch) {
   }
   for (size_t slot = 0; slot < table.slots(); ++slot) {
     const Feature& feature = table.schema().features[table.feature(slot)];
-    if (feature.kind != FeatureKind::numeric || feature.origin != 0) return false;
+    if (feature.has_levels() || feature.origin != 0) return false;
   }
   return true;
 }

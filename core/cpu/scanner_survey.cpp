@@ -13,7 +13,7 @@ namespace {
 void for_each_entry_by_slot(Job& job, const BatchReader& cells, size_t slots,
                             FunctionRef<void(std::span<const SparseEntry>)> visit) {
   constexpr size_t kEntriesBetweenPolls = size_t{1} << 22;
-  const size_t pieces = 1 + cells.sparse()->values.length / kEntriesBetweenPolls;
+  const size_t pieces = 1 + cells.sparse()->stored_cells / kEntriesBetweenPolls;
   const size_t row_pieces = cells.sparse()->by_row ? pieces : 1;
   const size_t height = divide_up(cells.rows(), row_pieces);
   const size_t width = divide_up(slots, static_cast<size_t>(job.threads) * pieces / row_pieces);

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/value_kind.hpp"
+
 namespace leanboost {
 
 // Dates, times and durations are numbers of seconds.
@@ -16,9 +18,14 @@ struct Feature {
   // Subtracted before a value becomes a double, so that integers past 2^53 stay apart. Thresholds
   // are relative to it. Zero for every other column.
   int64_t origin = 0;
-  // A level's code is its index here. The levels seen in training, in byte order; training on
-  // from a model appends new ones.
+  // A level's code is its index here. A categorical feature has the labels seen in training, sorted;
+  // training on from a model appends new ones. A numeric feature has levels if its column was
+  // ordered: all of them, in that order, and its value is the code.
   std::vector<std::string> levels;
+  ValueKind level_kind = ValueKind::unknown;
+
+  [[nodiscard]] bool is_ordered() const { return kind == FeatureKind::numeric && !levels.empty(); }
+  [[nodiscard]] bool has_levels() const { return kind == FeatureKind::categorical || is_ordered(); }
 
   friend bool operator==(const Feature&, const Feature&) = default;
 };

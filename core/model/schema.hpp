@@ -16,12 +16,14 @@ struct Schema {
   double missing = std::numeric_limits<double>::quiet_NaN();  // read as missing, as NaN is
   // The cells that a sparse matrix leaves out are missing, as XGBoost has it, rather than zero.
   bool absent_is_missing = false;
+  // Format 1 read pandas' periods in Arrow data as their ordinals, rather than as times.
+  bool periods_are_ordinals = false;
 
   friend bool operator==(const Schema& a, const Schema& b) {
     const bool same_marker =
         a.missing == b.missing || (std::isnan(a.missing) && std::isnan(b.missing));
     return a.named == b.named && same_marker && a.absent_is_missing == b.absent_is_missing &&
-           a.features == b.features;
+           a.periods_are_ordinals == b.periods_are_ordinals && a.features == b.features;
   }
 };
 

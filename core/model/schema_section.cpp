@@ -14,6 +14,7 @@ void write_feature(const Feature& feature, ByteWriter& out) {
   out.put(feature.kind);
   out.put(feature.origin);
   out.put(feature.levels);
+  out.put(feature.level_kind);
 }
 
 Feature read_feature(ByteReader& in) {
@@ -22,6 +23,7 @@ Feature read_feature(ByteReader& in) {
   feature.kind = in.get<FeatureKind>();
   feature.origin = in.get<int64_t>();
   feature.levels = in.get_list<std::string>();
+  if (in.version() >= 2) feature.level_kind = in.get<ValueKind>();
   return feature;
 }
 
@@ -53,6 +55,7 @@ void write_columns(const Model& model, ByteWriter& out) {
   out.put(schema.named);
   out.put(schema.missing);
   out.put(schema.absent_is_missing);
+  out.put(schema.periods_are_ordinals);
   out.put_count(schema.features.size());
   const std::vector<uint32_t> described = schema.features.described_columns();
   out.put_count(described.size());
@@ -67,6 +70,7 @@ void read_columns(ByteReader& in, ModelParts& model) {
   schema->named = in.get<bool>();
   schema->missing = in.get<double>();
   if (in.version() >= 2) schema->absent_is_missing = in.get<bool>();
+  schema->periods_are_ordinals = in.version() < 2 || in.get<bool>();
   schema->features = read_features(in);
   model.schema = std::move(schema);
 }

@@ -24,8 +24,8 @@ void check_schema(const Schema& schema) {
   for (const uint32_t column : schema.features.described_columns()) {
     const Feature& feature = schema.features[column];
     require(feature.kind <= FeatureKind::categorical, "a column is of an unknown kind");
-    require(feature.kind == FeatureKind::categorical || feature.levels.empty(),
-            "a numeric column has levels");
+    require(feature.level_kind <= ValueKind::interval, "a column's levels are of an unknown kind");
+    require(!feature.is_ordered() || feature.origin == 0, "an ordered column has an origin");
   }
 }
 

@@ -37,7 +37,7 @@ struct Argument {
     for (size_t begin = 0; begin < column.length; begin += block.size()) {
       job.interrupt.poll();
       const size_t count = std::min(block.size(), column.length - begin);
-      if (column.type != CellType::text)
+      if (column.type != CellType::text && !column.ends)
         read_numbers(column, {begin, count}, 0, kMissing, block.data());
       for (size_t i = 0; i < count; ++i) visit(begin + i, block[i]);
     }

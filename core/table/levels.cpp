@@ -1,9 +1,13 @@
 #include "table/levels.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cmath>
 #include <functional>
+#include <utility>
+
+#include "table/periods.hpp"
 
 namespace leanboost {
 namespace {
@@ -22,7 +26,8 @@ bool is_null(const Column& column, size_t row) {
 }
 
 bool is_time(const Column& column) {
-  return column.seconds_per_tick != 1 || column.ticks_per_second != 1;
+  return column.seconds_per_tick != 1 || column.ticks_per_second != 1 ||
+         column.period != PeriodUnit::none;
 }
 
 // Whole seconds and their fraction are rounded apart, so that every unit gives the same double.
@@ -31,6 +36,9 @@ double to_seconds(Number ticks, const Column& column) {
   const auto seconds = static_cast<double>(column.seconds_per_tick);
   const auto per_second = static_cast<double>(column.ticks_per_second);
   if constexpr (std::is_integral_v<Number>) {
+    if (column.period != PeriodUnit::none) {
+      return period_start(column, static_cast<int64_t>(ticks)).to_seconds();
+    }
     const auto divisor = static_cast<Number>(column.ticks_per_second);
     const Number whole = ticks / divisor;
     return static_cast<double>(whole) * seconds +
@@ -47,9 +55,16 @@ double decimal_value(const char* cell, int scale) {
   return scale < 0 ? static_cast<double>(digits) * power : static_cast<double>(digits) / power;
 }
 
-// with_number for any column that is not text.
+// The place among a sparse column's stored rows of the first at or after this one.
+size_t stored_place(const Column& column, size_t row) {
+  const std::span rows(column.sparse->rows, column.sparse->count);
+  return std::ranges::lower_bound(rows, static_cast<int64_t>(column.first_row + row)) -
+         rows.begin();
+}
+
+// with_number for any column that is neither text nor intervals. Times stay in ticks.
 template <class Use>
-auto with_cell(const Column& column, size_t row, const Use& use) {
+auto with_ticks(const Column& column, size_t row, const Use& use) {
   if (is_null(column, row)) return use(kMissing);
   if (column.type == CellType::bit) {
     return use(int64_t{bit_at(column.data, column.bit_offset + row) ? 1 : 0});
@@ -57,9 +72,49 @@ auto with_cell(const Column& column, size_t row, const Use& use) {
   if (column.type == CellType::decimal) {
     return use(decimal_value(cell_at(column, row), column.decimal_scale));
   }
-  return with_number(column.type, cell_at(column, row), [&](auto number) {
+  if (column.sparse) {
+    const size_t place = stored_place(column, row);
+    if (place == column.sparse->count ||
+        std::cmp_not_equal(column.sparse->rows[place], column.first_row + row)) {
+      return use(column.sparse->fill);
+    }
+    row = place;
+  }
+  return with_number(column.type, cell_at(column, row), use);
+}
+
+template <class Use>
+auto with_cell(const Column& column, size_t row, const Use& use) {
+  return with_ticks(column, row, [&](auto number) {
     return is_time(column) ? use(to_seconds(number, column)) : use(number);
   });
+}
+
+// Exact for whole ticks of a nanosecond or more.
+template <class Number>
+std::optional<Time> to_time(Number ticks, const Column& column) {
+  constexpr int64_t kBillion = 1'000'000'000;
+  if constexpr (std::is_same_v<Number, int64_t>) {
+    const int64_t per_second = column.ticks_per_second;
+    if (column.seconds_per_tick == 1 && per_second > 1 && kBillion % per_second == 0) {
+      const int64_t part = (ticks % per_second + per_second) % per_second;
+      return Time{ticks / per_second - (ticks % per_second < 0 ? 1 : 0),
+                  static_cast<int32_t>(part * (kBillion / per_second))};
+    }
+  }
+  return Time::from_seconds(to_seconds(ticks, column));
+}
+
+void read_sparse(const Column& column, const CellRun& run, int64_t origin, double missing,
+                 double* out, size_t step) {
+  const StoredRows& stored = *column.sparse;
+  const double fill = decode_cell(CellType::f64, &stored.fill, origin, missing);
+  for (size_t i = 0; i < run.count; ++i) out[i * step] = fill;
+  for (size_t place = stored_place(column, run.first); place < stored.count; ++place) {
+    const size_t i = stored.rows[place] - column.first_row - run.first;
+    if (i >= run.count) break;
+    out[i * step] = decode_cell(column.type, cell_at(column, place), origin, missing);
+  }
 }
 
 template <class T>
@@ -121,11 +176,45 @@ bool parse(std::string_view text, Number& number) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
+template <class Number>
+std::string_view label_of(Number number, LabelText& room) {
+  if constexpr (std::is_integral_v<Number>) return print(number, room);
+  return number_label(static_cast<double>(number), room);
+}
+
+std::optional<std::string_view> read_time(const Column& column, size_t row, double missing,
+                                          LabelText& room) {
+  return with_ticks(column, row, [&](auto ticks) -> std::optional<std::string_view> {
+    const double seconds = to_seconds(ticks, column);
+    if (is_missing(seconds) || seconds == missing) return {};
+    if (column.period != PeriodUnit::none) {
+      return period_label(column, static_cast<int64_t>(ticks), room);
+    }
+    const auto time = to_time(ticks, column);
+    if (!time) return number_label(seconds, room);
+    return column.kind == ValueKind::moment ? moment_label(*time, room)
+                                            : duration_label(*time, room);
+  });
+}
+
+std::optional<std::string_view> read_interval(const Column& column, size_t row, LabelText& room) {
+  if (is_null(column, row)) return {};
+  const IntervalEnds& ends = *column.ends;
+  std::array<LabelText, 2> rooms;
+  const auto left = read_level(ends.left, column.first_row + row, kMissing, rooms[0]);
+  const auto right = read_level(ends.right, column.first_row + row, kMissing, rooms[1]);
+  if (!left || !right) return {};
+  return interval_label(*left, *right, ends.closed_left, ends.closed_right, room);
+}
+
 }  // namespace
 
 void read_numbers(const Column& column, const CellRun& run, int64_t origin, double missing,
                   double* out, size_t step) {
-  const auto plain = plain_reader(column.type);
+  if (column.sparse && run.picks == nullptr) {
+    return read_sparse(column, run, origin, missing, out, step);
+  }
+  const auto plain = column.sparse ? nullptr : plain_reader(column.type);
   if (plain != nullptr && origin == 0 && !is_time(column)) {
     plain(column, run, missing, out, step);
     if (column.validity == nullptr && column.mask == nullptr) return;
@@ -141,31 +230,56 @@ void read_numbers(const Column& column, const CellRun& run, int64_t origin, doub
   }
 }
 
-std::string_view number_label(double number, LabelText& room) {
-  if (number != std::trunc(number) || number < -0x1p63 || number >= 0x1p64) {
-    return print(number, room);
-  }
-  return number < 0 ? print(static_cast<int64_t>(number), room)
-                    : print(static_cast<uint64_t>(number), room);
+ValueKind value_kind(const Column& column) {
+  if (column.values) return value_kind(*column.values);
+  if (column.ends) return ValueKind::interval;
+  if (holds_text(column)) return ValueKind::text;
+  if (column.kind != ValueKind::unknown) return column.kind;
+  return holds_booleans(column) ? ValueKind::logical : ValueKind::number;
+}
+
+size_t dictionary_size(const Column& column) {
+  return column.values ? column.values->length : column.texts->size();
+}
+
+Column dictionary_of(const Column& column) {
+  if (column.values) return *column.values;
+  return {.type = CellType::text, .length = column.texts->size(), .texts = column.texts};
+}
+
+std::optional<size_t> dictionary_index(const Column& column, size_t row) {
+  const double index =
+      with_ticks(column, row, [](auto code) { return static_cast<double>(code); }) -
+      column.first_code;
+  if (!(index >= 0 && index < static_cast<double>(dictionary_size(column)))) return {};
+  return static_cast<size_t>(index);
 }
 
 std::optional<std::string_view> read_label(const Column& column, size_t row, double missing,
                                            LabelText& room) {
-  using Label = std::optional<std::string_view>;
-  if (column.type == CellType::text) return is_null(column, row) ? Label() : column.texts->at(row);
-  return with_cell(column, row, [&](auto number) -> Label {
-    if (column.texts) {
-      const double index = static_cast<double>(number) - column.first_code;
-      const bool known = index >= 0 && index < static_cast<double>(column.texts->size());
-      return known ? column.texts->at(static_cast<size_t>(index)) : Label();
-    }
+  if (holds_text(column)) return read_level(column, row, missing, room);
+  return with_cell(column, row, [&](auto number) -> std::optional<std::string_view> {
     if (is_missing(static_cast<double>(number)) || equals_marker(number, missing)) return {};
-    if constexpr (std::is_integral_v<decltype(number)>) {
-      return print(number, room);
-    } else {
-      return number_label(number, room);
-    }
+    return label_of(number, room);
   });
+}
+
+std::optional<std::string_view> read_level(const Column& column, size_t row, double missing,
+                                           LabelText& room) {
+  if (column.type == CellType::text) {
+    return is_null(column, row) ? std::nullopt : column.texts->at(column.first_row + row);
+  }
+  if (is_coded(column)) {
+    const auto index = dictionary_index(column, row);
+    if (!index) return {};
+    return column.values ? read_level(*column.values, *index, missing, room)
+                         : column.texts->at(*index);
+  }
+  const ValueKind kind = value_kind(column);
+  if (kind == ValueKind::interval) return read_interval(column, row, room);
+  if (kind >= ValueKind::moment) return read_time(column, row, missing, room);
+  const auto label = read_label(column, row, missing, room);
+  return label && kind == ValueKind::logical ? logical_label(label == "1") : label;
 }
 
 std::optional<NumberLevel> parse_number_label(std::string_view label) {

@@ -1,6 +1,5 @@
 // Reading a column's cells as numbers or as labels.
 #pragma once
-#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "table/cells.hpp"
+#include "table/value.hpp"
 
 namespace leanboost {
 
@@ -22,9 +22,14 @@ struct CellRun {
   }
 };
 
-// Text, or codes that stand for text.
+// Codes into a dictionary.
+inline bool is_coded(const Column& column) {
+  return column.type != CellType::text && (column.texts || column.values);
+}
+
+// Text, intervals or codes: anything that is read by its label.
 inline bool holds_text(const Column& column) {
-  return column.type == CellType::text || column.texts != nullptr;
+  return column.type == CellType::text || column.texts || column.values || column.ends;
 }
 
 inline bool holds_booleans(const Column& column) {
@@ -36,13 +41,19 @@ inline bool holds_booleans(const Column& column) {
 void read_numbers(const Column& column, const CellRun& run, int64_t origin, double missing,
                   double* out, size_t step = 1);
 
-// Room for any number's label.
-using LabelText = std::array<char, 32>;
+// Of the column's values, or of its dictionary's.
+ValueKind value_kind(const Column& column);
 
-// The shortest text; integers below 2^64 in full.
-std::string_view number_label(double number, LabelText& room);
+// These three are for coded columns. The index is nothing where the row is missing.
+size_t dictionary_size(const Column& column);
+Column dictionary_of(const Column& column);
+std::optional<size_t> dictionary_index(const Column& column, size_t row);
 
-// A cell's text, or its number's label, which is written in `room`. Nothing if it is missing.
+// A cell's text, or the label of its value, which is written in `room`. Nothing if it is missing.
+std::optional<std::string_view> read_level(const Column& column, size_t row, double missing,
+                                           LabelText& room);
+
+// Likewise for classes and groups, where a plain logical or time is labelled as its number.
 std::optional<std::string_view> read_label(const Column& column, size_t row, double missing,
                                            LabelText& room);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "table/periods.hpp"
 
 namespace leanboost {
 namespace {
@@ -13,7 +14,10 @@ constexpr uint32_t kNoSlot = UINT32_MAX;
 // For this many rows, searching the levels in turn costs less than indexing them.
 constexpr size_t kFewRows = 8;
 
-bool is_categorical(const Feature& feature) { return feature.kind == FeatureKind::categorical; }
+// In a batch's dictionary of codes, a value that is an error if a row has it.
+constexpr float kFaulty = -1;
+
+bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
 
 }  // namespace
 
@@ -62,45 +66,47 @@ TableReader::TableReader(const Schema& schema, const Table& table, const ReadOpt
       columns_(match_columns(schema, table, options.match_names)) {
   for (size_t slot = 0; slot < slots(); ++slot) {
     const Feature& read = schema.features[feature(slot)];
-    if (read.origin == 0 && !is_categorical(read)) continue;
+    if (read.origin == 0 && !read.has_levels()) continue;
     plain_ = false;
-    if (!is_categorical(read) || table.rows <= kFewRows) continue;
-    indexes_.resize(slots());
-    indexes_[slot] = LevelIndex(read.levels);
+    if (!read.has_levels()) continue;
+    matchers_.resize(slots());
+    matchers_[slot] = std::make_unique<LevelMatcher>(read, table.rows > kFewRows);
   }
-}
-
-double TableReader::level_code(size_t slot, std::string_view label) const {
-  if (!indexes_.empty()) {
-    const auto code = indexes_[slot].find(label);
-    return code ? *code : kMissing;
-  }
-  const std::vector<std::string>& levels = schema_.features[feature(slot)].levels;
-  const auto level = std::ranges::find(levels, label);
-  return level == levels.end() ? kMissing : static_cast<double>(level - levels.begin());
 }
 
 double TableReader::absent(size_t slot) const {
-  if (schema_.missing == 0 || schema_.absent_is_missing) return kMissing;
-  if (plain_) return 0;
+  const bool missing = schema_.missing == 0 || schema_.absent_is_missing;
+  if (plain_) return missing ? kMissing : 0;
   const Feature& read = schema_.features[feature(slot)];
-  return is_categorical(read) ? level_code(slot, "0") : minus_origin(0.0, read.origin);
+  if (read.is_ordered()) return 0;
+  if (missing) return kMissing;
+  if (!read.has_levels()) return minus_origin(0.0, read.origin);
+  const auto code = matchers_[slot]->find_number("0");
+  return code ? *code : kMissing;
 }
 
 CellRules TableReader::cell_rules() const {
   CellRules all;
   all.rules.reserve(slots());
+  LabelText room;
   for (size_t slot = 0; slot < slots(); ++slot) {
     const Feature& read = schema_.features[feature(slot)];
+    if (table_.device && read.has_levels() && !matchers_[slot]->takes_numbers()) {
+      matchers_[slot]->refuse({}, ValueKind::number, column_name(table_, column(slot)));
+    }
     const auto first = static_cast<uint32_t>(all.levels.size());
     for (uint32_t code = 0; code < read.levels.size(); ++code) {
-      if (const auto number = parse_number_label(read.levels[code])) {
+      const auto label = respell(read.levels[code], ValueKind::number, room);
+      if (!label || (label != read.levels[code] && matchers_[slot]->find_number(*label) != code)) {
+        continue;
+      }
+      if (const auto number = parse_number_label(*label)) {
         all.levels.push_back({number->value, number->low_bits, code});
       }
     }
     std::sort(all.levels.begin() + first, all.levels.end());
     all.rules.push_back({read.origin, column(slot), first, static_cast<uint32_t>(all.levels.size()),
-                         is_categorical(read)});
+                         read.has_levels()});
   }
   return all;
 }
@@ -111,57 +117,127 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
   check_batch(batch, table.table_.columns);
   if (const auto* matrix = std::get_if<Matrix>(&batch)) {
     if (matrix->device) throw InvalidArgument("the data is on a GPU, but the device is the CPU");
-  } else if (const SparseMatrix* matrix = sparse()) {
-    lines_.emplace(*matrix, budget);
-    if (!matrix->by_row || (!table.features_ && table.columns_.empty())) return;
-    slot_of_column_.assign(matrix->columns, kNoSlot);
-    for (uint32_t slot = 0; slot < table.slots(); ++slot)
-      slot_of_column_[table.column(slot)] = slot;
+    check_kinds(*matrix);
+  } else if (const auto* frame = std::get_if<Frame>(&batch)) {
+    open_frame(*frame);
   } else {
-    for (size_t slot = 0; slot < table.slots(); ++slot) {
-      const Column& column = std::get<Frame>(batch).columns[table.column(slot)];
-      check_column(table.table_, table.column(slot), column, rows_);
-      if (!column.texts || column.type == CellType::text) continue;
-      const Feature& feature = table.schema_.features[table.feature(slot)];
-      const size_t size = column.texts->size();
-      if (!is_categorical(feature) || size > std::min(rows_, 2 * feature.levels.size())) continue;
-      dictionaries_.resize(table.slots());
-      dictionaries_[slot].reserve(size);
-      for (size_t index = 0; index < size; ++index) {
-        const auto label = column.texts->at(index);
-        const double code = label ? table.level_code(slot, *label) : kMissing;
-        dictionaries_[slot].push_back(static_cast<float>(code));
+    open_matrix(std::get<SparseMatrix>(batch), budget);
+  }
+}
+
+// A kernel may read the matrix, and cannot refuse a value.
+void BatchReader::check_kinds(const Matrix& matrix) const {
+  for (size_t slot = 0; slot < table_.matchers_.size(); ++slot) {
+    if (!table_.matchers_[slot]) continue;
+    const ValueKind kind = table_.schema_.features[table_.feature(slot)].level_kind;
+    if (kind == value_kind({.type = matrix.type}) || table_.matchers_[slot]->has_numbers()) continue;
+    double unused = 0;
+    read_levels(matrix.column(table_.column(slot)), {0, rows_}, slot, &unused, 0);
+  }
+}
+
+void BatchReader::open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget) {
+  for (size_t slot = 0; slot < table_.matchers_.size(); ++slot) {
+    if (!table_.schema_.features[table_.feature(slot)].is_ordered()) continue;
+    throw InvalidArgument(concat(column_name(table_.table_, table_.column(slot)),
+                                 " is an ordered feature, which a sparse matrix cannot hold"));
+  }
+  sparse_ = {matrix.by_row, matrix.values.length};
+  lines_.emplace(matrix, budget);
+  if (!matrix.by_row || (!table_.features_ && table_.columns_.empty())) return;
+  slot_of_column_.assign(matrix.columns, kNoSlot);
+  for (uint32_t slot = 0; slot < table_.slots(); ++slot) slot_of_column_[table_.column(slot)] = slot;
+}
+
+void BatchReader::open_frame(const Frame& frame) {
+  size_t sparse_slots = 0;
+  size_t stored = 0;
+  for (size_t slot = 0; slot < table_.slots(); ++slot) {
+    const Column& column = frame.columns[table_.column(slot)];
+    check_column(table_.table_, table_.column(slot), column, rows_);
+    const bool sparse = column.sparse && column.sparse->fill == 0;
+    sparse_slots += sparse ? 1 : 0;
+    stored += sparse ? column.sparse->count : rows_;
+    if (!is_coded(column)) continue;
+    const Feature& feature = table_.schema_.features[table_.feature(slot)];
+    const size_t size = dictionary_size(column);
+    if (size == 0 || size > std::min(rows_, 2 * feature.levels.size())) continue;
+    // Format 1 left `missing` out of categories.
+    const bool marked = feature.level_kind != ValueKind::unknown;
+    const double missing = marked ? table_.schema_.missing : kMissing;
+    const Column values = dictionary_of(column);
+    dictionaries_.resize(table_.slots());
+    dictionaries_[slot].reserve(size);
+    LabelText room;
+    for (size_t index = 0; index < size; ++index) {
+      const LevelMatch match = table_.matchers_[slot]->match(values, index, missing, room);
+      const auto code = static_cast<float>(match.code ? *match.code : kMissing);
+      dictionaries_[slot].push_back(match.fault == LevelMatch::Fault::none ? code : kFaulty);
+    }
+  }
+  if (4 * sparse_slots > 3 * table_.slots()) sparse_ = {false, stored};
+}
+
+void BatchReader::read_levels(const Column& column, const CellRun& run, size_t slot, double* out,
+                              size_t step) const {
+  const LevelMatcher& matcher = *table_.matchers_[slot];
+  LabelText room;
+  const auto code_at = [&](size_t row) {
+    const LevelMatch match = matcher.match(column, row, table_.schema_.missing, room);
+    if (match.fault != LevelMatch::Fault::none) {
+      matcher.refuse(match, value_kind(column), column_name(table_.table_, table_.column(slot)));
+    }
+    return match.code ? *match.code : kMissing;
+  };
+  if (dictionaries_.empty() || dictionaries_[slot].empty()) {
+    for (size_t i = 0; i < run.count; ++i) out[i * step] = code_at(run.row(i));
+    return;
+  }
+  const std::vector<float>& codes = dictionaries_[slot];
+  read_numbers(column, run, 0, kMissing, out, step);
+  for (size_t i = 0; i < run.count; ++i) {
+    const double index = out[i * step] - column.first_code;
+    const bool known = index >= 0 && index < static_cast<double>(codes.size());
+    const double code = known ? codes[static_cast<size_t>(index)] : kMissing;
+    out[i * step] = code == kFaulty ? code_at(run.row(i)) : code;
+  }
+}
+
+// Categories of numbers, logicals or times are those values, and so is a factor that spells them.
+void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run, size_t slot,
+                                        double* out, size_t step) const {
+  const double missing = table_.schema_.missing;
+  const int64_t origin = table_.schema_.features[table_.feature(slot)].origin;
+  const bool typed = column.values && !holds_text(*column.values);
+  LabelText room;
+  for (size_t i = 0; i < run.count; ++i, out += step) {
+    *out = kMissing;
+    if (typed) {
+      const auto index = dictionary_index(column, run.row(i));
+      if (index) read_numbers(*column.values, {*index, 1}, origin, missing, out);
+    } else if (const auto label = read_level(column, run.row(i), missing, room)) {
+      const bool spells = is_coded(column) && !column.plain_text;
+      const auto number = spells ? spelt_number(*label) : std::nullopt;
+      if (!number) {
+        throw InvalidArgument(concat(column_name(table_.table_, table_.column(slot)), " holds ",
+                                     kind_name(value_kind(column)), ", such as ",
+                                     quoted_label(*label), ", but the feature is numeric"));
       }
+      *out = decode_cell(CellType::f64, &*number, origin, missing);
     }
   }
 }
 
 void BatchReader::read_cells(const Column& column, const CellRun& run, size_t slot, double* out,
                              size_t step) const {
-  const double missing = table_.schema_.missing;
-  const Feature& feature = table_.schema_.features[table_.feature(slot)];
-  if (!is_categorical(feature) && !holds_text(column)) {
-    return read_numbers(column, run, feature.origin, missing, out, step);
+  const Schema& schema = table_.schema_;
+  const Feature& feature = schema.features[table_.feature(slot)];
+  if (feature.has_levels()) return read_levels(column, run, slot, out, step);
+  if (holds_text(column)) return read_labelled_numbers(column, run, slot, out, step);
+  if (column.from_arrow_periods && schema.periods_are_ordinals) {
+    return read_numbers(as_ordinals(column), run, feature.origin, schema.missing, out, step);
   }
-  if (!dictionaries_.empty() && !dictionaries_[slot].empty()) {
-    const std::vector<float>& codes = dictionaries_[slot];
-    read_numbers(column, run, 0, kMissing, out, step);
-    for (size_t i = 0; i < run.count; ++i) {
-      const double index = out[i * step] - column.first_code;
-      const bool known = index >= 0 && index < static_cast<double>(codes.size());
-      out[i * step] = known ? codes[static_cast<size_t>(index)] : kMissing;
-    }
-    return;
-  }
-  LabelText room;
-  for (size_t i = 0; i < run.count; ++i) {
-    const auto label = read_label(column, run.row(i), missing, room);
-    if (label && !is_categorical(feature)) {
-      throw InvalidArgument(concat(column_name(table_.table_, table_.column(slot)),
-                                   " holds text or categories, but the feature is numeric"));
-    }
-    out[i * step] = label ? table_.level_code(slot, *label) : kMissing;
-  }
+  read_numbers(column, run, feature.origin, schema.missing, out, step);
 }
 
 void BatchReader::read(Range rows, Range slots, double* out, size_t row_step,
@@ -226,20 +302,59 @@ double BatchReader::sparse_value(const SparseLines& lines, const SparseLines::Ce
     read_cells(values, {at, 1}, slot, &value, 1);
   } else {
     const double sum = lines.sum(cell);
-    read_cells({.data = &sum}, {0, 1}, slot, &value, 1);
+    read_cells({.data = &sum, .kind = value_kind(values)}, {0, 1}, slot, &value, 1);
   }
   return value;
 }
 
+// A column's stored cells will do if its others read as absent. Otherwise every row is read.
+void BatchReader::visit_frame(Range rows, Range slots,
+                              FunctionRef<void(const SparseEntry&)> add) const {
+  std::array<double, 256> values;
+  for (auto slot = static_cast<uint32_t>(slots.begin); slot < slots.end; ++slot) {
+    const Column& column = std::get<Frame>(batch_).columns[table_.column(slot)];
+    const double absent = table_.absent(slot);
+    const bool numeric = table_.matchers_.empty() || !table_.matchers_[slot];
+    if (column.sparse && numeric) read_cells({.data = &column.sparse->fill}, {0, 1}, slot, values.data(), 1);
+    if (column.sparse && numeric && same_value(values[0], absent)) {
+      const std::span stored(column.sparse->rows, column.sparse->count);
+      const Column cells{.type = column.type, .data = column.data, .stride = column.stride};
+      const auto first = static_cast<int64_t>(column.first_row + rows.begin);
+      for (auto at = std::ranges::lower_bound(stored, first); at != stored.end(); ++at) {
+        const size_t row = *at - column.first_row;
+        if (row < rows.begin || row >= rows.end) break;
+        read_cells(cells, {static_cast<size_t>(at - stored.begin()), 1}, slot, values.data(), 1);
+        add({row, slot, values[0]});
+      }
+      continue;
+    }
+    for (size_t begin = rows.begin; begin < rows.end; begin += values.size()) {
+      const size_t count = std::min(values.size(), rows.end - begin);
+      read_cells(column, {begin, count}, slot, values.data(), 1);
+      for (size_t i = 0; i < count; ++i) {
+        if (!same_value(values[i], absent)) add({begin + i, slot, values[i]});
+      }
+    }
+  }
+}
+
 void BatchReader::visit_entries(Range rows, Range slots,
                                 FunctionRef<void(std::span<const SparseEntry>)> visit) const {
-  if (!lines_) throw Error("internal: a dense batch has no entries");
-  const SparseLines& lines = *lines_;
+  if (!sparse_) throw Error("internal: a dense batch has no entries");
   std::array<SparseEntry, 128> run;
   size_t filled = 0;
-  const auto add = [&](size_t row, size_t slot, const SparseLines::Cell& cell) {
-    run[filled++] = {row, static_cast<uint32_t>(slot), sparse_value(lines, cell, slot)};
+  const auto put = [&](const SparseEntry& entry) {
+    run[filled++] = entry;
     if (filled == run.size()) visit({run.data(), std::exchange(filled, 0)});
+  };
+  if (!lines_) {
+    visit_frame(rows, slots, put);
+    if (filled != 0) visit({run.data(), filled});
+    return;
+  }
+  const SparseLines& lines = *lines_;
+  const auto add = [&](size_t row, size_t slot, const SparseLines::Cell& cell) {
+    put({row, static_cast<uint32_t>(slot), sparse_value(lines, cell, slot)});
   };
   if (!sparse()->by_row) {
     for (size_t slot = slots.begin; slot < slots.end; ++slot) {

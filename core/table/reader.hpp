@@ -1,5 +1,5 @@
 // Reads any table as a schema's features, in doubles: NaN where missing, relative to the feature's
-// origin, times in seconds, levels as their codes, and an unseen level as missing.
+// origin, times in seconds, levels as their codes, and a new level as missing.
 #pragma once
 #include <memory>
 #include <optional>
@@ -10,6 +10,7 @@
 #include "memory/budget.hpp"
 #include "model/schema.hpp"
 #include "table/cells.hpp"
+#include "table/level_matcher.hpp"
 #include "table/levels.hpp"
 #include "table/sparse.hpp"
 
@@ -50,21 +51,22 @@ class TableReader {
   [[nodiscard]] uint32_t column(size_t slot) const {
     return columns_.empty() ? feature(slot) : columns_[feature(slot)];
   }
-  // What the number 0, and so a cell that a sparse matrix leaves out, reads as.
+  // What the number 0, and so a cell that a sparse matrix leaves out, reads as. For an ordered
+  // feature it is the first level.
   [[nodiscard]] double absent(size_t slot) const;
   // For MatrixCells.
   [[nodiscard]] CellRules cell_rules() const;
 
  private:
   friend class BatchReader;
-  [[nodiscard]] double level_code(size_t slot, std::string_view label) const;
 
   const Schema& schema_;
   const Table& table_;
   std::optional<std::span<const uint32_t>> features_;
   std::vector<uint32_t> columns_;
-  std::vector<LevelIndex> indexes_;  // per slot; empty for a few rows, or with no categories
-  bool plain_ = true;                // no slot has levels or an origin
+  // Per slot, null where it has no levels; empty if none has.
+  std::vector<std::unique_ptr<const LevelMatcher>> matchers_;
+  bool plain_ = true;  // no slot has levels or an origin
 };
 
 struct Range {
@@ -80,8 +82,14 @@ struct SparseEntry {
   double value;
 };
 
+// A batch that is quickest to read by its stored cells.
+struct SparseShape {
+  bool by_row = false;
+  size_t stored_cells = 0;
+};
+
 // One batch on the host; rows count from its start. Any number of threads may read at once.
-// Throws InvalidArgument naming the column: for text in a numeric feature, when that cell is read.
+// Throws InvalidArgument naming the column: for a value of the wrong kind, when it is read.
 class BatchReader {
  public:
   // Checks the batch. Unsorted sparse indices take 4 bytes each, counted in `budget` if given.
@@ -90,12 +98,12 @@ class BatchReader {
 
   [[nodiscard]] size_t rows() const { return rows_; }
   [[nodiscard]] const Batch& batch() const { return batch_; }
-  // Null for a dense batch.
-  [[nodiscard]] const SparseMatrix* sparse() const { return std::get_if<SparseMatrix>(&batch_); }
+  // Null unless it is a sparse matrix, or a frame of mostly sparse columns.
+  [[nodiscard]] const SparseShape* sparse() const { return sparse_ ? &*sparse_ : nullptr; }
 
   // Writes out[(row - rows.begin) * row_step + (slot - slots.begin) * slot_step].
   void read(Range rows, Range slots, double* out, size_t row_step, size_t slot_step) const;
-  // Writes out[i] for row first_row + picks[i]. Dense batches only.
+  // Writes out[i] for row first_row + picks[i]. Not for sparse matrices.
   void read_picked(size_t first_row, std::span<const uint32_t> picks, size_t slot,
                    double* out) const;
 
@@ -106,6 +114,14 @@ class BatchReader {
                      FunctionRef<void(std::span<const SparseEntry>)> visit) const;
 
  private:
+  void check_kinds(const Matrix& matrix) const;
+  void open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget);
+  void open_frame(const Frame& frame);
+  void read_levels(const Column& column, const CellRun& run, size_t slot, double* out,
+                   size_t step) const;
+  void read_labelled_numbers(const Column& column, const CellRun& run, size_t slot, double* out,
+                             size_t step) const;
+  void visit_frame(Range rows, Range slots, FunctionRef<void(const SparseEntry&)> add) const;
   void read_cells(const Column& column, const CellRun& run, size_t slot, double* out,
                   size_t step) const;
   void read_slot(const CellRun& run, size_t slot, double* out, size_t step) const;
@@ -115,7 +131,8 @@ class BatchReader {
   const TableReader& table_;
   const Batch& batch_;
   size_t rows_ = 0;
-  std::vector<std::vector<float>> dictionaries_;  // per slot: each text's level code, if worth it
+  std::vector<std::vector<float>> dictionaries_;  // per slot: each value's code, if worth it
+  std::optional<SparseShape> sparse_;
   std::optional<SparseLines> lines_;
   std::vector<uint32_t> slot_of_column_;  // for CSR, unless each column is its own slot
 };
@@ -128,7 +145,8 @@ void check_batch(const Batch& batch, size_t columns);
 void check_column(const Table& table, size_t index, const Column& column, size_t rows);
 
 // Table::for_each_batch with each batch's first row. Throws InvalidArgument unless the batches
-// have the table's rows and columns.
-void for_each_batch(const Table& table, FunctionRef<void(const Batch&, size_t)> visit);
+// have the table's rows and columns. With `columns`, it is Table::for_each_batch_of.
+void for_each_batch(const Table& table, FunctionRef<void(const Batch&, size_t)> visit,
+                    std::optional<std::span<const uint32_t>> columns = {});
 
 }  // namespace leanboost

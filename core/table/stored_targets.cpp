@@ -7,6 +7,7 @@
 #include <map>
 
 #include "table/argument.hpp"
+#include "table/pieces.hpp"
 #include "table/stream.hpp"
 
 namespace leanboost {
@@ -56,14 +57,16 @@ class CodedTexts final : public Texts {
 // A whole column, put together from its pieces. Numbers keep their type, and text becomes codes.
 class GatheredColumn {
  public:
-  GatheredColumn(Job& job, const Column& type, size_t rows, const StoredTargets& rules)
-      : job_(job), column_(type), keeps_order_(rules.keep_dictionary_order && type.texts) {
+  GatheredColumn(Job& job, const Column& type, size_t rows, bool keep_dictionary_order)
+      : job_(job), keeps_order_(keep_dictionary_order && is_coded(type)) {
     if (holds_text(type)) {
       texts_ = std::make_shared<CodedTexts>(job);
-      column_.type = CellType::i32;
-      column_.texts = texts_;
-    } else if (type.type == CellType::bit) {
-      column_.type = CellType::boolean;
+      column_ = {.type = CellType::i32, .texts = texts_};
+    } else {
+      column_ = type;
+      column_.validity = column_.mask = nullptr;
+      column_.pieces = nullptr;
+      if (type.type == CellType::bit) column_.type = CellType::boolean;
     }
     width_ = cell_bytes(column_.type);
     cells_ = Buffer(job, Space::host, rows * width_);
@@ -78,15 +81,17 @@ class GatheredColumn {
       return;
     }
     if (texts_) return add_texts(piece, first_row);
+    const bool same_cells = piece.type == column_.type || piece.type == CellType::bit;
     const auto* cells = static_cast<const std::byte*>(piece.data);
     Argument{job_, piece}.for_each_cell([&](size_t row, double number) {
       std::byte* out = cells_.data() + (first_row + row) * width_;
       if (is_missing(number)) return note_missing(first_row + row);
+      if (!same_cells) throw InvalidArgument("the data changed while it was being read");
       has_fractions_ |= number != std::trunc(number);
       if (piece.type == CellType::bit) {
         *out = static_cast<std::byte>(number != 0);
       } else {
-        std::memcpy(out, cells + row * width_, width_);
+        std::memcpy(out, cells + static_cast<ptrdiff_t>(row) * piece.stride, width_);
       }
     });
   }
@@ -102,11 +107,13 @@ class GatheredColumn {
 
  private:
   void add_texts(const Column& piece, size_t first_row) {
-    const bool coded = piece.texts && piece.type != CellType::text;
-    for (size_t code = 0; keeps_order_ && coded && code < piece.texts->size(); ++code) {
-      if (const auto text = piece.texts->at(code)) texts_->code_of(*text);
-    }
     LabelText room;
+    if (keeps_order_ && is_coded(piece)) {
+      const Column dictionary = dictionary_of(piece);
+      for (size_t index = 0; index < dictionary.length; ++index) {
+        if (const auto text = read_level(dictionary, index, kMissing, room)) texts_->code_of(*text);
+      }
+    }
     for (size_t row = 0; row < piece.length; ++row) {
       const auto text = read_label(piece, row, kMissing, room);
       cells_.data<int32_t>()[first_row + row] = text ? texts_->code_of(*text) : -1;
@@ -133,21 +140,41 @@ class GatheredColumn {
   std::shared_ptr<CodedTexts> texts_;
 };
 
+// Puts together the targets that the caller holds in pieces.
+void gather_pieces(Job& job, TargetInput& input, std::deque<GatheredColumn>& gathered) {
+  const auto gather = [&](Column& column) {
+    if (!column.pieces) return;
+    const Reservation counted(job.budget, Space::host,
+                              std::min(kPieceBytes, column.length * column.pieces->row_bytes));
+    GatheredColumn& whole = gathered.emplace_back(job, column, column.length, true);
+    for_each_piece(column, [&](const Column& piece, size_t first) { whole.add(piece, first); });
+    column = whole.finish();
+  };
+  for (auto* list : {&input.labels, &input.base_margin, &input.offset}) {
+    std::ranges::for_each(*list, gather);
+  }
+  for (auto* one : {&input.weights, &input.query_ids, &input.group_sizes, &input.holdout_groups}) {
+    if (*one) gather(**one);
+  }
+}
+
 }  // namespace
 
 Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
+  TargetInput input = data.targets;
+  std::deque<GatheredColumn> from_pieces;
+  gather_pieces(job, input, from_pieces);
   const StreamedTable* table = as_streamed(data.table.get());
-  if (table == nullptr) return read_targets(job, data.targets, data.table->rows, classes);
+  if (table == nullptr) return read_targets(job, input, data.table->rows, classes);
   const StoredTargets& stored = table->targets;
   const StreamSource& source = *table->source;
-  TargetInput input = data.targets;
   std::vector<uint32_t> columns;
   std::vector<Column*> places;
   std::deque<GatheredColumn> gathered;
   const auto gather = [&](const std::string& name, Column& place) {
     columns.push_back(source.column(name));
     places.push_back(&place);
-    gathered.emplace_back(job, source.fields().types[columns.back()], table->rows, stored);
+    gathered.emplace_back(job, source.fields().types[columns.back()], table->rows, stored.keep_dictionary_order);
   };
   const auto gather_all = [&](const std::vector<std::string>& names, std::vector<Column>& list) {
     if (!list.empty()) return false;
@@ -167,7 +194,7 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
   }
 
   if (!columns.empty()) {
-    source.read(job, columns, table->read_ahead, [&](const Frame& frame, size_t first_row) {
+    source.read(job, columns, table->read_ahead_bytes(), [&](const Frame& frame, size_t first_row) {
       for (size_t index = 0; index < columns.size(); ++index) {
         gathered[index].add(frame.columns[index], first_row);
       }

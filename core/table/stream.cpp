@@ -26,7 +26,7 @@ bool is_all_null(const Column& column) {
 
 bool same_type(const Column& a, const Column& b) {
   if (holds_text(a) || holds_text(b)) return holds_text(a) == holds_text(b);
-  return a.type == b.type && a.seconds_per_tick == b.seconds_per_tick &&
+  return a.type == b.type && a.period == b.period && a.seconds_per_tick == b.seconds_per_tick &&
          a.ticks_per_second == b.ticks_per_second && a.decimal_scale == b.decimal_scale;
 }
 
@@ -58,12 +58,15 @@ uint64_t digest_of(const Column& column, size_t first_row) {
 
 }  // namespace
 
-StreamSource::StreamSource(const ArrowSchema& schema, uint64_t rows, ReadPieces read, bool verify)
+StreamSource::StreamSource(const ArrowSchema& schema, uint64_t rows, ReadPieces read, bool verify,
+                           const std::vector<std::string>& spelt)
     : fields_(describe_arrow(schema)),
       index_(fields_.names),
       rows_(rows),
       read_(std::move(read)),
-      verify_(verify) {}
+      verify_(verify) {
+  for (const std::string& name : spelt) fields_.types[column(name)].kind = ValueKind::text;
+}
 
 uint32_t StreamSource::column(const std::string& name) const {
   if (const auto found = index_.find(name)) return *found;
@@ -101,7 +104,7 @@ void StreamSource::read(Job& job, std::span<const uint32_t> columns, uint64_t co
 
   std::vector<uint64_t> digests(verify_ ? fetched.size() : 0);
   size_t first_row = 0;
-  read_(names, [&](const Piece& piece) {
+  read_({names, counted, job.spill_dir}, [&](const Piece& piece) {
     const std::shared_ptr<const Table> table = import_arrow(piece.stream);
     const Reservation excess(job.budget, Space::host,
                              piece.held_bytes - std::min(piece.held_bytes, counted));
@@ -122,8 +125,11 @@ void StreamSource::read(Job& job, std::span<const uint32_t> columns, uint64_t co
       Frame frame{.rows = all.rows};
       frame.columns.reserve(columns.size());
       for (const uint32_t column : columns) {
-        frame.columns.push_back(
+        Column& cells = frame.columns.emplace_back(
             all.columns[std::ranges::lower_bound(fetched, column) - fetched.begin()]);
+        const Column& type = fields_.types[column];
+        cells.plain_text = type.type == CellType::text;
+        if (type.kind == ValueKind::text) cells.kind = type.kind;
       }
       visit(frame, first_row);
       first_row += all.rows;
@@ -137,12 +143,17 @@ void StreamSource::read(Job& job, std::span<const uint32_t> columns, uint64_t co
 
 StreamedTable::StreamedTable(std::shared_ptr<const StreamSource> source,
                              const std::vector<std::string>& features, StoredTargets targets,
-                             uint64_t read_ahead)
-    : source(std::move(source)), targets(std::move(targets)), read_ahead(read_ahead) {
+                             ReadAhead read_ahead)
+    : source(std::move(source)), targets(std::move(targets)), read_ahead_(read_ahead), allowance_(read_ahead.least) {
   for (const std::string& name : features) source_columns_.push_back(this->source->column(name));
   rows = this->source->rows();
   columns = features.size();
   names = features;
+}
+
+// The rest of the limit is for the targets, the bins and the scratch of the passes.
+void StreamedTable::allow_for(uint64_t memory_limit) const {
+  allowance_ = std::max(read_ahead_.least, std::min(read_ahead_.most, memory_limit / 3));
 }
 
 void StreamedTable::for_each_batch(FunctionRef<void(const Batch&)> visit) const {
@@ -155,7 +166,7 @@ void StreamedTable::read(Job& job, std::span<const uint32_t> wanted,
   std::vector<uint32_t> fetched;
   fetched.reserve(wanted.size());
   for (const uint32_t column : wanted) fetched.push_back(source_columns_[column]);
-  source->read(job, fetched, read_ahead, [&](const Frame& some, size_t first_row) {
+  source->read(job, fetched, allowance_, [&](const Frame& some, size_t first_row) {
     Frame frame{some.rows, std::vector<Column>(columns, {.data = &kMissing, .length = some.rows})};
     for (size_t index = 0; index < wanted.size(); ++index) {
       frame.columns[wanted[index]] = some.columns[index];
@@ -172,13 +183,24 @@ Frame StreamedTable::types() const {
   return frame;
 }
 
+uint64_t plan_reading(const Job& job, const Table& table) {
+  if (const StreamedTable* streamed = as_streamed(&table)) {
+    streamed->allow_for(job.budget->limit().host);
+  }
+  return table.read_ahead_bytes();
+}
+
+void for_each_batch(Job& job, const Table& table, std::span<const uint32_t> columns,
+                    FunctionRef<void(const Batch&, size_t)> visit) {
+  const StreamedTable* streamed = as_streamed(&table);
+  streamed != nullptr ? streamed->read(job, columns, visit) : for_each_batch(table, visit, columns);
+}
+
 void for_each_batch(Job& job, const TableReader& reader,
                     FunctionRef<void(const Batch&, size_t)> visit) {
-  const StreamedTable* streamed = as_streamed(&reader.table());
-  if (streamed == nullptr) return for_each_batch(reader.table(), visit);
   std::vector<uint32_t> columns(reader.slots());
   for (size_t slot = 0; slot < columns.size(); ++slot) columns[slot] = reader.column(slot);
-  streamed->read(job, columns, visit);
+  for_each_batch(job, reader.table(), columns, visit);
 }
 
 }  // namespace leanboost

@@ -1,5 +1,6 @@
 // Tables whose rows are fetched anew for each pass, as Arrow C streams: files, queries, generators.
 #pragma once
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <span>
@@ -17,17 +18,31 @@ struct Piece {
   uint64_t held_bytes = 0;             // all that the reader holds meanwhile, the piece included
 };
 
+struct PassRequest {
+  std::vector<std::string> columns;
+  uint64_t bytes = 0;  // that the reader should keep within
+  // Where it may put rows that it has to decode by groups of columns; empty for the usual place.
+  std::string spill_dir;
+};
+
 // Visits every row once, in the same order each time, in pieces with just the named columns. It is
 // called on the thread that called the library.
-using ReadPieces =
-    std::function<void(const std::vector<std::string>&, FunctionRef<void(const Piece&)>)>;
+using ReadPieces = std::function<void(const PassRequest&, FunctionRef<void(const Piece&)>)>;
+
+// What a pass is expected to hold: at the least, and when it goes as fast as it can.
+struct ReadAhead {
+  uint64_t least = 0;
+  uint64_t most = 0;
+};
 
 // Any number of threads may make passes at once, if `read` allows that.
 class StreamSource {
  public:
   // `read` either notices when its data changes, or else must be verified. Every pass then reads
   // all the columns, and compares a digest of each with the first pass's.
-  StreamSource(const ArrowSchema& schema, uint64_t rows, ReadPieces read, bool verify);
+  // `spelt` names columns of integers that were text, as the values of partitions are.
+  StreamSource(const ArrowSchema& schema, uint64_t rows, ReadPieces read, bool verify,
+               const std::vector<std::string>& spelt = {});
 
   [[nodiscard]] uint64_t rows() const { return rows_; }
   [[nodiscard]] const ArrowFields& fields() const { return fields_; }
@@ -70,12 +85,15 @@ struct StoredTargets {
 // Some columns of a source. Its source notices any change, so it needs no fingerprint.
 class StreamedTable final : public Table {
  public:
-  // `read_ahead` is what a pass over the features or the targets is expected to hold.
+  // `read_ahead` is for a pass over the features or the targets.
   StreamedTable(std::shared_ptr<const StreamSource> source,
                 const std::vector<std::string>& features, StoredTargets targets,
-                uint64_t read_ahead);
+                ReadAhead read_ahead);
 
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const override;
+  // As the latest plan_reading() left it, and until then the least.
+  [[nodiscard]] uint64_t read_ahead_bytes() const override { return allowance_; }
+  void allow_for(uint64_t memory_limit) const;
   // Fetches only the columns listed. The others are missing in every row.
   void read(Job& job, std::span<const uint32_t> wanted,
             FunctionRef<void(const Batch&, size_t)> visit) const;
@@ -84,10 +102,11 @@ class StreamedTable final : public Table {
 
   const std::shared_ptr<const StreamSource> source;
   const StoredTargets targets;
-  const uint64_t read_ahead;
 
  private:
   std::vector<uint32_t> source_columns_;
+  ReadAhead read_ahead_;
+  mutable std::atomic<uint64_t> allowance_;
 };
 
 // Null for any other table.
@@ -97,9 +116,15 @@ inline const StreamedTable* as_streamed(const Table* table) {
 
 // Whoever makes passes over a table counts this much until the last one has ended.
 inline uint64_t read_ahead_bytes(const Table* table) {
-  const StreamedTable* streamed = as_streamed(table);
-  return streamed != nullptr ? streamed->read_ahead : 0;
+  return table != nullptr ? table->read_ahead_bytes() : 0;
 }
+
+// Lets a streamed table take its share of the job's limit, and returns read_ahead_bytes().
+uint64_t plan_reading(const Job& job, const Table& table);
+
+// for_each_batch for a pass that looks only at the cells of these columns.
+void for_each_batch(Job& job, const Table& table, std::span<const uint32_t> columns,
+                    FunctionRef<void(const Batch&, size_t)> visit);
 
 // for_each_batch for a pass that looks only at the reader's slots.
 void for_each_batch(Job& job, const TableReader& reader,

@@ -85,25 +85,29 @@ void check_column(const Table& table, size_t index, const Column& column, size_t
     throw InvalidArgument(concat(column_name(table, index),
                                  " has a type that cannot be a feature: ", column.unsupported));
   }
-  const bool text = column.type == CellType::text;
-  const size_t length =
-      text ? std::min(column.length, column.texts ? column.texts->size() : 0) : column.length;
+  size_t length = column.length;
+  if (column.type == CellType::text && !column.pieces) {
+    const size_t texts = column.texts ? column.texts->size() : 0;
+    length = std::min(length, texts - std::min(texts, column.first_row));
+  }
   if (length != rows) {
     throw InvalidArgument(
         concat(column_name(table, index), " has ", length, " rows, but the data has ", rows));
   }
 }
 
-void for_each_batch(const Table& table, FunctionRef<void(const Batch&, size_t)> visit) {
+void for_each_batch(const Table& table, FunctionRef<void(const Batch&, size_t)> visit,
+                    std::optional<std::span<const uint32_t>> columns) {
   size_t first_row = 0;
-  table.for_each_batch([&](const Batch& batch) {
+  const auto check = [&](const Batch& batch) {
     check_batch(batch, table.columns);
     if (rows_of(batch) > table.rows - first_row) {
       throw InvalidArgument(concat("the data's batches hold more than its ", table.rows, " rows"));
     }
     visit(batch, first_row);
     first_row += rows_of(batch);
-  });
+  };
+  columns ? table.for_each_batch_of(*columns, check) : table.for_each_batch(check);
   if (first_row != table.rows) {
     throw InvalidArgument(
         concat("the data's batches hold ", first_row, " rows, not its ", table.rows));

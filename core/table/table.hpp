@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -31,7 +32,7 @@ enum class CellType : uint8_t {
   r_integer,  // int32 whose least value is missing
   r_logical,  // likewise, and boolean
   i64_or_na,  // int64 whose least value is missing: NumPy's times, R's integer64
-  text,       // row i is Column::texts->at(i)
+  text,       // row i is Column::texts->at(Column::first_row + i)
   decimal,    // a 128-bit integer over 10 to the Column::decimal_scale
 };
 
@@ -45,6 +46,19 @@ class Texts {
 };
 
 std::shared_ptr<const Texts> make_texts(std::vector<std::optional<std::string>> strings);
+
+// Periods that are not just a number of ticks.
+enum class PeriodUnit : uint8_t { none, business_day, week, month, quarter, year };
+
+// The rows that a sparse column stores, ascending, and the value of all others.
+struct StoredRows {
+  const int32_t* rows = nullptr;
+  size_t count = 0;
+  double fill = 0;
+};
+
+struct IntervalEnds;
+class ColumnPieces;  // table/pieces.hpp
 
 struct Column {
   CellType type = CellType::f64;
@@ -64,6 +78,30 @@ struct Column {
   int decimal_scale = 0;
   // Set to the name of a type that cannot be read: reading the column is then an error.
   const char* unsupported = nullptr;
+
+  // What the numbers stand for, if not for themselves. Integers that are text are their digits.
+  ValueKind kind = ValueKind::unknown;
+  bool zoned = false;  // moments that are shown in a zone other than UTC
+  PeriodUnit period = PeriodUnit::none;
+  uint8_t period_shift = 0;  // the months that a year ends before December, or days after Sunday
+  bool from_arrow_periods = false;  // see Schema::periods_are_ordinals
+  bool ordered = false;             // codes whose dictionary is in ascending order
+  bool plain_text = false;          // codes that are only how a file stores its text
+  // In place of `texts`, a dictionary of any other type.
+  std::shared_ptr<const Column> values;
+  // With either of these, as with text, row i is their row first_row + i.
+  std::shared_ptr<const IntervalEnds> ends;  // in place of `data`
+  std::shared_ptr<const StoredRows> sparse;  // `data` has just the stored rows
+  size_t first_row = 0;
+  // If set, the rest gives only the type. Frames from make_frame_table and targets may have these.
+  std::shared_ptr<const ColumnPieces> pieces;
+};
+
+struct IntervalEnds {
+  Column left;
+  Column right;
+  bool closed_left = false;
+  bool closed_right = true;
 };
 
 struct Frame {
@@ -108,6 +146,13 @@ class Table {
   virtual ~Table() = default;
   // Called on the thread that called the library. A batch is valid while `visit` runs.
   virtual void for_each_batch(FunctionRef<void(const Batch&)> visit) const = 0;
+  // Likewise, but of the columns that are not listed, a frame need give only the types.
+  virtual void for_each_batch_of(std::span<const uint32_t> /*columns*/,
+                                 FunctionRef<void(const Batch&)> visit) const {
+    for_each_batch(visit);
+  }
+  // What a pass holds of rows that it has to fetch or convert.
+  [[nodiscard]] virtual uint64_t read_ahead_bytes() const { return 0; }
   // The most that a reader holds to put one batch's sparse indices in order.
   [[nodiscard]] virtual uint64_t sorting_bytes() const { return 0; }
 

@@ -1,5 +1,6 @@
 """Reads the caller's own batches."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,8 @@ class BatchReader(Reader):
                 "batches can be read only once, but several passes are needed; "
                 "give a function that starts them again"
             )
+        if isinstance(batches, str | bytes | os.PathLike):
+            raise TypeError("batches is a path; open it with Dataset.from_parquet or scan_parquet")
         if not (callable(batches) or isinstance(batches, Iterable)):
             raise TypeError(f"batches must be iterable or callable, not a {type(batches).__name__}")
         self._batches, self._targets = batches, targets
@@ -35,22 +38,22 @@ class BatchReader(Reader):
             if common is None:
                 paired = [name for name in PAIRED.values() if name in table.column_names]
                 common = CommonSchema(features, targets + paired)
-            common.add(table.schema, origin)
+            common.add(table.schema, origin, _empty_columns(table))
             self.rows += table.num_rows
             self._most_bytes = max(self._most_bytes, table.nbytes)
         if common is None:
             raise InvalidArgumentError("batches gave no batch")
         self._common, self.schema = common, common.schema()
 
-    def read_ahead(self, names: list[str]) -> int:
+    def read_ahead(self, names: list[str]) -> tuple[int, int]:
         """Count a batch as it was given and as it is converted, whatever the columns."""
-        return 2 * self._most_bytes
+        return 2 * self._most_bytes, 2 * self._most_bytes
 
-    def pieces(self, names: list[str]) -> Iterator[Piece]:
+    def pieces(self, names: list[str], room: int, spill_dir: str | None) -> Iterator[Piece]:
         """Start the batches again."""
         for table, origin in self._tables():
-            self._common.add(table.schema, origin)
-            yield Piece(table.select(names), origin, 2 * table.nbytes)
+            self._common.add(table.schema, origin, _empty_columns(table))
+            yield Piece(self._common.conform(table.select(names)), origin, 2 * table.nbytes)
 
     def _tables(self) -> Iterator[tuple[Any, str]]:
         batches = self._batches
@@ -82,7 +85,17 @@ class BatchReader(Reader):
         if isinstance(cells, Mapping) or _pandas.is_frame(cells):
             wanted = self._wanted
             pairs = [(str(k), v) for k, v in cells.items() if wanted is None or str(k) in wanted]
-            return pa.table([values for _, values in pairs], names=[name for name, _ in pairs])
+            return pa.table([_as_arrow(values) for _, values in pairs], names=[name for name, _ in pairs])
         if hasattr(cells, "__arrow_c_stream__"):
             return pa.table(cells)
         raise TypeError(f"a {type(cells).__name__} is not a table, a dict of columns or a matrix")
+
+
+def _as_arrow(values: Any) -> Any:
+    """Make dense a sparse column of pandas, which Arrow has no type for."""
+    return np.asarray(values) if hasattr(values, "sparse") else values
+
+
+def _empty_columns(table: Any) -> set[str]:
+    columns = zip(table.column_names, table.columns, strict=True)
+    return {name for name, cells in columns if cells.null_count == len(cells)}

@@ -3,38 +3,54 @@
 import datetime
 import decimal
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._lazy import Cells, in_pieces, scan
 from ._types import Array
 from .errors import InvalidArgumentError
 
 # The types that the core reads as they are.
 PLAIN_TYPES = frozenset(map(np.dtype, "?bhilqBHILQefd"))
+# What converting a row of objects is taken to hold. Longer text makes for shorter pieces.
+OBJECT_BYTES = 64
 
 _SECONDS_PER_UNIT = {"W": 604_800, "D": 86_400, "h": 3_600, "m": 60}
 _UNITS_PER_SECOND = {
     unit: 1000**i for i, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
 }
+_FLAGS = (bool, np.bool_)
 _WHOLE = (numbers.Integral, np.bool_)
-_NUMBERS = (numbers.Real, decimal.Decimal, np.bool_)
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_MOMENTS = (datetime.date, np.datetime64)
+_DURATIONS = (datetime.time, datetime.timedelta, np.timedelta64)
+_VALUES = (numbers.Real, decimal.Decimal, np.bool_, *_MOMENTS, *_DURATIONS)
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType")
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
-def array_column(cells: Array, what: str) -> _core.Column:
-    """Describe the cells, in place if their type allows. `what` names them in messages."""
-    mask = None
-    if isinstance(cells, np.ma.MaskedArray):
-        cells, mask = cells.data, np.ma.getmaskarray(cells)
-    if cells.dtype.kind in "OUST":
-        return _object_column(cells, mask, what)
-    if cells.dtype.kind in "Mm":
-        return _time_column(cells, mask)
-    return _core.Column(cells.astype(plain_type(cells.dtype, what), copy=False), mask)
+def array_column(cells: Cells, what: str, lazily: bool = False) -> _core.Column:
+    """Describe the cells, in place if their type allows. `what` names them in messages.
+
+    Others are converted now, or with `lazily`, piece by piece as the core reads them.
+    """
+    kind = cells.dtype.kind
+    if kind == "O":
+        return object_column(cells, cell_types(cells), what, lazily)
+    if kind in "UST":
+        return text_column(cells, lazily)
+    dtype = _time_type(cells.dtype) if kind in "Mm" else plain_type(cells.dtype, what)
+
+    def convert(rows: slice, _: int) -> _core.Column:
+        piece = cells[rows]
+        values = np.ma.getdata(piece).astype(dtype, copy=False)
+        return time_column(values, mask_of(piece)) if kind in "Mm" else _core.Column(values, mask_of(piece))
+
+    if type(cells) is np.ndarray and cells.dtype == dtype:
+        return time_column(cells) if kind in "Mm" else _core.Column(cells)
+    return in_pieces(convert, len(cells), 3 * dtype.itemsize, lazily)
 
 
 def plain_type(dtype: np.dtype[Any], what: str) -> np.dtype[Any]:
@@ -47,13 +63,98 @@ def plain_type(dtype: np.dtype[Any], what: str) -> np.dtype[Any]:
     return native if native in PLAIN_TYPES else np.dtype(np.float64)
 
 
+def mask_of(cells: Array) -> Array | None:
+    """Give the flags of the masked cells, if there are any."""
+    mask = np.ma.getmask(cells)
+    return None if mask is np.ma.nomask else np.asarray(mask)
+
+
+def time_column(cells: Array, mask: Array | None = None, zoned: bool = False) -> _core.Column:
+    """Describe moments or durations of a fixed unit, in place."""
+    unit, count = np.datetime_data(cells.dtype)
+    tick = (count * _SECONDS_PER_UNIT.get(unit, 1), _UNITS_PER_SECOND.get(unit, 1))
+    kind = _core.ValueKind.moment if cells.dtype.kind == "M" else _core.ValueKind.duration
+    return _core.Column(cells, mask, tick, kind, zoned)
+
+
+def text_column(cells: Cells, lazily: bool = False) -> _core.Column:
+    """Describe strings. Any other value among them goes by its label."""
+
+    def convert(rows: slice, room: int) -> _core.Column:
+        return _core.text_column(cells[rows].tolist(), room, _label_of)
+
+    return in_pieces(convert, len(cells), OBJECT_BYTES + 2 * cells.dtype.itemsize, lazily)
+
+
+def labels_column(labels: Sequence[Any]) -> _core.Column:
+    """Describe a list of values by their labels."""
+    return _core.text_column(list(labels), 2**63, _label_of)
+
+
 def coded_column(codes: Array, levels: Sequence[Any], mask: Array | None = None) -> _core.Column:
     """Describe codes into `levels`; a code outside them is missing."""
-    texts = [None if is_missing(level) else level_text(level) for level in levels]
-    return _core.Column(codes, mask, texts)
+    return _core.coded_column(_core.Column(codes, mask), labels_column(levels), False)
 
 
-def factorize(cells: Array) -> tuple[Array, list[Any]]:
+def cell_types(cells: Cells) -> set[type]:
+    """Give the types of the objects that are not missing."""
+    kinds: set[type] = set()
+    for piece in scan(cells):
+        kinds.update(map(type, np.ma.compressed(piece)))
+    kinds = {kind for kind in kinds if kind.__name__ not in _MISSING_TYPES}
+    floats = {kind for kind in kinds if issubclass(kind, float | np.floating)}
+    if floats and floats != kinds:
+        numbers = (cell for cell in _objects(cells) if type(cell) in floats)
+        if all(number != number for number in numbers):
+            return kinds - floats
+    return kinds
+
+
+def is_typed(kinds: set[type]) -> bool:
+    """Say whether all are numbers, logicals, dates or times."""
+    return all(issubclass(kind, _VALUES) for kind in kinds)
+
+
+def object_column(cells: Cells, kinds: set[type], what: str, lazily: bool) -> _core.Column:
+    """Read numbers as numbers and times as times; one string makes every value a level."""
+    for kind in kinds:
+        if not issubclass(kind, (str, bytes, *_VALUES)):
+            raise TypeError(
+                f"{what} holds a {kind.__name__}, but each cell of this argument must be "
+                "a string, a date, a time or a number"
+            )
+    if not is_typed(kinds):
+        return text_column(cells, lazily)
+
+    def all_are(*bases: type) -> bool:
+        return bool(kinds) and all(issubclass(kind, bases) for kind in kinds)
+
+    meaning, zoned = _core.ValueKind.unknown, False
+    if all_are(*_FLAGS):
+        meaning = _core.ValueKind.logical
+    elif all_are(*_DURATIONS):
+        meaning = _core.ValueKind.duration
+    elif all_are(*_MOMENTS):
+        meaning = _core.ValueKind.moment
+        first = next((cell for cell in _objects(cells) if not is_missing(cell)), None)
+        zoned = isinstance(first, datetime.datetime) and bool(first.utcoffset())
+    whole = (
+        all_are(*_WHOLE)
+        and np.timedelta64 not in kinds
+        and all(-(2**63) <= cell < 2**63 for cell in _objects(cells) if type(cell) in kinds)
+    )
+
+    def convert(rows: slice, _: int) -> _core.Column:
+        codes, distinct = factorize(cells[rows].tolist())
+        absent = np.array([is_missing(value) for value in distinct], dtype=bool)
+        values = [0 if gone else as_number(each) for each, gone in zip(distinct, absent, strict=True)]
+        numbers = np.array(values, dtype=np.int64 if whole else np.float64)
+        return _core.Column(numbers[codes], absent[codes], kind=meaning, zoned=zoned)
+
+    return in_pieces(convert, len(cells), 3 * OBJECT_BYTES, lazily)
+
+
+def factorize(cells: Array | list[Any]) -> tuple[Array, list[Any]]:
     """Give a code per cell, and the distinct values in order of appearance."""
     codes: dict[Any, int] = {}
     coded = (codes.setdefault(cell, len(codes)) for cell in cells)
@@ -61,49 +162,13 @@ def factorize(cells: Array) -> tuple[Array, list[Any]]:
 
 
 def level_text(level: Any) -> str:
-    """Write a level as the core does, so that 1, 1.0 and "1" are one level in any container."""
-    if isinstance(level, str):
-        return level.encode(errors="backslashreplace").decode()  # lone surrogates are not UTF-8
-    if isinstance(level, bytes):
-        return level.decode(errors="backslashreplace")
-    if isinstance(level, bool | np.bool_):
-        return "true" if level else "false"
-    if isinstance(level, float | np.floating):
-        return str(int(level)) if level.is_integer() else repr(float(level))
-    return str(level)
+    """Give the label that the core has for a value."""
+    return labels_column([level]).first_label() or ""
 
 
 def is_missing(cell: Any) -> bool:
     """Recognise None, NaN, NaT and pandas' NA, the last without importing pandas."""
     return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
-
-
-def _time_column(cells: Array, mask: Array | None) -> _core.Column:
-    unit, count = np.datetime_data(cells.dtype)
-    if unit in ("Y", "M"):  # of no fixed length
-        cells, unit, count = cells.astype(f"{cells.dtype.kind}8[s]"), "s", 1
-    tick = (count * _SECONDS_PER_UNIT.get(unit, 1), _UNITS_PER_SECOND.get(unit, 1))
-    return _core.Column(cells.astype(cells.dtype.newbyteorder("="), copy=False), mask, tick=tick)
-
-
-def _object_column(cells: Array, mask: Array | None, what: str) -> _core.Column:
-    """Read numbers as numbers and times as times; one string makes every value a level."""
-    if cells.dtype.kind == "O":
-        for kind in set(map(type, cells)):
-            known = issubclass(kind, (str, bytes, type(None), *_NUMBERS, *_TIMES))
-            if not known and kind.__name__ != "NAType":
-                raise TypeError(
-                    f"{what} holds a {kind.__name__}, but each cell of this argument must be "
-                    "a string, a date, a time or a number"
-                )
-    codes, distinct = factorize(cells)
-    if any(isinstance(value, str | bytes) for value in distinct):
-        return coded_column(codes, distinct, mask)
-    absent = np.array([is_missing(value) for value in distinct], dtype=bool)
-    mask = absent[codes] if mask is None else absent[codes] | mask
-    values = [0 if gone else as_number(value) for value, gone in zip(distinct, absent, strict=True)]
-    fit = all(isinstance(value, int) and -(2**63) <= value < 2**63 for value in values)
-    return _core.Column(np.array(values, dtype=np.int64 if fit else np.float64)[codes], mask)
 
 
 def as_number(value: Any) -> float:
@@ -121,3 +186,24 @@ def as_number(value: Any) -> float:
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     return int(value) if isinstance(value, _WHOLE) else float(value)
+
+
+def _objects(cells: Cells) -> Iterator[Any]:
+    return (cell for piece in scan(cells) for cell in np.ma.compressed(piece))
+
+
+def _time_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if np.datetime_data(dtype)[0] in ("Y", "M"):  # of no fixed length
+        return np.dtype(f"{dtype.kind}8[s]")
+    return dtype.newbyteorder("=")
+
+
+def _label_of(cell: Any) -> str | None:
+    """Label a cell that is neither a string nor a float. Any other object goes by its own text."""
+    if is_missing(cell):
+        return None
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if type(cell) is int or not isinstance(cell, _VALUES):
+        return str(cell)
+    return object_column(np.array([cell], object), {type(cell)}, "a level", False).first_label()

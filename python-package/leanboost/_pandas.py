@@ -1,15 +1,27 @@
 """Describes a pandas frame column by column, which needs no pyarrow."""
 
+import re
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._columns import PLAIN_TYPES, array_column, coded_column
+from ._columns import (
+    OBJECT_BYTES,
+    PLAIN_TYPES,
+    array_column,
+    cell_types,
+    is_typed,
+    object_column,
+    text_column,
+    time_column,
+)
+from ._lazy import FEW_ROWS, LazyArray, in_pieces
 
 _SMALL_CELLS = 4096
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def is_frame(data: object) -> bool:
@@ -26,19 +38,25 @@ def column_names(frame: Any) -> list[str]:
     ]
 
 
+def index_columns(table: Any) -> list[str]:
+    """Name the columns of an Arrow or polars table, or an Arrow schema, that hold pandas' index."""
+    schema = getattr(table, "schema", table)
+    names = getattr(schema, "names", ())
+    listed: Iterable[Any] = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", ())
+    unnamed = filter(_UNNAMED_INDEX.fullmatch, names() if callable(names) else names)
+    return [name for name in (*listed, *unnamed) if isinstance(name, str)]
+
+
 def as_matrix(frame: Any) -> Any:
-    """Give a frame of one type as a matrix, if it is sparse or small; else None.
+    """Give a frame of one type as a matrix, if it is small; else None.
 
     Taking a small frame column by column would cost far more than copying it.
     """
-    import pandas as pd
-
-    dtype, *others = set(frame.dtypes.tolist())
-    if others:  # a common type could merge large integers
+    if frame.size > _SMALL_CELLS:
         return None
-    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
-        return frame.sparse.to_coo()
-    return frame.to_numpy() if dtype in PLAIN_TYPES and frame.size <= _SMALL_CELLS else None
+    dtype, *others = set(frame.dtypes.tolist())
+    # A common type could merge large integers.
+    return frame.to_numpy() if not others and dtype in PLAIN_TYPES else None
 
 
 def frame_columns(
@@ -52,35 +70,98 @@ def frame_columns(
     ]
 
 
-def series_column(series: Any, what: str) -> _core.Column:
-    """Describe one column, in place if its type allows. `what` names it in messages."""
+def series_column(series: Any, what: str, lazily: bool = True) -> _core.Column:
+    """Describe a Series or an Index, in place or else in pieces. `what` names it in messages."""
     import pandas as pd
 
     dtype = series.dtype
-    if isinstance(dtype, np.dtype | pd.SparseDtype):
-        return array_column(series.to_numpy(), what)
+    if isinstance(dtype, np.dtype):
+        cells = series.to_numpy()
+        return _object_column(cells, what, lazily) if dtype.kind == "O" else array_column(cells, what, lazily)
+    array = series.array
     if isinstance(dtype, pd.CategoricalDtype):
-        return coded_column(series.array.codes, dtype.categories.tolist())
+        return _category_column(array, what)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return array_column(series.dt.tz_convert(None).to_numpy(), what)
+        return time_column(series.values, zoned=not _core.is_utc(str(dtype.tz)))
     if isinstance(dtype, pd.PeriodDtype):
-        return array_column(series.dt.start_time.to_numpy(), what)
-    if dtype.kind in "biuf":
-        cells = series.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
-        return _core.Column(cells, series.isna().to_numpy())
-    if isinstance(dtype, pd.StringDtype | pd.IntervalDtype):
-        codes, levels = series.factorize()
-        return coded_column(codes.astype(np.int32), levels.tolist())
-    if isinstance(dtype, pd.ArrowDtype):
-        return _arrow_column(series, what)
-    return array_column(series.to_numpy(dtype=object), what)
+        return _core.period_column(array.asi8, array.freqstr)
+    if isinstance(dtype, pd.IntervalDtype):
+        left, right = (series_column(end, what, False) for end in (array.left, array.right))
+        return _core.interval_column(left, right, array.closed_left, array.closed_right)
+    if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
+        return _core.Column(array._data, array._mask)  # whatever is public makes copies
+    if isinstance(dtype, pd.SparseDtype) and _has_plain_fill(dtype):
+        fill = float(dtype.fill_value)
+        return _core.sparse_column(array.sp_index.indices, array.sp_values, fill, len(array))
+    if (chunks := _arrow_chunks(array)) is not None:
+        whole = chunks if lazily or chunks.num_chunks < 2 else type(chunks)([chunks.combine_chunks()])
+        return _core.arrow_column(whole.__arrow_c_stream__())
+    objects = LazyArray(lambda rows: np.asarray(array[rows], object), array.shape, np.dtype(object))
+    if isinstance(dtype, pd.StringDtype):
+        return text_column(objects, lazily)
+    return array_column(objects, what, lazily)
 
 
-def _arrow_column(series: Any, what: str) -> _core.Column:
-    import pyarrow as pa
+def _object_column(cells: Any, what: str, lazily: bool) -> _core.Column:
+    import pandas as pd
 
-    cells = pa.array(series.array)
-    if pa.types.is_dictionary(cells.type):
-        codes, levels = series.factorize()
-        return coded_column(codes.astype(np.int32), levels.tolist())
-    return array_column(cells.to_numpy(zero_copy_only=False), what)
+    kinds = cell_types(cells)
+    if kinds not in ({pd.Period}, {pd.Interval}):
+        return object_column(cells, kinds, what, lazily)
+    dtype = pd.array([next(cell for cell in cells if type(cell) in kinds)]).dtype
+    if kinds == {pd.Interval} and dtype.subtype.kind in "iu":
+        dtype = pd.IntervalDtype(float, dtype.closed)  # which can be missing
+
+    def convert(rows: slice, _: int) -> _core.Column:
+        return series_column(pd.Index(cells[rows], dtype=dtype), what, False)
+
+    return in_pieces(convert, len(cells), OBJECT_BYTES, lazily)
+
+
+def _has_plain_fill(dtype: Any) -> bool:
+    fill = dtype.fill_value
+    is_number = isinstance(fill, int | float | np.number | np.bool_)
+    return dtype.subtype in PLAIN_TYPES and is_number and not abs(float(fill)) > 2**53
+
+
+def _arrow_chunks(array: Any) -> Any:
+    """Give the Arrow data behind an array, if there is some and the core reads its type."""
+    import pandas as pd
+
+    if not isinstance(array, pd.arrays.ArrowExtensionArray):
+        return None
+    chunks = array.__arrow_array__()
+    as_objects = "binary" in str(chunks.type) or re.match("decimal(?!128)", str(chunks.type))
+    return None if as_objects or not hasattr(chunks, "__arrow_c_stream__") else chunks
+
+
+def _category_column(array: Any, what: str) -> _core.Column:
+    """Describe codes in place, with the categories in place too or with those that a piece uses."""
+    codes, categories = array.codes, array.categories
+    of_objects = categories.dtype == object or (
+        categories.dtype.kind == "O" and getattr(categories.dtype, "storage", None) == "python"
+    )
+
+    def coded(cells: Any, values: Any) -> _core.Column:
+        if not of_objects:
+            dictionary = series_column(values, what, False)
+        elif kinds and is_typed(kinds):
+            dictionary = object_column(values.to_numpy(), kinds, what, False)
+        else:
+            dictionary = text_column(values.to_numpy())
+        return _core.coded_column(_core.Column(cells), dictionary, bool(array.ordered))
+
+    def convert(rows: slice, _: int) -> _core.Column:
+        cells = codes[rows]
+        if len(categories) <= len(cells):
+            return coded(cells, categories)
+        used, places = np.unique(cells, return_inverse=True)
+        present = used[used >= 0]
+        return coded(places - (len(used) - len(present)), categories.take(present))
+
+    # One string makes them all text, which spares looking at the others.
+    of_text = not of_objects or (len(categories) > 0 and isinstance(categories[0], str))
+    kinds = {str} if of_text else cell_types(categories.to_numpy())
+    if not of_objects or array.ordered or len(categories) <= 4 * FEW_ROWS:
+        return coded(codes, categories)
+    return in_pieces(convert, len(codes), 2 * OBJECT_BYTES)

@@ -1,4 +1,4 @@
-"""Reads Parquet files a batch at a time, in memory that does not grow with their row groups."""
+"""Reads Parquet files a batch at a time, in memory that grows with neither rows nor columns."""
 
 import collections
 import dataclasses
@@ -13,32 +13,35 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from ._files import File, Storage
+from ._footer import Footer, read_footer
 from ._readers import CommonSchema, Piece, Reader, is_text
+from ._spool import side_by_side
 from .errors import InvalidArgumentError
 
 _BATCH_BYTES = 16 << 20
 _BATCH_ROWS = 1 << 17
+# Text may be far longer than its footer suggests, so its batches start short and grow while they
+# stay small.
+_FIRST_TEXT_ROWS, _MOST_TEXT_ROWS = 64, 1 << 15
 # The batch in use, the next one, and that one's buffers while they grow.
 _BATCHES_HELD = 3
+_BATCHES_IN_ROOM = 8
+_LEAST_ROOM = 16 << 20
 _LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 18, 4 << 20  # for each column
-# Footers tell neither of these: a page's size, which is the writers' usual limit, and the length
-# of text that is stored as codes.
-_PAGE_BYTES = 1 << 20
-_TEXT_BYTES = 16
-_SMALL_DICTIONARY = 1 << 16
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # as it would be written again
 
 
 @dataclasses.dataclass
-class _Footer:
-    """What a file's footer says about reading it. The two tables are by column."""
+class _Pass:
+    """How some columns are read in a given room."""
 
-    schema: Any
-    rows: int
-    own_bytes: int
-    coded: set[str]  # text with small dictionaries, which is quickest to read as codes
-    decoder_bytes: collections.Counter[str]
-    cell_bytes: collections.Counter[str]
+    names: list[str]
+    groups: list[list[str]]  # whose decoders fit at once
+    decoder_bytes: int
+    batch_bytes: int
+    batch_rows: int
+    spill_dir: str | None
 
 
 class ParquetReader(Reader):
@@ -59,24 +62,29 @@ class ParquetReader(Reader):
         self._decoder_bytes: collections.Counter[str] = collections.Counter()
         self._cell_bytes = collections.Counter(dict.fromkeys(self._partition_types, 8))
         self.rows = self._most_rows = self._footer_bytes = 0
-        common = CommonSchema(features, targets)
+        self._common = CommonSchema(features, targets)
         pool = ThreadPoolExecutor(8)
         try:
             footers = pool.map(self._footer, self._files)
             for file, footer in zip(self._files, footers, strict=True):
-                self._add(file, footer, common)
+                self._add(file, footer)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        self.schema = common.schema()
+        self.schema = self._common.schema()
+        keys = {key for file in self._files for key in file.partitions}
+        self.spelt = [f.name for f in self.schema if f.name in keys and f.type == pa.int64()]
 
-    def read_ahead(self, names: list[str]) -> int:
-        """Count the decoders and the batches."""
-        batch = min(_BATCH_BYTES, self._batch_rows(names) * self._row_bytes(names))
-        return self._decoders(names) + _BATCHES_HELD * batch
+    def read_ahead(self, names: list[str]) -> tuple[int, int]:
+        """Count the batches, and the decoders of one column at a time or of all at once."""
+        batch = min(_BATCH_BYTES, self._batch_rows(names, _BATCH_BYTES) * self._row_bytes(names))
+        most = self._decoders(names) + _BATCHES_HELD * batch
+        widest = max((self._decoders([name]) for name in names), default=0)
+        least = widest * _BATCHES_IN_ROOM // (_BATCHES_IN_ROOM - _BATCHES_HELD) + 1
+        return min(most, max(_LEAST_ROOM, least)), most
 
-    def pieces(self, names: list[str]) -> Iterator[Piece]:
+    def pieces(self, names: list[str], room: int, spill_dir: str | None) -> Iterator[Piece]:
         """Read every file in turn."""
-        pieces, pool = self._read_files(names), ThreadPoolExecutor(1)
+        pieces, pool = self._read_files(self._plan(names, room, spill_dir)), ThreadPoolExecutor(1)
         try:
             ahead = pool.submit(next, pieces, None)
             while (piece := ahead.result()) is not None:
@@ -89,16 +97,19 @@ class ParquetReader(Reader):
         pool.shutdown()
         pa.default_memory_pool().release_unused()
 
-    def _footer(self, file: File) -> _Footer:
-        return self._storage.attempt(file.origin, lambda: _read_footer(file))
+    def _footer(self, file: File) -> Footer:
+        def read() -> Footer:
+            with file.open() as handle:
+                return read_footer(_open(file, handle, []), _buffer_bytes(file))
 
-    def _add(self, file: File, footer: _Footer, common: CommonSchema) -> None:
+        return self._storage.attempt(file.origin, read)
+
+    def _add(self, file: File, footer: Footer) -> None:
         schema = footer.schema
         file.partitions = {k: v for k, v in file.partitions.items() if k not in schema.names}
         for key in file.partitions:
             schema = schema.append(pa.field(key, self._partition_types[key]))
-        index = (footer.schema.pandas_metadata or {}).get("index_columns", [])
-        common.add(schema, file.origin, [name for name in index if isinstance(name, str)])
+        self._common.add(schema, file.origin, footer.empty)
         self.rows += footer.rows
         self._most_rows = max(self._most_rows, footer.rows)
         self._footer_bytes = max(self._footer_bytes, footer.own_bytes)
@@ -112,32 +123,58 @@ class ParquetReader(Reader):
     def _row_bytes(self, names: list[str]) -> int:
         return max(1, sum(self._cell_bytes[name] for name in names))
 
-    def _batch_rows(self, names: list[str]) -> int:
-        return max(1, min(_BATCH_BYTES // self._row_bytes(names), _BATCH_ROWS, self._most_rows))
+    def _batch_rows(self, names: list[str], batch_bytes: int) -> int:
+        return max(1, min(batch_bytes // self._row_bytes(names), _BATCH_ROWS, self._most_rows))
 
-    def _read_files(self, names: list[str]) -> Generator[Piece, None, None]:
-        decoders = self._decoders(names)
+    def _plan(self, names: list[str], room: int, spill_dir: str | None) -> _Pass:
+        spare = (room - self._decoders(names)) // _BATCHES_HELD
+        if room >= self.read_ahead(names)[1] or spare >= room // _BATCHES_IN_ROOM:
+            batch_bytes, groups = min(_BATCH_BYTES, spare), [names]
+        else:
+            batch_bytes, groups = min(_BATCH_BYTES, room // _BATCHES_IN_ROOM), []
+            left = 0
+            for name in names:
+                if not groups or self._decoder_bytes[name] > left:
+                    groups.append([])
+                    left = room - _BATCHES_HELD * batch_bytes - self._footer_bytes
+                groups[-1].append(name)
+                left -= self._decoder_bytes[name]
+        rows = self._batch_rows(names, batch_bytes)
+        return _Pass(names, groups, max(map(self._decoders, groups)), batch_bytes, rows, spill_dir)
+
+    def _read_files(self, plan: _Pass) -> Generator[Piece, None, None]:
         for file, coded in zip(self._files, self._coded, strict=True):
-            origin, batches = file.origin, self._read_file(file, names, coded)
+            origin, batches = file.origin, self._read_file(file, plan, coded)
             step = functools.partial(next, batches, None)
             while (batch := self._storage.attempt(origin, step)) is not None:
-                yield Piece(batch, origin, decoders + _BATCHES_HELD * batch.nbytes)
+                held = plan.decoder_bytes + _BATCHES_HELD * _cell_bytes(batch)
+                yield Piece(batch, origin, held)
 
-    def _read_file(self, file: File, names: list[str], coded: set[str]) -> Iterator[Any]:
-        stored = [name for name in names if name not in file.partitions]
+    def _read_file(self, file: File, plan: _Pass, coded: set[str]) -> Iterator[Any]:
         with file.open() as handle:
             try:
-                reader = _open(file, handle, [name for name in stored if name in coded])
-                # Each of Arrow's own threads would keep a heap that nothing counts or gives back.
-                rows = self._batch_rows(names)
-                for batch in reader.iter_batches(rows, columns=stored, use_threads=False):
-                    for key in file.partitions.keys() & names:
+                reader = _open(file, handle, [name for name in plan.names if name in coded])
+                for batch in self._stored_batches(reader, plan, file):
+                    for key in file.partitions.keys() & plan.names:
                         batch = batch.append_column(key, self._partition(file, key, len(batch)))
-                    yield batch.select(names)
+                    yield self._common.conform(batch.select(plan.names))
             except Exception:
                 file.check()  # a file that is being replaced looks corrupt
                 raise
         file.check()
+
+    def _stored_batches(self, reader: Any, plan: _Pass, file: File) -> Iterator[Any]:
+        def decode(names: list[str], row_groups: list[int] | None) -> Iterator[Any]:
+            share = plan.batch_bytes * self._row_bytes(names) // self._row_bytes(plan.names)
+            return _decode(reader, names, row_groups, plan.batch_rows, share)
+
+        stored = ([name for name in group if name not in file.partitions] for group in plan.groups)
+        groups = [group for group in stored if group]
+        if len(groups) <= 1:
+            yield from decode(groups[0] if groups else [], None)
+            return
+        for index in range(reader.num_row_groups):
+            yield from side_by_side((decode(group, [index]) for group in groups), plan.spill_dir)
 
     def _partition(self, file: File, key: str, rows: int) -> Any:
         text = file.partitions[key]
@@ -149,12 +186,33 @@ class ParquetReader(Reader):
         return value.cast(kind).take(codes)
 
 
+def _decode(
+    reader: Any, names: list[str], row_groups: list[int] | None, rows: int, batch_bytes: int
+) -> Iterator[Any]:
+    """Give batches of up to `rows` rows, and of fewer where text would pass `batch_bytes`."""
+    types = map(reader.schema_arrow.field, names)
+    has_text = any(is_text(each.type) and not pa.types.is_dictionary(each.type) for each in types)
+    size = min(rows, _FIRST_TEXT_ROWS) if has_text else rows
+    # Each of Arrow's own threads would keep a heap that nothing counts or gives back.
+    for batch in reader.iter_batches(size, row_groups, names, use_threads=False):
+        if has_text and len(batch):
+            fitting = len(batch) * batch_bytes // max(1, _cell_bytes(batch))
+            size = max(1, min(rows, _MOST_TEXT_ROWS, 4 * size, fitting * 7 // 8))
+            reader.reader.set_batch_size(size)
+        yield batch
+
+
+def _cell_bytes(batch: Any) -> int:
+    """Leave out the dictionaries, which are counted with the decoders."""
+    return sum(getattr(cells, "indices", cells).nbytes for cells in batch.columns)
+
+
 def _partition_types(files: list[File]) -> dict[str, Any]:
-    """Give each key of the folders' names its type: integers if all its values are, or text."""
+    """Give each key of the folders' names its type: integers if that loses no text, or text."""
     types: dict[str, Any] = {}
     for file in files:
         for key, text in file.partitions.items():
-            if text == _NULL_PARTITION or re.fullmatch(r"-?[0-9]{1,18}", text):
+            if text == _NULL_PARTITION or _INTEGER.fullmatch(text):
                 types.setdefault(key, pa.int64())
             else:
                 types[key] = pa.string()
@@ -173,33 +231,3 @@ def _open(file: File, handle: Any, coded: list[str]) -> Any:
         pre_buffer=False,
         page_checksum_verification=True,
     )
-
-
-def _read_footer(file: File) -> _Footer:
-    with file.open() as handle:
-        reader = _open(file, handle, [])
-    facts, schema = reader.metadata, reader.schema_arrow
-    types = dict(zip(schema.names, schema.types, strict=True))
-    texts = {name for name, kind in types.items() if is_text(kind)}
-    decoders, cells = collections.Counter[str](), collections.Counter[str]()
-    coded = set(texts)
-    for group in map(facts.row_group, range(facts.num_row_groups)):
-        for chunk in map(group.column, range(group.num_columns)):
-            name, whole = chunk.path_in_schema, chunk.total_uncompressed_size
-            if name not in types or group.num_rows == 0:
-                continue
-            page, dictionary = min(whole, _PAGE_BYTES), 0
-            if chunk.has_dictionary_page:
-                dictionary = chunk.data_page_offset - chunk.dictionary_page_offset
-            if not 0 < dictionary <= _SMALL_DICTIONARY:
-                coded.discard(name)
-            # The input buffer, a page before and after decompression, and the dictionary with its
-            # index, for which a dictionary of short strings needs several times its own size.
-            held = min(chunk.total_compressed_size, _buffer_bytes(file) + page) + page
-            held += 4 * min(whole, max(dictionary, min(4 * dictionary, _PAGE_BYTES))) + (16 << 10)
-            decoders[name] = max(decoders[name], held)
-            width = max(_TEXT_BYTES, whole // group.num_rows + 4)
-            if name not in texts:
-                width = 16 if pa.types.is_decimal(types[name]) else 8
-            cells[name] = max(cells[name], width + 1)
-    return _Footer(schema, facts.num_rows, 8 * facts.serialized_size, coded, decoders, cells)

@@ -9,12 +9,15 @@ import scipy.sparse
 
 from . import _core, _pandas
 from ._columns import PLAIN_TYPES, array_column, plain_type
+from ._lazy import Cells, LazyArray, columns_of
 from ._types import Array, TableLike
 from .device import DeviceInput, is_on_device
 from .errors import InvalidArgumentError
 from .sources import Source
 
 _PIECE_CELLS = 1 << 17
+# What converting a sparse matrix to CSR holds for each stored cell, by its format.
+_CONVERSION_BYTES = {"coo": 16, "dok": 64}
 _IS_CATEGORICAL = {"c": True, "q": False, "float": False, "int": False, "i": False}
 
 
@@ -41,11 +44,15 @@ def as_table(
         _check_shape(array.shape)
         return array.table(header)
     if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
-        return _core.arrow_table(data.__arrow_c_stream__(), header)
-    if isinstance(data, str | os.PathLike):
+        by_name = wanted is not None and wanted.names is not None
+        left_out = [] if by_name else _pandas.index_columns(data)
+        return _core.arrow_table(data.__arrow_c_stream__(), left_out, header)
+    if isinstance(data, str | bytes | os.PathLike):
         raise TypeError(
             "X is a path; open it with Dataset.from_parquet or scan_parquet, or read it"
         )
+    if _is_long_list(data):
+        return _list_table(data, header)
     cells = host_array(data)
     if cells.ndim == 0 and cells.dtype == object:
         raise TypeError(f"X must be an array, a matrix or a frame, not a {type(data).__name__}")
@@ -100,13 +107,32 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def _array_table(cells: Array, header: _core.Header | None) -> _core.Table:
+def _is_long_list(data: Any) -> bool:
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and isinstance(data[0], list | tuple | np.ndarray) and len(data) * len(data[0]) > _PIECE_CELLS
+
+
+def _list_table(rows: Sequence[Any], header: _core.Header | None) -> _core.Table:
+    cells = LazyArray.of(lambda part: host_array(rows[part]), len(rows))
+    if cells.ndim != 2 or cells.dtype != object:
+        return _array_table(cells, header)
+
+    def column(index: int) -> _core.Column:
+        def fetch(part: slice) -> Array:
+            return np.fromiter((row[index] for row in rows[part]), object)
+
+        return array_column(LazyArray(fetch, (len(rows),), cells.dtype), f"column {index}", True)
+
+    return _core.frame_table(list(map(column, range(cells.shape[1]))), len(rows), header)
+
+
+def _array_table(cells: Cells, header: _core.Header | None) -> _core.Table:
     _check_shape(cells.shape)
     masked = isinstance(cells, np.ma.MaskedArray)
-    if cells.dtype in PLAIN_TYPES and not masked:
+    if isinstance(cells, np.ndarray) and cells.dtype in PLAIN_TYPES and not masked:
         return _core.matrix_table(cells, header)
     if cells.dtype.kind in "OUSTMm":
-        return _table_by_columns(cells, header)
+        return _table_by_columns(cells, header, True)
     dtype = plain_type(cells.dtype, "X")
     rows, columns = cells.shape
     step = max(1, _PIECE_CELLS // columns)
@@ -114,18 +140,30 @@ def _array_table(cells: Array, header: _core.Header | None) -> _core.Table:
     def pieces() -> Iterator[_core.Table]:
         for begin in range(0, rows, step):
             piece = cells[begin : begin + step].astype(dtype, copy=False)
-            yield _table_by_columns(piece, None) if masked else _core.matrix_table(piece, None)
+            yield _table_by_columns(piece, None, False) if masked else _core.matrix_table(piece, None)
 
-    return _core.piecewise_table(pieces, (rows, columns), header)
+    piece_bytes = 2 * min(step, rows) * columns * dtype.itemsize  # the last, and the next
+    return _core.piecewise_table(pieces, (rows, columns), piece_bytes, header)
 
 
-def _table_by_columns(cells: Array, header: _core.Header | None) -> _core.Table:
-    columns = [array_column(column, f"column {i}") for i, column in enumerate(cells.T)]
+def _table_by_columns(cells: Cells, header: _core.Header | None, lazily: bool) -> _core.Table:
+    columns = [array_column(column, f"column {i}", lazily) for i, column in enumerate(columns_of(cells))]
     return _core.frame_table(columns, len(cells), header)
 
 
 def _sparse_table(matrix: Any, header: _core.Header | None) -> _core.Table:
     _check_shape(matrix.shape)
+    in_place = matrix.format in ("csr", "csc") and matrix.dtype in PLAIN_TYPES
+    if in_place or matrix.nnz <= _PIECE_CELLS:
+        return _compressed_table(matrix, header)
+    cell_bytes = _CONVERSION_BYTES.get(matrix.format, 32) + matrix.dtype.itemsize
+    copy_bytes = matrix.nnz * cell_bytes + 8 * matrix.shape[0]
+    return _core.piecewise_table(
+        lambda: [_compressed_table(matrix, None)], matrix.shape, copy_bytes, header
+    )
+
+
+def _compressed_table(matrix: Any, header: _core.Header | None) -> _core.Table:
     if matrix.format not in ("csr", "csc"):
         matrix = matrix.tocsr()
     return _core.sparse_table(

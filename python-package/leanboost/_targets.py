@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import array_column, coded_column, factorize, is_missing, level_text
+from ._columns import OBJECT_BYTES, array_column, is_missing, labels_column, level_text, mask_of
+from ._lazy import Cells, LazyArray, columns_of, in_pieces, scan
 from ._tables import host_array
 from ._types import Array, ValuesLike
 from .errors import InvalidArgumentError
 
+# Up to this many rows of a target are copied at once, if they must be.
+_SHORT_ROWS = 1 << 14
 _CLASS_TYPES = {
     _core.LabelKind.integer: int,
     _core.LabelKind.real: float,
@@ -51,8 +54,8 @@ class Targets:
         bounds = self.label_lower_bound is not None and self.label_upper_bound is not None
         if bounds:
             labels = [
-                one_column(self.label_lower_bound, "label_lower_bound"),
-                one_column(self.label_upper_bound, "label_upper_bound"),
+                one_column(self.label_lower_bound, "label_lower_bound", True),
+                one_column(self.label_upper_bound, "label_upper_bound", True),
             ]
         elif self.label is None:
             labels = []
@@ -66,22 +69,22 @@ class Targets:
             labels=labels,
             classify=find_classes and len(labels) <= 1,  # with none, a Source may store them
             bounds=bounds,
-            weights=None if self.weight is None else one_column(self.weight, weight_name),
+            weights=None if self.weight is None else one_column(self.weight, weight_name, True),
             base_margin=margin_columns(self.base_margin, table.rows),
-            query_ids=None if self.qid is None else one_column(self.qid, "qid"),
-            group_sizes=None if self.group is None else one_column(self.group, "group"),
+            query_ids=None if self.qid is None else one_column(self.qid, "qid", True),
+            group_sizes=None if self.group is None else one_column(self.group, "group", True),
             offset=margin_columns(self.offset, table.rows, "offset"),
-            holdout_groups=None if together is None else one_column(together, "holdout_groups"),
+            holdout_groups=None if together is None else one_column(together, "holdout_groups", True),
             names=names,
         )
 
 
-def one_column(values: ValuesLike, name: str) -> _core.Column:
-    """Describe an argument that has one value per row."""
-    columns = _split(host_array(values), name)
+def one_column(values: ValuesLike, name: str, lazily: bool = False) -> _core.Column:
+    """Describe an argument that has one value per row. Only targets can be read `lazily`."""
+    columns = _split(_cells_of(values) if lazily else host_array(values), name)
     if len(columns) != 1:
         raise InvalidArgumentError(f"{name} must have one column, not {len(columns)}")
-    return array_column(columns[0], name)
+    return array_column(columns[0], name, lazily)
 
 
 def margin_columns(margin: ValuesLike, rows: int, name: str = "base_margin") -> list[_core.Column]:
@@ -94,68 +97,108 @@ def margin_columns(margin: ValuesLike, rows: int, name: str = "base_margin") -> 
     return [array_column(column, name) for column in _split(values, name)]
 
 
-def label_array(labels: ValuesLike) -> Array:
+def label_array(labels: ValuesLike) -> Cells:
     """Give labels on the host, with objects that are all numbers as numbers."""
-    values = host_array(labels)
-    if values.dtype == object and all(
-        issubclass(kind, numbers.Real | np.bool_) for kind in set(map(type, values.flat))
+    values = _cells_of(labels)
+    if values.dtype != object or not all(
+        issubclass(kind, numbers.Real | np.bool_)
+        for piece in scan(values)
+        for kind in set(map(type, piece.flat))
     ):
-        return np.array(values.tolist())
-    return values
+        return values
+    if values.ndim == 0 or len(values) <= _SHORT_ROWS:
+        return np.array(values[...].tolist())
+    return LazyArray.of(lambda rows: np.array(values[rows].tolist()), len(values))
 
 
-def has_text(values: Array) -> bool:
+def has_text(values: Cells) -> bool:
     """Say whether any value is a string."""
     if values.dtype == object:
-        return any(isinstance(value, str | bytes) for value in values.flat)
+        return any(isinstance(value, str | bytes) for piece in scan(values) for value in piece.flat)
     return values.dtype.kind in "UST"
 
 
-def class_values(classes: _core.Classes, labels: Array | None = None) -> Array:
+def class_values(classes: _core.Classes, labels: Cells | None = None) -> Array:
     """Give a model's classes as `labels` had them, or else by the type that the model stores."""
     values = [_CLASS_TYPES[classes.kind](text) for text in classes.labels]  # type: ignore[operator]
     if labels is None:
         return np.array(values)
     if labels.dtype.kind in "biuf":
         return np.array(values, dtype=None if isinstance(values[0], str) else labels.dtype)
-    given = {level_text(value): value for value in factorize(labels.ravel())[1]}
+    given = {_class_text(value): value for value in _distinct(labels)}
     known = all(text in given for text in classes.labels)
     found = (given.get(text, value) for text, value in zip(classes.labels, values, strict=True))
     objects = np.fromiter(found, dtype=object)
     return objects.astype(labels.dtype) if known else objects
 
 
-def _split(values: Array, name: str) -> list[Array]:
+def _cells_of(values: ValuesLike) -> Cells:
+    """Give an array, or a stand-in for one where NumPy would copy a long container."""
+    if isinstance(values, LazyArray):
+        return values
+    in_place = isinstance(getattr(values, "dtype", None), np.dtype)
+    sliceable = isinstance(values, list | tuple) or hasattr(values, "iloc") or hasattr(values, "slice")
+    if in_place or not sliceable or len(values) <= _SHORT_ROWS:
+        return host_array(values)
+    rows = getattr(values, "iloc", values)
+    return LazyArray.of(lambda part: host_array(rows[part]), len(values))
+
+
+def _distinct(labels: Cells) -> list[Any]:
+    """Give each label once, but stop when they are too many to be classes."""
+    found: dict[Any, None] = {}
+    for piece in scan(labels):
+        found.update((value, None) for value in set(np.ma.getdata(piece).flat) if not is_missing(value))
+        if len(found) > _SHORT_ROWS:
+            break
+    return list(found)
+
+
+def _class_text(label: Any) -> str:
+    """Name a class. One that is neither a number nor a logical is known by its own text."""
+    is_number = isinstance(label, numbers.Real | np.bool_) and not isinstance(label, np.timedelta64)
+    return level_text(label if is_number or isinstance(label, bytes) else str(label))
+
+
+def _split(values: Cells, name: str) -> list[Cells]:
     if values.ndim not in (1, 2):
         raise InvalidArgumentError(
             f"{name} must have one or two dimensions, but has shape {values.shape}"
         )
-    return [values] if values.ndim == 1 else list(values.T)
+    return [values] if values.ndim == 1 else columns_of(values)
 
 
 def _label_columns(
-    values: Array, name: str, are_classes: bool, find_classes: bool, others: Array | None
+    values: Cells, name: str, are_classes: bool, find_classes: bool, others: Array | None
 ) -> list[_core.Column]:
     columns = _split(values, name)
     kind = values.dtype.kind
     if len(columns) == 1 and (has_text(values) or (are_classes and kind in "OMm")):
         return [_class_column(columns[0], others)]
     if kind == "b" and not (find_classes and len(columns) == 1):
-        columns = [column.view(np.uint8) for column in columns]  # to the core, booleans are classes
-    return [array_column(column, name) for column in columns]
+        columns = list(map(_as_bytes, columns))  # to the core, booleans are classes
+    return [array_column(column, name, True) for column in columns]
 
 
-def _class_column(labels: Array, others: Array | None) -> _core.Column:
+def _as_bytes(flags: Cells) -> Cells:
+    if isinstance(flags, LazyArray):
+        return LazyArray(flags.__getitem__, flags.shape, np.dtype(np.uint8))
+    return flags.view(np.uint8)
+
+
+def _class_column(labels: Cells, others: Array | None) -> _core.Column:
     """Code labels of any type, in their sorted order."""
-    cells = np.ma.getdata(labels)
-    codes, distinct = factorize(cells if others is None else np.concatenate([cells, others]))
-    present = [code for code, value in enumerate(distinct) if not is_missing(value)]
-    keys: list[Any] = distinct
+    distinct = list({*_distinct(labels), *(() if others is None else _distinct(others))})
     try:
-        present.sort(key=keys.__getitem__)
+        distinct.sort()
     except TypeError:  # mixed or unordered types
-        present.sort(key=lambda code: level_text(keys[code]))
-    ranks = np.full(len(distinct), -1, dtype=np.int32)
-    ranks[present] = np.arange(len(present))
-    levels = [distinct[code] for code in present]
-    return coded_column(ranks[codes[: len(cells)]], levels, np.ma.getmaskarray(labels))
+        distinct.sort(key=_class_text)
+    ranks = {value: rank for rank, value in enumerate(distinct)}
+    texts = labels_column(list(map(_class_text, distinct)))
+
+    def convert(rows: slice, _: int) -> _core.Column:
+        piece = labels[rows]
+        codes = np.fromiter((ranks.get(cell, -1) for cell in np.ma.getdata(piece)), np.int32)
+        return _core.coded_column(_core.Column(codes, mask_of(piece)), texts, False)
+
+    return in_pieces(convert, len(labels), 2 * OBJECT_BYTES)

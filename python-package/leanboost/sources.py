@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import dataclasses
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -84,13 +85,13 @@ class Source:
         self.shape = (reader.rows, len(features))
         self._reader, self._targets = reader, targets
 
-        def pieces(names: list[str]) -> Iterator[tuple[object, str, int]]:
-            for piece in reader.pieces(names):
+        def pieces(names: list[str], room: int, folder: bytes) -> Iterator[tuple[object, str, int]]:
+            for piece in reader.pieces(names, room, os.fsdecode(folder) or None):
                 yield piece.rows.__arrow_c_stream__(), piece.origin, piece.held_bytes
                 del piece  # so that the reader can give the last one's memory back
 
         schema = reader.schema.__arrow_c_schema__()
-        self._handle = _core.StreamSource(schema, reader.rows, pieces, not reader.notices_changes)
+        self._handle = _core.StreamSource(schema, reader.rows, pieces, not reader.notices_changes, reader.spelt)
 
     def __repr__(self) -> str:
         return f"<leanboost.Source of {self.num_rows} rows and {len(self.column_names)} columns>"
@@ -116,9 +117,9 @@ class Source:
         features, targets = self.column_names, self._targets
         if wanted is not None and self._reader.named:
             features, targets = wanted, TargetNames()
-        read_ahead = max(map(self._reader.read_ahead, [features, targets.columns()]))
+        least, most = zip(*map(self._reader.read_ahead, [features, targets.columns()]), strict=True)
         return self._handle.table(
-            features, targets.stored(), read_ahead, self._reader.named, header
+            features, targets.stored(), (max(least), max(most)), self._reader.named, header
         )
 
 

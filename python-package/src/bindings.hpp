@@ -39,8 +39,11 @@ py::array_t<double> to_array(std::vector<double> values);
 // A column with the arrays that it points into.
 struct HeldColumn {
   Column column;
-  Keeper arrays;
+  std::shared_ptr<const void> arrays;
 };
+
+// Of a one-dimensional array, which the caller keeps alive.
+Column view_of(const py::array& cells);
 
 std::vector<Column> columns_of(const std::vector<HeldColumn>& held);
 
@@ -54,6 +57,7 @@ struct ModelHandle {
 };
 
 void bind_params(py::module_& module);
+void bind_columns(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_device(py::module_& module);

@@ -47,6 +47,17 @@ class JoinedTable final : public Table {
     for (const TableHandle& part : parts_) part.table->for_each_batch(visit);
   }
 
+  void for_each_batch_of(std::span<const uint32_t> wanted,
+                         FunctionRef<void(const Batch&)> visit) const override {
+    for (const TableHandle& part : parts_) part.table->for_each_batch_of(wanted, visit);
+  }
+
+  [[nodiscard]] uint64_t read_ahead_bytes() const override {
+    uint64_t most = 0;
+    for (const TableHandle& part : parts_) most = std::max(most, part.table->read_ahead_bytes());
+    return most;
+  }
+
   [[nodiscard]] uint64_t sorting_bytes() const override {
     uint64_t most = 0;
     for (const TableHandle& part : parts_) most = std::max(most, part.table->sorting_bytes());

@@ -10,7 +10,7 @@ namespace leanboost::python {
 // Raw data with the arrays that its targets point into.
 struct HeldData {
   RawData data;
-  std::vector<Keeper> arrays;
+  std::vector<std::shared_ptr<const void>> arrays;
 };
 
 // The one reference that Python has to a Dataset, so that close() frees it whoever still has the

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "bindings.hpp"
 #include "table/arrow.hpp"
+#include "table/pieces.hpp"
 
 namespace leanboost::python {
 
@@ -44,29 +45,6 @@ TableHandle with_header(std::shared_ptr<Table> table, std::optional<Header> head
 
 namespace {
 
-using Mask = py::array_t<bool, py::array::c_style>;
-
-Column view_of(const py::array& cells) {
-  if (cells.ndim() != 1) throw InvalidArgument("a column must have one dimension");
-  return {.type = cell_type(cells.dtype()),
-          .data = cells.data(),
-          .length = static_cast<size_t>(cells.size()),
-          .stride = cells.size() > 1 ? cells.strides(0) : cells.itemsize()};
-}
-
-HeldColumn make_column(const py::array& cells, const std::optional<Mask>& mask,
-                       std::optional<std::vector<std::optional<std::string>>> levels,
-                       std::pair<int64_t, int64_t> tick) {
-  Column column = view_of(cells);
-  if (mask) {
-    if (mask->size() != cells.size()) throw InvalidArgument("a mask must have a flag per row");
-    column.mask = reinterpret_cast<const uint8_t*>(mask->data());
-  }
-  if (levels) column.texts = make_texts(std::move(*levels));
-  std::tie(column.seconds_per_tick, column.ticks_per_second) = tick;
-  return {std::move(column), keep(py::make_tuple(cells, mask))};
-}
-
 TableHandle matrix_table(const py::array& cells, std::optional<Header> header) {
   const Matrix matrix{.type = cell_type(cells.dtype()),
                       .data = cells.data(),
@@ -79,9 +57,14 @@ TableHandle matrix_table(const py::array& cells, std::optional<Header> header) {
 
 TableHandle frame_table(std::vector<HeldColumn> columns, size_t rows,
                         std::optional<Header> header) {
-  const Frame frame{rows, columns_of(columns)};
-  const auto owner = std::make_shared<std::vector<HeldColumn>>(std::move(columns));
-  return with_header(make_table({frame}, {}, owner), std::move(header));
+  Frame frame{rows};
+  frame.columns.reserve(columns.size());
+  const auto owner = std::make_shared<std::vector<std::shared_ptr<const void>>>();
+  for (HeldColumn& each : columns) {
+    frame.columns.push_back(std::move(each.column));
+    owner->push_back(std::move(each.arrays));
+  }
+  return with_header(make_frame_table(std::move(frame), {}, owner), std::move(header));
 }
 
 TableHandle sparse_table(bool by_row, std::pair<size_t, size_t> shape, const py::array& offsets,
@@ -93,17 +76,20 @@ TableHandle sparse_table(bool by_row, std::pair<size_t, size_t> shape, const py:
   return with_header(make_table({matrix}, {}, owner), std::move(header));
 }
 
-TableHandle arrow_table(const py::capsule& capsule, std::optional<Header> header) {
+TableHandle arrow_table(const py::capsule& capsule, const std::vector<std::string>& left_out, std::optional<Header> header) {
   void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
   if (stream == nullptr) throw py::error_already_set();
-  auto table = without_gil([&] { return import_arrow(static_cast<ArrowArrayStream*>(stream)); });
+  auto table = without_gil([&] { return import_arrow(static_cast<ArrowArrayStream*>(stream), left_out); });
   return with_header(std::move(table), std::move(header));
 }
 
 // Rows that Python prepares a piece at a time, anew for each pass.
 class PiecewiseTable : public Table {
  public:
-  explicit PiecewiseTable(py::object pieces) : pieces_(keep(std::move(pieces))) {}
+  PiecewiseTable(py::object pieces, uint64_t piece_bytes)
+      : pieces_(keep(std::move(pieces))), piece_bytes_(piece_bytes) {}
+
+  [[nodiscard]] uint64_t read_ahead_bytes() const override { return piece_bytes_; }
 
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const override {
     const GilHeld gil;
@@ -115,11 +101,12 @@ class PiecewiseTable : public Table {
 
  private:
   Keeper pieces_;
+  uint64_t piece_bytes_;
 };
 
-TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape,
+TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape, uint64_t piece_bytes,
                             std::optional<Header> header) {
-  auto table = std::make_shared<PiecewiseTable>(std::move(pieces));
+  auto table = std::make_shared<PiecewiseTable>(std::move(pieces), piece_bytes);
   std::tie(table->rows, table->columns) = shape;
   return with_header(std::move(table), std::move(header));
 }
@@ -127,9 +114,7 @@ TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape,
 }  // namespace
 
 void bind_tables(py::module_& module) {
-  py::class_<HeldColumn>(module, "Column")
-      .def(py::init(&make_column), py::arg("cells"), py::arg("mask") = py::none(),
-           py::arg("levels") = py::none(), py::arg("tick") = std::pair(1, 1));
+  bind_columns(module);
   py::class_<Header>(module, "Header").def(py::init<std::vector<std::string>, std::vector<bool>>());
   py::class_<TableHandle>(module, "Table")
       .def_property_readonly("rows", [](const TableHandle& self) { return self.table->rows; })

@@ -191,13 +191,18 @@ def test_running_out_at_any_point_frees_everything(table, tmp_path):
     assert successes > 5
 
 
-def test_text_that_outgrows_its_footer_is_counted_too(tmp_path):
-    texts = [str(row % 100) * 4000 for row in range(3000)]
-    table = pa.table({"t": texts, "y": np.arange(3000)})
-    pq.write_table(table, tmp_path / "long.parquet", compression="none")
-    lb.reset_peak_memory()
-    lb.Dataset.from_parquet(tmp_path, "y").close()
-    assert lb.memory_usage().peak_host_bytes > table.nbytes
+@pytest.mark.parametrize("coded", [True, False])
+def test_long_text_is_never_decoded_whole(tmp_path, coded):
+    table = pa.table({"t": [f"{row % 100:02}" * 2000 for row in range(30_000)], "y": range(30_000)})
+    pq.write_table(table, tmp_path / "long.parquet", use_dictionary=coded)
+    script = (
+        "import sys, pyarrow as pa, leanboost as lb\n"
+        "lb.Dataset.from_parquet(sys.argv[1], 'y', memory_limit='60MB')\n"
+        "print(pa.default_memory_pool().max_memory(), lb.memory_usage().peak_host_bytes)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    held, counted = map(int, output.split())
+    assert 0 < held <= counted < table.nbytes / 3
 
 
 def test_arrow_holds_no_more_than_is_counted_however_long_the_row_group(tmp_path, rng):
@@ -207,8 +212,9 @@ def test_arrow_holds_no_more_than_is_counted_however_long_the_row_group(tmp_path
     script = (
         "import sys, pyarrow as pa; from leanboost._parquet import ParquetReader\n"
         "reader = ParquetReader(sys.argv[1], None, [], {})\n"
-        "rows = sum(len(piece.rows) for piece in reader.pieces(list('abcd')))\n"
-        "print(rows, pa.default_memory_pool().max_memory(), reader.read_ahead(list('abcd')))"
+        "room = reader.read_ahead(list('abcd'))[1]\n"
+        "rows = sum(len(piece.rows) for piece in reader.pieces(list('abcd'), room, None))\n"
+        "print(rows, pa.default_memory_pool().max_memory(), room)"
     )
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     read, held, counted = map(int, output.split())
@@ -222,7 +228,7 @@ def test_arrow_holds_no_more_than_is_counted_however_long_the_row_group(tmp_path
         (lambda t: t.drop_columns("site"), "part3.parquet' has no column 'site'"),
         (lambda t: t.append_column("new", t["a"]), "part3.parquet' has a column 'new'"),
         (lambda t: t.append_column("a", t["a"]), "part3.parquet' has more than one column 'a'"),
-        (lambda t: t.set_column(1, "n", t["y"]), "'n' is double in .*part3.* int64 in .*part0"),
+        (lambda t: t.set_column(1, "n", t["y"].cast("string")), "'n' is string in .*part3.* int64 in .*part0"),
         (lambda t: t.set_column(7, "y", t["a"].cast("double")), "label is missing .* in row 70"),
     ],
 )

@@ -1,0 +1,55 @@
+# The types of the columns of arrow data, which its files may give in different widths.
+
+is_text <- function(type) inherits(type, c("Utf8", "LargeUtf8", "DictionaryType"))
+
+is_integer_type <- function(type) grepl("^U?Int", class(type)[1L])
+
+is_number_type <- function(type) is_integer_type(type) || grepl("^(Float|Decimal)", class(type)[1L])
+
+schema_of <- function(schema, names) {
+  if (identical(names, names(schema))) schema else arrow::schema(schema$fields[match(names, names(schema))])
+}
+
+types_of <- function(schema) stats::setNames(lapply(schema$fields, `[[`, "type"), names(schema))
+
+# The type that holds the values of both, or NULL if they are different things.
+common_type <- function(one, other) {
+  if (one == other || inherits(other, "Null") || (is_text(one) && is_text(other))) {
+    return(one)
+  }
+  if (inherits(one, "Null")) {
+    return(other)
+  }
+  if (is_number_type(one) && is_number_type(other)) {
+    return(if (is_integer_type(one) && is_integer_type(other)) arrow::int64() else arrow::float64())
+  }
+  if (inherits(one, "Timestamp") && inherits(other, "Timestamp")) {
+    return(if (one$unit() > other$unit()) one else other)
+  }
+  NULL
+}
+
+# The columns that hold a pandas index, which is no feature.
+index_columns <- function(schema) {
+  json <- schema$metadata[["pandas"]] %||% ""
+  string <- '"([^"\\\\]|\\\\.)*"'
+  listing <- paste0('"index_columns": *\\[( *', string, " *,?)*")
+  listed <- regmatches(json, regexpr(listing, json))
+  names <- unlist(regmatches(listed, gregexpr(string, listed)))[-1L]
+  # JSON's escapes are R's too.
+  c(vapply(names, str2lang, "", USE.NAMES = FALSE), grep("^__index_level_\\d+__$", names(schema), value = TRUE))
+}
+
+# Arrow reads the folder shop=001 as the number 1. This names the partitions that so lose their
+# text, and those whose integers are their text.
+partition_readings <- function(parts, types) {
+  values <- unlist(lapply(parts, `[[`, "partitions"))
+  keys <- Filter(function(key) is_integer_type(types[[key]]), unique(names(values)))
+  lossy <- unique(names(values)[!is.na(values) & !grepl("^(0|-?[1-9][0-9]*)$", values)])
+  list(text = intersect(keys, lossy), spelt = setdiff(keys, lossy))
+}
+
+constant_column <- function(text, rows) {
+  codes <- arrow::Scalar$create(0L, arrow::int32())$as_array(rows)
+  arrow::DictionaryArray$create(codes, arrow::Array$create(text, arrow::utf8()))
+}

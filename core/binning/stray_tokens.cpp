@@ -1,0 +1,79 @@
+#include "binning/stray_tokens.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/error.hpp"
+#include "binning/scanner.hpp"
+#include "table/stream.hpp"
+
+namespace leanboost {
+namespace {
+
+// With fewer distinct numbers, levels serve as well as numbers would.
+constexpr size_t kLeastNumbers = 10;
+constexpr size_t kMostTokens = 8;
+constexpr size_t kLongestToken = 64;
+
+bool marks_a_gap(std::string_view token) {
+  constexpr std::array<std::string_view, 7> kWords{"",     "na",  "nan",    "null",
+                                                   "none", "nil", "missing"};
+  std::string letters;
+  for (const unsigned char letter : token) {
+    if (letter >= 0x80 || std::isalnum(letter) != 0) {
+      letters += static_cast<char>(std::tolower(letter));
+    }
+  }
+  return std::ranges::find(kWords, letters) != kWords.end();
+}
+
+}  // namespace
+
+void TextProfile::add(std::string_view text) {
+  if (words_ || std::ranges::find(tokens_, text) != tokens_.end()) return;
+  const auto number = parse_number(text);
+  if (!number) return add_token(text);
+  if (numbers_.size() < kLeastNumbers && std::ranges::find(numbers_, *number) == numbers_.end()) {
+    numbers_.push_back(*number);
+  }
+  fractions_ = fractions_ || text.find('.') != std::string_view::npos;
+  zero_padded_ = zero_padded_ || (text.size() > 1 && text[0] == '0' && text[1] != '.');
+  shortest_ = std::min(shortest_, text.size());
+  longest_ = std::max(longest_, text.size());
+}
+
+void TextProfile::add_token(std::string_view text) {
+  words_ = tokens_.size() == kMostTokens || text.size() > kLongestToken;
+  if (!words_) tokens_.emplace_back(text);
+}
+
+// Whole numbers may as well be identifiers, so they must not look like postcodes, and their tokens
+// must be the usual marks of a gap.
+bool TextProfile::is_numbers_with_strays() const {
+  if (words_ || tokens_.empty() || numbers_.size() < kLeastNumbers) return false;
+  const bool like_codes = zero_padded_ || (shortest_ == longest_ && shortest_ >= 4);
+  return fractions_ || (!like_codes && std::ranges::all_of(tokens_, marks_a_gap));
+}
+
+void refuse_stray_token(Job& job, const Table& table, uint32_t column, const RowWeights& weights,
+                        int first_row) {
+  for_each_batch(job, table, {&column, 1}, [&](const Batch& batch, size_t first) {
+    job.interrupt.poll();
+    const auto* frame = std::get_if<Frame>(&batch);
+    LabelText room;
+    for (size_t row = 0; frame != nullptr && row < frame->rows; ++row) {
+      const auto text = read_level(frame->columns[column], row, kMissing, room);
+      if (!text || parse_number(*text) || weights.weight(first + row) == 0) continue;
+      throw InvalidArgument(concat(
+          column_name(table, column), " is numbers written as text, but has ", quoted_label(*text),
+          " in row ", first + row + first_row,
+          ". To read it as numbers, convert it so that such tokens are missing: as.numeric() in ",
+          "R, pandas.to_numeric(errors=\"coerce\") in Python. To read it as levels, make it a ",
+          "factor or a categorical, or give it \"c\" in feature_types."));
+    }
+  });
+  throw_table_changed();
+}
+
+}  // namespace leanboost

@@ -1,0 +1,35 @@
+// Notices a column of numbers that a few tokens such as "?" have turned into text. Read as levels
+// it would teach a model nothing, and nothing would show that.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "binning/summary.hpp"
+#include "memory/job.hpp"
+#include "table/table.hpp"
+
+namespace leanboost {
+
+// What a column's texts have been. Neither their order nor their repeats make a difference.
+class TextProfile {
+ public:
+  void add(std::string_view text);
+  [[nodiscard]] bool is_numbers_with_strays() const;
+
+ private:
+  void add_token(std::string_view text);
+
+  std::vector<std::string> tokens_;  // up to one more than can be strays
+  bool words_ = false;               // there are more than that, or longer ones
+  std::vector<double> numbers_;      // up to as many as are needed
+  bool fractions_ = false;
+  bool zero_padded_ = false;
+  size_t shortest_ = SIZE_MAX;
+  size_t longest_ = 0;
+};
+
+// Throws InvalidArgument naming the column's first token and its row, counted from `first_row`.
+[[noreturn]] void refuse_stray_token(Job& job, const Table& table, uint32_t column,
+                                     const RowWeights& weights, int first_row);
+
+}  // namespace leanboost
