@@ -64,10 +64,16 @@ LB_SHARED void finish_margins(const SumLayout& layout, Sums sums) {
   }
 }
 
+struct GoesRight {
+  LB_SHARED bool operator()(const ForestNode& node, const uint32_t* sets, double x) const {
+    return goes_right(node, sets, x);
+  }
+};
+
 // Takes the row at `values.data` and `sums.data` through the trees, adding to its margins or
 // noting its leaves from cell 0 on. Each step waits for two loads, so `kGroup` trees go together.
-template <uint32_t kGroup>
-LB_SHARED void walk_row(const TreeRun& run, Work work, Values values, Sums sums) {
+template <uint32_t kGroup, class Test = GoesRight>
+LB_SHARED void walk_row(const TreeRun& run, Work work, Values values, Sums sums, Test right = {}) {
   for (uint32_t first = 0; first < run.count; first += kGroup) {
     const ForestNode* nodes[kGroup];  // NOLINT(modernize-avoid-c-arrays): also device code
     const uint32_t* sets[kGroup];     // NOLINT(modernize-avoid-c-arrays)
@@ -83,13 +89,17 @@ LB_SHARED void walk_row(const TreeRun& run, Work work, Values values, Sums sums)
     for (; steps > 0; --steps) {
       for (uint32_t i = 0; i < kGroup; ++i) {
         const ForestNode node = nodes[i][at[i]];
-        at[i] = node.left + goes_right(node, sets[i], values.at(node.slot(), 0));
+        at[i] = node.left + right(node, sets[i], values.at(node.slot(), 0));
       }
     }
     for (uint32_t i = 0; i < kGroup; ++i) {
       if (first + i >= run.count) continue;
       const TreeView view = run.view(first + i);
-      const uint32_t leaf = view.leaf_of(values, 0, at[i]);
+      uint32_t leaf = at[i];
+      while (!view.is_leaf(leaf)) {
+        const ForestNode& node = nodes[i][leaf];
+        leaf = node.left + right(node, sets[i], values.at(node.slot(), 0));
+      }
       if (work == Work::leaves) {
         *sums.of(first + i) = leaf;
       } else {

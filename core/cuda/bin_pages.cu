@@ -39,11 +39,7 @@ BinView gather(const BinLayout& layout, const BinView& whole, RowRange range, ui
 
 BinPages::BinPages(Job& job, const EngineShape& shape, const EngineInput& input,
                    const PageArrays& arrays)
-    : job_(job), gpu_(gpu_of(job)) {
-  for (size_t index = 0; index < buffers_.size(); ++index) {
-    buffers_[index].data = arrays.pages[index];
-    buffers_[index].staging = arrays.staging[index];
-  }
+    : job_(job), gpu_(gpu_of(job)), pages_(arrays.pages), staging_(arrays.staging), turns_(gpu_) {
   for (size_t index = 0; index < shape.sets.size(); ++index) {
     Set& set = sets_.emplace_back(Set{shape.sets[index].layout, input.sets[index]});
     if (set.store->placement() == Placement::device) {
@@ -69,32 +65,27 @@ BinView BinPages::upload(const Set& set, uint8_t* to) {
   return gather(*set.layout, set.store->view(), {0, set.layout->rows}, to, copy);
 }
 
-BinView BinPages::stream(const Set& set, RowRange rows, PageBuffer& buffer) {
+BinView BinPages::stream(const Set& set, RowRange rows) {
+  // This also keeps the host near enough to the device to answer an interrupt.
+  const size_t half = turns_.next_turn();
   const auto queue = [&](uint64_t offset, const void* from, uint64_t bytes) {
-    if (bytes == 0) return;
-    check(cudaMemcpyAsync(buffer.data + offset, from, bytes, cudaMemcpyHostToDevice,
-                          gpu_.copy_stream()),
-          "cudaMemcpyAsync");
+    turns_.send(pages_[half] + offset, from, bytes);
   };
   uint64_t staged = 0;
   const auto stage = [&](uint64_t offset, const void* from, uint64_t bytes) {
     job_.for_blocks(bytes, 1 << 20, [&](size_t begin, size_t end, int /*worker*/) {
-      std::memcpy(buffer.staging + offset + begin, static_cast<const uint8_t*>(from) + begin,
+      std::memcpy(staging_[half] + offset + begin, static_cast<const uint8_t*>(from) + begin,
                   end - begin);
     });
     staged = std::max(staged, offset + bytes);
   };
 
-  // This frees the staging buffer, and keeps the host near enough to answer an interrupt.
-  buffer.filled.wait();
-  buffer.read.hold(gpu_.copy_stream());
   const BinView whole = set.store->view();
   const BinView page = set.store->placement() == Placement::pinned
-                           ? gather(*set.layout, whole, rows, buffer.data, queue)
-                           : gather(*set.layout, whole, rows, buffer.data, stage);
-  queue(0, buffer.staging, staged);
-  buffer.filled.record(gpu_.copy_stream());
-  buffer.filled.hold(gpu_.stream());
+                           ? gather(*set.layout, whole, rows, pages_[half], queue)
+                           : gather(*set.layout, whole, rows, pages_[half], stage);
+  queue(0, staging_[half], staged);
+  turns_.deliver();
   if (set.store->placement() == Placement::spilled) set.store->evict();
   return page;
 }
@@ -103,9 +94,7 @@ void BinPages::for_each(size_t set, FunctionRef<void(const BinView&)> queue_work
   if (sets_[set].pages.empty()) return queue_work(sets_[set].resident);
   for (const RowRange rows : sets_[set].pages) {
     job_.interrupt.poll();
-    PageBuffer& buffer = buffers_[pages_streamed_++ % buffers_.size()];
-    queue_work(stream(sets_[set], rows, buffer));
-    buffer.read.record(gpu_.stream());
+    queue_work(stream(sets_[set], rows));
   }
 }
 

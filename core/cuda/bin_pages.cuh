@@ -1,7 +1,7 @@
 // Brings binned rows to the device: once if there is room, and otherwise page by page.
 #pragma once
 #include "base/function_ref.hpp"
-#include "cuda/runtime.cuh"
+#include "cuda/double_buffer.cuh"
 #include "cuda/tree_layout.hpp"
 
 namespace leanboost::cuda {
@@ -14,6 +14,8 @@ class BinPages {
   // is one page. The next page is copied while those kernels run.
   void for_each(size_t set, FunctionRef<void(const BinView&)> queue_work);
 
+  [[nodiscard]] bool is_resident(size_t set) const { return sets_[set].pages.empty(); }
+
  private:
   struct Set {
     const BinLayout* layout;
@@ -21,21 +23,16 @@ class BinPages {
     BinView resident;
     std::vector<RowRange> pages;  // empty for a resident set
   };
-  struct PageBuffer {
-    uint8_t* data = nullptr;
-    uint8_t* staging = nullptr;
-    Event filled;
-    Event read;
-  };
 
   BinView upload(const Set& set, uint8_t* to);
-  BinView stream(const Set& set, RowRange rows, PageBuffer& buffer);
+  BinView stream(const Set& set, RowRange rows);
 
   Job& job_;
   Gpu& gpu_;
   std::vector<Set> sets_;
-  std::array<PageBuffer, 2> buffers_;
-  size_t pages_streamed_ = 0;
+  std::array<uint8_t*, 2> pages_;
+  std::array<uint8_t*, 2> staging_;
+  DoubleBuffer turns_;
 };
 
 }  // namespace leanboost::cuda

@@ -42,8 +42,10 @@ __device__ void for_each_item(uint64_t items, const Task& task) {
   for (uint64_t i = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < items; i += step) task(i);
 }
 
-// Return the value that was there.
+// Adds to device memory, and returns the value that was there. Where that is not used the thread
+// does not wait for it, but only if the compiler knows that the address is not in shared memory.
 __device__ inline uint64_t atomic_add(uint64_t* at, uint64_t value) {
+  __builtin_assume(__isGlobal(at));
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }
 
@@ -56,7 +58,7 @@ __device__ inline int64_t atomic_add(int64_t* at, int64_t value) {
 template <class T>
 __device__ T warp_read(const T& value, uint32_t lane) {
   static_assert(std::is_trivially_copyable_v<T>);
-#ifdef LB_CUDA_ON_HOST
+#ifdef LB_SHUFFLE_WHOLE  // the emulator's short cut, which its race test does not take
   return __shfl_sync(kWholeWarp, value, lane);
 #else
   uint32_t words[divide_up(sizeof(T), sizeof(uint32_t))] = {};
@@ -68,6 +70,13 @@ __device__ T warp_read(const T& value, uint32_t lane) {
   return result;
 #endif
 }
+
+struct Greater {
+  template <class T>
+  __device__ T operator()(const T& a, const T& b) const {
+    return greater(a, b);
+  }
+};
 
 struct Plus {
   template <class T>

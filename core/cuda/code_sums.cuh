@@ -5,6 +5,10 @@
 
 namespace leanboost::cuda {
 
+__device__ inline bool has_many_levels(const FeatureBins& feature, const SplitRules& rules) {
+  return feature.categorical && !is_one_hot(feature, rules);
+}
+
 class CodeSums {
  public:
   CodeSums() = default;  // of no codes
@@ -144,7 +148,7 @@ class LevelPicker {
   }
 
   CodeSums sums_;
-  SplitRules rules_;
+  const SplitRules& rules_;
   bool from_last_;
   Level own_;
 };

@@ -16,11 +16,23 @@ void lay_out_tree_engine(Arena& arena, const EngineShape& shape);
 
 // False in a build without nvcc.
 bool is_built();
-// Throws DeviceError saying why the GPU cannot be used: no driver, no such GPU, one too old, or a
-// process forked from one that had used CUDA.
+// Throws DeviceError saying why the GPU cannot be used: no driver, no such GPU, one too old or
+// that this build has no kernels for, or a process forked from one that had used CUDA.
 std::shared_ptr<Device> open_device(int ordinal);
-// The GPUs that open_device would accept.
+// The first GPU that opens, or null.
+std::shared_ptr<Device> open_any_device();
+// The GPUs that are recent enough. Counting them takes no memory on any.
 int device_count();
+
+struct DeviceDescription {
+  std::string name;
+  int capability = 0;  // 10 * major + minor
+  uint64_t total_bytes = 0;
+  int driver_version = 0;  // the latest CUDA that the driver supports, as 1000 * major + 10 * minor
+  int runtime_version = 0;
+};
+
+DeviceDescription describe(Device& device);
 // The GPU that holds this memory. Throws InvalidArgument if none does.
 int device_holding(const void* data);
 // Orders the device's stream after the work that the producer has queued.

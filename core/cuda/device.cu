@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <new>
 
 #include "base/error.hpp"
 #include "cuda/cuda.hpp"
@@ -12,6 +13,12 @@ namespace {
 
 constexpr int kOldestCapability = 75;  // Turing
 constexpr int kNoContext = -1;
+// Pinning and unpinning a block takes far longer than copying one of this size unpinned.
+constexpr size_t kLeastPinnedBytes = size_t{256} << 10;
+constexpr size_t kMostStagedBytes = size_t{128} << 10;
+constexpr std::align_val_t kAlignment{256};
+
+__global__ void empty_kernel() {}
 
 std::atomic<pid_t> using_process{0};
 std::atomic<bool> exiting{false};
@@ -89,6 +96,28 @@ int capability(int ordinal) {
          attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
 }
 
+// A build holds machine code for some cards, and PTX that a driver can compile for later ones.
+void require_kernels(int ordinal) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status =
+      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(empty_kernel));
+  if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorInvalidDeviceFunction &&
+      status != cudaErrorUnsupportedPtxVersion) {
+    return check(status, "cudaFuncGetAttributes");
+  }
+  cudaGetLastError();
+  const int found = capability(ordinal);
+  throw DeviceError(concat("This build of leanboost has no kernels that GPU ", ordinal,
+                           " and its driver can run. Install it again with CUDAARCHS=", found,
+                           " set, or use device=\"cpu\"."));
+}
+
+cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  return stream;
+}
+
 // For clean-up, which has nobody to report to. A GPU that cannot be entered has lost its memory.
 template <class Work>
 void clean_up(Gpu& gpu, const Work& work) noexcept {
@@ -113,41 +142,38 @@ void check(cudaError_t status, const char* call) {
 
 bool runtime_usable() noexcept { return !forked() && !exiting; }
 
-Event::Event() {
-  check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-}
-
 Event::~Event() {
-  if (runtime_usable()) cudaEventDestroy(event_);
+  if (event_ != nullptr) clean_up(gpu_, [&] { cudaEventDestroy(event_); });
 }
 
 void Event::record(cudaStream_t stream) {
+  if (event_ == nullptr) {
+    cudaEvent_t made = nullptr;
+    check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    event_ = made;
+  }
   check(cudaEventRecord(event_, stream), "cudaEventRecord");
 }
 
 void Event::hold(cudaStream_t stream) const {
-  check(cudaStreamWaitEvent(stream, event_), "cudaStreamWaitEvent");
+  if (event_ != nullptr) check(cudaStreamWaitEvent(stream, event_), "cudaStreamWaitEvent");
 }
 
-void Event::wait() const { check(cudaEventSynchronize(event_), "cudaEventSynchronize"); }
+void Event::wait() const {
+  if (event_ != nullptr) check(cudaEventSynchronize(event_), "cudaEventSynchronize");
+}
 
 Gpu::Gpu(int ordinal)
     : ordinal_(ordinal),
       processors_(attribute(cudaDevAttrMultiProcessorCount, ordinal)),
       shared_limit_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal)) {
   const DeviceScope scope(this);
-  for (cudaStream_t* stream : {&stream_, &copy_stream_}) {
-    const cudaError_t status = cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
-    if (status == cudaSuccess) continue;
-    *stream = nullptr;
-    destroy_streams();
-    check(status, "cudaStreamCreateWithFlags");
-  }
+  require_kernels(ordinal);
+  stream_ = new_stream();
 }
 
-Gpu::~Gpu() { destroy_streams(); }
-
-void Gpu::destroy_streams() noexcept {
+Gpu::~Gpu() {
+  if (!staged_.empty()) drain();
   clean_up(*this, [&] {
     for (cudaStream_t stream : {stream_, copy_stream_}) {
       if (stream != nullptr) cudaStreamDestroy(stream);
@@ -155,9 +181,19 @@ void Gpu::destroy_streams() noexcept {
   });
 }
 
+cudaStream_t Gpu::copy_stream() {
+  if (copy_stream_ == nullptr) copy_stream_ = new_stream();
+  return copy_stream_;
+}
+
 void* Gpu::allocate(Space space, size_t bytes) {
-  const DeviceScope scope(this);
   const bool on_device = space == Space::device;
+  if (!on_device && bytes < kLeastPinnedBytes) {
+    const std::lock_guard lock(unpinned_mutex_);
+    void*& block = unpinned_.emplace_back();
+    return block = ::operator new(bytes, kAlignment, std::nothrow);
+  }
+  const DeviceScope scope(this);
   void* data = nullptr;
   const cudaError_t status = on_device ? cudaMalloc(&data, bytes) : cudaMallocHost(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
@@ -169,10 +205,13 @@ void* Gpu::allocate(Space space, size_t bytes) {
 }
 
 void Gpu::release(Space space, void* data) noexcept {
-  clean_up(*this, [&] {
-    drain();
-    space == Space::device ? cudaFree(data) : cudaFreeHost(data);
-  });
+  // cudaFree waits for the device by itself.
+  if (space == Space::device) return clean_up(*this, [&] { cudaFree(data); });
+  if (!runtime_usable()) return;
+  drain();
+  const std::lock_guard lock(unpinned_mutex_);
+  if (std::erase(unpinned_, data) > 0) return ::operator delete(data, kAlignment);
+  clean_up(*this, [&] { cudaFreeHost(data); });
 }
 
 void Gpu::queue_copy(void* to, const void* from, size_t bytes) {
@@ -180,12 +219,25 @@ void Gpu::queue_copy(void* to, const void* from, size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "cudaMemcpyAsync");
 }
 
-void Gpu::wait() { check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }
+void Gpu::upload(void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  if (staged_bytes_ + bytes > kMostStagedBytes) return copy(to, from, bytes);
+  const auto* first = static_cast<const std::byte*>(from);
+  staged_bytes_ += bytes;
+  queue_copy(to, staged_.emplace_back(first, first + bytes).data(), bytes);
+}
+
+void Gpu::wait() {
+  check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+  staged_.clear();
+  staged_bytes_ = 0;
+}
 
 void Gpu::drain() noexcept {
-  if (!runtime_usable()) return;
-  cudaStreamSynchronize(copy_stream_);
-  cudaStreamSynchronize(stream_);
+  clean_up(*this, [&] {
+    if (copy_stream_ != nullptr) cudaStreamSynchronize(copy_stream_);
+    cudaStreamSynchronize(stream_);
+  });
 }
 
 void Gpu::copy(void* to, const void* from, size_t bytes) {
@@ -264,6 +316,28 @@ int device_count() {
   }
 }
 
+std::shared_ptr<Device> open_any_device() {
+  const int count = device_count() == 0 ? 0 : count_gpus();
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    try {
+      return open_device(ordinal);
+    } catch (const DeviceError&) {
+      continue;
+    }
+  }
+  return nullptr;
+}
+
+DeviceDescription describe(Device& device) {
+  const DeviceScope scope(&device);
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device.ordinal()), "cudaGetDeviceProperties");
+  DeviceDescription found{properties.name, capability(device.ordinal()), properties.totalGlobalMem};
+  check(cudaDriverGetVersion(&found.driver_version), "cudaDriverGetVersion");
+  check(cudaRuntimeGetVersion(&found.runtime_version), "cudaRuntimeGetVersion");
+  return found;
+}
+
 int device_holding(const void* data) {
   count_gpus();
   cudaPointerAttributes attributes{};
@@ -278,7 +352,7 @@ int device_holding(const void* data) {
 void wait_for_producer(Device& device, const DevicePlace& place) {
   if (place.stream == 0) return;
   const DeviceScope scope(&device);
-  Event produced;
+  Event produced(static_cast<Gpu&>(device));
   produced.record(reinterpret_cast<cudaStream_t>(place.stream));
   produced.hold(static_cast<Gpu&>(device).stream());
 }

@@ -1,4 +1,4 @@
-// The executor of objectives/executor.hpp on a GPU. Only reduce() and fetch() wait for the stream.
+// The executor of objectives/executor.hpp on a GPU. reduce() and fetch() wait for the stream.
 #pragma once
 #include "cuda/block.cuh"
 #include "objectives/executor.hpp"
@@ -74,7 +74,7 @@ class Executor {
     grid.blocks.x = static_cast<uint32_t>(blocks);
     launch(gpu_, reduce_kernel<F>, grid, count, f, results);
     if (blocks > 1) {
-      launch(gpu_, reduce_kernel<MergeResults<Result>>, Grid{1, kWarp}, blocks,
+      launch(gpu_, reduce_kernel<MergeResults<Result>>, Grid{1, threads_for(blocks)}, blocks,
              MergeResults<Result>{results}, results + blocks);
       results += blocks;
     }
@@ -89,10 +89,9 @@ class Executor {
 
   void sort(loss::Pairs& pairs, loss::Pairs& spare, uint64_t count, int bits);
 
-  // `host` is not pinned, so the runtime has read it on return, without waiting for the stream.
   template <class T>
   const T* stage(const T* host, uint64_t count, T* buffer) {
-    gpu_.queue_copy(buffer, host, count * sizeof(T));
+    gpu_.upload(buffer, host, count * sizeof(T));
     return buffer;
   }
 

@@ -21,6 +21,12 @@ __global__ void decode_kernel(ForestChunk chunk, MatrixCells cells, size_t first
   });
 }
 
+template <class Real>
+__global__ void values_kernel(ForestChunk chunk, const Real* values) {
+  for_each_item(chunk.rows * chunk.slots,
+                [&](uint64_t item) { chunk.values[item] = values[item]; });
+}
+
 __global__ void absent_kernel(ForestChunk chunk, const double* absent) {
   for_each_item(chunk.rows * chunk.slots,
                 [&](uint64_t item) { chunk.values[item] = absent[item / chunk.rows]; });
@@ -47,6 +53,21 @@ __global__ void start_kernel(ForestChunk chunk, const double* base, bool per_row
   });
 }
 
+// goes_right() by the numbers' bits. Comparing doubles would cost most cards more than the loads.
+struct ByBits {
+  __device__ static int64_t ordered(double value) {
+    const auto bits = bits_as<int64_t>(value);
+    return bits < 0 ? -(bits & INT64_MAX) : bits;
+  }
+
+  __device__ bool operator()(const ForestNode& node, const uint32_t* sets, double x) const {
+    if (node.categorical()) return goes_right(node, sets, x);
+    const bool missing = (bits_as<int64_t>(x) & INT64_MAX) > INT64_C(0x7FF) << 52;
+    // A leaf's NaN is positive, and so above every number.
+    return missing ? node.missing_right() : ordered(x) >= ordered(node.threshold);
+  }
+};
+
 // A thread takes one row through all the trees, since its margins must add up in their order. Below
 // the root a warp's threads want different slots, which global memory would serve a line apiece,
 // so rows that fit are first copied to shared memory. There each thread has its own banks and
@@ -63,7 +84,7 @@ __global__ void walk_kernel(ForestChunk chunk, TreeRun run, size_t first_cell) {
       values = {own, kWalkThreads};
     }
     walk_row<4>(run, chunk.layout.work, values,
-                {chunk.sums + first_cell * chunk.rows + row, chunk.rows});
+                {chunk.sums + first_cell * chunk.rows + row, chunk.rows}, ByBits{});
   });
 }
 
@@ -109,6 +130,13 @@ bool stack_fits_shared(size_t cells) { return shared_stack_bytes(cells) <= kMost
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row) {
   launch(gpu, decode_kernel, grid_over(gpu, chunk.rows * divide_up(chunk.slots, kDecodeRun)), chunk,
          cells, first_row);
+}
+
+void copy_values(Gpu& gpu, const ForestChunk& chunk, const void* values, bool floats) {
+  const Grid grid = grid_over(gpu, chunk.rows * chunk.slots);
+  if (floats)
+    return launch(gpu, values_kernel<float>, grid, chunk, static_cast<const float*>(values));
+  launch(gpu, values_kernel<double>, grid, chunk, static_cast<const double*>(values));
 }
 
 void fill_absent(Gpu& gpu, const ForestChunk& chunk, const double* absent) {

@@ -29,6 +29,8 @@ struct PlacedValue {
 };
 
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row);
+// From floats or doubles that the host has decoded, in the chunk's own order.
+void copy_values(Gpu& gpu, const ForestChunk& chunk, const void* values, bool floats);
 void fill_absent(Gpu& gpu, const ForestChunk& chunk, const double* absent);
 void place_values(Gpu& gpu, const ForestChunk& chunk, const PlacedValue* placed, size_t count);
 void look_up_statistics(Gpu& gpu, const ForestChunk& chunk, const LookUp* look_ups,

@@ -34,7 +34,7 @@ class ForestWindow {
     std::byte* next = room_;
     const auto upload = [&]<class T>(const T* from, size_t count) {
       const auto* placed = reinterpret_cast<const T*>(next);
-      gpu.queue_copy(next, from, count * sizeof(T));
+      gpu.upload(next, from, count * sizeof(T));
       next += count * sizeof(T);
       return placed;
     };

@@ -12,6 +12,18 @@ constexpr uint32_t kPrepareThreads = 256;
 constexpr uint32_t kBuildCost = 256;  // what starting and flushing a build is worth, in rows
 constexpr uint32_t kMaxWindows = 8;
 constexpr uint32_t kBanks = 32;
+// Each group of columns is a pass over a build's rows. From this many on, gathering and rounding
+// the gradients once beforehand moves fewer bytes than doing it in each.
+constexpr uint32_t kPassesWorthRounding = 3;
+
+// The device picks a tree's width, so a launch takes builds of both. Shared memory holds a window
+// of so many values of each column, or of so many sparse codes.
+struct Windows {
+  uint32_t narrow;
+  uint32_t wide;
+  uint32_t words;
+  bool rounded;  // see for_each_warp_of_rows
+};
 
 // How a warp adds a group's cells to shared memory. Several threads share a row, a word each.
 // Shared memory is laid out [value][bank], and the threads that hold the same columns of different
@@ -96,33 +108,37 @@ class GroupReader {
 
 // For a piece with few rows for its cells: a warp per row, and a thread per column.
 template <class Value>
-__device__ inline void add_directly(const TreeTables& tables, const Workspace& workspace,
-                                    const BinView& page, const Group& group, const uint32_t* rows,
-                                    uint32_t count, int64_t* slot) {
+__device__ inline void add_directly(const TreeTables& tables, const BinView& page,
+                                    const Group& group, const Piece& piece, int64_t* slot) {
   const uint32_t column = threadIdx.x % kWarp;
   if (column >= group.columns) return;
-  for (uint32_t i = threadIdx.x / kWarp; i < count; i += blockDim.x / kWarp) {
-    const uint32_t row = rows[i];
+  for (uint32_t i = threadIdx.x / kWarp; i < piece.count; i += blockDim.x / kWarp) {
+    const uint32_t row = piece.build.rows[piece.first + i];
     if (!in_page(page, row)) continue;
     const uint8_t* cell = page.row_of(group, row) + column * group.cell_bytes;
     const uint32_t value = group.cell_bytes == 1 ? cell[0] : cell[0] | uint32_t{cell[1]} << 8;
     add_to_slot(tables, slot + (value * group.columns + column),
-                Value::of(workspace, tables, row).sum());
+                Value::of(piece.build.workspace, tables, row).sum());
   }
 }
 
-// Shared memory holds `window` values of each column, and a group with more takes several passes.
-// With kAll, none has more.
+// A group with more values than the window takes several passes. With kAll, it has no more.
 template <class Value, uint32_t kCellBytes, bool kAll>
-__global__ void __launch_bounds__(kMaxThreads, 1)
-    dense_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t first_group,
-                 uint32_t shares, uint32_t window) {
-  const uint32_t tile = first_group + blockIdx.x / shares;
-  const Group& group = tables.tiles[tile].group;
+__device__ inline void add_dense(const TreeTables& tables, const BinView& page, const Tile& tile,
+                                 const Piece& piece, uint32_t window, bool rounded) {
+  const Group& group = tile.group;
+  const auto slot = [&] { return piece.build.cells + tile.first_cell; };
+  if (piece.count < group.cell_values / 4 || group.cell_values > kMaxWindows * window) {
+    return add_directly<Value>(tables, page, group, piece, slot());
+  }
   const GroupReader<kCellBytes> reader(group, page);
-  SharedCells<Value> shared(tables, window * kBanks);
-
-  const auto flush = [&](int64_t* slot, uint32_t first) {
+  const SharedCells<Value> shared(tables, window * kBanks);
+  for (uint32_t first = 0; first < (kAll ? 1 : group.cell_values); first += window) {
+    __syncthreads();
+    for_each_warp_of_rows<Value>(tables, page, piece, rounded, [&](const auto& warp) {
+      reader.template add<kAll>(shared, first, window, warp);
+    });
+    __syncthreads();
     const uint32_t columns = group.columns;
     const uint32_t column = threadIdx.x % kWarp;
     const uint32_t values = column < columns ? lesser(window, group.cell_values - first) : 0;
@@ -132,80 +148,107 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
       for (uint32_t bank = column; bank < kBanks; bank += reader.copy_width()) {
         sum = sum + shared.take(value * kBanks + bank);
       }
-      add_to_slot(tables, slot + ((first + value) * columns + column), sum);
+      add_to_slot(tables, slot() + ((first + value) * columns + column), sum);
     }
-  };
-  const auto build_piece = [&](const BuildTask& build, const uint32_t* rows, uint32_t count) {
-    if (!build.workspace.uses(tile)) return;
-    const auto slot = [&] { return build.cells + tables.tiles[tile].first_cell; };
-    if (count < group.cell_values / 4 || group.cell_values > kMaxWindows * window) {
-      return add_directly<Value>(tables, build.workspace, page, group, rows, count, slot());
+  }
+}
+
+// Neighbouring blocks take the same rows of different groups, so they share them in the cache.
+template <uint32_t kCellBytes, bool kNarrowFits>
+__global__ void __launch_bounds__(kMaxThreads, 1)
+    dense_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t first_group,
+                 uint32_t groups, Windows windows) {
+  const uint32_t index = first_group + blockIdx.x % groups;
+  clear_shared(windows.words);
+  for_each_piece(builds, blockIdx.x / groups, gridDim.x / groups, [&](const Piece& piece) {
+    if (!piece.build.workspace.uses(index)) return;
+    const Tile& tile = tables.tiles[index];
+    if (piece.build.workspace.scale.narrow) {
+      add_dense<Narrow, kCellBytes, kNarrowFits>(tables, page, tile, piece, windows.narrow,
+                                                 windows.rounded);
+    } else {
+      add_dense<Wide, kCellBytes, false>(tables, page, tile, piece, windows.wide, false);
     }
-    for (uint32_t first = 0; first < (kAll ? 1 : group.cell_values); first += window) {
-      shared.open();
-      for_each_warp_of_rows<Value>(
-          tables, build.workspace, page, rows, count,
-          [&](const auto& warp) { reader.template add<kAll>(shared, first, window, warp); });
-      __syncthreads();
-      flush(slot(), first);
-    }
-  };
-  for_each_piece<Value>(builds, blockIdx.x % shares, shares, build_piece);
+  });
 }
 
 // 2^part_bits threads share a row's entries. The first `window` codes are gathered in shared
 // memory; where there are more, they are too thinly spread to contend.
 template <class Value>
-__global__ void __launch_bounds__(kMaxThreads, 1)
-    sparse_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t part_bits,
-                  uint32_t window) {
-  SharedCells<Value> shared(tables, window);
+__device__ inline void add_sparse(const TreeTables& tables, const BinView& page, const Piece& piece,
+                                  uint32_t part_bits, uint32_t window, bool rounded) {
+  const SharedCells<Value> shared(tables, window);
   const uint32_t lane = threadIdx.x % kWarp;
   const uint32_t parts = 1U << part_bits;
-
-  const auto build_piece = [&](const BuildTask& build, const uint32_t* rows, uint32_t count) {
-    int64_t* slot = build.cells + tables.first_sparse_cell;
-    const uint32_t near_codes = count < (window >> part_bits) / 4 ? 0 : window;
-    if (near_codes > 0) shared.open();
-    const auto add_rows = [&](const WarpRows<Value>& warp) {
-      for (uint32_t step = 0; step < parts; ++step) {
-        const uint32_t source = (step * kWarp + lane) >> part_bits;
-        const uint32_t row = warp_read(warp.row, source);
-        const Value value = warp_read(warp.value, source);
-        if (row == kNoRow) continue;
-        const uint64_t* offsets = page.offsets + (row - page.first_row);
-        const uint64_t end = offsets[1];
-        for (uint64_t at = offsets[0] + (lane & (parts - 1)); at < end; at += parts) {
-          const uint32_t entry = page.entries[at - page.first_offset];
-          entry < near_codes ? shared.add(entry, value, 1)
-                             : add_to_slot(tables, slot + entry, value.sum());
-        }
+  int64_t* slot = piece.build.cells + tables.first_sparse_cell;
+  const uint32_t near_codes = piece.count < (window >> part_bits) / 4 ? 0 : window;
+  if (near_codes > 0) __syncthreads();
+  for_each_warp_of_rows<Value>(tables, page, piece, rounded, [&](const WarpRows<Value>& warp) {
+    for (uint32_t step = 0; step < parts; ++step) {
+      const uint32_t source = (step * kWarp + lane) >> part_bits;
+      const uint32_t row = warp_read(warp.row, source);
+      const Value value = warp_read(warp.value, source);
+      if (row == kNoRow) continue;
+      const uint64_t* offsets = page.offsets + (row - page.first_row);
+      const uint64_t end = offsets[1];
+      for (uint64_t at = offsets[0] + (lane & (parts - 1)); at < end; at += parts) {
+        const uint32_t entry = page.entries[at - page.first_offset];
+        entry < near_codes ? shared.add(entry, value, 1)
+                           : add_to_slot(tables, slot + entry, value.sum());
       }
-    };
-    for_each_warp_of_rows<Value>(tables, build.workspace, page, rows, count, add_rows);
-    if (near_codes == 0) return;
-    __syncthreads();
-    for (uint32_t code = threadIdx.x; code < near_codes; code += blockDim.x) {
-      add_to_slot(tables, slot + code, shared.take(code));
     }
-  };
-  for_each_piece<Value>(builds, blockIdx.x, gridDim.x, build_piece);
+  });
+  if (near_codes == 0) return;
+  __syncthreads();
+  for (uint32_t code = threadIdx.x; code < near_codes; code += blockDim.x) {
+    add_to_slot(tables, slot + code, shared.take(code));
+  }
+}
+
+__global__ void __launch_bounds__(kMaxThreads, 1)
+    sparse_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t part_bits,
+                  Windows windows) {
+  clear_shared(windows.words);
+  for_each_piece(builds, blockIdx.x, gridDim.x, [&](const Piece& piece) {
+    if (piece.build.workspace.scale.narrow) {
+      add_sparse<Narrow>(tables, page, piece, part_bits, windows.narrow, windows.rounded);
+    } else {
+      add_sparse<Wide>(tables, page, piece, part_bits, windows.wide, false);
+    }
+  });
+}
+
+// A node's range of the order that does not hold its rows is free, so this takes no memory.
+__global__ void __launch_bounds__(kPrepareThreads)
+    round_kernel(TreeTables tables, Tasks<BuildTask> builds) {
+  for_each_piece(builds, blockIdx.x, gridDim.x, [&](const Piece& piece) {
+    const BuildTask& build = piece.build;
+    const Workspace workspace = build.workspace;
+    if (!workspace.scale.narrow) return;
+    for (uint32_t i = piece.first + threadIdx.x; i < piece.first + piece.count; i += blockDim.x) {
+      build.rounded[i] = workspace.packed(tables, __ldg(build.rows + i));
+    }
+  });
 }
 
 // With several pages the first one decides which child counts as the smaller. Either choice gives
 // the same sums, and this way the pages cross the bus once per level.
 __device__ inline void take_new_rows(BuildTask& build) {
+  if (build.idle) return;
   const NodeTask& node = *build.node;
   if (build.side == kWhole) {
-    build.rows = node.rows;
-    build.count = node.count;
+    build.rows = node.own.rows;
+    build.rounded = node.own.other;
+    build.count = node.own.count;
     return;
   }
   if (build.side == kSmaller) {
     build.side = moved_to(node.moved, kLeft) <= moved_to(node.moved, kRight) ? kLeft : kRight;
   }
   const uint32_t moved = moved_to(node.moved, build.side);
-  build.rows = node.parted + (build.side == kLeft ? build.rows_done : node.count - moved);
+  const uint32_t first = build.side == kLeft ? build.rows_done : node.own.count - moved;
+  build.rows = node.own.other + first;
+  build.rounded = node.own.rows + first;
   build.count = moved - build.rows_done;
   build.rows_done = moved;
 }
@@ -216,7 +259,7 @@ __global__ void __launch_bounds__(kPrepareThreads)
   if (blockIdx.x > 0) {
     const BuildTask& build = builds.items[(blockIdx.x - 1) / tables.tile_count];
     const uint32_t tile = (blockIdx.x - 1) % tables.tile_count;
-    const uint32_t cells = build.workspace.uses(tile) ? tables.tiles[tile].cells : 0;
+    const uint32_t cells = !build.idle && build.workspace.uses(tile) ? tables.tiles[tile].cells : 0;
     int64_t* slot = build.cells + tables.tiles[tile].first_cell;
     for (uint32_t plane = 0; plane < tables.planes; ++plane, slot += tables.plane_cells) {
       for (uint32_t i = threadIdx.x; i < cells; i += blockDim.x) slot[i] = 0;
@@ -251,31 +294,23 @@ Grid grid_for(const Gpu& gpu, const BuildBatch& batch, uint32_t groups, size_t s
   return {static_cast<uint32_t>(shares * groups), threads, shared_bytes};
 }
 
-template <class Value>
-void build_in_width(Gpu& gpu, const TreeTables& tables, const BinLayout& layout,
-                    const BuildBatch& batch, const BinView& page) {
-  const size_t cell_bytes = sizeof(uint32_t) * (Value::kPlanes + (tables.counts_rows() ? 1 : 0));
-  for (uint32_t first = 0, end = 0; first < layout.groups.size(); first = end) {
-    const uint32_t width = layout.groups[first].cell_bytes;
-    uint32_t values = 1;
-    for (; end < layout.groups.size() && layout.groups[end].cell_bytes == width; ++end) {
-      values = std::max(values, layout.groups[end].cell_values);
-    }
-    const auto room = static_cast<uint32_t>(gpu.shared_limit() / (kBanks * cell_bytes));
-    const uint32_t window = std::min(std::bit_ceil(values), std::bit_floor(room));
-    const auto kernel = width == 2        ? dense_kernel<Value, 2, false>
-                        : values > window ? dense_kernel<Value, 1, false>
-                                          : dense_kernel<Value, 1, true>;
-    const Grid grid = grid_for(gpu, batch, end - first, window * kBanks * cell_bytes);
-    launch(gpu, kernel, grid, tables, batch.builds, page, first, grid.blocks.x / (end - first),
-           window);
-  }
-  if (layout.sparse_codes == 0) return;
-  uint32_t part_bits = 0;
-  while (part_bits < 5 && (layout.rows << (part_bits + 1)) < layout.sparse_entries) ++part_bits;
-  const auto window = std::min<uint32_t>(layout.sparse_codes, (48 << 10) / cell_bytes);
-  launch(gpu, sparse_kernel<Value>, grid_for(gpu, batch, 1, window * cell_bytes), tables,
-         batch.builds, page, part_bits, window);
+// The windows for `values` values of `cells` cells each, within so many bytes. A dense window is a
+// power of two.
+Windows windows_for(const TreeTables& tables, const BuildBatch& batch, uint32_t values,
+                    uint32_t cells, size_t most_bytes, bool rounded) {
+  const uint32_t counts = tables.counts_rows() ? 1 : 0;
+  const uint32_t narrow_words = cells * (Narrow::kPlanes + counts);
+  const uint32_t wide_words = cells * (Wide::kPlanes + counts);
+  const auto within = [&](size_t words, uint32_t words_each) {
+    const auto room = static_cast<uint32_t>(words / words_each);
+    return cells == 1 ? std::min(values, room)
+                      : std::min(std::bit_ceil(values), std::bit_floor(room));
+  };
+  const uint32_t expected_words = batch.some_wide ? wide_words : narrow_words;
+  const size_t most_words = most_bytes / sizeof(uint32_t);
+  const uint32_t words = std::max({wide_words, within(most_words, narrow_words) * narrow_words,
+                                   within(most_words, expected_words) * expected_words});
+  return {within(words, narrow_words), within(words, wide_words), words, rounded};
 }
 
 }  // namespace
@@ -287,10 +322,35 @@ void prepare_builds(Gpu& gpu, const TreeTables& tables, Tasks<BuildTask> builds,
 }
 
 void build_histograms(Gpu& gpu, const TreeTables& tables, const BinLayout& layout,
-                      const BuildBatch& batch, const BinView& page) {
+                      const BuildBatch& batch, const BinView& page, bool whole) {
   if (batch.builds.count == 0) return;
-  batch.narrow ? build_in_width<Narrow>(gpu, tables, layout, batch, page)
-               : build_in_width<Wide>(gpu, tables, layout, batch, page);
+  const double passes = static_cast<double>(layout.groups.size()) * batch.active_share +
+                        (layout.sparse_codes > 0 ? 1 : 0);
+  // Later pages still need the order that a partition reads.
+  const bool rounded = whole && batch.some_narrow && passes >= kPassesWorthRounding;
+  if (rounded) {
+    const uint64_t items = batch.rows / (kLeastShare / kPrepareThreads) + 1;
+    launch(gpu, round_kernel, grid_over(gpu, items, kPrepareThreads), tables, batch.builds);
+  }
+  for (uint32_t first = 0, end = 0; first < layout.groups.size(); first = end) {
+    const uint32_t width = layout.groups[first].cell_bytes;
+    uint32_t values = 1;
+    for (; end < layout.groups.size() && layout.groups[end].cell_bytes == width; ++end) {
+      values = std::max(values, layout.groups[end].cell_values);
+    }
+    const Windows windows = windows_for(tables, batch, values, kBanks, gpu.shared_limit(), rounded);
+    const auto kernel = width == 2                ? dense_kernel<2, false>
+                        : values > windows.narrow ? dense_kernel<1, false>
+                                                  : dense_kernel<1, true>;
+    launch(gpu, kernel, grid_for(gpu, batch, end - first, windows.words * sizeof(uint32_t)), tables,
+           batch.builds, page, first, end - first, windows);
+  }
+  if (layout.sparse_codes == 0) return;
+  uint32_t part_bits = 0;
+  while (part_bits < 5 && (layout.rows << (part_bits + 1)) < layout.sparse_entries) ++part_bits;
+  const Windows windows = windows_for(tables, batch, layout.sparse_codes, 1, 48 << 10, rounded);
+  launch(gpu, sparse_kernel, grid_for(gpu, batch, 1, windows.words * sizeof(uint32_t)), tables,
+         batch.builds, page, part_bits, windows);
 }
 
 }  // namespace leanboost::cuda

@@ -22,18 +22,24 @@ class Mailbox {
     if (in_flight_) gpu_.drain();
     in_flight_ = false;
     used_ = 0;
+    unsent_bytes_ = 0;
     answer_bytes_ = 0;
   }
 
   // Appends value-initialised items.
   template <class T>
   std::span<T> add(size_t count) {
-    static_assert(alignof(T) <= kMailAlignment);
-    T* items = reinterpret_cast<T*>(host_ + used_);
-    used_ += round_up<uint64_t>(count * sizeof(T), kMailAlignment);
-    if (used_ > capacity_) throw Error("internal: a message to the GPU was not planned");
-    std::uninitialized_value_construct_n(items, count);
-    return {items, count};
+    const std::span<T> items = append<T>(count);
+    std::uninitialized_value_construct(items.begin(), items.end());
+    return items;
+  }
+
+  // Appends room for the device to write in, which is not sent. It must come before all else.
+  template <class T>
+  std::span<T> add_blank(size_t count) {
+    const std::span<T> items = append<T>(count);
+    unsent_bytes_ = used_;
+    return items;
   }
 
   // Appends a copy, and returns where the device will find it.
@@ -54,8 +60,11 @@ class Mailbox {
 
   void send() {
     in_flight_ = true;
-    gpu_.queue_copy(device_, host_, used_);
+    gpu_.queue_copy(device_ + unsent_bytes_, host_ + unsent_bytes_, used_ - unsent_bytes_);
   }
+
+  // Sends a message that has no answer, so that nothing need wait for it.
+  void post() { gpu_.upload(device_, host_, used_); }
 
   // Waits for all queued work.
   void receive() {
@@ -65,11 +74,21 @@ class Mailbox {
   }
 
  private:
+  template <class T>
+  std::span<T> append(size_t count) {
+    static_assert(alignof(T) <= kMailAlignment);
+    T* items = reinterpret_cast<T*>(host_ + used_);
+    used_ += round_up<uint64_t>(count * sizeof(T), kMailAlignment);
+    if (used_ > capacity_) throw Error("internal: a message to the GPU was not planned");
+    return {items, count};
+  }
+
   Gpu& gpu_;
   std::byte* host_;
   std::byte* device_;
   uint64_t capacity_;
   uint64_t used_ = 0;
+  uint64_t unsent_bytes_ = 0;
   uint64_t answer_bytes_ = 0;
   bool in_flight_ = false;
 };

@@ -10,7 +10,6 @@ constexpr uint32_t kLeastShare = 1024;  // rows
 // A plane that counts rows comes after those.
 struct Narrow {
   static constexpr uint32_t kPlanes = 2;
-  static constexpr uint32_t kMaxRows = kNarrowRows;
   uint32_t packed;
 
   __device__ static Narrow of(const Workspace& workspace, const TreeTables& tables, uint32_t row) {
@@ -28,7 +27,6 @@ struct Narrow {
 
 struct Wide {
   static constexpr uint32_t kPlanes = 4;
-  static constexpr uint32_t kMaxRows = INT32_MAX;
   int64_t g;
   int64_t h;
 
@@ -46,20 +44,17 @@ struct Wide {
   }
 };
 
-// A block's partial histogram. Cells that are taken are left zero.
+// Each use of the block's shared memory starts with a barrier, and leaves it clear for the next.
+__device__ inline void clear_shared(uint32_t words) {
+  for (uint32_t i = threadIdx.x; i < words; i += blockDim.x) dynamic_shared<uint32_t>()[i] = 0;
+}
+
+// A block's partial histogram there. Cells that are taken are left zero.
 template <class Value>
 class SharedCells {
  public:
   __device__ SharedCells(const TreeTables& tables, uint32_t cells)
       : cells_(cells), counts_rows_(tables.counts_rows()) {}
-
-  // Comes before each use, and is a barrier.
-  __device__ void open() {
-    const uint32_t words = cleared_ ? 0 : cells_ * (Value::kPlanes + (counts_rows_ ? 1 : 0));
-    for (uint32_t i = threadIdx.x; i < words; i += blockDim.x) dynamic_shared<uint32_t>()[i] = 0;
-    cleared_ = true;
-    __syncthreads();
-  }
 
   __device__ void add(uint32_t index, const Value& value, uint32_t rows) const {
     uint32_t* cell = dynamic_shared<uint32_t>() + index;
@@ -80,7 +75,6 @@ class SharedCells {
  private:
   uint32_t cells_;
   bool counts_rows_;
-  bool cleared_ = false;
 };
 
 __device__ inline void add_to_slot(const TreeTables& tables, int64_t* cell, const Sum& sum) {
@@ -89,27 +83,38 @@ __device__ inline void add_to_slot(const TreeTables& tables, int64_t* cell, cons
   if (tables.counts_rows() && sum.rows != 0) atomic_add(cell + 2 * tables.plane_cells, sum.rows);
 }
 
-// Calls visit(build, rows, count) for each piece of a build that lies in this share.
-template <class Value, class Visit>
+// Some of a build's rows, few enough for narrow sums to fit in 32 bits.
+struct Piece {
+  const BuildTask& build;
+  uint32_t first;
+  uint32_t count;
+};
+
+// Calls visit(piece) for each piece that lies in this share.
+template <class Visit>
 __device__ void for_each_piece(Tasks<BuildTask> builds, uint32_t share, uint32_t shares,
                                const Visit& visit) {
   const uint64_t first = builds.items[0].work_before;
   const uint64_t end = builds.items[builds.count - 1].work_through;
   const uint64_t size = greater<uint64_t>(kLeastShare, divide_up<uint64_t>(end - first, shares));
-  uint64_t at = first + share * size;
-  const uint64_t stop = lesser(end, at + size);
-  if (at >= stop) return;
-  const BuildTask* build =
-      builds.items + task_holding(builds, at, [](const BuildTask& b) { return b.work_through; });
-  while (at < stop) {
-    const uint64_t rows_end = lesser(stop, build->work_before + build->count);
-    if (at < rows_end) {
-      const auto count = static_cast<uint32_t>(lesser<uint64_t>(rows_end - at, +Value::kMaxRows));
-      visit(*build, build->rows + (at - build->work_before), count);
+  const uint64_t start = first + share * size;
+  if (start >= end) return;
+  uint32_t index =
+      first_task(builds, [start](const BuildTask& b) { return b.work_through > start; });
+  // No launch has 2^32 rows, and 32-bit counters leave more registers for the visit.
+  auto at = static_cast<uint32_t>(start - builds.items[index].work_before);
+  auto left = static_cast<uint32_t>(lesser(size, end - start));
+  while (left > 0) {
+    const BuildTask& build = builds.items[index];
+    if (at < build.count) {
+      const uint32_t count = lesser(lesser(left, build.count - at), +kNarrowRows);
       at += count;
+      left -= count;
+      visit(Piece{build, at - count, count});
     } else {
-      at = build->work_through;
-      ++build;
+      left -= lesser(left, static_cast<uint32_t>(build.work_through - build.work_before) - at);
+      at = 0;
+      ++index;
     }
   }
 }
@@ -122,18 +127,25 @@ struct WarpRows {
   uint32_t present;  // a bit per thread that has one
 };
 
+// With `rounded`, a narrow build's gradients are read from BuildTask::rounded.
 template <class Value, class Visit>
-__device__ void for_each_warp_of_rows(const TreeTables& tables, const Workspace& workspace,
-                                      const BinView& page, const uint32_t* rows, uint32_t count,
-                                      const Visit& visit) {
-  uint32_t next = threadIdx.x < count ? rows[threadIdx.x] : kNoRow;
-  for (uint32_t i = threadIdx.x; i - threadIdx.x % kWarp < count; i += blockDim.x) {
+__device__ void for_each_warp_of_rows(const TreeTables& tables, const BinView& page,
+                                      const Piece& piece, bool rounded, const Visit& visit) {
+  const uint32_t* rows = piece.build.rows + piece.first;
+  uint32_t next = threadIdx.x < piece.count ? __ldg(rows + threadIdx.x) : kNoRow;
+  for (uint32_t i = threadIdx.x; i - threadIdx.x % kWarp < piece.count; i += blockDim.x) {
     const uint32_t row = in_page(page, next) ? next : kNoRow;
-    next = i + blockDim.x < count ? rows[i + blockDim.x] : kNoRow;
+    next = i + blockDim.x < piece.count ? __ldg(rows + i + blockDim.x) : kNoRow;
     const uint32_t present = __ballot_sync(kWholeWarp, row != kNoRow);
     if (present == 0) continue;
-    visit(
-        WarpRows<Value>{row, row == kNoRow ? Value{} : Value::of(workspace, tables, row), present});
+    const auto value = [&]() -> Value {
+      if (row == kNoRow) return {};
+      if constexpr (std::is_same_v<Value, Narrow>) {
+        if (rounded) return {__ldg(piece.build.rounded + piece.first + i)};
+      }
+      return Value::of(piece.build.workspace, tables, row);
+    };
+    visit(WarpRows<Value>{row, value(), present});
   }
 }
 

@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "memory/job.hpp"
@@ -19,26 +20,8 @@ void check(cudaError_t status, const char* call);
 // False in a forked child and once the process is exiting, where CUDA must not be called.
 bool runtime_usable() noexcept;
 
-// A point in a stream's work. Waiting for one that was never recorded does nothing.
-class Event {
- public:
-  Event();
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event();
-
-  void record(cudaStream_t stream);
-  // Holds the stream's later work back until the last recorded point.
-  void hold(cudaStream_t stream) const;
-  // Holds the host back.
-  void wait() const;
-
- private:
-  cudaEvent_t event_ = nullptr;
-};
-
-// The streams do not synchronise with CUDA's default one. All calls but release() need a
-// DeviceScope.
+// The streams do not synchronise with CUDA's default one. The calls that return no error, and
+// allocate(), copy() and free_bytes(), enter the device themselves. The others need a DeviceScope.
 class Gpu final : public Device {
  public:
   explicit Gpu(int ordinal);
@@ -55,14 +38,15 @@ class Gpu final : public Device {
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   // For copies that overlap kernels. Order it against stream() with events.
-  [[nodiscard]] cudaStream_t copy_stream() const { return copy_stream_; }
+  [[nodiscard]] cudaStream_t copy_stream();
   [[nodiscard]] uint32_t processors() const { return processors_; }
   // The most that one block may use, static and dynamic together: 64 KB or more.
   [[nodiscard]] size_t shared_limit() const { return shared_limit_; }
 
-  // Queues a copy on stream(). Pinned memory is read or written only by the next wait(); other
-  // host memory is done with on return.
+  // Queues a copy on stream(). Host memory of any kind is in use until the next wait().
   void queue_copy(void* to, const void* from, size_t bytes);
+  // Copies to the device in the stream's order. `from` may change or go as soon as this returns.
+  void upload(void* to, const void* from, size_t bytes);
   void wait();  // for stream()
   // Waits for both streams and reports nothing, for destructors.
   void drain() noexcept;
@@ -71,14 +55,35 @@ class Gpu final : public Device {
   void allow_shared(const void* kernel);
 
  private:
-  void destroy_streams() noexcept;
-
   int ordinal_;
   uint32_t processors_ = 0;
   size_t shared_limit_ = 0;
   cudaStream_t stream_ = nullptr;
   cudaStream_t copy_stream_ = nullptr;
   std::vector<const void*> allowed_;
+  std::vector<std::vector<std::byte>> staged_;  // what upload() has copied since the last wait()
+  size_t staged_bytes_ = 0;
+  std::mutex unpinned_mutex_;
+  std::vector<void*> unpinned_;  // blocks too small to be worth pinning
+};
+
+// A point in a stream's work. Waiting for one that was never recorded does nothing.
+class Event {
+ public:
+  explicit Event(Gpu& gpu) : gpu_(gpu) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event();
+
+  void record(cudaStream_t stream);
+  // Holds the stream's later work back until the last recorded point.
+  void hold(cudaStream_t stream) const;
+  // Holds the host back.
+  void wait() const;
+
+ private:
+  Gpu& gpu_;
+  cudaEvent_t event_ = nullptr;  // made when it is first recorded
 };
 
 inline Gpu& gpu_of(const Job& job) { return static_cast<Gpu&>(*job.device); }

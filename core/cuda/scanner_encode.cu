@@ -1,11 +1,11 @@
 // Binning on the GPU. A table on the host is sent over in chunks; its sparse features, whose
 // entries are far smaller than their cells, are listed before they are sent.
-#include <array>
-#include <cstring>
 #include <utility>
 
 #include "cpu/scanner.hpp"
 #include "cuda/block.cuh"
+#include "cuda/double_buffer.cuh"
+#include "cuda/matrix_upload.cuh"
 #include "cuda/scanner_cells.cuh"
 
 namespace leanboost::cuda {
@@ -62,7 +62,8 @@ class DeviceEncoder {
         job_(encoding.job),
         gpu_(gpu_of(job_)),
         scratch_(encoding.scratch),
-        tables_(scratch_.device) {}
+        tables_(scratch_.device),
+        turns_(gpu_) {}
   DeviceEncoder(const DeviceEncoder&) = delete;
   DeviceEncoder& operator=(const DeviceEncoder&) = delete;
   ~DeviceEncoder() { gpu_.drain(); }
@@ -93,7 +94,7 @@ class DeviceEncoder {
  private:
   template <class To, class From>
   void upload(To* to, std::span<From> from) {
-    if (!from.empty()) gpu_.queue_copy(to, from.data(), from.size_bytes());
+    gpu_.upload(to, from.data(), from.size_bytes());
   }
 
   [[nodiscard]] DeviceCells view(const Matrix& matrix, Range rows) const {
@@ -148,46 +149,6 @@ class DeviceEncoder {
     encoding_.list_rows(first_row, matrix.rows, count, fill);
   }
 
-  // The batch, if it is a matrix whose lines can be copied whole, and that sends fewer bytes than
-  // decoding them would.
-  [[nodiscard]] const Matrix* sendable(const BatchReader& cells) const {
-    const auto* matrix = std::get_if<Matrix>(&cells.batch());
-    if (matrix == nullptr) return nullptr;
-    const size_t bytes = cell_bytes(matrix->type);
-    const auto step = static_cast<ptrdiff_t>(bytes);
-    const bool has_lines = matrix->column_stride == step || matrix->row_stride == step;
-    return has_lines && matrix->columns * bytes <= scratch_.dense_slots * sizeof(double) ? matrix
-                                                                                         : nullptr;
-  }
-
-  // Packs these rows into `out`, in the matrix's own type and order, and describes the copy.
-  Matrix pack(const Matrix& matrix, Range rows, std::byte* out) {
-    const size_t bytes = cell_bytes(matrix.type);
-    const auto step = static_cast<ptrdiff_t>(bytes);
-    const bool by_row = matrix.column_stride == step;
-    const size_t line_bytes = (by_row ? matrix.columns : rows.size()) * bytes;
-    const ptrdiff_t line_stride = by_row ? matrix.row_stride : matrix.column_stride;
-    const auto* first = static_cast<const std::byte*>(view(matrix, rows).matrix.data);
-    const auto packed_stride = static_cast<ptrdiff_t>(line_bytes);
-    constexpr size_t kTaskBytes = size_t{256} << 10;
-    job_.for_blocks(by_row ? rows.size() : matrix.columns, divide_up(kTaskBytes, line_bytes),
-                    [&](size_t begin, size_t end, int) {
-                      const size_t lines_at_once = line_stride == packed_stride ? end - begin : 1;
-                      for (size_t line = begin; line < end; line += lines_at_once) {
-                        std::memcpy(out + line * line_bytes,
-                                    first + static_cast<ptrdiff_t>(line) * line_stride,
-                                    lines_at_once * line_bytes);
-                      }
-                    });
-    return {matrix.type,
-            out,
-            rows.size(),
-            matrix.columns,
-            by_row ? packed_stride : step,
-            by_row ? step : packed_stride,
-            {}};
-  }
-
   void decode(const BatchReader& cells, Range rows, std::byte* out) {
     cpu::for_each_strip(job_, rows, scratch_.dense_slots, [&](Range own, Range slots) {
       double* first =
@@ -198,30 +159,25 @@ class DeviceEncoder {
 
   // While the host fills one half of the buffers, the other is copied and binned.
   void send_and_bin(const BatchReader& cells, size_t first_row) {
-    const Matrix* matrix = sendable(cells);
+    const Matrix* matrix = sendable_matrix(cells.batch(), scratch_.dense_slots);
     const size_t row_bytes = matrix != nullptr ? matrix->columns * cell_bytes(matrix->type)
                                                : scratch_.dense_slots * sizeof(double);
     const size_t height = std::min(scratch_.chunk_rows, scratch_.upload_bytes / row_bytes);
-    for (size_t begin = 0; begin < cells.rows(); begin += height, half_ ^= 1) {
+    for (size_t begin = 0; begin < cells.rows(); begin += height) {
       const Range rows{begin, std::min(cells.rows(), begin + height)};
-      std::byte* pinned = scratch_.pinned_uploads + half_ * scratch_.upload_bytes;
-      std::byte* device = tables_.uploads + half_ * scratch_.upload_bytes;
-      sent_[half_].wait();
+      const size_t half = turns_.next_turn();
+      std::byte* pinned = scratch_.pinned_uploads + half * scratch_.upload_bytes;
+      std::byte* device = tables_.uploads + half * scratch_.upload_bytes;
       DeviceCells chunk{{}, rows.size()};
       if (matrix != nullptr) {
-        chunk = view(pack(*matrix, rows, pinned), {0, rows.size()});
+        chunk = view(pack_rows(job_, *matrix, rows, pinned), {0, rows.size()});
       } else {
         decode(cells, rows, pinned);
       }
       chunk.matrix.data = device;
-      binned_[half_].hold(gpu_.copy_stream());
-      check(cudaMemcpyAsync(device, pinned, rows.size() * row_bytes, cudaMemcpyHostToDevice,
-                            gpu_.copy_stream()),
-            "cudaMemcpyAsync");
-      sent_[half_].record(gpu_.copy_stream());
-      sent_[half_].hold(gpu_.stream());
+      turns_.send(device, pinned, rows.size() * row_bytes);
+      turns_.deliver();
       bin(chunk, first_row + begin);
-      binned_[half_].record(gpu_.stream());
     }
   }
 
@@ -230,9 +186,7 @@ class DeviceEncoder {
   Gpu& gpu_;
   const EncodeScratch& scratch_;
   const EncodeScratch::OnDevice& tables_;
-  std::array<Event, 2> sent_;
-  std::array<Event, 2> binned_;
-  size_t half_ = 0;
+  DoubleBuffer turns_;
   Range waiting_;  // the rows whose cells are in tables_.cells
 };
 

@@ -1,266 +1,161 @@
-// Finds splits. A block has one tile of one child. Its lanes take 32 features, which in a group
-// lie side by side, and its warps take runs of their codes, so reads coalesce and a prefix sum
-// costs one exchange.
-#include "cuda/code_sums.cuh"
-#include "cuda/tree_kernels.cuh"
+// Finds splits. Most cards run doubles at a 64th of the speed of floats, so every position is rated
+// in floats, and the exact formula is tried only where the rating says that it could win.
+#include "cuda/best_split.cuh"
+#include "cuda/positions.cuh"
 
 namespace leanboost::cuda {
 namespace {
 
-constexpr uint32_t kMaxRuns = 16;
+constexpr uint32_t kLevelThreads = 256;
 
-struct KeepBetter {
-  __device__ Split operator()(const Split& a, const Split& b) const { return better(b, a) ? b : a; }
-};
-
-struct Node {
-  Sum total;
-  Bounds bounds;
-  SplitRules rules;
-  const uint32_t* mask;
-  const int64_t* cells;
-
-  __device__ Node(const SearchTask& task, const SplitRules& tree_rules)
-      : total(task.total),
-        bounds(task.bounds),
-        rules(tree_rules),
-        mask(task.mask),
-        cells(task.subtracts() ? task.parent : task.build->cells) {
-    rules.g_unit = task.g_unit;
-    rules.h_unit = task.h_unit;
-  }
-
-  [[nodiscard]] __device__ bool allows(uint32_t feature) const {
-    return mask == nullptr || (mask[feature / 32] >> feature % 32 & 1) != 0;
+// Converting a 64-bit integer is as slow as arithmetic on doubles, so its halves are converted.
+struct Magnitude {
+  __device__ float operator()(int64_t sum) const {
+    const auto size = static_cast<uint64_t>(sum < 0 ? -sum : sum);
+    return static_cast<float>(static_cast<uint32_t>(size >> 32)) * 0x1p32F +
+           static_cast<float>(static_cast<uint32_t>(size));
   }
 };
 
-__device__ inline int trend_of(const TreeTables& tables, uint32_t feature) {
-  return tables.trends == nullptr ? 0 : tables.trends[feature];
+__device__ inline float rate(const ScreenTerms& screen, const Sum& left) {
+  const bool enough = lesser(left.rows, screen.total.rows - left.rows) >= screen.least_rows;
+  return enough ? screen.rating(left.g, left.h, Magnitude{}) : -1;
 }
 
-__device__ inline bool has_many_levels(const FeatureBins& feature, const SplitRules& rules) {
-  return feature.categorical && !is_one_hot(feature, rules);
-}
-
-// Turns the parent's cells into the larger child's, just before they are read from cache.
-__device__ inline void subtract_if_needed(const TreeTables& tables, const SearchTask& task,
-                                          const Tile& tile) {
-  if (!task.subtracts()) return;
-  int64_t* __restrict__ parent = task.parent + tile.first_cell;
-  const int64_t* __restrict__ sibling = task.build->cells + tile.first_cell;
-  const uint32_t cells = tile.cells;
-  for (uint64_t plane = 0; plane < tables.planes * tables.plane_cells;
-       plane += tables.plane_cells) {
-    constexpr uint32_t kInFlight = 4;
-    for (uint32_t first = threadIdx.x; first < cells; first += kInFlight * blockDim.x) {
-      int64_t rest[kInFlight];
-#pragma unroll
-      for (uint32_t k = 0; k < kInFlight; ++k) {
-        const uint32_t i = first + k * blockDim.x;
-        rest[k] = i < cells ? parent[plane + i] - sibling[plane + i] : 0;
-      }
-#pragma unroll
-      for (uint32_t k = 0; k < kInFlight; ++k) {
-        const uint32_t i = first + k * blockDim.x;
-        if (i < cells) parent[plane + i] = rest[k];
-      }
-    }
-  }
-  __syncthreads();
-}
-
-struct Position {
-  uint32_t feature;
-  uint32_t code;
-  int trend;
-  Sum left;  // of the present rows
-  Sum missing;
-  bool skipped;  // a lower position of this feature makes the same split, or this one is not drawn
-};
-
-// Calls visit(position) for the tile's numeric and one-hot features. A position always falls to the
-// same thread.
+// Calls visit(code, left, rating) for each position of the run that is not the same split as a
+// lower one, and that is drawn. The rating covers both sides for missing values.
 template <class Visit>
-__device__ inline void for_each_position(const TreeTables& tables, const Tile& tile,
-                                         const Node& node, bool all_one_hot, const Visit& visit) {
-  const uint32_t lane = threadIdx.x % kWarp;
-  const uint32_t run = threadIdx.x / kWarp;
-  const uint32_t runs = blockDim.x / kWarp;
-  Sum* run_sums = dynamic_shared<Sum>();  // [run][lane]
-  for (uint32_t member = lane; member - lane < tile.members; member += kWarp) {
-    const uint32_t index = member < tile.members ? tables.members[tile.first_member + member] : 0;
-    const FeatureBins& feature = tables.features[index];
-    const bool wanted = member < tile.members && node.allows(index) &&
-                        (all_one_hot || !has_many_levels(feature, node.rules));
-    CodeSums sums = wanted ? CodeSums(tables, node.cells, feature) : CodeSums();
-    const uint32_t length = divide_up(sums.codes(), runs);
-    const uint32_t begin = lesser(sums.codes(), run * length);
-    const uint32_t end = lesser(sums.codes(), begin + length);
-
-    Sum own;
-#pragma unroll 4
-    for (uint32_t code = begin; code < end; ++code) own = own + sums.stored(code);
-    run_sums[threadIdx.x] = own;
-    __syncthreads();
-    Sum below;
-    Sum stored;
-    for (uint32_t other = 0; other < runs && begin < end; ++other) {
-      if (other == run) below = stored;
-      stored = stored + run_sums[other * kWarp + lane];
-    }
-    __syncthreads();
-    if (begin == end) continue;
-
-    sums.complete(node.total - stored);
-    const bool one_hot = feature.categorical;
-    const uint32_t stop = one_hot ? end : lesser(end, sums.codes() - 1);
-    const int trend = trend_of(tables, index);
-    Sum left = sums.present_below(begin, below);
-    const ThresholdLines lines(node.rules, index, feature, node.total);
-    for (uint32_t code = begin; code < stop; ++code) {
-      const Sum cell = sums.present(code);
-      left = one_hot ? cell : left + cell;
-      const bool repeats = !one_hot && code > 0 && cell.empty();
-      visit(Position{index, code, trend, left, sums.missing(),
-                     repeats || !lines.allow(code, left.h - cell.h, left.h)});
-    }
-  }
+__device__ inline void rate_run(const TreeTables& tables, const SearchTask& task,
+                                const ScreenTerms& screen, const PositionRun& run,
+                                const Visit& visit) {
+  if (run.begin >= run.end) return;
+  const ThresholdLines lines(task.rules, run.feature, tables.features[run.feature], screen.total);
+  const bool has_missing = !run.sums.missing().empty();
+  run.for_each([&](uint32_t code, const Sum& left, const Sum& cell) {
+    if (!run.one_hot && code > 0 && cell.empty()) return;
+    if (!lines.allow(code, left.h - cell.h, left.h)) return;
+    const float rating = rate(screen, left);
+    visit(code, left,
+          has_missing ? greater(rating, rate(screen, left + run.sums.missing())) : rating);
+  });
 }
 
-// A warp takes one end of one feature.
-__device__ inline void try_many_levels(const TreeTables& tables, const Tile& tile, const Node& node,
-                                       Split& best) {
-  for (uint32_t item = threadIdx.x / kWarp; item < 2 * tile.members; item += blockDim.x / kWarp) {
-    const uint32_t index = tables.members[tile.first_member + item / 2];
+// The block's highest rated position is scored first, which sets a floor that the others seldom
+// reach. Only a thread with another position above that floor goes through its run again.
+__device__ inline void try_run(const TreeTables& tables, const SearchTask& task,
+                               const PositionRun& run, Split& best, float& floor) {
+  const auto try_position = [&](uint32_t code, const Sum& left) {
+    try_split(best, run.feature, code, left, run.sums.missing(), task.total(), task.rules,
+              task.bounds, trend_of(tables, run.feature));
+    if (is_found(best)) floor = greater(floor, task.screen.rating_for(best.score));
+  };
+  float highest = -1;
+  float second = -1;
+  uint32_t top_code = 0;
+  Sum& top_left = dynamic_shared<Sum>()[threadIdx.x];
+  const ScreenTerms in_registers = task.screen;
+  rate_run(tables, task, in_registers, run, [&](uint32_t code, const Sum& left, float rating) {
+    second = greater(second, lesser(highest, rating));
+    if (!(rating > highest)) return;
+    highest = rating;
+    top_code = code;
+    top_left = left;
+  });
+  const float block_highest = block_reduce(highest, Greater{});
+  if (block_highest < floor) return;
+  if (highest == block_highest) {
+    try_position(top_code, top_left);
+    highest = second;
+  }
+  const float block_floor = floor = block_reduce(floor, Greater{});
+  if (highest >= floor) {
+    rate_run(tables, task, task.screen, run, [&](uint32_t code, const Sum& left, float rating) {
+      if (rating >= floor) try_position(code, left);
+    });
+  }
+  floor = block_floor;  // all threads must agree on whether to meet at the next barrier
+}
+
+__global__ void __launch_bounds__(kMaxSearchThreads)
+    search_kernel(TreeTables tables, const SearchTask* tasks, uint32_t strips_each, Split* bests) {
+  const Strips strips(tables, strips_each);
+  const SearchTask& task = tasks[strips.task];
+  Split found;
+  if (strips.has_work(task)) {
+    // Each thread's best is seldom touched, so it is kept out of the registers.
+    Split& best = reinterpret_cast<Split*>(dynamic_shared<Sum>() + blockDim.x)[threadIdx.x] = {};
+    subtract_if_needed(tables, task, strips);
+    float floor = 0;
+    for_each_run(tables, task, strips, false,
+                 [&](const PositionRun& run) { try_run(tables, task, run, best, floor); });
+    found = block_best(best);
+  }
+  if (threadIdx.x == 0) bests[blockIdx.x] = found;
+}
+
+// A warp takes one end of one feature. Each lane keeps one set of every 32, so that all score
+// theirs together.
+__global__ void __launch_bounds__(kLevelThreads, 1)
+    levels_kernel(TreeTables tables, const SearchTask* tasks, uint32_t strips_each, Split* bests) {
+  const Strips strips(tables, strips_each);
+  const SearchTask& task = tasks[strips.task];
+  if (!strips.has_work(task)) return;
+  Split best = threadIdx.x == 0 ? bests[blockIdx.x] : Split{};
+  const uint32_t lane = threadIdx.x % kWarp;
+  for (uint32_t item = threadIdx.x / kWarp; item < 2 * strips.member_count;
+       item += blockDim.x / kWarp) {
+    const uint32_t index = strips.members[item / 2];
     const FeatureBins& feature = tables.features[index];
-    if (!node.allows(index) || !has_many_levels(feature, node.rules)) continue;
+    if (!task.allows(index) || !has_many_levels(feature, task.rules)) continue;
     const uint32_t end = item % 2;
-    LevelPicker picker({tables, node.cells, feature}, node.total, node.rules, end == 1);
+    LevelPicker picker({tables, task.cells(), feature}, task.total(), task.rules, end == 1);
     Sum left;
+    Sum own_left;
     for (uint32_t taken = 0;; ++taken) {
-      if (taken % kWarp == threadIdx.x % kWarp) {
-        try_split(best, index, 2 * taken + end, left, picker.sums().missing(), node.total,
-                  node.rules, node.bounds, trend_of(tables, index));
+      if (taken % kWarp == lane) own_left = left;
+      const uint32_t code = taken < task.rules.max_cat_threshold ? picker.next() : picker.kNone;
+      if ((code == picker.kNone || taken % kWarp == kWarp - 1) && lane <= taken % kWarp) {
+        try_split(best, index, 2 * (taken - taken % kWarp + lane) + end, own_left,
+                  picker.sums().missing(), task.total(), task.rules, task.bounds,
+                  trend_of(tables, index));
       }
-      const uint32_t code = taken < node.rules.max_cat_threshold ? picker.next() : picker.kNone;
       if (code == picker.kNone) break;
       left = left + picker.sums().present(code);
     }
   }
+  best = block_best(best);
+  if (threadIdx.x == 0) bests[blockIdx.x] = best;
 }
 
-__global__ void __launch_bounds__(kMaxRuns* kWarp)
-    search_kernel(TreeTables tables, SearchSettings settings, const SearchTask* tasks) {
-  const SearchTask& task = tasks[blockIdx.x / tables.tile_count];
-  const uint32_t tile_index = blockIdx.x % tables.tile_count;
-  Split best;
-  if (task.build->workspace.uses(tile_index)) {
-    const Tile& tile = tables.tiles[tile_index];
-    const Node node(task, settings.rules);
-    subtract_if_needed(tables, task, tile);
-    for_each_position(tables, tile, node, false, [&](const Position& at) {
-      if (at.skipped) return;
-      try_split(best, at.feature, at.code, at.left, at.missing, node.total, node.rules, node.bounds,
-                at.trend);
-    });
-    if (settings.max_levels > 0) try_many_levels(tables, tile, node, best);
-    best = block_reduce(best, KeepBetter{});
-  }
-  if (threadIdx.x == 0) settings.tile_bests[blockIdx.x] = best;
-}
-
-// One warp per task.
 __global__ void __launch_bounds__(kWarp)
-    choose_kernel(TreeTables tables, SearchSettings settings, SearchTask* tasks, uint16_t* levels) {
+    choose_kernel(TreeTables tables, SearchRoom room, uint32_t bests_each, SearchTask* tasks,
+                  uint16_t* levels) {
   SearchTask& task = tasks[blockIdx.x];
-  const Split* tile_bests = settings.tile_bests + uint64_t{blockIdx.x} * tables.tile_count;
-  Split best;
-  for (uint32_t tile = threadIdx.x; tile < tables.tile_count; tile += kWarp) {
-    best = KeepBetter{}(best, tile_bests[tile]);
-  }
-  best = warp_reduce(best, KeepBetter{});
+  const Split best = best_among(room.block_bests + uint64_t{blockIdx.x} * bests_each, bests_each);
   if (threadIdx.x == 0) task.best = best;
-  if (levels == nullptr || best.score == kNoScore) return;
-  const FeatureBins& feature = tables.features[best.feature];
-  if (!has_many_levels(feature, settings.rules)) return;
-  const Node node(task, settings.rules);
-  LevelPicker picker({tables, node.cells, feature}, node.total, node.rules, best.position % 2 == 1);
-  levels += uint64_t{blockIdx.x} * settings.max_levels;
-  for (uint32_t taken = 0; taken < best.position / 2; ++taken) {
-    const uint32_t code = picker.next();
-    if (threadIdx.x == 0) levels[taken] = static_cast<uint16_t>(code);
-  }
-}
-
-// Sums of doubles depend on their order, so a block takes its tile through the children in turn.
-__global__ void __launch_bounds__(kMaxRuns* kWarp)
-    vote_kernel(TreeTables tables, SplitRules rules, Tasks<SearchTask> tasks) {
-  const Tile& tile = tables.tiles[blockIdx.x];
-  for (const SearchTask* task = tasks.items; task < tasks.items + tasks.count; ++task) {
-    if (!task->build->workspace.uses(blockIdx.x)) continue;
-    const Node node(*task, rules);
-    const double own_score = fit_weight(node.total, node.rules, node.bounds).score;
-    subtract_if_needed(tables, *task, tile);
-    for_each_position(tables, tile, node, true, [&](const Position& at) {
-      const auto vote = [&](const Sum& left) {
-        return vote_for(left, node.total, own_score, node.rules, node.bounds, at.trend);
-      };
-      double* entries = tables.votes + 2 * (tables.first_votes[at.feature] + at.code);
-      const double missing_right = vote(at.left);
-      entries[0] += missing_right;
-      entries[1] += at.missing.empty() ? missing_right : vote(at.left + at.missing);
-    });
-  }
-}
-
-constexpr uint32_t kElectThreads = 256;
-
-__global__ void __launch_bounds__(kElectThreads)
-    elect_kernel(TreeTables tables, Split* tile_bests) {
-  const Tile& tile = tables.tiles[blockIdx.x];
-  Split best;
-  for (uint32_t member = threadIdx.x / kWarp; member < tile.members; member += blockDim.x / kWarp) {
-    const uint32_t index = tables.members[tile.first_member + member];
-    double* entries = tables.votes + 2 * tables.first_votes[index];
-    for (uint32_t i = threadIdx.x % kWarp; i < 2 * tables.features[index].codes; i += kWarp) {
-      if (entries[i] > 0) best = KeepBetter{}(best, {entries[i], index, i / 2, i % 2 == 1});
-      entries[i] = 0;
-    }
-  }
-  best = block_reduce(best, KeepBetter{});
-  if (threadIdx.x == 0) tile_bests[blockIdx.x] = best;
-}
-
-// Short runs keep a few blocks from waiting on long chains of divisions. Many blocks fill the
-// device anyway, and then long runs exchange less.
-Grid search_grid(const Gpu& gpu, const SearchSettings& settings, uint32_t blocks) {
-  const uint32_t filling = std::clamp(kMaxRuns * gpu.processors() / blocks, 4U, kMaxRuns);
-  const uint32_t threads = kWarp * std::min(filling, divide_up(settings.max_codes, 8U));
-  return {blocks, threads, threads * sizeof(Sum)};
+  if (levels == nullptr) return;
+  write_levels(tables, task, best, levels + uint64_t{blockIdx.x} * room.max_levels);
 }
 
 }  // namespace
 
-void search_splits(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
+uint32_t search_splits(Gpu& gpu, const TreeTables& tables, const SearchRoom& room,
+                       Tasks<SearchTask> searches) {
+  if (searches.count == 0 || tables.tile_count == 0) return 0;
+  StripGrid shape(gpu, tables, room.max_codes, searches.count, room.best_count);
+  shape.grid.shared_bytes += shape.grid.threads * sizeof(Split);
+  launch(gpu, search_kernel, shape.grid, tables, searches.items, shape.strips, room.block_bests);
+  if (room.max_levels > 0) {
+    launch(gpu, levels_kernel, {shape.grid.blocks, std::min(shape.grid.threads, kLevelThreads)},
+           tables, searches.items, shape.strips, room.block_bests);
+  }
+  return shape.blocks_each(tables);
+}
+
+void choose_splits(Gpu& gpu, const TreeTables& tables, const SearchRoom& room, uint32_t bests_each,
                    Tasks<SearchTask> searches, uint16_t* levels) {
-  if (searches.count == 0 || tables.tile_count == 0) return;
-  launch(gpu, search_kernel, search_grid(gpu, settings, searches.count * tables.tile_count), tables,
-         settings, searches.items);
-  launch(gpu, choose_kernel, {searches.count, kWarp}, tables, settings, searches.items, levels);
-}
-
-void add_votes(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
-               Tasks<SearchTask> searches) {
-  if (searches.count == 0 || tables.tile_count == 0) return;
-  launch(gpu, vote_kernel, search_grid(gpu, settings, tables.tile_count), tables, settings.rules,
-         searches);
-}
-
-void elect_split(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
-                 SearchTask* result) {
-  launch(gpu, elect_kernel, {tables.tile_count, kElectThreads}, tables, settings.tile_bests);
-  launch(gpu, choose_kernel, {1, kWarp}, tables, settings, result, nullptr);
+  launch(gpu, choose_kernel, {searches.count, kWarp}, tables, room, bests_each, searches.items,
+         levels);
 }
 
 }  // namespace leanboost::cuda

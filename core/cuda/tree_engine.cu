@@ -1,6 +1,5 @@
-// Setting up, and starting and ending trees. tree_expand.cu has what comes between.
-#include <bit>
-
+// Setting up, and starting and ending trees. tree_expand.cu and tree_ahead.cu have what comes
+// between.
 #include "cluster/cluster.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/tree_engine.cuh"
@@ -15,15 +14,22 @@ GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
       layout_(*shape.sets[0].layout),
       symmetric_(shape.symmetric),
       total_weight_(input.total_weight),
+      max_nodes_(shape.max_nodes),
+      rules_(input.rules),
       arrays_(take_tree_arrays(arena, shape)),
-      settings_{input.rules, 1, arrays_.max_levels, arrays_.tile_bests},
+      room_{1, arrays_.max_levels, arrays_.voters, arrays_.best_count, arrays_.block_bests},
       mail_(gpu_, arrays_),
       pages_(job, shape, input, arrays_.bins),
-      workspaces_(shape.workspaces) {
+      workspaces_(shape.workspaces),
+      some_wide_(layout_.rows <= kAlwaysWideRows) {
   for (const FeatureBins& feature : layout_.features) {
-    settings_.max_codes = std::max(settings_.max_codes, feature.codes);
+    room_.max_codes = std::max(room_.max_codes, feature.codes);
   }
   upload_tables(input);
+  if (arrays_.column_count > 0) {
+    pages_.for_each(
+        0, [&](const BinView& bins) { copy_columns(gpu_, tables_, bins, arrays_.columns); });
+  }
   // Slots are sent whole, with the cells that no tree uses.
   if (job.cluster) gpu_.zero(arrays_.slots, shape.slots * slot_cells() * sizeof(int64_t));
 }
@@ -31,7 +37,7 @@ GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
 void GpuTreeEngine::upload_tables(const EngineInput& input) {
   describe_tiles(layout_, arrays_);
   const auto upload = [this]<class T>(T* to, const T* from, size_t count) -> const T* {
-    gpu_.queue_copy(to, from, count * sizeof(T));
+    gpu_.upload(to, from, count * sizeof(T));
     return count == 0 ? nullptr : to;
   };
   const size_t features = layout_.features.size();
@@ -46,11 +52,14 @@ void GpuTreeEngine::upload_tables(const EngineInput& input) {
       .planes = arrays_.planes,
       .plane_cells = arrays_.plane_cells,
       .first_sparse_cell = arrays_.first_sparse_cell,
+      .columns = arrays_.columns,
+      .column_count = arrays_.column_count,
       .first_votes =
           upload(arrays_.first_votes, arrays_.host_first_votes, symmetric_ ? features : 0),
       .votes = arrays_.votes,
+      .vote_count = arrays_.vote_count,
   };
-  gpu_.zero(arrays_.votes, arrays_.vote_count * sizeof(double));
+  gpu_.zero(arrays_.votes, arrays_.vote_count * (1 + arrays_.voters) * sizeof(double));
 }
 
 uint32_t* GpuTreeEngine::order(uint32_t workspace, bool second) const {
@@ -78,11 +87,11 @@ uint32_t GpuTreeEngine::mark_active_tiles(FeatureMask features, std::span<uint8_
   return std::count(active.begin(), active.end(), 1);
 }
 
-void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
+std::span<StartTask> GpuTreeEngine::write_starts(std::span<const TreeStart> starts) {
   job_.interrupt.poll();
   symmetric_ = starts[0].symmetric;
-  settings_.rules.random_thresholds = starts[0].random_thresholds;
-  mail_.clear();
+  rules_.random_thresholds = starts[0].random_thresholds;
+  finished_sums_ = {};
   const std::span tasks = mail_.add<StartTask>(starts.size());
   mail_.end_answer();
   const size_t tiles = tables_.tile_count;
@@ -101,10 +110,20 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
     tasks[workspace] = {workspaces_[workspace], order(workspace, false)};
   }
   active_share_ = active.empty() ? 1 : static_cast<double>(active_tiles) / active.size();
+  active_ = active;
+  return tasks;
+}
 
+void GpuTreeEngine::send_starts(std::span<StartTask> tasks) {
   mail_.send();
-  gpu_.queue_copy(arrays_.active, active.data(), active.size());
+  gpu_.queue_copy(arrays_.active, active_.data(), active_.size());
   sample_rows(gpu_, tables_, on_device(tasks), layout_.rows);
+}
+
+void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
+  mail_.clear();
+  const std::span tasks = write_starts(starts);
+  send_starts(tasks);
   if (job_.cluster) {
     mail_.receive();
     merge_items(job_, tasks, [](StartTask& own, const StartTask& other) {
@@ -116,9 +135,12 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
   }
   take_census(gpu_, tables_, on_device(tasks), layout_.rows, total_weight_);
   mail_.receive();
+  read_roots(tasks, roots);
+}
 
+void GpuTreeEngine::read_roots(std::span<StartTask> tasks, std::span<TreeRoot> roots) {
   Reduction sums(job_, Combine::add);
-  for (uint32_t workspace = 0; workspace < starts.size(); ++workspace) {
+  for (uint32_t workspace = 0; workspace < tasks.size(); ++workspace) {
     StartTask& task = tasks[workspace];
     roots[workspace].rows = moved_to(task.sampled, kLeft);
     sums.add(&task.sampled, 1);
@@ -127,17 +149,16 @@ void GpuTreeEngine::begin(std::span<const TreeStart> starts, std::span<TreeRoot>
     sums.add(&task.wide_total, kSumCells);
   }
   sums.finish();
-  for (uint32_t workspace = 0; workspace < starts.size(); ++workspace) {
-    const StartTask& task = tasks[workspace];
+  some_wide_ = false;
+  for (uint32_t workspace = 0; workspace < tasks.size(); ++workspace) {
     TreeRoot& root = roots[workspace];
-    root.range = std::bit_cast<GradientRange>(task.range);
-    root.rows_elsewhere = task.sampled - root.rows;
-    root.scale = GradientScale(root.range, total_weight_);
-    root.scale.choose_width({root.all_rows(), task.starved});
-    root.total = root.scale.narrow ? task.narrow_total : task.wide_total;
-    if (!tables_.counts_rows()) root.total.rows = 0;
+    const uint32_t rows = root.rows;
+    root = tasks[workspace].root(total_weight_, tables_.counts_rows());
+    root.rows = rows;
+    root.rows_elsewhere = tasks[workspace].sampled - rows;
+    some_wide_ = some_wide_ || !root.scale.narrow;
     workspaces_[workspace].scale = root.scale;
-    set_order(workspace, {0, root.rows}, false);
+    set_order(workspace, {0, rows}, false);
   }
 }
 
@@ -164,7 +185,7 @@ void GpuTreeEngine::enclose_tree(const BinLayout& layout, const BinTree& tree, W
 }
 
 // Leaves overwrite the row order, which the walk does not need.
-void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
+std::vector<const int64_t*> GpuTreeEngine::walk(std::span<const FinishedTree> trees) {
   mail_.clear();
   const std::span walks = mail_.add<WalkTask>(trees.size());
   std::vector<const int64_t*> sums;
@@ -187,13 +208,20 @@ void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
     walk_trees(gpu_, tables_, on_device(walks), most_nodes, page);
   });
   mail_.receive();
+  return sums;
+}
 
+void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
+  const std::vector walked = finished_sums_.empty() ? walk(trees) : std::vector<const int64_t*>();
   for (uint32_t workspace = 0; workspace < trees.size(); ++workspace) {
+    const int64_t* sums = walked.empty()
+                              ? &finished_sums_[size_t{2} * workspace * levels_.max_nodes]
+                              : walked[workspace];
     FinishedTree& tree = trees[workspace];
-    tree.leaves = walks[workspace].leaves;
+    tree.leaves = order(workspace, false);
     tree.sums.resize(tree.tree.nodes.size());
     for (size_t node = 0; node < tree.sums.size(); ++node) {
-      tree.sums[node] = {sums[workspace][2 * node], sums[workspace][2 * node + 1]};
+      tree.sums[node] = {sums[2 * node], sums[2 * node + 1]};
     }
   }
 }
@@ -204,10 +232,9 @@ const uint32_t* GpuTreeEngine::locate(size_t set, const BinTree& tree) {
   const std::span walks = mail_.add<WalkTask>(1);
   walks[0].leaves = set == 0 ? order(0, false) : arrays_.evaluation_leaves;
   enclose_tree(*sets_[set].layout, tree, walks[0]);
-  mail_.send();
+  mail_.post();
   pages_.for_each(
       set, [&](const BinView& page) { walk_trees(gpu_, tables_, on_device(walks), 0, page); });
-  mail_.receive();
   return walks[0].leaves;
 }
 

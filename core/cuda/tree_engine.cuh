@@ -3,7 +3,7 @@
 #pragma once
 #include "cuda/bin_pages.cuh"
 #include "cuda/mailbox.cuh"
-#include "cuda/tree_kernels.cuh"
+#include "cuda/tree_levels.cuh"
 
 namespace leanboost::cuda {
 
@@ -17,6 +17,11 @@ class GpuTreeEngine final : public TreeEngine {
   void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) override;
   void expand(std::span<Expansion> expansions) override;
   void finish(std::span<FinishedTree> trees) override;
+  [[nodiscard]] uint32_t most_levels(uint32_t trees) const override;
+  void begin_levels(std::span<const TreeStart> starts, std::span<TreeRoot> roots,
+                    const LevelPlan& plan) override;
+  [[nodiscard]] Child level_answer(uint32_t workspace, uint32_t level,
+                                   uint32_t position) const override;
   Split elect() override;
   void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) override;
   const uint32_t* locate(size_t set, const BinTree& tree) override;
@@ -27,6 +32,18 @@ class GpuTreeEngine final : public TreeEngine {
   void upload_tables(const EngineInput& input);
   // Sets a flag per tile, and returns how many are set.
   uint32_t mark_active_tiles(FeatureMask features, std::span<uint8_t> active) const;
+  // Ends the answer with the tasks.
+  std::span<StartTask> write_starts(std::span<const TreeStart> starts);
+  // Sends the message, and has the trees' rows sampled.
+  void send_starts(std::span<StartTask> tasks);
+  void read_roots(std::span<StartTask> tasks, std::span<TreeRoot> roots);
+  void queue_level(uint32_t level, const TreeStart& start);
+  void partition_and_build(Tasks<NodeTask> nodes, uint32_t tiles, const uint16_t* sets,
+                           const BuildBatch& batch);
+  // The levels that a split sends left. `found` has those of a split on many.
+  [[nodiscard]] std::vector<uint16_t> levels_of(const Split& split, const uint16_t* found) const;
+  // Returns each tree's sums, in the mailbox.
+  std::vector<const int64_t*> walk(std::span<const FinishedTree> trees);
   void enclose_tree(const BinLayout& layout, const BinTree& tree, WalkTask& walk);
 
   // A node's rows lie in one of its workspace's two orders, and its children's in the other.
@@ -55,13 +72,23 @@ class GpuTreeEngine final : public TreeEngine {
   const BinLayout& layout_;
   bool symmetric_;  // the trees in the making; before any, whether some may be
   double total_weight_;
+  uint64_t max_nodes_;
+  SplitRules rules_;
   TreeArrays arrays_;
   TreeTables tables_;
-  SearchSettings settings_;
+  SearchRoom room_;
   Mailbox mail_;
   BinPages pages_;
   std::vector<Workspace> workspaces_;
+  std::span<const uint8_t> active_;  // in the message that starts the trees
   double active_share_ = 1;
+  bool some_wide_;  // of the latest trees
+
+  // Of the last begin_levels(), in the mailbox.
+  Levels levels_;
+  std::span<LevelAnswer> answers_;
+  std::span<uint16_t> answer_levels_;
+  std::span<const int64_t> finished_sums_;  // empty unless it finished the trees
 };
 
 }  // namespace leanboost::cuda

@@ -1,4 +1,6 @@
 // Splitting nodes and searching their children.
+#include <utility>
+
 #include "cluster/cluster.hpp"
 #include "cuda/tree_engine.cuh"
 
@@ -16,15 +18,15 @@ uint32_t builds_in(const Expansion& expansion) {
 
 }  // namespace
 
-// One call's tasks, in the mailbox. Arrays of two are for wide trees, then narrow ones.
+// One call's tasks, in the mailbox.
 struct GpuTreeEngine::Batch {
   std::span<NodeTask> nodes;
   std::span<BuildTask> builds;
   std::span<SearchTask> searches;
   std::span<uint16_t> levels;
   std::span<uint16_t> sets;
-  std::array<BuildBatch, 2> batches;
-  std::array<BuildTask*, 2> next_builds{};
+  BuildBatch building;
+  BuildTask* next_build = nullptr;
   std::vector<const BuildTask*> build_of_search;
   std::vector<uint64_t> all_lefts;  // on a cluster: by node, over all workers
   uint32_t tiles = 0;
@@ -33,22 +35,22 @@ struct GpuTreeEngine::Batch {
 NodeTask GpuTreeEngine::node_task(uint32_t workspace, Rows rows, const Rule* rule,
                                   uint32_t& tiles) const {
   const bool second = in_second_order(workspace, rows);
-  NodeTask node{.rows = order(workspace, second) + rows.begin,
-                .parted = order(workspace, !second) + rows.begin,
-                .count = rows.count};
+  NodeTask node{.own = {order(workspace, second) + rows.begin,
+                        order(workspace, !second) + rows.begin, rows.begin, rows.count},
+                .first_tile = tiles,
+                .has_rule = rule != nullptr};
   if (rule != nullptr) {
     node.rule = full_rule(layout_, *rule);
     node.step = step_for(node.rule);
     tiles += divide_up(rows.count, kTileRows);
   }
-  node.tiles_through = tiles;
   return node;
 }
 
 void GpuTreeEngine::plan_builds(Batch& batch, const Expansion& expansion, const NodeTask& node,
                                 std::span<SearchTask> searches) const {
   const Workspace& workspace = workspaces_[expansion.workspace];
-  const size_t width = workspace.scale.narrow ? 1 : 0;
+  (workspace.scale.narrow ? batch.building.some_narrow : batch.building.some_wide) = true;
   const auto cells_of = [&](uint32_t slot) { return arrays_.slots + slot * slot_cells(); };
   // All workers must build the same child, before any knows how many rows it has.
   const bool left_lighter = expansion.children[0].total.h <= expansion.children[1].total.h;
@@ -57,13 +59,11 @@ void GpuTreeEngine::plan_builds(Batch& batch, const Expansion& expansion, const 
   for (size_t index = 0; index < searches.size(); ++index) {
     SearchTask& search = searches[index];
     if (index < builds_in(expansion)) {
-      build = batch.next_builds[width]++;
+      build = batch.next_build++;
       *build = {workspace, cells_of(expansion.slots[expansion.parent_held ? 1 : index]),
                 mail_.on_device(&node), expansion.parent_held ? smaller : search.side};
-      batch.batches[width].rows += expansion.is_root ? node.count : node.count / 2;
+      batch.building.rows += expansion.is_root ? node.own.count : node.own.count / 2;
     }
-    search.g_unit = workspace.scale.g_unit();
-    search.h_unit = workspace.scale.h_unit();
     search.build = mail_.on_device(build);
     search.parent = expansion.parent_held ? cells_of(expansion.slots[0]) : nullptr;
     batch.build_of_search.push_back(build);
@@ -71,26 +71,23 @@ void GpuTreeEngine::plan_builds(Batch& batch, const Expansion& expansion, const 
 }
 
 void GpuTreeEngine::write_tasks(Batch& batch, std::span<const Expansion> expansions) {
-  std::array<uint32_t, 2> builds{};
+  size_t builds = 0;
   size_t searches = 0;
   size_t set_codes = 0;
   for (const Expansion& expansion : expansions) {
-    builds[workspaces_[expansion.workspace].scale.narrow ? 1 : 0] += builds_in(expansion);
+    builds += builds_in(expansion);
     searches += searches_in(expansion);
     set_codes += expansion.set.size();
   }
   mail_.clear();
   batch.nodes = mail_.add<NodeTask>(expansions.size());
-  batch.builds = mail_.add<BuildTask>(builds[0] + builds[1]);
+  batch.builds = mail_.add<BuildTask>(builds);
   batch.searches = mail_.add<SearchTask>(searches);
   batch.levels = mail_.add<uint16_t>(searches * arrays_.max_levels);
   mail_.end_answer();
   batch.sets = mail_.add<uint16_t>(set_codes);
-  for (const size_t width : {0, 1}) {
-    const std::span own = batch.builds.subspan(width * builds[0], builds[width]);
-    batch.batches[width] = {on_device(own), width == 1, 0, active_share_};
-    batch.next_builds[width] = own.data();
-  }
+  batch.building = {on_device(batch.builds), 0, active_share_};
+  batch.next_build = batch.builds.data();
 
   uint32_t set = 0;
   SearchTask* search = batch.searches.data();
@@ -113,10 +110,9 @@ void GpuTreeEngine::write_tasks(Batch& batch, std::span<const Expansion> expansi
         last_mask = child.features;
         last_copy = last_mask.empty() ? nullptr : mail_.enclose(last_mask);
       }
-      *search++ = {.total = child.total,
-                   .bounds = child.bounds,
-                   .mask = last_copy,
-                   .side = expansion.is_root ? kWhole : side};
+      *search = {.mask = last_copy, .side = expansion.is_root ? kWhole : side};
+      search++->describe(child.total, child.bounds,
+                         in_units_of(workspaces_[expansion.workspace].scale, rules_));
     }
     plan_builds(batch, expansion, node, {first, search});
   }
@@ -153,16 +149,27 @@ void GpuTreeEngine::read_answers(const Batch& batch, std::span<Expansion> expans
       const bool built = batch.build_of_search[next]->side == search.side;
       child.slot = expansion.slots[expansion.parent_held ? (built ? 1 : 0) : order];
       child.best = search.best;
-      child.levels.clear();
-      if (child.best.score == kNoScore) continue;
-      const FeatureBins& feature = layout_.features[child.best.feature];
-      if (!feature.categorical) continue;
-      const uint16_t* levels = batch.levels.data() + next * arrays_.max_levels;
-      child.levels = is_one_hot(feature, settings_.rules)
-                         ? one_hot_set(feature, child.best.position)
-                         : std::vector(levels, levels + child.best.position / 2);
+      child.levels = levels_of(child.best, batch.levels.data() + next * arrays_.max_levels);
     }
   }
+}
+
+std::vector<uint16_t> GpuTreeEngine::levels_of(const Split& split, const uint16_t* found) const {
+  if (split.score == kNoScore) return {};
+  const FeatureBins& feature = layout_.features[split.feature];
+  if (!feature.categorical) return {};
+  return symmetric_ || is_one_hot(feature, rules_) ? one_hot_set(feature, split.position)
+                                                   : std::vector(found, found + split.position / 2);
+}
+
+void GpuTreeEngine::partition_and_build(Tasks<NodeTask> nodes, uint32_t tiles, const uint16_t* sets,
+                                        const BuildBatch& batch) {
+  bool first_page = true;
+  pages_.for_each(0, [&](const BinView& page) {
+    partition(gpu_, tables_, nodes, tiles, page, sets);
+    prepare_builds(gpu_, tables_, batch.builds, std::exchange(first_page, false));
+    build_histograms(gpu_, tables_, layout_, batch, page, pages_.is_resident(0));
+  });
 }
 
 void GpuTreeEngine::expand(std::span<Expansion> expansions) {
@@ -170,20 +177,14 @@ void GpuTreeEngine::expand(std::span<Expansion> expansions) {
   Batch batch;
   write_tasks(batch, expansions);
   mail_.send();
-  bool first_page = true;
-  pages_.for_each(0, [&](const BinView& page) {
-    partition(gpu_, on_device(batch.nodes), batch.tiles, page, on_device(batch.sets).items);
-    prepare_builds(gpu_, tables_, on_device(batch.builds), first_page);
-    for (const BuildBatch& builds : batch.batches) {
-      build_histograms(gpu_, tables_, layout_, builds, page);
-    }
-    first_page = false;
-  });
+  partition_and_build(on_device(batch.nodes), batch.tiles, on_device(batch.sets).items,
+                      batch.building);
   if (job_.cluster) sum_over_workers(batch);
   if (symmetric_) {
-    add_votes(gpu_, tables_, settings_, on_device(batch.searches));
+    add_votes(gpu_, tables_, room_, on_device(batch.searches));
   } else {
-    search_splits(gpu_, tables_, settings_, on_device(batch.searches),
+    const Tasks<SearchTask> searches = on_device(batch.searches);
+    choose_splits(gpu_, tables_, room_, search_splits(gpu_, tables_, room_, searches), searches,
                   on_device(batch.levels).items);
   }
   mail_.receive();
@@ -195,7 +196,8 @@ Split GpuTreeEngine::elect() {
   const std::span result = mail_.add<SearchTask>(1);
   mail_.end_answer();
   mail_.send();
-  elect_split(gpu_, tables_, settings_, on_device(result).items);
+  count_votes(gpu_, tables_, room_);
+  choose_splits(gpu_, tables_, room_, tables_.tile_count, on_device(result), nullptr);
   mail_.receive();
   return result[0].best;
 }

@@ -17,10 +17,13 @@ void sample_rows(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, ui
 void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, uint32_t rows,
                  double total_weight);
 
-// Moves those of each node's rows that lie in the page. Left rows fill `parted` from the front and
-// right ones from the back. `tiles` is the last node's tiles_through.
-void partition(Gpu& gpu, Tasks<NodeTask> nodes, uint32_t tiles, const BinView& page,
-               const uint16_t* sets);
+// Fills tables.columns from the whole training set.
+void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint8_t* columns);
+
+// Moves those of each node's rows that lie in the page. Left rows fill the other order from the
+// front and right ones from the back. `tiles` is past the last node's last.
+void partition(Gpu& gpu, const TreeTables& tables, Tasks<NodeTask> nodes, uint32_t tiles,
+               const BinView& page, const uint16_t* sets);
 
 // Adds to lefts[node] those of its rows that lie in the page and go left.
 void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
@@ -30,32 +33,41 @@ void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
 // Gives each build the rows that the last partition added, and on the first page clears its cells.
 void prepare_builds(Gpu& gpu, const TreeTables& tables, Tasks<BuildTask> builds, bool first_page);
 
-// Builds of one width.
+// All but `builds` only tunes the launch, so it need not be exact.
 struct BuildBatch {
   Tasks<BuildTask> builds;
-  bool narrow = false;
-  uint64_t rows = 0;        // about how many in all
-  double active_share = 1;  // of the tiles, about
+  uint64_t rows = 0;        // in all
+  double active_share = 1;  // of the tiles
+  bool some_narrow = false;
+  bool some_wide = false;
 };
 
+// `whole` says that the page holds all the rows.
 void build_histograms(Gpu& gpu, const TreeTables& tables, const BinLayout& layout,
-                      const BuildBatch& batch, const BinView& page);
+                      const BuildBatch& batch, const BinView& page, bool whole);
 
-struct SearchSettings {
-  SplitRules rules;
-  uint32_t max_codes = 0;   // of any feature
-  uint32_t max_levels = 0;  // as in TreeArrays
-  Split* tile_bests = nullptr;
+// As in TreeArrays.
+struct SearchRoom {
+  uint32_t max_codes = 0;  // of any feature
+  uint32_t max_levels = 0;
+  uint32_t voters = 0;
+  uint64_t best_count = 0;
+  Split* block_bests = nullptr;
 };
 
-// Subtracts where needed, then sets each task's best split. Where that is on many levels, writes
-// them from levels[task * max_levels].
-void search_splits(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
+// Subtracts where needed, then leaves in block_bests the splits among which each task's best is.
+// Returns how many there are for each.
+uint32_t search_splits(Gpu& gpu, const TreeTables& tables, const SearchRoom& room,
+                       Tasks<SearchTask> searches);
+// Sets each task's best split from those. Where that is on many levels, it writes them from
+// levels[task * max_levels].
+void choose_splits(Gpu& gpu, const TreeTables& tables, const SearchRoom& room, uint32_t bests_each,
                    Tasks<SearchTask> searches, uint16_t* levels);
-void add_votes(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
+
+void add_votes(Gpu& gpu, const TreeTables& tables, const SearchRoom& room,
                Tasks<SearchTask> searches);
-void elect_split(Gpu& gpu, const TreeTables& tables, const SearchSettings& settings,
-                 SearchTask* result);
+// Leaves each tile's best entry in block_bests, and clears the votes.
+void count_votes(Gpu& gpu, const TreeTables& tables, const SearchRoom& room);
 
 // `most_nodes` is that of the largest tree with sums.
 void walk_trees(Gpu& gpu, const TreeTables& tables, Tasks<WalkTask> walks, uint32_t most_nodes,
@@ -67,16 +79,16 @@ inline uint32_t blocks_per_task(const Gpu& gpu, uint32_t tasks, uint64_t rows) {
                                                   divide_up(8 * gpu.processors(), tasks)));
 }
 
-// The first task that ends after `item`.
-template <class Task, class End>
-__device__ uint32_t task_holding(Tasks<Task> tasks, uint64_t item, const End& end) {
+// The first task for which `passed` holds, or the count if there is none.
+template <class Task, class Passed>
+__device__ uint32_t first_task(Tasks<Task> tasks, const Passed& passed) {
   uint32_t low = 0;
-  for (uint32_t high = tasks.count - 1; low < high;) {
+  for (uint32_t high = tasks.count; low < high;) {
     const uint32_t middle = (low + high) / 2;
-    if (end(tasks.items[middle]) <= item) {
-      low = middle + 1;
-    } else {
+    if (passed(tasks.items[middle])) {
       high = middle;
+    } else {
+      low = middle + 1;
     }
   }
   return low;

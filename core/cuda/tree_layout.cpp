@@ -8,14 +8,13 @@
 namespace leanboost::cuda {
 namespace {
 
-bool is_dense(const FeatureBins& feature) {
-  return feature.storage == Storage::column || feature.storage == Storage::packed;
-}
-
-bool fits_step(const FeatureBins& feature, const Group& group) {
-  return is_dense(feature) && !feature.categorical && group.cell_bytes == 1 &&
-         group.offset + feature.column <= UINT8_MAX;
-}
+// A partition reads one byte of a row, which costs a whole sector. Where that is as much as a
+// histogram reads, a copy by column pays. Bins and copy together take at most this much a row.
+constexpr uint32_t kBytesWithCopy = 64;
+// With this many tiles, a block for each strip fills a GPU, and each can take all the nodes.
+constexpr uint32_t kTilesThatFill = 16;
+constexpr uint64_t kMostVoteBytes = uint64_t{16} << 20;
+constexpr uint64_t kMostSplitBlocks = 1024;  // of a search whose tiles are split into strips
 
 bool needs_full_rules(const BinnedShape& set) {
   return std::ranges::any_of(set.layout->features, [&](const FeatureBins& feature) {
@@ -43,7 +42,11 @@ uint64_t mail_bytes(const EngineShape& shape, const TreeArrays& arrays) {
   const uint64_t tree = mail<int64_t>(2 * shape.max_nodes) + mail<Step>(shape.max_nodes) +
                         mail<FullRule>(full_rules ? shape.max_nodes / 2 : 0) +
                         mail<uint16_t>(shape.max_set_codes);
-  return std::max({begin, expand, mail<WalkTask>(workspaces) + workspaces * tree});
+  const uint64_t places = 2 * arrays.level_tasks;
+  const uint64_t levels = mail<LevelAnswer>(places) + mail<uint16_t>(places * arrays.max_levels) +
+                          mail<int64_t>(2 * arrays.finished_nodes) + begin + mail<uint32_t>(32) +
+                          mail<uint32_t>(shape.feature_masks ? places * mask_words : 0);
+  return std::max({levels, expand, mail<WalkTask>(workspaces) + workspaces * tree});
 }
 
 PageArrays take_page_arrays(Arena& arena, const EngineShape& shape) {
@@ -89,6 +92,18 @@ TreeArrays measure_histograms(const EngineShape& shape) {
   }
   // Planes start on 32-byte sectors.
   arrays.plane_cells = round_up<uint64_t>(arrays.first_sparse_cell + layout.sparse_codes, 4);
+
+  const uint64_t searches = 2 * uint64_t{shape.batch};
+  const uint64_t blocks = searches * arrays.tile_count;
+  arrays.best_count = std::max(blocks, std::min(kStrips * blocks, kMostSplitBlocks));
+  if (arrays.vote_count > 0 && arrays.tile_count < kTilesThatFill) {
+    arrays.voters = std::min(searches, kMostVoteBytes / (arrays.vote_count * sizeof(double)));
+  }
+  if (shape.column_copy && layout.dense_row_bytes < kBytesWithCopy) {
+    arrays.column_count = std::min(layout.dense_row_bytes, kBytesWithCopy - layout.dense_row_bytes);
+  }
+  arrays.level_tasks = std::min<uint64_t>(shape.slots, searches);
+  arrays.finished_nodes = std::min(4 * arrays.level_tasks, shape.workspaces * shape.max_nodes);
   return arrays;
 }
 
@@ -112,17 +127,17 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   TreeArrays arrays = measure_histograms(shape);
   const uint64_t tiles = arrays.tile_count;
   const uint64_t voters = shape.symmetric ? features : 0;
-  const uint64_t searches = 2 * uint64_t{shape.batch};
   arrays.mail_bytes = mail_bytes(shape, arrays);
   arrays.bins = take_page_arrays(arena, shape);
+  arrays.columns = arena.take<uint8_t>("bins by column", arrays.column_count * layout.rows);
   arrays.orders = arena.take<uint32_t>("row order", workspaces * 2 * layout.rows);
   arrays.order_bits =
       arena.take<uint8_t>(Space::host, "row order", workspaces * layout.rows / 8 + 1);
   arrays.evaluation_leaves = arena.take<uint32_t>("leaves", evaluation_rows);
   arrays.slots =
       arena.take<int64_t>("histograms", arrays.plane_cells * arrays.planes * shape.slots);
-  arrays.tile_bests = arena.take<Split>("split search", searches * tiles);
-  arrays.votes = arena.take<double>("split search", arrays.vote_count);
+  arrays.block_bests = arena.take<Split>("split search", arrays.best_count);
+  arrays.votes = arena.take<double>("split search", arrays.vote_count * (1 + arrays.voters));
   arrays.first_votes = arena.take<uint64_t>("feature tables", voters);
   arrays.host_first_votes = arena.take<uint64_t>(Space::host, "feature tables", voters);
   arrays.features = arena.take<FeatureBins>("feature tables", features);
@@ -133,6 +148,13 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   arrays.host_members = arena.take<uint32_t>(Space::host, "feature tables", features);
   arrays.active = arena.take<uint8_t>("feature tables", workspaces * tiles);
   arrays.device_mail = arena.take<std::byte>("nodes", arrays.mail_bytes);
+  arrays.nodes = arena.take<NodeTask>("nodes", arrays.level_tasks);
+  arrays.builds = arena.take<BuildTask>("nodes", arrays.level_tasks);
+  arrays.searches = arena.take<SearchTask>("nodes", 2 * arrays.level_tasks);
+  arrays.rules = arena.take<FullRule>("nodes", 2 * arrays.level_tasks);
+  arrays.sets = arena.take<uint16_t>("nodes", 2 * arrays.level_tasks * arrays.max_levels);
+  arrays.steps = arena.take<Step>("nodes", arrays.finished_nodes);
+  arrays.walks = arena.take<WalkTask>("nodes", workspaces);
   arrays.pinned_mail = arena.take<std::byte>(Space::pinned, "nodes", arrays.mail_bytes);
   return arrays;
 }
@@ -174,6 +196,19 @@ void describe_tiles(const BinLayout& layout, const TreeArrays& arrays) {
     arrays.host_members[tile.first_member + tile.members] = index;
   });
 
+  for (Tile& tile : tiles) {
+    const std::span own(arrays.host_members + tile.first_member, tile.members);
+    const auto column = [&](uint32_t feature) { return layout.features[feature].column; };
+    const bool dense = tile.group.columns > 0;
+    if (dense) std::ranges::sort(own, {}, column);
+    for (uint32_t strip = 0; strip <= kStrips; ++strip) {
+      const uint32_t first = strip * kStripWidth;
+      tile.members_before[strip] =
+          dense ? std::ranges::lower_bound(own, first, {}, column) - own.begin()
+                : std::min(first, tile.members);
+    }
+  }
+
   uint64_t codes = 0;
   for (size_t index = 0; arrays.vote_count > 0 && index < layout.features.size(); ++index) {
     arrays.host_first_votes[index] = std::exchange(codes, codes + layout.features[index].codes);
@@ -181,23 +216,8 @@ void describe_tiles(const BinLayout& layout, const TreeArrays& arrays) {
 }
 
 FullRule full_rule(const BinLayout& layout, const Rule& rule) {
-  FullRule full{rule, layout.features[rule.feature], {}};
-  if (is_dense(full.feature)) full.group = layout.groups[std::exchange(full.feature.group, 0)];
-  return full;
-}
-
-Step step_for(const FullRule& rule) {
-  const FeatureBins& feature = rule.feature;
-  if (!fits_step(feature, rule.group)) return {};
-  const uint32_t first = feature.has_missing && !rule.rule.missing_left ? 1 : 0;
-  const uint32_t end = std::clamp(rule.rule.bound, feature.has_missing ? 1U : 0U, 256U);
-  return {.place = rule.group.bytes_before,
-          .stride = static_cast<uint8_t>(rule.group.stride()),
-          .column = static_cast<uint8_t>(rule.group.offset + feature.column),
-          .shift = feature.shift,
-          .mask = static_cast<uint8_t>(feature.mask),
-          .first_code = static_cast<uint16_t>(first),
-          .codes = static_cast<uint16_t>(end - first)};
+  const FeatureBins& feature = layout.features[rule.feature];
+  return full_rule(rule, feature, is_dense(feature) ? layout.groups[feature.group] : Group{});
 }
 
 }  // namespace leanboost::cuda

@@ -30,14 +30,20 @@ struct TreeArrays {
   uint64_t first_sparse_cell = 0;
   uint64_t vote_count = 0;
   uint64_t mail_bytes = 0;
+  uint32_t column_count = 0;    // as in TreeTables
+  uint32_t voters = 0;          // nodes whose votes are worked out at once, if more than one
+  uint64_t best_count = 0;      // of block_bests
+  uint64_t level_tasks = 0;     // nodes in the widest level that the device grows by itself
+  uint64_t finished_nodes = 0;  // in all the trees that it can finish by itself at once
 
   PageArrays bins;
-  uint32_t* orders =
-      nullptr;  // [workspace][2][row]: a partition moves a node's rows to the other one
+  uint8_t* columns = nullptr;
+  // [workspace][2][row]: a partition moves a node's rows to the other one.
+  uint32_t* orders = nullptr;
   uint32_t* evaluation_leaves = nullptr;
   int64_t* slots = nullptr;
-  Split* tile_bests = nullptr;  // [child][tile]
-  double* votes = nullptr;
+  Split* block_bests = nullptr;  // [child][block]
+  double* votes = nullptr;       // the sum, then each of the voters' own
   uint64_t* first_votes = nullptr;
   FeatureBins* features = nullptr;
   int8_t* trends = nullptr;
@@ -45,6 +51,15 @@ struct TreeArrays {
   uint32_t* members = nullptr;
   uint8_t* active = nullptr;  // [workspace][tile]
   std::byte* device_mail = nullptr;
+
+  // For the levels that the device grows by itself: see cuda/tree_levels.cuh.
+  NodeTask* nodes = nullptr;
+  BuildTask* builds = nullptr;
+  SearchTask* searches = nullptr;
+  FullRule* rules = nullptr;
+  uint16_t* sets = nullptr;
+  Step* steps = nullptr;
+  WalkTask* walks = nullptr;
 
   // On the host.
   std::byte* pinned_mail = nullptr;
@@ -60,7 +75,4 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape);
 void describe_tiles(const BinLayout& layout, const TreeArrays& arrays);
 
 FullRule full_rule(const BinLayout& layout, const Rule& rule);
-// Without `left`, and without the rule where that does not fit.
-Step step_for(const FullRule& rule);
-
 }  // namespace leanboost::cuda

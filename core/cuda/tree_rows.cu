@@ -144,30 +144,35 @@ __global__ void __launch_bounds__(kThreads)
 
 struct NodeTile {
   uint32_t node;
-  uint32_t first;  // within the node
+  uint64_t first;  // within the node, and perhaps past its rows
 };
 
 __device__ inline NodeTile tile_of_block(Tasks<NodeTask> nodes) {
   const uint32_t node =
-      task_holding(nodes, blockIdx.x, [](const NodeTask& task) { return task.tiles_through; });
-  const uint32_t tiles_before = node == 0 ? 0 : nodes.items[node - 1].tiles_through;
-  return {node, (blockIdx.x - tiles_before) * kTileRows};
+      first_task(nodes, [](const NodeTask& task) { return task.first_tile > blockIdx.x; }) - 1;
+  return {node, uint64_t{blockIdx.x - nodes.items[node].first_tile} * kTileRows};
 }
 
 // Each round of loads is issued whole before any of it is used.
-__device__ inline ThreadRows decide(const NodeTask& node, uint32_t first, const BinView& page,
-                                    const uint16_t* sets) {
+__device__ inline ThreadRows decide(const TreeTables& tables, const NodeTask& node, uint32_t first,
+                                    const BinView& page, const uint16_t* sets) {
   ThreadRows mine;
 #pragma unroll
   for (uint32_t k = 0; k < kEach; ++k) {
     const uint32_t position = first + ThreadRows::position(k);
-    mine.rows[k] = position < node.count ? node.rows[position] : kNoRow;
+    mine.rows[k] = position < node.own.count ? node.own.rows[position] : kNoRow;
   }
   const Step step = node.step;
+  const uint32_t byte = step.place + step.column;
+  const bool by_column = byte < tables.column_count;
+  const uint8_t* first_cell = by_column ? tables.columns + byte * page.rows
+                                        : page.cells + page.rows * step.place + step.column;
+  const uint32_t stride = by_column ? 1 : step.stride;
   uint32_t cells[kEach];
 #pragma unroll
   for (uint32_t k = 0; k < kEach; ++k) {
-    cells[k] = step.holds_rule() && in_page(page, mine.rows[k]) ? step.cell(page, mine.rows[k]) : 0;
+    const bool read = step.holds_rule() && in_page(page, mine.rows[k]);
+    cells[k] = read ? __ldg(first_cell + (mine.rows[k] - page.first_row) * stride) : 0;
   }
 #pragma unroll
   for (uint32_t k = 0; k < kEach; ++k) {
@@ -181,18 +186,35 @@ __device__ inline ThreadRows decide(const NodeTask& node, uint32_t first, const 
 }
 
 __global__ void __launch_bounds__(kThreads)
-    partition_kernel(Tasks<NodeTask> nodes, BinView page, const uint16_t* sets) {
+    partition_kernel(TreeTables tables, Tasks<NodeTask> nodes, BinView page, const uint16_t* sets) {
   const NodeTile tile = tile_of_block(nodes);
   NodeTask& node = nodes.items[tile.node];
-  scatter(decide(node, tile.first, page, sets), node.count - tile.first, &node.moved, node.parted,
-          node.count);
+  if (!node.has_rule || tile.first >= node.own.count) return;
+  const auto first = static_cast<uint32_t>(tile.first);
+  scatter(decide(tables, node, first, page, sets), node.own.count - first, &node.moved,
+          node.own.other, node.own.count);
+}
+
+// A thread reads along its row, from the cache, and a warp writes along each column.
+__global__ void __launch_bounds__(kThreads)
+    columns_kernel(TreeTables tables, BinView bins, uint8_t* columns) {
+  for_each_item(bins.rows, [&](uint64_t row) {
+    for (uint32_t byte = 0, tile = 0; byte < tables.column_count; ++tile) {
+      const Group& group = tables.tiles[tile].group;
+      const uint8_t* cells = bins.row_of(group, row);
+      for (uint32_t at = 0; at < group.row_bytes() && byte < tables.column_count; ++at, ++byte) {
+        columns[byte * bins.rows + row] = cells[at];
+      }
+    }
+  });
 }
 
 __global__ void __launch_bounds__(kThreads)
     probe_kernel(TreeTables tables, Workspace workspace, Tasks<NodeTask> nodes, BinView page,
                  const uint16_t* sets, Sum* lefts) {
   const NodeTile tile = tile_of_block(nodes);
-  const ThreadRows mine = decide(nodes.items[tile.node], tile.first, page, sets);
+  const ThreadRows mine =
+      decide(tables, nodes.items[tile.node], static_cast<uint32_t>(tile.first), page, sets);
   Sum sum;
 #pragma unroll
   for (uint32_t k = 0; k < kEach; ++k) {
@@ -262,9 +284,13 @@ void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, ui
   launch(gpu, census_kernel, grid, tables, starts.items, blocks, rows, total_weight);
 }
 
-void partition(Gpu& gpu, Tasks<NodeTask> nodes, uint32_t tiles, const BinView& page,
-               const uint16_t* sets) {
-  launch(gpu, partition_kernel, {tiles, kThreads}, nodes, page, sets);
+void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint8_t* columns) {
+  launch(gpu, columns_kernel, grid_over(gpu, bins.rows, kThreads), tables, bins, columns);
+}
+
+void partition(Gpu& gpu, const TreeTables& tables, Tasks<NodeTask> nodes, uint32_t tiles,
+               const BinView& page, const uint16_t* sets) {
+  launch(gpu, partition_kernel, {tiles, kThreads}, tables, nodes, page, sets);
 }
 
 void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,

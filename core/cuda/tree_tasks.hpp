@@ -1,5 +1,8 @@
 // What the tree engine tells its kernels, and what they answer. Pointers are device memory.
 #pragma once
+#include <bit>
+
+#include "backend/screen.hpp"
 #include "backend/tree_engine.hpp"
 
 namespace leanboost::cuda {
@@ -7,6 +10,11 @@ namespace leanboost::cuda {
 // Rows that one block partitions at a time.
 constexpr uint32_t kTileRows = 2048;
 constexpr uint32_t kSparseTileFeatures = 32;
+// A tile can be searched by several blocks, each with some strips: runs of so many of a group's
+// columns, whose cells of one value fill a sector, or of so many sparse features.
+constexpr uint32_t kStripWidth = 4;
+constexpr uint32_t kStrips = kGroupColumns / kStripWidth;
+static_assert(kSparseTileFeatures == kGroupColumns);
 
 // A run of a histogram's cells and the features that lie there: a group, stored [value][column],
 // or some sparse features, stored by entry. A slot has a plane of such cells for the gradient, one
@@ -16,7 +24,8 @@ struct Tile {
   uint32_t cells = 0;
   uint32_t first_member = 0;
   uint32_t members = 0;
-  Group group;  // no columns for sparse features
+  Group group;                                         // no columns for sparse features
+  std::array<uint16_t, kStrips + 1> members_before{};  // each strip; they are in order of column
 };
 
 // What stays the same for all trees.
@@ -31,9 +40,13 @@ struct TreeTables {
   uint32_t planes = 2;
   uint64_t plane_cells = 0;
   uint64_t first_sparse_cell = 0;
+  // The first few bytes of every row again, stored [byte][row].
+  const uint8_t* columns = nullptr;
+  uint32_t column_count = 0;
   // Symmetric trees: two votes per code, from votes[2 * first_votes[feature]].
   const uint64_t* first_votes = nullptr;
   double* votes = nullptr;
+  uint64_t vote_count = 0;
 
   [[nodiscard]] LB_SHARED bool counts_rows() const { return planes == 3; }
   [[nodiscard]] LB_SHARED float weight(uint32_t row) const {
@@ -44,7 +57,7 @@ struct TreeTables {
   }
 };
 
-// One tree's gradients. They are rounded whenever they are read, which saves 4 to 16 bytes a row.
+// One tree's gradients. No rounded copy is kept, which saves 4 to 16 bytes a row.
 struct Workspace {
   const Gradient* gradients = nullptr;
   const uint8_t* active = nullptr;  // per tile, whether the tree may use it; null: all
@@ -82,6 +95,16 @@ struct StartTask {
   uint64_t starved = 0;
   Sum narrow_total;
   Sum wide_total;
+
+  // Once its sums cover all workers' rows. It leaves out the counts of rows.
+  [[nodiscard]] LB_SHARED TreeRoot root(double total_weight, bool counts_rows) const {
+    TreeRoot found{std::bit_cast<GradientRange>(range)};
+    found.scale = GradientScale(found.range, total_weight);
+    found.scale.choose_width({sampled, starved});
+    found.total = found.scale.narrow ? narrow_total : wide_total;
+    if (!counts_rows) found.total.rows = 0;
+    return found;
+  }
 };
 
 // Any rule, with all that reading its feature takes. The feature's group is number 0.
@@ -116,49 +139,121 @@ struct alignas(16) Step {
   }
 };
 
-// The rows of a node to partition or to probe.
-struct NodeTask {
-  Step step;
-  FullRule rule;
-  const uint32_t* rows = nullptr;
-  uint32_t* parted = nullptr;  // the same range of the workspace's other row order
-  uint32_t count = 0;
-  uint32_t tiles_through = 0;  // of kTileRows, in this node and those before it
+LB_SHARED bool is_dense(const FeatureBins& feature) {
+  return feature.storage == Storage::column || feature.storage == Storage::packed;
+}
 
-  Moved moved = 0;
-};
+// `group` is the feature's, if it is dense.
+LB_SHARED FullRule full_rule(const Rule& rule, FeatureBins feature, const Group& group) {
+  feature.group = 0;
+  return {rule, feature, group};
+}
+
+LB_SHARED bool fits_step(const FeatureBins& feature, const Group& group) {
+  return is_dense(feature) && !feature.categorical && group.cell_bytes == 1 &&
+         group.offset + feature.column <= UINT8_MAX;
+}
+
+// Without `left`, and without the rule where that does not fit.
+LB_SHARED Step step_for(const FullRule& rule) {
+  const FeatureBins& feature = rule.feature;
+  if (!fits_step(feature, rule.group)) return {};
+  const uint32_t first = feature.has_missing && !rule.rule.missing_left ? 1 : 0;
+  const uint32_t end = greater(lesser(rule.rule.bound, 256U), feature.has_missing ? 1U : 0U);
+  return {.place = rule.group.bytes_before,
+          .stride = static_cast<uint8_t>(rule.group.stride()),
+          .column = static_cast<uint8_t>(rule.group.offset + feature.column),
+          .shift = feature.shift,
+          .mask = static_cast<uint8_t>(feature.mask),
+          .first_code = static_cast<uint16_t>(first),
+          .codes = static_cast<uint16_t>(end - first)};
+}
 
 enum Side : uint32_t { kLeft, kRight, kSmaller, kWhole };
 
-// A histogram to build. Its last four members describe the current page.
+// Part of a workspace's row order.
+struct NodeRows {
+  uint32_t* rows = nullptr;
+  uint32_t* other = nullptr;  // the same range of the workspace's other order, which is free
+  uint32_t begin = 0;
+  uint32_t count = 0;
+};
+
+// The rows of a node, to partition or to probe.
+struct NodeTask {
+  Step step;
+  FullRule rule;
+  NodeRows own;
+  // Block first_tile + i of a launch takes the node's tile i. The nodes' ranges must not overlap.
+  uint32_t first_tile = 0;
+  bool has_rule = false;
+
+  Moved moved = 0;
+
+  // Once all pages are partitioned. `side` is not kSmaller.
+  [[nodiscard]] LB_SHARED NodeRows rows_of(Side side) const {
+    if (side == kWhole) return own;
+    const uint32_t before = side == kRight ? moved_to(moved, kLeft) : 0;
+    return {own.other + before, own.rows + before, own.begin + before, moved_to(moved, side)};
+  }
+};
+
+// A histogram to build. Its last five members describe the current page.
 struct BuildTask {
   Workspace workspace;
   int64_t* cells = nullptr;
   const NodeTask* node = nullptr;
   Side side = kWhole;  // the device turns kSmaller into left or right
+  bool idle = false;   // the cells are to stay as they are
 
   uint32_t rows_done = 0;
   uint32_t count = 0;
   const uint32_t* rows = nullptr;
+  uint32_t* rounded = nullptr;  // room for their packed gradients, in the other order
   uint64_t work_before = 0;
   uint64_t work_through = 0;
 };
 
 struct SearchTask {
-  Sum total;
+  ScreenTerms screen;  // with the node's total
   Bounds bounds;
-  double g_unit = 1;
-  double h_unit = 1;
+  SplitRules rules;
   const uint32_t* mask = nullptr;
   const BuildTask* build = nullptr;  // of this child or, given `parent`, perhaps of its sibling
   int64_t* parent = nullptr;
   Side side = kWhole;
+  bool idle = false;  // there is nothing to search
 
   Split best;
 
+  LB_SHARED void describe(Sum node_total, Bounds node_bounds, const SplitRules& tree_rules) {
+    screen = ScreenTerms(tree_rules, node_total, ScreenTerms::kWideScale);
+    bounds = node_bounds;
+    rules = tree_rules;
+  }
+  [[nodiscard]] LB_SHARED const Sum& total() const { return screen.total; }
   [[nodiscard]] LB_SHARED bool subtracts() const {
     return parent != nullptr && build->side != side;
   }
+  [[nodiscard]] LB_SHARED int64_t* cells() const { return subtracts() ? parent : build->cells; }
+  [[nodiscard]] LB_SHARED bool allows(uint32_t feature) const {
+    return mask == nullptr || (mask[feature / 32] >> feature % 32 & 1) != 0;
+  }
+};
+
+LB_SHARED SplitRules in_units_of(const GradientScale& scale, SplitRules rules) {
+  rules.g_unit = scale.g_unit();
+  rules.h_unit = scale.h_unit();
+  return rules;
+}
+
+// What the device found for a node of the levels that it grows by itself.
+struct LevelAnswer {
+  Split best;
+  uint32_t begin;
+  uint32_t count;
+  uint32_t slot;
+  bool is_split;
 };
 
 // A tree to send rows down.
@@ -168,8 +263,8 @@ struct WalkTask {
   const FullRule* rules = nullptr;
   const uint16_t* sets = nullptr;
   uint32_t* leaves = nullptr;
-  int64_t* sums =
-      nullptr;  // g and h per node; null: the rows are only located, and `workspace` unused
+  // g and h per node. If it is null the rows are only located, and `workspace` is not used.
+  int64_t* sums = nullptr;
   uint32_t nodes = 0;
 };
 

@@ -16,6 +16,8 @@ namespace {
 bool is_built() { return false; }
 int device_count() { return 0; }
 std::shared_ptr<Device> open_device(int /*ordinal*/) { refuse(); }
+std::shared_ptr<Device> open_any_device() { return nullptr; }
+DeviceDescription describe(Device& /*device*/) { refuse(); }
 int device_holding(const void* /*data*/) { refuse(); }
 void wait_for_producer(Device& /*device*/, const DevicePlace& /*place*/) { refuse(); }
 std::unique_ptr<Scanner> make_scanner(Job& /*job*/) { refuse(); }

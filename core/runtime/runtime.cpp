@@ -10,12 +10,12 @@
 namespace leanboost {
 namespace {
 
-// The GPU to run on, or -1 for the CPU.
-int choose_device(const Params& params, const Table* input) {
+// Null for the CPU.
+std::shared_ptr<Device> open_chosen_device(const Params& params, const Table* input) {
   const DeviceChoice asked = params.device;
   if (input == nullptr || !input->device) {
-    if (asked.kind == DeviceKind::automatic) return cuda::device_count() > 0 ? 0 : -1;
-    return asked.kind == DeviceKind::cuda ? asked.ordinal : -1;
+    if (asked.kind == DeviceKind::automatic) return cuda::open_any_device();
+    return asked.kind == DeviceKind::cuda ? cuda::open_device(asked.ordinal) : nullptr;
   }
   int holder = input->device->ordinal;
   if (holder < 0) {
@@ -24,7 +24,7 @@ int choose_device(const Params& params, const Table* input) {
       if (matrix.data != nullptr) holder = cuda::device_holding(matrix.data);
     });
   }
-  if (holder < 0) return asked.ordinal;
+  if (holder < 0) return asked.ordinal < 0 ? nullptr : cuda::open_device(asked.ordinal);
   const bool elsewhere = asked.kind == DeviceKind::cuda
                              ? asked.ordinal != holder
                              : asked.kind == DeviceKind::cpu && params.is_given("device");
@@ -32,7 +32,7 @@ int choose_device(const Params& params, const Table* input) {
     throw InvalidArgument(concat("the data lies on cuda:", holder, ", but device names another ",
                                  "place: set device=\"cuda:", holder, "\", or move the data"));
   }
-  return holder;
+  return cuda::open_device(holder);
 }
 
 }  // namespace
@@ -44,10 +44,7 @@ BuildInfo build_info() {
 }
 
 Job open_job(const Params& params, Interrupt interrupt, const Table* input, bool small) {
-  std::shared_ptr<Device> device;
-  if (const int ordinal = choose_device(params, input); ordinal >= 0) {
-    device = cuda::open_device(ordinal);
-  }
+  std::shared_ptr<Device> device = open_chosen_device(params, input);
   Bytes limit{params.memory_limit, params.device_memory_limit};
   if (limit.host == 0) limit.host = small ? kUnlimited : free_host_bytes();
   if (limit.device == 0) limit.device = kUnlimited;

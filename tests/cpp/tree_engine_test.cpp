@@ -52,6 +52,7 @@ struct Trial {
   int64_t min_rows = 0;
   bool extras = false;  // weights, sampling, masks, trends and bounds
   bool symmetric = false;
+  bool column_copy = false;
   bool saturated = false;  // every gradient is near the largest
 };
 
@@ -186,7 +187,8 @@ struct Rig {
                       .counts_rows = trial.min_rows > 1,
                       .feature_masks = trial.extras,
                       .symmetric = trial.symmetric,
-                      .page_bytes = gpu ? trial.page_bytes : 0};
+                      .page_bytes = gpu ? trial.page_bytes : 0,
+                      .column_copy = gpu && trial.column_copy};
     for (const Codes& codes : problem.sets) {
       shape.sets.push_back({&codes.layout, gpu ? trial.placement : Placement::host});
       stores.push_back(codes.store(job, shape.sets.back().placement));
@@ -426,6 +428,14 @@ TEST(TreeEngine, NarrowAndWideTreesTogether) {
   }
 }
 
+// Up to 32 bytes a row are all copied, and of 50 only the first 14.
+TEST(TreeEngine, PartitionsFromACopyByColumn) {
+  expect_same({.column_copy = true});
+  for (const uint32_t columns : {5, 50}) {
+    expect_same({.kinds = {{columns, 60, true}}, .rows = 2500, .depth = 3, .column_copy = true});
+  }
+}
+
 TEST(TreeEngine, TheMostLevels) {
   EXPECT_GT(expect_same({.kinds = {{1, 65536, true, true}}, .depth = 2}).splits, 1);
 }
@@ -515,7 +525,9 @@ TEST_F(EmulatedTreeEngine, EachOperationWaitsOnce) {
   expansion.children[0].search = true;
   rig.engine->expand({&expansion, 1});
   EXPECT_EQ(cuda_on_host::usage().waits - before.waits, 2);
-  EXPECT_LE(cuda_on_host::usage().launches - before.launches, 2 + 7);
+  // Partition and prepare; histograms of two-byte, one-byte and sparse features; search, search of
+  // many levels, and choose.
+  EXPECT_EQ(cuda_on_host::usage().launches - before.launches, 2 + (2 + 3 + 3));
 }
 
 TEST_F(EmulatedTreeEngine, EachFailedCallIsAnErrorThatLeavesNothing) {

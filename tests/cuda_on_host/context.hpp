@@ -1,6 +1,7 @@
 // A stack of its own, and the switch from one to another.
 #pragma once
 #include <cstddef>
+#include <cstdint>
 #ifndef __x86_64__
 #include <ucontext.h>
 #endif
@@ -12,6 +13,10 @@ class Context {
   Context() = default;  // of whichever thread switches away from it
   // The stack lasts as long as the process. `entry` calls entered() first and never returns.
   explicit Context(void (*entry)());
+
+  [[nodiscard]] bool holds(const void* data) const {
+    return reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(stack_) < stack_bytes_;
+  }
 
   void switch_to(Context& next);
   static void entered();

@@ -1,11 +1,13 @@
 // What a test can make the emulated GPU do, and ask of it.
 #pragma once
+#include <array>
 #include <cstdint>
 
 namespace cuda_on_host {
 
 struct Controls {
-  int devices = 1;
+  int devices = 1;               // or CUDA_ON_HOST_DEVICES, until a test sets it
+  uint32_t without_kernels = 0;  // a bit for each device that the build has no code for
   bool has_driver = true;
   int capability = 75;  // 10 * major + minor
   int processors = 2;
@@ -16,6 +18,7 @@ struct Controls {
   int64_t calls_until_failure = -1;
   // Host code that touches device memory allocated from now on crashes. Slow.
   bool protect_memory = false;
+  bool runs_kernels = true;     // otherwise launches are only counted
   int shared_bytes = 64 << 10;  // the most that a block may ask for
 };
 
@@ -25,9 +28,18 @@ Controls& controls();
 struct Usage {
   uint64_t device_bytes = 0;  // live, on all GPUs
   uint64_t pinned_bytes = 0;
-  uint64_t handles = 0;   // live streams and events
-  uint64_t launches = 0;  // so far
-  uint64_t waits = 0;     // by the host, so far
+  uint64_t handles = 0;  // live streams and events
+
+  // So far.
+  uint64_t launches = 0;
+  uint64_t copies = 0;  // and fills
+  uint64_t waits = 0;   // by the host
+  uint64_t uploaded_bytes = 0;
+  uint64_t device_allocations = 0;
+  uint64_t pinned_allocations = 0;
+  uint64_t streams = 0;
+  uint64_t events = 0;
+  std::array<uint64_t, 8> calls_on{};  // by device, those that would make a context there
 };
 
 Usage usage();

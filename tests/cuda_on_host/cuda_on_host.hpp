@@ -2,7 +2,9 @@
 //
 // Blocks run one at a time and their threads on fibers, both in shuffled order, so a missing
 // barrier changes the result. Queued work runs only when something waits for it, so a missing wait
-// does too. Fresh memory is poisoned. Limits are Turing's, the oldest GPU supported.
+// does too. Fresh memory is poisoned. Limits are Turing's, the oldest GPU supported. A call made
+// with the wrong device current ends the test, as does a change to the source of a copy that the
+// host has not waited for. races/ finds what a different order of threads would change.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -21,8 +23,11 @@ enum cudaError_t {
   cudaErrorInvalidConfiguration = 9,
   cudaErrorStubLibrary = 34,
   cudaErrorInsufficientDriver = 35,
+  cudaErrorInvalidDeviceFunction = 98,
   cudaErrorNoDevice = 100,
   cudaErrorInvalidDevice = 101,
+  cudaErrorNoKernelImageForDevice = 209,
+  cudaErrorUnsupportedPtxVersion = 222,
   cudaErrorInvalidResourceHandle = 400,
   cudaErrorLaunchFailure = 719,
 };
@@ -57,6 +62,10 @@ struct cudaPointerAttributes {
   cudaMemoryType type;
   int device;
 };
+struct cudaDeviceProp {
+  const char* name;
+  size_t totalGlobalMem;
+};
 struct cudaFuncAttributes {
   size_t sharedSizeBytes;
 };
@@ -73,6 +82,9 @@ cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
 cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaRuntimeGetVersion(int* version);
 cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
                                              unsigned long long flags);
 
@@ -82,12 +94,8 @@ cudaError_t cudaFree(void* data);
 cudaError_t cudaFreeHost(void* data);
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data);
-cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
-cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                              size_t width, size_t height, cudaMemcpyKind kind,
-                              cudaStream_t stream);
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream);
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);

@@ -17,6 +17,7 @@ struct Fiber {
   explicit Fiber(void (*entry)()) : context(entry) {}
   Context context;
   unsigned thread = 0;
+  unsigned warp_syncs = 0;
 };
 
 template <unsigned kCapacity>
@@ -62,7 +63,9 @@ class Shuffle {
 
 const std::function<void()>* kernel = nullptr;
 std::byte* shared_memory = nullptr;
-uint64_t block_number = 0;
+uint32_t launch_number = 0;
+uint32_t block_number = 0;
+thread_local bool in_kernel = false;
 Context host;
 Fiber* current = nullptr;
 Shuffle unstarted;
@@ -117,6 +120,7 @@ void run_threads() {
   for (;;) {
     while (unstarted.left() > 0) {
       threadIdx.x = current->thread = unstarted.next();
+      current->warp_syncs = 0;
       (*kernel)();
       leave(warps[current->thread / 32]);
       leave(block);
@@ -134,10 +138,25 @@ void run_block(unsigned threads) {
   }
   unstarted = Shuffle(threads);
   current = idle_fiber();
+  in_kernel = true;
   host.switch_to(current->context);
+  in_kernel = false;
+}
+
+void refresh(void* shared, size_t bytes) {
+  std::memset(shared, kPoison, bytes);
+  if (on_fresh_shared != nullptr) on_fresh_shared(shared, bytes);
 }
 
 }  // namespace
+
+void (*on_fresh_shared)(const void*, size_t) = nullptr;
+
+bool is_shared_with_threads(const void* data) { return in_kernel && !current->context.holds(data); }
+
+Moment moment() {
+  return {launch_number, block_number, block.phase, current->warp_syncs, current->thread};
+}
 
 void fail(const char* mistake) {
   std::fprintf(stderr, "CUDA on host: %s\n", mistake);
@@ -155,6 +174,7 @@ void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes,
   // Of the exact size, so that AddressSanitizer sees its end.
   const auto shared = std::make_unique_for_overwrite<std::byte[]>(shared_bytes);
   shared_memory = shared.get();
+  ++launch_number;
   kernel = &thread;
   gridDim = blocks;
   blockDim = threads;
@@ -162,7 +182,7 @@ void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes,
   for (Shuffle order(uint64_t{blocks.x} * blocks.y * blocks.z); order.left() > 0;) {
     const uint64_t index = order.next();
     blockIdx = dim3(index % blocks.x, index / blocks.x % blocks.y, index / blocks.x / blocks.y);
-    std::memset(shared_memory, kPoison, shared_bytes);
+    refresh(shared_memory, shared_bytes);
     run_block(threads);
   }
 }
@@ -172,7 +192,7 @@ void* dynamic_shared() { return shared_memory; }
 StaticShared::StaticShared(size_t bytes) : bytes_(bytes), data_(new std::byte[bytes]) {}
 
 void* StaticShared::get() {
-  if (block_ != block_number) std::memset(data_.get(), kPoison, bytes_);
+  if (block_ != block_number) refresh(data_.get(), bytes_);
   block_ = block_number;
   return data_.get();
 }
@@ -182,6 +202,11 @@ unsigned block_barrier(bool yes) { return wait_at(block, yes ? 1 : 0); }
 unsigned warp_barrier(unsigned mask, bool yes) {
   if (mask != ~0U) fail("only whole warps may synchronise");
   return wait_at(warps[threadIdx.x / 32], yes ? 1U << threadIdx.x % 32 : 0);
+}
+
+void warp_sync(unsigned mask) {
+  warp_barrier(mask, false);
+  ++current->warp_syncs;
 }
 
 void warp_exchange(unsigned mask, void* value, size_t bytes, unsigned lane) {

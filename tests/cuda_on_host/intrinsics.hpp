@@ -14,6 +14,7 @@
 #define __forceinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __builtin_assume(fact) static_cast<void>(0)
 #define __shared__ static  // holds what the last block left; block_shared() is poisoned
 
 struct dim3 {
@@ -52,12 +53,15 @@ class StaticShared {
 unsigned block_barrier(bool yes);
 // Likewise for the warp, giving a bit per lane. Only the whole warp's mask is supported.
 unsigned warp_barrier(unsigned mask, bool yes);
+// The only one of the warp's calls that orders its memory accesses.
+void warp_sync(unsigned mask);
 void warp_exchange(unsigned mask, void* value, size_t bytes, unsigned lane);
 
+// No other thread runs in between. The race detector knows these two for atomic.
 template <class T, class Update>
 T update(T* at, const Update& next) {
-  const T old = *at;
-  *at = next(old);
+  const T old = __atomic_load_n(at, __ATOMIC_RELAXED);
+  __atomic_store_n(at, next(old), __ATOMIC_RELAXED);
   return old;
 }
 
@@ -73,8 +77,7 @@ concept Ordered = Word<T> || std::is_same_v<T, long long>;
 inline void __syncthreads() { cuda_on_host::block_barrier(false); }
 inline int __syncthreads_count(int yes) { return cuda_on_host::block_barrier(yes != 0); }
 inline int __syncthreads_or(int yes) { return __syncthreads_count(yes) != 0; }
-inline void __syncwarp(unsigned mask = ~0U) { cuda_on_host::warp_barrier(mask, false); }
-inline void __threadfence() {}
+inline void __syncwarp(unsigned mask = ~0U) { cuda_on_host::warp_sync(mask); }
 inline unsigned __ballot_sync(unsigned mask, int yes) {
   return cuda_on_host::warp_barrier(mask, yes != 0);
 }

@@ -1,8 +1,12 @@
 // Devices, errors and test controls.
 #include "machine.hpp"
 
+#include <cstdlib>
+#include <string>
 #include <string_view>
 #include <utility>
+
+#include "fibers.hpp"
 
 namespace cuda_on_host {
 namespace {
@@ -22,6 +26,8 @@ int set_context(void* context) {
   return 0;
 }
 
+int device_or_default() { return device_of_thread == kNoContext ? 0 : device_of_thread; }
+
 cudaError_t check_device(int device) {
   if (!controls().has_driver) return refuse(cudaErrorInsufficientDriver);
   if (controls().devices == 0) return refuse(cudaErrorNoDevice);
@@ -39,10 +45,20 @@ bool Call::fails() const {
 
 cudaError_t refuse(cudaError_t error) { return last_error = error; }
 
-int current_device() { return device_of_thread == kNoContext ? 0 : device_of_thread; }
+int current_device() {
+  ++counters().calls_on.at(device_or_default());
+  return device_or_default();
+}
+
+void require_current(int device) {
+  if (current_device() != device) fail("a call was made with the wrong device current");
+}
 
 Controls& controls() {
-  static Controls settings;
+  static Controls settings = [] {
+    const char* devices = std::getenv("CUDA_ON_HOST_DEVICES");
+    return devices == nullptr ? Controls{} : Controls{.devices = std::stoi(devices)};
+  }();
   return settings;
 }
 
@@ -59,6 +75,11 @@ Usage usage() {
 }  // namespace cuda_on_host
 
 using namespace cuda_on_host;
+
+// For tests in Python, which find it with ctypes.
+extern "C" __attribute__((visibility("default"))) int cuda_on_host_current_device() {
+  return device_or_default();
+}
 
 const char* cudaGetErrorString(cudaError_t error) {
   switch (error) {
@@ -85,7 +106,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device();
+  *device = device_or_default();
   return check_device(0);
 }
 
@@ -101,6 +122,18 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
   *value = values[attribute];
   return check_device(device);
 }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  *properties = {"CUDA emulator", controls().device_bytes};
+  return check_device(device);
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = 13000;
+  return cudaSuccess;
+}
+
+cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }
 
 cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
                                              unsigned /*version*/, unsigned long long /*flags*/) {

@@ -20,7 +20,10 @@ class Call {
 // Records the error for cudaGetLastError.
 cudaError_t refuse(cudaError_t error);
 
+// For a call that needs a context, which CUDA would make on this device if there were none.
 int current_device();
+// Ends the test unless this is the current device.
+void require_current(int device);
 Usage& counters();
 
 // Ends the test if the bytes run past the allocation that they start in.
@@ -30,7 +33,8 @@ void expose_memory(bool exposed);
 
 // Null and the other built-in streams run their work at once.
 cudaError_t queue(cudaStream_t stream, std::function<void()> work);
-void finish(cudaStream_t stream);
+// Calls `then` once the host has waited for all that is queued so far.
+void once_known_done(cudaStream_t stream, std::function<void()> then);
 void finish_all_streams();
 
 }  // namespace cuda_on_host

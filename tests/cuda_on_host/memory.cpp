@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "fibers.hpp"
@@ -32,9 +33,10 @@ const std::pair<const char* const, Allocation>* holding(const void* data) {
 }
 
 uint64_t free_device_bytes() {
+  const int device = current_device();
   uint64_t used = 0;
   for (const auto& [data, allocation] : allocations) {
-    if (allocation.kind == cudaMemoryTypeDevice && allocation.device == current_device()) {
+    if (allocation.kind == cudaMemoryTypeDevice && allocation.device == device) {
       used += allocation.bytes;
     }
   }
@@ -61,6 +63,7 @@ cudaError_t allocate(void** data, size_t bytes, cudaMemoryType kind) {
   if (protect) mprotect(*data, bytes, PROT_NONE);
   allocations[static_cast<char*>(*data)] = {bytes, kind, current_device(), protect};
   live_bytes(kind) += bytes;
+  ++(on_device ? counters().device_allocations : counters().pinned_allocations);
   return cudaSuccess;
 }
 
@@ -69,6 +72,7 @@ cudaError_t release(void* data, cudaMemoryType kind) {
   if (data == nullptr) return cudaSuccess;
   const auto found = allocations.find(static_cast<char*>(data));
   if (found == allocations.end() || found->second.kind != kind) fail("a bad pointer was freed");
+  require_current(found->second.device);
   finish_all_streams();
   if (found->second.is_protected) mprotect(data, found->second.bytes, PROT_READ | PROT_WRITE);
   live_bytes(kind) -= found->second.bytes;
@@ -77,12 +81,43 @@ cudaError_t release(void* data, cudaMemoryType kind) {
   return cudaSuccess;
 }
 
-void copy_rows(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-               size_t height) {
-  for (size_t row = 0; row < height; ++row) {
-    std::memcpy(static_cast<char*>(to) + row * to_pitch,
-                static_cast<const char*>(from) + row * from_pitch, width);
+// CUDA may read pageable memory at any time from the call until the host has waited for the copy.
+struct PageableSource {
+  const char* data;
+  std::vector<char> as_given;
+  bool copied = false;
+
+  void check() const {
+    if (std::memcmp(data, as_given.data(), as_given.size()) != 0) {
+      fail("a copy's pageable source changed before the copy was known to be done");
+    }
   }
+};
+
+auto& sources = *new std::vector<std::shared_ptr<PageableSource>>;
+
+// A later copy of the same stream may overwrite a source.
+void release_sources_within(const char* data, size_t bytes) {
+  std::erase_if(sources, [&](const auto& source) {
+    const bool overlaps =
+        source->data < data + bytes && data < source->data + source->as_given.size();
+    if (overlaps && source->copied) source->check();
+    return overlaps && source->copied;
+  });
+}
+
+cudaError_t queue_from_pageable(void* to, const char* from, size_t bytes, cudaStream_t stream) {
+  const auto source = std::make_shared<PageableSource>(PageableSource{from, {from, from + bytes}});
+  sources.push_back(source);
+  const cudaError_t status = queue(stream, [=] {
+    source->check();
+    std::memcpy(to, from, bytes);
+    source->copied = true;
+  });
+  once_known_done(stream, [source] {
+    if (std::erase(sources, source) > 0) source->check();
+  });
+  return status;
 }
 
 }  // namespace
@@ -93,12 +128,15 @@ cudaMemoryType kind_of(const void* data, size_t bytes) {
   if (static_cast<const char*>(data) + bytes > found->first + found->second.bytes) {
     fail("a copy or fill runs past the end of its allocation");
   }
+  if (found->second.kind == cudaMemoryTypeDevice) require_current(found->second.device);
   return found->second.kind;
 }
 
 void require_reachable(const void* pointer) {
   const Call call;
-  if (pointer != nullptr && holding(pointer) == nullptr) fail("a kernel was given host memory");
+  if (pointer != nullptr && kind_of(pointer, 0) == cudaMemoryTypeUnregistered) {
+    fail("a kernel was given host memory");
+  }
 }
 
 void expose_memory(bool exposed) {
@@ -137,42 +175,24 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                              size_t width, size_t height, cudaMemcpyKind kind,
-                              cudaStream_t stream) {
-  const Call call;
-  if (call.fails()) return refuse(cudaErrorLaunchFailure);
-  if (width == 0 || height == 0) return cudaSuccess;
-  const size_t pitch = std::max(to_pitch, from_pitch);
-  if (width > std::min(to_pitch, from_pitch) || (height > 1 && pitch > INT32_MAX)) {
-    return refuse(cudaErrorInvalidValue);
-  }
-  const cudaMemoryType target = kind_of(to, (height - 1) * to_pitch + width);
-  const cudaMemoryType source = kind_of(from, (height - 1) * from_pitch + width);
-  const int actual = (source == cudaMemoryTypeDevice ? 2 : 0) + (target == cudaMemoryTypeDevice);
-  if (kind != cudaMemcpyDefault && kind != actual) return refuse(cudaErrorInvalidValue);
-
-  // As on a GPU, pageable memory is done with when the call returns.
-  if (source == cudaMemoryTypeUnregistered && target == cudaMemoryTypeDevice) {
-    std::vector<char> staged(width * height);
-    copy_rows(staged.data(), width, from, from_pitch, width, height);
-    return queue(stream, [=, staged = std::move(staged)] {
-      copy_rows(to, to_pitch, staged.data(), width, width, height);
-    });
-  }
-  const cudaError_t status =
-      queue(stream, [=] { copy_rows(to, to_pitch, from, from_pitch, width, height); });
-  if (source == cudaMemoryTypeUnregistered || target == cudaMemoryTypeUnregistered) finish(stream);
-  return status;
-}
-
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
-}
-
-cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  return cudaMemcpyAsync(to, from, bytes, kind, nullptr);
+  const Call call;
+  if (call.fails()) return refuse(cudaErrorLaunchFailure);
+  if (bytes == 0) return cudaSuccess;
+  const cudaMemoryType target = kind_of(to, bytes);
+  const cudaMemoryType source = kind_of(from, bytes);
+  const int actual = (source == cudaMemoryTypeDevice ? 2 : 0) + (target == cudaMemoryTypeDevice);
+  if (kind != cudaMemcpyDefault && kind != actual) return refuse(cudaErrorInvalidValue);
+  ++counters().copies;
+  if (actual == cudaMemcpyHostToDevice) counters().uploaded_bytes += bytes;
+  if (source == cudaMemoryTypeUnregistered) {
+    return queue_from_pageable(to, static_cast<const char*>(from), bytes, stream);
+  }
+  return queue(stream, [=] {
+    release_sources_within(static_cast<const char*>(to), bytes);
+    std::memcpy(to, from, bytes);
+  });
 }
 
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
@@ -180,5 +200,6 @@ cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t st
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
   if (bytes == 0) return cudaSuccess;
   if (kind_of(data, bytes) == cudaMemoryTypeUnregistered) return refuse(cudaErrorInvalidValue);
+  ++counters().copies;
   return queue(stream, [=] { std::memset(data, value, bytes); });
 }

@@ -22,6 +22,8 @@ struct Point {
 struct Queue {
   std::deque<std::function<void()>> pending;
   uint64_t done = 0;
+  // What to call once the host has waited for so many steps.
+  std::deque<std::pair<uint64_t, std::function<void()>>> once_known;
 };
 
 Point end_of(const std::shared_ptr<Queue>& queue) {
@@ -34,6 +36,15 @@ void run_until(const Point& point) {
     point.queue->pending.pop_front();
     step();
     ++point.queue->done;
+  }
+}
+
+void make_known(const Point& point) {
+  while (point.queue && !point.queue->once_known.empty() &&
+         point.queue->once_known.front().first <= point.steps) {
+    const std::function<void()> then = std::move(point.queue->once_known.front().second);
+    point.queue->once_known.pop_front();
+    then();
   }
 }
 
@@ -68,7 +79,14 @@ auto& shared_allowed = *new std::map<std::pair<int, const void*>, size_t>;
 bool built_in(cudaStream_t stream) {
   if (reinterpret_cast<uintptr_t>(stream) <= 2) return true;
   if (!streams.contains(stream)) fail("a stream that does not exist was used");
+  require_current(stream->device);
   return false;
+}
+
+void finish(cudaStream_t stream) {
+  if (built_in(stream)) return;
+  reach(end_of(stream->queue));
+  make_known(end_of(stream->queue));
 }
 
 }  // namespace
@@ -81,12 +99,16 @@ cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
   return cudaSuccess;
 }
 
-void finish(cudaStream_t stream) {
-  if (!built_in(stream)) reach(end_of(stream->queue));
+void once_known_done(cudaStream_t stream, std::function<void()> then) {
+  if (built_in(stream)) return then();
+  stream->queue->once_known.emplace_back(end_of(stream->queue).steps, std::move(then));
 }
 
 void finish_all_streams() {
-  for (cudaStream_t stream : streams) finish(stream);
+  const int device = current_device();
+  for (cudaStream_t stream : streams) {
+    if (stream->device == device) finish(stream);
+  }
 }
 
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
@@ -104,10 +126,8 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
   if (shared_bytes > std::min<size_t>(allowed->second, controls().shared_bytes)) {
     return refuse(cudaErrorInvalidValue);
   }
-  if (!built_in(config.stream) && config.stream->device != current_device()) {
-    return refuse(cudaErrorInvalidResourceHandle);
-  }
   ++counters().launches;
+  if (!controls().runs_kernels) return cudaSuccess;
   return queue(config.stream, [=, thread = std::move(thread)] {
     run_grid(blocks, threads.x, shared_bytes, thread);
   });
@@ -116,8 +136,10 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
 }  // namespace cuda_on_host
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  const Call call;
   *attributes = {};
-  return cudaSuccess;
+  const bool lacking = (controls().without_kernels >> current_device() & 1) != 0;
+  return lacking ? refuse(cudaErrorNoKernelImageForDevice) : cudaSuccess;
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*attribute*/, int value) {
@@ -131,6 +153,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
   streams.insert(*stream = new CUstream_st);
+  ++counters().streams;
   ++counters().handles;
   return cudaSuccess;
 }
@@ -155,19 +178,23 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
-  return queue(stream, [point = event->point] { run_until(point); });
+  const cudaError_t status = queue(stream, [point = event->point] { run_until(point); });
+  once_known_done(stream, [point = event->point] { make_known(point); });
+  return status;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
   *event = new CUevent_st;
+  ++counters().events;
   ++counters().handles;
   return cudaSuccess;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   const Call call;
+  require_current(event->device);
   delete event;
   --counters().handles;
   return cudaSuccess;
@@ -177,16 +204,16 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
   const bool own = !built_in(stream);
-  if (event->device != (own ? stream->device : current_device())) {
-    return refuse(cudaErrorInvalidResourceHandle);
-  }
+  require_current(event->device);
   event->point = own ? end_of(stream->queue) : Point{};
   return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const Call call;
+  require_current(event->device);
   reach(event->point);
+  make_known(event->point);
   ++counters().waits;
   return call.fails() ? refuse(cudaErrorLaunchFailure) : cudaSuccess;
 }

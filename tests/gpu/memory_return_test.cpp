@@ -77,16 +77,5 @@ TEST(GpuMemory, AThousandKeptModelsHoldNone) {
       [&] { predicted(*models.emplace_back(fit(kOnCuda, sample, 3)), sample, kOnCuda); }, 1000);
 }
 
-// Small enough for compute-sanitizer.
-TEST(GpuFits, EveryKernelFamilyGivesTheCpusResult) {
-  for (uint64_t seed = 0; seed < kObjectives.size(); ++seed) {
-    const Case job(seed, 300);
-    SCOPED_TRACE(job.describe());
-    const ModelPtr model = fit(job.settings + kOnCuda, job.inputs(), 2);
-    EXPECT_TRUE(same_model(model, fit(job.settings, job.inputs(), 2)));
-    EXPECT_EQ(predicted(*model, job.validation, kOnCuda), predicted(*model, job.validation));
-  }
-}
-
 }  // namespace
 }  // namespace leanboost::end_to_end

@@ -1,0 +1,65 @@
+// Brings a chunk's rows from a batch to the device, in as few bytes as hold them exactly: a matrix
+// in its own type, other dense batches as floats where that loses nothing, and only the stored
+// cells of a sparse one.
+#pragma once
+#include "backend/forest_runner.hpp"
+#include "cuda/double_buffer.cuh"
+#include "cuda/forest_kernels.cuh"
+#include "memory/arena.hpp"
+
+namespace leanboost::cuda {
+
+class ForestInput {
+ public:
+  enum class Source { device, matrix, decoded, sparse };
+
+  // Batches of one shape can share their buffers.
+  struct Shape {
+    Source source;
+    size_t row_bytes = 0;  // that cross the bus, at most; for a sparse batch, at a time
+
+    bool operator==(const Shape&) const = default;
+  };
+
+  static Shape shape_of(const ForestQuery& query, const Batch& batch);
+
+  ForestInput(Job& job, const ForestQuery& query, Shape shape);
+
+  void lay_out(Arena& arena, size_t rows);
+  // Once it is laid out on a real arena.
+  void upload_tables();
+  // Queues the filling of the chunk's values, and returns where its base margins will be.
+  // `reader` is null for a matrix on the device.
+  const double* load(const ForestChunk& chunk, const Batch& batch, const BatchReader* reader,
+                     Range rows, size_t first_row);
+
+ private:
+  struct Half {
+    std::byte* pinned_cells = nullptr;
+    std::byte* cells = nullptr;
+    double* pinned_base = nullptr;
+    double* base = nullptr;
+  };
+
+  void load_matrix(const ForestChunk& chunk, const Matrix& matrix, size_t first_row);
+  void load_decoded(const ForestChunk& chunk, const BatchReader& reader, Range rows,
+                    const Half& half);
+  [[nodiscard]] bool decode_floats(const BatchReader& reader, Range rows, float* out);
+  void load_sparse(const ForestChunk& chunk, const BatchReader& reader, Range rows);
+
+  Job& job_;
+  Gpu& gpu_;
+  const ForestQuery& query_;
+  Shape shape_;
+  CellRules rules_;
+  size_t rows_ = 0;
+  bool tries_floats_ = true;
+  DoubleBuffer turns_;
+  std::array<Half, 2> halves_;
+  CellRule* device_rules_ = nullptr;
+  NumberLevel* levels_ = nullptr;
+  double* absent_ = nullptr;
+  double* intercept_ = nullptr;
+};
+
+}  // namespace leanboost::cuda

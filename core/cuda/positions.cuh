@@ -1,0 +1,172 @@
+// How a block goes through the positions of some of a tile's features, in one node. Neighbouring
+// threads take neighbouring features, which in a group lie side by side, and further threads take
+// further runs of their codes. So reads coalesce, and a prefix sum costs one exchange.
+#pragma once
+#include "cuda/code_sums.cuh"
+#include "cuda/tree_kernels.cuh"
+
+namespace leanboost::cuda {
+
+constexpr uint32_t kMaxSearchThreads = 512;
+
+// The launch of a kernel whose blocks each take `strips` strips of one tile, for one task.
+struct StripGrid {
+  uint32_t strips = kStrips;
+  Grid grid;
+
+  // With few tasks and tiles, each is shared among several blocks, up to `most_blocks` in all.
+  // Short runs keep those from waiting on long loops, and long ones exchange less.
+  StripGrid(const Gpu& gpu, const TreeTables& tables, uint32_t max_codes, uint32_t tasks,
+            uint64_t most_blocks) {
+    uint32_t blocks = tasks * tables.tile_count;
+    for (; strips > 1 && blocks < gpu.processors() && 2 * blocks <= most_blocks; blocks *= 2) {
+      strips /= 2;
+    }
+    const uint32_t width = strips * kStripWidth;
+    const uint32_t filling = std::clamp(kMaxSearchThreads * gpu.processors() / blocks, 128U,
+                                        std::min(kMaxSearchThreads, 32 * width));
+    const uint32_t wanted = std::min(filling, width * divide_up(max_codes, 8U));
+    const uint32_t threads = round_up(wanted, kWarp);
+    grid = {blocks, threads, threads * sizeof(Sum)};
+  }
+
+  [[nodiscard]] uint32_t blocks_each(const TreeTables& tables) const {
+    return tables.tile_count * (kStrips / strips);
+  }
+};
+
+// What one block of such a launch takes.
+struct Strips {
+  uint32_t task;
+  uint32_t tile;
+  uint32_t first;  // column, or sparse member
+  uint32_t width;
+  const uint32_t* members;
+  uint32_t member_count;
+
+  __device__ Strips(const TreeTables& tables, uint32_t strips) : width(strips * kStripWidth) {
+    const uint32_t parts = kStrips / strips;
+    const uint32_t strip = blockIdx.x % parts * strips;
+    task = blockIdx.x / parts / tables.tile_count;
+    tile = blockIdx.x / parts % tables.tile_count;
+    first = strip * kStripWidth;
+    const Tile& own = tables.tiles[tile];
+    members = tables.members + own.first_member + own.members_before[strip];
+    member_count = own.members_before[strip + strips] - own.members_before[strip];
+  }
+
+  [[nodiscard]] __device__ bool has_work(const SearchTask& search) const {
+    return member_count > 0 && !search.idle && search.build->workspace.uses(tile);
+  }
+};
+
+__device__ inline int trend_of(const TreeTables& tables, uint32_t feature) {
+  return tables.trends == nullptr ? 0 : tables.trends[feature];
+}
+
+// Turns the parent's cells into the larger child's, just before they are read from cache.
+__device__ inline void subtract_if_needed(const TreeTables& tables, const SearchTask& task,
+                                          const Strips& strips) {
+  if (!task.subtracts()) return;
+  const Tile& tile = tables.tiles[strips.tile];
+  // The block's cells are `columns` of every `step`, from `first` up to `end`.
+  uint64_t first = tile.first_cell + strips.first;
+  uint64_t end = tile.first_cell + tile.cells;
+  uint32_t step = tile.group.columns;
+  uint32_t columns = step - strips.first;
+  if (step == 0) {
+    const FeatureBins& last = tables.features[strips.members[strips.member_count - 1]];
+    first = tables.first_sparse_cell + tables.features[strips.members[0]].first_entry;
+    end = tables.first_sparse_cell + last.first_entry + last.codes;
+    step = columns = strips.width;
+  }
+  const uint32_t column = threadIdx.x % strips.width;
+  const uint32_t cells = column < columns ? static_cast<uint32_t>(end - first) : 0;
+  const uint32_t stride = blockDim.x / strips.width * step;
+  int64_t* __restrict__ parent = task.parent + first;
+  const int64_t* __restrict__ sibling = task.build->cells + first;
+  for (uint64_t plane = 0; plane < tables.planes * tables.plane_cells;
+       plane += tables.plane_cells) {
+    constexpr uint32_t kInFlight = 4;
+    for (uint32_t at = threadIdx.x / strips.width * step + column; at < cells;
+         at += kInFlight * stride) {
+      int64_t rest[kInFlight];
+#pragma unroll
+      for (uint32_t k = 0; k < kInFlight; ++k) {
+        const uint32_t i = at + k * stride;
+        rest[k] = i < cells ? parent[plane + i] - sibling[plane + i] : 0;
+      }
+#pragma unroll
+      for (uint32_t k = 0; k < kInFlight; ++k) {
+        const uint32_t i = at + k * stride;
+        if (i < cells) parent[plane + i] = rest[k];
+      }
+    }
+  }
+  __syncthreads();
+}
+
+// One thread's run of the positions of a numeric or one-hot feature. It may be empty.
+struct PositionRun {
+  uint32_t feature = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  bool one_hot = false;
+  CodeSums sums;
+  Sum below;  // the present rows with codes before `begin`
+
+  // Calls visit(code, left, cell), where `left` has the present rows that go left and `cell` those
+  // of that code.
+  template <class Visit>
+  __device__ void for_each(const Visit& visit) const {
+    Sum left = below;
+    for (uint32_t code = begin; code < end; ++code) {
+      const Sum cell = sums.present(code);
+      left = one_hot ? cell : left + cell;
+      visit(code, left, cell);
+    }
+  }
+};
+
+// Has the whole block call visit(run), as often as the features need. A position always falls to
+// the same thread, and during a visit each thread has a Sum of shared memory to itself.
+template <class Visit>
+__device__ inline void for_each_run(const TreeTables& tables, const SearchTask& task,
+                                    const Strips& strips, bool all_one_hot, const Visit& visit) {
+  const uint32_t column = threadIdx.x % strips.width;
+  const uint32_t own_run = threadIdx.x / strips.width;
+  const uint32_t runs = blockDim.x / strips.width;
+  Sum* run_sums = dynamic_shared<Sum>();  // [run][column]
+  for (uint32_t member = column; member - column < strips.member_count; member += strips.width) {
+    PositionRun run{strips.members[lesser(member, strips.member_count - 1)]};
+    const FeatureBins& feature = tables.features[run.feature];
+    const bool wanted = member < strips.member_count && task.allows(run.feature) &&
+                        (all_one_hot || !has_many_levels(feature, task.rules));
+    if (wanted) run.sums = CodeSums(tables, task.cells(), feature);
+    const uint32_t codes = run.sums.codes();
+    const uint32_t length = divide_up(codes, runs);
+    run.begin = lesser(codes, own_run * length);
+    run.end = lesser(codes, run.begin + length);
+    run.one_hot = feature.categorical;
+
+    Sum own;
+#pragma unroll 4
+    for (uint32_t code = run.begin; code < run.end; ++code) own = own + run.sums.stored(code);
+    run_sums[threadIdx.x] = own;
+    __syncthreads();
+    if (run.begin < run.end) {
+      Sum stored;
+      for (uint32_t other = 0; other < runs; ++other) {
+        if (other == own_run) run.below = stored;
+        stored = stored + run_sums[other * strips.width + column];
+      }
+      run.sums.complete(task.total() - stored);
+      run.below = run.sums.present_below(run.begin, run.below);
+      if (!run.one_hot) run.end = lesser(run.end, codes - 1);
+    }
+    __syncthreads();
+    visit(run);
+  }
+}
+
+}  // namespace leanboost::cuda
