@@ -13,7 +13,11 @@ OWN_PATH := $(PATH)
 export PATH := $(ENV_DIR)/bin:$(PATH)
 export CXX
 export CUDAHOSTCXX ?= $(CXX)
-export CUDAARCHS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),native,75)
+# PTX that runs on every card, machine code for the two that the kernels are checked on, and for
+# this machine's own.
+OWN_GPUS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
+  sed -nE 's/^([0-9]+)\.([0-9])$$/;\1\2-real/p' | grep -vE ';(75|90)-' | sort -u | tr -d '\n')
+export CUDAARCHS ?= 75;90-real$(OWN_GPUS)
 export CMAKE_PREFIX_PATH := $(ENV_DIR)
 export CMAKE_GENERATOR := Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -28,19 +32,19 @@ CONFIGURE_TESTS := cmake -S . -DLEANBOOST_TESTS=ON \
 SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
 CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
   \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
-  ! -name 'RcppExports.*' | sort)
+  ! -name 'RcppExports.*' ! -name planted_faults.cu | sort)
 SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configure R-package/cleanup)
 
 .NOTPARALLEL:
-.PHONY: demo test lint bench gpu-check env build install-python install-r format docs clean \
+.PHONY: demo test lint bench gpu-check gpu-kit env build install-python install-r format docs clean \
   fuzz test-threads test-long check-installs check-r \
-  test-cpp test-sanitized test-python test-r test-parity r-libraries \
+  test-cpp test-kernels test-sanitized test-python test-r test-parity r-libraries \
   lint-format lint-cpp lint-python lint-r lint-scripts
 
 demo: install-python
 	$(ENV_PYTHON) scripts/demo.py
 
-test: test-cpp test-python test-r test-parity test-sanitized
+test: test-cpp test-kernels test-python test-r test-parity test-sanitized test-threads
 
 lint: lint-format lint-scripts lint-python lint-r lint-cpp
 
@@ -48,10 +52,13 @@ lint: lint-format lint-scripts lint-python lint-r lint-cpp
 bench: install-python
 	$(ENV_PYTHON) benchmarks/run.py $(BENCH)
 
-# Runs with the machine's own tools: no conda, R or network.
+gpu-kit: env
+	scripts/gpu-kit $(ENV_DIR) gpu-kit
+
+# Runs with the machine's own tools and the kit: no conda, R or network. Options go in CHECK.
 gpu-check:
 	env -u CMAKE_PREFIX_PATH -u CMAKE_GENERATOR -u CMAKE_CXX_COMPILER_LAUNCHER \
-	  -u CMAKE_CUDA_COMPILER_LAUNCHER PATH="$(OWN_PATH)" scripts/gpu-check
+	  -u CMAKE_CUDA_COMPILER_LAUNCHER -u CUDAARCHS PATH="$(OWN_PATH)" scripts/gpu-check $(CHECK)
 
 env: .env/.up-to-date
 
@@ -77,6 +84,11 @@ r-libraries: build
 
 test-cpp: build
 	ctest --test-dir build/test --parallel $(JOBS) --output-on-failure
+
+# Without nvcc there is no machine code to read.
+test-kernels: build
+	pytest -q tests/gpu
+	$(if $(shell command -v nvcc),$(ENV_PYTHON) scripts/check-kernels build/test/core/libleanboost.a)
 
 test-sanitized: env
 	$(CONFIGURE_TESTS) -B build/sanitized -DLEANBOOST_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE="$(SANITIZE)"
@@ -112,7 +124,8 @@ check-r: build
 
 test-python: build install-python
 	pytest -q python-package/tests tests/compatibility
-	PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host pytest -q python-package/tests -m cuda
+	CUDA_ON_HOST_DEVICES=2 PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host \
+	  pytest -q python-package/tests -m cuda --ignore python-package/tests/test_gpu_libraries.py
 
 test-r: r-libraries
 	R_LIBS=$(CURDIR)/build/r/on_host Rscript -e \

@@ -56,6 +56,8 @@ dependencies:
   - r-lightgbm
   - r-xgboost=3.*=cpu*
   - pip:
+      - nvidia-cuda-cuobjdump
+      - nvidia-cuda-nvdisasm
       - s3fs
       - gcsfs
       - gcp-storage-emulator

@@ -73,6 +73,8 @@ def _leanboost(lb: Any, run: Run, X: Any, y: np.ndarray) -> Fitted:
 
 def _xgboost(xgb: Any, run: Run, X: Any, y: np.ndarray) -> Fitted:
     settings = dict(run.settings)
+    if settings.get("grow_policy") == "symmetric":  # it has none, so it grows its usual trees
+        del settings["grow_policy"]
     if "min_data_in_leaf" in settings:  # the same thing under squared error
         settings["min_child_weight"] = settings.pop("min_data_in_leaf")
     kind = xgb.XGBClassifier if run.classes else xgb.XGBRegressor

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import multiprocessing
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -69,7 +70,8 @@ def _watch_gpu(growth: Growth) -> Iterator[None]:
 def watch_memory(device: str) -> Iterator[Growth]:
     """Follow the resident set's high-water mark and, every 50 ms, the driver's figure."""
     growth = Growth()
-    with _watch_gpu(growth) if device == "cuda" else contextlib.nullcontext():
+    has_driver = device == "cuda" and shutil.which("nvidia-smi")
+    with _watch_gpu(growth) if has_driver else contextlib.nullcontext():
         Path("/proc/self/clear_refs").write_text("5")
         before = _process_bytes("VmRSS")
         yield growth

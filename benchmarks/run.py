@@ -10,7 +10,6 @@ import importlib
 import os
 import platform
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from pathlib import Path
 import libraries
 import timings
 import workloads
-from measure import NOT_MEASURED, duration, isolated, megabytes, print_table, query_gpu
+from measure import NOT_MEASURED, duration, isolated, megabytes, print_table
 from timings import Result
 
 import leanboost as lb
@@ -54,6 +53,7 @@ def jobs_on(device: str, section: str, threads: int) -> Iterator[Job]:
         for name in [name for name in workloads.SHAPES if name.startswith(prefix)] + extra:
             yield Job(f"{unit} fit", name, timings.training, device, threads, f"{unit} fit")
         if device == "cuda":
+            yield Job("GPU fit", "symmetric", timings.training, device, threads)
             yield Job("GPU, 100 fits kept", "tiny", timings.hundred_fits, device, threads)
     elif section == "predict":
         name = "cpu_tall" if device == "cpu" else "gpu_medium"
@@ -99,21 +99,21 @@ def speed_up(results: dict[str, Result | str]) -> float | None:
     return min(times.values()) / ours if ours and times else None
 
 
-def cells(result: Result | str, device: str) -> list[str]:
+def cells(result: Result | str) -> list[str]:
     if isinstance(result, str):
         return [f"{NOT_MEASURED}: {result}", "", "", ""]
     return [
         duration(result.seconds),
         "" if result.loss is None else f"{result.loss:.4f}",
         megabytes(result.memory.host) if result.memory else "",
-        megabytes(result.memory.device) if result.memory and device == "cuda" else "",
+        megabytes(result.memory.device) if result.memory and result.memory.device else "",
     ]
 
 
 def describe_run(options: argparse.Namespace, has_gpu: bool) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    gpu = subprocess.check_output(query_gpu("name"), text=True).strip() if has_gpu else "no GPU"
+    gpu = isolated(gpu_name) if has_gpu else "no GPU"
     present = filter(libraries.is_installed, ["leanboost", *options.peers])
     return (
         f"{next(names, platform.machine())} ({lb.build_info()['simd']}), {options.threads} of "
@@ -121,6 +121,10 @@ def describe_run(options: argparse.Namespace, has_gpu: bool) -> str:
         + ", ".join(f"{name} {isolated(version_of, name)}" for name in present)
         + f"; medians of {options.repeats}, scale {options.scale:g}, seed {options.seed}\n"
     )
+
+
+def gpu_name() -> str:
+    return lb.check_device().gpu.rstrip(".")
 
 
 def version_of(library: str) -> str:
@@ -164,7 +168,7 @@ def main() -> None:
             ratios.setdefault(job.group, []).append(ratio)
         title, last = f"{job.title}: {job.workload}", f"{ratio:.2f}x" if ratio else ""
         for library, result in results.items():
-            rows.append([title, library, *cells(result, job.device), last])
+            rows.append([title, library, *cells(result), last])
             title = last = ""
     for group, values in ratios.items():
         mean = f"{statistics.geometric_mean(values):.2f}x"

@@ -24,6 +24,7 @@ SHAPES = {
     "gpu_multi": (580_000, 54, 7, 100, 8),
     "gpu_medium": (500_000, 90, 2, 500, 8),
     "lossguide": (34_000_000, 100, 0, 100, 9),
+    "symmetric": (500_000, 90, 2, 500, 8),
     "deep_18": (30_000, 9, 7, 1_000, 18),
     "deep_20": (30_000, 9, 7, 1_000, 20),
     "tiny": (32, 10, 2, 3, 6),
@@ -40,6 +41,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     }
     for name, (_, _, _, rounds, depth) in SHAPES.items()
 }
+SETTINGS["symmetric"].update(grow_policy="symmetric")
 SETTINGS["lossguide"].update(
     grow_policy="lossguide",
     max_leaves=511,

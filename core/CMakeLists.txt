@@ -40,7 +40,7 @@ endif()
 
 if(NOT LEANBOOST_CUDA STREQUAL "OFF" AND CMAKE_CUDA_COMPILER)
   if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Turing and later: machine code for each family up to Hopper, and PTX for what follows.
+    # Turing and later: machine code for each generation up to Hopper, and PTX for what follows.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
   enable_language(CUDA)
@@ -55,6 +55,11 @@ if(NOT LEANBOOST_CUDA STREQUAL "OFF" AND CMAKE_CUDA_COMPILER)
   set_target_properties(leanboost PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
   target_compile_options(leanboost PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-ffp-contract=off>")
+  if(CMAKE_CUDA_ARCHITECTURES STREQUAL "native")
+    # That alone has no PTX, and would run on no other card.
+    target_compile_options(leanboost PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=compute_75>")
+  endif()
   target_link_libraries(leanboost PUBLIC leanboost_headers CUDA::cudart_static)
 elseif(LEANBOOST_CUDA STREQUAL "ON")
   message(FATAL_ERROR "LEANBOOST_CUDA is ON, but no nvcc was found that works with its host compiler")

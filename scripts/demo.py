@@ -8,6 +8,9 @@ from sklearn.model_selection import train_test_split
 
 import leanboost as lb
 
+if lb.build_info()["gpus"]:
+    print(lb.check_device("auto"), end="\n\n")
+
 X, y = load_breast_cancer(return_X_y=True, as_frame=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 

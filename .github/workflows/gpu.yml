@@ -17,7 +17,7 @@ jobs:
   gpu-check:
     if: vars.HAS_GPU_RUNNER == 'true'
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 20
+    timeout-minutes: 50
     steps:
       - uses: actions/checkout@v4
         with:

@@ -35,6 +35,16 @@ __device__ T& block_shared() {
 #endif
 }
 
+// The same object, which the compiler can then not read ahead of this point and keep in registers.
+template <class T>
+__device__ const T& read_late(const T& object) {
+  const T* address = &object;
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(address));
+#endif
+  return *address;
+}
+
 // Calls task(i) for each i below `items`, spread over the grid's x dimension.
 template <class Task>
 __device__ void for_each_item(uint64_t items, const Task& task) {

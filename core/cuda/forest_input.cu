@@ -12,7 +12,13 @@ ForestInput::Shape ForestInput::shape_of(const ForestQuery& query, const Batch& 
   }
   const auto* matrix = std::get_if<Matrix>(&batch);
   if (matrix != nullptr && matrix->device) return {Source::device};
-  if (matrix != nullptr && sendable_matrix(batch, slots) != nullptr) {
+  // The device would need all the levels to find their codes.
+  bool has_levels = false;
+  for (size_t slot = 0; matrix != nullptr && slot < slots && !has_levels; ++slot) {
+    has_levels =
+        query.table.schema().features[query.table.feature(slot)].kind == FeatureKind::categorical;
+  }
+  if (matrix != nullptr && !has_levels && sendable_matrix(batch, slots) != nullptr) {
     return {Source::matrix, matrix->columns * cell_bytes(matrix->type)};
   }
   return {Source::decoded, slots * sizeof(double)};
@@ -30,11 +36,15 @@ void ForestInput::lay_out(Arena& arena, size_t rows) {
     array = arena.take<T>(space, "prediction", count);
   };
   rows_ = rows;
-  for (Half& half : halves_) {
-    take(half.pinned_cells, shape_.row_bytes * rows, Space::pinned);
-    take(half.cells, shape_.row_bytes * rows);
-    take(half.pinned_base, query_.base_margin.size() * rows, Space::pinned);
-    take(half.base, query_.base_margin.size() * rows);
+  const size_t base_bytes = query_.base_margin.size() * rows * sizeof(double);
+  const size_t half_bytes = base_bytes + round_up(shape_.row_bytes * rows, sizeof(double));
+  take(pinned_, 2 * half_bytes, Space::pinned);
+  take(uploads_, 2 * half_bytes);
+  for (size_t half = 0; half < halves_.size() && uploads_ != nullptr; ++half) {
+    std::byte* pinned = pinned_ + half * half_bytes;
+    std::byte* device = uploads_ + half * half_bytes;
+    halves_[half] = {pinned + base_bytes, device + base_bytes, reinterpret_cast<double*>(pinned),
+                     reinterpret_cast<double*>(device)};
   }
   take(device_rules_, rules_.rules.size());
   take(levels_, rules_.levels.size());

@@ -56,6 +56,8 @@ class ForestInput {
   bool tries_floats_ = true;
   DoubleBuffer turns_;
   std::array<Half, 2> halves_;
+  std::byte* pinned_ = nullptr;
+  std::byte* uploads_ = nullptr;
   CellRule* device_rules_ = nullptr;
   NumberLevel* levels_ = nullptr;
   double* absent_ = nullptr;

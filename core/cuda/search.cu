@@ -45,8 +45,9 @@ __device__ inline void rate_run(const TreeTables& tables, const SearchTask& task
 __device__ inline void try_run(const TreeTables& tables, const SearchTask& task,
                                const PositionRun& run, Split& best, float& floor) {
   const auto try_position = [&](uint32_t code, const Sum& left) {
-    try_split(best, run.feature, code, left, run.sums.missing(), task.total(), task.rules,
-              task.bounds, trend_of(tables, run.feature));
+    const SearchTask& node = read_late(task);
+    try_split(best, run.feature, code, left, run.sums.missing(), node.total(), node.rules,
+              node.bounds, trend_of(tables, run.feature));
     if (is_found(best)) floor = greater(floor, task.screen.rating_for(best.score));
   };
   float highest = -1;

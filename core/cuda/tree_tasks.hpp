@@ -190,10 +190,11 @@ struct NodeTask {
 
   Moved moved = 0;
 
-  // Once all pages are partitioned. `side` is not kSmaller.
+  // Once all pages are partitioned. `side` is not kSmaller. If the node is not split, its children
+  // are empty and lie at its two ends.
   [[nodiscard]] LB_SHARED NodeRows rows_of(Side side) const {
     if (side == kWhole) return own;
-    const uint32_t before = side == kRight ? moved_to(moved, kLeft) : 0;
+    const uint32_t before = side == kRight ? own.count - moved_to(moved, kRight) : 0;
     return {own.other + before, own.rows + before, own.begin + before, moved_to(moved, side)};
   }
 };

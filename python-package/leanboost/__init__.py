@@ -27,7 +27,15 @@ from .plotting import (
     plot_tree,
     shap_explanation,
 )
-from .runtime import BuildInfo, MemoryUsage, build_info, memory_usage, reset_peak_memory
+from .runtime import (
+    BuildInfo,
+    DeviceCheck,
+    MemoryUsage,
+    build_info,
+    check_device,
+    memory_usage,
+    reset_peak_memory,
+)
 from .sklearn import LeanBoostClassifier, LeanBoostModel, LeanBoostRanker, LeanBoostRegressor
 from .sources import Source, scan_batches, scan_parquet
 from .training import train
@@ -40,6 +48,7 @@ __all__ = [
     "ClusterError",
     "Dataset",
     "DeviceArray",
+    "DeviceCheck",
     "DeviceError",
     "FileError",
     "InvalidArgumentError",
@@ -57,6 +66,7 @@ __all__ = [
     "Source",
     "build_info",
     "callback",
+    "check_device",
     "cv",
     "from_lightgbm",
     "from_xgboost",

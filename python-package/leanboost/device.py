@@ -90,7 +90,9 @@ class DeviceInput:
             self._owner, interface = data, data.__cuda_array_interface__
             ordinal = _UNKNOWN_GPU
         else:
-            self._owner = data.__dlpack__(stream=_DEFAULT_STREAM)
+            self._owner = _core.call_on_gpu(
+                ordinal, lambda: data.__dlpack__(stream=_DEFAULT_STREAM)
+            )
             interface = _core.read_dlpack(self._owner)
         self.shape = tuple(interface["shape"])
         self._dtype = np.dtype(interface["typestr"])

@@ -4,8 +4,9 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
+#include "cuda/cuda.hpp"
+#include "diagnostics/check_device.hpp"
 #include "predict/predict.hpp"
-#include "runtime/runtime.hpp"
 
 namespace leanboost::python {
 namespace {
@@ -104,9 +105,24 @@ py::array host_copy(const Matrix& matrix, const py::dtype& type) {
   return copy;
 }
 
+// PyTorch exports a tensor only while its GPU is the current one, and CuPy orders the export after
+// the current GPU's stream.
+py::object call_on_gpu(int ordinal, const py::function& work) {
+  const std::shared_ptr<Device> device = without_gil([&] { return cuda::open_device(ordinal); });
+  const DeviceScope scope(device.get());
+  return work();
+}
+
+py::tuple checked_device(const std::string& device) {
+  const Interrupt interrupt = signals();
+  const DeviceCheck check = without_gil([&] { return check_device(device, interrupt); });
+  return py::make_tuple(check.gpu, check.driver, check.same_bits(), check.memory_returned,
+                        check.describe());
+}
+
 // For tests, which have no other library to put an array on a GPU.
-DeviceResult device_copy(std::string_view bytes) {
-  const std::shared_ptr<Device> device = open_job(parse_params({{"device", "cuda"}})).device;
+DeviceResult device_copy(std::string_view bytes, int ordinal) {
+  const std::shared_ptr<Device> device = cuda::open_device(ordinal);
   const DeviceScope scope(device.get());
   void* data = device->allocate(Space::device, bytes.size());
   if (data == nullptr) throw std::bad_alloc();
@@ -132,6 +148,8 @@ void bind_device(py::module_& module) {
           [](const DeviceResult& self) { return reinterpret_cast<uintptr_t>(self.data.get()); })
       .def("to_dlpack", &write_dlpack);
   module.def("copy_to_device", &device_copy, NoGil());
+  module.def("call_on_gpu", &call_on_gpu);
+  module.def("check_device", &checked_device);
   module.def("read_dlpack", &read_dlpack);
 }
 

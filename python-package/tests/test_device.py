@@ -16,8 +16,8 @@ pytestmark = pytest.mark.cuda
 class Interface:
     """A contiguous array, copied to the GPU and offered by __cuda_array_interface__."""
 
-    def __init__(self, array, stream=1):
-        self.memory = _core.copy_to_device(array.tobytes(order="A"))
+    def __init__(self, array, stream=1, ordinal=0):
+        self.memory = _core.copy_to_device(array.tobytes(order="A"), ordinal)
         self.fields = {**array.__array_interface__, "data": (self.memory.address, False)}
         self.__cuda_array_interface__ = {**self.fields, "stream": stream}
 
@@ -25,8 +25,8 @@ class Interface:
 class Packed:
     """The same by DLPack. NumPy writes the capsule, and never reads the memory."""
 
-    def __init__(self, array):
-        self.on_gpu = Interface(array)
+    def __init__(self, array, ordinal=0):
+        self.on_gpu = Interface(array, ordinal=ordinal)
         self.streams = []
 
     def __dlpack_device__(self):
@@ -56,6 +56,34 @@ def test_dlpack_is_told_the_stream_that_will_be_waited_on(X, y):
     packed = Packed(X)
     lb.LeanBoostRegressor(n_estimators=1).fit(X, y).predict(packed)
     assert packed.streams == [1]
+
+
+def test_an_array_is_exported_with_its_own_gpu_current(X, y):
+    current = getattr(ctypes.CDLL(_core.__file__), "cuda_on_host_current_device", None)
+    if current is None or lb.build_info()["gpus"] < 2:
+        pytest.skip("needs the emulator, with two devices")
+
+    class LikeTorch(Packed):
+        def __dlpack__(self, *, stream=None):
+            if current() != 1:
+                raise BufferError("the tensor is not on the current device")
+            return super().__dlpack__(stream=stream)
+
+    model = lb.LeanBoostRegressor(n_estimators=2).fit(LikeTorch(X, 1), y)
+    result = model.predict(LikeTorch(X, 1))
+    assert (result.__dlpack_device__(), current()) == ((2, 1), 0)
+    np.testing.assert_array_equal(result, model.predict(X))
+
+
+def test_check_device_names_the_gpu_and_finds_all_well():
+    check = lb.check_device()
+    assert (bool(check), check.same_bits, check.memory_returned) == (True, True, True)
+    assert check.gpu.startswith("cuda:0 is ")
+    assert check.driver in repr(check)
+    with pytest.raises(lb.DeviceError, match="no GPU 7"):
+        lb.check_device("cuda:7")
+    with pytest.raises(ValueError, match="must name a GPU"):
+        lb.check_device("cpu")
 
 
 def test_a_classifier_leaves_probabilities_on_the_gpu(X, y):

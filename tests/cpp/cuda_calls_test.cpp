@@ -4,6 +4,7 @@
 #include "controls.hpp"
 #include "cuda/block.cuh"
 #include "cuda/cuda.hpp"
+#include "diagnostics/check_device.hpp"
 #include "end_to_end.hpp"
 #include "memory/buffer.hpp"
 
@@ -87,6 +88,14 @@ TEST_F(CudaCalls, AutoPassesOverAGpuThatTheBuildHasNoKernelsFor) {
   } catch (const DeviceError& error) {
     EXPECT_NE(std::string(error.what()).find("CUDAARCHS=75"), std::string::npos) << error.what();
   }
+}
+
+TEST_F(CudaCalls, CheckDeviceNoticesMemoryThatDoesNotComeBack) {
+  EXPECT_TRUE(check_device("cuda").memory_returned);
+  controls().bytes_lost_at_each_free = 1;
+  const DeviceCheck check = check_device("cuda");
+  EXPECT_TRUE(check.same_bits());
+  EXPECT_FALSE(check.memory_returned);
 }
 
 // The host polls for an interrupt at each wait.

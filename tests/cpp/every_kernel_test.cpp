@@ -22,6 +22,17 @@ TEST(EveryKernel, NarrowTrees) {
   }
 }
 
+// With one column, each level's rule can split only one node. The others have several tiles of
+// rows.
+TEST(EveryKernel, LargeNodesThatSitLevelsOut) {
+  Sample sample{.rows = 9000, .columns = 1, .labels = {{}}};
+  for (size_t row = 0; row < sample.rows; ++row) {
+    const double cell = sample.cells.emplace_back(double(row % 16));
+    sample.labels[0].push_back(cell * cell);
+  }
+  expect_same_fit({{"grow_policy", "symmetric"}, {"max_depth", "5"}}, {raw_data(sample)});
+}
+
 TEST(EveryKernel, GradientsRoundedOnceForManyGroups) {
   Random random(2);
   Sample sample{.rows = 4200, .columns = 70, .labels = {{}}};

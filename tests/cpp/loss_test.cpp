@@ -1,7 +1,9 @@
 // Objectives: gradients, intercepts, leaves, and what is refused.
 #include "base/maths.hpp"
-#include "controls.hpp"
 #include "loss_bench.hpp"
+#ifdef LB_CUDA_ON_HOST
+#include "controls.hpp"
+#endif
 
 namespace leanboost::testing {
 namespace {
@@ -257,6 +259,7 @@ TEST(Engines, AgreeBitForBit) {
   }
 }
 
+#ifdef LB_CUDA_ON_HOST
 TEST(Engines, LeaveDeviceMemoryToKernelsAndDoNotWaitInARound) {
   cuda_on_host::controls().protect_memory = true;
   for (const Settings& settings : all_objectives()) {
@@ -278,6 +281,7 @@ TEST(Engines, LeaveDeviceMemoryToKernelsAndDoNotWaitInARound) {
   }
   cuda_on_host::controls() = {};
 }
+#endif
 
 TEST(Weights, EqualRepeatedAndAbsentRows) {
   for (const Settings& settings : all_objectives()) {

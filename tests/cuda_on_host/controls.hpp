@@ -18,8 +18,9 @@ struct Controls {
   int64_t calls_until_failure = -1;
   // Host code that touches device memory allocated from now on crashes. Slow.
   bool protect_memory = false;
-  bool runs_kernels = true;     // otherwise launches are only counted
-  int shared_bytes = 64 << 10;  // the most that a block may ask for
+  uint64_t bytes_lost_at_each_free = 0;  // from device_bytes
+  bool runs_kernels = true;              // otherwise launches are only counted
+  int shared_bytes = 64 << 10;           // the most that a block may ask for
 };
 
 // Change them only while no other thread uses the GPU. Assign {} to restore the defaults.

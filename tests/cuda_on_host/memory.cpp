@@ -76,6 +76,7 @@ cudaError_t release(void* data, cudaMemoryType kind) {
   finish_all_streams();
   if (found->second.is_protected) mprotect(data, found->second.bytes, PROT_READ | PROT_WRITE);
   live_bytes(kind) -= found->second.bytes;
+  controls().device_bytes -= controls().bytes_lost_at_each_free;
   allocations.erase(found);
   std::free(data);
   return cudaSuccess;
