@@ -37,8 +37,8 @@ cpp_forecast_plan <- function(call) {
     .Call(`_leanboost_cpp_forecast_plan`, call)
 }
 
-cpp_predict <- function(handle, x, type, begin_round, end_round, base_margin, match_names, settings) {
-    .Call(`_leanboost_cpp_predict`, handle, x, type, begin_round, end_round, base_margin, match_names, settings)
+cpp_predict <- function(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings) {
+    .Call(`_leanboost_cpp_predict`, handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings)
 }
 
 cpp_model_classes <- function(handle) {
@@ -125,12 +125,20 @@ cpp_build_info <- function() {
     .Call(`_leanboost_cpp_build_info`)
 }
 
-cpp_booster <- function(settings, inputs, start) {
-    .Call(`_leanboost_cpp_booster`, settings, inputs, start)
+cpp_fit <- function(request) {
+    .Call(`_leanboost_cpp_fit`, request)
 }
 
-cpp_booster_attach <- function(handle, inputs) {
-    .Call(`_leanboost_cpp_booster_attach`, handle, inputs)
+cpp_fit_step <- function(handle, custom) {
+    .Call(`_leanboost_cpp_fit_step`, handle, custom)
+}
+
+cpp_fit_finish <- function(handle) {
+    .Call(`_leanboost_cpp_fit_finish`, handle)
+}
+
+cpp_booster <- function(model, settings) {
+    .Call(`_leanboost_cpp_booster`, model, settings)
 }
 
 cpp_booster_reset <- function(handle) {
@@ -145,47 +153,39 @@ cpp_booster_set_params <- function(handle, settings) {
     .Call(`_leanboost_cpp_booster_set_params`, handle, settings)
 }
 
-cpp_booster_step <- function(handle) {
-    .Call(`_leanboost_cpp_booster_step`, handle)
+cpp_booster_model <- function(handle) {
+    .Call(`_leanboost_cpp_booster_model`, handle)
 }
 
-cpp_booster_step_with <- function(handle, gradients, hessians, weighted) {
-    .Call(`_leanboost_cpp_booster_step_with`, handle, gradients, hessians, weighted)
+cpp_booster_predictions <- function(handle, dataset, as_margins) {
+    .Call(`_leanboost_cpp_booster_predictions`, handle, dataset, as_margins)
 }
 
-cpp_booster_rows <- function(handle, set, apply_link) {
-    .Call(`_leanboost_cpp_booster_rows`, handle, set, apply_link)
+cpp_model_notes <- function(model, notes) {
+    .Call(`_leanboost_cpp_model_notes`, model, notes)
 }
 
-cpp_booster_evaluate <- function(handle) {
-    .Call(`_leanboost_cpp_booster_evaluate`, handle)
+cpp_with_seed <- function(settings, draw) {
+    .Call(`_leanboost_cpp_with_seed`, settings, draw)
 }
 
-cpp_booster_record <- function(handle, scores) {
-    .Call(`_leanboost_cpp_booster_record`, handle, scores)
+cpp_resource_settings <- function(settings) {
+    .Call(`_leanboost_cpp_resource_settings`, settings)
 }
 
-cpp_booster_model <- function(handle, finish) {
-    .Call(`_leanboost_cpp_booster_model`, handle, finish)
+cpp_label_rules <- function(settings, start) {
+    .Call(`_leanboost_cpp_label_rules`, settings, start)
 }
 
-cpp_choose_settings <- function(settings, inputs, start) {
-    .Call(`_leanboost_cpp_choose_settings`, settings, inputs, start)
-}
-
-cpp_plan_data <- function(automatic, settings, inputs, start) {
-    .Call(`_leanboost_cpp_plan_data`, automatic, settings, inputs, start)
+cpp_plan_fit <- function(request) {
+    .Call(`_leanboost_cpp_plan_fit`, request)
 }
 
 cpp_plan_shape <- function(automatic, settings, rows, columns, classes, targets, eval_rows, weighted, double_labels) {
     .Call(`_leanboost_cpp_plan_shape`, automatic, settings, rows, columns, classes, targets, eval_rows, weighted, double_labels)
 }
 
-cpp_make_folds <- function(dataset, count, stratified, shuffle, seed, groups) {
-    .Call(`_leanboost_cpp_make_folds`, dataset, count, stratified, shuffle, seed, groups)
-}
-
-cpp_cross_validate <- function(settings, dataset, test_rows, train_rows, rounds, step, evaluate, after_round) {
-    .Call(`_leanboost_cpp_cross_validate`, settings, dataset, test_rows, train_rows, rounds, step, evaluate, after_round)
+cpp_cross_validate <- function(request, options, before_rounds, after_round) {
+    .Call(`_leanboost_cpp_cross_validate`, request, options, before_rounds, after_round)
 }
 

@@ -30,33 +30,19 @@
 lb_booster <- function(params = list(), data = NULL, evals = list(), objective = NULL,
                        custom_metric = NULL, init_model = NULL, ...) {
   params <- c(check_params(params), list(objective = objective, ...))
-  if (!is.null(data) || is.null(init_model)) {
-    fit <- dataset_fit(params, data, evals, custom_metric, init_model)
-    check_early_stopping(fit, validated = length(fit$evals) > 0L)
-    return(new_booster(fit))
+  metric <- check_function(custom_metric, "custom_metric")
+  request <- new_request(params, data, 0L, init_model, weighs = TRUE, metric)
+  if (!is.null(data) || length(evals) || is.null(init_model)) {
+    request <- with_datasets(request, data, evals)
   }
-  if (length(evals)) {
-    refuse("'evals' needs 'data'.")
-  }
-  fit <- read_params(params, NULL, weighted = TRUE, check_function(custom_metric, "custom_metric"))
-  fit$start <- as_start(init_model)
-  fit$settings <- with_seed(fit$settings, fit$start)
-  fit$spec <- fit$start$spec
-  new_booster(fit)
+  new_booster(request)
 }
 
-new_booster <- function(fit) {
-  booster <- list2env(
-    list(
-      custom = fit$custom, data = fit[["data"]], evals = fit[["evals"]], spec = fit$spec,
-      stopped = FALSE
-    ),
-    parent = emptyenv()
-  )
-  class(booster) <- "lb_booster"
-  booster$handle <- cpp_booster(fit$settings, fit$inputs, fit$start$handle)
-  booster$sets <- cpp_booster_info(booster$handle)$sets
-  booster
+new_booster <- function(request, booster = new.env(parent = emptyenv())) {
+  booster$handle <-
+    if (is.null(request$training)) cpp_booster(request$start, request$settings) else cpp_fit(request)
+  for (name in c("functions", "custom", "datasets", "spec")) booster[[name]] <- request[[name]]
+  `class<-`(booster, "lb_booster")
 }
 
 check_booster <- function(booster) {
@@ -64,17 +50,6 @@ check_booster <- function(booster) {
     refuse("'booster' must come from lb_booster().")
   }
   booster
-}
-
-# Returns the round's scores by name.
-add_round <- function(booster) {
-  step_round(booster$handle, booster$custom, booster$data)
-  if (!length(booster$sets)) {
-    return(NULL)
-  }
-  scores <- score_round(booster$handle, booster$custom, booster$sets, booster$evals)
-  booster$stopped <- cpp_booster_record(booster$handle, scores)
-  stats::setNames(scores$value, paste0(scores$set, "-", scores$metric, recycle0 = TRUE))
 }
 
 #' @rdname lb_booster
@@ -87,28 +62,24 @@ lb_update <- function(booster, data = NULL, nrounds = 1L, evals = list()) {
   if (inherits(booster, "leanboost")) {
     return(lb_train(list(), data, nrounds, evals, verbose = FALSE, init_model = booster))
   }
-  training <- cpp_booster_info(check_booster(booster)$handle)$training
-  same_evals <- !length(evals) || identical(evals, booster$evals)
-  if (!training || !same_evals || !(is.null(data) || identical(data, booster$data))) {
-    attach_data(booster, data %||% booster$data, evals)
+  info <- cpp_booster_info(check_booster(booster)$handle)
+  held <- booster$datasets
+  data <- data %||% held$data %||%
+    raise("invalid_state", "This booster is not training. Give lb_update() its data again.")
+  same <- identical(data, held$data) && (!length(evals) || identical(evals, held$evals))
+  if (!info$training || !same) {
+    request <- with_datasets(list(
+      settings = cpp_booster_set_params(booster$handle, NULL), nrounds = 0L, draw_seed = draw_seed,
+      start = if (info$rounds > 0L) cpp_booster_model(booster$handle),
+      functions = booster$functions, spec = booster$spec
+    ), data, evals)
+    new_booster(request, lb_reset(booster))
   }
   for (round in seq_len(nrounds)) {
-    add_round(booster)
-    if (booster$stopped) break
+    cpp_fit_step(booster$handle, booster$custom)
+    if (cpp_booster_info(booster$handle)$stopped) break
   }
   invisible(booster)
-}
-
-attach_data <- function(booster, data, evals) {
-  if (is.null(data)) {
-    raise("invalid_state", "This booster is not training. Give lb_update() its data again.")
-  }
-  evals <- check_evals(evals, "evals")
-  cpp_booster_attach(booster$handle, new_inputs(check_dataset(data, "data")$handle, evals))
-  booster$data <- data
-  booster$evals <- evals
-  booster$sets <- names(evals)
-  booster$stopped <- FALSE
 }
 
 #' @rdname lb_booster
@@ -123,8 +94,7 @@ lb_set_params <- function(booster, params = list(), ...) {
 lb_reset <- function(booster) {
   if (!inherits(booster, "leanboost")) {
     cpp_booster_reset(check_booster(booster)$handle)
-    booster$data <- NULL
-    booster$evals <- NULL
+    booster$datasets <- booster$custom <- NULL
   }
   invisible(booster)
 }
@@ -138,7 +108,7 @@ lb_model <- function(booster) {
   if (!inherits(booster, "lb_booster")) {
     refuse("Expected a leanboost model or booster, not ", class(booster)[1L], ".")
   }
-  new_model(cpp_booster_model(booster$handle, finish = FALSE), booster$spec)
+  new_model(cpp_booster_model(booster$handle), booster$spec)
 }
 
 #' @export

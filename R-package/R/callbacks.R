@@ -93,13 +93,22 @@ printing_callback <- function(every, show_sd = FALSE) {
   )
 }
 
+# The caller's callbacks, then those that the other arguments ask for.
+all_callbacks <- function(callbacks, verbose, every, period = NULL, name = NULL, show_sd = FALSE) {
+  c(
+    as_callbacks(callbacks),
+    if (check_flag(verbose, "verbose")) list(printing_callback(every, show_sd)),
+    if (!is.null(period)) list(checkpoint_callback(period, name))
+  )
+}
+
 checkpoint_callback <- function(period, name) {
   check_count(period, "save_period")
   name <- check_path(name, "save_name")
   save <- function(booster, iteration) {
     format <- regmatches(name, regexpr("%[0-9]*d", name))
     path <- if (length(format)) sub(format, sprintf(format, iteration), name, fixed = TRUE)
-    cpp_model_save(cpp_booster_model(booster$handle, finish = FALSE), path %||% name)
+    cpp_model_save(cpp_booster_model(booster$handle), path %||% name)
   }
   lb_callback("checkpoint",
     f_after_iter = function(env, model, data, evals, iteration, scores) {

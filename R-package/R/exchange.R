@@ -65,7 +65,7 @@ lb_from_lightgbm <- function(model, levels = NULL) {
 lb_to_xgboost <- function(model, file, labels = TRUE) {
   need_package("jsonlite", "Exporting a model")
   model <- lb_model(model)
-  if (!is.null(model$spec$recipe)) {
+  if (!is.null(transforms_of(model$spec))) {
     refuse(
       "XGBoost's format cannot express a formula's transformations and offsets. ",
       "Train on the transformed columns instead."

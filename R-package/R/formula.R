@@ -1,9 +1,9 @@
-# A recipe is what a model keeps of its formula: the expression of each feature and offset, the
+# Transforms are what a model keeps of its formula: the expression of each feature and offset, the
 # columns they read, and copies of the functions and constants they use. The formula's own
 # environment is not kept, since the training data usually lives there.
 
-# Returns list(x, y, offset, recipe). The recipe is NULL if every feature is a plain column.
-# A model that goes on training keeps its `earlier` recipe, so that scale() keeps its centre.
+# Returns list(x, y, offset, transforms). They are NULL if every feature is a plain column.
+# A model that goes on training keeps its `earlier` transforms, so that scale() keeps its centre.
 read_formula <- function(formula, data, earlier = NULL) {
   if (length(formula) != 3L) {
     refuse("The formula needs a response, as in y ~ x.")
@@ -20,19 +20,23 @@ read_formula <- function(formula, data, earlier = NULL) {
   offsets <- lapply(variables[attr(terms, "offset")], `[[`, 2L)
 
   home <- environment(formula) %||% globalenv()
+  check_terms(features, home)
   y <- eval(variables[[1L]], data, home)
   if (!is.null(earlier)) {
     features <- c(earlier$features, features)[names(features)]
   }
   values <- evaluate_features(list(features = features, offsets = offsets, scope = home), data)
-  recipe <- NULL
+  transforms <- NULL
   if (length(offsets) || !all(vapply(features, is.name, NA))) {
     # scale(), poly() and their kind must reuse what they computed from the training rows.
     features[] <- Map(stats::makepredictcall, values$x, features)
-    recipe <- new_recipe(features, offsets, names(data), home, NROW(y))
+    transforms <- new_transforms(features, offsets, names(data), home, NROW(y))
   }
-  c(values, list(y = y, recipe = recipe))
+  c(values, list(y = y, transforms = transforms))
 }
+
+# Models saved with format 1 have them under another name.
+transforms_of <- function(spec) spec[["transforms"]] %||% spec[["recipe"]]
 
 as_formula_data <- function(data, name) {
   if (is.matrix(data)) {
@@ -44,7 +48,7 @@ as_formula_data <- function(data, name) {
   data
 }
 
-new_recipe <- function(features, offsets, columns, home, rows) {
+new_transforms <- function(features, offsets, columns, home, rows) {
   expressions <- c(features, offsets)
   variables <- free_names(expressions)$variables
   is_column <- vapply(variables, function(name) {
@@ -82,31 +86,29 @@ copy_scope <- function(code, home, skip = NULL, enclosing = list()) {
   scope
 }
 
-evaluate_features <- function(recipe, data) {
-  columns <- lapply(recipe$features, eval, data, recipe$scope)
+evaluate_features <- function(transforms, data) {
+  columns <- lapply(transforms$features, eval, data, transforms$scope)
   x <- structure(columns, class = "data.frame", row.names = .set_row_names(NROW(columns[[1L]])))
-  list(x = x, offset = Reduce(`+`, lapply(recipe$offsets, eval, data, recipe$scope)))
+  list(x = x, offset = Reduce(`+`, lapply(transforms$offsets, eval, data, transforms$scope)))
 }
 
-apply_recipe <- function(recipe, newdata) {
+apply_transforms <- function(transforms, newdata) {
   data <- as_formula_data(newdata, "newdata")
-  absent <- setdiff(recipe$columns, names(data))
+  absent <- setdiff(transforms$columns, names(data))
   if (length(absent)) {
     refuse("'newdata' has no column ", quoted(absent), ", which the formula needs.")
   }
-  repeated <- intersect(recipe$columns, names(data)[duplicated(names(data))])
+  repeated <- intersect(transforms$columns, names(data)[duplicated(names(data))])
   if (length(repeated)) {
     refuse("'newdata' has more than one column ", quoted(repeated), ".")
   }
-  evaluate_features(recipe, data)
+  evaluate_features(transforms, data)
 }
 
-add_offset <- function(base_margin, offset) {
-  if (is.null(offset)) {
-    return(base_margin)
+# The argument `offset`, and a formula's own.
+add_offset <- function(given, own) {
+  if (!is.null(given) && !is.null(own) && NROW(given) != NROW(own)) {
+    refuse("'offset' has ", NROW(given), " rows, but the data has ", NROW(own), ".")
   }
-  if (!is.null(base_margin) && NROW(base_margin) != NROW(offset)) {
-    refuse("'base_margin' has ", NROW(base_margin), " rows, but the data has ", NROW(offset), ".")
-  }
-  offset + (base_margin %||% 0)
+  if (is.null(given) || is.null(own)) given %||% own else own + given
 }

@@ -23,6 +23,7 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #' From the data, which is read but not trained on, or as an upper bound from its shape alone.
 #' Planning for `device = "cuda"` needs no GPU.
 #'
+#' @param weights,base_margin,offset,group,qid,holdout_groups As for [leanboost()].
 #' @param x,y As for [leanboost()]. With `rows` and `columns`, `x` may be a list of parameters.
 #' @param ... Further arguments of [leanboost()], by their full names. Without `nrounds`, the plan
 #'   covers the trials that choose the settings too.
@@ -40,7 +41,9 @@ lb_reset_peak_memory <- function() invisible(cpp_reset_peak_memory())
 #' lb_plan(rows = 34e6, columns = 100, nrounds = 100, max_bin = 63, device = "cuda")$device_bytes
 #' @export
 lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classes = 0L,
-                    targets = 1L, eval_rows = 0, weighted = FALSE, double_labels = FALSE) {
+                    targets = 1L, eval_rows = 0, weighted = FALSE, double_labels = FALSE,
+                    weights = NULL, base_margin = NULL, offset = NULL, group = NULL, qid = NULL,
+                    holdout_groups = NULL) {
   args <- list(...)
   if (is.list(x) && !is.object(x)) {
     args <- c(args, list(params = x))
@@ -48,20 +51,18 @@ lb_plan <- function(x = NULL, y = NULL, ..., rows = NULL, columns = NULL, classe
     y <- NULL
   }
   verbose <- (args[["verbosity"]] %||% !is.null(args[["eval_set"]])) > 0
-  automatic <- is.null(args[["nrounds"]])
-  args <- without(
-    args, c("nrounds", "verbosity", "print_every_n", "callbacks", "save_period", "save_name")
-  )
+  args <- without(args, c("verbosity", "print_every_n", "callbacks", "save_period", "save_name"))
   if (is.null(rows) && is.null(columns)) {
     args$monitor_training <- args[["monitor_training"]] %||% verbose
-    fit <- prepare_fit(x, y, args)
-    plan <- cpp_plan_data(automatic, fit$settings, fit$inputs, fit$start$handle)
+    plan <- cpp_plan_fit(prepare_fit(x, y, args, environment(), parent.frame()))
   } else {
     if (!is.null(x) || !is.null(y)) {
       refuse("Give the data or its shape, not both.")
     }
+    params <- c(args[["params"]], without(args, c("params", "nrounds")))
+    request <- new_request(params, NULL, args[["nrounds"]], NULL, weighs = FALSE)
     plan <- cpp_plan_shape(
-      automatic, read_params(c(args[["params"]], without(args, "params")), NULL, FALSE)$settings,
+      is.null(request$nrounds) && is.null(request$custom$objective), request$settings,
       check_count(rows, "rows", 1, 2^53), check_count(columns, "columns", 1, 2^53),
       check_count(classes, "classes"), check_count(targets, "targets", 1),
       check_count(eval_rows, "eval_rows", 0, 2^53), check_flag(weighted, "weighted"),

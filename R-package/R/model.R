@@ -1,7 +1,10 @@
-# `spec` is what only R knows of a model: list(recipe, target_names).
+# `spec` is what only R knows of a model: list(transforms, target_names, target_time).
 new_model <- function(handle, spec = NULL) {
   info <- cpp_model_info(handle)
-  spec <- list(recipe = spec$recipe, target_names = spec$target_names)
+  spec <- list(
+    transforms = transforms_of(spec), target_names = spec$target_names,
+    target_time = spec$target_time
+  )
   model <- cpp_model_list(list(handle, spec))
   attributes(model) <- list(
     names = c("handle", "spec"),
@@ -150,7 +153,8 @@ lb_slice <- function(model, start = 1L, end = NULL, step = 1L) {
 #'
 #' The file is the same in R and Python, and either reads the other's. Saving is atomic: a failed
 #' save leaves an older file whole. The file does not hold what only R knows, namely a formula's
-#' transformations and the names of several targets; [saveRDS()] keeps those too.
+#' transformations, the names of several targets and a time's class (without which predictions are
+#' seconds); [saveRDS()] keeps those too.
 #'
 #' @param model A model or booster.
 #' @param file A file name. `lb_save()` returns the bytes if it is `NULL`, and `lb_load()` accepts
@@ -164,11 +168,14 @@ lb_slice <- function(model, start = 1L, end = NULL, step = 1L) {
 #' @export
 lb_save <- function(model, file) {
   model <- lb_model(model)
-  if (!is.null(model$spec$recipe)) {
+  if (!is.null(transforms_of(model$spec))) {
     warning(
       "The file omits the formula's transformations and offsets; saveRDS() keeps them.",
       call. = FALSE
     )
+  }
+  if (!is.null(model$spec$target_time)) {
+    warning("The file's model predicts seconds; saveRDS() keeps the target's class.", call. = FALSE)
   }
   if (is.null(file)) {
     return(cpp_model_bytes(model$handle))

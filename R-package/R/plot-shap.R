@@ -13,7 +13,7 @@ explain <- function(model, newdata, output) {
   shap <- matrix(shap[, output, seq_len(info$columns)], nrow = nrow(shap))
   colnames(shap) <- feature_labels(info)
 
-  x <- if (is.null(model$spec$recipe)) newdata else apply_recipe(model$spec$recipe, newdata)$x
+  x <- if (is.null(transforms_of(model$spec))) newdata else apply_transforms(transforms_of(model$spec), newdata)$x
   if (is.data.frame(x)) {
     x <- do.call(data.frame, c(as.list(x), check.names = FALSE))
   }

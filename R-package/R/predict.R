@@ -15,6 +15,8 @@
 #'   * `"contrib"`: n x K x (p + 1) SHAP values, ending in `(Intercept)`. They sum to the margin.
 #'   * `"interaction"`: n x K x (p + 1) x (p + 1) SHAP interaction values.
 #' @param base_margin Each row's starting margin. A model trained with one needs one.
+#' @param offset Added to the intercept. A model trained with one needs one, unless its formula
+#'   computes it.
 #' @param iteration_range The first and last round to use, from 1. By default, or with `"all"`,
 #'   every round of the model.
 #' @param validate_features `FALSE` matches columns by position.
@@ -31,7 +33,7 @@
 #' @export
 predict.leanboost <- function(object, newdata, type = "response", base_margin = NULL,
                               iteration_range = NULL, validate_features = TRUE, device = NULL,
-                              ...) {
+                              ..., offset = NULL) {
   # One row must be quick, so the usual call takes few steps.
   handle <- .subset2(object, "handle")
   spec <- .subset2(object, "spec")
@@ -51,20 +53,24 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     strict <- options$strict
   }
   rounds <- if (is.null(iteration_range)) c(1L, 0L) else check_range(iteration_range, handle)
-  if (!is.null(base_margin)) {
+  if (!is.null(base_margin) || !is.null(offset)) {
     check_numbers(base_margin, "base_margin")
+    check_numbers(offset, "offset")
   }
 
-  if (!is.null(spec$recipe)) {
+  if (!is.null(transforms_of(spec))) {
     rows <- row_names(newdata)
-    values <- apply_recipe(spec$recipe, newdata)
+    values <- apply_transforms(transforms_of(spec), newdata)
     newdata <- values$x
-    base_margin <- add_offset(base_margin, values$offset)
+    offset <- add_offset(offset, values$offset)
   } else if (is.matrix(newdata)) {
     rows <- dimnames(newdata)[[1L]]
   } else if (inherits(newdata, "lb_dataset")) {
     rows <- NULL
-    base_margin <- base_margin %||% lb_getinfo(newdata, "base_margin")
+    if (is.null(base_margin) && is.null(offset)) {
+      base_margin <- lb_getinfo(newdata, "base_margin")
+      offset <- lb_getinfo(newdata, "offset")
+    }
     newdata <- newdata$handle
   } else if (is_arrow(newdata)) {
     rows <- NULL
@@ -76,7 +82,7 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
   }
 
   result <- cpp_predict(
-    handle, newdata, type, rounds[1L] - 1L, rounds[2L], base_margin,
+    handle, newdata, type, rounds[1L] - 1L, rounds[2L], base_margin, offset,
     check_flag(validate_features, "validate_features"), settings
   )
   switch(type,
@@ -90,14 +96,26 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
       } else {
         dimnames(result) <- list(rows, output_names(handle, spec, dim(result)[2L]))
       }
-      result
+      time <- spec$target_time
+      if (is.null(time) || type == "raw") result else as_target_time(result, time)
     }
   )
 }
 
 #' @rdname predict.leanboost
 #' @export
-predict.lb_booster <- function(object, newdata, ...) predict(lb_model(object), newdata, ...)
+predict.lb_booster <- function(object, newdata, type = "response", ...) {
+  # A training cache has the margins of its own datasets, which costs the same after any rounds.
+  plain <- !missing(newdata) && inherits(newdata, "lb_dataset") && !...length() &&
+    isTRUE(type %in% c("response", "raw")) && is.null(object$spec$target_time)
+  known <- if (plain) cpp_booster_predictions(object$handle, newdata$handle, type == "raw")
+  if (is.matrix(known)) {
+    object$outputs <- object$outputs %||%
+      list(NULL, output_names(cpp_booster_model(object$handle), object$spec, ncol(known)))
+    dimnames(known) <- object$outputs
+  }
+  known %||% predict(lb_model(object), newdata, type, ...)
+}
 
 predict_options <- function(args, type, iteration_range, handle) {
   flags <- c(
@@ -119,12 +137,12 @@ predict_options <- function(args, type, iteration_range, handle) {
   }
   settings <- as_settings(without(args, c(switches, "iterationrange")))
   if ("missing" %in% names(settings)) {
-    trained <- setting_number(cpp_model_info(handle)$settings, "missing", "nan")
-    if (identical(setting_number(settings, "missing"), trained)) {
+    trained <- c(cpp_model_info(handle)$settings, missing = "nan")[["missing"]]
+    if (identical(as.numeric(settings[["missing"]]), as.numeric(trained))) {
       settings <- without(settings, "missing")
     }
   }
-  fixed <- names(without(settings, run_parameters))
+  fixed <- setdiff(names(settings), names(cpp_resource_settings(settings)))
   if (length(fixed)) {
     refuse(quoted(fixed[1L]), " is set when training, and cannot change in predict().")
   }
@@ -134,8 +152,6 @@ predict_options <- function(args, type, iteration_range, handle) {
       either(iteration_range, args[["iterationrange"]], "iteration_range", "iterationrange")
   )
 }
-
-run_parameters <- c("device", "nthread", "memory_limit", "device_memory_limit")
 
 check_range <- function(range, handle) {
   if (identical(range, "all")) {

@@ -14,10 +14,8 @@ as_settings <- function(params) {
   }
   # XGBoost reads max.depth as max_depth.
   names(params) <- gsub(".", "_", names(params), fixed = TRUE)
-  merge_settings(character(), unlist(Map(format_setting, params, names(params))))
+  cpp_merge_settings(character(), unlist(Map(format_setting, params, names(params))))
 }
-
-merge_settings <- function(base, changes) cpp_merge_settings(base, changes)
 
 format_setting <- function(value, name) {
   if (name == "interaction_constraints" && is.list(value)) {
@@ -50,14 +48,6 @@ format_items <- function(value, name, quote = FALSE) {
   text
 }
 
-setting <- function(settings, name, default = NULL) {
-  if (name %in% names(settings)) settings[[name]] else default
-}
-
-setting_number <- function(settings, name, default) {
-  suppressWarnings(as.numeric(setting(settings, name, default)))
-}
-
 # Back to a list of R values, which as_settings() accepts.
 as_params <- function(settings) {
   Map(function(text, name) {
@@ -72,42 +62,16 @@ as_params <- function(settings) {
   }, settings, names(settings))
 }
 
-uses_randomness <- function(settings) {
-  shares <- c("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
-  any(vapply(shares, setting_number, 1, settings = settings, default = 1) < 1, na.rm = TRUE) ||
-    identical(setting(settings, "booster"), "dart") ||
-    identical(setting(settings, "lambdarank_pair_method"), "mean") ||
-    isTRUE(setting_number(settings, "random_thresholds", 0) > 0)
-}
-
-# The core stores no seed of 0, but passing these settings again must not draw another.
-stating_seed <- function(settings) {
-  c(settings, if (uses_randomness(settings) && !"seed" %in% names(settings)) c(seed = "0"))
-}
-
 draw_seed <- function() sample.int(.Machine$integer.max, 1L)
 
-# R's generator gives the seed only to a fit that asks for randomness, so set.seed() works as it
-# does with xgboost, while other fits equal Python's. A model that goes on training keeps its own.
-with_seed <- function(settings, start = NULL, random = FALSE) {
-  earlier <- if (is.null(start)) character() else model_info(start)$settings
-  seeded <- "seed" %in% c(names(settings), names(earlier)) || uses_randomness(earlier)
-  if (seeded || !(random || uses_randomness(settings))) {
-    return(settings)
-  }
-  c(settings, seed = as.character(draw_seed()))
-}
+# The core asks for a seed only if the fit samples, so other fits equal Python's.
+with_seed <- function(settings, draw = draw_seed) cpp_with_seed(settings, draw)
 
-# Gives the fit its `nrounds`. With none given, the core chooses them and the unset settings.
-with_rounds <- function(fit, nrounds) {
-  if (is.null(nrounds)) {
-    choice <- cpp_choose_settings(fit$settings, fit$inputs, fit$start$handle)
-    fit$settings <- choice$settings
-    nrounds <- choice$nrounds
-  }
-  fit$nrounds <- as.integer(check_count(nrounds, "nrounds"))
-  fit
-}
+# A model stores no seed of 0, but passing its settings again must not draw another.
+stating_seed <- function(settings) with_seed(settings, function() 0)
+
+# How labels are to be read: list(classes, numbers, signed_times).
+label_rules <- function(settings, start = NULL) cpp_label_rules(settings, start)
 
 # leanboost() counts columns from 1, and the core from 0.
 interactions_from_one <- function(groups, columns) {

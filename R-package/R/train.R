@@ -15,16 +15,19 @@
 #' @param objective A function `(preds, dtrain)` of the margins that returns `list(grad, hess)`,
 #'   each shaped like `preds`. It applies any weights itself; see [lb_getinfo()].
 #' @param custom_metric A function `(preds, dtrain)` that returns `list(metric, value)`. It is given
-#'   margins under a custom objective, and predictions otherwise.
+#'   margins under a custom objective, and otherwise what [predict()][predict.leanboost] gives. It is
+#'   scored after the default metric, unless `disable_default_eval_metric` leaves that out.
 #' @param verbose Whether to print the scores.
 #' @param print_every_n How often they are printed.
 #' @param early_stopping_rounds Stop after this many rounds without a better score on the last
 #'   metric of the last set. The model then ends at its best round.
-#' @param maximize Whether a higher score is better. A custom metric needs this to stop early.
+#' @param maximize Whether a higher score is better. By default the metric's name says: an accuracy,
+#'   an AUC or a score is maximised, an error or a loss minimised, and any other needs this.
 #' @param save_period Write a checkpoint every so many rounds, or with 0 at the end. Going on from
 #'   one gives the same model as never stopping.
 #' @param save_name The checkpoint's file. `%d` or `%04d` in it stands for the round.
-#' @param init_model A model, booster or model file to go on from. It is not changed.
+#' @param init_model A model, booster or model file to go on from. It is not changed, and early
+#'   stopping keeps all its rounds.
 #' @param callbacks A list of [lb_callback()] objects or functions.
 #' @param ... Further parameters. The spellings `xgb_model`, `watchlist` and `feval` are accepted.
 #' @inherit leanboost return
@@ -46,21 +49,23 @@ lb_train <- function(params = list(), data, nrounds = NULL, evals = list(), obje
                      early_stopping_rounds = NULL, maximize = NULL, save_period = NULL,
                      save_name = "leanboost.model", init_model = NULL, callbacks = list(), ...) {
   dots <- list(...)
-  fit <- dataset_fit(
+  request <- new_request(
     c(check_params(params), without(dots, c("xgb_model", "watchlist", "feval")), list(
       objective = objective, early_stopping_rounds = early_stopping_rounds, maximize = maximize
     )),
-    data,
-    either(if (length(evals)) evals, dots[["watchlist"]], "evals", "watchlist"),
-    either(custom_metric, dots[["feval"]], "custom_metric", "feval"),
-    either(init_model, dots[["xgb_model"]], "init_model", "xgb_model")
+    check_dataset(data, "data"), nrounds,
+    either(init_model, dots[["xgb_model"]], "init_model", "xgb_model"),
+    weighs = TRUE, metric_argument(custom_metric, dots)
   )
-  check_early_stopping(fit, validated = length(fit$evals) > 0L)
-  run_fit(fit, nrounds, c(
-    as_callbacks(callbacks),
-    if (check_flag(verbose, "verbose")) list(printing_callback(print_every_n)),
-    if (!is.null(save_period)) list(checkpoint_callback(save_period, save_name))
-  ))
+  evals <- either(if (length(evals)) evals, dots[["watchlist"]], "evals", "watchlist")
+  run_fit(
+    with_datasets(request, data, evals),
+    all_callbacks(callbacks, verbose, print_every_n, save_period, save_name)
+  )
+}
+
+metric_argument <- function(metric, dots) {
+  check_function(either(metric, dots[["feval"]], "custom_metric", "feval"), "custom_metric")
 }
 
 check_params <- function(params) {
@@ -68,17 +73,4 @@ check_params <- function(params) {
     refuse("'params' must be a named list, and comes before the data.")
   }
   params[!vapply(params, is.null, NA)]
-}
-
-# A fit (see fit.R) over the caller's datasets.
-dataset_fit <- function(params, data, evals, metric, start) {
-  check_dataset(data, "data")
-  fit <- read_params(params, data, weighted = TRUE, check_function(metric, "custom_metric"))
-  fit$start <- as_start(start)
-  fit$settings <- with_seed(fit$settings, fit$start)
-  fit$data <- data
-  fit$evals <- check_evals(evals, "evals")
-  fit$inputs <- new_inputs(data$handle, fit$evals)
-  fit$spec <- fit$start$spec %||% data$spec
-  fit
 }

@@ -112,8 +112,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_predict
-SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round, SEXP base_margin, bool match_names, SEXP settings);
-RcppExport SEXP _leanboost_cpp_predict(SEXP handleSEXP, SEXP xSEXP, SEXP typeSEXP, SEXP begin_roundSEXP, SEXP end_roundSEXP, SEXP base_marginSEXP, SEXP match_namesSEXP, SEXP settingsSEXP) {
+SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round, SEXP base_margin, SEXP offset, bool match_names, SEXP settings);
+RcppExport SEXP _leanboost_cpp_predict(SEXP handleSEXP, SEXP xSEXP, SEXP typeSEXP, SEXP begin_roundSEXP, SEXP end_roundSEXP, SEXP base_marginSEXP, SEXP offsetSEXP, SEXP match_namesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
@@ -122,9 +122,10 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type begin_round(begin_roundSEXP);
     Rcpp::traits::input_parameter< int >::type end_round(end_roundSEXP);
     Rcpp::traits::input_parameter< SEXP >::type base_margin(base_marginSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type offset(offsetSEXP);
     Rcpp::traits::input_parameter< bool >::type match_names(match_namesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_predict(handle, x, type, begin_round, end_round, base_margin, match_names, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_predict(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -344,26 +345,45 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_booster
-SEXP cpp_booster(SEXP settings, SEXP inputs, SEXP start);
-RcppExport SEXP _leanboost_cpp_booster(SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
+// cpp_fit
+SEXP cpp_fit(SEXP request);
+RcppExport SEXP _leanboost_cpp_fit(SEXP requestSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster(settings, inputs, start));
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit(request));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_booster_attach
-SEXP cpp_booster_attach(SEXP handle, SEXP inputs);
-RcppExport SEXP _leanboost_cpp_booster_attach(SEXP handleSEXP, SEXP inputsSEXP) {
+// cpp_fit_step
+SEXP cpp_fit_step(SEXP handle, SEXP custom);
+RcppExport SEXP _leanboost_cpp_fit_step(SEXP handleSEXP, SEXP customSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_attach(handle, inputs));
+    Rcpp::traits::input_parameter< SEXP >::type custom(customSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_step(handle, custom));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fit_finish
+SEXP cpp_fit_finish(SEXP handle);
+RcppExport SEXP _leanboost_cpp_fit_finish(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_finish(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_booster
+SEXP cpp_booster(SEXP model, SEXP settings);
+RcppExport SEXP _leanboost_cpp_booster(SEXP modelSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_booster(model, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -398,95 +418,78 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_booster_step
-SEXP cpp_booster_step(SEXP handle);
-RcppExport SEXP _leanboost_cpp_booster_step(SEXP handleSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_step(handle));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_booster_step_with
-SEXP cpp_booster_step_with(SEXP handle, SEXP gradients, SEXP hessians, bool weighted);
-RcppExport SEXP _leanboost_cpp_booster_step_with(SEXP handleSEXP, SEXP gradientsSEXP, SEXP hessiansSEXP, SEXP weightedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type gradients(gradientsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type hessians(hessiansSEXP);
-    Rcpp::traits::input_parameter< bool >::type weighted(weightedSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_step_with(handle, gradients, hessians, weighted));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_booster_rows
-SEXP cpp_booster_rows(SEXP handle, int set, bool apply_link);
-RcppExport SEXP _leanboost_cpp_booster_rows(SEXP handleSEXP, SEXP setSEXP, SEXP apply_linkSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< int >::type set(setSEXP);
-    Rcpp::traits::input_parameter< bool >::type apply_link(apply_linkSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_rows(handle, set, apply_link));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_booster_evaluate
-SEXP cpp_booster_evaluate(SEXP handle);
-RcppExport SEXP _leanboost_cpp_booster_evaluate(SEXP handleSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_evaluate(handle));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_booster_record
-SEXP cpp_booster_record(SEXP handle, SEXP scores);
-RcppExport SEXP _leanboost_cpp_booster_record(SEXP handleSEXP, SEXP scoresSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_record(handle, scores));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_booster_model
-SEXP cpp_booster_model(SEXP handle, bool finish);
-RcppExport SEXP _leanboost_cpp_booster_model(SEXP handleSEXP, SEXP finishSEXP) {
+SEXP cpp_booster_model(SEXP handle);
+RcppExport SEXP _leanboost_cpp_booster_model(SEXP handleSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< bool >::type finish(finishSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_booster_model(handle, finish));
+    rcpp_result_gen = Rcpp::wrap(cpp_booster_model(handle));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_choose_settings
-SEXP cpp_choose_settings(SEXP settings, SEXP inputs, SEXP start);
-RcppExport SEXP _leanboost_cpp_choose_settings(SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
+// cpp_booster_predictions
+SEXP cpp_booster_predictions(SEXP handle, SEXP dataset, bool as_margins);
+RcppExport SEXP _leanboost_cpp_booster_predictions(SEXP handleSEXP, SEXP datasetSEXP, SEXP as_marginsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_choose_settings(settings, inputs, start));
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dataset(datasetSEXP);
+    Rcpp::traits::input_parameter< bool >::type as_margins(as_marginsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_booster_predictions(handle, dataset, as_margins));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_plan_data
-SEXP cpp_plan_data(bool automatic, SEXP settings, SEXP inputs, SEXP start);
-RcppExport SEXP _leanboost_cpp_plan_data(SEXP automaticSEXP, SEXP settingsSEXP, SEXP inputsSEXP, SEXP startSEXP) {
+// cpp_model_notes
+SEXP cpp_model_notes(SEXP model, SEXP notes);
+RcppExport SEXP _leanboost_cpp_model_notes(SEXP modelSEXP, SEXP notesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type notes(notesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_notes(model, notes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_with_seed
+SEXP cpp_with_seed(SEXP settings, SEXP draw);
+RcppExport SEXP _leanboost_cpp_with_seed(SEXP settingsSEXP, SEXP drawSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type draw(drawSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_with_seed(settings, draw));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_resource_settings
+SEXP cpp_resource_settings(SEXP settings);
+RcppExport SEXP _leanboost_cpp_resource_settings(SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_resource_settings(settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_label_rules
+SEXP cpp_label_rules(SEXP settings, SEXP start);
+RcppExport SEXP _leanboost_cpp_label_rules(SEXP settingsSEXP, SEXP startSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_data(automatic, settings, inputs, start));
+    rcpp_result_gen = Rcpp::wrap(cpp_label_rules(settings, start));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_plan_fit
+SEXP cpp_plan_fit(SEXP request);
+RcppExport SEXP _leanboost_cpp_plan_fit(SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_fit(request));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -508,35 +511,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_make_folds
-SEXP cpp_make_folds(SEXP dataset, int count, bool stratified, bool shuffle, double seed, SEXP groups);
-RcppExport SEXP _leanboost_cpp_make_folds(SEXP datasetSEXP, SEXP countSEXP, SEXP stratifiedSEXP, SEXP shuffleSEXP, SEXP seedSEXP, SEXP groupsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type dataset(datasetSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< bool >::type stratified(stratifiedSEXP);
-    Rcpp::traits::input_parameter< bool >::type shuffle(shuffleSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type groups(groupsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_make_folds(dataset, count, stratified, shuffle, seed, groups));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_cross_validate
-SEXP cpp_cross_validate(SEXP settings, SEXP dataset, SEXP test_rows, SEXP train_rows, int rounds, SEXP step, SEXP evaluate, SEXP after_round);
-RcppExport SEXP _leanboost_cpp_cross_validate(SEXP settingsSEXP, SEXP datasetSEXP, SEXP test_rowsSEXP, SEXP train_rowsSEXP, SEXP roundsSEXP, SEXP stepSEXP, SEXP evaluateSEXP, SEXP after_roundSEXP) {
+SEXP cpp_cross_validate(SEXP request, SEXP options, SEXP before_rounds, SEXP after_round);
+RcppExport SEXP _leanboost_cpp_cross_validate(SEXP requestSEXP, SEXP optionsSEXP, SEXP before_roundsSEXP, SEXP after_roundSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type dataset(datasetSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type test_rows(test_rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type train_rows(train_rowsSEXP);
-    Rcpp::traits::input_parameter< int >::type rounds(roundsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type step(stepSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type evaluate(evaluateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type before_rounds(before_roundsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type after_round(after_roundSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_cross_validate(settings, dataset, test_rows, train_rows, rounds, step, evaluate, after_round));
+    rcpp_result_gen = Rcpp::wrap(cpp_cross_validate(request, options, before_rounds, after_round));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -551,7 +535,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_read_text_times", (DL_FUNC) &_leanboost_cpp_read_text_times, 2},
     {"_leanboost_cpp_forecast_cv", (DL_FUNC) &_leanboost_cpp_forecast_cv, 3},
     {"_leanboost_cpp_forecast_plan", (DL_FUNC) &_leanboost_cpp_forecast_plan, 1},
-    {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 8},
+    {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 9},
     {"_leanboost_cpp_model_classes", (DL_FUNC) &_leanboost_cpp_model_classes, 1},
     {"_leanboost_cpp_model_info", (DL_FUNC) &_leanboost_cpp_model_info, 1},
     {"_leanboost_cpp_model_bytes", (DL_FUNC) &_leanboost_cpp_model_bytes, 1},
@@ -573,22 +557,22 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_memory_usage", (DL_FUNC) &_leanboost_cpp_memory_usage, 0},
     {"_leanboost_cpp_reset_peak_memory", (DL_FUNC) &_leanboost_cpp_reset_peak_memory, 0},
     {"_leanboost_cpp_build_info", (DL_FUNC) &_leanboost_cpp_build_info, 0},
-    {"_leanboost_cpp_booster", (DL_FUNC) &_leanboost_cpp_booster, 3},
-    {"_leanboost_cpp_booster_attach", (DL_FUNC) &_leanboost_cpp_booster_attach, 2},
+    {"_leanboost_cpp_fit", (DL_FUNC) &_leanboost_cpp_fit, 1},
+    {"_leanboost_cpp_fit_step", (DL_FUNC) &_leanboost_cpp_fit_step, 2},
+    {"_leanboost_cpp_fit_finish", (DL_FUNC) &_leanboost_cpp_fit_finish, 1},
+    {"_leanboost_cpp_booster", (DL_FUNC) &_leanboost_cpp_booster, 2},
     {"_leanboost_cpp_booster_reset", (DL_FUNC) &_leanboost_cpp_booster_reset, 1},
     {"_leanboost_cpp_booster_info", (DL_FUNC) &_leanboost_cpp_booster_info, 1},
     {"_leanboost_cpp_booster_set_params", (DL_FUNC) &_leanboost_cpp_booster_set_params, 2},
-    {"_leanboost_cpp_booster_step", (DL_FUNC) &_leanboost_cpp_booster_step, 1},
-    {"_leanboost_cpp_booster_step_with", (DL_FUNC) &_leanboost_cpp_booster_step_with, 4},
-    {"_leanboost_cpp_booster_rows", (DL_FUNC) &_leanboost_cpp_booster_rows, 3},
-    {"_leanboost_cpp_booster_evaluate", (DL_FUNC) &_leanboost_cpp_booster_evaluate, 1},
-    {"_leanboost_cpp_booster_record", (DL_FUNC) &_leanboost_cpp_booster_record, 2},
-    {"_leanboost_cpp_booster_model", (DL_FUNC) &_leanboost_cpp_booster_model, 2},
-    {"_leanboost_cpp_choose_settings", (DL_FUNC) &_leanboost_cpp_choose_settings, 3},
-    {"_leanboost_cpp_plan_data", (DL_FUNC) &_leanboost_cpp_plan_data, 4},
+    {"_leanboost_cpp_booster_model", (DL_FUNC) &_leanboost_cpp_booster_model, 1},
+    {"_leanboost_cpp_booster_predictions", (DL_FUNC) &_leanboost_cpp_booster_predictions, 3},
+    {"_leanboost_cpp_model_notes", (DL_FUNC) &_leanboost_cpp_model_notes, 2},
+    {"_leanboost_cpp_with_seed", (DL_FUNC) &_leanboost_cpp_with_seed, 2},
+    {"_leanboost_cpp_resource_settings", (DL_FUNC) &_leanboost_cpp_resource_settings, 1},
+    {"_leanboost_cpp_label_rules", (DL_FUNC) &_leanboost_cpp_label_rules, 2},
+    {"_leanboost_cpp_plan_fit", (DL_FUNC) &_leanboost_cpp_plan_fit, 1},
     {"_leanboost_cpp_plan_shape", (DL_FUNC) &_leanboost_cpp_plan_shape, 9},
-    {"_leanboost_cpp_make_folds", (DL_FUNC) &_leanboost_cpp_make_folds, 6},
-    {"_leanboost_cpp_cross_validate", (DL_FUNC) &_leanboost_cpp_cross_validate, 8},
+    {"_leanboost_cpp_cross_validate", (DL_FUNC) &_leanboost_cpp_cross_validate, 4},
     {NULL, NULL, 0}
 };
 

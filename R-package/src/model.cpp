@@ -92,7 +92,7 @@ Rcpp::RObject from_document(const Document& document) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round,
-                 SEXP base_margin, bool match_names, SEXP settings) {
+                 SEXP base_margin, SEXP offset, bool match_names, SEXP settings) {
   return guarded([&] {
     static const Params defaults = parse_params({});
     const ModelPtr model = model_of(handle);
@@ -103,7 +103,8 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
                                  .base_margin = reader.columns(base_margin, "base_margin"),
                                  .match_names = match_names,
                                  .column_major = true,
-                                 .first_row = 1};
+                                 .first_row = 1,
+                                 .offset = reader.columns(offset, "offset")};
     const Schema* wanted = match_names && model->schema->named ? model->schema.get() : nullptr;
     const std::shared_ptr<const Table> table =
         TYPEOF(x) == EXTPTRSXP ? table_of(*dataset_of(x), r_interrupt()) : Reader::table(x, wanted);

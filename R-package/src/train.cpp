@@ -1,8 +1,10 @@
-// Boosters, plans and cross-validation. R drives the rounds.
+// Fits, plans and cross-validation. R drives the rounds.
 #include "data.h"
 #include "fit/automatic.hpp"
 #include "fit/cross_validation.hpp"
+#include "fit/fit.hpp"
 #include "model_handle.h"
+#include "params/roles.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;
@@ -12,17 +14,24 @@ namespace {
 
 constexpr const char* kBoosterTag = "leanboost booster";
 
-std::shared_ptr<Booster> booster_of(SEXP handle) {
-  std::shared_ptr<Booster> booster = held_by<Booster>(handle, kBoosterTag);
-  if (!booster) {
-    throw InvalidState("A booster does not survive saving. Save lb_model(booster) instead.");
-  }
-  return booster;
+// What an lb_booster holds. It has no fit until it is given data.
+struct Training {
+  std::shared_ptr<Booster> booster;
+  std::unique_ptr<Fit> fit;
+};
+
+std::shared_ptr<Training> training_of(SEXP handle) {
+  std::shared_ptr<Training> training = held_by<Training>(handle, kBoosterTag);
+  if (training) return training;
+  throw InvalidState("A booster does not survive saving. Save lb_model(booster) instead.");
 }
+
+bool is_null(SEXP value) { return Rf_isNull(value) != 0; }
+bool flag(SEXP list, const char* name) { return Rf_asLogical(element(list, name)) == TRUE; }
 
 // From R's row numbers, which the R code has checked.
 std::vector<uint32_t> read_rows(SEXP numbers) {
-  if (Rf_isNull(numbers) != 0) return {};
+  if (is_null(numbers)) return {};
   std::vector<uint32_t> rows;
   for (const int number : Rcpp::IntegerVector(numbers)) rows.push_back(number - 1);
   return rows;
@@ -33,57 +42,99 @@ Data read_data(Reader& reader, SEXP data) {
   return reader.raw_data(data);
 }
 
-TrainingInputs read_inputs(Reader& reader, SEXP inputs) {
-  TrainingInputs result{.training = read_data(reader, element(inputs, "training")),
-                        .holdout_fraction = Rf_asReal(element(inputs, "holdout_fraction")),
-                        .holdout_rows = read_rows(element(inputs, "holdout_rows")),
-                        .holdout_name = "eval"};
-  SEXP evals = element(inputs, "evals");
+DrawSeed seed_from(SEXP function) {
+  if (is_null(function)) return nullptr;
+  return [function] { return static_cast<uint64_t>(Rcpp::as<double>(Rcpp::Function(function)())); };
+}
+
+// See new_request() in R.
+FitRequest read_request(Reader& reader, SEXP given) {
+  SEXP share = element(given, "holdout_fraction");
+  SEXP start = element(given, "start");
+  FitRequest request{.settings = read_settings(element(given, "settings")),
+                     .inputs = {.training = read_data(reader, element(given, "training")),
+                                .holdout_fraction = is_null(share) ? 0 : Rf_asReal(share),
+                                .holdout_rows = read_rows(element(given, "holdout_rows")),
+                                .holdout_name = "eval"},
+                     .start = optional_model(start),
+                     .caller = flag(given, "by_labels") ? Caller::by_labels : Caller::booster,
+                     .custom_objective = !is_null(element(element(given, "custom"), "objective")),
+                     .scores_training = flag(given, "scores_training"),
+                     .draw_seed = seed_from(element(given, "draw_seed")),
+                     .interrupt = r_interrupt()};
+  if (SEXP rounds = element(given, "nrounds"); !is_null(rounds)) {
+    request.rounds = Rf_asInteger(rounds);
+  }
+  SEXP evals = element(given, "evals");
   R_xlen_t at = 0;
   for (const std::string& name : utf8_strings(Rf_getAttrib(evals, R_NamesSymbol))) {
-    SEXP data = VECTOR_ELT(evals, at++);
-    result.evals.push_back({.name = name});
-    if (Rf_isNull(data) == 0) result.evals.back().data = read_data(reader, data);
+    request.inputs.evals.push_back({name, read_data(reader, VECTOR_ELT(evals, at++))});
+  }
+  if (SEXP draw = element(given, "draw_progress"); !is_null(draw)) {
+    request.progress = {[own = Rcpp::Function(draw)](const std::string& text) { own(text); },
+                        flag(given, "prints_scores")};
+  }
+  return request;
+}
+
+// A vector for one column, a matrix for more, and NULL for none.
+Rcpp::RObject by_column(const std::vector<double>& values, uint64_t rows) {
+  if (values.empty()) return R_NilValue;
+  Rcpp::RObject result = numbers(values);
+  if (values.size() > rows) {
+    result.attr("dim") = Rcpp::Dimension(static_cast<size_t>(rows), values.size() / rows);
   }
   return result;
 }
 
-// Scores are list(set, metric, value, maximize) in R, with one element of each per score.
-std::vector<Score> read_scores(SEXP scores) {
-  const std::vector<std::string> sets = utf8_strings(element(scores, "set"));
-  const std::vector<std::string> metrics = utf8_strings(element(scores, "metric"));
-  const Rcpp::NumericVector values = element(scores, "value");
-  const Rcpp::LogicalVector maximize = element(scores, "maximize");
-  std::vector<Score> result;
-  for (size_t i = 0; i < sets.size(); ++i) {
-    result.push_back({sets[i], metrics.at(i), values.at(i), maximize.at(i) != 0});
-  }
-  return result;
-}
-
-Rcpp::List write_scores(const std::vector<Score>& scores) {
-  std::vector<std::string> sets;
-  std::vector<std::string> metrics;
-  std::vector<double> values;
-  Rcpp::LogicalVector maximize;
-  for (const Score& score : scores) {
-    sets.push_back(score.set);
-    metrics.push_back(score.metric);
-    values.push_back(score.value);
-    maximize.push_back(static_cast<int>(score.maximize));
-  }
-  return Rcpp::List::create(_["set"] = strings(sets), _["metric"] = strings(metrics),
-                            _["value"] = numbers(values), _["maximize"] = maximize);
-}
-
-// Calls an R function with a handle to the core's own Booster, emptied when the call ends.
-Rcpp::RObject lend(Booster& booster, SEXP function) {
-  struct Loan {
-    Rcpp::RObject handle;
-    ~Loan() { release<Booster>(handle); }
+// See new_custom() in R.
+CustomFunctions read_custom(SEXP custom) {
+  const auto call = [](SEXP function, const CustomRows& rows) -> Rcpp::List {
+    return Rcpp::Function(function)(rows.set + 2, by_column(rows.predictions, rows.rows),
+                                    by_column(rows.labels, rows.rows),
+                                    by_column(rows.weights, rows.rows));
   };
-  const Loan loan{make_handle(kBoosterTag, std::shared_ptr<Booster>(&booster, [](Booster*) {}))};
-  return Rcpp::Function(function)(loan.handle);
+  CustomFunctions functions{.objective_weighs = flag(custom, "objective_weighs"),
+                            .has_datasets = flag(custom, "has_datasets")};
+  if (SEXP objective = element(custom, "objective"); !is_null(objective)) {
+    functions.objective = [=](const CustomRows& rows) {
+      const Rcpp::List given = call(objective, rows);
+      return Derivatives{Rcpp::as<std::vector<double>>(given[0]),
+                         Rcpp::as<std::vector<double>>(given[1])};
+    };
+  }
+  if (SEXP metric = element(custom, "metric"); !is_null(metric)) {
+    functions.metrics = [=](const CustomRows& rows) {
+      const Rcpp::List given = call(metric, rows);
+      return std::vector{std::pair(utf8_strings(given[0]).at(0), Rcpp::as<double>(given[1]))};
+    };
+  }
+  return functions;
+}
+
+// Named as "set-metric".
+Rcpp::RObject write_scores(const std::vector<Score>& scores) {
+  if (scores.empty()) return R_NilValue;
+  std::vector<std::string> names;
+  std::vector<double> values;
+  for (const Score& score : scores) {
+    names.push_back(concat(score.set, "-", score.metric));
+    values.push_back(score.value);
+  }
+  Rcpp::RObject result = numbers(values);
+  result.attr("names") = strings(names);
+  return result;
+}
+
+Rcpp::List write_folds(const std::vector<Fold>& folds) {
+  Rcpp::List result;
+  for (const Fold& fold : folds) {
+    Rcpp::RObject rows = allocate(INTSXP, fold.test.size());
+    int* out = INTEGER(rows);
+    for (const uint32_t row : fold.test) *out++ = static_cast<int>(row) + 1;
+    result.push_back(rows);
+  }
+  return result;
 }
 
 }  // namespace
@@ -110,32 +161,37 @@ Rcpp::List leanboost::r::write_plan(const Plan& plan) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster(SEXP settings, SEXP inputs, SEXP start) {
+SEXP cpp_fit(SEXP request) {
   return guarded([&] {
-    if (Rf_isNull(inputs) != 0) {
-      return make_handle(kBoosterTag,
-                         std::make_shared<Booster>(model_of(start), read_settings(settings)));
-    }
     Reader reader;
-    return make_handle(
-        kBoosterTag, std::make_shared<Booster>(read_settings(settings), read_inputs(reader, inputs),
-                                               optional_model(start), r_interrupt()));
+    auto fit = std::make_unique<Fit>(read_request(reader, request));
+    std::shared_ptr<Booster> booster = fit->booster();
+    return make_handle(kBoosterTag, std::make_shared<Training>(Training{booster, std::move(fit)}));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_attach(SEXP handle, SEXP inputs) {
+SEXP cpp_fit_step(SEXP handle, SEXP custom) {
+  return guarded([&] { return write_scores(training_of(handle)->fit->step(read_custom(custom))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_fit_finish(SEXP handle) {
+  return guarded([&] { return make_model_handle(training_of(handle)->fit->finish()); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_booster(SEXP model, SEXP settings) {
   return guarded([&] {
-    Reader reader;
-    booster_of(handle)->attach(read_inputs(reader, inputs), r_interrupt());
-    return R_NilValue;
+    auto booster = std::make_shared<Booster>(model_of(model), read_settings(settings));
+    return make_handle(kBoosterTag, std::make_shared<Training>(Training{booster, nullptr}));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_reset(SEXP handle) {
   return guarded([&] {
-    booster_of(handle)->reset();
+    if (const auto training = training_of(handle); training->fit) training->fit->close();
     return R_NilValue;
   });
 }
@@ -143,89 +199,81 @@ SEXP cpp_booster_reset(SEXP handle) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_info(SEXP handle) {
   return guarded([&] {
-    const std::shared_ptr<Booster> booster = booster_of(handle);
-    const bool training = booster->is_training();
-    return Rcpp::List::create(
-        _["training"] = training, _["rounds"] = static_cast<int>(booster->rounds()),
-        _["outputs"] = static_cast<int>(booster->outputs()),
-        _["sets"] = strings(training ? booster->set_names() : std::vector<std::string>{}),
-        _["settings"] = write_settings(booster->settings()));
+    const auto training = training_of(handle);
+    const Fit* fit = training->fit.get();
+    return Rcpp::List::create(_["training"] = training->booster->is_training(),
+                              _["rounds"] = static_cast<int>(training->booster->rounds()),
+                              _["nrounds"] = fit != nullptr ? static_cast<int>(fit->rounds()) : 0,
+                              _["stopped"] = fit != nullptr && fit->has_stopped());
   });
 }
 
+// Gives all that the caller has set, after these changes.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_set_params(SEXP handle, SEXP settings) {
   return guarded([&] {
-    booster_of(handle)->set_params(read_settings(settings));
-    return R_NilValue;
+    const std::shared_ptr<Booster> booster = training_of(handle)->booster;
+    if (Rf_xlength(settings) > 0) booster->set_params(read_settings(settings));
+    return write_settings(booster->given());
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_step(SEXP handle) {
+SEXP cpp_booster_model(SEXP handle) {
+  return guarded([&] { return make_model_handle(training_of(handle)->booster->model()); });
+}
+
+// NULL unless the training cache has them.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_booster_predictions(SEXP handle, SEXP dataset, bool as_margins) {
   return guarded([&] {
-    booster_of(handle)->step();
-    return R_NilValue;
+    const DatasetPtr data = dataset_of(dataset);
+    const auto known = training_of(handle)->booster->known_predictions(*data, as_margins);
+    return by_column(known.value_or(std::vector<double>{}), data->layout.rows);
+  });
+}
+
+// With `notes`, a model that has those in place of its own. Without, its notes.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_model_notes(SEXP model, SEXP notes) {
+  return guarded([&]() -> Rcpp::RObject {
+    Booster booster(model_of(model));
+    if (is_null(notes)) {
+      const Booster::Notes own = booster.notes();
+      return write_settings({own.begin(), own.end()});
+    }
+    const Settings given = read_settings(notes);
+    booster.set_notes({given.begin(), given.end()});
+    return Rcpp::RObject(make_model_handle(booster.model()));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_step_with(SEXP handle, SEXP gradients, SEXP hessians, bool weighted) {
+SEXP cpp_with_seed(SEXP settings, SEXP draw) {
   return guarded([&] {
-    booster_of(handle)->step(doubles(gradients), doubles(hessians), weighted);
-    return R_NilValue;
+    return write_settings(with_seed(read_settings(settings), nullptr, false, seed_from(draw)));
   });
 }
 
-// Set 0 is the training set, and the evaluation sets count from 1.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_rows(SEXP handle, int set, bool apply_link) {
+SEXP cpp_resource_settings(SEXP settings) {
+  return guarded([&] { return write_settings(resource_settings(read_settings(settings))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_label_rules(SEXP settings, SEXP start) {
   return guarded([&] {
-    const std::shared_ptr<Booster> booster = booster_of(handle);
-    return Rcpp::List::create(_["count"] = static_cast<double>(booster->rows(set - 1)),
-                              _["margin"] = numbers(booster->margins(set - 1, apply_link)),
-                              _["label"] = numbers(booster->labels(set - 1)),
-                              _["weight"] = numbers(booster->weights(set - 1)));
+    const LabelRules rules = label_rules(read_settings(settings), optional_model(start).get());
+    return Rcpp::List::create(_["classes"] = rules.classes, _["numbers"] = rules.numbers,
+                              _["signed_times"] = rules.signed_times);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_evaluate(SEXP handle) {
-  return guarded([&] { return write_scores(booster_of(handle)->evaluate()); });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_record(SEXP handle, SEXP scores) {
-  return guarded([&] { return Rcpp::wrap(booster_of(handle)->record(read_scores(scores))); });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_booster_model(SEXP handle, bool finish) {
-  return guarded([&] {
-    const std::shared_ptr<Booster> booster = booster_of(handle);
-    return make_model_handle(finish ? booster->finish() : booster->model());
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_choose_settings(SEXP settings, SEXP inputs, SEXP start) {
-  return guarded([&] {
-    Reader reader;
-    const Choice choice = choose_settings(read_settings(settings), read_inputs(reader, inputs),
-                                          optional_model(start), r_interrupt());
-    return Rcpp::List::create(_["settings"] = write_settings(choice.settings),
-                              _["nrounds"] = static_cast<double>(choice.rounds));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_plan_data(bool automatic, SEXP settings, SEXP inputs, SEXP start) {
+SEXP cpp_plan_fit(SEXP request) {
   return guarded([&] {
     Reader reader;
-    const Settings given = read_settings(settings);
-    const TrainingInputs data = read_inputs(reader, inputs);
-    return write_plan(automatic ? plan_automatic(given, data, optional_model(start), r_interrupt())
-                                : plan(given, data, optional_model(start), r_interrupt()));
+    return write_plan(plan_fit(read_request(reader, request)));
   });
 }
 
@@ -245,50 +293,42 @@ SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, 
   });
 }
 
+// `options` has the fields of CvOptions, with `folds` and `train_folds` as lists of row numbers.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_make_folds(SEXP dataset, int count, bool stratified, bool shuffle, double seed,
-                    SEXP groups) {
+SEXP cpp_cross_validate(SEXP request, SEXP options, SEXP before_rounds, SEXP after_round) {
   return guarded([&] {
     Reader reader;
-    const FoldOptions options{.count = static_cast<uint32_t>(count),
-                              .stratified = stratified,
-                              .shuffle = shuffle,
-                              .seed = static_cast<uint64_t>(seed),
-                              .groups = reader.column(groups, "groups")};
-    Rcpp::List result;
-    for (const Fold& fold : make_folds(*dataset_of(dataset), options)) {
-      Rcpp::RObject rows = allocate(INTSXP, fold.test.size());
-      int* out = INTEGER(rows);
-      for (const uint32_t row : fold.test) *out++ = static_cast<int>(row) + 1;
-      result.push_back(rows);
+    CvOptions dealing{.count = static_cast<uint32_t>(Rf_asInteger(element(options, "count"))),
+                      .shuffle = flag(options, "shuffle"),
+                      .groups = reader.column(element(options, "groups"), "groups")};
+    if (!is_null(element(options, "stratified"))) dealing.stratified = flag(options, "stratified");
+    SEXP test = element(options, "folds");
+    SEXP train = element(options, "train_folds");
+    for (R_xlen_t i = 0; i < Rf_xlength(test); ++i) {
+      dealing.folds.push_back({read_rows(VECTOR_ELT(test, i)),
+                               read_rows(is_null(train) ? R_NilValue : VECTOR_ELT(train, i))});
     }
-    return result;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_cross_validate(SEXP settings, SEXP dataset, SEXP test_rows, SEXP train_rows, int rounds,
-                        SEXP step, SEXP evaluate, SEXP after_round) {
-  return guarded([&] {
-    std::vector<Fold> folds;
-    for (R_xlen_t i = 0; i < Rf_xlength(test_rows); ++i) {
-      folds.push_back({read_rows(VECTOR_ELT(test_rows, i)), read_rows(VECTOR_ELT(train_rows, i))});
+    CvHooks hooks;
+    hooks.before_rounds = [&](uint32_t rounds) {
+      return Rcpp::as<bool>(Rcpp::Function(before_rounds)(static_cast<int>(rounds)));
+    };
+    if (!is_null(after_round)) {
+      hooks.after_round = [&](uint32_t round, const std::vector<Score>& mean,
+                              const std::vector<double>& sd) {
+        Rcpp::RObject scores = write_scores(mean);
+        if (!mean.empty()) scores.attr("sd") = numbers(sd);
+        return Rcpp::as<bool>(Rcpp::Function(after_round)(static_cast<int>(round) + 1, scores));
+      };
     }
-    const CvHooks hooks{
-        .step = [&](Booster& booster) { lend(booster, step); },
-        .evaluate = [&](Booster& booster) { return read_scores(lend(booster, evaluate)); },
-        .after_round =
-            [&](uint32_t round, const std::vector<Score>& mean, const std::vector<double>& sd) {
-              return Rcpp::as<bool>(Rcpp::Function(after_round)(static_cast<int>(round) + 1,
-                                                                write_scores(mean), numbers(sd)));
-            }};
-    const CvResult result = cross_validate(read_settings(settings), dataset_of(dataset), folds,
-                                           rounds, hooks, r_interrupt());
+    const CvResult result = cross_validate(read_request(reader, request), std::move(dealing),
+                                           read_custom(element(request, "custom")), hooks);
     Rcpp::List models;
     for (const ModelPtr& model : result.models) models.push_back(make_model_handle(model));
     return Rcpp::List::create(
-        _["mean"] = write_series(result.mean), _["sd"] = write_series(result.sd),
-        _["best_round"] = result.best_round ? static_cast<int>(*result.best_round) + 1 : NA_INTEGER,
-        _["models"] = models);
+        _["settings"] = write_settings(result.settings), _["folds"] = write_folds(result.folds),
+        _["models"] = models, _["mean"] = write_series(result.mean),
+        _["sd"] = write_series(result.sd), _["rounds"] = static_cast<int>(result.rounds_run),
+        _["best_rounds"] = static_cast<int>(result.best_rounds),
+        _["could_stop"] = result.could_stop, _["stopped"] = result.stopped);
   });
 }

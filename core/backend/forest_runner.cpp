@@ -1,6 +1,7 @@
 #include "backend/forest_runner.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "backend/shap.hpp"
 
@@ -28,11 +29,19 @@ size_t ForestQuery::end_of_run(size_t begin_tree, double most_steps) const {
 }
 
 void ForestQuery::read_base(Range rows, uint32_t output, double* to) const {
+  const double intercept = forest.model.intercept[output];
   if (base_margin.empty()) {
-    std::fill_n(to, rows.size(), forest.model.intercept[output]);
-  } else {
-    read_numbers(base_margin[output], {rows.begin, rows.size()}, 0, kMissing, to);
+    std::fill_n(to, rows.size(), intercept);
+    return;
   }
+  read_numbers(base_margin[output], {rows.begin, rows.size()}, 0, kMissing, to);
+  std::array<double, 256> run{};
+  for (size_t done = 0; !offset.empty() && done < rows.size(); done += run.size()) {
+    const size_t count = std::min(run.size(), rows.size() - done);
+    read_numbers(offset[output], {rows.begin + done, count}, 0, kMissing, run.data());
+    for (size_t i = 0; i < count; ++i) to[done + i] += run[i];
+  }
+  for (size_t i = 0; adds_intercept && i < rows.size(); ++i) to[i] += intercept;
 }
 
 }  // namespace leanboost

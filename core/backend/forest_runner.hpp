@@ -17,6 +17,8 @@ struct ForestQuery {
   SumLayout layout;
   const TableReader& table;             // its slots are the forest's
   std::span<const Column> base_margin;  // on the host; empty: the intercept
+  std::span<const Column> offset;       // empty, or added to that base margin
+  bool adds_intercept;                  // to them
 
   // Row r's cell c goes to out[r * row_step + c * cell_step].
   double* out;

@@ -31,13 +31,13 @@ struct Bounds {
   }
 };
 
-struct Fit {
+struct LeafFit {
   double weight;  // before the learning rate
   double score;   // twice the loss that the weight removes
 };
 
 // The best weight within the bounds for a sum of gradients and of hessians.
-LB_SHARED Fit fit_weight(double g, double h, const SplitRules& rules, Bounds bounds) {
+LB_SHARED LeafFit fit_weight(double g, double h, const SplitRules& rules, Bounds bounds) {
   const double curvature = h + rules.lambda;
   const double pull = g - greater(-rules.alpha, lesser(rules.alpha, g));
   const double free = curvature > 0 ? -pull / curvature : 0;
@@ -46,7 +46,7 @@ LB_SHARED Fit fit_weight(double g, double h, const SplitRules& rules, Bounds bou
   return {weight, weight == free ? -pull * free : -held};
 }
 
-LB_SHARED Fit fit_weight(Sum sum, const SplitRules& rules, Bounds bounds) {
+LB_SHARED LeafFit fit_weight(Sum sum, const SplitRules& rules, Bounds bounds) {
   return fit_weight(static_cast<double>(sum.g) * rules.g_unit,
                     static_cast<double>(sum.h) * rules.h_unit, rules, bounds);
 }
@@ -62,8 +62,8 @@ LB_SHARED bool can_be_child(Sum sum, const SplitRules& rules) {
 // monotone constraint: -1, 0 or 1. It has no branch, so that loops over it vectorise.
 LB_SHARED double split_score(Sum left, Sum right, const SplitRules& rules, Bounds bounds,
                              int trend) {
-  const Fit a = fit_weight(left, rules, bounds);
-  const Fit b = fit_weight(right, rules, bounds);
+  const LeafFit a = fit_weight(left, rules, bounds);
+  const LeafFit b = fit_weight(right, rules, bounds);
   const bool in_order = trend * (b.weight - a.weight) >= 0;
   const bool allowed = can_be_child(left, rules) & can_be_child(right, rules) & in_order;
   return allowed ? a.score + b.score : kNoScore;

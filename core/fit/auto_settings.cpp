@@ -23,16 +23,18 @@ Settings usual_settings(const DataFacts& facts) {
   const bool many_classes = facts.task.multiclass && facts.task.outputs > 4;
   const bool classifies =
       facts.task.multiclass || (facts.task.declared->classifies() && facts.task.link != Link::step);
-  const bool tiny = facts.rows < 200;
+  const uint64_t rows = facts.distinct_rows;
+  const double mean_weight = facts.total_weight / static_cast<double>(rows);
+  const bool tiny = rows < 200;
   const double lambda = many_classes ? 0.3 : tiny ? 1 : 2;
   const double least_child = many_classes                                              ? 0.001
                              : classifies || facts.task.kind == ObjectiveKind::ranking ? 0.1
                                                                                        : 1;
-  const int depth = facts.rows < 10'000 ? 6 : facts.rows < 1'000'000 ? 8 : 10;
+  const int depth = rows < 10'000 ? 6 : rows < 1'000'000 ? 8 : 10;
   return {{"max_depth", concat(depth)},
-          {"min_child_weight", tidy(least_child * facts.mean_weight)},
-          {"reg_lambda", tidy(lambda * facts.mean_weight)},
-          {"subsample", facts.rows < 30 ? "1" : "0.8"},
+          {"min_child_weight", tidy(least_child * mean_weight)},
+          {"reg_lambda", tidy(lambda * mean_weight)},
+          {"subsample", rows < 30 ? "1" : "0.8"},
           {"target_statistics", "16"}};
 }
 
@@ -54,10 +56,11 @@ bool may_mix(const Params& given) {
 }  // namespace
 
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
-  const uint64_t work = facts.rows * facts.task.outputs;
+  const uint64_t work = facts.distinct_rows * facts.task.outputs;
   // Large jobs learn faster, and those with a tree for each of many outputs faster still.
   const double rate = work < 100'000 ? 0.04 : facts.task.outputs > 4 ? 0.15 : 0.1;
-  AutoSettings automatic{.rate = rate,
+  AutoSettings automatic{.metric = loss_metric(facts.task, given),
+                         .rate = rate,
                          .trial_rate = std::max(0.12, 2 * rate),
                          .most_trial_rounds = 1000,
                          .folds = work < 3'000    ? 5U
@@ -72,12 +75,20 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
     automatic.most_trial_rounds = 200;
   }
   if (given.has_time || given.booster == BoosterKind::dart) automatic.folds = 1;
-  if (facts.units < 5 || facts.rows <= facts.classes || automatic.rate == 0) automatic.folds = 0;
+  if (std::min(facts.units, facts.distinct_rows) < 5 || facts.distinct_rows <= facts.classes ||
+      automatic.rate == 0)
+    automatic.folds = 0;
 
   Settings usual = merge_settings(usual_settings(facts), column_sampling(given, facts));
   usual.emplace_back("learning_rate", format_number(automatic.rate));
   // A mix of trees guards against overfitting, which matters less as tables grow.
-  if (may_mix(given) && work < 100'000) usual.emplace_back("grow_policy", "mixed");
+  // It shapes the plan, which is made before any copies are found.
+  if (may_mix(given) && facts.rows * facts.task.outputs < 100'000)
+    usual.emplace_back("grow_policy", "mixed");
+  if (!given.is_given("base_score")) {
+    if (facts.has_margins) usual.emplace_back("margin_is_offset", "true");
+    if (facts.has_log_link()) usual.emplace_back("match_total", "true");
+  }
   automatic.settings = merge_settings(usual, given.given);
   return automatic;
 }

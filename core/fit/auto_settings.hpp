@@ -7,16 +7,24 @@
 namespace leanboost {
 
 struct DataFacts {
-  uint64_t rows = 0;   // of positive weight
-  uint64_t units = 0;  // what a hold-out deals: ranking groups, or else those rows
+  uint64_t rows = 0;           // of positive weight
+  uint64_t distinct_rows = 0;  // among them, where the others are copies, which count as weight
+  uint64_t units = 0;          // what a hold-out deals: ranking groups, or else rows
   uint64_t columns = 0;
   uint32_t classes = 0;
-  double mean_weight = 1;
+  double total_weight = 0;         // with scale_pos_weight
+  double mean_positive_label = 1;  // under a log link
+  bool has_margins = false;
   Task task;
+
+  [[nodiscard]] bool has_log_link() const {
+    return task.kind == ObjectiveKind::regression && task.link == Link::exponential;
+  }
 };
 
 struct AutoSettings {
-  Settings settings;  // the caller's over the automatic ones, at the final rate
+  Settings settings;   // the caller's over the automatic ones, at the final rate
+  std::string metric;  // that judges trials: the loss that is being trained
   double rate = 0;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;

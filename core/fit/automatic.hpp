@@ -1,24 +1,19 @@
 // The settings of a call that gives no round count. The data's shape gives most, and trials on
-// held-out training rows give the rounds. The model is then trained like any other, so passing the
+// held-out training rows give the rest. The model is then trained like any other, so passing the
 // choice explicitly gives the same one.
 #pragma once
+#include "fit/request.hpp"
 #include "plan/plan.hpp"
 
 namespace leanboost {
 
-struct Choice {
-  Settings settings;  // the caller's, and the chosen ones
-  uint32_t rounds = 0;
-};
-
-// Nothing is chosen, and the rounds are 100, for a custom objective or a model to go on from. With
-// early stopping on, the rounds are a generous limit. Holds nothing on return.
-Choice choose_settings(const Settings& given, const TrainingInputs& inputs,
-                       const ModelPtr& start = {}, const Interrupt& interrupt = {});
+// Returns the rounds, which under early stopping are a generous limit. Adds the chosen settings to
+// a completed request, and replaces its data with the Datasets that the trials ran on. Only the
+// labels of the rows that the request trains on or holds out play a part.
+uint32_t choose_settings(FitRequest& request, ProgressLine& progress);
 
 // The most that choosing, and then training, can need.
-Plan plan_automatic(const Settings& given, const TrainingInputs& inputs, const ModelPtr& start = {},
-                    const Interrupt& interrupt = {});
+Plan plan_automatic(const FitRequest& request);
 Plan plan_automatic(const Settings& given, const DataShape& shape);
 
 }  // namespace leanboost

@@ -1,48 +1,51 @@
+// The folds take turns over one Dataset, so the run needs the memory of one fit.
 #pragma once
 #include <functional>
 #include <optional>
 #include <vector>
 
-#include "train/booster.hpp"
+#include "fit/custom.hpp"
+#include "fit/folds.hpp"
+#include "fit/request.hpp"
 
 namespace leanboost {
 
-// Row numbers from 0.
-struct Fold {
-  std::vector<uint32_t> test;
-  std::vector<uint32_t> train;  // empty: all the others
-};
-
-struct FoldOptions {
+struct CvOptions {
+  std::vector<Fold> folds;  // empty: they are dealt, as the rest says
   uint32_t count = 3;
-  bool stratified = false;  // by label
+  std::optional<bool> stratified;  // unset: if the labels are classes
   bool shuffle = true;
-  uint64_t seed = 0;
-  std::optional<Column> groups;  // equal values share a fold, as a ranking group's rows always do
+  std::optional<uint64_t> seed;  // unset: the parameter
+  std::optional<Column> groups;
 };
 
-std::vector<Fold> make_folds(const Dataset& dataset, const FoldOptions& options);
-
+// Each may be unset. Those that return true stop the run.
 struct CvHooks {
-  // Adds one round. Unset: Booster::step().
-  std::function<void(Booster&)> step;
-  // Scores the sets "train" and "test". Unset: Booster::evaluate().
-  std::function<std::vector<Score>(Booster&)> evaluate;
-  // Told each round's mean and standard deviation over the folds, in order. True stops the run.
+  std::function<bool(uint32_t rounds)> before_rounds;
+  // Once a round for each fold. The folds take turns in blocks of rounds.
+  std::function<void(const std::shared_ptr<Booster>& fold)> before_step;
+  // Told each round's mean and standard deviation over the folds, in order.
   std::function<bool(uint32_t round, const std::vector<Score>& mean, const std::vector<double>& sd)>
       after_round;
 };
 
 struct CvResult {
-  std::vector<Series> mean;  // up to the best round, if early stopping is on
-  std::vector<Series> sd;
-  std::optional<uint32_t> best_round;
+  Settings settings;  // given or chosen; if chosen, the first fold's
+  std::vector<Fold> folds;
   std::vector<ModelPtr> models;  // one per fold
+  std::vector<Series> mean;      // up to the best round, under early stopping
+  std::vector<Series> sd;
+  uint32_t rounds_run = 0;
+  // The rounds to train on all the rows: up to the best mean of the last metric on the test rows.
+  // Where that metric's direction is not known, all of them.
+  uint32_t best_rounds = 0;
+  bool could_stop = false;  // early stopping was on
+  bool stopped = false;     // and ended the run
 };
 
-// The folds take turns over the one Dataset, so the run needs the memory of one fit.
-CvResult cross_validate(const Settings& settings, const DatasetPtr& dataset,
-                        const std::vector<Fold>& folds, uint32_t rounds, const CvHooks& hooks = {},
-                        const Interrupt& interrupt = {});
+// The request's training set is a Dataset, and it has no other. With no round count each fold
+// chooses from its own training rows, and one that has run its rounds keeps its last scores.
+CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunctions& custom = {},
+                        const CvHooks& hooks = {});
 
 }  // namespace leanboost

@@ -1,3 +1,5 @@
+#include "fit/folds.hpp"
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -5,8 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "fit/cross_validation.hpp"
-#include "plan/row_roles.hpp"
+#include "plan/holdout.hpp"
 #include "table/levels.hpp"
 
 namespace leanboost {
@@ -62,9 +63,14 @@ std::vector<uint32_t> deal_groups(std::vector<uint32_t> rows, const FoldOptions&
 }
 
 // Rows of weight zero are dealt apart, so that they move no other row.
-std::vector<uint32_t> deal_rows(const TargetView& targets, const FoldOptions& options) {
+// So are the later copies of a row, which then follow the `first` of their kind.
+std::vector<uint32_t> deal_rows(const TargetView& targets, const FoldOptions& options,
+                                const std::vector<uint32_t>& first) {
+  const auto counts = [&](uint64_t row) {
+    return targets.weight(row) > 0 && (first.empty() || first[row] == row);
+  };
   const auto stratum_of = [&](uint64_t row) {
-    const bool idle = targets.weight(row) == 0;
+    const bool idle = !counts(row);
     const bool by_label = options.stratified && !idle && targets.label_columns > 0;
     return std::pair(idle, by_label ? targets.label(row) : 0);
   };
@@ -81,23 +87,48 @@ std::vector<uint32_t> deal_rows(const TargetView& targets, const FoldOptions& op
   uint64_t key = 0;
   for (uint64_t row = 0; row < targets.rows; ++row) {
     const double draw = options.shuffle ? uniform(hash_of(options.seed, Draw::folds, key)) : 0;
-    key += targets.weight(row) > 0 ? 1 : 0;
+    key += counts(row) ? 1 : 0;
     folds.push_back(dealers.at(stratum_of(row)).deal(draw));
+    if (!first.empty()) folds[row] = folds[first[row]];
   }
   return folds;
 }
 
+// For each row of positive weight, the first such row with its key. Any other stands for itself.
+std::vector<uint32_t> first_with_key(std::vector<uint32_t> keys, const TargetView& targets) {
+  std::unordered_map<uint32_t, uint32_t> firsts;
+  for (uint32_t row = 0; row < keys.size(); ++row) {
+    keys[row] = targets.weight(row) > 0 ? firsts.emplace(keys[row], row).first->second : row;
+  }
+  return keys;
+}
+
+std::vector<uint32_t> fold_of_rows(Job& job, const Dataset& dataset, const FoldOptions& options) {
+  const TargetView targets = dataset.targets.view();
+  std::vector<uint32_t> keys(options.groups ? 0 : targets.rows);
+  const Units units =
+      options.groups ? Units{} : find_units(job, dataset, targets.weights, keys.data());
+  if (units.distinct_rows && targets.groups == 0) {
+    return deal_rows(targets, options, first_with_key(std::move(keys), targets));
+  }
+  if (units.keyed) {
+    std::unordered_map<uint32_t, uint32_t> numbers;
+    for (uint32_t& key : keys) key = numbers.emplace(key, numbers.size()).first->second;
+    return deal_groups(std::move(keys), options);
+  }
+  std::vector<uint32_t> groups = group_of_rows(dataset.targets, options);
+  return groups.empty() ? deal_rows(targets, options, {}) : deal_groups(std::move(groups), options);
+}
+
 }  // namespace
 
-std::vector<Fold> make_folds(const Dataset& dataset, const FoldOptions& options) {
+std::vector<Fold> make_folds(Job& job, const Dataset& dataset, const FoldOptions& options) {
   const uint64_t rows = dataset.layout.rows;
   if (options.count < 2 || options.count > rows) {
     throw InvalidArgument(
         concat("the number of folds must be from 2 to the ", rows, " rows, not ", options.count));
   }
-  std::vector<uint32_t> groups = group_of_rows(dataset.targets, options);
-  const std::vector<uint32_t> fold_of = groups.empty() ? deal_rows(dataset.targets.view(), options)
-                                                       : deal_groups(std::move(groups), options);
+  const std::vector<uint32_t> fold_of = fold_of_rows(job, dataset, options);
   std::vector<Fold> folds(options.count);
   for (uint32_t row = 0; row < rows; ++row) folds[fold_of[row]].test.push_back(row);
   return folds;

@@ -92,7 +92,7 @@ constexpr Entry kEntries[] = {
    "automatic settings turn it on."},
   {"match_total", "", model, flag<&P::match_total>(), "false",
    "Under a log link, moves the intercept after the last round so that the predictions for the "
-   "training rows add up to their labels. Automatic settings turn it on."},
+   "training rows add up to their labels. Automatic settings turn it on.", kPerRound},
   {"scale_pos_weight", "", model, number<&P::scale_pos_weight>(kPositive), "1",
    "Multiplies the weight of rows of the positive class."},
   {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",
@@ -110,7 +110,7 @@ constexpr Entry kEntries[] = {
    "The scale of log survival time under survival:aft."},
   {"lambdarank_pair_method", "", model, choice<&P::lambdarank_pair_method>("topk mean"), "topk",
    "Pairs each of a query's top rows with all below it (topk), or each row with a few drawn at "
-   "random (mean)."},
+   "random (mean).", kSamples},
   {"lambdarank_num_pair_per_sample", "", model,
    integer<&P::lambdarank_num_pair_per_sample>(0), "0",
    "Top rows under topk, or draws per row under mean. 0 is the method's usual number."},
@@ -124,13 +124,15 @@ constexpr Entry kEntries[] = {
 
   // Boosting.
   {"learning_rate", "eta", model, number<&P::learning_rate>(kNotNegative), "0.3",
-   "Multiplies each new tree's leaf values."},
+   "Multiplies each new tree's leaf values.", kPerRound},
   {"num_parallel_tree", "", model, integer<&P::num_parallel_tree>(1, 65536), "1",
    "Trees per output and round, which are averaged as in a random forest."},
   {"early_stopping_rounds", "", run, integer<&P::early_stopping_rounds>(0), "0",
-   "Stops after this many rounds without a better score, and keeps the best round. 0 is off."},
+   "Stops after this many rounds without a better score, and keeps the best round. 0 is off.",
+   kPerRound},
   {"maximize", "", run, {"flag", read_maximize}, "",
-   "Whether early stopping takes a higher score as better. Unset, it follows the metric."},
+   "Whether early stopping takes a higher score as better. Unset, it follows the metric.",
+   kPerRound},
   {"has_time", "", model, flag<&P::has_time>(), "false",
    "The rows are in order of time, so a share that is held out, by eval_set or for automatic "
    "settings, is the last rows and not a random sample, and target statistics see only earlier "
@@ -139,7 +141,7 @@ constexpr Entry kEntries[] = {
    "Decides all sampling."},
   {"booster", "", model, choice<&P::booster>("gbtree dart"), "gbtree",
    "dart leaves out some earlier trees while it grows each new one. Unless booster is given, "
-   "rate_drop and one_drop turn it on."},
+   "rate_drop and one_drop turn it on.", kSamples},
   {"rate_drop", "", model, number<&P::rate_drop>(kChance), "0",
    "The chance that DART drops each earlier tree."},
   {"skip_drop", "", model, number<&P::skip_drop>(kChance), "0",
@@ -166,7 +168,7 @@ constexpr Entry kEntries[] = {
   {"min_data_in_leaf", "", model, integer<&P::min_data_in_leaf>(0), "0",
    "The fewest rows on each side of a split, counted exactly."},
   {"gamma", "min_split_loss", model, number<&P::gamma>(kNotNegative), "0",
-   "The least gain for which a node is split."},
+   "The least gain for which a node is split.", kPerRound},
   {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
    "The L2 penalty on leaf values."},
   {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",
@@ -175,16 +177,16 @@ constexpr Entry kEntries[] = {
    "Caps the size of leaf values before the learning rate. 0 is off. Unset, it is 0.7 under "
    "count:poisson."},
   {"subsample", "", model, number<&P::subsample>(kShare), "1",
-   "The share of rows that each tree sees."},
+   "The share of rows that each tree sees.", kSamples | kPerRound},
   {"colsample_bytree", "", model, number<&P::colsample_bytree>(kShare), "1",
-   "The share of columns that each tree sees."},
+   "The share of columns that each tree sees.", kSamples},
   {"colsample_bylevel", "", model, number<&P::colsample_bylevel>(kShare), "1",
-   "The share of the tree's columns that each level sees."},
+   "The share of the tree's columns that each level sees.", kSamples},
   {"colsample_bynode", "", model, number<&P::colsample_bynode>(kShare), "1",
-   "The share of the level's columns that each node sees."},
+   "The share of the level's columns that each node sees.", kSamples},
   {"random_thresholds", "", model, integer<&P::random_thresholds>(0, 65536), "0",
    "Each node tries only about this many thresholds per numeric column, at evenly spaced quantiles "
-   "of its rows from a random start, which smooths the model. 0 tries them all."},
+   "of its rows from a random start, which smooths the model. 0 tries them all.", kSamples},
   {"feature_weights", "", model, numbers<&P::feature_weights>(kNotNegative), "",
    "One weight per column, in proportion to which the colsample parameters draw columns."},
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
@@ -217,17 +219,18 @@ constexpr Entry kEntries[] = {
 
   // Where and how it runs.
   {"device", "", run, {"text", read_device, kOrdinals, {}, "cpu, cuda, cuda:N or auto"}, "cpu",
-   "Where to train. auto takes a GPU if one is usable, and gpu means cuda."},
+   "Where to train. auto takes a GPU if one is usable, and gpu means cuda.", kResource},
   {"nthread", "n_jobs nthreads", run, {"integer", read_threads, {-1, 1024}}, "0",
-   "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS."},
+   "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS.", kResource},
   {"memory_limit", "", run, bytes<&P::memory_limit>(), "0",
-   "Caps working memory on the host. 0 is what is free. GB is 1000^3 bytes and GiB 1024^3."},
+   "Caps working memory on the host. 0 is what is free. GB is 1000^3 bytes and GiB 1024^3.",
+   kResource},
   {"device_memory_limit", "", run, bytes<&P::device_memory_limit>(), "0",
-   "Caps working memory on the GPU. 0 is what is free."},
+   "Caps working memory on the GPU. 0 is what is free.", kResource},
   {"spill_dir", "", run, special("text", read_spill_dir, "a path"), "",
    "Where binned rows go when memory_limit cannot hold them. Unset, the temporary directory."},
   {"verbosity", "", run, integer<&P::verbosity>(0, 3), "1",
-   "How much R and Python print. 0 is nothing."},
+   "How much R and Python print. 0 is nothing.", kPerRound},
 
   // For scripts written for XGBoost.
   {"tree_method", "", compatible,

@@ -48,6 +48,12 @@ enum class Role {
   compatible,  // one of XGBoost's, accepted where it asks for what happens anyway
 };
 
+enum Trait : uint8_t {
+  kSamples = 1,   // away from its default, it makes the trees depend on the seed
+  kPerRound = 2,  // it may change without a new training cache
+  kResource = 4,  // where work runs, or within what limits
+};
+
 struct Entry {
   std::string_view name;
   std::string_view aliases;  // separated by spaces
@@ -55,6 +61,7 @@ struct Entry {
   Values values;
   std::string_view default_value;  // canonical
   std::string_view help;
+  uint8_t traits = 0;
 };
 
 std::span<const Entry> entries();

@@ -25,8 +25,8 @@ struct EvalSet {
 struct TrainingInputs {
   Data training;
   std::vector<EvalSet> evals;
-  // Training rows to hold out, as the last evaluation set: a seeded share of them (stratified by
-  // class, and by whole groups when ranking), or the rows listed, from 0.
+  // Training rows to hold out, as the last evaluation set: a seeded share of them (see
+  // holdout.hpp), or the rows listed, from 0.
   double holdout_fraction = 0;
   std::vector<uint32_t> holdout_rows;
   uint32_t holdout_part = 0;  // shares with other numbers here have no row in common
@@ -34,11 +34,15 @@ struct TrainingInputs {
   // unknown, as some training rows do, so that the choice suits new levels too.
   bool is_trial = false;
   std::string holdout_name = "validation";
-  // With a hold-out, the rows to train on. Empty: all the others.
+  // With a hold-out, the rows to train on, from which a share is also taken. Empty: all.
   std::vector<uint32_t> training_rows;
   // For a worker of a cluster, whose sets are its own partitions of raw data. All workers then make
   // the same calls with the same parameters, their limits and threads apart, and get one model.
   std::shared_ptr<Peers> peers;
+  // Where an earlier run binned these sets: whether the training set was raw, so that its table
+  // still says which device to use, and the caller's own Datasets, which still count.
+  bool was_raw = false;
+  std::vector<DatasetPtr> replaced;
 };
 
 // A Dataset for the caller to keep, on the host, or spilled if training on it would otherwise pass

@@ -16,28 +16,14 @@ struct RoleView {
 
 struct RowRoles {
   // Throws InvalidArgument for a hold-out that names no such row, or leaves a side with no weight.
-  RowRoles(const Job& job, const RunShape& shape, const Targets& targets,
-           const TrainingInputs& inputs);
+  RowRoles(Job& job, const RunShape& shape, const Dataset& data, const TrainingInputs& inputs);
 
   Buffer buffer;
   RoleView view;
   TargetView training;  // on the host, with the weights that training uses
   double total_weight = 0;
-  bool is_trial = false;  // as in TrainingInputs
-};
-
-// Deals items into hands of set sizes, each arrangement as likely as any other, in one pass.
-class Dealer {
- public:
-  explicit Dealer(std::vector<uint64_t> hands);
-  // The hand that the next item goes to. `draw` is in [0, 1).
-  uint32_t deal(double draw);
-  // How many more each hand takes.
-  [[nodiscard]] const std::vector<uint64_t>& hands() const { return hands_; }
-
- private:
-  std::vector<uint64_t> hands_;
-  uint64_t left_ = 0;
+  std::optional<uint64_t> distinct_rows;  // if a share was held out, and the data has copies
+  bool is_trial = false;                  // as in TrainingInputs
 };
 
 }  // namespace leanboost

@@ -10,6 +10,7 @@
 #include "grow/constraints.hpp"
 #include "grow/tree_codes.hpp"
 #include "params/nearest.hpp"
+#include "plan/outline.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost {
@@ -80,7 +81,8 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
                                  ", as in the model to go on from"));
   }
   if (start.needs_base_margin && !has_margin) {
-    throw InvalidArgument("the model was trained with a base_margin, so its data needs one");
+    throw InvalidArgument(
+        "the model was trained with a base_margin or offset, so its data needs one");
   }
 }
 
@@ -88,7 +90,7 @@ void check_eval_set(const Survey& set, const Survey& training, const Task& task,
                     const Params& params, const std::string& name) {
   if (set.targets.shape.margin_columns == 0 && training.targets.shape.margin_columns != 0) {
     throw InvalidArgument(concat("evaluation set ", quote(name),
-                                 " needs a base_margin, as the training data has one"));
+                                 " needs a base_margin or offset, as the training data has one"));
   }
   try {
     check_labels(task, params, set.targets, false);
@@ -156,26 +158,38 @@ Settings run_settings(const Settings& given, const Data* training, const Model* 
                                         {"missing", concat(set.schema->missing)}});
     base = merge_settings(base, model_settings(binned));
   }
+  // A model that has had margins keeps its way of reading them.
+  if (training != nullptr && outline_of(*training).margin_is_offset &&
+      (start == nullptr || !start->needs_base_margin)) {
+    base = merge_settings(base, {{"margin_is_offset", "true"}});
+  }
   return base.empty() ? given : merge_settings(base, given);
 }
 
-Bytes borrowed_bytes(const TrainingInputs& inputs) {
-  std::set<const Dataset*> seen;
-  Bytes bytes;
+std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs) {
+  std::vector<DatasetPtr> sets = inputs.replaced;
   const auto add = [&](const Data& data) {
     const DatasetPtr* set = std::get_if<DatasetPtr>(&data);
-    if (set != nullptr && seen.insert(set->get()).second) bytes = bytes + (*set)->bytes();
+    if (set != nullptr && std::ranges::count(sets, *set) == 0) sets.push_back(*set);
   };
   add(inputs.training);
   for (const EvalSet& eval : inputs.evals) {
     if (eval.data) add(*eval.data);
   }
+  return sets;
+}
+
+Bytes borrowed_bytes(const TrainingInputs& inputs) {
+  Bytes bytes;
+  for (const DatasetPtr& set : datasets_of(inputs)) bytes = bytes + set->bytes();
   return bytes;
 }
 
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
   const RawData* raw = std::get_if<RawData>(&inputs.training);
-  Job job = open_job(params, std::move(interrupt), raw != nullptr ? raw->table.get() : nullptr);
+  const Table* table = raw != nullptr ? raw->table.get() : nullptr;
+  if (inputs.was_raw) table = std::get<DatasetPtr>(inputs.training)->table.get();
+  Job job = open_job(params, std::move(interrupt), table);
   const Bytes borrowed = borrowed_bytes(inputs);
   // A limit that stands for what is free already leaves out what is held.
   Bytes limit = job.budget->limit();

@@ -33,7 +33,9 @@ struct SurveyedRun {
 // The settings in force: the model's, then those that binned the Dataset, then the caller's.
 Settings run_settings(const Settings& given, const Data* training, const Model* start);
 
-// The bytes of the caller's Datasets, which count against the run's limits.
+// The caller's Datasets, each once.
+std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs);
+// Their bytes, which count against the run's limits.
 Bytes borrowed_bytes(const TrainingInputs& inputs);
 
 // A job whose budget is the limits less what is borrowed.

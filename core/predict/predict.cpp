@@ -19,13 +19,17 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   const TableReader reader(*model.schema, table, {options.match_names, forest.features});
   if (table.rows == 0 || request.layout.cells == 0) return;
   const auto paths = request.layout.explains() ? forest.paths() : nullptr;
+  const bool only_offset = options.base_margin.empty();
   const ForestQuery query{.forest = forest,
                           .paths = paths.get(),
                           .first_tree = request.first_tree,
                           .end_tree = request.end_tree,
                           .layout = request.layout,
                           .table = reader,
-                          .base_margin = options.base_margin,
+                          .base_margin = only_offset ? options.offset : options.base_margin,
+                          .offset = only_offset ? std::span<const Column>() : options.offset,
+                          .adds_intercept = !(only_offset && options.offset.empty()) &&
+                                            model.adds_intercept(only_offset),
                           .out = out,
                           .out_space = out_space,
                           .row_step = options.column_major ? 1 : request.layout.result_cells,

@@ -28,6 +28,7 @@ struct PredictOptions {
   bool match_names = true;          // false: columns go by position
   bool column_major = false;        // the first index runs fastest, as in R
   int first_row = 0;                // for messages
+  std::vector<Column> offset;       // as base_margin; see ModelHead::adds_intercept
   bool both_classes = false;        // a model of one output gives probability as n x 2: 1 - p, p
 };
 

@@ -62,13 +62,13 @@ void lay_out_explanation(bool pairs, bool column_major, SumLayout& layout) {
   if (pairs) layout.second_step = column_major ? layout.outputs * first : 1;
 }
 
-void check_margin_column(const Column& column, size_t rows, int first_row, Interrupt& interrupt) {
+void check_margin_column(const Column& column, const char* name, size_t rows, int first_row,
+                         Interrupt& interrupt) {
   if (holds_text(column) || column.unsupported != nullptr) {
-    throw InvalidArgument("base_margin must hold numbers");
+    throw InvalidArgument(concat(name, " must hold numbers"));
   }
   if (column.length != rows) {
-    throw InvalidArgument(
-        concat("base_margin has ", column.length, " rows, but the data has ", rows));
+    throw InvalidArgument(concat(name, " has ", column.length, " rows, but the data has ", rows));
   }
   std::array<double, 1024> run;
   for (size_t begin = 0; begin < rows; begin += run.size()) {
@@ -77,7 +77,7 @@ void check_margin_column(const Column& column, size_t rows, int first_row, Inter
     read_numbers(column, {begin, count}, 0, kMissing, run.data());
     for (size_t i = 0; i < count; ++i) {
       if (std::isfinite(run[i])) continue;
-      throw InvalidArgument(concat("base_margin is ", is_missing(run[i]) ? "missing" : "infinite",
+      throw InvalidArgument(concat(name, " is ", is_missing(run[i]) ? "missing" : "infinite",
                                    " in row ", begin + i + first_row));
     }
   }
@@ -113,17 +113,22 @@ Request resolve_request(const Model& model, size_t rows, const PredictOptions& o
 
 void check_base_margin(const Model& model, size_t rows, const PredictOptions& options,
                        Interrupt& interrupt) {
-  if (options.base_margin.empty()) {
-    if (!model.needs_base_margin || options.output == Output::leaf) return;
-    throw InvalidArgument("the model was trained with base_margin, so prediction needs one too");
+  const bool given = !options.base_margin.empty() || !options.offset.empty();
+  if (!given && model.needs_base_margin && options.output != Output::leaf) {
+    throw InvalidArgument(
+        "the model was trained with a base_margin or an offset, so prediction needs one too");
   }
-  if (options.base_margin.size() != model.outputs()) {
-    throw InvalidArgument(concat("base_margin has ", options.base_margin.size(),
-                                 " columns, but the model has ", model.outputs(), " outputs"));
-  }
-  for (const Column& column : options.base_margin) {
-    check_margin_column(column, rows, options.first_row, interrupt);
-  }
+  const auto check = [&](const std::vector<Column>& columns, const char* name) {
+    if (!columns.empty() && columns.size() != model.outputs()) {
+      throw InvalidArgument(concat(name, " has ", columns.size(), " columns, but the model has ",
+                                   model.outputs(), " outputs"));
+    }
+    for (const Column& column : columns) {
+      check_margin_column(column, name, rows, options.first_row, interrupt);
+    }
+  };
+  check(options.base_margin, "base_margin");
+  check(options.offset, "offset");
 }
 
 }  // namespace leanboost

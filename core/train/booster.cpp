@@ -1,230 +1,250 @@
-#include "train/booster.hpp"
-
+// A Booster's model, cache and rounds. booster_rows.cpp has what it tells of its rows.
 #include <algorithm>
-#include <mutex>
 
-#include "base/error.hpp"
-#include "objectives/link.hpp"
-#include "train/custom_gradients.hpp"
-#include "train/training_cache.hpp"
+#include "params/roles.hpp"
+#include "platform/process.hpp"
+#include "train/booster_state.hpp"
 
 namespace leanboost {
 namespace {
 
-using Lock = std::lock_guard<std::recursive_mutex>;
-
-// Whether a training cache made under one set of parameters serves the other as well.
-bool same_cache(const Params& a, const Params& b) {
-  const auto shaping = [](Settings settings) {
-    std::erase_if(settings, [](const auto& setting) {
-      const std::string& name = setting.first;
-      return name == "learning_rate" || name == "subsample" || name == "gamma" ||
-             name == "early_stopping_rounds" || name == "maximize" || name == "verbosity";
-    });
-    return settings;
-  };
-  return shaping(a.given) == shaping(b.given);
+// `own` in its canonical form. It is checked beside what it lies over, which it may depend on.
+Settings canonical_over(const Settings& under, const Settings& own) {
+  const Settings all = merge_settings(under, own);
+  const auto inherited = std::span(all).first(all.size() - own.size());
+  Settings given = parse_params(all).given;
+  std::erase_if(given, [&](const auto& setting) {
+    return std::ranges::count(inherited, setting.first, &Settings::value_type::first) > 0;
+  });
+  return given;
 }
 
 }  // namespace
 
-struct Booster::State {
-  // Recursive, because an interrupt's handler may ask for the model in the middle of a round.
-  std::recursive_mutex mutex;
-  bool busy = false;
-  Settings given;
-  ModelParts parts;
-  ModelPtr snapshot;                 // of `parts`, until they change
-  std::vector<double> best_weights;  // DART's, at the best round
-  std::unique_ptr<TrainingCache> cache;
-
-  void check_idle() const {
-    if (busy) throw InvalidState("the booster is in the middle of another call");
-  }
-
-  [[nodiscard]] TrainingCache& training() const {
-    if (cache) return *cache;
-    throw InvalidState("the booster has no training data: it was reset, so give it its data again");
-  }
-
-  // Runs work on the cache, which does not outlive a failure.
-  template <class Work>
-  auto use_cache(const Work& work) {
-    check_idle();
-    TrainingCache& used = training();
-    try {
-      const DeviceScope scope(used.job().device.get());
-      busy = true;
-      auto result = work(used);
-      busy = false;
-      return result;
-    } catch (...) {
-      busy = false;
-      cache.reset();
-      throw;
+Booster::State::Lock Booster::State::lock() {
+  const int64_t process = process_id();
+  Lock turn(mutex, std::try_to_lock);
+  if (!turn) {
+    if (last_process != process) {
+      throw InvalidState(
+          "this process was forked while another thread was using the booster; give a child a "
+          "copy that was made before the fork");
     }
+    turn.lock();
   }
+  last_process = process;
+  return turn;
+}
 
-  void store_settings(const Params& params) {
-    parts.settings = model_settings(
-        parse_params(merge_settings(params.given, {{"objective", parts.objective}})));
-    snapshot.reset();
+void Booster::State::check_idle() const {
+  if (busy) throw InvalidState("the booster is in the middle of another call");
+}
+
+TrainingCache& Booster::State::training() const {
+  if (cache) return *cache;
+  throw InvalidState("the booster has no training data: it was reset, so give it its data again");
+}
+
+ModelPtr Booster::State::model() {
+  if (!packed && is_unpacked()) packed = std::make_shared<const Model>(parts);
+  return packed;
+}
+
+void Booster::State::drop_cache() {
+  cache.reset();
+  datasets.clear();
+  sources.clear();
+}
+
+void Booster::State::reset() {
+  check_idle();
+  drop_cache();
+  if (model()) parts = {};
+  has_best = false;
+  best_weights = {};
+}
+
+void Booster::State::store_settings(const Params& params) {
+  parts.settings =
+      model_settings(parse_params(merge_settings(params.given, {{"objective", parts.objective}})));
+  packed.reset();
+}
+
+void Booster::State::attach(const Settings& settings, const TrainingInputs& inputs,
+                            Interrupt interrupt) {
+  check_idle();
+  drop_cache();
+  const ModelPtr earlier = model();
+  const Model* start = earlier && earlier->tree_count() > 0 ? earlier.get() : nullptr;
+  auto made =
+      std::make_unique<TrainingCache>(parse_params(run_settings(settings, &inputs.training, start)),
+                                      inputs, start, std::move(interrupt));
+  const Dataset& data = made->training_set();
+  if (start == nullptr) {
+    Notes notes = earlier ? earlier->notes : parts.notes;
+    parts = {};
+    parts.notes = std::move(notes);
+    parts.classes = data.targets.classes;
+    parts.objective = made->task().objective;
+    parts.intercept = made->intercept();
+    parts.trees_per_output = made->params().num_parallel_tree;
+  } else if (!is_unpacked()) {
+    parts = start->parts();
   }
+  parts.schema = data.schema;
+  parts.statistics = made->statistics();
+  parts.needs_base_margin = data.targets.shape.margin_columns > 0;
+  store_settings(made->params());
+  cache = std::move(made);
 
-  void attach(const Settings& settings, const TrainingInputs& inputs, Interrupt interrupt) {
-    check_idle();
-    cache.reset();
-    const bool goes_on = !parts.trees.empty();
-    const ModelPtr start = goes_on ? model() : nullptr;
-    auto made = std::make_unique<TrainingCache>(
-        parse_params(run_settings(settings, &inputs.training, start.get())), inputs, start.get(),
-        std::move(interrupt));
-    const Dataset& data = made->training_set();
-    if (!goes_on) {
-      parts = {{.classes = data.targets.classes,
-                .objective = made->task().objective,
-                .intercept = made->intercept(),
-                .trees_per_output = made->params().num_parallel_tree}};
-    }
-    parts.schema = data.schema;
-    parts.statistics = made->statistics();
-    parts.needs_base_margin = data.targets.shape.margin_columns > 0;
-    store_settings(made->params());
-    given = settings;
-    cache = std::move(made);
-    if (goes_on) keep_history_that_holds();
+  const auto note_source = [this](const Data& source, int set) {
+    if (const auto* own = std::get_if<DatasetPtr>(&source)) sources.emplace_back(*own, set);
+  };
+  note_source(inputs.training, -1);
+  for (size_t set = 0; set < inputs.evals.size(); ++set) {
+    if (const auto& own = inputs.evals[set].data) note_source(*own, static_cast<int>(set));
   }
+  if (start != nullptr) keep_history_that_holds();
+}
 
-  // A series goes on only if its set still gives its last score. Otherwise it was other data, and
-  // its best round must not end this run.
-  void keep_history_that_holds() {
-    truncate_history(parts.history, parts.rounds());
-    if (parts.history.empty()) return;
-    for (const Score& score : evaluate()) {
-      const bool changed =
-          std::any_of(parts.history.begin(), parts.history.end(), [&](const Series& series) {
-            return series.set == score.set && series.metric == score.metric &&
-                   series.values.back() != score.value;
-          });
+// A series goes on only if its set still gives its last score. Otherwise it was other data.
+void Booster::State::keep_history_that_holds() {
+  truncate_history(parts.history, parts.rounds());
+  for (size_t set = 0; !parts.history.empty() && set < cache->evaluations().size(); ++set) {
+    for (const Score& score : evaluate(set)) {
+      const bool changed = std::ranges::any_of(parts.history, [&](const Series& series) {
+        return series.set == score.set && series.metric == score.metric &&
+               series.values.back() != score.value;
+      });
       std::erase_if(parts.history,
                     [&](const Series& series) { return changed && series.set == score.set; });
     }
   }
+}
 
-  std::vector<Score> evaluate() {
-    return use_cache([this](TrainingCache& used) {
-      std::vector<Score> scores;
-      const std::vector<Metric>& metrics = used.task().metrics;
-      for (size_t set = 0; set < used.evaluations().size() && !metrics.empty(); ++set) {
-        const std::vector<double> values = used.evaluate(parts, set);
-        for (size_t i = 0; i < metrics.size(); ++i) {
-          scores.push_back(
-              {used.evaluations()[set].name, metrics[i].name, values[i], metrics[i].maximize});
-        }
-      }
-      return scores;
-    });
-  }
+std::vector<Score> Booster::State::evaluate(size_t set) {
+  return use_cache([&](TrainingCache& used) {
+    std::vector<Score> scores;
+    const std::vector<Metric>& metrics = used.task().metrics;
+    const std::string& name = used.evaluations().at(set).name;
+    if (metrics.empty()) return scores;
+    const std::vector<double> values = used.evaluate(parts, set);
+    for (size_t i = 0; i < metrics.size(); ++i) {
+      scores.push_back({name, metrics[i].name, values[i], metrics[i].maximize});
+    }
+    return scores;
+  });
+}
 
-  template <class Gradients>
-  void step(const Gradients& gradients) {
-    use_cache([&](TrainingCache& used) {
-      gradients(used);
-      used.add_round(parts);
-      if (used.params().early_stopping_rounds == 0) {
-        parts.best_round.reset();
-        parts.best_score.reset();
-      }
-      snapshot.reset();
-      return true;
-    });
-  }
-
-  ModelPtr model() {
-    if (!snapshot) snapshot = std::make_shared<const Model>(parts);
-    return snapshot;
-  }
-};
-
-Booster::Booster(const Settings& settings, const TrainingInputs& inputs, ModelPtr start,
-                 Interrupt interrupt)
-    : state_(std::make_unique<State>()) {
-  Settings all = settings;
-  if (start) {
-    all = merge_settings(start->settings, settings);
-    state_->parts = start->parts();
-    state_->snapshot = std::move(start);
-  }
-  state_->attach(all, inputs, std::move(interrupt));
+void Booster::State::step(FunctionRef<void(TrainingCache&)> set_gradients) {
+  use_cache([&](TrainingCache& used) {
+    set_gradients(used);
+    used.add_round(parts);
+    parts.best_round.reset();
+    parts.best_score.reset();
+    has_best = false;
+    packed.reset();
+    return true;
+  });
 }
 
 Booster::Booster(ModelPtr model, const Settings& settings) : state_(std::make_unique<State>()) {
-  state_->given = parse_params(merge_settings(model->settings, settings)).given;
-  state_->parts = model->parts();
-  state_->snapshot = std::move(model);
+  const Settings earlier = model ? model->settings : Settings{};
+  // A model with no trees is not gone on from, so only in this way do its settings count.
+  const bool inherits = model && model->tree_count() == 0;
+  state_->given = canonical_over(earlier, inherits ? merge_settings(earlier, settings) : settings);
+  state_->packed = std::move(model);
+  state_->last_process = process_id();
+}
+
+Booster::Booster(const Settings& settings, const TrainingInputs& inputs, ModelPtr start,
+                 Interrupt interrupt)
+    : Booster(std::move(start), settings) {
+  attach(inputs, std::move(interrupt));
 }
 
 Booster::~Booster() = default;
 
-void Booster::attach(const TrainingInputs& inputs, Interrupt interrupt) {
-  const Lock lock(state_->mutex);
-  state_->attach(state_->given, inputs, std::move(interrupt));
+void Booster::attach(const TrainingInputs& inputs, Interrupt interrupt, const Settings& defaults) {
+  const auto lock = state_->lock();
+  state_->attach(merge_settings(defaults, state_->given), inputs, std::move(interrupt));
+}
+
+void Booster::attach_datasets(std::vector<DatasetPtr> sets, Interrupt interrupt,
+                              const Settings& defaults) {
+  const auto lock = state_->lock();
+  TrainingInputs inputs{.training = sets.at(0)};
+  for (const DatasetPtr& set : sets) inputs.evals.push_back({concat(inputs.evals.size()), set});
+  attach(inputs, std::move(interrupt), defaults);
+  state_->datasets = std::move(sets);
+}
+
+std::vector<DatasetPtr> Booster::datasets() const {
+  const auto lock = state_->lock();
+  return state_->datasets;
 }
 
 void Booster::reset() {
-  const Lock lock(state_->mutex);
-  state_->check_idle();
-  state_->cache.reset();
+  const auto lock = state_->lock();
+  state_->reset();
 }
 
 bool Booster::is_training() const {
-  const Lock lock(state_->mutex);
+  const auto lock = state_->lock();
   return state_->cache != nullptr;
 }
 
-void Booster::set_params(const Settings& changes) {
-  const Lock lock(state_->mutex);
-  State& state = *state_;
-  state.check_idle();
-  const Settings given = parse_params(merge_settings(state.given, changes)).given;
-  if (state.cache) {
-    Params params = parse_params(merge_settings(state.cache->params().given, changes));
-    if (!same_cache(params, state.cache->params())) {
-      return state.attach(given, state.cache->inputs(), state.cache->job().interrupt);
-    }
-    state.store_settings(params);
-    state.cache->params() = std::move(params);
-  }
-  state.given = given;
+std::unique_lock<std::recursive_mutex> Booster::try_turn() const {
+  State::Lock turn(state_->mutex, std::try_to_lock);
+  if (turn) state_->last_process = process_id();
+  return turn;
 }
 
-Settings Booster::settings() const {
-  const Lock lock(state_->mutex);
-  return merge_settings(state_->parts.settings, state_->given);
+void Booster::set_params(const Settings& changes) {
+  const auto lock = state_->lock();
+  State& state = *state_;
+  state.check_idle();
+  const Settings wanted = merge_settings(state.given, changes);
+  if (!state.cache) {
+    const ModelPtr model = state.model();
+    state.given = canonical_over(model ? model->settings : Settings{}, wanted);
+    return;
+  }
+  Settings given = canonical_over(state.cache->params().given, wanted);
+  Params params = parse_params(merge_settings(state.cache->params().given, changes));
+  if (cache_settings(params.given) == cache_settings(state.cache->params().given)) {
+    state.store_settings(params);
+    state.cache->params() = std::move(params);
+  } else {
+    auto datasets = state.datasets;
+    auto sources = state.sources;
+    state.attach(params.given, state.cache->inputs(), state.cache->job().interrupt);
+    state.datasets = std::move(datasets);
+    state.sources = std::move(sources);
+  }
+  state.given = std::move(given);
+}
+
+Settings Booster::given() const {
+  const auto lock = state_->lock();
+  return state_->given;
+}
+
+std::string Booster::objective() const {
+  const auto lock = state_->lock();
+  return state_->training().task().objective;
 }
 
 void Booster::step() {
-  const Lock lock(state_->mutex);
+  const auto lock = state_->lock();
   if (state_->training().task().kind == ObjectiveKind::custom) {
     throw InvalidArgument("the objective is custom, so each round needs your objective function");
   }
   state_->step([this](TrainingCache& cache) { cache.compute_gradients(state_->parts); });
 }
 
-void Booster::step(std::span<const double> gradients, std::span<const double> hessians,
-                   bool weighted) {
-  const Lock lock(state_->mutex);
-  const TrainingCache& current = state_->training();
-  const CustomGradients custom(gradients, hessians, weighted, current.targets(-1), outputs(),
-                               current.training_set().targets.first_row);
-  state_->step([&](TrainingCache& cache) {
-    custom.in_runs(
-        [&](uint64_t first, std::span<const Gradient> run) { cache.set_gradients(first, run); });
-  });
-}
-
 std::vector<std::string> Booster::set_names() const {
-  const Lock lock(state_->mutex);
+  const auto lock = state_->lock();
   std::vector<std::string> names;
   for (const Evaluation& evaluation : state_->training().evaluations()) {
     names.push_back(evaluation.name);
@@ -232,88 +252,101 @@ std::vector<std::string> Booster::set_names() const {
   return names;
 }
 
-uint64_t Booster::rows(int set) const {
-  const Lock lock(state_->mutex);
-  return state_->training().targets(set).rows;
-}
-
-std::vector<double> Booster::margins(int set, bool apply_link) {
-  const Lock lock(state_->mutex);
-  const uint64_t count = rows(set);
-  std::vector<double> margins =
-      state_->use_cache([&](TrainingCache& cache) { return cache.margins(state_->parts, set); });
-  for (uint64_t row = 0; apply_link && row < count; ++row) {
-    leanboost::apply_link(state_->cache->task().link, &margins[row], outputs(), count);
-  }
-  return margins;
-}
-
-std::vector<double> Booster::labels(int set) const {
-  const Lock lock(state_->mutex);
-  const TargetView targets = state_->training().targets(set);
-  std::vector<double> labels(targets.rows * targets.label_columns);
-  for (uint64_t at = 0; at < labels.size(); ++at) labels[at] = targets.label(at);
-  return labels;
-}
-
-std::vector<double> Booster::weights(int set) const {
-  const Lock lock(state_->mutex);
-  const TargetView targets = state_->training().targets(set);
-  if (targets.weights == nullptr) return {};
-  return {targets.weights, targets.weights + targets.rows};
+std::vector<Score> Booster::evaluate(size_t set) {
+  const auto lock = state_->lock();
+  return state_->evaluate(set);
 }
 
 std::vector<Score> Booster::evaluate() {
-  const Lock lock(state_->mutex);
-  return state_->evaluate();
+  const auto lock = state_->lock();
+  std::vector<Score> scores;
+  for (size_t set = 0; set < state_->training().evaluations().size(); ++set) {
+    std::ranges::move(state_->evaluate(set), std::back_inserter(scores));
+  }
+  return scores;
 }
 
-bool Booster::record(const std::vector<Score>& scores) {
-  const Lock lock(state_->mutex);
-  const Params& params = state_->training().params();
-  check_can_stop(params, !scores.empty());
+void Booster::record(const std::vector<Score>& scores) {
+  const auto lock = state_->lock();
   ModelParts& parts = state_->parts;
-  if (scores.empty() || parts.trees.empty()) return false;
-  state_->snapshot.reset();
-  const uint32_t round = parts.rounds() - 1;
-  const Series* last = nullptr;
-  for (const Score& score : scores) last = &record_score(parts.history, score, round);
-  if (params.early_stopping_rounds == 0) return false;
-  const uint32_t best = best_round_of(*last, params.maximize.value_or(scores.back().maximize));
-  parts.best_round = best;
-  parts.best_score = last->values[best - last->first_round];
-  if (best == round && params.booster == BoosterKind::dart) {
+  if (state_->training().evaluations().empty() || parts.trees.empty()) return;
+  for (const Score& score : scores) record_score(parts.history, score, parts.rounds() - 1);
+  state_->packed.reset();
+}
+
+void Booster::mark_best(uint32_t round, double score) {
+  const auto lock = state_->lock();
+  ModelParts& parts = state_->parts;
+  // Later rounds of DART weigh the earlier trees anew.
+  if (state_->training().params().booster == BoosterKind::dart && round + 1 == parts.rounds()) {
     state_->best_weights = parts.tree_weights;
   }
-  return round - best >= params.early_stopping_rounds;
+  parts.best_round = round;
+  parts.best_score = score;
+  state_->has_best = true;
+  state_->packed.reset();
 }
 
 uint32_t Booster::outputs() const {
-  const Lock lock(state_->mutex);
-  return state_->parts.outputs();
+  const auto lock = state_->lock();
+  return !state_->is_unpacked() && state_->packed ? state_->packed->outputs()
+                                                  : state_->parts.outputs();
 }
 
 uint32_t Booster::rounds() const {
-  const Lock lock(state_->mutex);
-  return state_->parts.rounds();
+  const auto lock = state_->lock();
+  if (state_->is_unpacked()) return state_->parts.rounds();
+  return state_->packed ? state_->packed->rounds() : 0;
+}
+
+Booster::Notes Booster::notes() const {
+  const auto lock = state_->lock();
+  return state_->packed ? state_->packed->notes : state_->parts.notes;
+}
+
+void Booster::set_notes(Notes notes) {
+  const auto lock = state_->lock();
+  State& state = *state_;
+  if (notes == this->notes()) return;
+  if (state.packed && !state.is_unpacked()) state.parts = state.packed->parts();
+  state.parts.notes = std::move(notes);
+  state.packed.reset();
+  if (!state.cache) state.reset();
 }
 
 ModelPtr Booster::model() const {
-  const Lock lock(state_->mutex);
+  const auto lock = state_->lock();
   return state_->model();
 }
 
+void Booster::set_model(ModelPtr model) {
+  const auto lock = state_->lock();
+  state_->reset();
+  state_->parts = {};
+  state_->packed = std::move(model);
+}
+
 ModelPtr Booster::finish() {
-  const Lock lock(state_->mutex);
-  reset();
-  ModelParts& parts = state_->parts;
-  if (parts.best_round && *parts.best_round + 1 < parts.rounds()) {
-    const uint32_t kept = *parts.best_round + 1;
-    const bool noted = state_->best_weights.size() == kept * parts.trees_per_round();
-    parts = first_rounds(parts, kept, noted ? &state_->best_weights : nullptr);
-    state_->snapshot.reset();
+  const auto lock = state_->lock();
+  State& state = *state_;
+  state.check_idle();
+  ModelParts& parts = state.parts;
+  const uint32_t kept = parts.best_round.value_or(0) + 1;
+  const bool drops_rounds = state.has_best && kept < parts.rounds();
+  if (drops_rounds) {
+    const bool noted = state.best_weights.size() == kept * parts.trees_per_round();
+    parts = first_rounds(std::move(parts), kept, noted ? &state.best_weights : nullptr);
+    state.packed.reset();
   }
-  return state_->model();
+  if (state.cache && state.cache->params().match_total) {
+    parts.intercept = state.use_cache([&](TrainingCache& cache) {
+      if (drops_rounds) cache.forget_margins();
+      return cache.intercept_matching_total(parts);
+    });
+    state.packed.reset();
+  }
+  state.reset();
+  return state.packed;
 }
 
 }  // namespace leanboost

@@ -1,13 +1,9 @@
-// R and Python drive the rounds, so that callbacks and progress stay in the host language:
-//
-//   Booster booster(settings, inputs);
-//   for (each round) {
-//     booster.step();
-//     if (booster.record(booster.evaluate())) break;
-//   }
-//   ModelPtr model = booster.finish();
+// A model and, while it trains, a training cache. fit/fit.hpp drives one from start to end.
 #pragma once
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,32 +13,44 @@
 
 namespace leanboost {
 
-// Calls from several threads take turns, so release the GIL around each.
+// Calls from several threads take turns, so release the GIL around each. In a child that was forked
+// in the middle of one, every call throws InvalidState.
 class Booster {
  public:
-  // Plans, bins and allocates. With `start`, training goes on from that model, whose settings lie
-  // under the ones given. The interrupt is polled by whichever thread calls this Booster.
+  using Notes = std::map<std::string, std::string>;
+
+  // Around a finished model, or none, with no training cache.
+  explicit Booster(ModelPtr model, const Settings& settings = {});
+  // The same, and attach().
   Booster(const Settings& settings, const TrainingInputs& inputs, ModelPtr start = {},
           Interrupt interrupt = {});
-  // Around a finished model, with no training cache.
-  explicit Booster(ModelPtr model, const Settings& settings = {});
   Booster(const Booster&) = delete;
   Booster& operator=(const Booster&) = delete;
   ~Booster();
 
-  // Replaces the training cache, if any, with one over this data.
-  void attach(const TrainingInputs& inputs, Interrupt interrupt = {});
+  // Plans, bins and allocates a training cache, in place of any other. Training goes on from the
+  // model, whose settings lie under `defaults`, and those under the Booster's own. The interrupt is
+  // polled by whichever thread calls this Booster.
+  void attach(const TrainingInputs& inputs, Interrupt interrupt = {},
+              const Settings& defaults = {});
+  // The same to train on the first of these, with each as an evaluation set.
+  void attach_datasets(std::vector<DatasetPtr> sets, Interrupt interrupt, const Settings& defaults);
+  // Those, while the training cache lasts.
+  [[nodiscard]] std::vector<DatasetPtr> datasets() const;
   // Destroys the training cache and drops its datasets. The model stays.
   void reset();
   [[nodiscard]] bool is_training() const;
+  // Until the lock goes, no call of this thread's waits. It is empty if another is making one.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> try_turn() const;
 
   // Changes parameters from the next round on, such as the learning rate.
   void set_params(const Settings& changes);
-  // All that was set, the model's own settings included.
-  [[nodiscard]] Settings settings() const;
+  // What the caller set, without the model's own settings.
+  [[nodiscard]] Settings given() const;
 
-  // The calls from here to record() throw InvalidState without a training cache.
+  // The calls from here to mark_best() throw InvalidState without a training cache.
 
+  [[nodiscard]] std::string objective() const;
   // Adds one round, or none: if it fails or is interrupted, the Booster is reset.
   void step();
   // The same from the caller's gradients and hessians, each [output][row]. They are multiplied by
@@ -51,25 +59,38 @@ class Booster {
   void step(std::span<const double> gradients, std::span<const double> hessians, bool weighted);
 
   // For custom objectives and metrics. Set -1 is the training set; the others are as in
-  // set_names(). Held-out rows are part of the training set's rows, with weight zero there.
+  // set_names(). Held-out rows are part of the training set's rows, with weight zero there. On a
+  // cluster the rows, here and in step(), are those of all workers.
   [[nodiscard]] std::vector<std::string> set_names() const;
   [[nodiscard]] uint64_t rows(int set) const;
   // Each is [column][row]. The training set's margins are those that the next step starts from.
-  [[nodiscard]] std::vector<double> margins(int set, bool apply_link = false);
-  [[nodiscard]] std::vector<double> labels(int set) const;
-  [[nodiscard]] std::vector<double> weights(int set) const;  // empty: all 1
+  [[nodiscard]] std::vector<double> margins(int set);
+  [[nodiscard]] std::vector<double> responses(int set);  // as prediction gives them
+  [[nodiscard]] std::vector<double> labels(int set);
+  [[nodiscard]] std::vector<double> weights(int set);  // empty: all 1
 
-  // Each metric on each evaluation set, set by set.
+  // Each metric on one evaluation set, or on each in turn.
+  std::vector<Score> evaluate(size_t set);
   std::vector<Score> evaluate();
-  // Adds the latest round's scores to the history, and says whether to stop early, judging by the
-  // last of them. With early stopping on, no score is an InvalidArgument.
-  bool record(const std::vector<Score>& scores);
+  // Adds the latest round's scores to the history.
+  void record(const std::vector<Score>& scores);
+  // Names the round that finish() keeps.
+  void mark_best(uint32_t round, double score);
+
+  // What prediction gives for a Dataset that is attached, from the margins in the training cache.
+  // Nothing if the cache does not have them.
+  std::optional<std::vector<double>> known_predictions(const Dataset& data, bool as_margins);
 
   [[nodiscard]] uint32_t outputs() const;
   [[nodiscard]] uint32_t rounds() const;
-  // Every round so far. Training on from it gives the same bits as not stopping.
+  [[nodiscard]] Notes notes() const;
+  void set_notes(Notes notes);
+  // Every round so far, or null before any data or model. Training on from it gives the same bits
+  // as not stopping. After a change it takes time in proportion to the model.
   [[nodiscard]] ModelPtr model() const;
-  // Resets, drops the rounds after the best if early stopping is on, and returns the model.
+  // Resets, and replaces the model.
+  void set_model(ModelPtr model);
+  // Drops the rounds after one that was marked, applies match_total, resets, and returns the model.
   ModelPtr finish();
 
  private:

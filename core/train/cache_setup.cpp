@@ -30,7 +30,9 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
                .holdout_part = inputs.holdout_part,
                .holdout_name = inputs.holdout_name,
                .training_rows = inputs.training_rows,
-               .peers = inputs.peers} {
+               .peers = inputs.peers,
+               .was_raw = inputs.was_raw || std::holds_alternative<RawData>(inputs.training),
+               .replaced = datasets_of(inputs)} {
   const DeviceScope scope(job_.device.get());
   SurveyedRun run = survey_or_advise(job_, params_, inputs, start);
   const Bytes limit = run_limit(job_, params_, run.shape.borrowed);
@@ -41,7 +43,7 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
   shape_ = std::move(run.shape);
   evaluations_ = std::move(run.evaluations);
   const Dataset& training = *sets_[0];
-  roles_.emplace(job_, shape_, training.targets, inputs);
+  roles_.emplace(job_, shape_, training, inputs);
   if (!shape_.statistics.empty()) {
     derived_ = derive_sets(job_, shape_, footprint->arrangement, sets_, *roles_, start);
   }
@@ -50,11 +52,7 @@ TrainingCache::TrainingCache(Params params, const TrainingInputs& inputs, const 
     numeric_.push_back(!feature.categorical);
   }
   if (task().max_delta_step > 0) bounds_ = {-task().max_delta_step, task().max_delta_step};
-  if (start == nullptr) {
-    intercept_ = training.targets.shape.margin_columns > 0
-                     ? std::vector<double>(task().outputs)
-                     : fit_intercept(job_, task(), params_, roles_->training);
-  }
+  if (start == nullptr) intercept_ = estimate_intercept();
   allocate(agree_on(job_, footprint->arrangement));
 }
 

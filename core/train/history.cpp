@@ -1,9 +1,7 @@
 #include "train/history.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "base/error.hpp"
 #include "train/dropout.hpp"
 
 namespace leanboost {
@@ -28,21 +26,6 @@ void truncate_history(std::vector<Series>& history, uint32_t rounds) {
   for (Series& series : history) {
     series.values.resize(std::min<size_t>(series.values.size(), rounds - series.first_round));
   }
-}
-
-uint32_t best_round_of(const Series& series, bool maximize) {
-  const auto best =
-      std::min_element(series.values.begin(), series.values.end(), [maximize](double a, double b) {
-        return std::isnan(b) ? !std::isnan(a) : maximize ? a > b : a < b;
-      });
-  return series.first_round + static_cast<uint32_t>(best - series.values.begin());
-}
-
-void check_can_stop(const Params& params, bool has_scores) {
-  if (params.early_stopping_rounds == 0 || has_scores) return;
-  throw InvalidArgument(
-      "early_stopping_rounds needs something to validate on: give an evaluation set (eval_set or "
-      "evals) and a metric");
 }
 
 ModelParts first_rounds(ModelParts model, uint32_t rounds, const std::vector<double>* weights) {

@@ -1,4 +1,4 @@
-// The record of scores, and early stopping by it.
+// The record of scores, and going back to an earlier round.
 #pragma once
 #include <optional>
 #include <string>
@@ -12,7 +12,7 @@ struct Score {
   std::string set;
   std::string metric;
   double value = 0;
-  bool maximize = false;
+  std::optional<bool> maximize;  // unset: not known
 };
 
 // Sets the score of a round, dropping any later ones. A series with a gap starts again.
@@ -20,12 +20,6 @@ Series& record_score(std::vector<Series>& history, const Score& score, uint32_t 
 
 // Drops what was recorded from round `rounds` on.
 void truncate_history(std::vector<Series>& history, uint32_t rounds);
-
-// The earliest round with the best score. NaN is the worst.
-uint32_t best_round_of(const Series& series, bool maximize);
-
-// Throws InvalidArgument if early stopping is on and there is no score to judge by.
-void check_can_stop(const Params& params, bool has_scores);
 
 // The model's first rounds, with its trees weighted as they were then: as in `weights`, if given.
 ModelParts first_rounds(ModelParts model, uint32_t rounds, const std::vector<double>* weights = {});

@@ -100,13 +100,7 @@ void TrainingCache::update_margins(const ModelParts& model, size_t set,
     weighted.tree_weights = std::move(weights);
     predict_margins(std::move(weighted), set);
   } else {
-    const Targets& targets = sets_[set]->targets;
-    const uint64_t rows = targets.shape.rows;
-    double* margins = arrays_->margins[set];
-    job_.copy(margins, targets.base_margin.data(), targets.base_margin.bytes());
-    for (uint32_t k = 0; k < model.outputs() && targets.shape.margin_columns == 0; ++k) {
-      loss_->fill(margins + k * rows, rows, model.intercept[k]);
-    }
+    start_margins(model, set);
     for (size_t tree = 0; tree < model.trees.size(); ++tree) {
       if (weights[tree] != 0)
         add_tree(*model.trees[tree], weights[tree], set, model.output_of(tree));
@@ -115,13 +109,18 @@ void TrainingCache::update_margins(const ModelParts& model, size_t set,
   states_[set].margins = wanted;
 }
 
+void TrainingCache::forget_margins() {
+  for (SetState& state : states_) state.margins = Margins::stale;
+}
+
 void TrainingCache::predict_margins(ModelParts model, size_t set) {
   const Dataset& data = *sets_[set];
   const uint64_t rows = data.layout.rows;
   PredictOptions options{.output = Output::margin, .column_major = true};
   for (uint32_t k = 0; k < data.targets.shape.margin_columns; ++k) {
-    options.base_margin.push_back(
-        {CellType::f64, data.targets.base_margin.data<double>() + k * rows, rows, sizeof(double)});
+    (data.targets.shape.margin_is_offset ? options.offset : options.base_margin)
+        .push_back({CellType::f64, data.targets.base_margin.data<double>() + k * rows, rows,
+                    sizeof(double)});
   }
   read_tables([&](Job& job) {
     predict(job, Model(std::move(model)), *data.table, options, arrays_->margins[set], job.space());
@@ -148,11 +147,12 @@ TargetView TrainingCache::targets(int evaluation) const {
   return view;
 }
 
-std::vector<double> TrainingCache::margins(const ModelParts& model, int evaluation) {
+std::vector<double> TrainingCache::margins(const ModelParts& model, int evaluation,
+                                           bool for_next_round) {
   const size_t set = set_of(evaluation);
   update_margins(model, set,
-                 evaluation == -1 ? choose_dropped(params_, model.rounds(), model.tree_weights)
-                                  : std::vector<size_t>());
+                 for_next_round ? choose_dropped(params_, model.rounds(), model.tree_weights)
+                                : std::vector<size_t>());
   std::vector<double> margins(sets_[set]->layout.rows * model.outputs());
   job_.copy(margins.data(), arrays_->margins[set], margins.size() * sizeof(double));
   return margins;

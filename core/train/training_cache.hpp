@@ -40,8 +40,24 @@ class TrainingCache {
 
   // On the host. Evaluation -1 is the training set.
   [[nodiscard]] TargetView targets(int evaluation) const;
-  std::vector<double> margins(const ModelParts& model, int evaluation);
+  [[nodiscard]] const Targets& stored_targets(int evaluation) const {
+    return sets_[set_of(evaluation)]->targets;
+  }
+  [[nodiscard]] const RowRoles& roles() const { return *roles_; }
+  // Whether a set's margins are those that prediction gives. Training rows read target statistics
+  // that leave their own labels out.
+  [[nodiscard]] bool predicts(int evaluation) const {
+    return !derived_.tables || set_of(evaluation) != 0;
+  }
+  // Of the whole model or, `for_next_round`, without the trees that DART drops in it.
+  std::vector<double> margins(const ModelParts& model, int evaluation, bool for_next_round);
   std::vector<double> evaluate(const ModelParts& model, size_t evaluation);
+
+  // After the model has lost rounds.
+  void forget_margins();
+  // Under a log link, the intercept with which the training rows' predictions add up to their
+  // labels.
+  std::vector<double> intercept_matching_total(const ModelParts& model);
 
   void compute_gradients(const ModelParts& model);
   // From the host, starting at item `first` of [output][row].
@@ -60,6 +76,9 @@ class TrainingCache {
 
   void allocate(const Arrangement& arrangement);
   void upload_targets();
+  std::vector<double> estimate_intercept();
+  // Sets a set's margins to those before any tree.
+  void start_margins(const ModelParts& model, size_t set);
   // Runs work on the raw tables within the room that the plan sets aside for that.
   void read_tables(FunctionRef<void(Job&)> work) const;
   // The bins that trees grow on, and are walked on.

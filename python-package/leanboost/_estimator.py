@@ -7,26 +7,24 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from . import _core
-from ._custom import Custom, estimator_metrics, estimator_objective
+from ._custom import estimator_functions
 from ._parameters import EstimatorParameters
 from ._predict import predict
-from ._settings import canonical, prediction_params, to_settings
+from ._settings import prediction_params, round_count, to_settings
 from ._tables import as_table
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
-from .booster import Booster, ModelSource, read_model, settings_for
+from .booster import Booster, ModelSource, read_model
 from .dataset import Dataset
 from .errors import InvalidArgumentError
 from .planning import Plan
-from .training import Run, run_rounds
+from .training import Hooks, Request, call_settings, run_request
 
 EvalSets = Sequence[tuple[TableLike, ValuesLike] | Dataset] | float | None
 Rows = tuple[TableLike, Targets]
 
 _RESPONSE = _core.Output.response
 _MARGIN = _core.Output.margin
-# With nothing to score, scripts for XGBoost name one of these whatever the number of classes.
-_EITHER_LOG_LOSS = (["logloss"], ["mlogloss"])
 
 
 class LeanBoostModel(EstimatorParameters):
@@ -52,7 +50,7 @@ class LeanBoostModel(EstimatorParameters):
         docs/parameters.md.
     """
 
-    _classifies: ClassVar[bool] = False
+    _caller: ClassVar[_core.Caller] = _core.Caller.booster
     _booster: Booster
 
     def fit(
@@ -68,6 +66,9 @@ class LeanBoostModel(EstimatorParameters):
         sample_weight_eval_set: Sequence[ValuesLike] | None = None,
         base_margin_eval_set: Sequence[ValuesLike] | None = None,
         feature_weights: ValuesLike = None,
+        offset: ValuesLike = None,
+        offset_eval_set: Sequence[ValuesLike] | None = None,
+        holdout_groups: ValuesLike = None,
     ) -> Self:
         """Train. However the call ends, all its working memory is freed.
 
@@ -80,6 +81,7 @@ class LeanBoostModel(EstimatorParameters):
         sample_weight : array-like, optional
         base_margin : array-like, optional
             Each row's starting margin, in place of the intercept. Prediction then needs one too.
+            Without `n_estimators`, an intercept is estimated on top of it.
         eval_set : list of (X, y) or of Dataset, or float, optional
             Sets to score after each round, or the share of the rows to hold out as one.
         verbose : bool or int
@@ -87,22 +89,28 @@ class LeanBoostModel(EstimatorParameters):
             interactive fit shows a progress bar instead.
         xgb_model : estimator, Booster or path, optional
             A model to go on from.
-        sample_weight_eval_set, base_margin_eval_set : list of array-like, optional
+        sample_weight_eval_set, base_margin_eval_set, offset_eval_set : list of array-like, optional
             One item for each of `eval_set`.
         feature_weights : array-like, optional
             Replaces the parameter of that name.
+        offset : array-like, optional
+            Added to an estimated intercept, such as the log of exposure under a log link.
+            Prediction then needs one too.
+        holdout_groups : array-like, optional
+            Rows with equal values, such as one user's, stay on one side of every hold-out.
 
         Returns
         -------
         self
         """
-        training = (X, Targets(y, sample_weight, base_margin))
+        given = Targets(y, sample_weight, base_margin, offset=offset, holdout_groups=holdout_groups)
         evals = eval_rows(
             eval_set,
             weight=("sample_weight_eval_set", sample_weight_eval_set),
             base_margin=("base_margin_eval_set", base_margin_eval_set),
+            offset=("offset_eval_set", offset_eval_set),
         )
-        return self._fit(training, evals, verbose, xgb_model, feature_weights)
+        return self._fit((X, given), evals, verbose, xgb_model, feature_weights)
 
     def plan(
         self,
@@ -115,22 +123,22 @@ class LeanBoostModel(EstimatorParameters):
         xgb_model: "ModelSource | LeanBoostModel | None" = None,
         sample_weight_eval_set: Sequence[ValuesLike] | None = None,
         base_margin_eval_set: Sequence[ValuesLike] | None = None,
-        **groups: Any,
+        **more: Any,
     ) -> Plan:
         """Give the working memory of ``fit`` with these arguments, without training or a GPU.
 
-        A ranker also takes `group`, `qid`, `eval_group` and `eval_qid`.
+        It also takes the other arguments of ``fit`` that give offsets or groups.
         """
         evals = eval_rows(
             eval_set,
             weight=("sample_weight_eval_set", sample_weight_eval_set),
             base_margin=("base_margin_eval_set", base_margin_eval_set),
-            group=("eval_group", groups.pop("eval_group", None)),
-            qid=("eval_qid", groups.pop("eval_qid", None)),
+            group=("eval_group", more.pop("eval_group", None)),
+            qid=("eval_qid", more.pop("eval_qid", None)),
+            offset=("offset_eval_set", more.pop("offset_eval_set", None)),
         )
-        training = self._prepare((X, Targets(y, sample_weight, base_margin, **groups)))
-        run = self._run(training, evals, xgb_model, None)
-        return Plan(**_core.plan_data(self.n_estimators is None, *run.arguments()))
+        training = self._prepare((X, Targets(y, sample_weight, base_margin, **more)))
+        return Plan(**_core.plan_fit(self._request(training, evals, xgb_model, None)))
 
     def predict(
         self,
@@ -139,12 +147,14 @@ class LeanBoostModel(EstimatorParameters):
         *,
         validate_features: bool = True,
         base_margin: ValuesLike = None,
+        offset: ValuesLike = None,
         iteration_range: tuple[int, int] | None = None,
         device: str | None = None,
     ) -> Any:
         """Predict. The arguments and the result are those of :meth:`Booster.predict`."""
         output = _MARGIN if output_margin else _RESPONSE
-        return self._predict(X, output, device, iteration_range, base_margin, validate_features)
+        margins = base_margin, offset
+        return self._predict(X, output, device, iteration_range, margins, validate_features)
 
     def apply(
         self,
@@ -179,8 +189,8 @@ class LeanBoostModel(EstimatorParameters):
         self.get_booster().save_model(fname)
 
     def load_model(self, fname: ModelSource) -> None:
-        """Take the model of a file, as if fitted. The estimator's parameters do not change."""
-        booster = Booster(model_file=fname)
+        """Take a file's model, up to any best round, as if fitted. No parameter changes."""
+        booster = Booster()._around(_core.up_to_best(read_model(fname)))
         log: EvalsLog = {}
         for series in booster._model().history:
             log.setdefault(series.set, {})[series.metric] = series.values
@@ -256,42 +266,39 @@ class LeanBoostModel(EstimatorParameters):
             raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
         return rows
 
-    def _objective(self, named: str | None, training: Rows) -> str | None:
-        """Give the objective of a new model. None lets the core go by the labels."""
-        return "custom" if callable(self.objective) else named
-
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         self._booster, self.evals_result_ = booster, log
 
-    def _run(
+    def _request(
         self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike
-    ) -> Run:
+    ) -> Request:
         params = self.get_xgb_params()
         if feature_weights is not None:
             params["feature_weights"] = feature_weights
-        if self._classifies and not evals and params.get("eval_metric") in _EITHER_LOG_LOSS:
-            del params["eval_metric"]
+        given = training[0]
         start = None if xgb_model is None else read_model(xgb_model)
-        if start is None or "objective" in params:
-            params["objective"] = self._objective(params.get("objective"), training)
-        settings = to_settings(params)
-        if isinstance(training[0], Dataset):
-            settings = settings_for(training[0], canonical(settings))
-        run = Run(settings, self._data(training, None, start is None), [], start=start)
-        if not isinstance(evals, list):
-            run.holdout = evals
-            return run
-        for index, rows in enumerate(map(self._prepare, evals)):
+        request = Request(
+            call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
+            self._data(training, None, start is None),
+            [],
+            round_count(self.n_estimators, "n_estimators"),
+            start,
+            estimator_functions(self.objective, filter(callable, self._metrics())),
+            self._caller,
+            0.0 if isinstance(evals, list) else evals,
+        )
+        for index, rows in enumerate(map(self._prepare, evals) if isinstance(evals, list) else ()):
             data = None if _same_rows(rows, training) else self._data(rows, index, False)
-            run.evals.append((f"validation_{index}", data))
-        return run
+            request.evals.append((f"validation_{index}", data))
+        return request
 
     def _data(
         self, rows: Rows, eval_index: int | None, first: bool
     ) -> _core.RawData | _core.Dataset:
         """Describe one set. Only the `first` that a model sees decides its classes."""
         data, targets = rows
-        find_classes = self._classifies and first
+        classifies = self._caller is _core.Caller.classifier
+        find_classes = classifies and first
         names = ("y", "sample_weight")
         if eval_index is not None:
             names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
@@ -301,7 +308,7 @@ class LeanBoostModel(EstimatorParameters):
             table, targets = data._handle.table(), data._kept().targets
         else:
             return data._handle
-        return targets.with_table(table, names, self._classifies, find_classes)
+        return targets.with_table(table, names, classifies, find_classes)
 
     def _fit(
         self,
@@ -312,20 +319,13 @@ class LeanBoostModel(EstimatorParameters):
         feature_weights: ValuesLike,
     ) -> Self:
         training = self._prepare(training)
-        run = self._run(training, evals, xgb_model, feature_weights)
-        log: EvalsLog = {}
-        rounds = run.settle(self.n_estimators, "n_estimators")
-        booster = run_rounds(run, rounds, self._custom(), self.callbacks, verbose, log)
-        self._adopt(booster, log, training[1].label)
+        request = self._request(training, evals, xgb_model, feature_weights)
+        hooks = Hooks(self.callbacks, verbose)
+        self._adopt(run_request(request, hooks), hooks.log, training[1].label)
         return self
 
-    def _custom(self) -> Custom:
-        objective = estimator_objective(self.objective) if callable(self.objective) else None
-        metrics = estimator_metrics(filter(callable, self._metrics()))
-        return Custom(objective, metrics, metrics_take_margins=objective is not None)
-
     def _predict(self, X: TableLike, output: _core.Output, device: str | None, *more: Any) -> Any:
-        params = prediction_params(device, *self._resources())
+        params = prediction_params(device, self._resources())
         return predict(self.get_booster()._model(), X, output, params, *more)
 
 

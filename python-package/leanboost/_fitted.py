@@ -7,9 +7,9 @@ from typing import Any, TextIO
 
 from . import _core, _dump
 from ._predict import predict
-from ._settings import RESOURCES, prediction_params, to_params
+from ._settings import prediction_params, to_params
 from ._types import FilePath, TableLike, ValuesLike
-from .dataset import feature_types_of
+from .dataset import Dataset, by_row, feature_types_of
 from .errors import InvalidArgumentError, InvalidStateError
 
 _PREDICT_TYPES = {"value": _core.Output.response, "margin": _core.Output.margin}
@@ -18,10 +18,12 @@ _PREDICT_TYPES = {"value": _core.Output.response, "margin": _core.Output.margin}
 class ModelMethods:
     """The part of :class:`~leanboost.Booster` that only reads. Any threads may share it."""
 
-    _settings: dict[str, str]  # under the core's own names
+    _handle: _core.Booster
 
     def _model(self) -> _core.Model:
-        raise NotImplementedError
+        if (model := self._handle.model()) is None:
+            raise InvalidStateError("this Booster has no model yet: train it, or load one")
+        return model
 
     def predict(
         self,
@@ -37,6 +39,7 @@ class ModelMethods:
         iteration_range: tuple[int, int] | None = None,
         strict_shape: bool = False,
         base_margin: ValuesLike = None,
+        offset: ValuesLike = None,
         device: str | None = None,
     ) -> Any:
         """Predict for a Dataset, or for any table without making one.
@@ -60,7 +63,9 @@ class ModelMethods:
         strict_shape : bool
             Keep the axis of outputs when there is only one.
         base_margin : array-like, optional
-            Replaces the intercept. A Dataset's own is the default.
+            Replaces the intercept, unless the model was trained to add the two.
+        offset : array-like, optional
+            Is added to the intercept. With neither of these, a Dataset's own is used.
         device : str, optional
             Where to run. The default is where `data` lies, whatever trained the model.
 
@@ -81,7 +86,13 @@ class ModelMethods:
             output = _core.Output.interactions
         else:
             output = _PREDICT_TYPES["margin" if output_margin else "value"]
-        options = (iteration_range, base_margin, validate_features, strict_shape)
+        plain = not (pred_leaf or pred_contribs or pred_interactions or iteration_range or device)
+        if plain and isinstance(data, Dataset) and base_margin is None and offset is None:
+            known = self._handle.known_predictions(data._handle, output_margin)
+            if known is not None:
+                columns = known.reshape(-1, data.num_row())
+                return (columns.T if strict_shape else by_row(columns)).copy()
+        options = (iteration_range, (base_margin, offset), validate_features, strict_shape)
         return predict(self._model(), data, output, self._where(device), *options)
 
     def inplace_predict(
@@ -94,6 +105,8 @@ class ModelMethods:
         base_margin: ValuesLike = None,
         strict_shape: bool = False,
         device: str | None = None,
+        *,
+        offset: ValuesLike = None,
     ) -> Any:
         """Do as :meth:`predict` does, for `predict_type` ``"value"`` or ``"margin"``.
 
@@ -102,7 +115,7 @@ class ModelMethods:
         if predict_type not in _PREDICT_TYPES:
             raise InvalidArgumentError(f"predict_type is 'value' or 'margin', not {predict_type!r}")
         output = _PREDICT_TYPES[predict_type]
-        options = (iteration_range, base_margin, validate_features, strict_shape, missing)
+        options = (iteration_range, (base_margin, offset), validate_features, strict_shape, missing)
         return predict(self._model(), data, output, self._where(device), *options)
 
     def __str__(self) -> str:
@@ -190,10 +203,10 @@ class ModelMethods:
 
     def save_config(self) -> str:
         """Give the parameters that were set, as a flat JSON object of text values."""
-        return json.dumps(dict(self._model().settings) | self._settings)
+        return json.dumps(dict(self._model().settings) | dict(self._handle.given()))
 
     def _where(self, device: str | None) -> _core.Params:
-        return prediction_params(device, *map(self._settings.get, RESOURCES))
+        return prediction_params(device, tuple(self._handle.given()))
 
 
 def _refuse_feature_map(fmap: str) -> None:

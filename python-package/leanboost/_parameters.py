@@ -15,6 +15,10 @@ _PYTHONS_OWN = ("n_estimators", "feature_types", "importance_type", "callbacks")
 class EstimatorParameters(BaseEstimator):
     """Stores what it is given. None leaves a parameter at the core's default."""
 
+    # For estimators that were pickled without them.
+    margin_is_offset: bool | None = None
+    match_total: bool | None = None
+
     def __init__(
         self,
         *,
@@ -24,6 +28,8 @@ class EstimatorParameters(BaseEstimator):
         disable_default_eval_metric: bool | None = None,
         num_class: int | None = None,
         base_score: float | Sequence[float] | None = None,
+        margin_is_offset: bool | None = None,
+        match_total: bool | None = None,
         scale_pos_weight: float | None = None,
         huber_slope: float | None = None,
         quantile_alpha: ValuesLike = None,
@@ -95,6 +101,8 @@ class EstimatorParameters(BaseEstimator):
         self.disable_default_eval_metric = disable_default_eval_metric
         self.num_class = num_class
         self.base_score = base_score
+        self.margin_is_offset = margin_is_offset
+        self.match_total = match_total
         self.scale_pos_weight = scale_pos_weight
         self.huber_slope = huber_slope
         self.quantile_alpha = quantile_alpha
@@ -190,8 +198,11 @@ class EstimatorParameters(BaseEstimator):
         given = self.eval_metric
         return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
 
-    def _resources(self) -> tuple[Any, ...]:
-        """Give what prediction may use, in the order of _settings.RESOURCES."""
+    def _resources(self) -> tuple[tuple[str, Any], ...]:
+        """Give what prediction may use."""
         others = self._other_spellings
-        threads = others.get("nthread", others.get("nthreads", self.n_jobs))
-        return threads, self.memory_limit, self.device_memory_limit
+        return (
+            ("nthread", others.get("nthread", others.get("nthreads", self.n_jobs))),
+            ("memory_limit", self.memory_limit),
+            ("device_memory_limit", self.device_memory_limit),
+        )

@@ -13,9 +13,6 @@ from . import _core
 from ._types import Parameters, Settings
 from .errors import InvalidArgumentError
 
-# What prediction takes from a Booster's or an estimator's parameters.
-RESOURCES = ("nthread", "memory_limit", "device_memory_limit")
-
 
 def to_settings(params: Parameters | None) -> Settings:
     """Convert parameters, leaving out those that are None."""
@@ -40,6 +37,11 @@ def to_params(settings: Settings) -> dict[str, Any]:
     return {name: value(text) for name, text in settings}
 
 
+def round_count(given: object, argument: str) -> int | None:
+    """Check a number of rounds, where None leaves the choice to the core."""
+    return None if given is None else whole_number(given, argument, 2**32)
+
+
 def whole_number(given: object, argument: str, bound: int = 2**63) -> int:
     """Check an argument that counts something."""
     if not isinstance(given, numbers.Integral) or not 0 <= int(given) < bound:
@@ -50,9 +52,10 @@ def whole_number(given: object, argument: str, bound: int = 2**63) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def prediction_params(device: str | None, *resources: object) -> _core.Params:
+def prediction_params(device: str | None, params: tuple[tuple[str, Any], ...]) -> _core.Params:
     """Parse where and how to predict. It costs more than predicting a row, hence the cache."""
-    return _core.Params(to_settings([("device", device), *zip(RESOURCES, resources, strict=True)]))
+    limits = _core.resource_settings(to_settings(params))
+    return _core.Params(_core.merge_settings(limits, to_settings({"device": device})))
 
 
 def _text(name: str, value: Any) -> str:

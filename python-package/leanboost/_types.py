@@ -18,3 +18,5 @@ Parameters: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 Settings: TypeAlias = list[tuple[str, str]]
 # Set, then metric, then a value per round: in cross-validation, a mean and a deviation.
 EvalsLog: TypeAlias = dict[str, dict[str, list[Any]]]
+# The core's: the rounds, maximize, the set's name, the metric's, and min_delta.
+StoppingRule: TypeAlias = tuple[int, bool | None, str, str, float]

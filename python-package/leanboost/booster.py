@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias
 
 from . import _core
-from ._custom import TRAINING_SET, Custom, Metric, Objective, step_from
+from ._custom import Custom, Metric, Objective
 from ._fitted import ModelMethods, encode_path
-from ._settings import canonical, to_settings
-from ._types import FilePath, Parameters, Settings, ValuesLike
+from ._settings import to_settings
+from ._types import FilePath, Parameters, ValuesLike
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError, InvalidStateError
 
@@ -39,15 +39,13 @@ class Booster(ModelMethods):
         cache: Dataset | Sequence[Dataset] | None = None,
         model_file: ModelSource | None = None,
     ) -> None:
-        self._settings = canonical(to_settings(params))
-        self._attributes: dict[str, str] = {}
-        self._finished = None if model_file is None else read_model(model_file)
-        self._trainer: _core.Trainer | None = None
-        self._datasets: list[Dataset] = []  # the training set, then the others
-        self._handles: list[_core.Dataset] = []  # theirs when attached; a setter makes a new one
+        model = None if model_file is None else read_model(model_file)
+        self._handle = _core.Booster(model, to_settings(params))
+        self._dtrain: Dataset | None = None
         datasets = cache if isinstance(cache, Sequence) else [] if cache is None else [cache]
-        if datasets:
-            self._attach([require_dataset(each, "cache") for each in datasets])
+        if handles := [require_dataset(each, "cache")._handle for each in datasets]:
+            self._handle.use(handles, datasets[0]._training_settings())
+            self._dtrain = datasets[0]
 
     def __enter__(self) -> Self:
         return self
@@ -57,20 +55,13 @@ class Booster(ModelMethods):
 
     def reset(self) -> Self:
         """Free the training cache and let go of the Datasets. The model stays."""
-        trainer = self._trainer
-        if trainer is not None:
-            trainer.reset()
-            self._finished = trainer.model()
-        self._trainer, self._handles, self._datasets = None, [], []
+        self._handle.reset()
+        self._dtrain = None
         return self
 
     def set_param(self, params: Parameters | str, value: Any = None) -> None:
         """Change one parameter, or several, from the next round on."""
-        changes = to_settings({params: value} if isinstance(params, str) else params)
-        settings = canonical(_core.merge_settings(list(self._settings.items()), changes))
-        if (trainer := self._trainer) is not None:
-            trainer.set_params(changes)
-        self._settings = settings
+        self._handle.set_params(to_settings({params: value} if isinstance(params, str) else params))
 
     def load_config(self, config: str) -> None:
         """Set the parameters that :meth:`save_config` gave."""
@@ -93,8 +84,13 @@ class Booster(ModelMethods):
         fobj : callable, optional
             ``fobj(margins, dtrain)`` gives the gradients and hessians, weighted.
         """
-        trainer = self._trainer_on(dtrain, custom=fobj is not None)
-        Custom(fobj, datasets={TRAINING_SET: self._datasets[0]}).step(trainer)
+        if dtrain is not None:
+            require_dataset(dtrain, "dtrain").num_row()  # refuses one that is closed
+        if (data := dtrain or self._dtrain) is None:
+            raise InvalidStateError("this Booster has no training data: pass it a Dataset")
+        self._handle.train_on(data._handle, data._training_settings(), fobj is not None)
+        self._dtrain = data
+        self._handle.step(fobj and Custom(fobj, datasets=[data]))
 
     def boost(
         self,
@@ -108,10 +104,7 @@ class Booster(ModelMethods):
         """Add one round from weighted gradients and hessians, a column per output, or `fobj`."""
         if (grad is None) != (hess is None) or (grad is None) == (fobj is None):
             raise InvalidArgumentError("give grad and hess, or else fobj")
-        if fobj is None:
-            step_from(self._trainer_on(dtrain, custom=True), grad, hess)
-        else:
-            self.update(dtrain, iteration, fobj)
+        self.update(dtrain, iteration, fobj or (lambda margins, data: (grad, hess)))
 
     def eval(self, data: Dataset, name: str = "eval", iteration: int = 0) -> str:
         """Score one Dataset, as :meth:`eval_set` does."""
@@ -129,30 +122,17 @@ class Booster(ModelMethods):
         ``feval(predictions, dataset)`` adds a metric, and gets margins if `output_margin`.
         """
         datasets = [require_dataset(data, "each of evals") for data, _ in evals]
-        if not (self._datasets and self._is_training()):
-            if not datasets:
-                return f"[{iteration}]"
-            with Booster(self._settings, datasets, self) as scorer:
-                return scorer.eval_set(evals, iteration, feval, output_margin)
-        if new := [each for each in datasets if each._handle not in self._handles]:
-            self._attach(self._datasets + new)
-        metrics = () if feval is None else (feval,)
-        custom = Custom(None, metrics, output_margin, dict(enumerate(self._datasets)))
-        trainer, handles = self._trainer_on(None), self._handles  # reset() replaces the list
-        scores = custom.evaluate(trainer)
-        items = [
+        custom = Custom(None, [feval] if feval else [], datasets, True, output_margin)
+        items = (
             f"\t{name}-{score.metric}:{score.value}"
-            for data, name in evals
+            for (_, name), scores in zip(evals, self._score(datasets, custom), strict=True)
             for score in scores
-            if score.set == _set_name(handles.index(data._handle))
-        ]
+        )
         return f"[{iteration}]" + "".join(items)
 
     def num_boosted_rounds(self) -> int:
         """Give the number of rounds in the model."""
-        if (trainer := self._trainer) is not None:
-            return trainer.rounds()
-        return 0 if self._finished is None else self._finished.rounds
+        return self._handle.rounds()
 
     @property
     def best_iteration(self) -> int:
@@ -171,36 +151,33 @@ class Booster(ModelMethods):
 
     @feature_names.setter
     def feature_names(self, names: Sequence[str] | None) -> None:
-        if self._is_training():
+        if self._handle.is_training():
             raise InvalidStateError("reset() the Booster before renaming its columns")
         texts = [] if names is None else [str(name) for name in names]
-        self._finished = self.reset()._model().with_schema(names=texts)
+        self._handle.set_model(self._model().with_schema(names=texts))
 
     def attributes(self) -> dict[str, str]:
         """Give the notes of :meth:`set_attr`, with the best round and score if there are any."""
         model = self._model()
         best = {"best_iteration": model.best_round, "best_score": model.best_score}
-        return {key: str(each) for key, each in best.items() if each is not None} | self._attributes
+        return _as_text(best) | self._handle.notes()
 
     def attr(self, key: str) -> str | None:
         """Give one of :meth:`attributes`, or None."""
         return self.attributes().get(key)
 
     def set_attr(self, **notes: Any) -> None:
-        """Keep notes as text, or drop them with None. They are pickled, but not in model files."""
-        merged = self._attributes | notes
-        self._attributes = {key: str(each) for key, each in merged.items() if each is not None}
+        """Keep notes as text, or drop them with None. They are saved with the model."""
+        self._handle.set_notes(_as_text(self._handle.notes() | notes))
 
     def load_model(self, fname: ModelSource) -> None:
         """Replace the model with a file's, or with the bytes of :meth:`save_raw`."""
-        model = read_model(fname)
-        self.reset()
-        self._finished = model
-        self._attributes = {}
+        self._handle.set_model(read_model(fname))
+        self._dtrain = None
 
     def copy(self) -> Booster:
         """Give a Booster with the same model and parameters, and no training cache."""
-        return self._around(self._model_if_any())
+        return self._around(self._handle.model())
 
     def __copy__(self) -> Booster:
         return self.copy()
@@ -223,73 +200,38 @@ class Booster(ModelMethods):
         return (self[i] for i in range(self.num_boosted_rounds()))
 
     def __getstate__(self) -> dict[str, Any]:
-        model = self._model_if_any()
+        model = self._handle.model()
         return {
             "model": None if model is None else model.to_bytes(),
-            "params": self._settings,
-            "attributes": self._attributes,
+            "params": dict(self._handle.given()),
+            "attributes": self._handle.notes(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Booster.__init__(self, state["params"], model_file=state["model"])
-        self._attributes = state["attributes"]
-
-    def _model_if_any(self) -> _core.Model | None:
-        trainer = self._trainer
-        return self._finished if trainer is None else trainer.model()
-
-    def _model(self) -> _core.Model:
-        model = self._model_if_any()
-        if model is None:
-            raise InvalidStateError("this Booster has no model yet: train it, or load one")
-        return model
+        self._handle.set_notes(state["attributes"])
 
     def _around(self, model: _core.Model | None) -> Booster:
-        other = Booster(self._settings)
-        other._finished = model
-        other._attributes = dict(self._attributes)
+        other = booster_of(_core.Booster(model, self._handle.given()))
+        if model is None:
+            other._handle.set_notes(self._handle.notes())
         return other
 
     def _after_early_stopping(self, key: str) -> str:
-        value = self.attr(key)
-        if value is None:
+        if (value := self.attr(key)) is None:
             raise AttributeError(f"{key} exists only after early stopping")
         return value
 
-    def _is_training(self) -> bool:
-        trainer = self._trainer
-        return trainer is not None and trainer.is_training()
-
-    def _attach(self, datasets: list[Dataset]) -> None:
-        """Replace the training cache. Every set can be scored, the training set included."""
-        self.reset()
-        handles = [each._handle for each in datasets]
-        evals = [(_set_name(i), handle) for i, handle in enumerate(handles)]
-        settings = settings_for(datasets[0], self._settings)
-        self._trainer = _core.Trainer(settings, handles[0], evals, 0.0, self._finished, None)
-        self._handles, self._datasets = handles, datasets
-
-    def _trainer_on(self, dtrain: Dataset | None, custom: bool = False) -> _core.Trainer:
-        """Give the Trainer, made anew if the data or the kind of objective has changed."""
-        datasets = self._datasets
-        if dtrain is not None:
-            datasets = [require_dataset(dtrain, "dtrain"), *datasets[1:]]
-        if not datasets:
-            raise InvalidStateError("this Booster has no training data: pass it a Dataset")
-        if custom and "objective" not in self._settings and self.num_boosted_rounds() == 0:
-            self.reset()
-            self._finished = None
-            self.set_param("objective", "custom")
-        if not self._is_training() or [each._handle for each in datasets] != self._handles:
-            self._attach(datasets)
-        if (trainer := self._trainer) is None:
-            raise InvalidStateError("this Booster was reset by another thread")
-        return trainer
+    def _score(self, datasets: Sequence[Dataset], custom: Custom) -> list[list[_core.Score]]:
+        defaults = (self._dtrain or datasets[0])._training_settings() if datasets else []
+        return self._handle.score([each._handle for each in datasets], defaults, custom)
 
 
-def settings_for(dataset: Dataset, settings: dict[str, str]) -> Settings:
-    """Lay the caller's settings over those that come with a Dataset."""
-    return _core.merge_settings(dataset._training_settings(), list(settings.items()))
+def booster_of(handle: _core.Booster) -> Booster:
+    """Wrap one of the core's."""
+    booster = Booster()
+    booster._handle = handle
+    return booster
 
 
 def read_model(source: Any) -> _core.Model:
@@ -303,5 +245,5 @@ def read_model(source: Any) -> _core.Model:
     return _core.Model.load(encode_path(source))
 
 
-def _set_name(index: int) -> str:
-    return f"set_{index}"
+def _as_text(notes: dict[str, Any]) -> dict[str, str]:
+    return {key: str(each) for key, each in notes.items() if each is not None}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import pickle
 import tempfile
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _types
-from ._custom import is_maximized
 from ._settings import whole_number
 from .booster import Booster
 from .errors import InvalidArgumentError
@@ -75,6 +73,8 @@ class LearningRateScheduler(TrainingCallback):
 class EarlyStopping(TrainingCallback):
     """Stop when a metric has not improved for some rounds, and keep the model of the best one.
 
+    It hands the fit a rule, which works as ``early_stopping_rounds`` does.
+
     Parameters
     ----------
     rounds : int
@@ -88,10 +88,6 @@ class EarlyStopping(TrainingCallback):
         The least change that counts as an improvement.
     """
 
-    _epoch: int
-    _score: float
-    _best: Booster | None
-
     def __init__(
         self,
         rounds: int,
@@ -104,46 +100,15 @@ class EarlyStopping(TrainingCallback):
     ) -> None:
         if not min_delta >= 0:
             raise InvalidArgumentError(f"min_delta cannot be {min_delta}")
-        self.rounds = whole_number(rounds, "rounds")
+        self.rounds = whole_number(rounds, "rounds", 2**32)
         self.metric_name = metric_name
         self.data_name = data_name
         self.maximize = maximize
         self.min_delta = min_delta
-        self._forget()
 
-    def before_training(self, model: Any) -> Any:
-        """Start afresh, so that one callback serves many fits."""
-        self._forget()
-        return model
-
-    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
-        """Note a new best round, or count one more without."""
-        if not evals_log:
-            raise InvalidArgumentError("early stopping needs a set to evaluate on")
-        metrics = evals_log[_choose(evals_log, self.data_name, "data_name")]
-        metric = _choose(metrics, self.metric_name, "metric_name")
-        latest = metrics[metric][-1]
-        score = float(latest[0] if isinstance(latest, tuple) else latest)
-        sign = 1 if (is_maximized(metric) if self.maximize is None else self.maximize) else -1
-        if math.isnan(self._score) or sign * (score - self._score) > self.min_delta:
-            self._epoch, self._score = epoch, score
-            # Under DART later rounds reweigh earlier trees, so slicing afterwards would not do.
-            self._best = model.copy() if isinstance(model, Booster) else None
-            return False
-        return epoch - self._epoch >= self.rounds
-
-    def after_training(self, model: Any) -> Any:
-        """Go back to the best round."""
-        if self._best is not None:
-            model = model._around(self._best._model().as_best(self._score, model._model()))
-        elif self._epoch >= 0:
-            model._keep_rounds(self._epoch + 1)
-        self._forget()
-        return model
-
-    def _forget(self) -> None:
-        self._epoch, self._score = -1, math.nan
-        self._best = None
+    def _rule(self) -> _types.StoppingRule:
+        names = self.data_name or "", self.metric_name or ""
+        return self.rounds, self.maximize, *names, self.min_delta
 
 
 class EvaluationMonitor(TrainingCallback):
@@ -255,11 +220,3 @@ class TrainingCheckPoint(TrainingCallback):
             partial.write_bytes(pickle.dumps(model))
             os.replace(partial, self.directory / f"{stem}.pkl")
         return False
-
-
-def _choose(options: dict[str, Any], name: str | None, argument: str) -> str:
-    if name is None:
-        return next(reversed(options))
-    if name not in options:
-        raise InvalidArgumentError(f"{argument} is {name!r}, which is not among {list(options)}")
-    return name

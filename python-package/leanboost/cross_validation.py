@@ -2,23 +2,23 @@
 
 import dataclasses
 import importlib.util
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._custom import Custom, Metric, Objective
-from ._progress import Progress
-from ._settings import to_settings, whole_number
+from ._progress import progress_line
+from ._settings import round_count, whole_number
 from ._tables import host_array
 from ._targets import one_column
-from ._types import Array, EvalsLog, Parameters, ValuesLike
-from .booster import Booster
+from ._types import Array, Parameters, ValuesLike
+from .booster import Booster, booster_of
 from .callback import TrainingCallback
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError
-from .training import Run, call_settings, with_monitor
+from .training import Hooks, Request, call_settings
 
 
 @dataclasses.dataclass
@@ -28,16 +28,11 @@ class FoldModel:
     bst: Booster
 
 
+@dataclasses.dataclass
 class FoldModels:
     """What callbacks get as the model of a whole run. ``cvfolds`` is filled when it ends."""
 
-    def __init__(self) -> None:
-        self.cvfolds: list[FoldModel] = []
-        self._rounds: int | None = None
-
-    def _keep_rounds(self, rounds: int) -> None:
-        self._rounds = rounds
-        self.cvfolds = [FoldModel(fold.bst[:rounds]) for fold in self.cvfolds]
+    cvfolds: list[FoldModel]
 
 
 def cv(
@@ -67,14 +62,15 @@ def cv(
     ----------
     params, dtrain, num_boost_round, obj, maximize, early_stopping_rounds, custom_metric
         As for :func:`train`. In place of a Dataset, `obj` and `custom_metric` get an object with
-        the fold's ``get_label``, ``get_weight`` and ``num_row``.
+        the fold's ``get_label``, ``get_weight`` and ``num_row``. With no `num_boost_round`, each
+        fold chooses from its own training rows, and keeps its last scores once it has finished.
     nfold : int
     stratified : bool
         Give each fold its share of each label.
     folds : splitter or list of (train, test), optional
         A scikit-learn splitter, or each fold's row numbers. It replaces `nfold`.
     groups : array-like, optional
-        Rows with equal values share a fold, as the rows of a ranking group always do.
+        Rows with equal values share a fold, as those of a ranking group and copies of a row do.
     metrics : str or list of str
         Replaces ``eval_metric``.
     as_pandas : bool
@@ -96,49 +92,42 @@ def cv(
         A row per round, up to the best if stopped early, in columns such as ``test-rmse-mean``.
     """
     require_dataset(dtrain, "dtrain")
-    settings = call_settings(params, dtrain, obj is not None, early_stopping_rounds, maximize)
-    settings = _core.merge_settings(settings, to_settings({"eval_metric": metrics or None}))
-    run = Run(settings, dtrain._handle, [])
-    rounds = run.settle(num_boost_round, "num_boost_round")
-    settings = run.settings
-    if folds is None:
-        grouping = None if groups is None else one_column(groups, "groups")
-        count, seed = whole_number(nfold, "nfold", 2**32), whole_number(seed, "seed")
-        parts = _core.make_folds(dtrain._handle, count, stratified, shuffle, seed, grouping)
-    else:
-        parts = [
-            _core.Fold(*(_row_numbers(rows, dtrain.num_row()) for rows in fold))
-            for fold in _given_folds(folds, dtrain, groups)
-        ]
-    custom = Custom(obj, () if custom_metric is None else (custom_metric,), obj is not None)
-    hooks = with_monitor(callbacks, verbose_eval, show_stdv)
-    whole, fold, log = FoldModels(), Booster(settings), EvalsLog()
+    settings = call_settings(
+        params, dtrain, early_stopping_rounds, maximize, eval_metric=metrics or None
+    )
+    hooks = Hooks(callbacks, verbose_eval, None, show_stdv)
+    rounds = round_count(num_boost_round, "num_boost_round")
+    custom = Custom(obj, [custom_metric] if custom_metric else [])
+    request = Request(settings, dtrain._handle, [], rounds, None, custom, stopping=hooks.stopping)
+    request.progress = progress_line(False) if verbose_eval is None else hooks.progress
+    options = _core.CvOptions(
+        [] if folds is None else _given_folds(folds, dtrain, groups),
+        whole_number(nfold, "nfold", 2**32),
+        stratified,
+        shuffle,
+        whole_number(seed, "seed"),
+        None if groups is None or folds is not None else one_column(groups, "groups"),
+    )
+    whole = FoldModels([])
 
-    def step(trainer: _core.Trainer) -> None:
-        fold._trainer = trainer
-        for hook in hooks:
-            hook.before_iteration(fold, trainer.rounds(), log)
-        custom.step(trainer)
-        progress.advance()
+    def before_step(fold: _core.Booster) -> None:
+        hooks.before_round(booster_of(fold), fold.rounds())
 
     def after_round(epoch: int, means: list[_core.Score], deviations: list[float]) -> bool:
-        for mean, deviation in zip(means, deviations, strict=True):
-            log.setdefault(mean.set, {}).setdefault(mean.metric, []).append((mean.value, deviation))
-        stops = [hook.after_iteration(whole, epoch, log) for hook in hooks]
-        return any(stops)
+        pairs = zip(means, deviations, strict=True)
+        return hooks.after_round(whole, epoch, ((s.set, s.metric, (s.value, d)) for s, d in pairs))
 
-    for hook in hooks:
+    for hook in hooks.all:
         hook.before_training(whole)
-    with Progress(rounds * len(parts), verbose_eval is None) as progress:
-        means, deviations, _, models = _core.cross_validate(
-            settings, dtrain._handle, parts, rounds, step, custom.evaluate, after_round
-        )
-    whole.cvfolds = [FoldModel(fold._around(model)) for model in models]
-    for hook in hooks:
+    means, deviations, models = _core.cross_validate(
+        request, options, before_step if hooks.all else None, after_round
+    )
+    whole.cvfolds = [FoldModel(booster_of(_core.Booster(model, settings))) for model in models]
+    for hook in hooks.all:
         hook.after_training(whole)
 
     result = {
-        f"{series.set}-{series.metric}-{statistic}": series.values[: whole._rounds]
+        f"{series.set}-{series.metric}-{statistic}": series.values
         for pair in zip(means, deviations, strict=True)
         for statistic, series in zip(("mean", "std"), pair, strict=True)
     }
@@ -149,10 +138,15 @@ def cv(
     return result
 
 
-def _given_folds(folds: Any, dtrain: Dataset, groups: ValuesLike) -> Iterable[Iterable[Any]]:
+def _given_folds(folds: Any, dtrain: Dataset, groups: ValuesLike) -> list[_core.Fold]:
+    rows = dtrain.num_row()
     if hasattr(folds, "split"):
-        folds = folds.split(np.empty((dtrain.num_row(), 0)), dtrain.get_label(), groups)
-    return ((train, test) for train, test in folds)
+        folds = folds.split(np.empty((rows, 0)), dtrain.get_label(), groups)
+    if not (folds := list(folds)):
+        raise InvalidArgumentError("folds is empty")
+    return [
+        _core.Fold(_row_numbers(train, rows), _row_numbers(test, rows)) for train, test in folds
+    ]
 
 
 def _row_numbers(given: ValuesLike, rows: int) -> Array:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core
 from ._long_frame import TimeKind, column, describe, select, select_history
 from ._plot_forecast import plot_forecast
-from ._settings import RESOURCES, canonical, to_settings, whole_number
+from ._settings import to_settings, whole_number
 from .booster import Booster
 from .errors import InvalidArgumentError
 from .planning import Plan
@@ -184,10 +184,8 @@ class LeanBoostForecaster(BaseEstimator):
             frame = select_history(new_df, names, "new_df")
             series, dated = describe(frame, names, time, kind), self._kind_of(frame, "new_df").dated
         history = kind.frames(series, _static_table(options, static_df, kind), dated)
-        settings = canonical(to_settings(self._params))
-        resources = [(name, settings[name]) for name in RESOURCES if name in settings]
-        model = self._booster._finished
-        assert model is not None
+        resources = _core.resource_settings(to_settings(self._params))
+        model = self._booster._model()
         times, values, rows = _core.forecast(
             model, self._state, steps, history, future, future_dated, resources
         )
@@ -273,7 +271,7 @@ class LeanBoostForecaster(BaseEstimator):
     def get_booster(self) -> Booster:
         """Give the one-step model, whose target is scaled, for its trees and importances."""
         check_is_fitted(self, "ids_")
-        return self._booster._around(self._booster._finished)
+        return self._booster.copy()
 
     def _options(self) -> dict[str, Any]:
         options: dict[str, Any] = {

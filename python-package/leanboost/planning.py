@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 
 from . import _core
-from ._settings import canonical, to_settings, whole_number
+from ._settings import to_settings, whole_number
 from ._types import Parameters
-from .booster import settings_for
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError
+from .training import Request, call_settings
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -94,6 +94,8 @@ def plan(
             whole_number(eval_rows, "eval_rows"),
         )
         return Plan(**_core.plan_shape(automatic, settings, *shape, weighted, double_labels))
-    settings = settings_for(require_dataset(dtrain, "dtrain"), canonical(settings))
+    settings = call_settings(params, require_dataset(dtrain, "dtrain"))
     sets = [(name, require_dataset(data, "each of evals")._handle) for data, name in evals]
-    return Plan(**_core.plan_data(automatic, settings, dtrain._handle, sets, 0.0, None))
+    return Plan(
+        **_core.plan_fit(Request(settings, dtrain._handle, [*sets], None if automatic else 0))
+    )

@@ -1,13 +1,15 @@
 """Estimators for scikit-learn."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from . import _core, _pandas
+from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
 from ._targets import Targets, class_values, has_text, label_array
 from ._types import Array, EvalsLog, TableLike, ValuesLike
@@ -31,7 +33,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         The labels as they were given, sorted. With several labels, their column numbers.
     """
 
-    _classifies: ClassVar[bool] = True
+    _caller = _core.Caller.classifier
 
     def predict(
         self,
@@ -40,6 +42,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         *,
         validate_features: bool = True,
         base_margin: ValuesLike = None,
+        offset: ValuesLike = None,
         iteration_range: tuple[int, int] | None = None,
         device: str | None = None,
     ) -> Any:
@@ -48,7 +51,8 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         The arguments are those of :meth:`Booster.predict`.
         """
         output = _core.Output.margin if output_margin else _CLASS_INDEX
-        values = self._predict(X, output, device, iteration_range, base_margin, validate_features)
+        margins = base_margin, offset
+        values = self._predict(X, output, device, iteration_range, margins, validate_features)
         return values if output_margin else self._answers[np.asarray(values, dtype=np.intp)]
 
     def predict_proba(
@@ -58,14 +62,15 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         base_margin: ValuesLike = None,
         iteration_range: tuple[int, int] | None = None,
         *,
+        offset: ValuesLike = None,
         device: str | None = None,
     ) -> Any:
         """Give each row's probabilities, with a column for each of `classes_`.
 
         The arguments are those of :meth:`Booster.predict`.
         """
-        output = _core.Output.probability
-        return self._predict(X, output, device, iteration_range, base_margin, validate_features)
+        output, margins = _core.Output.probability, (base_margin, offset)
+        return self._predict(X, output, device, iteration_range, margins, validate_features)
 
     @property
     def n_classes_(self) -> int:
@@ -84,25 +89,12 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
             return data, targets
         return data, dataclasses.replace(targets, label=label_array(targets.label))
 
-    def _objective(self, named: str | None, training: Rows) -> str | None:
-        if named is not None:
-            _require_classification(named)
-        data, targets = training
-        unnamed = None
-        if not isinstance(data, Dataset):
-            if targets.label.ndim == 2 and targets.label.shape[1] > 1:
-                unnamed = "binary:logistic"
-        elif classes := data._indexed_classes():
-            unnamed = "multi:softprob" if classes > 2 else "binary:logistic"
-        # XGBoost's default, which scripts pass along with any number of classes.
-        return unnamed if named in (None, "binary:logistic") else named
-
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         model = booster._model()
-        _require_classification(model.objective)
+        rivals = _core.has_rival_classes(model)
         if model.classes.labels:
             classes = answers = class_values(model.classes, labels)
-        elif model.objective.startswith("multi:"):
+        elif rivals:
             classes = answers = np.arange(model.outputs)
         else:
             classes = np.arange(max(2, model.outputs))
@@ -116,6 +108,8 @@ class LeanBoostRegressor(RegressorMixin, LeanBoostModel):
 
     The parameters are those of :class:`LeanBoostModel`.
     """
+
+    _caller = _core.Caller.regressor
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -131,6 +125,8 @@ class LeanBoostRanker(LeanBoostModel):
 
     The parameters are those of :class:`LeanBoostModel`.
     """
+
+    _caller = _core.Caller.ranker
 
     def fit(
         self,
@@ -149,6 +145,9 @@ class LeanBoostRanker(LeanBoostModel):
         sample_weight_eval_set: Sequence[ValuesLike] | None = None,
         base_margin_eval_set: Sequence[ValuesLike] | None = None,
         feature_weights: ValuesLike = None,
+        offset: ValuesLike = None,
+        offset_eval_set: Sequence[ValuesLike] | None = None,
+        holdout_groups: ValuesLike = None,
     ) -> Self:
         """Train, as :meth:`LeanBoostModel.fit` does, on queries whose rows are adjacent.
 
@@ -162,26 +161,31 @@ class LeanBoostRanker(LeanBoostModel):
         eval_group, eval_qid : list of array-like, optional
             The same for each of `eval_set`.
         """
-        training = (X, Targets(y, sample_weight, base_margin, group, qid))
+        targets = Targets(
+            y, sample_weight, base_margin, group, qid, offset=offset, holdout_groups=holdout_groups
+        )
         evals = eval_rows(
             eval_set,
             weight=("sample_weight_eval_set", sample_weight_eval_set),
             base_margin=("base_margin_eval_set", base_margin_eval_set),
+            offset=("offset_eval_set", offset_eval_set),
             group=("eval_group", eval_group),
             qid=("eval_qid", eval_qid),
         )
-        return self._fit(training, evals, verbose, xgb_model, feature_weights)
+        return self._fit((X, targets), evals, verbose, xgb_model, feature_weights)
 
     def score(self, X: TableLike, y: ValuesLike = None, qid: ValuesLike = None) -> float:
-        """Give the last built-in metric on these queries, which are named as in :meth:`fit`."""
+        """Give the last metric on these queries, which are named as in :meth:`fit`."""
         data, targets = self._prepare((X, Targets(y, qid=qid)))
         booster = self.get_booster().copy()
-        if isinstance(data, Dataset):
-            line = booster.eval(data)
-        else:
-            with Dataset(data, targets.label, qid=targets.qid) as dataset:
-                line = booster.eval(dataset)
-        return float(line.rpartition(":")[2])
+        custom = estimator_functions(None, filter(callable, self._metrics()))
+        with contextlib.ExitStack() as stack:
+            if not isinstance(data, Dataset):
+                data = stack.enter_context(Dataset(data, targets.label, qid=targets.qid))
+            (scores,) = booster._score([data], custom)
+        if not scores:
+            raise InvalidArgumentError("score needs a metric: give the ranker an eval_metric")
+        return scores[-1].value
 
     def _prepare(self, rows: Rows) -> Rows:
         data, targets = _with_numbers(super()._prepare(rows))
@@ -192,16 +196,6 @@ class LeanBoostRanker(LeanBoostModel):
                 "ranking needs group or qid, and eval_group or eval_qid for each eval set"
             )
         return data.drop(columns="qid"), dataclasses.replace(targets, qid=data["qid"])
-
-    def _objective(self, named: str | None, training: Rows) -> str | None:
-        return super()._objective(named or "rank:ndcg", training)
-
-
-def _require_classification(objective: object) -> None:
-    if not str(objective).startswith(("binary:", "multi:", "reg:logistic")):
-        raise InvalidArgumentError(
-            f"objective {objective!r} is not a classifier's: those begin with binary: or multi:"
-        )
 
 
 def _with_numbers(rows: Rows) -> Rows:

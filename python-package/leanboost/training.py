@@ -2,66 +2,68 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from . import _core
-from ._custom import TRAINING_SET, Custom, Metric, Objective
-from ._progress import Progress
-from ._settings import canonical, to_settings, whole_number
-from ._types import EvalsLog, Parameters, Settings
-from .booster import Booster, ModelSource, read_model, settings_for
-from .callback import EvaluationMonitor, TrainingCallback
+from ._custom import Custom, Metric, Objective
+from ._progress import Progress, progress_line
+from ._settings import round_count, to_settings
+from ._types import EvalsLog, Parameters, Settings, StoppingRule
+from .booster import Booster, ModelSource, booster_of, read_model
+from .callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 from .dataset import Dataset, require_dataset
 
 
 @dataclasses.dataclass
-class Run:
-    """What the core is given, to plan or to train."""
+class Request:
+    """The core's FitRequest."""
 
     settings: Settings
     training: _core.RawData | _core.Dataset
     evals: list[tuple[str, _core.RawData | _core.Dataset | None]]  # None: the training rows
-    holdout: float = 0.0
+    rounds: int | None
     start: _core.Model | None = None
+    custom: Custom = dataclasses.field(default_factory=Custom)
+    caller: _core.Caller = _core.Caller.booster
+    holdout: float = 0.0
+    stopping: Sequence[StoppingRule] = ()
+    progress: Progress | None = None
     peers: object = None  # on a worker of a cluster, its Collectives
 
-    @property
-    def scored(self) -> bool:
-        """Whether there is a set to score."""
-        return bool(self.evals or self.holdout)
 
-    def arguments(self) -> tuple[Any, ...]:
-        """Give the fields in order, as the core's calls take them."""
-        return self.settings, self.training, self.evals, self.holdout, self.start
+class Hooks:
+    """A call's callbacks, with the one that `verbose` asks for, and the scores that they see."""
 
-    def settle(self, rounds: object, argument: str) -> int:
-        """Give the rounds to run. With none given, the core chooses them and the unset settings."""
-        if rounds is not None:
-            return whole_number(rounds, argument, 2**32)
-        self.settings, chosen = _core.choose_settings(*self._with_peers())
-        return chosen
+    def __init__(
+        self,
+        callbacks: Iterable[TrainingCallback] | None,
+        verbose: bool | int | None,
+        log: EvalsLog | None = None,
+        show_stdv: bool = False,
+    ) -> None:
+        self.all = list(callbacks or ())
+        for hook in self.all:
+            if not isinstance(hook, TrainingCallback):
+                raise TypeError(f"callbacks must be TrainingCallbacks, not a {type(hook).__name__}")
+        if verbose:
+            self.all.append(EvaluationMonitor(period=int(verbose), show_stdv=show_stdv))
+        self.stopping = [hook._rule() for hook in self.all if isinstance(hook, EarlyStopping)]
+        self.progress = progress_line(prints_scores=True) if verbose else None
+        self.log = {} if log is None else log
+        self.log.clear()
 
-    def trainer(self) -> _core.Trainer:
-        """Plan, bin and allocate."""
-        return _core.Trainer(*self._with_peers())
+    def before_round(self, model: Any, epoch: int) -> bool:
+        """Say whether any callback asks to stop. All of them run."""
+        return sum(bool(hook.before_iteration(model, epoch, self.log)) for hook in self.all) > 0
 
-    def _with_peers(self) -> tuple[Any, ...]:
-        return *self.arguments(), self.peers
-
-
-class Trainable(Protocol):
-    """What the training loop needs of a run, here or on a cluster."""
-
-    settings: Settings
-
-    @property
-    def scored(self) -> bool:
-        """Whether there is a set to score."""
-
-    def trainer(self) -> _core.Trainer:
-        """Give the trainer."""
+    def after_round(self, model: Any, epoch: int, scores: Iterable[tuple[str, str, Any]]) -> bool:
+        """Log the scores, and do likewise."""
+        for name, metric, value in scores:
+            self.log.setdefault(name, {}).setdefault(metric, []).append(value)
+        return sum(bool(hook.after_iteration(model, epoch, self.log)) for hook in self.all) > 0
 
 
 def train(
@@ -92,7 +94,8 @@ def train(
     obj : callable, optional
         ``obj(margins, dtrain)`` gives the gradients and hessians, weighted.
     maximize : bool, optional
-        Whether early stopping wants more of the metric. The default follows its name.
+        Whether early stopping wants more of the metric. The default follows its name, and
+        is an error if that does not tell.
     early_stopping_rounds : int, optional
         Stop after this many rounds in which the last metric on the last set has not improved, and
         drop the rounds after the best.
@@ -102,7 +105,7 @@ def train(
         Print the scores every round, or every so many. With no set to score, a long interactive
         run shows a progress bar instead.
     xgb_model : Booster, path or bytes, optional
-        A model to go on from. It is not changed.
+        A model to go on from. It is not changed, and early stopping keeps all its rounds.
     callbacks : list of TrainingCallback, optional
     custom_metric : callable, optional
         ``custom_metric(predictions, dataset)`` gives a name and a value. With `obj`, it gets
@@ -113,54 +116,41 @@ def train(
     Booster
         Holding the model and nothing else.
     """
-    require_dataset(dtrain, "dtrain")
-    sets = [(require_dataset(data, "each of evals"), name) for data, name in evals or ()]
-    start = None if xgb_model is None else read_model(xgb_model)
     settings = call_settings(
-        params, dtrain, obj is not None and start is None, early_stopping_rounds, maximize
+        params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize
     )
-    run = Run(settings, dtrain._handle, [(name, data._handle) for data, name in sets], start=start)
-    datasets = {TRAINING_SET: dtrain} | {index: data for index, (data, _) in enumerate(sets)}
-    metrics = () if custom_metric is None else (custom_metric,)
-    custom = Custom(obj, metrics, obj is not None, datasets)
-    rounds = run.settle(num_boost_round, "num_boost_round")
-    log = {} if evals_result is None else evals_result
-    log.clear()
-    return run_rounds(run, rounds, custom, callbacks, verbose_eval, log)
+    sets = [(name, require_dataset(data, "each of evals")) for data, name in evals or ()]
+    request = Request(
+        settings,
+        dtrain._handle,
+        [(name, data._handle) for name, data in sets],
+        round_count(num_boost_round, "num_boost_round"),
+        None if xgb_model is None else read_model(xgb_model),
+        Custom(obj, [custom_metric] if custom_metric else [], [d for _, d in sets] + [dtrain]),
+    )
+    return run_request(request, Hooks(callbacks, verbose_eval, evals_result))
 
 
-def run_rounds(
-    run: Trainable,
-    rounds: int,
-    custom: Custom,
-    callbacks: Iterable[TrainingCallback] | None,
-    verbose: bool | int | None,
-    log: EvalsLog,
-) -> Booster:
-    """Train, adding each round's scores to `log`."""
-    scored = run.scored
-    hooks = with_monitor(callbacks, verbose if scored else False)
-    booster = Booster(run.settings)
-    wants_bar = bool(verbose) and not scored and booster._settings.get("verbosity") != "0"
-    with booster, Progress(rounds, wants_bar) as progress:
-        trainer = booster._trainer = run.trainer()
-        for hook in hooks:
+def run_request(request: Request, hooks: Hooks) -> Booster:
+    """Train in this process."""
+    request.stopping, request.progress = hooks.stopping, hooks.progress
+    return run_rounds(_core.Fit(request), request.custom, hooks)
+
+
+def run_rounds(fit: _core.Fit, custom: Custom | None, hooks: Hooks) -> Booster:
+    """Drive a fit, here or on a cluster, with the callbacks between its rounds."""
+    with contextlib.closing(fit):
+        booster = booster_of(fit.booster)
+        for hook in hooks.all:
             hook.before_training(booster)
-        for epoch in range(rounds):
-            stops = [hook.before_iteration(booster, epoch, log) for hook in hooks]
-            if any(stops):
+        for epoch in range(fit.rounds):
+            if hooks.before_round(booster, epoch):
                 break
-            custom.step(trainer)
-            scores = custom.evaluate(trainer)
-            stalled = trainer.record(scores)
-            for score in scores:
-                log.setdefault(score.set, {}).setdefault(score.metric, []).append(score.value)
-            stops = [hook.after_iteration(booster, epoch, log) for hook in hooks]
-            if stalled or any(stops):
+            if hooks.after_round(booster, epoch, fit.step(custom)) or fit.has_stopped:
                 break
-            progress.advance()
-        booster._finished, booster._trainer = trainer.finish(), None
-    for hook in hooks:
+        fit.finish()
+        booster._handle = fit.booster
+    for hook in hooks.all:
         booster = hook.after_training(booster)
         if not isinstance(booster, Booster):
             raise TypeError(f"{type(hook).__name__}.after_training must return the Booster")
@@ -169,29 +159,12 @@ def run_rounds(
 
 def call_settings(
     params: Parameters | None,
-    dtrain: Dataset,
-    custom_objective: bool,
-    early_stopping_rounds: int | None,
-    maximize: bool | None,
+    dtrain: Any,
+    early_stopping_rounds: int | None = None,
+    maximize: bool | None = None,
+    **more: Any,
 ) -> Settings:
-    """Gather the parameters with the arguments of train or cv that are parameters to the core."""
-    arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize}
-    settings = _core.merge_settings(to_settings(params), to_settings(arguments))
-    if custom_objective:
-        settings = _core.merge_settings([("objective", "custom")], settings)
-    return settings_for(dtrain, canonical(settings))
-
-
-def with_monitor(
-    callbacks: Iterable[TrainingCallback] | None,
-    verbose: bool | int | None,
-    show_stdv: bool = False,
-) -> list[TrainingCallback]:
-    """Check the callbacks, and add the one that `verbose` asks for."""
-    hooks = list(callbacks or ())
-    for hook in hooks:
-        if not isinstance(hook, TrainingCallback):
-            raise TypeError(f"callbacks must be TrainingCallbacks, not a {type(hook).__name__}")
-    if verbose:
-        hooks.append(EvaluationMonitor(period=int(verbose), show_stdv=show_stdv))
-    return hooks
+    """Lay a call's arguments over its parameters, and those over the ones of its Dataset."""
+    arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize, **more}
+    settings = _core.merge_settings(dtrain._training_settings(), to_settings(params))
+    return _core.merge_settings(settings, to_settings(arguments))

@@ -1,10 +1,7 @@
 // Raw training data, and Datasets made from it.
 #include "dataset.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/limits.hpp"
+#include "fit/request.hpp"
 
 namespace leanboost::python {
 namespace {
@@ -76,23 +73,6 @@ std::vector<uint32_t> dataset_groups(const DatasetHandle& self) {
   return {view.group_begin, view.group_begin + view.groups + 1};
 }
 
-// The number of classes if the labels are the numbers 0, 1, ... with no gap, and otherwise 0.
-size_t indexed_classes(const DatasetHandle& self) {
-  const DatasetPtr dataset = self.open();
-  const TargetView view = dataset->targets.view();
-  if (view.label_columns > 1) return 2;
-  if (view.label_columns == 0 || !dataset->targets.classes.labels.empty()) return 0;
-  std::vector<uint8_t> seen;
-  for (uint64_t row = 0; row < view.rows; ++row) {
-    const double label = view.label(row);
-    if (label < 0 || label >= kMaxOutputs || label != std::trunc(label)) return 0;
-    const auto index = static_cast<size_t>(label);
-    if (index >= seen.size()) seen.resize(index + 1);
-    seen[index] = 1;
-  }
-  return std::ranges::count(seen, 0) == 0 ? seen.size() : 0;
-}
-
 }  // namespace
 
 void bind_dataset(py::module_& module) {
@@ -109,7 +89,8 @@ void bind_dataset(py::module_& module) {
              return TableHandle{without_gil([&] { return table_of(*dataset, signals()); })};
            })
       .def("labels", &dataset_labels)
-      .def("indexed_classes", &indexed_classes)
+      .def("indexed_classes",
+           [](const DatasetHandle& self) { return indexed_classes(self.open()->targets); })
       .def("weights", &dataset_weights)
       .def("base_margin", &dataset_base_margin)
       .def_property_readonly(

@@ -15,7 +15,8 @@ namespace {
 // Gives the result and its shape: a NumPy array, or a DeviceResult for a table on a GPU.
 py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
                         std::pair<uint32_t, uint32_t> rounds,
-                        const std::vector<HeldColumn>& base_margin, bool match_names,
+                        const std::vector<HeldColumn>& base_margin,
+                        const std::vector<HeldColumn>& offset, bool match_names,
                         const Params& params) {
   const Model& model = *self.model;
   const Table& table = *input.table;
@@ -30,6 +31,7 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
                          .end_round = rounds.second,
                          .base_margin = columns_of(base_margin),
                          .match_names = match_names};
+  options.offset = columns_of(offset);
   options.both_classes = output == Output::probability;
   const std::vector<size_t> shape = output_shape(model, table.rows, options);
   if (table.device) {
@@ -59,14 +61,6 @@ ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::
   if (missing) schema->missing = *missing;
   ModelParts parts = self.model->parts();
   parts.schema = std::move(schema);
-  return {std::make_shared<const Model>(parts)};
-}
-
-ModelHandle as_best(const ModelHandle& self, double score, const ModelHandle& last) {
-  ModelParts parts = self.model->parts();
-  parts.history = last.model->history;
-  parts.best_round = parts.rounds() - 1;
-  parts.best_score = score;
   return {std::make_shared<const Model>(parts)};
 }
 
@@ -236,7 +230,6 @@ void bind_model(py::module_& module) {
       .def("nodes", &nodes)
       .def("with_schema", &with_schema, py::arg("names") = py::none(),
            py::arg("missing") = py::none())
-      .def("as_best", &as_best)
       .def_property_readonly("schema",
                              [](const ModelHandle& self) {
                                return std::const_pointer_cast<Schema>(self.model->schema);

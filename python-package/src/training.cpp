@@ -1,14 +1,18 @@
-// The Booster, its plan, and cross-validation.
-#include "dataset.hpp"
+// A fit, its plan, and cross-validation.
+#include "training.hpp"
+
+#include <pybind11/native_enum.h>
+
 #include "fit/automatic.hpp"
 #include "fit/cross_validation.hpp"
+#include "fit/fit.hpp"
+#include "objectives/declaration.hpp"
 
 namespace leanboost::python {
 namespace {
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using RowNumbers = py::array_t<uint32_t, py::array::c_style | py::array::forcecast>;
-using NamedSets = std::vector<std::pair<std::string, py::object>>;
+using Rule = std::tuple<uint32_t, std::optional<bool>, std::string, std::string, double>;
 
 // Python's arguments outlive the call, and with them the arrays that raw data points into.
 Data data_of(const py::handle& given) {
@@ -16,91 +20,62 @@ Data data_of(const py::handle& given) {
   return given.cast<const DatasetHandle&>().open();
 }
 
-TrainingInputs inputs_of(const py::object& training, const NamedSets& evals, double holdout) {
-  TrainingInputs inputs{.training = data_of(training), .holdout_fraction = holdout};
-  for (const auto& [name, data] : evals) {
+// From a leanboost.training.Request.
+FitRequest request_of(const py::object& given) {
+  FitRequest request{.settings = given.attr("settings").cast<Settings>(),
+                     .inputs = {.training = data_of(given.attr("training")),
+                                .holdout_fraction = given.attr("holdout").cast<double>()},
+                     .start = model_of(given.attr("start").cast<const ModelHandle*>()),
+                     .rounds = given.attr("rounds").cast<std::optional<uint32_t>>(),
+                     .caller = given.attr("caller").cast<Caller>(),
+                     .custom_objective = !given.attr("custom").attr("objective").is_none(),
+                     .interrupt = signals()};
+  TrainingInputs& inputs = request.inputs;
+  using NamedSets = std::vector<std::pair<std::string, py::object>>;
+  for (const auto& [name, data] : given.attr("evals").cast<NamedSets>()) {
     inputs.evals.push_back({name, data.is_none() ? std::nullopt : std::optional(data_of(data))});
   }
-  if (holdout != 0) inputs.holdout_name = concat("validation_", evals.size());
-  return inputs;
-}
-
-ModelPtr model_of(const ModelHandle* handle) { return handle == nullptr ? nullptr : handle->model; }
-
-// A Booster of Python's own, or one of cross-validation's, lent for the length of a hook.
-struct Trainer {
-  std::shared_ptr<Booster> booster;
-
-  // Without the GIL, since the Booster's lock may be held by a thread that is waiting for it.
-  template <class Body>
-  auto run(const Body& body) const {
-    const std::shared_ptr<Booster> held = booster;
-    if (!held) throw InvalidState("a fold's Booster can be used only while its callback runs");
-    return without_gil([&] { return body(*held); });
+  inputs.holdout_name = concat("validation_", inputs.evals.size());
+  for (const Rule& rule : given.attr("stopping").cast<std::vector<Rule>>()) {
+    request.stopping.push_back(
+        std::apply([](auto... part) { return StoppingRule{part...}; }, rule));
   }
-};
-
-Trainer start_training(const Settings& settings, const py::object& training, const NamedSets& evals,
-                       double holdout, const ModelHandle* start, const py::object& peers) {
-  TrainingInputs inputs = inputs_of(training, evals, holdout);
-  Interrupt interrupt = signals();
-  join_cluster(peers, inputs, interrupt);
-  return {without_gil(
-      [&] { return std::make_shared<Booster>(settings, inputs, model_of(start), interrupt); })};
+  if (const py::object progress = given.attr("progress"); !progress.is_none()) {
+    request.progress = {.draw =
+                            [draw = keep(progress.attr("draw"))](const std::string& text) {
+                              const GilHeld gil;
+                              (*draw)(text);
+                            },
+                        .prints_scores = progress.attr("prints_scores").cast<bool>(),
+                        .quiet_seconds = progress.attr("quiet_seconds").cast<double>()};
+  }
+  join_cluster(given.attr("peers"), inputs, request.interrupt);
+  return request;
 }
 
-// A method of the Booster as a method of the Trainer.
-template <auto method, class... Arguments>
-auto forward(const Trainer& self, Arguments... arguments) {
-  return self.run([&](Booster& booster) { return (booster.*method)(arguments...); });
-}
-
-template <auto method, class... Arguments>
-py::array_t<double> forward_array(const Trainer& self, Arguments... arguments) {
-  return to_array(forward<method>(self, arguments...));
-}
-
-void step_from(const Trainer& self, const Doubles& gradients, const Doubles& hessians,
-               bool weighted) {
-  const std::span g(gradients.data(), static_cast<size_t>(gradients.size()));
-  const std::span h(hessians.data(), static_cast<size_t>(hessians.size()));
-  self.run([&](Booster& booster) { booster.step(g, h, weighted); });
-}
-
-py::object call_with_fold(const py::object& hook, Booster& booster) {
-  const auto lent = std::make_shared<Trainer>();
-  lent->booster = {std::shared_ptr<Booster>(), &booster};
-  const auto take_back = [](Trainer* trainer) { trainer->booster = nullptr; };
-  const std::unique_ptr<Trainer, decltype(take_back)> loan(lent.get(), take_back);
-  return hook(lent);
-}
-
-py::tuple run_folds(const Settings& settings, const DatasetHandle& handle,
-                    const std::vector<Fold>& folds, uint32_t rounds, const py::object& step,
-                    const py::object& evaluate, const py::object& after_round) {
-  const CvHooks hooks{
-      .step =
-          [&](Booster& booster) {
-            const GilHeld gil;
-            call_with_fold(step, booster);
-          },
-      .evaluate =
-          [&](Booster& booster) {
-            const GilHeld gil;
-            return call_with_fold(evaluate, booster).cast<std::vector<Score>>();
-          },
-      .after_round =
-          [&](uint32_t round, const std::vector<Score>& mean, const std::vector<double>& sd) {
-            const GilHeld gil;
-            return after_round(round, std::vector(mean), sd).cast<bool>();
-          }};
-  const DatasetPtr dataset = handle.open();
-  const CvResult result = without_gil(
-      [&] { return cross_validate(settings, dataset, folds, rounds, hooks, signals()); });
+py::tuple run_folds(const py::object& given, const CvOptions& options,
+                    const py::object& before_step, const py::object& after_round) {
+  CvHooks hooks;
+  if (!before_step.is_none()) {
+    hooks.before_step = [&](const std::shared_ptr<Booster>& fold) {
+      const GilHeld gil;
+      before_step(fold);
+    };
+    hooks.after_round = [&](uint32_t round, const std::vector<Score>& mean,
+                            const std::vector<double>& sd) {
+      const GilHeld gil;
+      return after_round(round, std::vector(mean), sd).cast<bool>();
+    };
+  }
+  const FitRequest request = request_of(given);
+  const py::object custom = given.attr("custom");
+  const CustomFunctions functions = custom_functions(custom);
+  const CvResult result =
+      without_gil([&] { return cross_validate(request, options, functions, hooks); });
   std::vector<ModelHandle> models;
   models.reserve(result.models.size());
   for (const ModelPtr& model : result.models) models.push_back({model});
-  return py::make_tuple(result.mean, result.sd, result.best_round, models);
+  return py::make_tuple(result.mean, result.sd, models);
 }
 
 void bind_folds(py::module_& module) {
@@ -109,34 +84,24 @@ void bind_folds(py::module_& module) {
         return Fold{.test = {test.data(), test.data() + test.size()},
                     .train = {train.data(), train.data() + train.size()}};
       }));
-  module.def("make_folds", [](const DatasetHandle& handle, uint32_t count, bool stratified,
-                              bool shuffle, uint64_t seed, const HeldColumn* groups) {
-    FoldOptions options{.count = count, .stratified = stratified, .shuffle = shuffle, .seed = seed};
-    if (groups != nullptr) options.groups = groups->column;
-    const DatasetPtr dataset = handle.open();
-    return without_gil([&] { return make_folds(*dataset, options); });
-  });
+  py::class_<CvOptions>(module, "CvOptions")
+      .def(py::init([](std::vector<Fold> folds, uint32_t count, bool stratified, bool shuffle,
+                       uint64_t seed, const HeldColumn* groups) {
+             return CvOptions{std::move(folds),
+                              count,
+                              stratified,
+                              shuffle,
+                              seed,
+                              groups == nullptr ? std::nullopt : std::optional(groups->column)};
+           }),
+           py::keep_alive<1, 7>());
   module.def("cross_validate", &run_folds);
 }
 
 void bind_plans(py::module_& module) {
-  module.def("choose_settings", [](const Settings& settings, const py::object& training,
-                                   const NamedSets& evals, double holdout, const ModelHandle* start,
-                                   const py::object& peers) {
-    TrainingInputs inputs = inputs_of(training, evals, holdout);
-    Interrupt interrupt = signals();
-    join_cluster(peers, inputs, interrupt);
-    const Choice choice =
-        without_gil([&] { return choose_settings(settings, inputs, model_of(start), interrupt); });
-    return std::pair(choice.settings, choice.rounds);
-  });
-  module.def("plan_data", [](bool automatic, const Settings& settings, const py::object& training,
-                             const NamedSets& evals, double holdout, const ModelHandle* start) {
-    const TrainingInputs inputs = inputs_of(training, evals, holdout);
-    return describe_plan(without_gil([&] {
-      return automatic ? plan_automatic(settings, inputs, model_of(start), signals())
-                       : plan(settings, inputs, model_of(start), signals());
-    }));
+  module.def("plan_fit", [](const py::object& given) {
+    const FitRequest request = request_of(given);
+    return describe_plan(without_gil([&] { return plan_fit(request); }));
   });
   module.def("plan_shape", [](bool automatic, const Settings& settings, uint64_t rows,
                               uint64_t columns, uint32_t classes, uint32_t targets,
@@ -164,29 +129,42 @@ py::dict describe_plan(const Plan& plan) {
 }
 
 void bind_training(py::module_& module) {
-  py::class_<Score>(module, "Score")
-      .def(py::init<std::string, std::string, double, bool>())
-      .def_readonly("set", &Score::set)
-      .def_readonly("metric", &Score::metric)
-      .def_readonly("value", &Score::value);
-  py::class_<Trainer, std::shared_ptr<Trainer>>(module, "Trainer")
-      .def(py::init(&start_training))
-      .def("step", [](const Trainer& self) { self.run([](Booster& booster) { booster.step(); }); })
-      .def("step_from", &step_from)
-      .def("reset", &forward<&Booster::reset>)
-      .def("is_training", &forward<&Booster::is_training>)
-      .def("set_params", &forward<&Booster::set_params, Settings>)
-      .def("set_names", &forward<&Booster::set_names>)
-      .def("rows", &forward<&Booster::rows, int>)
-      .def("margins", &forward_array<&Booster::margins, int, bool>)
-      .def("labels", &forward_array<&Booster::labels, int>)
-      .def("weights", &forward_array<&Booster::weights, int>)
-      .def("evaluate", &forward<&Booster::evaluate>)
-      .def("record", &forward<&Booster::record, std::vector<Score>>)
-      .def("rounds", &forward<&Booster::rounds>)
-      .def("model", [](const Trainer& self) { return ModelHandle{forward<&Booster::model>(self)}; })
-      .def("finish",
-           [](const Trainer& self) { return ModelHandle{forward<&Booster::finish>(self)}; });
+  bind_booster(module);
+  py::native_enum<Caller>(module, "Caller", "enum.Enum")
+      .value("booster", Caller::booster)
+      .value("classifier", Caller::classifier)
+      .value("regressor", Caller::regressor)
+      .value("ranker", Caller::ranker)
+      .finalize();
+  module.def("has_rival_classes", [](const ModelHandle& self) {
+    check_classifies(self.model->objective);
+    return find_objective(self.model->objective).kind == ObjectiveKind::multiclass;
+  });
+  module.def("up_to_best", [](const ModelHandle& self) {
+    const uint32_t kept = self.model->best_round.value_or(UINT32_MAX - 1) + 1;
+    if (kept >= self.model->rounds()) return self;
+    return ModelHandle{std::make_shared<const Model>(first_rounds(self.model->parts(), kept))};
+  });
+  py::class_<Fit>(module, "Fit")
+      .def(py::init([](const py::object& given) {
+        FitRequest request = request_of(given);
+        return without_gil([&] { return std::make_unique<Fit>(std::move(request)); });
+      }))
+      .def_property_readonly("rounds", &Fit::rounds)
+      .def_property_readonly("booster", &Fit::booster)
+      .def_property_readonly("has_stopped", &Fit::has_stopped)
+      .def("step",
+           [](Fit& self, const py::handle& custom) {
+             const CustomFunctions functions = custom_functions(custom);
+             std::vector<std::tuple<std::string, std::string, double>> scores;
+             for (const Score& score : without_gil([&] { return self.step(functions); })) {
+               scores.emplace_back(score.set, score.metric, score.value);
+             }
+             return scores;
+           })
+      .def(
+          "finish", [](Fit& self) { self.finish(); }, NoGil())
+      .def("close", &Fit::close, NoGil());
   bind_folds(module);
   bind_plans(module);
 }

@@ -185,7 +185,7 @@ def test_own_functions_and_callbacks_see_what_they_would_in_one_process(client, 
             eval_metric=lambda y, margin: np.median(np.abs(margin - y)),
             callbacks=[
                 lb.callback.LearningRateScheduler([0.5, 0.2, 0.1]),
-                lb.callback.EarlyStopping(2),
+                lb.callback.EarlyStopping(2, maximize=False),
             ],
         )
         return model.fit(X, y, eval_set=0.2, verbose=False)

@@ -16,7 +16,11 @@ from leanboost import _core
 
 
 @parametrize_with_checks(
-    [lb.LeanBoostClassifier(n_estimators=20), lb.LeanBoostRegressor(n_estimators=20)]
+    [
+        estimator(n_estimators=rounds)
+        for estimator in (lb.LeanBoostClassifier, lb.LeanBoostRegressor)
+        for rounds in (20, None)
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -163,14 +163,14 @@ def test_cv_with_a_custom_objective_and_a_schedule(X, y):
     np.testing.assert_allclose(own, lb.cv({**params, "eta": 0.1}, lb.Dataset(X, y), 3), atol=1e-4)
 
 
-def test_a_model_loads_whose_best_round_is_before_a_set_was_first_scored(X, y):
+def test_a_model_loads_that_no_later_round_improved(X, y):
     with lb.Dataset(X, y) as train, lb.Dataset(X, -y) as valid:
         evals = [(train, "train"), (valid, "valid")]
         first = lb.train({}, train, 8, evals[1:], verbose_eval=False)
         best = lb.train(
             {}, train, 8, evals, early_stopping_rounds=2, xgb_model=first, verbose_eval=False
         )
-    assert best.num_boosted_rounds() == 1
+    assert best.num_boosted_rounds() == best.best_iteration + 1 == 8
     np.testing.assert_array_equal(
         lb.Booster(model_file=best.save_raw()).predict(X), best.predict(X)
     )

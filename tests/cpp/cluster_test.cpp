@@ -272,9 +272,8 @@ TEST(Cluster, ChoosesSettingsAsOneProcessDoes) {
     Case job = plain_case(300, "binary:logistic");
     for (size_t row = 0; row < 300; ++row) job.training.weights.push_back(double(row % 4));
     expect_one_model(job, 3, [&](uint32_t /*rank*/, const TrainingInputs& inputs) {
-      const Choice choice = choose_settings(
-          job.settings + Settings{{"has_time", has_time}, {"learning_rate", "0.3"}}, inputs);
-      return fit(choice.settings, inputs, static_cast<int>(choice.rounds));
+      return fit(
+          {job.settings + Settings{{"has_time", has_time}, {"learning_rate", "0.3"}}, inputs});
     });
   }
 }

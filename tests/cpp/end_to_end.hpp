@@ -11,10 +11,10 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "fit/fit.hpp"
 #include "model/format.hpp"
 #include "plan/plan.hpp"
 #include "predict/predict.hpp"
-#include "train/booster.hpp"
 
 namespace leanboost::end_to_end {
 
@@ -176,14 +176,15 @@ inline RawData raw_data(const Sample& sample, Delivery delivery = {}) {
   return data;
 }
 
+inline ModelPtr fit(FitRequest request) {
+  Fit run(std::move(request));
+  for (uint32_t round = 0; round < run.rounds() && !run.has_stopped(); ++round) run.step();
+  return run.finish();
+}
+
 inline ModelPtr fit(const Settings& settings, const TrainingInputs& inputs, int rounds,
                     ModelPtr start = {}) {
-  Booster booster(settings, inputs, std::move(start));
-  for (int round = 0; round < rounds; ++round) {
-    booster.step();
-    if (booster.record(booster.evaluate())) break;
-  }
-  return booster.finish();
+  return fit({settings, inputs, std::move(start), rounds});
 }
 
 inline ModelPtr fit(const Settings& settings, const Sample& sample, int rounds) {

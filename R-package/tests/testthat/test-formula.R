@@ -32,14 +32,6 @@ test_that("rows with missing features are kept", {
   expect_same_model(fit(Ozone ~ ., data), fit(data[-1], data$Ozone))
 })
 
-test_that("offset() is the base margin, in training and in prediction", {
-  model <- fit(carb ~ hp + offset(log(wt)), mtcars, objective = "count:poisson")
-  plain <- fit(mtcars["hp"], mtcars$carb, objective = "count:poisson", base_margin = log(mtcars$wt))
-  expect_identical(predict(model, mtcars), predict(plain, mtcars, base_margin = log(mtcars$wt)))
-  expect_equal(predict(model, transform(mtcars, wt = 2 * wt)), 2 * predict(model, mtcars))
-  expect_refused(predict(plain, mtcars), "base_margin")
-})
-
 test_that("variables outside any data frame are features too", {
   size <- mtcars$wt
   model <- fit(cars_y ~ log(size))

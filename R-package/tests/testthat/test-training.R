@@ -186,15 +186,3 @@ test_that("folds are seeded by R, stratified or grouped", {
   groups <- rep(letters[1:15], 10)
   expect_length(unlist(lapply(folds(1, groups = groups), function(f) unique(groups[f]))), 15)
 })
-
-test_that("the progress bar waits two seconds and shows the time left", {
-  time <- new.env()
-  time$now <- 0
-  bar <- leanboost:::progress_bar(100, TRUE, function() time$now)
-  time$now <- 1
-  expect_silent(bar$show(5))
-  expect_silent(bar$clear())
-  time$now <- 10
-  expect_message(bar$show(10), "10/100, 1m 30s left")
-  expect_message(bar$clear(), "^\r +\r$")
-})

@@ -27,7 +27,7 @@ class DaskDataset:
     client : distributed.Client or None
         None means the current one.
     data : dask.array.Array or dask.dataframe.DataFrame
-    label, weight, base_margin, label_lower_bound, label_upper_bound : optional
+    label, weight, base_margin, offset, holdout_groups, label_lower_bound, label_upper_bound
         Each is a Dask array, series or frame with as many rows as `data`, partitioned in any way
         and matched to it by position; or the name of a column of `data`, which is then no feature.
     missing, feature_names, feature_types, feature_weights, max_bin, max_categories : optional
@@ -44,6 +44,8 @@ class DaskDataset:
         *,
         weight: Any = None,
         base_margin: Any = None,
+        offset: Any = None,
+        holdout_groups: Any = None,
         missing: float | None = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Sequence[str | None] | None = None,
@@ -68,6 +70,8 @@ class DaskDataset:
             "label": label,
             "weight": weight,
             "base_margin": base_margin,
+            "offset": offset,
+            "holdout_groups": holdout_groups,
             "label_lower_bound": label_lower_bound,
             "label_upper_bound": label_upper_bound,
         }

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import distributed
 
-from .._custom import Custom
 from .._estimator import LeanBoostModel, Rows
 from .._settings import canonical, to_settings
 from .._types import ValuesLike
@@ -15,10 +14,10 @@ from ..booster import read_model
 from ..errors import InvalidArgumentError
 from ..planning import Plan
 from ..sklearn import LeanBoostClassifier, LeanBoostRegressor
-from ..training import Run
+from ..training import Hooks, Request
 from ._data import DaskDataset, client_or_current, is_collection
 from ._prediction import map_rows
-from ._training import ClusterRun
+from ._training import train_on_cluster
 from ._worker import SharedRows
 
 
@@ -52,14 +51,13 @@ class DaskModel(LeanBoostModel):
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None, **options: Any) -> Any:
         """Give the leaf that each row reaches in each tree, lazily for a Dask collection."""
-        return self._map(_apply, X, iteration_range=iteration_range, **options)
+        return self._map(LeanBoostModel.apply, X, iteration_range=iteration_range, **options)
 
-    def _map(self, method: Callable[..., Any], X: Any, base_margin: Any = None, **more: Any) -> Any:
-        method = functools.partial(method, **more)
+    def _map(self, method: Callable[..., Any], X: Any, **options: Any) -> Any:
         if not is_collection(X):
-            return method(self, X, base_margin=base_margin)
+            return method(self, X, **options)
         self.get_booster()
-        return map_rows(method, self._for_workers(), X, base_margin)
+        return map_rows(method, self._for_workers(), X, options)
 
     def _for_workers(self) -> Self:
         """Give a copy without what only the client has a use for."""
@@ -89,9 +87,8 @@ class DaskModel(LeanBoostModel):
         )
         sets = [_dataset(client, training, self.feature_types)]
         sets += [_dataset(client, rows, None) for rows in others]
-        run = ClusterRun(client, sets, prepare, scored=bool(evals))
-        result = run.train(self.n_estimators, "n_estimators", self.callbacks, verbose)
-        self._adopt(result["booster"], result["history"], run.all_labels)
+        result, labels = train_on_cluster(client, sets, prepare, Hooks(self.callbacks, verbose))
+        self._adopt(result["booster"], result["history"], labels)
         self.workers_ = result["workers"]
         return self
 
@@ -132,10 +129,6 @@ class DaskLeanBoostRegressor(DaskModel, LeanBoostRegressor):
     _one_process = LeanBoostRegressor
 
 
-def _apply(model: LeanBoostModel, X: Any, base_margin: None, **options: Any) -> Any:
-    return LeanBoostModel.apply(model, X, **options)
-
-
 def _dataset(client: distributed.Client, rows: Rows, types: Any) -> DaskDataset:
     data, targets = rows
     return DaskDataset(
@@ -144,6 +137,8 @@ def _dataset(client: distributed.Client, rows: Rows, types: Any) -> DaskDataset:
         targets.label,
         weight=targets.weight,
         base_margin=targets.base_margin,
+        offset=targets.offset,
+        holdout_groups=targets.holdout_groups,
         feature_types=types,
     )
 
@@ -162,7 +157,7 @@ def _prepare(
     start: bytes | None,
     feature_weights: ValuesLike,
     sets: list[SharedRows],
-) -> tuple[Run, Custom]:
+) -> Request:
     training = estimator._prepare(sets[0])
     others = iter(sets[1:])
     evals: list[Rows] | float
@@ -170,4 +165,4 @@ def _prepare(
         evals = [next(others) if own else training for own in own_rows]
     else:
         evals = own_rows
-    return estimator._run(training, evals, start, feature_weights), estimator._custom()
+    return estimator._request(training, evals, start, feature_weights)

@@ -23,6 +23,7 @@ def predict(
     output_margin: bool = False,
     *,
     base_margin: Any = None,
+    offset: Any = None,
     **options: Any,
 ) -> Any:
     """Predict for each partition where it lies. Nothing is computed until the result is.
@@ -34,7 +35,7 @@ def predict(
     model : Booster, estimator, path, bytes, or the result of :func:`train`
     data : dask.array.Array or dask.dataframe.DataFrame
     output_margin : bool
-    base_margin : Dask collection, optional
+    base_margin, offset : Dask collection, optional
         Of the same kind as `data`, and partitioned as it is.
     **options
         The other arguments of :meth:`leanboost.Booster.predict`.
@@ -47,20 +48,21 @@ def predict(
     """
     model = model["booster"] if isinstance(model, dict) else model
     booster = model if isinstance(model, Booster) else Booster(model_file=model)
-    method = functools.partial(Booster.predict, output_margin=output_margin, **options)
-    return map_rows(method, booster.copy(), data, base_margin)
+    options |= {"output_margin": output_margin, "base_margin": base_margin, "offset": offset}
+    return map_rows(Booster.predict, booster.copy(), data, options)
 
 
-def map_rows(method: Callable[..., Any], model: Any, data: Any, base_margin: Any) -> Any:
-    """Apply ``method(model, partition, base_margin=)``. The model is sent to each worker once."""
+def map_rows(predict: Callable[..., Any], model: Any, data: Any, options: dict[str, Any]) -> Any:
+    """Apply ``predict(model, partition, **options)``. The model is sent to each worker once."""
     data = by_rows(data, "the data", (2,))
-    margins = []
-    if base_margin is not None:
-        margins.append(by_rows(base_margin, "base_margin", (1, 2)))
-        if is_frame(base_margin) != is_frame(data) or margins[0].npartitions != data.npartitions:
+    names = [name for name in ("base_margin", "offset") if options.get(name) is not None]
+    margins = [by_rows(options.pop(name), name, (1, 2)) for name in names]
+    for name, margin in zip(names, margins, strict=True):
+        if is_frame(margin) != is_frame(data) or margin.npartitions != data.npartitions:
             raise InvalidArgumentError(
-                "base_margin must be the same kind of collection as the data, partitioned as it is"
+                f"{name} must be the same kind of collection as the data, partitioned as it is"
             )
+    method = functools.partial(_with_margins, functools.partial(predict, **options), names)
     # No rows give the result's type and shape, and any error in the columns or the arguments.
     empty = data._meta if is_frame(data) else np.empty((0, data.shape[1]), data.dtype)
     no_margin = [np.empty((0, read_model(model).outputs))] * len(margins)
@@ -89,12 +91,18 @@ def _partitions(data: Any) -> list[Any]:
     return list(data.to_delayed(optimize_graph=False) if is_frame(data) else data.to_delayed().flat)
 
 
-def _on_array(method: Callable[..., Any], model: Any, rows: Any, margin: Any = None) -> Array:
-    return host_array(method(model, rows, base_margin=margin))
+def _with_margins(
+    predict: Callable[..., Any], names: list[str], model: Any, rows: Any, *margins: Any, **more: Any
+) -> Any:
+    return predict(model, rows, **dict(zip(names, margins, strict=True)), **more)
 
 
-def _on_frame(method: Callable[..., Any], rows: Any, model: Any, margin: Any = None) -> Any:
-    return _with_index(_on_array(method, model, rows, margin), rows)
+def _on_array(method: Callable[..., Any], model: Any, rows: Any, *margins: Any) -> Array:
+    return host_array(method(model, rows, *margins))
+
+
+def _on_frame(method: Callable[..., Any], rows: Any, model: Any, *margins: Any) -> Any:
+    return _with_index(_on_array(method, model, rows, *margins), rows)
 
 
 def _with_index(values: Array, rows: Any) -> Any:

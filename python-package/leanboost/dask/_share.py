@@ -1,4 +1,4 @@
-"""One worker's partitions of a set, as the core and the caller's own functions take them."""
+"""One worker's partitions of a set, as the core takes them."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -8,12 +8,10 @@ import numpy as np
 
 from .. import _core, _pandas
 from .._columns import factorize
-from .._custom import TRAINING_SET
 from .._tables import as_table, header_of
 from .._targets import Targets, label_array
-from .._types import Array, Floats
+from .._types import Array
 from ..errors import InvalidArgumentError
-from ..training import Run
 from ._collectives import Collectives
 
 
@@ -108,66 +106,3 @@ class Share:
         join: Any = np.ma.concatenate if masked else np.concatenate
         joined: Array = join([np.empty((0, *shapes[0]), dtype), *parts])
         return joined
-
-
-class WholeTrainer:
-    """Shows the caller's objective and metrics all workers' rows, as one process would."""
-
-    def __init__(
-        self, trainer: _core.Trainer, run: Run, shares: list[Share], collectives: Collectives
-    ) -> None:
-        self._trainer = trainer
-        self._collectives = collectives
-        others = iter(shares[1:])
-        evaluated = [shares[0] if data is None else next(others) for _, data in run.evals]
-        # A hold-out comes after the other evaluation sets.
-        self._shares = dict(enumerate([*evaluated, shares[0]])) | {TRAINING_SET: shares[0]}
-        self._targets: dict[tuple[str, int], Floats] = {}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._trainer, name)
-
-    def rows(self, index: int) -> int:
-        """Count a set's rows."""
-        return self._shares[index].all_rows
-
-    def labels(self, index: int) -> Floats:
-        """Give a set's labels."""
-        return self._kept("labels", index)
-
-    def weights(self, index: int) -> Floats:
-        """Give a set's weights."""
-        return self._kept("weights", index)
-
-    def margins(self, index: int, apply_link: bool) -> Floats:
-        """Give a set's margins."""
-        return self._gathered(index, self._trainer.margins(index, apply_link))
-
-    def step_from(self, gradients: Floats, hessians: Floats, weighted: bool) -> None:
-        """Add a round from this worker's part of every row's gradients."""
-        own = _row_numbers(self._spans(TRAINING_SET))
-        self._trainer.step_from(gradients[:, own], hessians[:, own], weighted)
-
-    def _kept(self, field: str, index: int) -> Floats:
-        if (field, index) not in self._targets:
-            self._targets[field, index] = self._gathered(
-                index, getattr(self._trainer, field)(index)
-            )
-        return self._targets[field, index].copy()
-
-    def _spans(self, index: int) -> list[tuple[int, int]]:
-        return [(each.first, each.first + each.rows) for each in self._shares[index].own]
-
-    def _gathered(self, index: int, own: Floats) -> Floats:
-        """Join every worker's [column][row]."""
-        parts = self._collectives.share((self._spans(index), own))
-        rows = self.rows(index)
-        whole = np.empty((sum(values.size for _, values in parts) // rows, rows))
-        for spans, values in parts:
-            numbers = _row_numbers(spans)
-            whole[:, numbers] = values.reshape(len(whole), len(numbers))
-        return whole.ravel()
-
-
-def _row_numbers(spans: list[tuple[int, int]]) -> Array:
-    return np.concatenate([np.arange(0), *(np.arange(*span) for span in spans)])

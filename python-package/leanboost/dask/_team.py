@@ -9,9 +9,8 @@ from typing import Any, Self
 import distributed
 from distributed.protocol.pickle import dumps
 
-from .._custom import Custom
 from ..errors import ClusterError
-from ..training import Run
+from ..training import Request
 from . import _session
 from ._data import DaskDataset, Placement
 from ._worker import Order, SharedRows
@@ -29,7 +28,7 @@ class Team:
         self,
         client: distributed.Client,
         sets: Sequence[DaskDataset],
-        prepare: Callable[[list[SharedRows]], tuple[Run, Custom]],
+        prepare: Callable[[list[SharedRows]], Request],
     ) -> None:
         self._client: Any = client
         self._name = uuid.uuid4().hex

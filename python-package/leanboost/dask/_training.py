@@ -1,6 +1,5 @@
-"""The one training loop runs on the client, over a trainer whose work the workers do."""
+"""The one training loop runs on the client, over a fit whose work the workers do."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, cast
@@ -9,13 +8,12 @@ import distributed
 
 from .. import _core
 from .._custom import Custom, Metric, Objective
-from .._settings import whole_number
+from .._settings import canonical, round_count
 from .._types import Array, EvalsLog, Parameters, Settings
 from ..booster import Booster, ModelSource, read_model
 from ..callback import TrainingCallback
-from ..dataset import Dataset
 from ..errors import InvalidStateError
-from ..training import Run, call_settings, run_rounds, with_monitor
+from ..training import Hooks, Request, call_settings, run_rounds
 from ._data import DaskDataset, client_or_current
 from ._team import Team
 from ._worker import SharedRows, WorkerReport
@@ -29,98 +27,94 @@ class TrainingResult(TypedDict):
     workers: dict[str, WorkerReport]
 
 
-class RemoteTrainer:
-    """As much of the core's Trainer as the training loop and a Booster ask for."""
+class RemoteBooster:
+    """Stands for the workers' Booster in callbacks. What only reads it goes to a fetched copy."""
 
-    def __init__(self, team: Team) -> None:
-        self._team = team
-        self._rounds: int = team.call("start")[0]
-        self._scores: list[tuple[str, str, float]] = []
-        self._stalled = False
-        self._model: _core.Model | None = None
-        self._training = True
-        self.reports: dict[str, WorkerReport] = {}
+    def __init__(self, team: Team, rounds: int, settings: Settings) -> None:
+        self._team: Team | None = team
+        self._rounds = rounds
+        self._copy = _core.Booster(None, settings)
+        self._is_current = False
 
-    def step(self) -> None:
-        """Add a round, score it and record the scores, all in one command."""
-        self._scores, self._stalled = self._change("round")[0]
-        self._rounds += 1
+    def __getattr__(self, name: str) -> Any:
+        if self._team and not self._is_current:
+            self.adopt(self._team.call("model", first_only=True)[0])
+        return getattr(self._copy, name)
 
-    def evaluate(self) -> list[_core.Score]:
-        """Give the last round's scores."""
-        return [_core.Score(*score, False) for score in self._scores]
+    def adopt(self, model: bytes) -> _core.Booster:
+        """Give the copy, with this model."""
+        self._copy.set_model(_core.Model.from_bytes(model))
+        self._is_current = True
+        return self._copy
 
-    def record(self, scores: list[_core.Score]) -> bool:
-        """Say whether the last round's scores end the run."""
-        return self._stalled
+    def change(self, method: str, *arguments: Any) -> list[Any]:
+        """Give the workers a command that changes the model."""
+        if self._team is None:
+            raise InvalidStateError("the Booster was reset in the middle of training")
+        self._is_current = False
+        self._rounds += method == "round"
+        return self._team.call(method, *arguments)
 
     def set_params(self, changes: Settings) -> None:
         """Change parameters from the next round on."""
-        self._change("set_params", changes)
+        self.change("set_params", changes)
+        self._copy.set_params(changes)
+
+    def set_notes(self, notes: dict[str, str]) -> None:
+        """Replace the model's notes."""
+        self.change("set_notes", notes)
 
     def rounds(self) -> int:
         """Count the model's rounds."""
         return self._rounds
 
-    def is_training(self) -> bool:
-        """Say whether the workers still take commands."""
-        return self._training
-
     def reset(self) -> None:
         """Give no more commands. The Team frees the workers' memory."""
-        self._training = False
-
-    def model(self) -> _core.Model | None:
-        """Fetch the model so far, unless the run is over."""
-        if self._model is None and self._training:
-            self._model = _core.Model.from_bytes(self._team.call("model", first_only=True)[0])
-        return self._model
-
-    def finish(self) -> _core.Model:
-        """End the training, and give the model."""
-        models, reports = zip(*self._change("finish"), strict=True)
-        self.reports = dict(zip(self._team.addresses, reports, strict=True))
-        return _core.Model.from_bytes(models[0])
-
-    def _change(self, method: str, *arguments: Any) -> list[Any]:
-        if not self._training:
-            raise InvalidStateError("the Booster was reset in the middle of training")
-        self._model = None
-        return self._team.call(method, *arguments)
+        self._team = None
 
 
-@dataclasses.dataclass
-class ClusterRun:
-    """What :func:`train` and the estimators ask of a cluster."""
+class RemoteFit:
+    """Stands for the workers' Fit in the training loop."""
 
-    client: distributed.Client
-    sets: list[DaskDataset]  # the training set, then the other evaluation sets
-    prepare: Callable[[list[SharedRows]], tuple[Run, Custom]]  # runs on each worker
-    scored: bool
-    settings: Settings = dataclasses.field(default_factory=list)
-    all_labels: Array | None = None
+    def __init__(self, team: Team, hooks: Hooks) -> None:
+        quiet_seconds = hooks.progress and hooks.progress.quiet_seconds
+        self.rounds, *booster = team.call("start", hooks.stopping, quiet_seconds)[0]
+        self._remote = RemoteBooster(team, *booster)
+        self.booster: RemoteBooster | _core.Booster = self._remote
+        self.has_stopped = False
+        self.reports: Sequence[WorkerReport] = ()
 
-    def train(
-        self,
-        rounds: int | None,
-        argument: str,
-        callbacks: Sequence[TrainingCallback] | None,
-        verbose: bool | int | None,
-    ) -> TrainingResult:
-        """Train. However the call ends, the workers free everything."""
-        rounds = None if rounds is None else whole_number(rounds, argument, 2**32)
-        hooks = with_monitor(callbacks, False)
-        log: EvalsLog = {}
-        with Team(self.client, self.sets, self.prepare) as team:
-            self.all_labels = team.call("prepare")[0]
-            count, self.settings = team.call("settle", rounds, argument)[0]
-            self._trainer = RemoteTrainer(team)
-            booster = run_rounds(self, count, Custom(), hooks, verbose, log)
-        return TrainingResult(booster=booster, history=log, workers=self._trainer.reports)
+    def step(self, custom: None) -> Any:
+        """Add a round, with the workers' own custom functions, and give its scores."""
+        scores, self.has_stopped = self._remote.change("round")[0]
+        return scores
 
-    def trainer(self) -> _core.Trainer:
-        """Give the training loop its trainer."""
-        return cast(_core.Trainer, self._trainer)
+    def finish(self) -> None:
+        """End the training, and fetch the model."""
+        models, self.reports = zip(*self._remote.change("finish"), strict=True)
+        self.booster = self._remote.adopt(models[0])
+
+    def close(self) -> None:
+        """Give no more commands."""
+        self._remote.reset()
+
+
+def train_on_cluster(
+    client: distributed.Client,
+    sets: list[DaskDataset],
+    prepare: Callable[[list[SharedRows]], Request],
+    hooks: Hooks,
+) -> tuple[TrainingResult, Array | None]:
+    """Train, and give a sample of the labels too. However it ends, the workers free everything.
+
+    `sets` begin with the training set, and `prepare` runs on each worker with its rows of them.
+    """
+    with Team(client, sets, prepare) as team:
+        labels = team.call("prepare")[0]
+        fit = RemoteFit(team, hooks)
+        booster = run_rounds(cast(_core.Fit, fit), None, hooks)
+    workers = dict(zip(team.addresses, fit.reports, strict=True))
+    return TrainingResult(booster=booster, history=hooks.log, workers=workers), labels
 
 
 def train(
@@ -170,29 +164,29 @@ def train(
         if not isinstance(data, DaskDataset):
             raise TypeError(f"dtrain and evals must be DaskDatasets, not a {type(data).__name__}")
     start = None if xgb_model is None else read_model(xgb_model).to_bytes()
-    custom_objective = obj is not None and start is None
-    settings = call_settings(
-        params, cast(Dataset, dtrain), custom_objective, early_stopping_rounds, maximize
-    )
-    custom = Custom(obj, () if custom_metric is None else (custom_metric,), obj is not None)
+    settings = call_settings(params, dtrain, early_stopping_rounds, maximize)
+    canonical(settings)  # refuses bad parameters before any work
+    rounds = round_count(num_boost_round, "num_boost_round")
+    custom = Custom(obj, [custom_metric] if custom_metric else [])
     own_rows = [(name, data is not dtrain) for data, name in named]
-    run = ClusterRun(
+    return train_on_cluster(
         dtrain._client if client is None else client_or_current(client),
         [dtrain, *(data for data, _ in named if data is not dtrain)],
-        functools.partial(_prepare, settings, own_rows, start, custom),
-        scored=bool(named),
-    )
-    return run.train(num_boost_round, "num_boost_round", callbacks, verbose_eval)
+        functools.partial(_prepare, settings, own_rows, rounds, start, custom),
+        Hooks(callbacks, verbose_eval),
+    )[0]
 
 
 def _prepare(
     settings: Settings,
     own_rows: list[tuple[str, bool]],
+    rounds: int | None,
     start: bytes | None,
     custom: Custom,
     sets: list[SharedRows],
-) -> tuple[Run, Custom]:
+) -> Request:
     raw = (targets.with_table(table, ("label", "weight")) for table, targets in sets)
-    run = Run(settings, next(raw), [], start=None if start is None else read_model(start))
-    run.evals += [(name, next(raw) if own else None) for name, own in own_rows]
-    return run, custom
+    model = None if start is None else read_model(start)
+    request = Request(settings, next(raw), [], rounds, model, custom)
+    request.evals += [(name, next(raw) if own else None) for name, own in own_rows]
+    return request

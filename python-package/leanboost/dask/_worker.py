@@ -1,16 +1,20 @@
 """What one worker does with its rows."""
 
 import dataclasses
+import functools
+import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
+
+import distributed
 
 from .. import _core
-from .._custom import Custom
+from .._progress import Progress
 from .._settings import canonical, to_settings
-from .._types import Settings
-from ..training import Run
+from .._types import Settings, StoppingRule
+from ..training import Request
 from ._collectives import Collectives
-from ._share import Share, SharedTargets, WholeTrainer
+from ._share import Share, SharedTargets
 
 # Of a Dask worker's memory limit. Dask restarts a worker at 0.95.
 _MEMORY_SHARE = 0.9
@@ -32,16 +36,14 @@ class Order:
     """What the client sends a worker. `prepare` is given the rows of each share."""
 
     shares: list[Share]
-    prepare: Callable[[list[SharedRows]], tuple[Run, Custom]]
+    prepare: Callable[[list[SharedRows]], Request]
 
 
 class Member:
     """The commands that the client may give. All workers get each, but for ping and model."""
 
-    _run: Run
-    _custom: Custom
-    _trainer: _core.Trainer
-    _whole: _core.Trainer
+    _request: Request
+    _fit: _core.Fit
 
     def __init__(
         self, order: Order, pieces: Sequence[Any], collectives: Collectives, worker: Any
@@ -59,52 +61,55 @@ class Member:
     def prepare(self) -> Any:
         """Describe the rows to the core, and give a sample with each class of the labels."""
         rows = [share.rows_from(self._pieces, self._collectives) for share in self._order.shares]
-        self._run, self._custom = self._order.prepare(rows)
-        self._run.peers = self._collectives
-        given = canonical(self._run.settings)
+        request = self._request = self._order.prepare(rows)
+        request.peers = self._collectives
+        given = canonical(request.settings)
         self._added = [each for each in self._resources() if given.get(each[0], "0") == "0"]
-        self._run.settings = _core.merge_settings(self._run.settings, self._added)
+        request.settings = _core.merge_settings(request.settings, self._added)
         return rows[0][1].all_labels
 
-    def settle(self, rounds: int | None, argument: str) -> tuple[int, Settings]:
-        """Give the rounds and the settings, which the workers choose if no rounds are given."""
-        rounds = self._run.settle(rounds, argument)
-        settings = canonical(self._run.settings)
-        for name, _ in self._added:
-            del settings[name]
-        return rounds, list(settings.items())
+    def start(
+        self, stopping: Sequence[StoppingRule], quiet_seconds: float | None
+    ) -> tuple[int, int, Settings]:
+        """Run any trials and bin the rows. Give the rounds to add, those so far, and the settings.
 
-    def start(self) -> int:
-        """Bin the rows, and give the rounds of the model to go on from."""
-        self._whole = self._trainer = self._run.trainer()
-        if self._custom.objective is not None or self._custom.metrics:
-            shares = self._order.shares
-            whole = WholeTrainer(self._trainer, self._run, shares, self._collectives)
-            self._whole = cast(_core.Trainer, whole)
+        With `quiet_seconds`, the first worker draws the progress line on the client.
+        """
+        self._request.stopping = stopping
+        if quiet_seconds is not None and self._collectives.rank == 0:
+            draw = functools.partial(distributed.print, end="", file=sys.stderr, flush=True)
+            self._request.progress = Progress(draw, True, quiet_seconds)
+        self._fit = _core.Fit(self._request)
         self._meet()
         self._setup = self._collectives.sent_bytes, self._collectives.sent_messages
-        return self._trainer.rounds()
+        added = dict(self._added)
+        settings = [each for each in self._fit.booster.given() if each[0] not in added]
+        return self._fit.rounds, self._fit.booster.rounds(), settings
 
     def round(self) -> tuple[list[tuple[str, str, float]], bool]:
         """Add a round, and give its scores and whether to stop early."""
-        self._custom.step(self._whole)
-        scores = self._custom.evaluate(self._whole)
-        stalled = self._trainer.record(scores)
+        scores = self._fit.step(self._request.custom)
         self._meet()
-        return [(score.set, score.metric, score.value) for score in scores], stalled
+        return scores, self._fit.has_stopped
 
     def set_params(self, changes: Settings) -> None:
         """Change parameters from the next round on."""
-        self._trainer.set_params(changes)
+        self._fit.booster.set_params(changes)
         self._meet()
+
+    def set_notes(self, notes: dict[str, str]) -> None:
+        """Replace the model's notes."""
+        self._fit.booster.set_notes(notes)
 
     def model(self) -> bytes:
         """Give the model so far."""
-        return self._trainer.model().to_bytes()
+        model = self._fit.booster.model()
+        assert model is not None
+        return model.to_bytes()
 
     def finish(self) -> tuple[bytes | None, WorkerReport]:
         """Free the training cache. The first worker gives the model, which all have."""
-        model = self._trainer.finish()
+        self._fit.finish()
         collectives = self._collectives
         report = WorkerReport(
             rows=self._order.shares[0].rows,
@@ -112,12 +117,12 @@ class Member:
             round_bytes=collectives.sent_bytes - self._setup[0],
             round_messages=collectives.sent_messages - self._setup[1],
         )
-        return model.to_bytes() if collectives.rank == 0 else None, report
+        return self.model() if collectives.rank == 0 else None, report
 
     def close(self) -> None:
         """Free the training cache, whoever still refers to it."""
-        if hasattr(self, "_trainer"):
-            self._trainer.reset()
+        if hasattr(self, "_fit"):
+            self._fit.close()
 
     def whereabouts(self, address: str) -> str:
         """Say where an error came from, and which rows its row numbers count."""

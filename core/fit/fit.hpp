@@ -1,0 +1,50 @@
+// One fit from start to end. R and Python drive its rounds, so that callbacks stay in their
+// language:
+//
+//   Fit fit(request);  // the objective, the seed, any trials, the bins and the training cache
+//   for (uint32_t round = 0; round < fit.rounds() && !fit.has_stopped(); ++round) {
+//     std::vector<Score> scores = fit.step(custom);
+//   }
+//   ModelPtr model = fit.finish();
+#pragma once
+#include <memory>
+
+#include "fit/custom.hpp"
+#include "fit/request.hpp"
+#include "plan/plan.hpp"
+
+namespace leanboost {
+
+class Fit {
+ public:
+  // Keeps nothing of the request but what the training cache needs.
+  explicit Fit(FitRequest request);
+
+  // The rounds to add, as given or chosen, unless early stopping ends the fit sooner.
+  [[nodiscard]] uint32_t rounds() const { return rounds_; }
+  [[nodiscard]] const std::shared_ptr<Booster>& booster() const { return booster_; }
+
+  // Adds a round, and gives the scores of each set.
+  std::vector<Score> step(const CustomFunctions& custom = {});
+  [[nodiscard]] bool has_stopped() const { return stopped_; }
+
+  // Frees the training cache, and gives the model up to its best round. The rounds of the model
+  // that the fit went on from are always kept.
+  ModelPtr finish();
+  // Frees the training cache, however the fit has ended.
+  void close();
+
+ private:
+  std::vector<Score> score(const CustomFunctions& custom);
+
+  ProgressLine progress_;
+  EarlyStopping stopping_;
+  std::shared_ptr<Booster> booster_;
+  uint32_t rounds_ = 0;
+  bool stopped_ = false;
+};
+
+// The most memory that the fit can need, its trials included. It draws no seed.
+Plan plan_fit(FitRequest request);
+
+}  // namespace leanboost

@@ -1,0 +1,33 @@
+#include "params/roles.hpp"
+
+#include <algorithm>
+
+#include "params/table.hpp"
+
+namespace leanboost {
+namespace {
+
+Settings those_with(Settings given, table::Trait trait, bool wanted) {
+  std::erase_if(given, [&](const auto& setting) {
+    const auto entry = std::ranges::find(table::entries(), setting.first, &table::Entry::name);
+    return (entry != table::entries().end() && (entry->traits & trait) != 0) != wanted;
+  });
+  return given;
+}
+
+}  // namespace
+
+bool uses_seed(const Params& params) {
+  return params.grow_policy == GrowPolicy::mixed ||
+         !those_with(model_settings(params), table::kSamples, true).empty();
+}
+
+Settings resource_settings(const Settings& given) {
+  return those_with(given, table::kResource, true);
+}
+
+Settings cache_settings(const Settings& given) {
+  return those_with(given, table::kPerRound, false);
+}
+
+}  // namespace leanboost
