@@ -48,7 +48,7 @@ void ForestCache::keep(const Tables& added) {
   if (added.paths) tables_.paths = added.paths;
   if (added.tops) tables_.tops = added.tops;
   all->table_bytes += tables_.bytes();
-  while (all->table_bytes - tables_.bytes() > all->forest_bytes / 4) {
+  while (all->table_bytes - tables_.bytes() > all->forest_bytes / 8) {
     all->with_tables.back()->drop();
   }
 }

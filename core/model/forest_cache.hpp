@@ -1,6 +1,6 @@
 // Tables that are worked out from a forest on demand. They are larger than the forest, so only the
 // forests used most lately keep theirs: the last one, and as many before it as take up no more than
-// a quarter of what all forests do.
+// an eighth of what all forests do.
 #pragma once
 #include <cstdint>
 #include <list>
