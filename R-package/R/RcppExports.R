@@ -17,6 +17,10 @@ cpp_dataset_field <- function(handle, field) {
     .Call(`_leanboost_cpp_dataset_field`, handle, field)
 }
 
+cpp_check_device <- function(device) {
+    .Call(`_leanboost_cpp_check_device`, device)
+}
+
 cpp_forecast_fit <- function(call) {
     .Call(`_leanboost_cpp_forecast_fit`, call)
 }

@@ -33,8 +33,8 @@ lb_cv(
 
 \item{data}{An \code{\link[=lb_dataset]{lb_dataset()}}.}
 
-\item{nrounds}{The number of rounds to add. Without it, they and the parameters left unset
-are chosen from the data; \code{attr(model, "params")} holds the choice.}
+\item{nrounds}{The number of rounds. Without it, each fold chooses its rounds and the parameters
+left unset from its own training rows, and keeps its last scores once it has finished.}
 
 \item{nfold}{The number of folds.}
 
@@ -48,7 +48,8 @@ are chosen from the data; \code{attr(model, "params")} holds the choice.}
 each shaped like \code{preds}. It applies any weights itself; see \code{\link[=lb_getinfo]{lb_getinfo()}}.}
 
 \item{custom_metric}{A function \verb{(preds, dtrain)} that returns \code{list(metric, value)}. It is given
-margins under a custom objective, and predictions otherwise.}
+margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives. It is
+scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
 
 \item{stratified}{Whether folds keep the shares of the classes. \code{"auto"} does when classifying.}
 
@@ -63,22 +64,24 @@ margins under a custom objective, and predictions otherwise.}
 \item{early_stopping_rounds}{Stop after this many rounds without a better score on the last
 metric of the last set. The model then ends at its best round.}
 
-\item{maximize}{Whether a higher score is better. A custom metric needs this to stop early.}
+\item{maximize}{Whether a higher score is better. By default the metric's name says: an accuracy,
+an AUC or a score is maximised, an error or a loss minimised, and any other needs this.}
 
 \item{callbacks}{A list of \code{\link[=lb_callback]{lb_callback()}} objects or functions.}
 
 \item{...}{Further parameters. The spelling \code{feval} is accepted.}
 
-\item{groups}{One value per row; rows with equal values share a fold. A ranking group's rows
-always do.}
+\item{groups}{One value per row; rows with equal values share a fold. Without it, so do the
+dataset's \code{holdout_groups}, the rows of a ranking group, and copies of a row.}
 
 \item{shuffle}{\code{FALSE} cuts the rows into folds in their order. Otherwise they are shuffled by
 the parameter \code{seed} or, without one, by R's generator.}
 }
 \value{
 A list of class \code{lb_cv}: \code{evaluation_log} (each score's mean and standard deviation by
-round), \code{niter}, \code{nfeatures}, \code{params}, \code{folds}, \code{models} and, where they apply, \code{early_stop}
-and \code{cv_predict$pred}.
+round), \code{best_iteration} (the rounds at which the last metric's mean is best, to train for with
+\code{params}), \code{niter}, \code{nfeatures}, \code{params}, \code{folds}, \code{models} and, where they apply,
+\code{early_stop} and \code{cv_predict$pred}.
 }
 \description{
 The counterpart of \code{xgboost::xgb.cv()}. The folds share one dataset and take turns, so the run

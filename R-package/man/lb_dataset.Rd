@@ -20,7 +20,9 @@ lb_dataset(
   label_upper_bound = NULL,
   feature_weights = NULL,
   ref = NULL,
-  keep_data = TRUE
+  keep_data = TRUE,
+  offset = NULL,
+  holdout_groups = NULL
 )
 
 lb_close(dataset)
@@ -29,7 +31,8 @@ lb_getinfo(dataset, name)
 }
 \arguments{
 \item{data}{The features, as for \code{x} in \code{\link[=leanboost]{leanboost()}}. With 'arrow' data, the labels, their
-bounds, \code{weight}, \code{base_margin} and \code{qid} may be names of its columns.}
+bounds, \code{weight}, \code{base_margin}, \code{offset}, \code{qid} and \code{holdout_groups} may be names of its
+columns.}
 
 \item{label}{The target, as for \code{y} in \code{\link[=leanboost]{leanboost()}}. A \code{Surv} object is coded for
 \code{"survival:aft"} unless \code{objective = "survival:cox"} is given here.}
@@ -37,7 +40,8 @@ bounds, \code{weight}, \code{base_margin} and \code{qid} may be names of its col
 \item{weight}{One weight per row or, when ranking, per group.}
 
 \item{base_margin}{Each row's starting margin, in place of the intercept: a vector, or a matrix
-with a column per output. The model then needs one to predict.}
+with a column per output. The model then needs one to predict. Without \code{nrounds}, an intercept
+is estimated on top of it.}
 
 \item{missing}{A value that means missing, as \code{NA} does.}
 
@@ -57,9 +61,15 @@ with a column per output. The model then needs one to predict.}
 \item{keep_data}{Whether to refer to \code{data}, without copying it. That is needed to predict on
 the dataset, to go on from a model, and to evaluate on it without \code{ref}.}
 
+\item{offset}{Added to an estimated intercept, such as the log of exposure under a log link. The
+model then needs one to predict, unless a formula's data gave it.}
+
+\item{holdout_groups}{One value per row. Rows with equal values, such as one user's, stay on one
+side of every hold-out and fold.}
+
 \item{dataset}{An \code{lb_dataset}, or the \code{dtrain} given to a custom objective or metric.}
 
-\item{name}{\code{"label"}, \code{"weight"}, \code{"base_margin"}, \code{"group"} (the groups' boundaries),
+\item{name}{\code{"label"}, \code{"weight"}, \code{"base_margin"}, \code{"offset"}, \code{"group"} (the groups' boundaries),
 \code{"label_lower_bound"}, \code{"label_upper_bound"} or \code{"feature_name"}.}
 }
 \value{

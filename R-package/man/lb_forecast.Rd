@@ -11,7 +11,7 @@
 lb_forecast(
   df,
   h,
-  input_size,
+  input_size = NULL,
   static_df = NULL,
   static_features = NULL,
   past_features = NULL,
@@ -24,25 +24,36 @@ lb_forecast(
   id_col = "unique_id",
   time_col = "ds",
   target_col = "y",
+  differences = NULL,
+  season_length = NULL,
   ...
 )
 
-lb_forecast_cv(df, h, input_size, ..., n_windows = 3L, step_size = h)
+lb_forecast_cv(df, h, input_size = NULL, ..., n_windows = 3L, step_size = h)
 
-lb_forecast_plan(df, h, input_size, ...)
+lb_forecast_plan(df, h, input_size = NULL, ...)
 
-\method{predict}{lb_forecaster}(object, future_df = NULL, ...)
+\method{predict}{lb_forecaster}(
+  object,
+  future_df = NULL,
+  ...,
+  h = NULL,
+  newdata = NULL,
+  static_df = NULL
+)
 
 \method{plot}{lb_forecaster}(x, df, forecast = predict(x), ids = utils::head(x$ids, 6L), ...)
 }
 \arguments{
-\item{df}{A long data frame with a row per series and time, in any order and without gaps.}
+\item{df}{A long data frame with a row per series and time, in any order and without gaps.
+One series needs no id. Or a \code{ts}, of one series or several.}
 
-\item{h}{How many steps to forecast.}
+\item{h}{How many steps to forecast. \code{predict()} takes any number, though with \code{past_features} no
+more than the fit's.}
 
-\item{input_size}{How many lags the model sees.}
+\item{input_size}{How many lags the model sees. By default two seasons.}
 
-\item{static_df}{A data frame with a row per series.}
+\item{static_df}{A data frame with a row per series. \code{predict()} needs it only for new series.}
 
 \item{static_features}{Columns with one value per series, of \code{static_df} or else of \code{df}.}
 
@@ -62,12 +73,20 @@ its mean size, and \code{"none"} leaves it.}
 
 \item{calibration_windows}{How many earlier origins give those errors. Each costs one more fit.}
 
-\item{nrounds}{By default 200, with a learning rate of 0.1 unless one is given.}
+\item{nrounds}{By default as many as predict the series' ends best.}
 
-\item{id_col, time_col, target_col}{Column names. Times are dates, times or whole numbers.}
+\item{id_col, time_col, target_col}{Column names. Times are dates, times, their ISO 8601 text or
+whole numbers.}
+
+\item{differences}{The lags at which each series is differenced, such as \code{c(1, 12)}, or
+\code{integer()} for none. By default, whichever of none, ordinary, seasonal and both forecasts the
+series' ends best.}
+
+\item{season_length}{The steps in a season. By default it follows from the times, or else from
+the values.}
 
 \item{...}{Parameters of the trees, the device and the memory limits, as for \code{\link[=lb_train]{lb_train()}}. The
-other two functions take any argument of \code{lb_forecast()} here, and the methods ignore it.}
+other two functions take any argument of \code{lb_forecast()} here. \code{predict()} takes nothing.}
 
 \item{n_windows}{How many origins. The last is \code{h} steps before the latest time in \code{df}.}
 
@@ -77,26 +96,34 @@ other two functions take any argument of \code{lb_forecast()} here, and the meth
 
 \item{future_df}{The id, the time and the \code{future_features}, for each step to forecast.}
 
+\item{newdata}{Forecast the series of this frame or \code{ts} from their ends, without refitting. For
+a series of the fit, the rows since then are enough.}
+
 \item{forecast}{The result of \code{predict()} or \code{lb_forecast_cv()}.}
 
 \item{ids}{Which series to draw.}
 }
 \value{
-\code{lb_forecast()} returns a list of class \code{lb_forecaster}, with the series' \code{ids} and the
-one-step \code{model}, whose target is scaled. \code{predict()} returns a data frame of the id, the time,
-\code{forecast} and any quantiles. \code{lb_forecast_cv()} adds the target, and \code{cutoff}, which is the
+\code{lb_forecast()} returns a list of class \code{lb_forecaster}, with the series' \code{ids}, the
+\code{differences} and \code{input_size} that it used, and the one-step \code{model}, whose target is
+differenced and scaled. \code{predict()} returns a data frame of any id, the time, \code{forecast} and
+any quantiles. \code{lb_forecast_cv()} adds the target, and \code{cutoff}, which is the
 last time of its series that the fit saw. \code{lb_forecast_plan()} returns an \code{\link[=lb_plan]{lb_plan()}}.
 }
 \description{
-The model learns a series' next value from the \code{input_size} before it, and a forecast feeds it
-its own predictions. The windows are views of the binned series, never copies. Columns that are
-not named are never read.
+The model learns a series' next value, or its next difference, from the \code{input_size} before it,
+and a forecast feeds it its own predictions. The windows are views of the binned series, never
+copies. Columns that are not named are never read.
 }
 \details{
 \code{lb_forecast_cv()} fits afresh at earlier origins, and \code{lb_forecast_plan()} gives the working
 memory of a fit.
 }
 \examples{
+fit <- lb_forecast(window(co2, end = c(1995, 12)), h = 12)
+fit
+predict(fit, h = 3, newdata = co2)
+
 deaths <- data.frame(
   unique_id = rep(c("men", "women"), each = 72),
   ds = seq(as.Date("1974-01-01"), by = "month", length.out = 72),

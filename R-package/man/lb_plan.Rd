@@ -14,7 +14,13 @@ lb_plan(
   targets = 1L,
   eval_rows = 0,
   weighted = FALSE,
-  double_labels = FALSE
+  double_labels = FALSE,
+  weights = NULL,
+  base_margin = NULL,
+  offset = NULL,
+  group = NULL,
+  qid = NULL,
+  holdout_groups = NULL
 )
 }
 \arguments{
@@ -30,6 +36,8 @@ how many rows are evaluated.}
 
 \item{weighted, double_labels}{With a shape, for a GPU: whether the rows have weights, or labels
 that single precision would round. A plan for the CPU allows for both in any case.}
+
+\item{weights, base_margin, offset, group, qid, holdout_groups}{As for \code{\link[=leanboost]{leanboost()}}.}
 }
 \value{
 A list of class \code{lb_plan}: the peak (\code{host_bytes}, \code{device_bytes}); the smallest limits

@@ -21,7 +21,8 @@ those in its place.}
 \description{
 The file is the same in R and Python, and either reads the other's. Saving is atomic: a failed
 save leaves an older file whole. The file does not hold what only R knows, namely a formula's
-transformations and the names of several targets; \code{\link[=saveRDS]{saveRDS()}} keeps those too.
+transformations, the names of several targets and a time's class (without which predictions are
+seconds); \code{\link[=saveRDS]{saveRDS()}} keeps those too.
 }
 \examples{
 model <- leanboost(mtcars[-1], mtcars$mpg, nrounds = 5)

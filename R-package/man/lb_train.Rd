@@ -37,7 +37,8 @@ are chosen from the data; \code{attr(model, "params")} holds the choice.}
 each shaped like \code{preds}. It applies any weights itself; see \code{\link[=lb_getinfo]{lb_getinfo()}}.}
 
 \item{custom_metric}{A function \verb{(preds, dtrain)} that returns \code{list(metric, value)}. It is given
-margins under a custom objective, and predictions otherwise.}
+margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives. It is
+scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
 
 \item{verbose}{Whether to print the scores.}
 
@@ -46,14 +47,16 @@ margins under a custom objective, and predictions otherwise.}
 \item{early_stopping_rounds}{Stop after this many rounds without a better score on the last
 metric of the last set. The model then ends at its best round.}
 
-\item{maximize}{Whether a higher score is better. A custom metric needs this to stop early.}
+\item{maximize}{Whether a higher score is better. By default the metric's name says: an accuracy,
+an AUC or a score is maximised, an error or a loss minimised, and any other needs this.}
 
 \item{save_period}{Write a checkpoint every so many rounds, or with 0 at the end. Going on from
 one gives the same model as never stopping.}
 
 \item{save_name}{The checkpoint's file. \verb{\%d} or \verb{\%04d} in it stands for the round.}
 
-\item{init_model}{A model, booster or model file to go on from. It is not changed.}
+\item{init_model}{A model, booster or model file to go on from. It is not changed, and early
+stopping keeps all its rounds.}
 
 \item{callbacks}{A list of \code{\link[=lb_callback]{lb_callback()}} objects or functions.}
 

@@ -36,23 +36,27 @@ leanboost(
   init_model = NULL,
   callbacks = list(),
   save_period = NULL,
-  save_name = "leanboost.model"
+  save_name = "leanboost.model",
+  offset = NULL,
+  holdout_groups = NULL
 )
 }
 \arguments{
 \item{x}{The features: a matrix, a data frame, any matrix of the 'Matrix' package, or an
 \code{\link[=lb_dataset]{lb_dataset()}}. Columns may be numbers, logicals, factors, text, dates, times or durations.
 Or a formula, whose factors stay categorical and whose transformations and \code{offset()} are
-applied again by \link[=predict.leanboost]{predict()}.
+applied again by \link[=predict.leanboost]{predict()}. As in \code{\link[=glm]{glm()}}, \code{weights}, \code{offset} and the
+other arguments that have a value for each row are then looked up in the data first.
 Or an 'arrow' Dataset, Table or query, which is read in pieces and never held whole; \code{y},
-\code{weights}, \code{base_margin} and \code{qid} may then be names of its columns.}
+\code{weights}, \code{base_margin}, \code{offset}, \code{qid} and \code{holdout_groups} may then name its columns.}
 
 \item{y}{The target. Numbers give regression; a factor, text or logicals give classification; a
 matrix or data frame gives one output per column; a \code{survival::Surv} object gives
 \code{"survival:aft"}, or \code{"survival:cox"} on request. After a formula, the data frame.}
 
 \item{objective}{The loss, by XGBoost's name; by default it follows \code{y}. Or a function
-\verb{(preds, dtrain)} that returns \code{list(grad, hess)}, which are then multiplied by \code{weights}.}
+\verb{(preds, dtrain)} that returns \code{list(grad, hess)}, which are then multiplied by \code{weights}. A
+model of classes then still predicts probabilities.}
 
 \item{nrounds}{The number of boosting rounds. Without it, they and the parameters left unset
 are chosen from the data; \code{attr(model, "params")} holds the choice.}
@@ -67,7 +71,7 @@ parameters. With \code{nrounds} given, \code{NULL} keeps the default: 6, 0.3, 1,
 \item{monitor_training}{Whether to score the training rows too.}
 
 \item{eval_set}{Rows to hold out and score: a fraction, or row numbers. Or an \code{\link[=lb_dataset]{lb_dataset()}},
-or a named list of them.}
+beside a formula a data frame, or a named list of these.}
 
 \item{early_stopping_rounds}{Stop after this many rounds without a better score on the last
 metric of \code{eval_set}. The model then ends at its best round.}
@@ -79,11 +83,12 @@ metric of \code{eval_set}. The model then ends at its best round.}
 \item{nthreads}{CPU threads. The default follows the affinity mask, the cgroup's quota and
 \code{OMP_NUM_THREADS}. It never changes the model.}
 
-\item{seed}{Decides all sampling. If it is \code{NULL} and the fit samples rows or columns, uses DART
-or holds out a fraction, it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} applies.}
+\item{seed}{Decides all sampling. If it is \code{NULL} and the fit samples, as it does without
+\code{nrounds} or with a fraction held out, it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} applies.}
 
 \item{base_margin}{Each row's starting margin, in place of the intercept: a vector, or a matrix
-with a column per output. The model then needs one to predict.}
+with a column per output. The model then needs one to predict. Without \code{nrounds}, an intercept
+is estimated on top of it.}
 
 \item{monotone_constraints}{1, 0 or -1 for each column, or a named vector or list for some.}
 
@@ -105,7 +110,8 @@ model.}
 
 \item{memory_limit}{Caps working memory on the host: bytes, or text such as \code{"2GB"}.}
 
-\item{init_model}{A model, booster or model file to go on from. It is not changed.}
+\item{init_model}{A model, booster or model file to go on from. It is not changed, and early
+stopping keeps all its rounds.}
 
 \item{callbacks}{A list of \code{\link[=lb_callback]{lb_callback()}} objects or functions.}
 
@@ -113,6 +119,12 @@ model.}
 one gives the same model as never stopping.}
 
 \item{save_name}{The checkpoint's file. \verb{\%d} or \verb{\%04d} in it stands for the round.}
+
+\item{offset}{Added to an estimated intercept, such as the log of exposure under a log link. The
+model then needs one to predict, unless a formula's data gave it.}
+
+\item{holdout_groups}{One value per row. Rows with equal values, such as one user's, stay on one
+side of every hold-out and fold.}
 }
 \value{
 A model of class \code{leanboost}. It holds no data, behaves like any R value, and survives

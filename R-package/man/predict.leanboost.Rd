@@ -13,10 +13,11 @@
   iteration_range = NULL,
   validate_features = TRUE,
   device = NULL,
-  ...
+  ...,
+  offset = NULL
 )
 
-\method{predict}{lb_booster}(object, newdata, ...)
+\method{predict}{lb_booster}(object, newdata, type = "response", ...)
 }
 \arguments{
 \item{object}{A model or booster.}
@@ -47,6 +48,9 @@ every round of the model.}
 \item{...}{\code{nthread}, \code{memory_limit} and \code{device_memory_limit}; and the spellings of
 \code{xgb.train()}'s models: \code{outputmargin}, \code{predleaf}, \code{predcontrib}, \code{predinteraction},
 \code{iterationrange} and \code{strict_shape}.}
+
+\item{offset}{Added to the intercept. A model trained with one needs one, unless its formula
+computes it.}
 }
 \value{
 A vector, factor, matrix or array, named after the rows, classes and features.

@@ -56,6 +56,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_check_device
+SEXP cpp_check_device(const std::string& device);
+RcppExport SEXP _leanboost_cpp_check_device(SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_check_device(device));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_forecast_fit
 SEXP cpp_forecast_fit(SEXP call);
 RcppExport SEXP _leanboost_cpp_forecast_fit(SEXP callSEXP) {
@@ -530,6 +540,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_dataset_close", (DL_FUNC) &_leanboost_cpp_dataset_close, 1},
     {"_leanboost_cpp_dataset_info", (DL_FUNC) &_leanboost_cpp_dataset_info, 1},
     {"_leanboost_cpp_dataset_field", (DL_FUNC) &_leanboost_cpp_dataset_field, 2},
+    {"_leanboost_cpp_check_device", (DL_FUNC) &_leanboost_cpp_check_device, 1},
     {"_leanboost_cpp_forecast_fit", (DL_FUNC) &_leanboost_cpp_forecast_fit, 1},
     {"_leanboost_cpp_forecast_predict", (DL_FUNC) &_leanboost_cpp_forecast_predict, 3},
     {"_leanboost_cpp_read_text_times", (DL_FUNC) &_leanboost_cpp_read_text_times, 2},

@@ -23,8 +23,8 @@ constexpr uint64_t kTextBytes = 160;
 
 // Classes whose cells are read as they are stored, or that describe() knows.
 constexpr std::array<std::string_view, 20> kKnownClasses{
-    "factor", "ordered",  "Date",  "IDate", "POSIXct",   "POSIXt",  "difftime",
-    "hms",    "ITime",    "AsIs",  "ts",    "integer64", "matrix",  "array",
+    "factor", "ordered",  "Date",  "IDate", "POSIXct",   "POSIXt", "difftime",
+    "hms",    "ITime",    "AsIs",  "ts",    "integer64", "matrix", "array",
     "poly",   "Duration", "basis", "bs",    "ns",        "numeric"};
 
 Rcpp::Function r_function(const char* name) {
@@ -81,15 +81,16 @@ bool needs_copy(SEXP values) {
   if (DATAPTR_OR_NULL(values) == nullptr) return true;
   const bool native = type == STRSXP && native_is_utf8();
   return type == STRSXP && !std::ranges::all_of(elements_of(values), [native](SEXP element) {
-    return is_utf8(element, native);
-  });
+           return is_utf8(element, native);
+         });
 }
 
 // Pieces that R's subsetting makes.
 class Subsets final : public ColumnPieces {
  public:
   Subsets(SEXP values, std::string name)
-      : ColumnPieces(TYPEOF(values) == STRSXP || TYPEOF(values) == VECSXP ? kTextBytes : kNumberBytes),
+      : ColumnPieces(TYPEOF(values) == STRSXP || TYPEOF(values) == VECSXP ? kTextBytes
+                                                                          : kNumberBytes),
         values_(values),
         name_(std::move(name)) {}
 
@@ -138,7 +139,8 @@ void Reader::describe(SEXP values, const std::string& name, Column& column) {
   if (!std::ranges::all_of(classes, is_known) &&
       Rf_asLogical(r_function("is_stored_as_shown")(values)) != TRUE) {
     column.unsupported =
-        notes_.emplace_back(concat("class ", classes.at(0), "; convert it to numbers or text first"))
+        notes_
+            .emplace_back(concat("class ", classes.at(0), "; convert it to numbers or text first"))
             .c_str();
   } else if (Rf_isFactor(values) != 0) {
     SEXP levels = Rf_getAttrib(values, R_LevelsSymbol);
@@ -178,9 +180,10 @@ Column Reader::read(SEXP values, const std::string& name, size_t first, size_t l
       column.stride = 1;
       break;
     case STRSXP:
-      return {.type = CellType::text,
-              .length = length,
-              .texts = std::make_shared<StringsInPlace>(elements_of(values).subspan(first, length))};
+      return {
+          .type = CellType::text,
+          .length = length,
+          .texts = std::make_shared<StringsInPlace>(elements_of(values).subspan(first, length))};
     default:
       throw InvalidArgument(concat("'", name, "' is of type ", Rf_type2char(TYPEOF(values)),
                                    "; use numbers, logicals, text, factors, dates or times."));

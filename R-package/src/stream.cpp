@@ -15,9 +15,9 @@ Rcpp::RObject export_into(const Rcpp::Function& function, void* structure) {
 
 std::shared_ptr<const StreamSource> source_of(SEXP x) {
   const auto read = [start = Rcpp::Function(element(x, "start_pass"))](
-                        const PassRequest& pass,
-                        FunctionRef<void(const Piece&)> visit) {
-    const Rcpp::Function next_piece = start(strings(pass.columns), static_cast<double>(pass.bytes), string(pass.spill_dir));
+                        const PassRequest& pass, FunctionRef<void(const Piece&)> visit) {
+    const Rcpp::Function next_piece =
+        start(strings(pass.columns), static_cast<double>(pass.bytes), string(pass.spill_dir));
     for (;;) {
       ArrowArrayStream stream{};
       const Rcpp::RObject facts = export_into(next_piece, &stream);
@@ -30,7 +30,8 @@ std::shared_ptr<const StreamSource> source_of(SEXP x) {
   export_into(element(x, "export_schema"), &schema);
   const std::unique_ptr<ArrowSchema, void (*)(ArrowSchema*)> exported(&schema, schema.release);
   const auto rows = static_cast<uint64_t>(Rf_asReal(element(x, "rows")));
-  return std::make_shared<StreamSource>(schema, rows, read, false, utf8_strings(element(x, "spelt")));
+  return std::make_shared<StreamSource>(schema, rows, read, false,
+                                        utf8_strings(element(x, "spelt")));
 }
 
 StoredTargets stored_targets(SEXP stored) {

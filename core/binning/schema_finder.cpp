@@ -209,8 +209,8 @@ class LevelTally {
       for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
         const Range block{begin, std::min(rows.end, begin + kBlockRows)};
         cells.read(block, {slot, slot + 1}, values.data(), 1, 0);
-        count(slot, {.data = values.data(), .stride = sizeof(double), .kind = kind}, {0, block.size()},
-              first_row + begin);
+        count(slot, {.data = values.data(), .stride = sizeof(double), .kind = kind},
+              {0, block.size()}, first_row + begin);
       }
     });
   }
@@ -238,7 +238,7 @@ class LevelTally {
   double missing_;
   std::vector<uint32_t> features_;
   std::vector<uint32_t> columns_;
-  std::vector<std::unique_ptr<LevelMatcher>> known_;  // null where there are no levels yet
+  std::vector<std::unique_ptr<LevelMatcher>> known_;    // null where there are no levels yet
   std::vector<std::unique_ptr<TextProfile>> profiles_;  // of plain text, in the first pass
   std::optional<HeaviestLevels> heaviest_;
   uint64_t reading_bytes_ = 0;
@@ -258,7 +258,8 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
   const FoundTypes types = start == nullptr ? find_types(job, table, found) : FoundTypes{};
   RowWeights counted = weights;
   const LevelRule rule = level_rule(job, params, start != nullptr, counted);
-  LevelTally(job, scanner, table, found.schema, counted, rule, types).run(found.reservation, first_row);
+  LevelTally(job, scanner, table, found.schema, counted, rule, types)
+      .run(found.reservation, first_row);
   const Features& features = found.schema.features;
   for (uint32_t index = 0; index < features.size(); ++index) {
     if (features[index].kind != FeatureKind::categorical) continue;

@@ -222,7 +222,8 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
     result.cuts = options.cuts;
     summaries.own = passes.run(*result.schema, result.cuts.get());
   } else {
-    FoundSchema found = find_schema(job, scanner, table, weights, params, options.schema.get(), data.targets.first_row);
+    FoundSchema found = find_schema(job, scanner, table, weights, params, options.schema.get(),
+                                    data.targets.first_row);
     const auto summarise = [&] { return with_others(job, passes.run(found.schema, nullptr)); };
     summaries = summarise();
     if (set_origins(found, summaries.all())) summaries = summarise();

@@ -66,8 +66,8 @@ void note_batch(std::vector<Seen>& seen, const Batch& batch) {
     return;
   }
   const auto* matrix = std::get_if<Matrix>(&batch);
-  const Seen all =
-      seen_in({.type = matrix != nullptr ? matrix->type : std::get<SparseMatrix>(batch).values.type});
+  const Seen all = seen_in(
+      {.type = matrix != nullptr ? matrix->type : std::get<SparseMatrix>(batch).values.type});
   for (Seen& each : seen) each.add(all);
 }
 

@@ -195,8 +195,8 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
   return total;
 }
 
-// Series share shocks, which trees can learn by heart. So with several, the rounds are halved for as
-// long as that costs whole forecasts next to nothing.
+// Series share shocks, which trees can learn by heart. So with several, the rounds are halved for
+// as long as that costs whole forecasts next to nothing.
 Trials::Result Trials::score(const Design& design, const Model& model) const {
   Result result{model.rounds(), forecast_error(design, model)};
   const bool halves = chooses_rounds_ && sample_.series() > 1;
@@ -215,7 +215,8 @@ Method Trials::choose() const {
   for (const Method& candidate : candidates_) {
     const ModelPtr model = train(candidate);
     if (!model) continue;
-    const Result result = scores_forecasts_ ? score(candidate.design, *model) : Result{model->rounds()};
+    const Result result =
+        scores_forecasts_ ? score(candidate.design, *model) : Result{model->rounds()};
     const double error = result.error * handicap(candidate.design.differences, sample_, season_);
     if (!(error < lowest)) continue;
     lowest = error;

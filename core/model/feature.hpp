@@ -18,9 +18,9 @@ struct Feature {
   // Subtracted before a value becomes a double, so that integers past 2^53 stay apart. Thresholds
   // are relative to it. Zero for every other column.
   int64_t origin = 0;
-  // A level's code is its index here. A categorical feature has the labels seen in training, sorted;
-  // training on from a model appends new ones. A numeric feature has levels if its column was
-  // ordered: all of them, in that order, and its value is the code.
+  // A level's code is its index here. A categorical feature has the labels seen in training,
+  // sorted; training on from a model appends new ones. A numeric feature has levels if its column
+  // was ordered: all of them, in that order, and its value is the code.
   std::vector<std::string> levels;
   ValueKind level_kind = ValueKind::unknown;
 

@@ -212,8 +212,9 @@ constexpr Entry kEntries[] = {
   // Reading data.
   {"max_bin", "", model, integer<&P::max_bin>(2, kMaxBins), "256",
    "The most bins for a numeric column."},
-  {"max_categories", "", model, integer<&P::max_categories>(1, kMaxBins), "4096",
-   "The most levels of a categorical column that are told apart."},
+  {"max_categories", "", model, integer<&P::max_categories>(0, kMaxLevels), "0",
+   "The most levels of a categorical column that are told apart. 0 keeps every level with rows "
+   "enough to learn from."},
   {"missing", "", model, special("number", read_missing, "a number or NaN"), "nan",
    "A value that means missing, as NaN does. 0 reads sparse data as XGBoost does."},
 

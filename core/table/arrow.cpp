@@ -136,7 +136,8 @@ std::optional<std::string_view> pandas_setting(const ArrowSchema& field, std::st
   if (metadata_of(field, "ARROW:extension:name") != type) return {};
   const std::string_view json = metadata_of(field, "ARROW:extension:metadata");
   const size_t key = json.rfind(quoted_key);
-  const size_t begin = key == std::string_view::npos ? key : json.find('"', key + quoted_key.size());
+  const size_t begin =
+      key == std::string_view::npos ? key : json.find('"', key + quoted_key.size());
   if (begin == std::string_view::npos) return "";
   return json.substr(begin + 1, json.find('"', begin + 1) - begin - 1);
 }
@@ -253,7 +254,8 @@ ArrowFields describe_arrow(const ArrowSchema& schema) {
   return fields;
 }
 
-std::shared_ptr<Table> import_arrow(ArrowArrayStream* stream, std::span<const std::string> left_out) {
+std::shared_ptr<Table> import_arrow(ArrowArrayStream* stream,
+                                    std::span<const std::string> left_out) {
   if (stream == nullptr || stream->release == nullptr) {
     throw InvalidArgument("the Arrow stream has already been consumed");
   }

@@ -47,18 +47,18 @@ std::optional<uint32_t> LevelMatcher::find(std::string_view label) const {
 }
 
 LevelMatcher::Readings LevelMatcher::read_levels_as(ValueKind kind) const {
-    Readings all;
-    std::array<LabelText, 2> rooms;
-    for (uint32_t code = 0; code < feature_.levels.size(); ++code) {
-      const std::string& level = feature_.levels[code];
-      const auto label = respell(level, kind, rooms[0]);
-      if (!label) continue;
-      const auto [entry, added] = all.codes.emplace(rounded_label(*label, kind, rooms[1]), code);
-      if (!added) entry->second = kAmbiguous;
-      all.any_own = all.any_own || kind != ValueKind::number || parse_number(level);
-      all.local_times = all.local_times || is_local_time(level);
-    }
-    return all;
+  Readings all;
+  std::array<LabelText, 2> rooms;
+  for (uint32_t code = 0; code < feature_.levels.size(); ++code) {
+    const std::string& level = feature_.levels[code];
+    const auto label = respell(level, kind, rooms[0]);
+    if (!label) continue;
+    const auto [entry, added] = all.codes.emplace(rounded_label(*label, kind, rooms[1]), code);
+    if (!added) entry->second = kAmbiguous;
+    all.any_own = all.any_own || kind != ValueKind::number || parse_number(level);
+    all.local_times = all.local_times || is_local_time(level);
+  }
+  return all;
 }
 
 const LevelMatcher::Readings& LevelMatcher::readings(ValueKind kind) const {
@@ -124,8 +124,8 @@ std::optional<uint32_t> LevelMatcher::find_by_count(const Column& column, size_t
   }
   if (column.kind < ValueKind::moment || column.ends) return {};
   LabelText room;
-  const auto label = read_label(column.from_arrow_periods ? as_ordinals(column) : column, row,
-                                kMissing, room);
+  const auto label =
+      read_label(column.from_arrow_periods ? as_ordinals(column) : column, row, kMissing, room);
   return label ? find(*label) : std::nullopt;
 }
 
@@ -148,8 +148,8 @@ std::optional<uint32_t> LevelMatcher::find_number(std::string_view label) const 
 }
 
 bool LevelMatcher::has_numbers() const {
-  return std::ranges::any_of(feature_.levels,
-                             [](const std::string& level) { return parse_number(level).has_value(); });
+  return std::ranges::any_of(
+      feature_.levels, [](const std::string& level) { return parse_number(level).has_value(); });
 }
 
 bool LevelMatcher::takes_numbers() const {
@@ -173,11 +173,10 @@ void LevelMatcher::refuse(const LevelMatch& match, ValueKind given, const std::s
                                  "that names no zone", example,
                                  "; write the times as text, as they were in training"));
   }
-  throw InvalidArgument(concat(name, " holds ", kind_name(given),
-                               match.label ? concat(", such as ", value) : "",
-                               ", but the feature's levels are ", kind_name(feature_.level_kind),
-                               example, "; give the values that training saw, not their codes ",
-                               "or another form of them"));
+  throw InvalidArgument(
+      concat(name, " holds ", kind_name(given), match.label ? concat(", such as ", value) : "",
+             ", but the feature's levels are ", kind_name(feature_.level_kind), example,
+             "; give the values that training saw, not their codes ", "or another form of them"));
 }
 
 void sort_levels(std::span<std::string> levels) {

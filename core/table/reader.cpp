@@ -130,7 +130,8 @@ void BatchReader::check_kinds(const Matrix& matrix) const {
   for (size_t slot = 0; slot < table_.matchers_.size(); ++slot) {
     if (!table_.matchers_[slot]) continue;
     const ValueKind kind = table_.schema_.features[table_.feature(slot)].level_kind;
-    if (kind == value_kind({.type = matrix.type}) || table_.matchers_[slot]->has_numbers()) continue;
+    if (kind == value_kind({.type = matrix.type}) || table_.matchers_[slot]->has_numbers())
+      continue;
     double unused = 0;
     read_levels(matrix.column(table_.column(slot)), {0, rows_}, slot, &unused, 0);
   }
@@ -146,7 +147,8 @@ void BatchReader::open_matrix(const SparseMatrix& matrix, const std::shared_ptr<
   lines_.emplace(matrix, budget);
   if (!matrix.by_row || (!table_.features_ && table_.columns_.empty())) return;
   slot_of_column_.assign(matrix.columns, kNoSlot);
-  for (uint32_t slot = 0; slot < table_.slots(); ++slot) slot_of_column_[table_.column(slot)] = slot;
+  for (uint32_t slot = 0; slot < table_.slots(); ++slot)
+    slot_of_column_[table_.column(slot)] = slot;
 }
 
 void BatchReader::open_frame(const Frame& frame) {
@@ -315,7 +317,8 @@ void BatchReader::visit_frame(Range rows, Range slots,
     const Column& column = std::get<Frame>(batch_).columns[table_.column(slot)];
     const double absent = table_.absent(slot);
     const bool numeric = table_.matchers_.empty() || !table_.matchers_[slot];
-    if (column.sparse && numeric) read_cells({.data = &column.sparse->fill}, {0, 1}, slot, values.data(), 1);
+    if (column.sparse && numeric)
+      read_cells({.data = &column.sparse->fill}, {0, 1}, slot, values.data(), 1);
     if (column.sparse && numeric && same_value(values[0], absent)) {
       const std::span stored(column.sparse->rows, column.sparse->count);
       const Column cells{.type = column.type, .data = column.data, .stride = column.stride};

@@ -174,7 +174,8 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
   const auto gather = [&](const std::string& name, Column& place) {
     columns.push_back(source.column(name));
     places.push_back(&place);
-    gathered.emplace_back(job, source.fields().types[columns.back()], table->rows, stored.keep_dictionary_order);
+    gathered.emplace_back(job, source.fields().types[columns.back()], table->rows,
+                          stored.keep_dictionary_order);
   };
   const auto gather_all = [&](const std::vector<std::string>& names, std::vector<Column>& list) {
     if (!list.empty()) return false;

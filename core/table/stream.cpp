@@ -144,7 +144,10 @@ void StreamSource::read(Job& job, std::span<const uint32_t> columns, uint64_t co
 StreamedTable::StreamedTable(std::shared_ptr<const StreamSource> source,
                              const std::vector<std::string>& features, StoredTargets targets,
                              ReadAhead read_ahead)
-    : source(std::move(source)), targets(std::move(targets)), read_ahead_(read_ahead), allowance_(read_ahead.least) {
+    : source(std::move(source)),
+      targets(std::move(targets)),
+      read_ahead_(read_ahead),
+      allowance_(read_ahead.least) {
   for (const std::string& name : features) source_columns_.push_back(this->source->column(name));
   rows = this->source->rows();
   columns = features.size();

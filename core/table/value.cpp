@@ -378,8 +378,8 @@ std::string quoted_label(std::string_view label) {
 
 std::string_view kind_name(ValueKind kind) {
   constexpr std::array<std::string_view, 8> kNames{
-      "text",           "text",      "numbers", "logicals", "dates or times",
-      "durations or times of day", "periods", "intervals"};
+      "text",    "text",     "numbers", "logicals", "dates or times", "durations or times of day",
+      "periods", "intervals"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

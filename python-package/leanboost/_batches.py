@@ -85,7 +85,9 @@ class BatchReader(Reader):
         if isinstance(cells, Mapping) or _pandas.is_frame(cells):
             wanted = self._wanted
             pairs = [(str(k), v) for k, v in cells.items() if wanted is None or str(k) in wanted]
-            return pa.table([_as_arrow(values) for _, values in pairs], names=[name for name, _ in pairs])
+            return pa.table(
+                [_as_arrow(values) for _, values in pairs], names=[name for name, _ in pairs]
+            )
         if hasattr(cells, "__arrow_c_stream__"):
             return pa.table(cells)
         raise TypeError(f"a {type(cells).__name__} is not a table, a dict of columns or a matrix")

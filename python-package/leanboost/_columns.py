@@ -46,7 +46,11 @@ def array_column(cells: Cells, what: str, lazily: bool = False) -> _core.Column:
     def convert(rows: slice, _: int) -> _core.Column:
         piece = cells[rows]
         values = np.ma.getdata(piece).astype(dtype, copy=False)
-        return time_column(values, mask_of(piece)) if kind in "Mm" else _core.Column(values, mask_of(piece))
+        return (
+            time_column(values, mask_of(piece))
+            if kind in "Mm"
+            else _core.Column(values, mask_of(piece))
+        )
 
     if type(cells) is np.ndarray and cells.dtype == dtype:
         return time_column(cells) if kind in "Mm" else _core.Column(cells)
@@ -147,7 +151,9 @@ def object_column(cells: Cells, kinds: set[type], what: str, lazily: bool) -> _c
     def convert(rows: slice, _: int) -> _core.Column:
         codes, distinct = factorize(cells[rows].tolist())
         absent = np.array([is_missing(value) for value in distinct], dtype=bool)
-        values = [0 if gone else as_number(each) for each, gone in zip(distinct, absent, strict=True)]
+        values = [
+            0 if gone else as_number(each) for each, gone in zip(distinct, absent, strict=True)
+        ]
         numbers = np.array(values, dtype=np.int64 if whole else np.float64)
         return _core.Column(numbers[codes], absent[codes], kind=meaning, zoned=zoned)
 

@@ -42,7 +42,9 @@ def index_columns(table: Any) -> list[str]:
     """Name the columns of an Arrow or polars table, or an Arrow schema, that hold pandas' index."""
     schema = getattr(table, "schema", table)
     names = getattr(schema, "names", ())
-    listed: Iterable[Any] = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", ())
+    listed: Iterable[Any] = (getattr(schema, "pandas_metadata", None) or {}).get(
+        "index_columns", ()
+    )
     unnamed = filter(_UNNAMED_INDEX.fullmatch, names() if callable(names) else names)
     return [name for name in (*listed, *unnamed) if isinstance(name, str)]
 
@@ -77,7 +79,11 @@ def series_column(series: Any, what: str, lazily: bool = True) -> _core.Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         cells = series.to_numpy()
-        return _object_column(cells, what, lazily) if dtype.kind == "O" else array_column(cells, what, lazily)
+        return (
+            _object_column(cells, what, lazily)
+            if dtype.kind == "O"
+            else array_column(cells, what, lazily)
+        )
     array = series.array
     if isinstance(dtype, pd.CategoricalDtype):
         return _category_column(array, what)
@@ -94,7 +100,9 @@ def series_column(series: Any, what: str, lazily: bool = True) -> _core.Column:
         fill = float(dtype.fill_value)
         return _core.sparse_column(array.sp_index.indices, array.sp_values, fill, len(array))
     if (chunks := _arrow_chunks(array)) is not None:
-        whole = chunks if lazily or chunks.num_chunks < 2 else type(chunks)([chunks.combine_chunks()])
+        whole = (
+            chunks if lazily or chunks.num_chunks < 2 else type(chunks)([chunks.combine_chunks()])
+        )
         return _core.arrow_column(whole.__arrow_c_stream__())
     objects = LazyArray(lambda rows: np.asarray(array[rows], object), array.shape, np.dtype(object))
     if isinstance(dtype, pd.StringDtype):
@@ -161,7 +169,7 @@ def _category_column(array: Any, what: str) -> _core.Column:
 
     # One string makes them all text, which spares looking at the others.
     of_text = not of_objects or (len(categories) > 0 and isinstance(categories[0], str))
-    kinds = {str} if of_text else cell_types(categories.to_numpy())
+    kinds: set[type] = {str} if of_text else cell_types(categories.to_numpy())
     if not of_objects or array.ordered or len(categories) <= 4 * FEW_ROWS:
         return coded(codes, categories)
     return in_pieces(convert, len(codes), 2 * OBJECT_BYTES)

@@ -53,7 +53,7 @@ class Reader(abc.ABC):
 
 
 class CommonSchema:
-    """The columns that every file or batch must have, each with a type that holds all its values."""
+    """The columns that every file or batch must have, in types that hold all their values."""
 
     def __init__(self, features: list[str] | None, targets: list[str]) -> None:
         self._every_column = features is None
@@ -134,7 +134,9 @@ def _meaning(kind: Any) -> Any:
 
 
 def _is_number(kind: Any) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
 
 
 def _common_type(one: Any, other: Any) -> Any:

@@ -11,7 +11,7 @@ from .errors import FileError
 
 def side_by_side(groups: Iterable[Iterable[Any]], folder: str | None) -> Iterator[Any]:
     """Take each group's record batches in turn, and give batches that have all the columns."""
-    with _on_disk(folder, lambda: tempfile.TemporaryFile(dir=folder)) as file:  # noqa: SIM115
+    with _on_disk(folder, lambda: tempfile.TemporaryFile(dir=folder)) as file:
         written = [[_write(file, batch, folder) for batch in batches] for batches in groups]
         readers = [_read(file, places) for places in written]
         held = [next(reader, None) for reader in readers]

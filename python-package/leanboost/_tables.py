@@ -109,7 +109,11 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _is_long_list(data: Any) -> bool:
     is_list = isinstance(data, list | tuple) and len(data) > 0
-    return is_list and isinstance(data[0], list | tuple | np.ndarray) and len(data) * len(data[0]) > _PIECE_CELLS
+    return (
+        is_list
+        and isinstance(data[0], list | tuple | np.ndarray)
+        and len(data) * len(data[0]) > _PIECE_CELLS
+    )
 
 
 def _list_table(rows: Sequence[Any], header: _core.Header | None) -> _core.Table:
@@ -140,14 +144,18 @@ def _array_table(cells: Cells, header: _core.Header | None) -> _core.Table:
     def pieces() -> Iterator[_core.Table]:
         for begin in range(0, rows, step):
             piece = cells[begin : begin + step].astype(dtype, copy=False)
-            yield _table_by_columns(piece, None, False) if masked else _core.matrix_table(piece, None)
+            yield (
+                _table_by_columns(piece, None, False) if masked else _core.matrix_table(piece, None)
+            )
 
     piece_bytes = 2 * min(step, rows) * columns * dtype.itemsize  # the last, and the next
     return _core.piecewise_table(pieces, (rows, columns), piece_bytes, header)
 
 
 def _table_by_columns(cells: Cells, header: _core.Header | None, lazily: bool) -> _core.Table:
-    columns = [array_column(column, f"column {i}", lazily) for i, column in enumerate(columns_of(cells))]
+    columns = [
+        array_column(column, f"column {i}", lazily) for i, column in enumerate(columns_of(cells))
+    ]
     return _core.frame_table(columns, len(cells), header)
 
 

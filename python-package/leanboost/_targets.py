@@ -74,7 +74,9 @@ class Targets:
             query_ids=None if self.qid is None else one_column(self.qid, "qid", True),
             group_sizes=None if self.group is None else one_column(self.group, "group", True),
             offset=margin_columns(self.offset, table.rows, "offset"),
-            holdout_groups=None if together is None else one_column(together, "holdout_groups", True),
+            holdout_groups=None
+            if together is None
+            else one_column(together, "holdout_groups", True),
             names=names,
         )
 
@@ -137,10 +139,12 @@ def _cells_of(values: ValuesLike) -> Cells:
     if isinstance(values, LazyArray):
         return values
     in_place = isinstance(getattr(values, "dtype", None), np.dtype)
-    sliceable = isinstance(values, list | tuple) or hasattr(values, "iloc") or hasattr(values, "slice")
+    sliceable = (
+        isinstance(values, list | tuple) or hasattr(values, "iloc") or hasattr(values, "slice")
+    )
     if in_place or not sliceable or len(values) <= _SHORT_ROWS:
         return host_array(values)
-    rows = getattr(values, "iloc", values)
+    rows: Any = getattr(values, "iloc", values)
     return LazyArray.of(lambda part: host_array(rows[part]), len(values))
 
 
@@ -148,7 +152,9 @@ def _distinct(labels: Cells) -> list[Any]:
     """Give each label once, but stop when they are too many to be classes."""
     found: dict[Any, None] = {}
     for piece in scan(labels):
-        found.update((value, None) for value in set(np.ma.getdata(piece).flat) if not is_missing(value))
+        found.update(
+            (value, None) for value in set(np.ma.getdata(piece).flat) if not is_missing(value)
+        )
         if len(found) > _SHORT_ROWS:
             break
     return list(found)

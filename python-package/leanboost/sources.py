@@ -91,7 +91,9 @@ class Source:
                 del piece  # so that the reader can give the last one's memory back
 
         schema = reader.schema.__arrow_c_schema__()
-        self._handle = _core.StreamSource(schema, reader.rows, pieces, not reader.notices_changes, reader.spelt)
+        self._handle = _core.StreamSource(
+            schema, reader.rows, pieces, not reader.notices_changes, reader.spelt
+        )
 
     def __repr__(self) -> str:
         return f"<leanboost.Source of {self.num_rows} rows and {len(self.column_names)} columns>"

@@ -102,7 +102,8 @@ py::object checked(PyObject* object) {
 void add_string(PackedTexts& texts, const py::handle& string) {
   // Asking any other string for its UTF-8 would leave a copy in it for good.
   if (PyUnicode_IS_ASCII(string.ptr())) return texts.add(string.cast<std::string_view>());
-  const py::bytes utf8 = checked(PyUnicode_AsEncodedString(string.ptr(), "utf-8", "backslashreplace"));
+  const py::bytes utf8 =
+      checked(PyUnicode_AsEncodedString(string.ptr(), "utf-8", "backslashreplace"));
   texts.add(static_cast<std::string_view>(utf8));
 }
 
@@ -132,7 +133,8 @@ HeldColumn text_column(const py::list& cells, uint64_t bytes, const py::function
 std::optional<std::string> first_label(const HeldColumn& held) {
   require_whole(held);
   LabelText room;
-  const auto label = held.column.length == 0 ? std::nullopt : read_level(held.column, 0, kMissing, room);
+  const auto label =
+      held.column.length == 0 ? std::nullopt : read_level(held.column, 0, kMissing, room);
   return label ? std::optional<std::string>(*label) : std::nullopt;
 }
 

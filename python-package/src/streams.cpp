@@ -16,8 +16,10 @@ Structure* arrow_structure(const py::handle& capsule, const char* name) {
   return static_cast<Structure*>(structure);
 }
 
-// `pieces(names, bytes, spill_dir)` yields a stream's capsule, its origin and the bytes held, for each piece.
-SourceHandle make_source(const py::capsule& schema, uint64_t rows, py::object pieces, bool verify, const std::vector<std::string>& spelt) {
+// `pieces(names, bytes, spill_dir)` yields a stream's capsule, its origin and the bytes held, for
+// each piece.
+SourceHandle make_source(const py::capsule& schema, uint64_t rows, py::object pieces, bool verify,
+                         const std::vector<std::string>& spelt) {
   const auto read = [pieces = keep(std::move(pieces))](const PassRequest& pass,
                                                        FunctionRef<void(const Piece&)> visit) {
     const GilHeld gil;
@@ -34,10 +36,10 @@ SourceHandle make_source(const py::capsule& schema, uint64_t rows, py::object pi
 }
 
 TableHandle streamed_table(const SourceHandle& self, const std::vector<std::string>& features,
-                           StoredTargets targets, std::pair<uint64_t, uint64_t> read_ahead, bool named,
-                           std::optional<Header> header) {
-  auto table =
-      std::make_shared<StreamedTable>(self.source, features, std::move(targets), ReadAhead{read_ahead.first, read_ahead.second});
+                           StoredTargets targets, std::pair<uint64_t, uint64_t> read_ahead,
+                           bool named, std::optional<Header> header) {
+  auto table = std::make_shared<StreamedTable>(self.source, features, std::move(targets),
+                                               ReadAhead{read_ahead.first, read_ahead.second});
   if (!named) table->names.clear();
   return with_header(std::move(table), std::move(header));
 }

@@ -76,10 +76,12 @@ TableHandle sparse_table(bool by_row, std::pair<size_t, size_t> shape, const py:
   return with_header(make_table({matrix}, {}, owner), std::move(header));
 }
 
-TableHandle arrow_table(const py::capsule& capsule, const std::vector<std::string>& left_out, std::optional<Header> header) {
+TableHandle arrow_table(const py::capsule& capsule, const std::vector<std::string>& left_out,
+                        std::optional<Header> header) {
   void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
   if (stream == nullptr) throw py::error_already_set();
-  auto table = without_gil([&] { return import_arrow(static_cast<ArrowArrayStream*>(stream), left_out); });
+  auto table =
+      without_gil([&] { return import_arrow(static_cast<ArrowArrayStream*>(stream), left_out); });
   return with_header(std::move(table), std::move(header));
 }
 
@@ -104,8 +106,8 @@ class PiecewiseTable : public Table {
   uint64_t piece_bytes_;
 };
 
-TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape, uint64_t piece_bytes,
-                            std::optional<Header> header) {
+TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape,
+                            uint64_t piece_bytes, std::optional<Header> header) {
   auto table = std::make_shared<PiecewiseTable>(std::move(pieces), piece_bytes);
   std::tie(table->rows, table->columns) = shape;
   return with_header(std::move(table), std::move(header));

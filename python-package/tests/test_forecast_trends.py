@@ -98,7 +98,7 @@ def test_another_horizon_goes_on_from_the_same_steps():
         first, other = (model.predict(h=each).groupby("unique_id").head(shared) for each in (4, h))
         np.testing.assert_array_equal(first, other)
         assert len(model.predict(h=h)) == 4 * h
-    with pytest.raises(InvalidArgumentError, match="from lag 4 on.*fit it with h = 5"):
+    with pytest.raises(InvalidArgumentError, match=r"from lag 4 on.*fit it with h = 5"):
         small(past_features=["visits"]).fit(panel()).predict(h=5)
 
 

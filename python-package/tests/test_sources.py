@@ -228,7 +228,10 @@ def test_arrow_holds_no_more_than_is_counted_however_long_the_row_group(tmp_path
         (lambda t: t.drop_columns("site"), "part3.parquet' has no column 'site'"),
         (lambda t: t.append_column("new", t["a"]), "part3.parquet' has a column 'new'"),
         (lambda t: t.append_column("a", t["a"]), "part3.parquet' has more than one column 'a'"),
-        (lambda t: t.set_column(1, "n", t["y"].cast("string")), "'n' is string in .*part3.* int64 in .*part0"),
+        (
+            lambda t: t.set_column(1, "n", t["y"].cast("string")),
+            "'n' is string in .*part3.* int64 in .*part0",
+        ),
         (lambda t: t.set_column(7, "y", t["a"].cast("double")), "label is missing .* in row 70"),
     ],
 )

@@ -43,7 +43,7 @@ TEST(Fit, DrawsASeedOnlyToSample) {
 }
 
 TEST(EarlyStopping, TakesNaNAsTheWorstScoreAndTheEarliestOfEqualOnes) {
-  EarlyStopping stopping({{.rounds = 2}});
+  EarlyStopping stopping({StoppingRule{.rounds = 2}});
   std::vector<bool> stops;
   for (const double value : {std::nan(""), 3.0, 2.0, 2.0, std::nan("")}) {
     stops.push_back(stopping.observe(stops.size(), {{"valid", "own", value, false}}));

@@ -45,7 +45,7 @@ cases <- list(
 
 for (name in names(cases)) {
   case <- cases[[name]]
-  fixed <- if (name != "automatic") list(nrounds = 5, device = arguments[2])
+  fixed <- if (name == "automatic") list(seed = 0) else list(nrounds = 5, device = arguments[2])
   model <- do.call(leanboost, c(case, fixed))
   lb_save(model, paste0(name, ".r.model"))
   from_python <- lb_load(paste0(name, ".python.model"))

@@ -58,7 +58,11 @@ def make_cases(x, y, code, day, weight):
         "sparse": (regressor, {}, {"X": sparse.csr_array(np.where(x >= 0.5, x, 0)), "y": y}),
         "targets": (regressor, {}, {"X": x, "y": np.column_stack([y, code])}),
         "sampling": (regressor, sampling, {"X": x, "y": y}),
-        "automatic": (regressor, {"n_estimators": None}, {"X": categories, "y": y}),
+        "automatic": (
+            regressor,
+            {"n_estimators": None, "random_state": 0},
+            {"X": categories, "y": y},
+        ),
     }
 
 
