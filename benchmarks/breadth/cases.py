@@ -79,7 +79,9 @@ FITS = [
 PREDICTIONS = [
     Case("24,000 rows", BINARY, predicts=24_000, rounds=200),
     Case("depth 10", NUMBERS, {"max_depth": 10}, predicts=24_000),
-    Case("symmetric, depth 8", NUMBERS, {"max_depth": 8, "grow_policy": "symmetric"}, predicts=24_000),
+    Case(
+        "symmetric, depth 8", NUMBERS, {"max_depth": 8, "grow_policy": "symmetric"}, predicts=24_000
+    ),
     Case("7 classes", CLASSES, predicts=24_000),
     Case("sparse rows", dataclasses.replace(ONE_HOT, rows=50_000), predicts=24_000),
     Case("a frame with categories", LEVELS, predicts=24_000),

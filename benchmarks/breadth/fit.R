@@ -13,7 +13,8 @@ y <- read("y")
 
 fit <- switch(arguments[1],
   lightgbm = function() {
-    lightgbm::lightgbm(x, y, nrounds = given$rounds, verbose = -1, params = list(
+    lightgbm::lgb.train(data = lightgbm::lgb.Dataset(x, label = y), params = list(
+      objective = "regression", num_iterations = given$rounds, verbose = -1,
       max_depth = given$depth, num_leaves = 2^given$depth, learning_rate = given$rate,
       min_data_in_leaf = 1, lambda_l2 = 1, min_child_weight = 1, num_threads = given$threads
     ))

@@ -71,7 +71,7 @@ def _like_xgboost(module: Any, job: Job, dataset: Any, prefix: str) -> Fitted:
         return dataset(X, y, qid=job.queries(y), enable_categorical=True, **more)
 
     if case.through == "cv":
-        scores = module.cv(params, as_dataset(table.X, table.y), case.rounds, 5)
+        scores = module.cv(params, as_dataset(table.X, table.y), case.rounds, nfold=5)
         return Fitted(loss=scores.iloc[-1, 2])
     if case.through == "estimator":
         kind = getattr(module, prefix + ("Classifier" if job.classes else "Regressor"))
@@ -228,5 +228,9 @@ def test_loss(job: Job, fitted: Fitted) -> float:
         ),
     }
     if job.classes:
-        return float(metrics.log_loss(y, p / p.sum(1)[:, None] if p.ndim > 1 else p, labels=range(job.classes)))
+        return float(
+            metrics.log_loss(
+                y, p / p.sum(1)[:, None] if p.ndim > 1 else p, labels=range(job.classes)
+            )
+        )
     return float(losses[objective]())

@@ -48,6 +48,11 @@ class LossEngine {
   virtual void gradients(const TargetView& targets, const uint32_t* keys, uint32_t round,
                          const double* margins, Gradient* out) = 0;
 
+  // Draws the `subsample` of one output's rows by their gradients, which it rewrites: see
+  // objectives/gradient_sampling.hpp. `counted` rows have a positive weight, over all workers.
+  virtual void draw_rows(const TargetView& targets, const uint32_t* keys, uint64_t counted,
+                         uint32_t salt, Gradient* gradients) = 0;
+
   // The value of each of the task's metrics. Rows of weight zero do not count.
   virtual std::vector<double> evaluate(const TargetView& targets, const double* margins) = 0;
 
@@ -65,6 +70,9 @@ class LossEngine {
 
   // Adds weight * leaf to each row's margin, as the model defines it.
   virtual void add_tree(const Tree& tree, double weight, const LeafRows& rows) = 0;
+  // Adds value(its leaf) to each row's margin.
+  virtual void add_leaves(FunctionRef<double(size_t node)> value, size_t nodes,
+                          const LeafRows& rows) = 0;
 };
 
 }  // namespace leanboost

@@ -7,6 +7,7 @@
 #include "backend/loss_scratch.hpp"
 #include "base/error.hpp"
 #include "objectives/all_workers.hpp"
+#include "objectives/gradient_sampling.hpp"
 #include "objectives/margins.hpp"
 #include "objectives/registry.hpp"
 
@@ -38,6 +39,12 @@ class LossEngineOn final : public LossEngine {
     const loss::Round<Executor> given{job_,    executor_, all_,  scratch_, task_, params_,
                                       targets, keys,      round, margins,  out};
     loss::visit_loss(task_.objective, [&](auto type) { decltype(type)::type::gradients(given); });
+  }
+
+  void draw_rows(const TargetView& targets, const uint32_t* keys, uint64_t counted, uint32_t salt,
+                 Gradient* gradients) override {
+    loss::draw_by_gradient(all_, executor_, {gradients, targets.weights, keys}, targets.rows,
+                           counted, params_.subsample, salt);
   }
 
   std::vector<double> evaluate(const TargetView& targets, const double* margins) override {
@@ -78,21 +85,32 @@ class LossEngineOn final : public LossEngine {
 
   void add_tree(const Tree& tree, double weight, const LeafRows& rows) override {
     const size_t nodes = tree.nodes.size();
-    check_planned(nodes, max_nodes_);
-    for (size_t node = 0; node < nodes; ++node) scratch_.host_values[node] = tree.nodes[node].value;
-    const loss::AddLeaves constant{rows.leaves,
-                                   executor_.stage(scratch_.host_values, nodes, scratch_.values),
-                                   weight, rows.margins};
-    if (tree.terms.empty()) return executor_.for_spans(rows.rows, constant, loss::kLightGrain);
+    if (tree.terms.empty()) {
+      return add_leaves([&](size_t node) { return weight * tree.nodes[node].value; }, nodes, rows);
+    }
     check_planned(tree.terms.size(), most_terms_);
     const loss::AddLinearLeaves linear{
-        constant, executor_.stage(tree.term_begin.data(), nodes + 1, scratch_.term_begin),
-        executor_.stage(tree.terms.data(), tree.terms.size(), scratch_.terms), rows.values,
+        staged([&](size_t node) { return double{tree.nodes[node].value}; }, nodes, rows),
+        weight,
+        executor_.stage(tree.term_begin.data(), nodes + 1, scratch_.term_begin),
+        executor_.stage(tree.terms.data(), tree.terms.size(), scratch_.terms),
+        rows.values,
         rows.rows};
     executor_.for_each(rows.rows, linear);
   }
 
+  void add_leaves(FunctionRef<double(size_t)> value, size_t nodes, const LeafRows& rows) override {
+    executor_.for_spans(rows.rows, staged(value, nodes, rows), loss::kLightGrain);
+  }
+
  private:
+  loss::AddLeaves staged(FunctionRef<double(size_t)> value, size_t nodes, const LeafRows& rows) {
+    check_planned(nodes, max_nodes_);
+    for (size_t node = 0; node < nodes; ++node) scratch_.host_values[node] = value(node);
+    return {rows.leaves, executor_.stage(scratch_.host_values, nodes, scratch_.values),
+            rows.margins};
+  }
+
   static void check_planned(uint64_t size, uint64_t planned) {
     if (size > planned) throw Error("internal: a tree is larger than planned");
   }
@@ -148,7 +166,6 @@ class LossEngineOn final : public LossEngine {
   // For all but what sorts the rows, which a cluster leaves to plan/whole_rows.hpp.
   loss::AllWorkers<Executor> all_;
   const double* alphas_;
-  bool sorted_by_time_ = false;
   std::optional<loss::WeightSummary> weights_;
 };
 

@@ -47,8 +47,7 @@ OrderNeeds order_needs(const LossShape& shape) {
   if (shape.task.kind == ObjectiveKind::survival_cox) needs.sort(shape.training, loss::kCoxColumns);
   if (shape.task.kind == ObjectiveKind::ranking) {
     const PairMetric metric = shape.task.declared->pair_metric;
-    needs.rank(shape.training, metric == PairMetric::map ? loss::kMapColumns : loss::kLambdaColumns,
-               metric == PairMetric::ndcg);
+    needs.rank(shape.training, loss::kLambdaColumns, metric == PairMetric::ndcg);
   }
   for (const TargetShape& set : shape.evaluated) {
     for (const Metric& metric : shape.task.metrics) needs.score(set, metric, shape.task);
@@ -103,6 +102,7 @@ LossScratch::LossScratch(Arena& arena, const LossShape& shape) {
   discounts = arena.take<double>(kSorting, discount_count);
   if (task.kind == ObjectiveKind::survival_cox) by_time = take_pairs(arena, rows);
   const bool ranks = task.kind == ObjectiveKind::ranking;
+  if (ranks) ranking.sides = arena.take<float>(kSorting, loss::PairSides::kColumns * rows);
   if (ranks && task.declared->pair_metric == PairMetric::ndcg) {
     ranking.ideal = arena.take<double>(kSorting, std::max(shape.training.groups, 1U));
   }
@@ -112,8 +112,8 @@ LossScratch::LossScratch(Arena& arena, const LossShape& shape) {
     pair_table = arena.take<uint64_t>(kSorting, cells);
   }
 
-  host_values = arena.take<float>(Space::host, kLeaves, nodes);
-  values = take_copy<float>(arena, Space::device, nodes);
+  host_values = arena.take<double>(Space::host, kLeaves, nodes);
+  values = take_copy<double>(arena, Space::device, nodes);
   alphas = take_copy<double>(arena, Space::device, shape.params->quantile_alpha.size());
   if (task.refits_leaves) {
     cells = loss::QuantileScratch::cells_for(nodes, shape.training.all_rows());

@@ -14,10 +14,10 @@ struct LossScratch : loss::LossState {
   loss::QuantileScratch quantiles;
   loss::LinearScratch linear;
   uint64_t discount_count = 0;
-  float* host_values = nullptr;  // one tree's, by node
+  double* host_values = nullptr;  // one tree's, by node
 
   // On a GPU only: copies of host items, and a host copy of the quantiles.
-  float* values = nullptr;
+  double* values = nullptr;
   uint32_t* term_begin = nullptr;
   LinearTerm* terms = nullptr;
   double* alphas = nullptr;

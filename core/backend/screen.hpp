@@ -9,8 +9,8 @@ namespace leanboost {
 // A node's constants, in units that keep every product within a float's range: hessians become
 // shares of the node's curvature, and gradient sums stay below 2^32.
 struct ScreenTerms {
-  // Covers the twenty roundings, of 2^-24 each, between a rating and the score.
-  static constexpr double kLeeway = 1 - 2e-6;
+  // Covers the thirty roundings, of 2^-24 each, that may lie between a rating and the score.
+  static constexpr double kLeeway = 1 - 4e-6;
   static constexpr double kWideScale = 0x1p-30;  // for gradient sums of up to 62 bits
 
   Sum total;

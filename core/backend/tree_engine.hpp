@@ -35,8 +35,10 @@ struct EngineShape {
   // 0: every set is resident where the back end reads it. Otherwise the sets that are not (spilled
   // ones and, for a GPU, any not placed on it) are read in pages of this size.
   uint64_t page_bytes = 0;
-  // The training set is kept a second time, by column, which makes partitions faster.
+  // The bins are kept a second time, by column, which makes partitions and walks faster.
   bool column_copy = false;
+  // A CPU grows a tree whose sample has at most this many rows on a compact copy of them.
+  uint64_t compact_rows = 0;
 };
 
 struct EngineInput {
@@ -71,6 +73,7 @@ struct TreeStart {
   // These two are the same for all trees that begin together.
   bool symmetric = false;
   uint32_t random_thresholds = 0;
+  bool drawn = false;  // rows whose gradients are is_undrawn() sit out
 };
 
 struct TreeRoot {

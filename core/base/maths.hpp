@@ -48,13 +48,19 @@ LB_SHARED double expm1_small(double r) {
                             1.0 / 479001600, 1.0 / 6227020800);
 }
 
+// It has no branch, so loops over it vectorise.
 LB_SHARED double exp(double x) {
-  if (x != x) return x;
-  x = clamp(x, -746.0, 710.0);
-  const double k = (x * (1 / kLn2) + 0x1.8p52) - 0x1.8p52;
-  const double fraction = 1 + expm1_small((x - k * kLn2High) - k * kLn2Low);
-  const int n = static_cast<int>(k);
-  return fraction * power_of_two(n / 2) * power_of_two(n - n / 2);
+  const double held = clamp(x, -746.0, 710.0);
+  const double k = (held * (1 / kLn2) + 0x1.8p52) - 0x1.8p52;
+  const double fraction = 1 + expm1_small((held - k * kLn2High) - k * kLn2Low);
+  // 2^k in two factors, the first of which multiplies exactly. A whole number plus 1.5 * 2^52 has
+  // that number in its low bits.
+  const auto power = [](double shifted) {
+    return bits_as<double>((bits_as<uint64_t>(shifted) + 1023) << 52);
+  };
+  const double half = k / 2 + 0x1.8p52;
+  const double result = fraction * power(half) * power(k - (half - 0x1.8p52) + 0x1.8p52);
+  return x != x ? x : result;
 }
 
 LB_SHARED double expm1(double x) { return abs(x) < kLn2 / 2 ? expm1_small(x) : exp(x) - 1; }

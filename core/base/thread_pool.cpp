@@ -1,21 +1,18 @@
 #include "base/thread_pool.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <cstdlib>
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <thread>
 #include <utility>
 
+#include "base/scaling_estimate.hpp"
 #include "platform/cgroup.hpp"
+#include "platform/threads.hpp"
 
 namespace leanboost {
 namespace {
@@ -27,9 +24,7 @@ bool spin_until(const Ready& ready) {
   do {
     for (int i = 0; i < 32; ++i) {
       if (ready()) return true;
-#ifdef __x86_64__
-      __builtin_ia32_pause();
-#endif
+      relax_processor();
     }
   } while (std::chrono::steady_clock::now() < stop);
   return false;
@@ -52,59 +47,65 @@ struct Loop {
   }
 };
 
-// A thread that is lent to one loop at a time. An offer that it has not yet taken can be
-// withdrawn, so a short loop never waits for a thread to wake.
-class alignas(64) Worker {
+// Threads that serve one caller at a time. A loop offers seats, which any of them may take. Those
+// still free when the caller has run out of tasks are withdrawn, so a short loop never waits for a
+// thread to wake. Starting a loop takes one store, and ending it one count, however many serve it.
+class Team {
  public:
-  void serve() {
-    for (;;) {
-      await([](State state) { return state == State::offered; });
-      State expected = State::offered;
-      if (!state_.compare_exchange_strong(expected, State::working)) continue;
-      loop_->work(number_);
-      set(State::idle);
+  void run(Loop& loop, int helpers) {
+    while (started_ < helpers && start_thread([this] { serve(); })) ++started_;
+    helpers = std::min(helpers, started_);
+    loop_ = &loop;
+    finished_ = 0;
+    seats_ = helpers;
+    wake(helpers);
+    loop.work(0);
+    const int seated = helpers - std::max(seats_.exchange(0), 0);
+    if (spin_until([&] { return finished_ == seated; })) return;
+    std::unique_lock lock(mutex_);
+    caller_sleeps_ = true;
+    done_.wait(lock, [&] { return finished_ == seated; });
+    caller_sleeps_ = false;
+  }
+
+  Team* next = nullptr;
+
+ private:
+  void wake(int helpers) {
+    const int sleepers = sleepers_;
+    const int lacking = helpers - (started_ - sleepers);
+    if (lacking <= 0) return;
+    const std::lock_guard lock(mutex_);
+    if (lacking >= sleepers) return offered_.notify_all();
+    for (int woken = 0; woken < lacking; ++woken) offered_.notify_one();
+  }
+
+  [[noreturn]] void serve() {
+    for (int seat = 0;;) {
+      const auto is_seated = [&] { return seats_ > 0 && (seat = seats_--) > 0; };
+      if (!spin_until(is_seated)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        offered_.wait(lock, is_seated);
+        --sleepers_;
+      }
+      loop_->work(seat);
+      ++finished_;
+      if (!caller_sleeps_) continue;
+      const std::lock_guard lock(mutex_);
+      done_.notify_one();
     }
   }
 
-  void offer(Loop& loop, int number) {
-    loop_ = &loop;
-    number_ = number;
-    set(State::offered);
-  }
-
-  void withdraw() {
-    State expected = State::offered;
-    if (state_.compare_exchange_strong(expected, State::idle)) return;
-    await([](State state) { return state == State::idle; });
-  }
-
-  Worker* next = nullptr;
-
- private:
-  enum class State { idle, offered, working };
-
-  template <class Wanted>
-  void await(const Wanted& wanted) {
-    if (spin_until([&] { return wanted(state_.load()); })) return;
-    std::unique_lock lock(mutex_);
-    ++sleepers_;
-    changed_.wait(lock, [&] { return wanted(state_.load()); });
-    --sleepers_;
-  }
-
-  void set(State state) {
-    state_ = state;
-    if (sleepers_ == 0) return;
-    const std::lock_guard lock(mutex_);
-    changed_.notify_all();
-  }
-
-  std::atomic<State> state_{State::idle};
-  std::atomic<int> sleepers_{0};
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  alignas(64) std::atomic<int> seats_{0};
   Loop* loop_ = nullptr;
-  int number_ = 0;
+  alignas(64) std::atomic<int> finished_{0};
+  std::atomic<bool> caller_sleeps_{false};
+  alignas(64) std::atomic<int> sleepers_{0};
+  int started_ = 0;
+  std::mutex mutex_;
+  std::condition_variable offered_;
+  std::condition_variable done_;
 };
 
 // Never destroyed: its threads are detached, and end with the process.
@@ -113,64 +114,37 @@ class Pool {
   static Pool& instance() {
     static Pool* pool = [] {
       // A child has none of the threads. It forgets them and starts others when it needs them.
-      pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                     [] {
-                       instance().idle_ = nullptr;
-                       instance().mutex_.unlock();
-                     });
+      around_fork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                  [] {
+                    instance().idle_ = nullptr;
+                    instance().mutex_.unlock();
+                  });
       return new Pool;
     }();
     return *pool;
   }
 
-  // Null if the system will start no more threads.
-  Worker* borrow() {
+  Team* borrow() {
     const std::lock_guard lock(mutex_);
-    if (idle_ == nullptr) return start();
-    return std::exchange(idle_, idle_->next);
+    return idle_ == nullptr ? &teams_.emplace_back() : std::exchange(idle_, idle_->next);
   }
 
-  void give_back(Worker* worker) {
+  void give_back(Team* team) {
     const std::lock_guard lock(mutex_);
-    worker->next = std::exchange(idle_, worker);
+    team->next = std::exchange(idle_, team);
   }
 
  private:
-  Worker* start() {
-    // Signals must go to R's or Python's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    Worker* worker = nullptr;
-    try {
-      Worker* added = &workers_.emplace_back();
-      std::thread([added] { added->serve(); }).detach();
-      worker = added;
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return worker;
-  }
-
   std::mutex mutex_;
-  std::deque<Worker> workers_;
-  Worker* idle_ = nullptr;
+  std::deque<Team> teams_;
+  Team* idle_ = nullptr;
 };
-
-int affinity_count() {
-#ifdef __linux__
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
 
 }  // namespace
 
 int default_thread_count() {
   static const int quota = cgroup_cpu_quota();
-  int count = std::min(affinity_count(), quota);
+  int count = std::min(usable_processors(), quota);
   if (const char* variable = std::getenv("OMP_NUM_THREADS")) {
     const auto asked = std::strtol(variable, nullptr, 10);
     if (asked > 0 && asked < count) count = static_cast<int>(asked);
@@ -183,21 +157,14 @@ void run_tasks(int threads, size_t tasks, FunctionRef<void(size_t, int)> task) {
     for (size_t index = 0; index < tasks; ++index) task(index, 0);
     return;
   }
+  if (ScalingEstimate* estimate = ScalingEstimate::current()) {
+    return estimate->run_tasks(threads, tasks, task);
+  }
   Pool& pool = Pool::instance();
   Loop loop{tasks, task};
-  Worker* borrowed = nullptr;
-  for (int number = 1; number < threads && static_cast<size_t>(number) < tasks; ++number) {
-    Worker* worker = pool.borrow();
-    if (worker == nullptr) break;
-    worker->next = std::exchange(borrowed, worker);
-    worker->offer(loop, number);
-  }
-  loop.work(0);
-  while (borrowed != nullptr) {
-    Worker* worker = std::exchange(borrowed, borrowed->next);
-    worker->withdraw();
-    pool.give_back(worker);
-  }
+  Team* team = pool.borrow();
+  team->run(loop, static_cast<int>(std::min<size_t>(threads, tasks)) - 1);
+  pool.give_back(team);
   if (loop.failed) std::rethrow_exception(loop.error);
 }
 

@@ -52,6 +52,21 @@ HistogramLayout::HistogramLayout(const BinLayout& layout) : HistogramSize(layout
       const FeatureBins& b = layout.features[second];
       return a.column != b.column ? a.column < b.column : a.shift > b.shift;
     });
+    Block& block = blocks[group];
+    block.columns.assign(layout.groups[group].columns + 1,
+                         {static_cast<uint32_t>(features.size()), 1});
+    for (size_t at = features.size(); at-- > 0;) {
+      const FeatureBins& feature = layout.features[features[at]];
+      BlockColumn& column = block.columns[feature.column];
+      column.cells += (feature.codes - 1) << feature.shift;
+      for (uint32_t before = 0; before <= feature.column; ++before) {
+        block.columns[before].first_feature = static_cast<uint32_t>(at);
+      }
+      const bool whole = feature.storage == Storage::column && layout.groups[group].cell_bytes == 1;
+      if (whole && !feature.categorical) block.rankable |= 1U << feature.column;
+    }
+    for (const BlockColumn& column : block.columns) block.mean_cells += column.cells;
+    block.mean_cells /= layout.groups[group].columns;
   }
 }
 

@@ -13,6 +13,14 @@ constexpr uint32_t kLongColumn = 256 + 8;
 // Vector loads may run this many cells past a feature's last.
 constexpr uint32_t kCellSlack = 16;
 
+// A node of up to this many rows may be searched by their ranks (cpu/ranked_rows.hpp).
+constexpr uint32_t kMostRankedRows = 128;
+
+struct BlockColumn {
+  uint32_t first_feature = 0;  // of the block's
+  uint32_t cells = 0;          // that a code can reach
+};
+
 // The cells that one task builds and searches: a dense group, or a run of sparse features.
 struct Block {
   uint64_t first_cell = 0;
@@ -20,6 +28,9 @@ struct Block {
   uint32_t column_cells = 0;  // 0 for sparse features
   // By column; within a column of bit fields, from the highest field down.
   std::vector<uint32_t> features;
+  std::vector<BlockColumn> columns;  // of a dense group, and one more to end its features
+  uint32_t rankable = 0;             // a bit for each byte column that is one numeric feature
+  uint32_t mean_cells = 0;           // over the columns
 };
 
 struct HistogramSize {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <optional>
+#include <vector>
 
 #include "base/intrinsics.hpp"
 
@@ -44,6 +47,52 @@ uint32_t mark_each(std::span<const uint32_t> rows, uint32_t* marked, const GoesL
     const uint32_t left = goes_left(row) ? 1 : 0;
     *marked++ = row | (left ^ 1) << 31;
     lefts += left;
+  }
+  return lefts;
+}
+
+// Most rows take the side of a sparse feature's common code. The others are flagged from their
+// lists, for a window of row numbers at a time. Nothing, where searching the rows is quicker.
+std::optional<uint32_t> mark_by_lists(const CodeSource& source, const Rule& rule,
+                                      const uint16_t* sets, std::span<const uint32_t> rows,
+                                      uint32_t* marked) {
+  constexpr size_t kListCost = 32;
+  constexpr uint32_t kWindow = 1U << 14;
+  const FeatureBins& feature = source.layout->features[rule.feature];
+  const SparseColumns& columns = source.sparse_columns;
+  if (columns.starts == nullptr || rows.size() < 16 || feature.codes > rows.size()) return {};
+  const uint64_t* starts = columns.starts + feature.first_entry;
+  const bool common_left = goes_left(rule, feature, sets, feature.common_code);
+  std::vector<std::span<const uint32_t>> lists;
+  uint64_t listed = (rows.back() - rows.front()) / 64;  // for clearing the flags
+  for (uint32_t code = 0; code < feature.codes; ++code) {
+    if (goes_left(rule, feature, sets, code) == common_left) continue;
+    const uint32_t* end = columns.rows + starts[code + 1];
+    const uint32_t* first =
+        std::lower_bound<const uint32_t*>(columns.rows + starts[code], end, rows.front());
+    lists.emplace_back(first, std::upper_bound(first, end, rows.back()));
+    listed += lists.back().size() + kListCost;
+  }
+  if (listed > 24 * rows.size()) return {};
+
+  std::array<uint8_t, kWindow> flags;  // NOLINT(*-member-init)
+  uint32_t lefts = 0;
+  while (!rows.empty()) {
+    const uint32_t first = rows.front();
+    const uint32_t width = std::min(kWindow, rows.back() - first + 1);
+    std::fill_n(flags.begin(), width, common_left);
+    for (std::span<const uint32_t>& list : lists) {
+      size_t used = 0;
+      for (; used < list.size() && list[used] < first + width; ++used) {
+        if (list[used] >= first) flags[list[used] - first] = !common_left;
+      }
+      list = list.subspan(used);
+    }
+    const size_t count = std::ranges::lower_bound(rows, first + width) - rows.begin();
+    lefts += mark_each(rows.first(count), marked,
+                       [&flags, first](uint32_t row) { return flags[row - first] != 0; });
+    rows = rows.subspan(count);
+    marked += count;
   }
   return lefts;
 }
@@ -115,13 +164,17 @@ uint32_t mark(Simd simd, const CodeSource& source, const Rule& rule, const uint1
               std::span<const uint32_t> rows, uint32_t* marked) {
   const FeatureBins& feature = source.layout->features[rule.feature];
   if (CellTest::serves(feature)) return mark_by_test(simd, {source, rule, true}, rows, marked);
-  if (feature.storage == Storage::sparse || feature.codes > rows.size() || feature.codes > 4096) {
+  if (feature.storage == Storage::sparse) {
+    if (const auto lefts = mark_by_lists(source, rule, sets, rows, marked)) return *lefts;
+  }
+  if (feature.storage == Storage::sparse || feature.codes > 64 * rows.size() ||
+      feature.codes > 8192) {
     return mark_each(rows, marked, [&](uint32_t row) {
       const uint32_t code = source.view.code(feature, source.layout->groups.data(), row);
       return goes_left(rule, feature, sets, code);
     });
   }
-  std::array<bool, 4096> left;  // NOLINT(*-member-init)
+  std::array<bool, 8192> left;  // NOLINT(*-member-init)
   std::fill_n(left.begin(), feature.codes, false);
   for (uint32_t i = 0; i < rule.bound; ++i) left[sets[rule.set + i]] = true;
   if (feature.has_missing) left[0] = rule.missing_left;
@@ -159,6 +212,20 @@ void copy_by_column(const CodeSource& source, uint64_t begin, uint64_t end, uint
 #pragma GCC unroll 8
         for (uint64_t i = 0; i < count; ++i) to[i] = from[i * stride];
       }
+    }
+  }
+}
+
+void list_by_column(const CodeSource& source, const SparseColumns& columns) {
+  const BinLayout& layout = *source.layout;
+  const BinView& bins = source.view;
+  uint64_t* ends = columns.starts + 1;
+  std::fill_n(columns.starts, layout.sparse_codes + 1, 0);
+  for (const uint32_t entry : std::span(bins.entries, layout.sparse_entries)) ++ends[entry];
+  std::exclusive_scan(ends, ends + layout.sparse_codes, ends, uint64_t{0});
+  for (uint32_t row = 0; row < layout.rows; ++row) {
+    for (uint64_t at = bins.offsets[row]; at < bins.offsets[row + 1]; ++at) {
+      columns.rows[ends[bins.entries[at]]++] = row;
     }
   }
 }

@@ -10,11 +10,21 @@ namespace leanboost::cpu {
 
 constexpr uint32_t kRight = 1U << 31;
 
+// Readable bytes after a copy by column, so that a walk takes whole blocks of rows.
+constexpr size_t kColumnSlack = 512;
+
+// The rows that list each sparse entry, ascending: rows[starts[entry]] up to the next entry's.
+struct SparseColumns {
+  uint64_t* starts = nullptr;
+  uint32_t* rows = nullptr;
+};
+
 // One Dataset's codes, by feature.
 struct CodeSource {
   const BinLayout* layout = nullptr;
   BinView view;
   const uint8_t* by_column = nullptr;  // a copy of the byte groups, [byte of the row][row]
+  SparseColumns sparse_columns;        // may be null too
 };
 
 // A numeric rule on a dense feature, as a test of its two bytes, taken as a little-endian word.
@@ -49,5 +59,7 @@ void scatter(Simd simd, std::span<const uint32_t> marked, uint32_t lefts, uint32
 
 // Fills rows [begin, end) of the copy that CodeSource::by_column describes.
 void copy_by_column(const CodeSource& source, uint64_t begin, uint64_t end, uint8_t* by_column);
+
+void list_by_column(const CodeSource& source, const SparseColumns& columns);
 
 }  // namespace leanboost::cpu

@@ -5,6 +5,7 @@
 #include <bit>
 #include <tuple>
 
+#include "base/vectors.hpp"
 #include "cpu/search_screen.hpp"
 
 namespace leanboost::cpu {
@@ -16,17 +17,20 @@ constexpr uint32_t kScreenedCodes = 6;  // fewer are quicker to try
 // Each field folds the bits above it away, so the next has fewer cells to add.
 class FieldSums {
  public:
-  Histogram of(const FeatureBins& feature, const Histogram& column, uint32_t column_cells) {
+  Histogram of(const FeatureBins& feature, const Histogram& column, uint32_t used) {
     const std::array<const int64_t*, 3> planes{column.g, column.h, column.rows};
     const bool fresh = column.g != column_;
-    if (fresh) size_ = std::bit_floor(column_cells);
+    if (fresh) size_ = std::bit_ceil(used);
     column_ = column.g;
     const uint32_t run = 1U << feature.shift;
     const uint32_t size = std::min(size_, run * (feature.mask + 1U));
     for (size_t plane = 0; plane < planes.size(); ++plane) {
       if (planes[plane] == nullptr) continue;
       int64_t* folded = folded_[plane].data();
-      if (fresh) std::copy_n(planes[plane], size_, folded);
+      const uint64_t step = plane < 2 ? column.step() : 1;
+      if (fresh && step == 1) std::copy_n(planes[plane], used, folded);
+      for (uint64_t i = 0; fresh && step == 2 && i < used; ++i) folded[i] = planes[plane][2 * i];
+      if (fresh) std::fill(folded + used, folded + size_, 0);
       for (uint32_t half = size_ / 2; half >= size; half /= 2) {
         for (uint32_t i = 0; i < half; ++i) folded[i] += folded[half + i];
       }
@@ -56,17 +60,22 @@ struct FeatureSearch {
   Histogram cells;
   Sum missing;
   int trend;
+  uint32_t positions;  // numeric: the cells that can end the left side
 
   FeatureSearch(const BlockSearch& search, uint32_t index, FieldSums& fields)
       : search(search),
         index(index),
         feature(search.bins.features[index]),
-        cells(search.cells.from(search.layout.first_cell(feature))),
-        trend(search.trends.empty() ? 0 : search.trends[index]) {
-    if (feature.storage == Storage::packed) {
+        cells(search.cells.from(search.layout.first_cell(feature) - search.block.first_cell)),
+        trend(search.trends.empty() ? 0 : search.trends[index]),
+        positions(feature.codes - 1) {
+    if (search.ranks != nullptr && search.ranks->is_ranked(feature.column)) {
+      positions = search.ranks->positions(feature.column, feature.codes);
+    } else if (feature.storage == Storage::packed) {
       const Histogram column = cells;
-      cells = vectorised(search.simd,
-                         [&] { return fields.of(feature, column, search.block.column_cells); });
+      cells = vectorised(search.simd, [&] {
+        return fields.of(feature, column, search.block.columns[feature.column].cells);
+      });
     } else if (feature.storage == Storage::sparse) {
       cells.set(feature.common_code, {});
       Sum rest = search.node.total;
@@ -85,11 +94,21 @@ struct FeatureSearch {
               search.node.bounds, trend);
   }
 
-  void try_each(Split& best) const {
+  // The same, unless the screen shows that it cannot score as much as the best, or `least`.
+  void screened_attempt(Split& best, uint32_t position, Sum left, const Screen& screen,
+                        double least) const {
+    const float needed = screen.rating_for(std::max(least, best.score));
+    if (screen.rate(left) >= needed ||
+        (!missing.empty() && screen.rate(left + missing) >= needed)) {
+      attempt(best, position, left);
+    }
+  }
+
+  void try_each(Split& best, const Screen& screen, double least) const {
     Sum left;
-    for (uint32_t code = 0; code < feature.codes - (feature.categorical ? 0 : 1); ++code) {
+    for (uint32_t code = 0; code < positions + (feature.categorical ? 1 : 0); ++code) {
       left = feature.categorical ? present(code) : left + present(code);
-      attempt(best, code, left);
+      screened_attempt(best, code, left, screen, least);
     }
   }
 
@@ -101,7 +120,7 @@ struct FeatureSearch {
 
   [[nodiscard]] float rate_side(const Screen& screen, bool missing_left) const {
     const Sum start = missing_left ? Sum{} : Sum{} - missing;
-    return screen.rate(cells, feature.codes - 1, start, search.scratch.ratings);
+    return screen.rate(cells, positions, start, search.scratch.ratings);
   }
 
   // Tries the highest rated positions, and then whichever could still match the best.
@@ -118,7 +137,7 @@ struct FeatureSearch {
 
   void try_between(Split& best, float lowest, float highest) const {
     const float* ratings = search.scratch.ratings;
-    const float* end = ratings + feature.codes - 1;
+    const float* end = ratings + positions;
     Sum left = Sum{} - missing;
     for (uint32_t summed = 0;;) {
       const float* found =
@@ -141,6 +160,13 @@ struct FeatureSearch {
       for (uint32_t code = begin; code < end; ++code) sum += plane[code];
       return sum;
     };
+    if (cells.is_paired()) {
+      Vector<int64_t, 16> pair{};
+      for (uint32_t code = begin; code < end; ++code) {
+        pair += reinterpret_cast<const Vector<int64_t, 16>*>(cells.g)[code];
+      }
+      return {pair[0], pair[1], add(cells.rows)};
+    }
     int64_t g = add(cells.g);
     int64_t h = add(cells.h);
     int64_t rows = add(cells.rows);
@@ -155,7 +181,7 @@ struct FeatureSearch {
     if (feature.has_missing) attempt(best, 0, {});
     Sum left;
     int64_t line = lines.next(0);
-    const uint32_t end = feature.codes - 1;
+    const uint32_t end = positions;
     for (uint32_t code = feature.has_missing ? 1 : 0; code < end && line < search.node.total.h;) {
       if (code + kRun <= end) {
         const Sum through = left + sum_of(code, code + kRun);
@@ -226,7 +252,7 @@ struct FeatureSearch {
     return {begin, end};
   }
 
-  void try_partitions(Split& best) const {
+  void try_partitions(Split& best, const Screen& screen, double least) const {
     const std::span<const Level> levels = ordered_levels();
     const size_t most = std::min<size_t>(levels.size(), search.rules.max_cat_threshold);
     Sum first;
@@ -235,8 +261,8 @@ struct FeatureSearch {
     for (uint32_t taken = 1; taken <= most; ++taken) {
       first = first + cells.at(levels[taken - 1].code);
       last = last + cells.at(levels[levels.size() - taken].code);
-      attempt(best, 2 * taken, first);
-      attempt(best, 2 * taken + 1, last);
+      screened_attempt(best, 2 * taken, first, screen, least);
+      screened_attempt(best, 2 * taken + 1, last, screen, least);
     }
   }
 };
@@ -250,15 +276,15 @@ Split BlockSearch::best(double least) const {
   // Whole columns are rated first and tried from the highest down, so that few are tried at all.
   std::array<std::pair<float, uint32_t>, kGroupColumns> rated{};
   size_t waiting = 0;
-  for (const uint32_t index : block.features) {
+  for (const uint32_t index : features) {
     if (!allows(node.features, index)) continue;
     const FeatureSearch one(*this, index, fields);
     if (one.feature.categorical && !is_one_hot(one.feature, rules)) {
-      one.try_partitions(best);
+      one.try_partitions(best, screen, least);
     } else if (const ThresholdLines lines(rules, index, one.feature, node.total); lines.drawn()) {
       vectorised(simd, [&] { one.try_drawn(best, lines); });
-    } else if (one.feature.categorical || one.feature.codes < kScreenedCodes) {
-      one.try_each(best);
+    } else if (one.feature.categorical || one.positions + 1 < kScreenedCodes) {
+      one.try_each(best, screen, least);
     } else if (one.feature.storage == Storage::column) {
       rated[waiting++] = {one.rate(screen), index};
     } else {
@@ -270,6 +296,10 @@ Split BlockSearch::best(double least) const {
     if (highest->first < screen.rating_for(std::max(least, best.score))) break;
     FeatureSearch(*this, highest->second, fields).try_rated(best, screen, least);
     *highest = rated[waiting - 1];
+  }
+  const uint32_t column = bins.features[best.feature].column;
+  if (best.score != kNoScore && ranks != nullptr && ranks->is_ranked(column)) {
+    best.position = ranks->code_of(column, best.position);
   }
   return best;
 }
@@ -289,7 +319,7 @@ std::vector<uint16_t> BlockSearch::levels_of(const Split& split) const {
 
 void BlockSearch::vote(const Votes& votes) const {
   FieldSums fields;
-  for (const uint32_t index : block.features) {
+  for (const uint32_t index : features) {
     if (!allows(node.features, index)) continue;
     const FeatureSearch one(*this, index, fields);
     double* entries = votes.entries + 2 * votes.first_code[index];

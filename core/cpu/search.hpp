@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backend/tree_engine.hpp"
-#include "cpu/histogram.hpp"
+#include "cpu/ranked_rows.hpp"
 
 namespace leanboost::cpu {
 
@@ -33,7 +33,9 @@ struct BlockSearch {
   const BinLayout& bins;
   const HistogramLayout& layout;
   const Block& block;
-  Histogram cells;  // the node's, whole
+  std::span<const uint32_t> features;  // of the block's, in whole columns
+  Histogram cells;                     // the node's, from the block's first on
+  const RankedRows* ranks;             // null unless the cells are theirs
   const Child& node;
   const SplitRules& rules;
   std::span<const int8_t> trends;

@@ -24,6 +24,7 @@ float rate_portably(const Terms& terms, const Histogram& cells, uint32_t count, 
   std::array<int64_t, kRun> h;
   std::array<int64_t, kRun> rows;
   // NOLINTEND(*-member-init)
+  const uint64_t step = cells.step();
   if (cells.h == nullptr) start.g = start.g * (int64_t{1} << 32) + start.h;
   for (uint32_t first = 0; first < count; first += kRun) {
     const uint32_t run = std::min(kRun, count - first);
@@ -35,8 +36,8 @@ float rate_portably(const Terms& terms, const Histogram& cells, uint32_t count, 
       }
     } else {
       for (uint32_t i = 0; i < run; ++i) {
-        g[i] = start.g += cells.g[first + i];
-        h[i] = start.h += cells.h[first + i];
+        g[i] = start.g += cells.g[(first + i) * step];
+        h[i] = start.h += cells.h[(first + i) * step];
       }
       for (uint32_t i = 0; i < run; ++i) out[i] = rating(terms, g[i], h[i]);
     }
@@ -108,6 +109,12 @@ LB_AVX2 inline __m256i running_sums(__m256i sums, __m256i& carry) {
   return _mm256_add_epi32(sums, before);
 }
 
+LB_AVX2 inline float highest_lane(__m256 lanes) {
+  __m128 half = _mm_max_ps(_mm256_castps256_ps128(lanes), _mm256_extractf128_ps(lanes, 1));
+  half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+  return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+}
+
 LB_AVX2 float rate_packed_avx2(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
                                float* ratings) {
   const __m256i total_g = _mm256_set1_epi32(static_cast<int32_t>(terms.total.g));
@@ -143,9 +150,72 @@ LB_AVX2 float rate_packed_avx2(const Terms& terms, const int64_t* cells, uint32_
     _mm256_storeu_ps(ratings + first, score);
     highest = _mm256_max_ps(highest, score);
   }
-  std::array<float, 8> lanes{};
-  _mm256_storeu_ps(lanes.data(), highest);
-  return *std::max_element(lanes.begin(), lanes.end());
+  return highest_lane(highest);
+}
+
+struct FloatSums {
+  __m256 g;
+  __m256 h;
+};
+
+// A number's two halves are converted apart. It was stored with 2^31 added, so that its low half
+// is signed, and the halves never cancel.
+LB_AVX2 inline __m256 join_halves(__m256i low, __m256i high) {
+  return _mm256_cvtepi32_ps(high) * _mm256_set1_ps(0x1p32F) +
+         _mm256_cvtepi32_ps(_mm256_xor_si256(low, _mm256_set1_epi32(INT32_MIN)));
+}
+
+// Eight pairs, of which vector i has numbers i and i + 4.
+LB_AVX2 inline FloatSums as_floats(__m256i first, __m256i second, __m256i third, __m256i fourth) {
+  const __m256i g_early = _mm256_unpacklo_epi32(first, second);
+  const __m256i g_late = _mm256_unpacklo_epi32(third, fourth);
+  const __m256i h_early = _mm256_unpackhi_epi32(first, second);
+  const __m256i h_late = _mm256_unpackhi_epi32(third, fourth);
+  return {
+      join_halves(_mm256_unpacklo_epi64(g_early, g_late), _mm256_unpackhi_epi64(g_early, g_late)),
+      join_halves(_mm256_unpacklo_epi64(h_early, h_late), _mm256_unpackhi_epi64(h_early, h_late))};
+}
+
+// Paired cells, with no row counts and no L1 penalty.
+LB_AVX2 float rate_paired_avx2(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
+                               float* ratings) {
+  constexpr int64_t kBias = int64_t{1} << 31;
+  const __m256i total = _mm256_broadcastsi128_si256(
+      _mm_set_epi64x(terms.total.h + 2 * kBias, terms.total.g + 2 * kBias));
+  const __m256 least_h =
+      _mm256_set1_ps(static_cast<float>(static_cast<double>(terms.least_h) * Terms::kLeeway));
+  const __m256 g_scale = _mm256_set1_ps(terms.g_scale);
+  const __m256 h_scale = _mm256_set1_ps(terms.h_scale);
+  const __m256 lambda = _mm256_set1_ps(terms.lambda);
+  const __m256 none = _mm256_set1_ps(-1);
+  __m128i sum = _mm_set_epi64x(start.h + kBias, start.g + kBias);
+  __m256i cells_left = _mm256_sub_epi32(_mm256_set1_epi32(static_cast<int32_t>(count)),
+                                        _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  __m256 highest = none;
+  for (uint32_t first = 0; first < count; first += 8) {
+    __m128i sums[8];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
+    for (size_t i = 0; i < 8; ++i) {
+      sums[i] = sum =
+          _mm_add_epi64(sum, _mm_loadu_si128(reinterpret_cast<const __m128i*>(cells) + first + i));
+    }
+    __m256i both[4];  // NOLINT(modernize-avoid-c-arrays)
+    for (size_t i = 0; i < 4; ++i) both[i] = _mm256_set_m128i(sums[i + 4], sums[i]);
+    const FloatSums left = as_floats(both[0], both[1], both[2], both[3]);
+    for (__m256i& each : both) each = _mm256_sub_epi64(total, each);
+    const FloatSums right = as_floats(both[0], both[1], both[2], both[3]);
+    const __m256 valid =
+        _mm256_and_ps(_mm256_cmp_ps(_mm256_min_ps(left.h, right.h), least_h, _CMP_GE_OQ),
+                      _mm256_castsi256_ps(_mm256_cmpgt_epi32(cells_left, _mm256_setzero_si256())));
+    cells_left = _mm256_sub_epi32(cells_left, _mm256_set1_epi32(8));
+    const __m256 x = left.g * g_scale;
+    const __m256 y = right.g * g_scale;
+    const __m256 a = left.h * h_scale + lambda;
+    const __m256 b = right.h * h_scale + lambda;
+    const __m256 score = _mm256_blendv_ps(none, (x * x * b + y * y * a) / (a * b), valid);
+    _mm256_storeu_ps(ratings + first, score);
+    highest = _mm256_max_ps(highest, score);
+  }
+  return highest_lane(highest);
 }
 #endif
 
@@ -158,9 +228,10 @@ Screen::Screen(Simd simd, const SplitRules& rules, Sum total, const Histogram& c
 
 float Screen::rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const {
 #ifdef LB_X86
-  if (simd_ != Simd::baseline && cells.h == nullptr && cells.rows == nullptr && terms_.alpha == 0) {
+  if (simd_ != Simd::baseline && cells.rows == nullptr && terms_.alpha == 0) {
+    if (cells.is_paired()) return rate_paired_avx2(terms_, cells.g, count, start, ratings);
     const auto rate_packed = simd_ == Simd::avx512 ? rate_packed_avx512 : rate_packed_avx2;
-    return rate_packed(terms_, cells.g, count, start, ratings);
+    if (cells.h == nullptr) return rate_packed(terms_, cells.g, count, start, ratings);
   }
 #endif
   return vectorised(

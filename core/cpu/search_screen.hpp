@@ -13,6 +13,10 @@ class Screen {
   // cannot be a split. Writes the ratings, with up to kCellSlack more, and returns the highest.
   float rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const;
 
+  [[nodiscard]] float rate(Sum left) const {
+    return terms_.rating(left.g, left.h, [](int64_t sum) { return static_cast<float>(sum); });
+  }
+
   [[nodiscard]] float rating_for(double score) const { return terms_.rating_for(score); }
 
  private:

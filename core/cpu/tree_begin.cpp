@@ -1,9 +1,11 @@
 // The start of a tree: sampling its rows, then scaling and rounding its gradients.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include "cluster/cluster.hpp"
+#include "cpu/sampled_rows.hpp"
 #include "cpu/tree_engine.hpp"
 
 namespace leanboost::cpu {
@@ -32,30 +34,14 @@ void add_sums(Tally& whole, const Tally& part) {
   whole.total = whole.total + part.total;
 }
 
-// A block of rows. With kPlain, they have neither weights nor keys, and all are sampled.
-template <bool kPlain>
-struct RowBlock {
-  TreeStart start;
-  const float* weights;
-  const uint32_t* keys;
+template <Sampling kSampling>
+struct RowBlock : SampledRows<kSampling> {
+  using SampledRows<kSampling>::start;
+  using SampledRows<kSampling>::key;
+  using SampledRows<kSampling>::weight;
+  using SampledRows<kSampling>::gradient;
   uint32_t begin;
   uint32_t end;
-
-  [[nodiscard]] uint32_t key(size_t row) const {
-    return kPlain || keys == nullptr ? static_cast<uint32_t>(row) : keys[row];
-  }
-  // Zero for a row that sits out.
-  [[nodiscard]] float weight(size_t row) const {
-    if (kPlain) return 1;
-    const float weight = weights == nullptr ? 1 : weights[row];
-    return row_hash(start.sample_salt, key(row)) <= start.sample_limit ? weight : 0;
-  }
-  // Zero for a row that sits out, whatever its gradient holds.
-  [[nodiscard]] Gradient gradient(size_t row, float weight) const {
-    const uint32_t keep = weight > 0 ? UINT32_MAX : 0;
-    return {bits_as<float>(bits_as<uint32_t>(start.gradients[row].g) & keep),
-            bits_as<float>(bits_as<uint32_t>(start.gradients[row].h) & keep)};
-  }
 
   void measure(Tally& tally) const {
     const auto magnitude = [](float value) { return bits_as<uint32_t>(value) & 0x7FFFFFFF; };
@@ -96,9 +82,11 @@ struct RowBlock {
   void list(uint32_t* order, const Tally& tally) const {
     order += tally.rows_before;
     if (tally.rows == end - begin) return std::iota(order, order + tally.rows, begin);
+    std::array<uint8_t, kBlockRows> sampled;  // NOLINT(*-member-init)
+    for (size_t row = begin; row < end; ++row) sampled[row - begin] = weight(row) > 0 ? 1 : 0;
     for (uint32_t row = begin, listed = 0; listed < tally.rows; ++row) {
       order[listed] = row;
-      listed += weight(row) > 0 ? 1 : 0;
+      listed += sampled[row - begin];
     }
   }
 
@@ -133,6 +121,36 @@ int row_shift_of(const TreeRoot& root) {
 
 }  // namespace
 
+// Copies the rows that are listed in this part of the order, and lists the copies in their place.
+__attribute__((noinline)) void Engine::copy_sample(const Workspace& workspace, Rows rows) const {
+  const CompactRows& copy = workspace.copy;
+  const uint32_t end = rows.begin + rows.count;
+  for (const Group& group : bins_.groups) {
+    const size_t bytes = group.row_bytes();
+    const uint8_t* from = sets_[0].codes.view.row_of(group, 0);
+    uint8_t* to = copy.cells + compact_rows_ * group.bytes_before;
+    // A copy of a fixed size is quicker. What it writes past a row, the next rows overwrite.
+    constexpr size_t kWhole = size_t{2} * kGroupColumns;
+    for (size_t at = rows.begin; at < end; ++at) {
+      const uint8_t* row = from + workspace.order[at] * bytes;
+      if (at + 16 < end) __builtin_prefetch(from + workspace.order[at + 16] * bytes);
+      if ((end - at) * bytes < kWhole) {
+        std::memcpy(to + at * bytes, row, bytes);
+      } else if (bytes <= kWhole / 2) {
+        std::memcpy(to + at * bytes, row, kWhole / 2);
+      } else {
+        std::memcpy(to + at * bytes, row, kWhole);
+      }
+    }
+  }
+  for (uint32_t at = rows.begin; at < end; ++at) {
+    const uint32_t row = std::exchange(workspace.order[at], at);
+    copy.packed[at] = workspace.by_row[row];
+    copy.gradients[at] = workspace.start.gradients[row];
+    if (weights_ != nullptr) copy.weights[at] = weights_[row];
+  }
+}
+
 void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) {
   job_.interrupt.poll();
   voting_ = starts[0].symmetric;
@@ -148,13 +166,11 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
       const size_t tree = task / blocks;
       const auto first = static_cast<uint32_t>(task % blocks * kBlockRows);
       const uint32_t end = std::min(rows, first + kBlockRows);
-      const TreeStart& start = starts[tree];
-      if (weights_ == nullptr && keys_ == nullptr && start.sample_limit == UINT32_MAX) {
-        const RowBlock<true> block{start, nullptr, nullptr, first, end};
-        return vectorised(job_.simd, [&, block] { body(block, tree, tallies[task]); });
-      }
-      const RowBlock<false> block{start, weights_, keys_, first, end};
-      vectorised(job_.simd, [&, block] { body(block, tree, tallies[task]); });
+      with_sampling(starts[tree], weights_, keys_,
+                    [&]<Sampling kSampling>(SampledRows<kSampling> sampled) {
+                      const RowBlock<kSampling> block{sampled, first, end};
+                      vectorised(job_.simd, [&, block] { body(block, tree, tallies[task]); });
+                    });
     });
   };
 
@@ -185,11 +201,22 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
     }
     merge_items(job_, std::span(wholes), add_sums);
   };
+  for (size_t tree = 0; tree < starts.size(); ++tree) {
+    Workspace& workspace = buffers_.workspaces[tree];
+    workspace.start = starts[tree];
+    workspace.codes = sets_[0].codes;
+    workspace.compact = compact_rows_ > 0 && roots[tree].rows <= compact_rows_;
+    if (workspace.compact) workspace.codes = {&bins_, {0, compact_rows_, workspace.copy.cells}};
+  }
   pass([&](const auto block, size_t tree, Tally& tally) {
     const Workspace& workspace = buffers_.workspaces[tree];
     if (roots[tree].all_rows() > kAlwaysWideRows)
       block.pack(roots[tree].scale, workspace.by_row, tally);
     block.list(workspace.order, tally);
+    if (workspace.compact) {
+      copy_sample(workspace,
+                  {static_cast<uint32_t>(tally.rows_before), static_cast<uint32_t>(tally.rows)});
+    }
   });
   add_up();
   bool all_narrow = true;
@@ -210,6 +237,10 @@ void Engine::begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots)
     root.total.rows = rules_.min_rows > 1 ? static_cast<int64_t>(root.all_rows()) : 0;
     Workspace& workspace = buffers_.workspaces[tree];
     workspace.gradients = {starts[tree].gradients, weights_, workspace.by_row, root.scale};
+    if (const CompactRows& copy = workspace.copy; workspace.compact) {
+      workspace.gradients = {copy.gradients, weights_ == nullptr ? nullptr : copy.weights,
+                             copy.packed, root.scale};
+    }
     workspace.rules = rules_;
     workspace.rules.g_unit = root.scale.g_unit();
     workspace.rules.h_unit = root.scale.h_unit();

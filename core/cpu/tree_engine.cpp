@@ -17,16 +17,29 @@ TreeBuffers::TreeBuffers(Arena& arena, const EngineShape& shape)
     workspace.marked = arena.take<uint32_t>("row order", bins.rows);
     workspace.by_row = arena.take<uint32_t>(
         "rounded gradients and leaves", &workspace == workspaces.data() ? most_rows : bins.rows);
+    const uint64_t rows = bins.sparse_codes == 0 ? shape.compact_rows : 0;
+    constexpr std::string_view kCopy = "copy of the sampled rows";
+    workspace.copy = {
+        arena.take<uint8_t>(kCopy, rows == 0 ? 0 : bins.dense_bytes(rows) + kBinSlack),
+        arena.take<uint32_t>(kCopy, rows), arena.take<Gradient>(kCopy, rows),
+        arena.take<float>(kCopy, rows)};
   }
   slots = arena.take<int64_t>("histogram slots", shape.slots * slot_planes * size.cells);
   for (WorkerScratch& worker : workers) {
-    const auto plane = [&] { return arena.take<int64_t>("thread scratch", size.largest_part); };
-    worker.cells = {plane(), plane(), shape.counts_rows ? plane() : nullptr};
+    const uint64_t cells = size.largest_part + kCellSlack;
+    worker.cells = arena.take<int64_t>("thread scratch", 2 * cells);
+    worker.rows = arena.take<int64_t>("thread scratch", shape.counts_rows ? cells : 0);
     worker.search = {arena.take<float>("thread scratch", size.most_codes + 2 * kCellSlack),
                      arena.take<Level>("thread scratch", size.most_codes)};
   }
   if (shape.column_copy) {
-    by_column = arena.take<uint8_t>("bins by column", bins.rows * bins.dense_row_bytes + kBinSlack);
+    for (const BinnedShape& set : shape.sets) {
+      const uint64_t bytes = set.layout->rows * set.layout->dense_row_bytes + kColumnSlack;
+      by_column.push_back(arena.take<uint8_t>("bins by column", bytes));
+    }
+    const uint64_t starts = bins.sparse_codes == 0 ? 0 : bins.sparse_codes + 1;
+    sparse_columns = {arena.take<uint64_t>("bins by column", starts),
+                      arena.take<uint32_t>("bins by column", bins.sparse_entries)};
   }
   if (shape.symmetric) {
     uint64_t codes = 0;
@@ -47,6 +60,7 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
       total_weight_(input.total_weight),
       trends_(input.trends.begin(), input.trends.end()),
       rules_(input.rules),
+      compact_rows_(bins_.sparse_codes == 0 ? shape.compact_rows : 0),
       row_cost_(bins_.dense_bytes(1) + 2 * bins_.sparse_entries / greater<uint64_t>(bins_.rows, 1) +
                 4) {
   for (size_t i = 0; i < input.sets.size(); ++i) {
@@ -56,12 +70,19 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
     if (store.placement() != Placement::spilled || layout->rows == 0) continue;
     sets_.back().pages = store.pages(shape.page_bytes);
   }
-  if (shape.column_copy) {
-    CodeSource& codes = sets_[0].codes;
-    job.for_blocks(bins_.rows, 8192, [&](size_t begin, size_t end, int /*worker*/) {
-      copy_by_column(codes, begin, end, buffers_.by_column);
+  for (size_t set = 0; set < buffers_.by_column.size(); ++set) {
+    CodeSource& codes = sets_[set].codes;
+    if (!codes.layout->groups.empty() && codes.layout->groups.back().overlaps) continue;
+    uint8_t* copy = buffers_.by_column[set];
+    job.for_blocks(codes.layout->rows, 8192, [&](size_t begin, size_t end, int /*worker*/) {
+      copy_by_column(codes, begin, end, copy);
     });
-    codes.by_column = buffers_.by_column;
+    std::fill_n(copy + codes.layout->rows * codes.layout->dense_row_bytes, kColumnSlack, 0);
+    codes.by_column = copy;
+  }
+  if (buffers_.sparse_columns.starts != nullptr) {
+    list_by_column(sets_[0].codes, buffers_.sparse_columns);
+    sets_[0].codes.sparse_columns = buffers_.sparse_columns;
   }
   if (shape.symmetric) {
     votes_ = {buffers_.votes, {0}};
@@ -101,7 +122,7 @@ Rows Engine::within(const Workspace& workspace, Rows rows, RowRange range) const
 }
 
 std::mutex& Engine::lock_for(const void* address) {
-  return locks_[reinterpret_cast<uintptr_t>(address) % locks_.size()];
+  return locks_[reinterpret_cast<uintptr_t>(address) % locks_.size()].mutex;
 }
 
 std::unique_ptr<TreeEngine> make_tree_engine(Job& job, Arena& arena, const EngineShape& shape,

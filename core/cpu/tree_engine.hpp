@@ -1,4 +1,5 @@
-// The CPU's tree engine. tree_begin.cpp, tree_expand.cpp and tree_finish.cpp hold its three stages.
+// The CPU's tree engine. tree_begin.cpp, tree_expand.cpp, tree_search.cpp and tree_finish.cpp hold
+// its stages.
 #pragma once
 #include <array>
 #include <mutex>
@@ -10,12 +11,25 @@
 
 namespace leanboost::cpu {
 
+// A copy of a tree's sampled rows, side by side, so that growing it costs by those alone.
+struct CompactRows {
+  uint8_t* cells = nullptr;
+  uint32_t* packed = nullptr;
+  Gradient* gradients = nullptr;
+  float* weights = nullptr;
+};
+
 // One tree in the making.
 struct Workspace {
   uint32_t* order = nullptr;   // the sampled rows, node by node, ascending within each
   uint32_t* marked = nullptr;  // beside `order`, for partitions
   uint32_t* by_row = nullptr;  // packed gradients while the tree grows, then leaves
 
+  CompactRows copy;
+
+  TreeStart start;
+  bool compact = false;  // `order` numbers the copy's rows, which these two then describe
+  CodeSource codes;
   RowGradients gradients;
   SplitRules rules;
   uint32_t rows = 0;
@@ -59,7 +73,8 @@ struct Fill {
 
 // What one worker writes to. The lists keep their room from call to call.
 struct alignas(64) WorkerScratch {
-  Histogram cells;  // for the largest part
+  int64_t* cells = nullptr;  // a pair for each cell of the largest part
+  int64_t* rows = nullptr;
   SearchScratch search;
   std::vector<Piece> pieces;
   std::vector<Fill> fills;
@@ -73,7 +88,8 @@ struct TreeBuffers {
   std::vector<WorkerScratch> workers;
   int64_t* slots = nullptr;
   uint64_t slot_planes = 0;
-  uint8_t* by_column = nullptr;
+  std::vector<uint8_t*> by_column;  // per set
+  SparseColumns sparse_columns;
   double* votes = nullptr;
 };
 
@@ -106,6 +122,13 @@ class Engine final : public TreeEngine {
     uint64_t cells = 0;
   };
 
+  // Some of a block's columns; all, if it is a run of sparse features.
+  struct BlockShare {
+    uint32_t block = 0;
+    uint32_t first_column = 0;
+    uint32_t end_column = 0;
+  };
+
   // As many threads as have something to gain from `cost`, counted in histogram additions.
   [[nodiscard]] Team team_for(uint64_t cost) const;
   void run(Team team, size_t tasks, FunctionRef<void(size_t, int)> task);
@@ -121,13 +144,22 @@ class Engine final : public TreeEngine {
   void sum_over_workers(std::span<const ExpansionWork> works) const;
   [[nodiscard]] Part part_of(uint32_t part) const;
   void fill(const Fill& fill, int worker);
-  void search_block(ExpansionWork& work, uint32_t block, int worker);
+  void search_all(Team team, std::span<ExpansionWork> works);
+  void search_block(ExpansionWork& work, const BlockShare& share, int worker);
+  void complete_block(const ExpansionWork& work, const BlockShare& share, int worker);
+  [[nodiscard]] bool goes_by_rank(const Workspace& workspace, uint32_t block, uint64_t rows) const;
+  void search_by_rank(const Workspace& workspace, Child& child, uint32_t block, int worker);
+  void offer(const BlockSearch& search, Child& child);
+  [[nodiscard]] CellSource cell_source(const Workspace& workspace, uint32_t part) const;
+  [[nodiscard]] Histogram worker_cells(int worker, const Workspace& workspace) const;
   [[nodiscard]] Histogram slot_cells(uint32_t slot, const Workspace& workspace,
                                      uint64_t rows) const;
   std::mutex& lock_for(const void* address);
 
   void for_row_ranges(const Set& set, size_t trees, FunctionRef<void(size_t, RowRange)> task);
   void settle(const Workspace& workspace, FinishedTree& tree, RowRange range);
+  void sum_leaves(const Workspace& workspace, FinishedTree& tree, RowRange range) const;
+  void copy_sample(const Workspace& workspace, Rows rows) const;
 
   Job& job_;
   const BinLayout& bins_;
@@ -141,9 +173,13 @@ class Engine final : public TreeEngine {
   SplitRules rules_;
   Votes votes_;
   bool voting_ = false;
+  uint64_t compact_rows_;
   uint64_t row_cost_;  // the additions for one row
   std::vector<ExpansionWork> works_;
-  std::array<std::mutex, 61> locks_;
+  struct alignas(64) Lock {
+    std::mutex mutex;
+  };
+  std::vector<Lock> locks_{251};
 };
 
 }  // namespace leanboost::cpu

@@ -2,6 +2,7 @@
 // one task from partition to search, and stays in one core's cache. The others go through the same
 // stages together, with each stage shared out among the threads.
 #include <algorithm>
+#include <bit>
 
 #include "cluster/cluster.hpp"
 #include "cpu/tree_engine.hpp"
@@ -10,6 +11,7 @@ namespace leanboost::cpu {
 namespace {
 
 constexpr uint32_t kPieceRows = 16384;
+constexpr uint64_t kStripeCells = 512;
 
 // Calls visit(begin, end) for `count` nearly equal runs of `rows`.
 template <class Visit>
@@ -57,15 +59,7 @@ void Engine::grow_expansions(Team team, std::span<ExpansionWork> works) {
   choose_builds(team, works);
   fill_by_rows(team, works);
   if (job_.cluster) sum_over_workers(works);
-  const size_t blocks = layout_.blocks.size();
-  if (voting_) {
-    return run(team, blocks, [&](size_t block, int worker) {
-      for (ExpansionWork& work : works) search_block(work, static_cast<uint32_t>(block), worker);
-    });
-  }
-  run(team, works.size() * blocks, [&](size_t task, int worker) {
-    search_block(works[task / blocks], static_cast<uint32_t>(task % blocks), worker);
-  });
+  search_all(team, works);
 }
 
 void Engine::partition(Team team, std::span<ExpansionWork> works) {
@@ -84,7 +78,7 @@ void Engine::partition(Team team, std::span<ExpansionWork> works) {
       Piece& piece = pieces[first + task];
       const Expansion& expansion = *works[piece.owner].expansion;
       const Workspace& workspace = buffers_.workspaces[expansion.workspace];
-      piece.lefts = mark(job_.simd, sets_[0].codes, expansion.rule, expansion.set.data(),
+      piece.lefts = mark(job_.simd, workspace.codes, expansion.rule, expansion.set.data(),
                          {workspace.order + piece.begin, workspace.order + piece.end},
                          workspace.marked + piece.begin);
     });
@@ -124,14 +118,15 @@ Histogram Engine::slot_cells(uint32_t slot, const Workspace& workspace, uint64_t
   int64_t* first = buffers_.slots + slot * buffers_.slot_planes * layout_.cells;
   const bool packed = workspace.gradients.scale.narrow && rows <= kNarrowRows;
   const bool counted = workspace.rules.min_rows > 1 && workspace.row_shift < 0;
-  return {first, packed ? nullptr : first + layout_.cells,
-          counted ? first + 2 * layout_.cells : nullptr, workspace.row_shift};
+  const uint64_t to_h = workspace.gradients.scale.narrow ? layout_.cells : 1;
+  return {first, packed ? nullptr : first + to_h, counted ? first + 2 * layout_.cells : nullptr,
+          workspace.row_shift};
 }
 
 void Engine::choose_builds(Team team, std::span<ExpansionWork> works) {
   // Blocks are the better tasks, where there are enough of them to go round.
-  const bool by_block = !job_.cluster && sets_[0].store->placement() != Placement::spilled &&
-                        (team.threads == 1 || bins_.groups.size() >= size_t{4} * team.threads);
+  const bool at_hand = !job_.cluster && sets_[0].store->placement() != Placement::spilled;
+  const bool by_block = team.threads == 1 || bins_.groups.size() >= size_t{4} * team.threads;
   for (ExpansionWork& work : works) {
     Expansion& expansion = *work.expansion;
     const Workspace& workspace = buffers_.workspaces[expansion.workspace];
@@ -147,7 +142,8 @@ void Engine::choose_builds(Team team, std::span<ExpansionWork> works) {
       child.best = {};
       if (!child.search && work.derived < 0) continue;
       work.builds[side] = {side == work.derived ? nullptr : &workspace, child.rows,
-                           slot_cells(slot, workspace, child.rows.all()), by_block};
+                           slot_cells(slot, workspace, child.rows.all()),
+                           at_hand && (by_block || child.rows.count <= kMostRankedRows)};
     }
   }
 }
@@ -197,30 +193,24 @@ void Engine::fill_by_rows(Team team, std::span<ExpansionWork> works) {
 // Only the cells that a code can reach, in the columns that the tree may use, are sent.
 void Engine::sum_over_workers(std::span<const ExpansionWork> works) const {
   Reduction sums(job_, Combine::add);
-  const auto add_plane = [&](const Workspace& workspace, int64_t* plane) {
-    if (plane == nullptr) return;
-    for (size_t group = 0; group < bins_.groups.size(); ++group) {
-      const Block& block = layout_.blocks[group];
-      const uint32_t wanted = workspace.wanted_columns[group];
-      for (size_t at = 0; at < block.features.size();) {
-        const FeatureBins& first = bins_.features[block.features[at]];
-        uint64_t cells = 1;
-        for (; at < block.features.size(); ++at) {
-          const FeatureBins& field = bins_.features[block.features[at]];
-          if (field.column != first.column) break;
-          cells += uint64_t{field.codes - 1} << field.shift;
-        }
-        if ((wanted >> first.column & 1) != 0) sums.add(plane + layout_.first_cell(first), cells);
-      }
+  const auto add = [&](const Histogram& cells, uint64_t count) {
+    sums.add(cells.g, count * cells.step());
+    for (int64_t* plane : {cells.is_paired() ? nullptr : cells.h, cells.rows}) {
+      if (plane != nullptr) sums.add(plane, count);
     }
-    sums.add(plane + layout_.dense_cells, bins_.sparse_codes);
   };
   for (const ExpansionWork& work : works) {
     for (const Build& build : work.builds) {
       if (build.workspace == nullptr) continue;
-      for (int64_t* plane : {build.cells.g, build.cells.h, build.cells.rows}) {
-        add_plane(*build.workspace, plane);
+      for (size_t group = 0; group < bins_.groups.size(); ++group) {
+        const Block& block = layout_.blocks[group];
+        for (uint32_t left = build.workspace->wanted_columns[group]; left != 0; left &= left - 1) {
+          const uint64_t column = std::countr_zero(left);
+          add(build.cells.from(block.first_cell + column * block.column_cells),
+              block.columns[column].cells);
+        }
       }
+      add(build.cells.from(layout_.dense_cells), bins_.sparse_codes);
     }
   }
   sums.finish();
@@ -231,75 +221,40 @@ Engine::Part Engine::part_of(uint32_t part) const {
   return {layout_.blocks[part].first_cell, layout_.blocks[part].cells};
 }
 
+CellSource Engine::cell_source(const Workspace& workspace, uint32_t part) const {
+  if (part == bins_.groups.size()) return {&workspace.codes.view};
+  return {&workspace.codes.view, &bins_.groups[part], layout_.blocks[part].column_cells,
+          workspace.wanted_columns[part]};
+}
+
+Histogram Engine::worker_cells(int worker, const Workspace& workspace) const {
+  const WorkerScratch& own = buffers_.workers[worker];
+  const bool counted = workspace.rules.min_rows > 1 && workspace.row_shift < 0;
+  return {own.cells, workspace.gradients.scale.narrow ? nullptr : own.cells + 1,
+          counted ? own.rows : nullptr, workspace.row_shift};
+}
+
 void Engine::fill(const Fill& fill, int worker) {
   const Workspace& workspace = *fill.build->workspace;
-  CellSource source{&sets_[0].codes.view};
-  if (fill.part < bins_.groups.size()) {
-    source = {source.bins, &bins_.groups[fill.part], layout_.blocks[fill.part].column_cells,
-              workspace.wanted_columns[fill.part]};
-    if (source.wanted_columns == 0) return;
-  }
+  const CellSource source = cell_source(workspace, fill.part);
+  if (source.group != nullptr && source.wanted_columns == 0) return;
   const Part part = part_of(fill.part);
   const Histogram target = fill.build->cells.from(part.first_cell);
-  const bool narrow = workspace.gradients.scale.narrow;
-  const bool direct = fill.alone && narrow == (target.h == nullptr);
-  const Histogram& scratch = buffers_.workers[worker].cells;
-  const Histogram own{scratch.g, narrow ? nullptr : scratch.h,
-                      target.rows == nullptr ? nullptr : scratch.rows};
+  const bool direct = fill.alone && (target.h == nullptr || target.is_paired());
+  const Histogram own = worker_cells(worker, workspace);
   for (uint32_t begin = fill.begin; begin < fill.end; begin += kNarrowRows) {
     const std::span rows(workspace.order + begin, std::min(kNarrowRows, fill.end - begin));
     if (worker == 0 && begin > fill.begin) job_.interrupt.poll();
     if (!direct) own.clear(part.cells);
     accumulate(job_.simd, source, workspace.gradients, rows, direct ? target : own);
-    if (direct) continue;
-    const std::lock_guard lock(lock_for(target.g));
-    add_cells(job_.simd, target, own, part.cells);
-  }
-}
-
-void Engine::search_block(ExpansionWork& work, uint32_t index, int worker) {
-  Expansion& expansion = *work.expansion;
-  const Workspace& workspace = buffers_.workspaces[expansion.workspace];
-  const Block& block = layout_.blocks[index];
-  const bool dense = index < bins_.groups.size();
-  if (dense && workspace.wanted_columns[index] == 0) return;
-  for (const Build& build : work.builds) {
-    if (build.workspace == nullptr || !build.by_block || !dense) continue;
-    build.cells.from(block.first_cell).clear(block.cells);
-    fill({&build, index, build.rows.begin, build.rows.begin + build.rows.count, true}, worker);
-  }
-  if (work.derived >= 0) {
-    subtract_cells(job_.simd, work.builds[work.derived].cells.from(block.first_cell),
-                   work.parent.from(block.first_cell),
-                   work.builds[1 - work.derived].cells.from(block.first_cell), block.cells);
-  }
-  for (int side = 0; side < (expansion.is_root ? 1 : 2); ++side) {
-    Child& child = expansion.children[side];
-    if (!child.search) continue;
-    const BlockSearch search{job_.simd,
-                             bins_,
-                             layout_,
-                             block,
-                             work.builds[side].cells,
-                             child,
-                             workspace.rules,
-                             trends_,
-                             buffers_.workers[worker].search};
-    if (voting_) {
-      search.vote(votes_);
-      continue;
+    // Each stripe has a lock, and each worker starts at another, so that they seldom wait.
+    const uint64_t stripes = direct ? 0 : divide_up(part.cells, kStripeCells);
+    for (uint64_t turn = 0; turn < stripes; ++turn) {
+      const uint64_t first = (turn + 7 * static_cast<uint64_t>(worker)) % stripes * kStripeCells;
+      const Histogram stripe = target.from(first);
+      const std::lock_guard lock(lock_for(stripe.g));
+      add_cells(job_.simd, stripe, own.from(first), std::min(kStripeCells, part.cells - first));
     }
-    std::unique_lock lock(lock_for(&child));
-    const double least = child.best.score;
-    lock.unlock();
-    const Split best = search.best(least);
-    if (best.score == kNoScore || best.score < least) continue;
-    std::vector<uint16_t> levels;
-    if (bins_.features[best.feature].categorical) levels = search.levels_of(best);
-    lock.lock();
-    if (!better(best, child.best)) continue;
-    child.best = best;
-    child.levels = std::move(levels);
   }
 }
 

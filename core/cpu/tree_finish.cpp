@@ -1,8 +1,10 @@
-// The end of a tree: each row's leaf, and each leaf's wide sums.
+// The end of a tree: each row's leaf, and each leaf's wide sums. Either all rows are walked and
+// then summed in their own order, or the sampled ones are settled from the order that growing left.
 #include <algorithm>
 #include <atomic>
-#include <optional>
 
+#include "base/vectors.hpp"
+#include "cpu/sampled_rows.hpp"
 #include "cpu/tree_engine.hpp"
 #include "cpu/tree_walk.hpp"
 
@@ -16,19 +18,6 @@ constexpr uint32_t kRun = 512;
 void add_atomically(Sum& sum, Sum more) {
   std::atomic_ref(sum.g).fetch_add(more.g, std::memory_order_relaxed);
   std::atomic_ref(sum.h).fetch_add(more.h, std::memory_order_relaxed);
-}
-
-// Walks the rows of the range whose entry in `leaves` has all of `flags`.
-void walk_range(const TreeWalk& walk, RowRange range, uint32_t flags, uint32_t* leaves) {
-  std::array<uint32_t, kRun> rows;  // NOLINT(*-member-init)
-  for (uint64_t first = range.begin; first < range.end; first += kRun) {
-    size_t count = 0;
-    for (uint64_t row = first; row < std::min(range.end, first + kRun); ++row) {
-      rows[count] = static_cast<uint32_t>(row);
-      count += flags == 0 || (leaves[row] & flags) != 0 ? 1 : 0;
-    }
-    walk.locate({rows.data(), count}, flags, leaves);
-  }
 }
 
 // Gives each marked row `leaf` or, if it goes right, the next, and returns the two wide sums.
@@ -100,30 +89,93 @@ void Engine::settle(const Workspace& workspace, FinishedTree& tree, RowRange ran
   }
 }
 
+// Adds the sampled rows to their leaves' sums, and flags the others.
+void Engine::sum_leaves(const Workspace& workspace, FinishedTree& tree, RowRange range) const {
+  constexpr size_t kMostOwnSums = 4096;
+  // Neighbours often share a leaf, so they take turns between two tables.
+  const size_t nodes = tree.sums.size();
+  std::vector<int64_t> own(nodes <= kMostOwnSums ? 4 * nodes : 0);
+  // NOLINTBEGIN(*-member-init): written before they are read
+  alignas(64) std::array<int64_t, size_t{2} * kRun> pairs;
+  std::array<uint16_t, kRun> listed;
+  // NOLINTEND(*-member-init)
+  const GradientScale scale = workspace.gradients.scale;
+  const bool few = uint64_t{2} * workspace.rows < bins_.rows;
+  for (uint64_t first = range.begin; first < range.end; first += kRun) {
+    const size_t rows = std::min<uint64_t>(kRun, range.end - first);
+    uint32_t* leaves = workspace.by_row + first;
+    with_sampling(workspace.start, weights_, keys_, [&](const auto sampled) {
+      vectorised(job_.simd, [=, out = pairs.data()] {
+        for (size_t i = 0; i < rows; ++i) leaves[i] |= sampled.weight(first + i) > 0 ? 0 : kSatOut;
+        for (size_t i = 0; !few && i < rows; ++i) {
+          const float weight = sampled.weight(first + i);
+          const Sum sum = scale.widen(sampled.gradient(first + i, weight), weight);
+          out[2 * i] = sum.g;
+          out[2 * i + 1] = sum.h;
+        }
+      });
+    });
+    auto* sums = reinterpret_cast<Vector<int64_t, 16>*>(own.data());
+    if (!few && !own.empty()) {
+      const auto* added = reinterpret_cast<const Vector<int64_t, 16>*>(pairs.data());
+#pragma GCC unroll 4
+      for (size_t i = 0; i < rows; ++i)
+        sums[size_t{2} * (leaves[i] & ~kSatOut) + i % 2] += added[i];
+      continue;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < rows; ++i) {
+      listed[count] = static_cast<uint16_t>(i);
+      count += leaves[i] < kSatOut ? 1 : 0;
+    }
+    for (const uint16_t i : std::span(listed).first(count)) {
+      const Sum sum = scale.widen(workspace.start.gradients[first + i],
+                                  weights_ == nullptr ? 1 : weights_[first + i]);
+      if (own.empty()) {
+        add_atomically(tree.sums[leaves[i]], sum);
+      } else {
+        sums[size_t{2} * leaves[i]] += Vector<int64_t, 16>{sum.g, sum.h};
+      }
+    }
+  }
+  for (size_t node = 0; node < own.size() / 4; ++node) {
+    const Sum sum{own[4 * node] + own[4 * node + 2], own[4 * node + 1] + own[4 * node + 3]};
+    if (!sum.empty()) add_atomically(tree.sums[node], sum);
+  }
+}
+
 void Engine::finish(std::span<FinishedTree> trees) {
-  std::vector<std::optional<TreeWalk>> walks(trees.size());  // for the rows that sat out
+  std::vector<TreeWalk> walks;
+  walks.reserve(trees.size());
   for (size_t index = 0; index < trees.size(); ++index) {
     FinishedTree& tree = trees[index];
     tree.sums.assign(tree.tree.nodes.size(), {});
     tree.leaves = buffers_.workspaces[index].by_row;
-    if (buffers_.workspaces[index].rows < bins_.rows)
-      walks[index].emplace(sets_[0].codes, tree.tree);
+    walks.emplace_back(job_.simd, sets_[0].codes, tree.tree);
   }
   for_row_ranges(sets_[0], trees.size(), [&](size_t index, RowRange range) {
     const Workspace& workspace = buffers_.workspaces[index];
-    const std::optional<TreeWalk>& walk = walks[index];
-    if (walk) std::fill(workspace.by_row + range.begin, workspace.by_row + range.end, kSatOut);
+    const TreeWalk& walk = walks[index];
+    const bool all_sampled = workspace.rows == bins_.rows;
+    if (workspace.compact || walk.is_swept() ||
+        (walk.is_quick() && uint64_t{3} * workspace.rows < 2 * bins_.rows)) {
+      walk.locate(range.begin, range.end, workspace.by_row);
+      return sum_leaves(workspace, trees[index], range);
+    }
+    if (!all_sampled)
+      std::fill(workspace.by_row + range.begin, workspace.by_row + range.end, kSatOut);
     settle(workspace, trees[index], range);
-    if (walk) walk_range(*walk, range, kSatOut, workspace.by_row);
+    if (!all_sampled) walk.locate_flagged(range.begin, range.end, kSatOut, workspace.by_row);
   });
 }
 
 const uint32_t* Engine::locate(size_t set, const BinTree& tree) {
   job_.interrupt.poll();
-  const TreeWalk walk(sets_[set].codes, tree);
+  const TreeWalk walk(job_.simd, sets_[set].codes, tree);
   uint32_t* leaves = buffers_.workspaces[0].by_row;
-  for_row_ranges(sets_[set], 1,
-                 [&](size_t /*tree*/, RowRange range) { walk_range(walk, range, 0, leaves); });
+  for_row_ranges(sets_[set], 1, [&](size_t /*tree*/, RowRange range) {
+    walk.locate(range.begin, range.end, leaves);
+  });
   return leaves;
 }
 
@@ -134,7 +186,7 @@ void Engine::probe(const Rule& rule, std::span<const uint16_t> set, std::span<Pr
     for (Probe& probe : probes) {
       const Rows rows = within(workspace, probe.rows, range);
       uint32_t* marked = workspace.marked + rows.begin;
-      const uint32_t lefts = mark(job_.simd, sets_[0].codes, rule, set.data(),
+      const uint32_t lefts = mark(job_.simd, workspace.codes, rule, set.data(),
                                   {workspace.order + rows.begin, rows.count}, marked);
       Sum left;
       for (const uint32_t row : std::span(marked, rows.count)) {

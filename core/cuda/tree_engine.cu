@@ -106,7 +106,8 @@ std::span<StartTask> GpuTreeEngine::write_starts(std::span<const TreeStart> star
     workspaces_[workspace] = {
         start.gradients,    masked ? arrays_.active + workspace * tiles : nullptr,
         GradientScale{},    start.sample_salt,
-        start.sample_limit, start.rounding_salt};
+        start.sample_limit, start.rounding_salt,
+        start.drawn};
     tasks[workspace] = {workspaces_[workspace], order(workspace, false)};
   }
   active_share_ = active.empty() ? 1 : static_cast<double>(active_tiles) / active.size();

@@ -65,11 +65,13 @@ struct Workspace {
   uint32_t sample_salt = 0;
   uint32_t sample_limit = 0;
   uint32_t rounding_salt = 0;
+  bool drawn = false;
 
   [[nodiscard]] LB_SHARED bool uses(uint32_t tile) const {
     return active == nullptr || active[tile] != 0;
   }
   [[nodiscard]] LB_SHARED bool samples(const TreeTables& tables, uint32_t row) const {
+    if (drawn && is_undrawn(gradients[row])) return false;
     return tables.weight(row) > 0 && row_hash(sample_salt, tables.key(row)) <= sample_limit;
   }
   [[nodiscard]] LB_SHARED uint32_t packed(const TreeTables& tables, uint32_t row) const {

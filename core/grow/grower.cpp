@@ -45,7 +45,7 @@ Grower::Grower(const Job& job, TreeEngine& engine, const Params& params, const D
       masks_(size_t{2} * options.batch) {}
 
 std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
-                                    std::span<const Gradient* const> gradients) {
+                                    std::span<const Gradient* const> gradients, bool drawn) {
   const auto workspaces = static_cast<uint32_t>(gradients.size());
   slots_.clear();
   growing_.clear();
@@ -57,9 +57,10 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     GrowingTree& growing =
         growing_.emplace_back(params_, data_, constraints_, room_, key, style.max_depth);
     starts.push_back({gradients[workspace], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
-                      static_cast<uint32_t>(params_.subsample * UINT32_MAX),
+                      static_cast<uint32_t>((drawn ? 1 : params_.subsample) * UINT32_MAX),
                       static_cast<uint32_t>(hash_of(key, Draw::rounding)),
-                      growing.sampler().tree_mask(), style.symmetric, style.random_thresholds});
+                      growing.sampler().tree_mask(), style.symmetric, style.random_thresholds,
+                      drawn});
   }
   std::vector<TreeRoot> roots(workspaces);
   LevelPlan top{levels_at_once(style, workspaces), false, params_.gamma, options_.bounds};

@@ -41,9 +41,10 @@ class Grower {
          const Constraints& constraints, GrowerOptions options);
 
   // Grows a tree from each array of gradients, one to a workspace. They are the round's trees from
-  // `first_tree` on. Throws InvalidArgument if a gradient is not finite.
+  // `first_tree` on. Throws InvalidArgument if a gradient is not finite. With `drawn`, the
+  // gradients say which rows are sampled.
   std::vector<GrownTree> grow(uint32_t round, uint32_t first_tree,
-                              std::span<const Gradient* const> gradients);
+                              std::span<const Gradient* const> gradients, bool drawn = false);
 
  private:
   // A node to search as it is, or else to split, with its children to search.

@@ -20,6 +20,12 @@ struct alignas(8) Gradient {
   float h;
 };
 
+// What gradient-based sampling leaves in place of a row's gradient if it does not draw the row.
+constexpr uint32_t kUndrawnHessian = 0x80000000;  // the bits of minus zero
+LB_SHARED bool is_undrawn(Gradient gradient) {
+  return bits_as<uint32_t>(gradient.h) == kUndrawnHessian;
+}
+
 // `rows` is kept only where SplitRules::min_rows is above 1, and is otherwise 0.
 struct Sum {
   int64_t g = 0;

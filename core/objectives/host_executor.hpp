@@ -58,8 +58,11 @@ class HostExecutor {
     std::fill_n(others, copies * entries, 0);
     for_blocks(count, kGrain, [&](uint64_t begin, uint64_t end, int worker) {
       const F local = f;
-      const Table cells{shared || worker == 0 ? table : others + (worker - 1) * entries, shared};
-      for (uint64_t at = begin; at < end; ++at) local(at, cells);
+      const auto add = [&](const Table cells) {
+        for (uint64_t at = begin; at < end; ++at) local(at, cells);
+      };
+      shared ? add({table, true})
+             : add({worker == 0 ? table : others + (worker - 1) * entries, false});
     });
     for (uint64_t copy = 0; copy < copies; ++copy) {
       for (uint64_t at = 0; at < entries; ++at) {

@@ -46,7 +46,8 @@ void LinearBatch::pick_features(uint32_t node, LinearTerm* frames) const {
     path.push_back(tree_.nodes[node].feature);
   }
   LinearTerm* end = frames;
-  for (; !path.empty() && end < frames + scratch_.terms; path.pop_back()) {
+  for (; !path.empty() && end < frames + std::min(scratch_.terms, kMaxLinearTerms);
+       path.pop_back()) {
     const uint32_t feature = path.back();
     const auto same = [&](const LinearTerm& frame) { return frame.feature == feature; };
     if (rules_.numeric[feature] && std::none_of(frames, end, same)) (end++)->feature = feature;

@@ -14,6 +14,7 @@
 namespace leanboost::loss {
 
 constexpr uint32_t kNoFeature = UINT32_MAX;
+constexpr uint32_t kMaxLinearTerms = 16;  // that a leaf is fitted with
 
 // A node's cells in the last pass: its hessian, its row count, and for each term the gradient's
 // product with it followed by its row of the Gram matrix's lower triangle. Earlier passes use two
@@ -156,11 +157,13 @@ struct TallyGram : LinearPass {
     cells.put_fixed(cell++, weighted(h, row));
     // Far more rows than any leaf needs, and few enough for a cluster's sum.
     cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p20));
+    const double weight = targets.weight(row) * scale.wide_weight;
+    double z[kMaxLinearTerms];
+    for (uint32_t i = 0; i < own.terms; ++i) z[i] = framed(own.frames[i], row);
     for (uint32_t i = 0; i < own.terms; ++i) {
-      const double z = framed(own.frames[i], row);
-      cells.put_fixed(cell++, weighted(g * z, row));
+      cells.put_fixed(cell++, round_small(g * z[i]) * weight);
       for (uint32_t j = 0; j <= i; ++j) {
-        cells.put_fixed(cell++, weighted(h * z * framed(own.frames[j], row), row));
+        cells.put_fixed(cell++, round_small(h * z[i] * z[j]) * weight);
       }
     }
   }

@@ -14,19 +14,19 @@ struct FillMargins {
 
 struct AddLeaves {
   const uint32_t* leaves;
-  const float* values;  // by node
-  double weight;
+  const double* values;  // by node
   double* margins;
 
   LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
     for (uint64_t row = begin; row < end; ++row) {
-      margins[row] += weight * values[static_cast<int32_t>(leaves[row] & ~kSatOut)];
+      margins[row] += values[static_cast<int32_t>(leaves[row] & ~kSatOut)];
     }
   }
 };
 
 struct AddLinearLeaves {
   AddLeaves constant;
+  double weight;
   const uint32_t* term_begin;
   const LinearTerm* terms;
   const double* features;  // [feature][row]
@@ -35,9 +35,9 @@ struct AddLinearLeaves {
   LB_SHARED void operator()(uint64_t row) const {
     const uint32_t leaf = constant.leaves[row] & ~kSatOut;
     const auto value_of = [&](uint32_t feature) { return features[feature * rows + row]; };
-    constant.margins[row] +=
-        constant.weight * linear_leaf_value(constant.values[leaf], terms + term_begin[leaf],
-                                            terms + term_begin[leaf + 1], value_of);
+    constant.margins[row] += weight * linear_leaf_value(static_cast<float>(constant.values[leaf]),
+                                                        terms + term_begin[leaf],
+                                                        terms + term_begin[leaf + 1], value_of);
   }
 };
 

@@ -42,20 +42,25 @@ inline float least_curvature(const Params& params, double largest_step = 4) {
 }
 
 // One output of a loss whose `derivatives(label, margin)` depend on one row alone.
-template <class Loss>
+template <class Loss, class Label>
 struct PointwiseGradients {
   Loss loss;
-  TargetView targets;
-  uint32_t column;
+  const Label* labels;
+  const float* weights;  // may be null
   const double* margins;
   Gradient* out;
 
-  LB_SHARED void operator()(uint64_t row) const {
+  LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
+    for (uint64_t row = begin; row < end; ++row) {
+      const Derivatives result = loss.derivatives(labels[row], margins[row]);
+      out[row].g = narrow(result.g);
+      out[row].h = narrow(result.h);
+    }
     // The label of a row of weight zero was never checked.
-    const Derivatives result = targets.weight(row) > 0
-                                   ? loss.derivatives(targets.label(row, column), margins[row])
-                                   : Derivatives{0, 0};
-    out[row] = {narrow(result.g), narrow(result.h)};
+    for (uint64_t row = begin; weights != nullptr && row < end; ++row) {
+      out[row].g = weights[row] > 0 ? out[row].g : 0;
+      out[row].h = weights[row] > 0 ? out[row].h : 0;
+    }
   }
 };
 

@@ -15,6 +15,7 @@ constexpr uint64_t kLightGrain = 4 * kGrain;  // for items of a few instructions
 struct RankingCache {
   double* ideal = nullptr;       // NDCG: each group's best discounted gain
   uint32_t* by_label = nullptr;  // drawn pairs: the rows as ranked by label
+  float* sides = nullptr;        // room for PairSides
   double weight_factor = 0;      // makes the groups' mean weight 1; 0 until the first round
 };
 
@@ -60,9 +61,12 @@ struct Round {
   void pointwise(const LossOf& loss_of) const {
     for (uint32_t output = 0; output < task.outputs; ++output) {
       const uint64_t first = output * targets.rows;
-      executor.for_each(targets.rows, PointwiseGradients<decltype(loss_of(output))>{
-                                          loss_of(output), targets, task.column_of(output),
-                                          margins + first, out + first});
+      with_labels([&]<class Label>(const Label* labels) {
+        const PointwiseGradients<decltype(loss_of(output)), Label> functor{
+            loss_of(output), labels + task.column_of(output) * targets.rows, targets.weights,
+            margins + first, out + first};
+        executor.for_spans(targets.rows, functor, kGrain);
+      });
     }
   }
 

@@ -140,6 +140,8 @@ void check_conflicts(const Params& params) {
     forbid(params.random_thresholds > 0, "random_thresholds",
            "conflicts with grow_policy='symmetric', which has one split per level");
   }
+  forbid(params.sampling_method == SamplingMethod::gradient_based && params.num_parallel_tree > 1,
+         "sampling_method", "must be 'uniform' with num_parallel_tree, whose trees each draw rows");
   const auto& weights = params.feature_weights;
   forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
          "must have a weight above 0");

@@ -18,6 +18,8 @@ enum class GrowPolicy { depthwise, lossguide, symmetric, mixed };
 enum class BoosterKind { gbtree, dart };
 enum class DropSampling { uniform, weighted };
 enum class DropScaling { tree, forest };
+enum class SamplingMethod { uniform, gradient_based };
+enum class MultiStrategy { one_output_per_tree, multi_output_tree };
 enum class PairMethod { topk, mean };
 enum class AftDistribution { normal, logistic, extreme };
 enum class DeviceKind { cpu, cuda, automatic };
@@ -40,6 +42,8 @@ struct Params {
   double scale_pos_weight{};
   double huber_slope{};
   std::vector<double> quantile_alpha;
+  std::vector<double> expectile_alpha;
+  bool intervals{};
   double tweedie_variance_power{};
   AftDistribution aft_loss_distribution{};
   double aft_loss_distribution_scale{};
@@ -74,6 +78,8 @@ struct Params {
   double reg_alpha{};
   double max_delta_step{};  // 0: off
   double subsample{};
+  SamplingMethod sampling_method{};
+  MultiStrategy multi_strategy{};
   double colsample_bytree{};
   double colsample_bylevel{};
   double colsample_bynode{};

@@ -178,6 +178,9 @@ constexpr Entry kEntries[] = {
    "count:poisson."},
   {"subsample", "", model, number<&P::subsample>(kShare), "1",
    "The share of rows that each tree sees.", kSamples | kPerRound},
+  {"sampling_method", "", model, choice<&P::sampling_method>("uniform gradient_based"), "uniform",
+   "How subsample draws rows: evenly, or with a chance that grows with the row's gradient, which "
+   "allows a much smaller sample. Absolute and quantile error always draw evenly."},
   {"colsample_bytree", "", model, number<&P::colsample_bytree>(kShare), "1",
    "The share of columns that each tree sees.", kSamples},
   {"colsample_bylevel", "", model, number<&P::colsample_bylevel>(kShare), "1",
@@ -253,8 +256,6 @@ constexpr Entry kEntries[] = {
    "Sampling always depends on the seed and the round alone."},
   {"use_label_encoder", "", compatible, kEitherFlag, "false",
    "Class labels of any type are always accepted."},
-  {"sampling_method", "", compatible, only("uniform"), "uniform",
-   "Rows are sampled evenly."},
   {"multi_strategy", "", compatible, only("one_output_per_tree"), "one_output_per_tree",
    "Each tree serves one output."},
   {"process_type", "", compatible, only("default"), "default",

@@ -89,7 +89,7 @@ class Ladder {
     // A window's columns are contiguous as they are.
     const bool windows = !layout.groups.empty() && layout.groups.back().overlaps;
     step_.column_copy =
-        !paged && !windows && layout.rows * layout.dense_row_bytes > (on_gpu_ ? 4 : 1) * kMebibyte;
+        !paged && !windows && (!on_gpu_ || layout.rows * layout.dense_row_bytes > 4 * kMebibyte);
 
     const auto bytes_with = [&](uint32_t slots) {
       return measure_cache(shape, {placement, 1, slots, 1, step_.page_bytes})

@@ -41,6 +41,7 @@ RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data,
       view(buffer.data(), shape),
       training(data.targets.view()),
       total_weight(static_cast<double>(data.targets.shape.all_rows())),
+      counted_rows(data.targets.shape.all_rows()),
       is_trial(inputs.is_trial) {
   const Targets& targets = data.targets;
   const uint64_t rows = training.rows;
@@ -74,6 +75,7 @@ RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data,
   ExactSum total;
   for (uint64_t row = 0; row < rows; ++row) total.add(training.weights[row]);
   total_weight = exact_total(job, total);
+  counted_rows = total_of(job, rows - std::count(training.weights, training.weights + rows, 0.0F));
 }
 
 }  // namespace leanboost

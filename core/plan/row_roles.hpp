@@ -22,6 +22,7 @@ struct RowRoles {
   RoleView view;
   TargetView training;  // on the host, with the weights that training uses
   double total_weight = 0;
+  uint64_t counted_rows = 0;              // of positive weight, over all workers
   std::optional<uint64_t> distinct_rows;  // if a share was held out, and the data has copies
   bool is_trial = false;                  // as in TrainingInputs
 };

@@ -5,13 +5,14 @@
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
 #include "grow/feature_sampler.hpp"
+#include "objectives/linear.hpp"
 #include "plan/whole_rows.hpp"
 #include "table/stream.hpp"
 
 namespace leanboost {
 namespace {
 
-constexpr uint32_t kMaxLinearTerms = 16;
+using loss::kMaxLinearTerms;
 
 uint64_t most_leaves(const Params& params, uint64_t rows) {
   uint64_t leaves = std::max<uint64_t>(1, rows / std::max(1U, params.min_data_in_leaf));
@@ -91,6 +92,12 @@ EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) 
                      .symmetric = params.has_symmetric_trees(),
                      .page_bytes = arrangement.page_bytes,
                      .column_copy = arrangement.column_copy};
+  // Smaller tables stay in cache as they are. A sample's size varies, by gradient more than evenly.
+  const BinLayout& bins = shape.sets[0].grown_layout();
+  if (engine.column_copy && params.subsample <= 0.35 && bins.rows >= 1U << 16) {
+    engine.compact_rows =
+        static_cast<uint64_t>(1.3 * params.subsample * static_cast<double>(bins.rows)) + 1024;
+  }
   for (const SetShape& set : shape.sets) {
     engine.sets.push_back({&set.grown_layout(), set.grown_at(arrangement.placement)});
   }

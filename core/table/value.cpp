@@ -139,26 +139,6 @@ class TimeParser {
   std::string_view rest_;
 };
 
-struct Moment {
-  Time time;
-  bool zoned = false;
-};
-
-std::optional<Moment> parse_moment(std::string_view text) {
-  TimeParser parser(text);
-  const auto days = parser.date();
-  if (!days) return {};
-  if (parser.at_end()) return Moment{{*days * kDay}};
-  auto time = parser.take(" ") || parser.take("T") ? parser.clock(2) : std::nullopt;
-  if (!time) return {};
-  time->seconds += *days * kDay;
-  if (parser.at_end()) return Moment{*time};
-  const auto offset = parser.zone();
-  if (!offset || !parser.at_end()) return {};
-  time->seconds -= *offset;
-  return Moment{*time, true};
-}
-
 // Also "-1 days +23:00:00" as pandas writes it, and "1 day, 2:00:00" as Python does.
 std::optional<Time> parse_duration(std::string_view text) {
   TimeParser parser(text);
@@ -349,6 +329,21 @@ std::string_view rounded_label(std::string_view label, ValueKind kind, LabelText
   if (!number) return label;
   const auto cut = LabelWriter(room).number(*number, std::chars_format::general, 15).done();
   return number_label(parse_number(cut).value_or(*number), room);
+}
+
+std::optional<SpeltMoment> parse_moment(std::string_view text) {
+  TimeParser parser(text);
+  const auto days = parser.date();
+  if (!days) return {};
+  if (parser.at_end()) return SpeltMoment{{*days * kDay}};
+  auto time = parser.take(" ") || parser.take("T") ? parser.clock(2) : std::nullopt;
+  if (!time) return {};
+  time->seconds += *days * kDay;
+  if (parser.at_end()) return SpeltMoment{*time};
+  const auto offset = parser.zone();
+  if (!offset || !parser.at_end()) return {};
+  time->seconds -= *offset;
+  return SpeltMoment{*time, true};
 }
 
 std::optional<double> spelt_number(std::string_view text) {

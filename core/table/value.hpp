@@ -52,6 +52,14 @@ std::string_view interval_label(std::string_view left, std::string_view right, b
 // Any decimal number, with spaces around it or without, or an infinity.
 std::optional<double> parse_number(std::string_view text);
 
+struct SpeltMoment {
+  Time time;
+  bool zoned = false;  // the text said its offset from UTC
+};
+
+// A date, or a date and time, as in ISO 8601.
+std::optional<SpeltMoment> parse_moment(std::string_view text);
+
 // The label of the value of this kind that a text spells, as we, R, pandas or ISO 8601 would write
 // it. The numbers 0 and 1 spell logicals, and logicals spell them.
 std::optional<std::string_view> respell(std::string_view text, ValueKind kind, LabelText& room);

@@ -1,5 +1,6 @@
 #include "train/dropout.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/hash.hpp"
@@ -46,6 +47,30 @@ std::vector<double> weights_after(const Params& params, uint32_t rounds, size_t 
     add_round_weights(params, choose_dropped(params, round, weights), trees_per_round, weights);
   }
   return weights;
+}
+
+void DropoutGrid::follow(const ModelParts& model) {
+  largest_leaves_.resize(std::min(largest_leaves_.size(), model.trees.size()));
+  while (largest_leaves_.size() < model.trees.size()) {
+    float largest = 0x1p-100F;
+    for (const Node& node : model.trees[largest_leaves_.size()]->nodes) {
+      if (node.is_leaf()) largest = std::max(largest, std::abs(node.value));
+    }
+    largest_leaves_.push_back(largest);
+  }
+  const auto first_round = std::span(largest_leaves_).first(model.trees_per_round());
+  step_ = std::ldexp(1.0, std::ilogb(std::ranges::max(first_round)) - 38);
+}
+
+bool DropoutGrid::is_exact(const ModelParts& model, std::span<const double> from,
+                           std::span<const double> to) const {
+  std::vector<double> bounds = model.intercept;
+  for (double& bound : bounds) bound = std::abs(bound);
+  for (size_t tree = 0; tree < to.size(); ++tree) {
+    const double weight = std::abs(to[tree]) + (tree < from.size() ? std::abs(from[tree]) : 0);
+    bounds[model.output_of(tree)] += weight * largest_leaves_[tree];
+  }
+  return std::ranges::max(bounds) < 0x1p52 * step_;
 }
 
 }  // namespace leanboost

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "grow/tree_codes.hpp"
@@ -30,20 +31,27 @@ void TrainingCache::add_round(ModelParts& model) {
   const auto count = static_cast<uint32_t>(model.trees_per_round());
   std::vector<std::shared_ptr<const Tree>> trees;
   // Every tree of an output is refitted from the same margins, so then they are added at the end.
-  const bool add_at_once = !task().refits_leaves || model.trees_per_output == 1;
+  const bool add_at_once = !uses_grid() && (!task().refits_leaves || model.trees_per_output == 1);
+  const bool draws = params_.sampling_method == SamplingMethod::gradient_based &&
+                     params_.subsample < 1 && !task().refits_leaves;
+  for (uint32_t output = 0; draws && output < model.outputs(); ++output) {
+    const uint64_t salt = hash_of(params_.seed, Draw::row_sample, model.rounds(), output);
+    loss_->draw_rows(states_[0].targets, keys_, roles_->counted_rows, static_cast<uint32_t>(salt),
+                     arrays_->gradients + output * shape_.training.rows);
+  }
   for (uint32_t first = 0; first < count; first += workspaces_) {
     std::vector<const Gradient*> gradients;
     for (uint32_t tree = first; tree < std::min(count, first + workspaces_); ++tree) {
       gradients.push_back(arrays_->gradients + model.output_of(tree) * shape_.training.rows);
     }
-    for (GrownTree& grown : grower_->grow(model.rounds(), first, gradients)) {
+    for (GrownTree& grown : grower_->grow(model.rounds(), first, gradients, draws)) {
       const uint32_t output = model.output_of(trees.size());
       trees.push_back(finish_tree(grown, output));
       if (add_at_once) loss_->add_tree(*trees.back(), 1, leaf_rows(0, output, grown.leaves));
     }
   }
   for (size_t set = 0; set < sets_.size(); ++set) {
-    if (!dropped.empty()) states_[set].margins = Margins::stale;
+    if (!dropped.empty() || uses_grid()) states_[set].margins = Margins::stale;
     if (states_[set].margins == Margins::stale || (set == 0 && add_at_once)) continue;
     for (size_t tree = 0; tree < count; ++tree)
       add_tree(*trees[tree], 1, set, model.output_of(tree));
@@ -80,14 +88,47 @@ std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_
   return std::make_shared<const Tree>(std::move(tree));
 }
 
-void TrainingCache::add_tree(const Tree& tree, double weight, size_t set, uint32_t output) {
+const uint32_t* TrainingCache::locate(const Tree& tree, size_t set) {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): foreign trees never come here
-  const uint32_t* leaves = engine_->locate(set, in_codes(tree, grown_on(set)).value());
-  loss_->add_tree(tree, weight, leaf_rows(set, output, leaves));
+  return engine_->locate(set, in_codes(tree, grown_on(set)).value());
 }
 
-// Margins are always summed afresh in the model's own order, never adjusted, so they are the bits
-// that prediction gives, and stopping and going on changes nothing.
+void TrainingCache::add_tree(const Tree& tree, double weight, size_t set, uint32_t output) {
+  loss_->add_tree(tree, weight, leaf_rows(set, output, locate(tree, set)));
+}
+
+bool TrainingCache::uses_grid() const {
+  return params_.booster == BoosterKind::dart && !params_.linear_tree && !shape_.foreign_trees &&
+         shape_.max_terms == 0 && shape_.training.margin_columns == 0;
+}
+
+void TrainingCache::reweigh_margins(const ModelParts& model, size_t set,
+                                    std::vector<double> weights) {
+  grid_.follow(model);
+  std::vector<double> had = std::exchange(states_[set].tree_weights, {});
+  if (had.empty() || had.size() > weights.size() || !grid_.is_exact(model, had, weights)) {
+    had.clear();
+    for (uint32_t output = 0; output < model.outputs(); ++output) {
+      const LeafRows rows = leaf_rows(set, output, nullptr);
+      loss_->fill(rows.margins, rows.rows, grid_.rounded(model.intercept[output]));
+    }
+  }
+  had.resize(weights.size());
+  for (size_t index = 0; index < weights.size(); ++index) {
+    if (weights[index] == had[index]) continue;
+    const Tree& tree = *model.trees[index];
+    const auto change = [&](size_t node) {
+      const double value = tree.nodes[node].value;
+      return grid_.rounded(weights[index] * value) - grid_.rounded(had[index] * value);
+    };
+    loss_->add_leaves(change, tree.nodes.size(),
+                      leaf_rows(set, model.output_of(index), locate(tree, set)));
+  }
+  states_[set].tree_weights = std::move(weights);
+}
+
+// Margins are summed in the model's own order, or else exactly, so stopping and going on changes
+// nothing. But for DART's, they are the bits that prediction gives.
 void TrainingCache::update_margins(const ModelParts& model, size_t set,
                                    std::span<const size_t> dropped) {
   const Margins wanted = dropped.empty() ? Margins::of_all_trees : Margins::without_dropped;
@@ -99,6 +140,8 @@ void TrainingCache::update_margins(const ModelParts& model, size_t set,
     ModelParts weighted = model;
     weighted.tree_weights = std::move(weights);
     predict_margins(std::move(weighted), set);
+  } else if (uses_grid() && !model.trees.empty() && sets_[set]->targets.shape.margin_columns == 0) {
+    reweigh_margins(model, set, std::move(weights));
   } else {
     start_margins(model, set);
     for (size_t tree = 0; tree < model.trees.size(); ++tree) {

@@ -10,6 +10,7 @@
 #include "plan/survey_run.hpp"
 #include "plan/whole_rows.hpp"
 #include "target_statistics/target_statistics.hpp"
+#include "train/dropout.hpp"
 
 namespace leanboost {
 
@@ -45,9 +46,9 @@ class TrainingCache {
   }
   [[nodiscard]] const RowRoles& roles() const { return *roles_; }
   // Whether a set's margins are those that prediction gives. Training rows read target statistics
-  // that leave their own labels out.
+  // that leave their own labels out, and DART rounds what each tree adds.
   [[nodiscard]] bool predicts(int evaluation) const {
-    return !derived_.tables || set_of(evaluation) != 0;
+    return params_.booster != BoosterKind::dart && (!derived_.tables || set_of(evaluation) != 0);
   }
   // Of the whole model or, `for_next_round`, without the trees that DART drops in it.
   std::vector<double> margins(const ModelParts& model, int evaluation, bool for_next_round);
@@ -72,6 +73,7 @@ class TrainingCache {
     TargetView targets;  // in the job's space
     Buffer values;
     Margins margins = Margins::stale;
+    std::vector<double> tree_weights;  // on the DropoutGrid: those that the margins have
   };
 
   void allocate(const Arrangement& arrangement);
@@ -90,6 +92,9 @@ class TrainingCache {
   // Brings a set's margins to those of the whole model, or of the model less the dropped trees.
   void update_margins(const ModelParts& model, size_t set, std::span<const size_t> dropped);
   void add_tree(const Tree& tree, double weight, size_t set, uint32_t output);
+  [[nodiscard]] bool uses_grid() const;
+  void reweigh_margins(const ModelParts& model, size_t set, std::vector<double> weights);
+  const uint32_t* locate(const Tree& tree, size_t set);
   void predict_margins(ModelParts model, size_t set);
   std::shared_ptr<const Tree> finish_tree(GrownTree& grown, uint32_t output);
 
@@ -106,6 +111,7 @@ class TrainingCache {
   std::vector<bool> numeric_;
   Bounds bounds_;
   uint32_t workspaces_ = 1;
+  DropoutGrid grid_;
 
   std::optional<Arena> arena_;
   std::optional<CacheArrays> arrays_;

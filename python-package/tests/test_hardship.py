@@ -106,9 +106,9 @@ def test_training_goes_on_from_a_history_with_no_scores(X, y):
     with lb.Dataset(X, y) as data:
         options = {"evals": [(data, "own")], "verbose_eval": False}
         raw = lb.train({}, data, 1, **options).save_raw()
-        # The file ends with a count of 1 and that one score.
+        # The file ends with a count of 1, that one score, and a count of no notes.
         at = raw.rindex(b"HIST") + 4
-        raw = raw[:at] + struct.pack("<Q", len(raw) - at - 16) + raw[at + 8 : -12] + bytes(4)
+        raw = raw[:at] + struct.pack("<Q", len(raw) - at - 16) + raw[at + 8 : -16] + bytes(8)
         model = lb.Booster(model_file=resealed(raw))
         assert exit_code_of(lambda: lb.train({}, data, 1, xgb_model=model, **options)) == 0
 

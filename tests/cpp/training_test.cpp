@@ -55,6 +55,9 @@ std::map<std::string, Change> changes() {
       {"reg_alpha", {"1"}},
       {"max_delta_step", {"0.2"}},
       {"subsample", {"0.5"}},
+      {"sampling_method", {"gradient_based", {{"subsample", "0.5"}}}},
+      {"has_time", {"true", {{"target_statistics", "4"}}}},
+      {"match_total", {"true", {{"objective", "reg:tweedie"}}}},
       {"colsample_bytree", {"0.5"}},
       {"colsample_bylevel", {"0.5"}},
       {"colsample_bynode", {"0.5"}},
@@ -79,6 +82,7 @@ TEST(Training, EveryParameterChangesThePredictions) {
   for (const ParameterInfo& parameter : parameter_table()) {
     // DART that drops nothing is plain boosting: its own parameters show that it is on.
     if (!parameter.shapes_model || parameter.name == "booster") continue;
+    if (parameter.name == "margin_is_offset") continue;  // these samples have no base margin
     SCOPED_TRACE(parameter.name);
     ASSERT_TRUE(all.contains(parameter.name)) << "add it to changes()";
     const auto& [value, context] = all.at(parameter.name);

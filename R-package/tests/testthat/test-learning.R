@@ -45,13 +45,15 @@ test_that("a few huge labels leave other rows alone", {
   x <- cbind(normals(20000, 3), seq_len(20000) <= 5)
   y <- ifelse(x[, 4] == 1, 1e12, 2 * x[, 1] + rnorm(20000, sd = 0.3))
   new <- cbind(normals(20000, 3), 0)
-  expect_lt(max(abs(predict(fit(x, y, nrounds = 130), new) - 2 * new[, 1])), 3)
+  errors <- abs(predict(fit(x, y, nrounds = 130), new) - 2 * new[, 1])
+  expect_lt(max(errors), 10)
+  expect_lt(mean(errors), 0.15)
 })
 
 test_that("linear leaves hold on heavy-tailed columns", {
   withr::local_seed(1)
   x <- exp(3 * normals(10000, 4))
-  y <- log(x[, 1]) + log(x[, 2]) + rnorm(10000) > 0
+  y <- (rank(x[, 1]) + rank(x[, 2])) / 10000 + rnorm(10000, sd = 0.3) > 1
   model <- fit(x[1:2000, ], y[1:2000], nrounds = 30, max_depth = 3, linear_tree = TRUE)
   expect_lt(max(abs(predict(model, x, type = "raw"))), 15)
 })

@@ -10,84 +10,129 @@
 namespace leanboost::loss {
 
 constexpr int kLambdaColumns = 3;
-constexpr int kMapColumns = 5;
+
+// What a row brings to each of its pairs, by position. Exchanging two rows changes the metric by
+// |as_upper of the upper - as_lower of the lower|, and under NDCG by that times their gains' gap.
+struct PairSides {
+  static constexpr uint64_t kColumns = 4;
+  float* scores;  // less the group's highest
+  float* gains;   // under NDCG, over the group's ideal
+  float* as_upper;
+  float* as_lower;
+};
 
 struct PairLoss {
   RankedList list;
-  PairMetric metric;
+  PairSides sides;
+  bool by_gain;
   float least_curvature;
   bool by_gap;  // pairs whose scores are far apart count less
-  const double* ideal;
-  double* hits;         // MAP: the group's relevant rows up to each position
-  double* reciprocals;  // MAP: the sum of one over their ranks
 
-  // What exchanging two positions does to the metric, for upper < lower.
-  [[nodiscard]] LB_SHARED double change(uint64_t group, uint32_t upper, uint32_t lower) const {
-    if (metric == PairMetric::none) return 1;
-    const uint32_t begin = list.starts[group];
-    if (metric == PairMetric::ndcg) {
-      return maths::abs(list.gains[upper] - list.gains[lower]) *
-             (list.discounts[upper - begin] - list.discounts[lower - begin]) / ideal[group];
-    }
-    const double if_upper = (hits[upper] - list.gains[upper] + 1) / (upper - begin + 1);
-    const double if_lower = hits[lower] / (lower - begin + 1);
-    const double between = reciprocals[lower - 1] - reciprocals[upper];
-    return maths::abs(if_upper - if_lower + between) / hits[list.starts[group + 1] - 1];
+  struct Pull {
+    float g;  // for the upper row; the lower's is the opposite
+    float h;
+  };
+
+  [[nodiscard]] LB_SHARED bool uses_gaps(uint64_t group) const {
+    return by_gap && list.scores[list.starts[group]] != list.scores[list.starts[group + 1] - 1];
   }
 
-  // For the row at `own`, of a pair whose gains differ. The other row's gradient is the opposite.
-  [[nodiscard]] LB_SHARED Derivatives of(uint64_t group, uint32_t own, uint32_t other) const {
-    const uint32_t upper = lesser(own, other);
-    const uint32_t lower = greater(own, other);
-    const double gap = list.scores[upper] - list.scores[lower];
-    double weight = change(group, upper, lower);
-    const bool level = list.scores[list.starts[group]] == list.scores[list.starts[group + 1] - 1];
-    if (by_gap && !level) weight /= gap + 0.01;
-    const float odds = maths::exp(-lesser(static_cast<float>(gap), kLargestLogOdds));
+  // Zero where the gains are equal. It has no branch, so loops over it vectorise.
+  [[nodiscard]] LB_SHARED Pull of(uint64_t upper, uint64_t lower, bool gaps) const {
+    const float gap = sides.scores[upper] - sides.scores[lower];
+    const float lead = sides.gains[upper] - sides.gains[lower];
+    const float differ = lead != 0 ? 1.0F : 0.0F;
+    const float change =
+        maths::abs((sides.as_upper[upper] - sides.as_lower[lower]) * (by_gain ? lead : differ));
+    const float odds = maths::exp(-lesser(gap, kLargestLogOdds));
     const float stays = 1 / (1 + odds);
     const float flips = odds * stays;
-    const float wrong = list.gains[upper] > list.gains[lower] ? flips : stays;
-    const double pull = weight * wrong;
-    return {list.gains[own] > list.gains[other] ? -pull : pull,
+    const float weight = change / (gaps ? gap + 0.01F : 1.0F);
+    const float wrong = lead > 0 ? flips : stays;
+    return {weight * (lead > 0 ? -wrong : wrong),
             2 * weight * greater(flips * stays, greater(wrong * least_curvature, kLeastHessian))};
   }
 };
 
-struct FillHits : PairLoss {
+struct FillSides {
+  RankedList list;
+  PairSides sides;
+  PairMetric metric;
+  const double* ideal;
+
   LB_SHARED void operator()(uint64_t group) const {
     const uint32_t begin = list.starts[group];
-    double count = 0;
-    double sum = 0;
+    double relevant = 0;
+    for (uint32_t at = begin; metric == PairMetric::map && at < list.starts[group + 1]; ++at) {
+      relevant += list.gains[at];
+    }
+    const double per_gain = metric == PairMetric::ndcg && ideal[group] > 0 ? 1 / ideal[group] : 1;
+    double hits = 0;         // MAP: the relevant rows so far
+    double reciprocals = 0;  // and the sum of one over their ranks
     for (uint32_t rank = 0; rank < list.size(group); ++rank) {
-      hits[begin + rank] = count += list.gains[begin + rank];
-      reciprocals[begin + rank] = sum += list.gains[begin + rank] / (rank + 1);
+      const uint32_t at = begin + rank;
+      const double gain = list.gains[at];
+      double upper = metric == PairMetric::ndcg ? list.discounts[rank] : 1;
+      double lower = metric == PairMetric::ndcg ? upper : 0;
+      if (relevant > 0) {
+        upper = ((hits + 1 - gain) / (rank + 1) - reciprocals) / relevant;
+        lower = ((hits + gain) / (rank + 1) - reciprocals) / relevant;
+        hits += gain;
+        reciprocals += gain / (rank + 1);
+      }
+      sides.scores[at] = narrow(list.scores[at] - list.scores[begin]);
+      sides.gains[at] = narrow(gain * per_gain);
+      sides.as_upper[at] = static_cast<float>(upper);
+      sides.as_lower[at] = static_cast<float>(lower);
     }
   }
 };
 
-// Each of a group's best rows is paired with all others. A row adds up its own pairs, so every pair
-// is worked out twice, but no two threads write one place.
+// Each of a group's best rows is paired with all others. A row adds up its own pairs in order, so
+// every pair is worked out twice, but no two threads write one place. Rows are the inner loop.
+template <uint32_t kSpan>
 struct AddTopPairs : PairLoss {
   uint32_t top;
   double* pulls;  // the sum of the magnitudes of each row's pairs' gradients
   Gradient* out;
 
-  LB_SHARED void operator()(uint64_t at) const {
-    const uint64_t group = list.groups[at];
-    Derivatives sum{0, 0};
-    double pull = 0;
-    if (group < list.count) {
-      const uint32_t begin = list.starts[group];
-      const uint32_t end = begin + (at - begin < top ? list.size(group) : top);
-      for (uint32_t other = begin; other < end; ++other) {
-        if (list.gains[other] == list.gains[at]) continue;
-        const Derivatives pair = of(group, static_cast<uint32_t>(at), other);
-        sum = {sum.g + pair.g, sum.h + pair.h};
-        pull += maths::abs(pair.g);
-      }
+  // For positions of one group, which are all among its best or all below them.
+  LB_SHARED void add_run(uint64_t group, uint64_t begin, uint64_t end) const {
+    const uint64_t count = kSpan == 1 ? 1 : end - begin;
+    float g[kSpan];
+    float h[kSpan];
+    float pull[kSpan];
+    for (uint64_t i = 0; i < count; ++i) g[i] = h[i] = pull[i] = 0;
+    const auto add = [&](uint64_t i, Pull pair, float sign) {
+      g[i] += sign * pair.g;
+      h[i] += pair.h;
+      pull[i] += maths::abs(pair.g);
+    };
+    const uint64_t first = list.starts[group];
+    const uint64_t last = begin - first < top ? list.starts[group + 1] : first + top;
+    const bool gaps = uses_gaps(group);
+    for (uint64_t other = first; other < last; ++other) {
+      // A row's pair with itself has equal gains, and adds nothing.
+      const uint64_t above = other <= begin ? 0 : lesser(other - begin, count);
+      for (uint64_t i = 0; i < above; ++i) add(i, of(begin + i, other, gaps), 1);
+      for (uint64_t i = above; i < count; ++i) add(i, of(other, begin + i, gaps), -1);
     }
-    pulls[at] = pull;
-    out[list.rows[at]] = {narrow(sum.g), narrow(sum.h)};
+    for (uint64_t i = 0; i < count; ++i) {
+      pulls[begin + i] = pull[i];
+      out[list.rows[begin + i]] = {g[i], h[i]};
+    }
+  }
+
+  LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
+    while (begin < end && list.groups[begin] < list.count) {
+      const uint64_t group = list.groups[begin];
+      const uint64_t below = uint64_t{list.starts[group]} + top;
+      const uint64_t stop =
+          lesser(lesser<uint64_t>(end, list.starts[group + 1]), begin < below ? below : end);
+      add_run(group, begin, stop);
+      begin = stop;
+    }
+    for (; begin < end; ++begin) out[list.rows[begin]] = {0, 0};
   }
 };
 
@@ -157,11 +202,13 @@ struct AddDrawnPairs : PairLoss {
     for (uint32_t draw = 0; others > 0 && draw < draws; ++draw) {
       const uint64_t pick = begin + ((hash_of(salt, key, draw) >> 32) * others >> 32);
       const uint64_t other = positions[by_label[pick < first ? pick : pick + alike]];
-      const Derivatives pair = of(group, static_cast<uint32_t>(at), static_cast<uint32_t>(other));
-      cells.put_fixed(2 * at, pair.g * scale);
-      cells.put_fixed(2 * at + 1, pair.h * scale);
-      cells.put_fixed(2 * other, -pair.g * scale);
-      cells.put_fixed(2 * other + 1, pair.h * scale);
+      const uint64_t upper = lesser(at, other);
+      const uint64_t lower = greater(at, other);
+      const Pull pair = of(upper, lower, uses_gaps(group));
+      cells.put_fixed(2 * upper, pair.g * scale);
+      cells.put_fixed(2 * upper + 1, pair.h * scale);
+      cells.put_fixed(2 * lower, -pair.g * scale);
+      cells.put_fixed(2 * lower + 1, pair.h * scale);
     }
   }
 };
@@ -206,15 +253,15 @@ struct LambdaMart {
 
   void gradients(const uint32_t* keys, uint32_t round, const double* margins, Gradient* out) {
     if (cache.weight_factor == 0) fill_cache();
+    const PairMetric metric = task.declared->pair_metric;
+    const auto column = [&](uint64_t index) { return cache.sides + index * targets.rows; };
     const PairLoss pairs{rank(margins),
-                         task.declared->pair_metric,
+                         {column(0), column(1), column(2), column(3)},
+                         metric == PairMetric::ndcg,
                          least_curvature(params),
-                         params.lambdarank_score_normalization,
-                         cache.ideal,
-                         scratch.columns[kLambdaColumns],
-                         scratch.columns[kLambdaColumns + 1]};
-    if (pairs.metric == PairMetric::map)
-      executor.for_each(pairs.list.count, FillHits{pairs}, kSlowGrain);
+                         params.lambdarank_score_normalization};
+    executor.for_each(pairs.list.count, FillSides{pairs.list, pairs.sides, metric, cache.ideal},
+                      kSlowGrain);
     if (draws_pairs()) {
       add_drawn_pairs(pairs, keys, hash_of(Draw::ranking_pairs, params.seed, round), out);
     } else {
@@ -245,7 +292,8 @@ struct LambdaMart {
 
   void add_top_pairs(const PairLoss& pairs, Gradient* out) {
     double* pulls = scratch.columns[kRankedColumns];
-    executor.for_each(targets.rows, AddTopPairs{pairs, task.pairs, pulls, out}, kSlowGrain);
+    executor.for_spans(targets.rows, AddTopPairs<Executor::kSpan>{pairs, task.pairs, pulls, out},
+                       8 * kSlowGrain);
     const FillGroupFactors factors{pairs.list, params.lambdarank_normalization ? pulls : nullptr,
                                    cache.weight_factor, scratch.per_group};
     executor.for_each(pairs.list.count, factors, kSlowGrain);

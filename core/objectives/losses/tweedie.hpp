@@ -48,7 +48,7 @@ struct Tweedie {
 
   // Never infinite, even times a label.
   LB_SHARED static double grow(double rate, double margin) {
-    return rate == 0 ? 1 : maths::exp(lesser(rate * margin, 300.0));
+    return maths::exp(rate == 0 ? 0 : lesser(rate * margin, 300.0));
   }
 
   [[nodiscard]] LB_SHARED Derivatives derivatives(double label, double margin) const {
