@@ -15,16 +15,29 @@ find_path(EIGEN_INCLUDE_DIR Eigen/Dense PATH_SUFFIXES eigen3 cmeel.prefix/includ
 
 # Equal bits on every device need products and sums rounded one at a time.
 set(arithmetic -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+if(MSVC)  # clang-cl
+  list(TRANSFORM arithmetic PREPEND /clang:)
+  set(warnings /EHsc)
+elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # There GCC does not align the stack for the wide vectors that it keeps on it.
+  list(APPEND arithmetic -Wa,-muse-unaligned-vector-move)
+endif()
 add_library(leanboost_headers INTERFACE)
 target_include_directories(leanboost_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(leanboost_headers INTERFACE cxx_std_20)
 target_compile_options(leanboost_headers INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:${arithmetic};-Wall;-Wextra;-Wno-missing-field-initializers>")
+  "$<$<COMPILE_LANGUAGE:CXX>:${arithmetic};${warnings}>")
 target_link_libraries(leanboost_headers INTERFACE Threads::Threads)
 
 # All that is the same with the CUDA back end and without it.
 file(GLOB common CONFIGURE_DEPENDS */*.cpp)
 list(FILTER common EXCLUDE REGEX "/runtime/no_cuda.cpp$")
+if(WIN32)
+  list(FILTER common EXCLUDE REGEX "_posix.cpp$")
+else()
+  list(FILTER common EXCLUDE REGEX "_windows.cpp$")
+endif()
 add_library(leanboost_common OBJECT ${common})
 target_link_libraries(leanboost_common PUBLIC leanboost_headers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -32,6 +45,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   target_compile_options(leanboost_common PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
 target_include_directories(leanboost_common SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
+
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_FLAGS ${CMAKE_CXX20_STANDARD_COMPILE_OPTION})
+check_cxx_symbol_exists(__cpp_lib_to_chars charconv LEANBOOST_READS_DOUBLES)
+if(NOT LEANBOOST_READS_DOUBLES)
+  find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
+  target_include_directories(leanboost_common SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+endif()
 
 if(NOT LEANBOOST_CUDA STREQUAL "OFF")
   include(CheckLanguage)

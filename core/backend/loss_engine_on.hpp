@@ -152,7 +152,15 @@ class LossEngineOn final : public LossEngine {
                                alphas_,
                                loss::AftLikelihood::of(params_)};
     const uint64_t grain = std::max(loss::kSlowGrain, loss::kGrain / task_.outputs);
-    const double mean = all_.reduce(targets.rows, rows, grain).value();
+    const auto mean_of = [&]<class Label>(const Label* labels) {
+      using Usual = loss::UsualMetric<Label, Executor::kSpan>;
+      if (!Usual::serves(rows)) return all_.reduce(targets.rows, rows, grain).value();
+      const loss::Mean own = executor_.reduce_spans(targets.rows, Usual{rows, labels}, grain);
+      return merged(job_, own, [](loss::Mean& all, const loss::Mean& other) { all.merge(other); })
+          .value();
+    };
+    const double mean = targets.wide_labels != nullptr ? mean_of(targets.wide_labels)
+                                                       : mean_of(targets.narrow_labels);
     return kind == MetricKind::rmse || kind == MetricKind::rmsle ? std::sqrt(mean) : mean;
   }
 

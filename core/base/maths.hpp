@@ -2,13 +2,14 @@
 // The double forms are within a few units in the last place unless they say otherwise.
 #pragma once
 #include <cstdint>
+#include <limits>
 
 #include "base/portable.hpp"
 
 namespace leanboost::maths {
 
-constexpr double kInfinity = __builtin_huge_val();
-constexpr double kNaN = __builtin_nan("");
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kLn2 = 0.6931471805599453;
 constexpr double kHalfLogTwoPi = 0.9189385332046728;
 // kLn2 in two parts; the first times any exponent is exact.
@@ -77,28 +78,33 @@ LB_SHARED float exp(float x) {
   return fraction * bits_as<float>((bits_as<uint32_t>(shifted) + 127) << 23);
 }
 
+// These two have no branch either.
 LB_SHARED double log(double x) {
-  if (!(x > 0)) return x == 0 ? -kInfinity : kNaN;
-  if (x == kInfinity) return x;
   const bool subnormal = x < 0x1p-1022;
   // x is (1 + f) * 2^k, with 1 + f between the square roots of a half and of two.
-  constexpr int64_t kRootHalf = 0x3FE6A09E667F3BCD;
-  const int64_t offset = bits_as<int64_t>(subnormal ? x * 0x1p54 : x) - kRootHalf;
-  const auto k = static_cast<double>((offset >> 52) - (subnormal ? 54 : 0));
-  const double f = bits_as<double>((offset & ((int64_t{1} << 52) - 1)) + kRootHalf) - 1;
+  constexpr uint64_t kRootHalf = 0x3FE6A09E667F3BCD;
+  constexpr uint64_t kOne = 0x3FF0000000000000;
+  const uint64_t offset = bits_as<uint64_t>(subnormal ? x * 0x1p54 : x) + (kOne - kRootHalf);
+  const double biased = bits_as<double>(offset >> 52 | bits_as<uint64_t>(0x1p52)) - 0x1p52;
+  const double k = biased - (subnormal ? 1077 : 1023);
+  const double f = bits_as<double>((offset & ((uint64_t{1} << 52) - 1)) + kRootHalf) - 1;
   // log(1 + f) = 2 atanh(s), and 2 s = f - s f.
   const double s = f / (2 + f);
   const double z = s * s;
   const double tail = z * polynomial(z, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
                                      2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
-  return k * kLn2High + (f - (s * (f - tail) - k * kLn2Low));
+  const double usual = k * kLn2High + (f - (s * (f - tail) - k * kLn2Low));
+  const double unusual = x == 0 ? -kInfinity : kNaN;
+  const double positive = x == kInfinity ? x : usual;
+  return x > 0 ? positive : unusual;
 }
 
 LB_SHARED double log1p(double x) {
   const double sum = 1 + x;
-  if (sum == 1) return x;
-  if (!(sum > 0 && sum < 0x1p53)) return log(sum);
-  return log(sum) + (x - (sum - 1)) / sum;
+  const double rough = log(sum);
+  const double mended = rough + (x - (sum - 1)) / sum;
+  const double result = (sum > 0) & (sum < 0x1p53) ? mended : rough;
+  return sum == 1 ? x : result;
 }
 
 LB_SHARED double log2(double x) { return log(x) / kLn2; }

@@ -1,6 +1,7 @@
 // Marks code that the host compiler and nvcc both build. Such code is compiled without
 // contraction and calls no libm function whose rounding may differ, so it gives the same bits.
 #pragma once
+#include "base/compiler.hpp"
 
 #ifdef __CUDACC__
 #define LB_SHARED __host__ __device__ inline
@@ -35,7 +36,7 @@ template <class To, class From>
 LB_SHARED To bits_as(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  __builtin_memcpy(&to, &from, sizeof to);
+  LB_COPY_BYTES(&to, &from, sizeof to);
   return to;
 }
 

@@ -1,12 +1,9 @@
 // Vector code chosen at run time. No file is built with instruction-set flags.
 #pragma once
 #include <cstddef>
+#include <type_traits>
 
-#if defined(__x86_64__) && !defined(__CUDACC__)
-#define LB_X86 1
-#define LB_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define LB_AVX512 __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
-#endif
+#include "base/compiler.hpp"
 
 namespace leanboost {
 
@@ -15,17 +12,27 @@ enum class Simd { baseline, avx2, avx512 };
 // The widest level that the processor has, capped by LEANBOOST_SIMD (baseline, avx2 or avx512).
 Simd available_simd();
 
-// The data cache of one core; 32 KiB where the system does not say.
-size_t first_level_cache_bytes();
-
 #ifdef LB_X86
 template <class Body>
-LB_AVX2 __attribute__((flatten)) auto run_as_avx2(const Body& body) {
+LB_AVX2 LB_FLATTEN auto run_as_avx2(const Body& body) {
   return body();
 }
 
 template <class Body>
-LB_AVX512 __attribute__((flatten)) auto run_as_avx512(const Body& body) {
+LB_AVX512 LB_FLATTEN auto run_as_avx512(const Body& body) {
+  return body();
+}
+#endif
+
+#ifdef LB_X86
+template <class Body>
+auto run_as_baseline(const Body& body) {
+  return body();
+}
+#else
+// The baseline has vectors too, such as Arm's NEON, and is the only level.
+template <class Body>
+LB_FLATTEN auto run_as_baseline(const Body& body) {
   return body();
 }
 #endif
@@ -37,7 +44,19 @@ auto vectorised([[maybe_unused]] Simd level, const Body& body) {
   if (level == Simd::avx512) return run_as_avx512(body);
   if (level == Simd::avx2) return run_as_avx2(body);
 #endif
-  return body();
+  return run_as_baseline(body);
+}
+
+// The same for a body that is given the size of its Vectors as a constant. That is never 64, since
+// GCC compares such vectors lane by lane in code that was not itself declared for AVX-512.
+template <class Body>
+auto in_vectors([[maybe_unused]] Simd level, const Body& body) {
+#ifdef LB_X86
+  if (level != Simd::baseline) {
+    return run_as_avx2([&] { return body(std::integral_constant<size_t, 32>()); });
+  }
+#endif
+  return body(std::integral_constant<size_t, 16>());
 }
 
 }  // namespace leanboost

@@ -19,7 +19,7 @@ namespace {
 
 constexpr double kStepsPerThread = 1e5;  // less work does not repay waking a thread
 constexpr double kStepsPerPoll = 2e7;
-constexpr size_t kLeastRowsForTops = kTopRows / 2;
+constexpr size_t kLeastRowsForTops = 32;
 constexpr size_t kLeastRowsInPlace = 8;
 constexpr double kDecodeSteps = 1;  // for a cell of a row-major matrix
 
@@ -48,9 +48,10 @@ struct Blocking {
 std::shared_ptr<const TreeTops> tops_for(const Job& job, const ForestQuery& query,
                                          const BatchReader& batch, double decode_steps) {
   if (query.layout.explains() || batch.rows() < kLeastRowsForTops) return nullptr;
-  if (job.simd == Simd::baseline || query.first_tree == query.end_tree) return nullptr;
+  if (query.first_tree == query.end_tree) return nullptr;
   const auto tops = query.forest.tops_after(batch.rows());
-  const double part = static_cast<double>(query.end_tree - query.first_tree) /
+  const double filled = std::min(1.0, static_cast<double>(batch.rows()) / kTopStep);
+  const double part = filled * static_cast<double>(query.end_tree - query.first_tree) /
                       static_cast<double>(query.forest.tree_count());
   return tops != nullptr && tops_pay(*tops, job.simd, part, decode_steps) ? tops : nullptr;
 }
@@ -66,7 +67,7 @@ Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchRe
   const bool in_place = !query.layout.explains() && batch.rows() >= kLeastRowsInPlace &&
                         query.steps(query.first_tree, query.end_tree) < 6 * decode_steps &&
                         readable_in_place(query.table, batch);
-  Blocking blocking{kTopRows, threads,
+  Blocking blocking{std::min(kTopRows, round_up(batch.rows(), kTopStep)), threads,
                     tops_for(job, query, batch, in_place ? decode_steps / 10 : 0), in_place};
   if (blocking.tops == nullptr) {
     const size_t usual = query.layout.explains() || in_place ? 64
@@ -104,7 +105,8 @@ class BlockWorker {
         simd_(simd),
         block_(query.forest, query.table, batch, simd, blocking.stride, blocking.in_place, scratch),
         sums_{reinterpret_cast<double*>(scratch + blocking.sums_at), blocking.stride} {
-    if (blocking.tops) ranks_.emplace(*blocking.tops, simd, scratch + blocking.ranks_at);
+    if (blocking.tops)
+      ranks_.emplace(*blocking.tops, simd, blocking.rows, scratch + blocking.ranks_at);
   }
 
   // `rows` are the batch's, and `placed` the same rows in the table.

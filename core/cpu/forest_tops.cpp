@@ -25,10 +25,10 @@ LB_AVX512 inline void search_level(const double* table, const double* values, __
   }
 }
 
-LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* values,
+LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* values, size_t rows,
                            uint8_t* ranks) {
   const __m512i offset = _mm512_set1_epi64(kSignBit - (1 << levels));
-  for (size_t row = 0; row < kTopRows; row += 8 * kSearches) {
+  for (size_t row = 0; row < rows; row += 8 * kSearches) {
     __m512i at[kSearches];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
     for (__m512i& item : at) item = _mm512_set1_epi64(1);
     for (uint32_t level = 0; level < lesser(levels, 4U); ++level) {
@@ -45,12 +45,12 @@ LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* v
   }
 }
 
+template <size_t kVectors>
 LB_AVX512 void exits_avx512(std::span<const TopSplit> splits, const uint8_t* const* columns,
-                            uint8_t* exits) {
-  constexpr size_t kVectors = kTopRows / 64;
+                            size_t row, uint8_t* exits) {
   __m512i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
   for (const TopSplit& split : splits) {
-    const uint8_t* ranks = columns[split.column];
+    const uint8_t* ranks = columns[split.column] + row;
     const __m512i rank = _mm512_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
     const __m512i from = _mm512_set1_epi8(static_cast<char>(split.from));
     const __m512i skip = _mm512_set1_epi8(static_cast<char>(split.skip));
@@ -60,34 +60,34 @@ LB_AVX512 void exits_avx512(std::span<const TopSplit> splits, const uint8_t* con
       states[i] = _mm512_mask_add_epi8(states[i], moving, states[i], skip);
     }
   }
-  for (size_t i = 0; i < kVectors; ++i) _mm512_storeu_si512(exits + 64 * i, states[i]);
+  for (size_t i = 0; i < kVectors; ++i) _mm512_storeu_si512(exits + row + 64 * i, states[i]);
 }
 
-LB_AVX2 void exits_avx2(std::span<const TopSplit> splits, const uint8_t* const* columns,
-                        uint8_t* exits) {
-  constexpr size_t kVectors = 8;
-  for (size_t row = 0; row < kTopRows; row += 32 * kVectors) {
-    __m256i states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
-    for (const TopSplit& split : splits) {
-      const auto* ranks = reinterpret_cast<const __m256i*>(columns[split.column] + row);
-      const __m256i rank = _mm256_set1_epi8(static_cast<char>(split.rank ^ kSignBit));
-      const __m256i from = _mm256_set1_epi8(static_cast<char>(split.from));
-      const __m256i skip = _mm256_set1_epi8(static_cast<char>(split.skip));
-      for (size_t i = 0; i < kVectors; ++i) {
-        const __m256i right = _mm256_cmpgt_epi8(_mm256_load_si256(ranks + i), rank);
-        states[i] = _mm256_add_epi8(states[i], _mm256_cmpeq_epi8(states[i], from) & (right & skip));
-      }
-    }
-    for (size_t i = 0; i < kVectors; ++i) {
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(exits + row) + i, states[i]);
-    }
-  }
-}
 #endif
 
-void rank_in_turn(const double* rungs, uint32_t levels, const double* values, uint8_t* ranks) {
+// For so many vectors of rows from `row` on.
+template <size_t kBytes, size_t kVectors>
+void exits_in_vectors(std::span<const TopSplit> splits, const uint8_t* const* columns, size_t row,
+                      uint8_t* exits) {
+  using Bytes = Vector<int8_t, kBytes>;
+  Bytes states[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+  for (const TopSplit& split : splits) {
+    const auto* ranks = reinterpret_cast<const Bytes*>(columns[split.column] + row);
+    const auto rank = static_cast<int8_t>(split.rank ^ kSignBit);
+    const auto from = static_cast<int8_t>(split.from);
+    const auto skip = static_cast<int8_t>(split.skip);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kVectors; ++i)
+      states[i] ^=
+          (states[i] == from) & (ranks[i] > rank) & static_cast<int8_t>(from ^ (from + skip));
+  }
+  for (size_t i = 0; i < kVectors; ++i) reinterpret_cast<Bytes*>(exits + row)[i] = states[i];
+}
+
+void rank_in_turn(const double* rungs, uint32_t levels, const double* values, size_t rows,
+                  uint8_t* ranks) {
   constexpr size_t kTogether = 8;
-  for (size_t row = 0; row < kTopRows; row += kTogether) {
+  for (size_t row = 0; row < rows; row += kTogether) {
     std::array<size_t, kTogether> at;
     at.fill(1);
     for (uint32_t level = 0; level < levels; ++level) {
@@ -102,19 +102,21 @@ void rank_in_turn(const double* rungs, uint32_t levels, const double* values, ui
 }  // namespace
 
 bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps) {
-  if (simd == Simd::baseline) return false;
   const double level_cost = simd == Simd::avx512 ? 0.07 : 0.35;  // in steps of a walk
   const double levels = tops.search_levels + static_cast<double>(tops.ladders.size());
-  return levels * level_cost + extra_steps < tops.steps_saved * part;
+  // Vectors of 16 bytes take twice as many instructions for each split.
+  const double saved = tops.steps_saved * (simd == Simd::baseline ? 0.7 : 1);
+  return levels * level_cost + extra_steps < saved * part;
 }
 
 size_t TopRanks::scratch_bytes(const TreeTops& tops) {
   return 2 * tops.ladders.size() * (kTopRows + sizeof(uint8_t*));
 }
 
-TopRanks::TopRanks(const TreeTops& tops, Simd simd, std::byte* scratch)
+TopRanks::TopRanks(const TreeTops& tops, Simd simd, size_t rows, std::byte* scratch)
     : tops(tops),
       simd_(simd),
+      rows_(rows),
       ranks_(reinterpret_cast<uint8_t*>(scratch)),
       columns_(reinterpret_cast<const uint8_t**>(ranks_ + 2 * tops.ladders.size() * kTopRows)) {}
 
@@ -126,15 +128,15 @@ void TopRanks::rank(size_t ladder, const double* values) const {
 #ifdef LB_X86
   if (simd_ == Simd::avx512) search = rank_avx512;
 #endif
-  search(&tops.rungs[own.first_rung], own.levels, values, low);
+  search(&tops.rungs[own.first_rung], own.levels, values, rows_, low);
   columns_[2 * ladder] = low;
-  columns_[2 * ladder + 1] = vectorised(simd_, [=] {
+  columns_[2 * ladder + 1] = vectorised(simd_, [=, rows = rows_] {
     uint64_t missing = 0;
-    for (size_t row = 0; row < kTopRows; ++row) missing += values[row] != values[row];
+    for (size_t row = 0; row < rows; ++row) missing += values[row] != values[row];
     if (missing == 0) return low;
     const double* __restrict from = values;
     uint8_t* __restrict to = high;
-    for (size_t row = 0; row < kTopRows; ++row) {
+    for (size_t row = 0; row < rows; ++row) {
       const uint8_t present = low[row];
       to[row] = from[row] != from[row] ? kTopRank : present;
     }
@@ -142,12 +144,22 @@ void TopRanks::rank(size_t ladder, const double* values) const {
   });
 }
 
-void TopRanks::find_exits([[maybe_unused]] const TreeTop& top,
-                          [[maybe_unused]] uint8_t* exits) const {
-#ifdef LB_X86
+void TopRanks::find_exits(const TreeTop& top, uint8_t* exits) const {
   const std::span splits(&tops.splits[top.first_split], top.splits);
-  (simd_ == Simd::avx512 ? exits_avx512 : exits_avx2)(splits, columns_, exits);
+#ifdef LB_X86
+  if (simd_ == Simd::avx512) {
+    if (rows_ == kTopRows) return exits_avx512<kTopRows / 64>(splits, columns_, 0, exits);
+    for (size_t row = 0; row < rows_; row += kTopStep)
+      exits_avx512<kTopStep / 64>(splits, columns_, row, exits);
+    return;
+  }
 #endif
+  in_vectors(simd_, [&](auto bytes) {
+    size_t row = 0;
+    for (; row + 8 * bytes <= rows_; row += 8 * bytes)
+      exits_in_vectors<bytes, 8>(splits, columns_, row, exits);
+    if (row < rows_) exits_in_vectors<bytes, kTopStep / bytes>(splits, columns_, row, exits);
+  });
 }
 
 }  // namespace leanboost::cpu

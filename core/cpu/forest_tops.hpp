@@ -1,4 +1,4 @@
-// Takes a block of rows through the tops of trees (model/tree_tops.hpp) with AVX2 or AVX-512.
+// Takes a block of rows through the tops of trees (model/tree_tops.hpp), many to an instruction.
 #pragma once
 #include "base/simd.hpp"
 #include "model/tree_tops.hpp"
@@ -6,8 +6,9 @@
 
 namespace leanboost::cpu {
 
-// TreeTops always take this many rows, so that the states fill the registers.
+// TreeTops take up to so many rows, whose states fill the registers, in whole steps.
 constexpr size_t kTopRows = 512;
+constexpr size_t kTopStep = 128;
 
 // Whether the tops of this part of the trees save a row more than ranking and `extra_steps` cost.
 bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps);
@@ -17,9 +18,9 @@ class TopRanks {
   static size_t scratch_bytes(const TreeTops& tops);
 
   // `scratch` is aligned to 64.
-  TopRanks(const TreeTops& tops, Simd simd, std::byte* scratch);
+  TopRanks(const TreeTops& tops, Simd simd, size_t rows, std::byte* scratch);
 
-  // Ranks kTopRows values, which must all be initialised.
+  // Ranks `rows` values, which must all be initialised.
   void rank(size_t ladder, const double* values) const;
   // Writes each row's exit, once every ladder is ranked.
   void find_exits(const TreeTop& top, uint8_t* exits) const;
@@ -28,6 +29,7 @@ class TopRanks {
 
  private:
   Simd simd_;
+  size_t rows_;
   uint8_t* ranks_;           // kTopRows for each TopSplit::column
   const uint8_t** columns_;  // a ladder's two columns are one where no value is missing
 };

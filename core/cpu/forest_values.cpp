@@ -23,7 +23,7 @@ LB_AVX2 void copy_stripe(const MatrixRows<Number>& matrix, size_t column, size_t
     for (size_t i = 0; i < 4; ++i) {
       const std::byte* cells =
           first + static_cast<ptrdiff_t>(lesser(row + i, rows - 1)) * row_stride;
-      __builtin_prefetch(cells + 64, 0, 2);  // hardware does not follow so many rows at once
+      prefetch_far(cells + 64);  // hardware does not follow so many rows at once
       if constexpr (sizeof(Number) == 4) {
         lines[i] = _mm256_cvtps_pd(_mm_loadu_ps(reinterpret_cast<const float*>(cells)));
       } else {
@@ -41,6 +41,19 @@ LB_AVX2 void copy_stripe(const MatrixRows<Number>& matrix, size_t column, size_t
   }
 }
 #endif
+
+template <class Number>
+void load_stripe([[maybe_unused]] Simd simd, const MatrixRows<Number>& matrix, size_t column,
+                 size_t rows, double* to, size_t stride) {
+#ifdef LB_X86
+  if (simd != Simd::baseline) return copy_stripe(matrix, column, rows, to, stride);
+#endif
+  for (size_t row = 0; row < rows; ++row) {
+    const std::byte* cells = matrix.data + static_cast<ptrdiff_t>(row) * matrix.row_stride;
+    for (size_t i = 0; i < kStripe; ++i)
+      to[i * stride + row] = load_cell<Number>(cells + (column + i) * sizeof(Number));
+  }
+}
 
 template <class Number>
 bool any_missing(Simd simd, const void* cells, size_t count) {
@@ -120,13 +133,11 @@ const double* ValueBlock::column(uint32_t slot) {
   const size_t column = columns_[slot];
   if (column - stripe_ >= kStripe) {
     stripe_ = std::min(column, table_.table().columns - kStripe);
-#ifdef LB_X86
     if (const auto* floats = std::get_if<MatrixRows<float>>(&source_)) {
-      copy_stripe(*floats, stripe_, rows_, values_, stride_);
+      load_stripe(simd_, *floats, stripe_, rows_, values_, stride_);
     } else {
-      copy_stripe(std::get<MatrixRows<double>>(source_), stripe_, rows_, values_, stride_);
+      load_stripe(simd_, std::get<MatrixRows<double>>(source_), stripe_, rows_, values_, stride_);
     }
-#endif
   }
   return values_ + (column - stripe_) * stride_;
 }

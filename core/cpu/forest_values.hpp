@@ -40,7 +40,7 @@ class ValueBlock {
   // Rows of the batch, no more than the stride. Places after them keep earlier values or zeros.
   // With `by_columns`, column() is about to be called.
   void load(Range rows, bool by_columns);
-  // A slot's values, until the next call. In place, it needs AVX2 and is fastest in slot order.
+  // A slot's values, until the next call. In place, it is fastest in slot order.
   const double* column(uint32_t slot);
 
   [[nodiscard]] Values values() const { return {values_, stride_}; }

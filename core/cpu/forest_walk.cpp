@@ -10,6 +10,27 @@ namespace {
 // A step waits on two loads and a comparison, so this many walks are kept under way at once.
 constexpr uint32_t kTogether = 8;
 
+// TreeView::step, but with no branch on whether a split is of levels, which rows meet at random. A
+// split of numbers is put to the tree's first set, and that answer dropped.
+template <Cases kCases, class Rows>
+LB_ALWAYS_INLINE uint32_t step(const TreeView& tree, uint32_t from, Rows values, size_t row) {
+  if constexpr (kCases != Cases::levels) return tree.step<kCases>(from, values, row);
+  const ForestNode& node = tree.nodes[from];
+  const double x = values.at(node.slot(), row);
+  const uint32_t of_levels = node.categorical() ? 1 : 0;
+  const uint32_t* set = tree.sets + (node.payload() & (0 - of_levels));
+  if ((of_levels & ~set[kIsBitmap]) != 0) return tree.step(from, values, row);
+  // Its low bits hold a whole number below 2^32, and for NaN the high ones differ too.
+  const uint64_t code = bits_as<uint64_t>(x + 0x1p52) - bits_as<uint64_t>(0x1p52);
+  const uint32_t known = code < set[kKnownLevels] ? 1 : 0;
+  const uint64_t in_words = code / 32 < set[kSetWords] ? 1 : 0;
+  const uint32_t held = set[(kSetHeader + code / 32) & (0 - in_words)] >> code % 32 & in_words;
+  const uint32_t by_level = (known & ~held) | (~known & node.slot_and_flags >> 31);
+  // A split of levels has NaN for its threshold.
+  const uint32_t by_number = goes_right<Cases::missing>(node, nullptr, x) ? 1 : 0;
+  return node.left + (by_number | (by_level & of_levels));
+}
+
 // Moves each row from its node in `at` to its leaf, without a branch that depends on the row. All
 // rows take the first `steps` steps; after that only those on a shrinking list go on, so a few
 // long paths cost only the rows that take them.
@@ -18,7 +39,7 @@ void descend(const TreeView tree, const Rows values, size_t rows, uint32_t steps
              uint32_t* __restrict at) {
   for (; steps > 0; --steps) {
 #pragma GCC unroll 4
-    for (size_t row = 0; row < rows; ++row) at[row] = tree.step<kCases>(at[row], values, row);
+    for (size_t row = 0; row < rows; ++row) at[row] = step<kCases>(tree, at[row], values, row);
   }
   if (all_end) return;
   std::array<uint16_t, kTopRows> under_way;
@@ -29,7 +50,7 @@ void descend(const TreeView tree, const Rows values, size_t rows, uint32_t steps
   }
   while (count > 0) {
     for (size_t i = 0; i < count; ++i) {
-      at[under_way[i]] = tree.step<kCases>(at[under_way[i]], values, under_way[i]);
+      at[under_way[i]] = step<kCases>(tree, at[under_way[i]], values, under_way[i]);
     }
     const size_t before = std::exchange(count, 0);
     for (size_t i = 0; i < before; ++i) {

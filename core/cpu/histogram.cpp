@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/vectors.hpp"
+#include "platform/memory.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -21,7 +21,7 @@ constexpr size_t kAhead = 24;  // rows between a prefetch and its use
 struct PackedValues {
   const uint32_t* packed;
 
-  void prefetch(uint32_t row) const { __builtin_prefetch(packed + row); }
+  void prefetch(uint32_t row) const { leanboost::prefetch(packed + row); }
   [[nodiscard]] int64_t at(size_t /*index*/, uint32_t row) const {
     const Sum sum = unpack(packed[row]);
     return sum.g * (int64_t{1} << 32) + sum.h;
@@ -61,8 +61,8 @@ template <class Values, class Add>
 void for_each_row(const uint8_t* codes, size_t row_bytes, std::span<const uint32_t> rows,
                   Values values, const Add& add) {
   const auto prefetch = [=](uint32_t row) {
-    __builtin_prefetch(codes + row * row_bytes);
-    __builtin_prefetch(codes + row * row_bytes + row_bytes - 1);
+    leanboost::prefetch(codes + row * row_bytes);
+    leanboost::prefetch(codes + row * row_bytes + row_bytes - 1);
     values.prefetch(row);
   };
   for (const uint32_t row : rows.first(std::min(kAhead, rows.size()))) prefetch(row);
@@ -74,8 +74,8 @@ void for_each_row(const uint8_t* codes, size_t row_bytes, std::span<const uint32
 
 // Adds a row's first kCount columns, if `columns` has that bit, and then the rest likewise.
 template <uint32_t kColumnWords, uint32_t kCount = kGroupColumns, class Value>
-inline __attribute__((always_inline)) void add_columns(uint32_t columns, const uint8_t* row,
-                                                       Value value, int64_t* cells) {
+LB_ALWAYS_INLINE void add_columns(uint32_t columns, const uint8_t* row, Value value,
+                                  int64_t* cells) {
   if ((columns & kCount) != 0) {
 #pragma GCC unroll 32
     for (size_t column = 0; column < kCount; ++column) {
@@ -105,7 +105,7 @@ void add_group(Columns columns, std::span<const uint32_t> rows, Values values, i
 // Pairs overflow the first-level cache soon, so a run of rows goes over a few columns at a time.
 void add_in_passes(Columns columns, std::span<const uint32_t> rows, StagedPairs values,
                    int64_t* cells) {
-  static const size_t most = std::max<size_t>(8, first_level_cache_bytes() / 16 / kLongColumn);
+  static const size_t most = std::max<size_t>(8, first_level_cache_bytes() / 8 / kLongColumn);
   const auto passes = static_cast<uint32_t>(divide_up<size_t>(columns.count, most));
   for (uint32_t pass = 0; pass < passes; ++pass) {
     const uint32_t first = columns.count * pass / passes;
@@ -135,8 +135,8 @@ void add_in_passes(Columns all, std::span<const uint32_t> rows, Values values, i
   const uint32_t columns = all.count;
   const uint32_t first = columns / 2;
   const auto prefetch = [=](uint32_t row) {
-    __builtin_prefetch(codes + row * stride);
-    __builtin_prefetch(codes + row * stride + columns - 1);
+    leanboost::prefetch(codes + row * stride);
+    leanboost::prefetch(codes + row * stride + columns - 1);
     values.prefetch(row);
   };
   for (const uint32_t row : rows.first(std::min(kAhead, rows.size()))) prefetch(row);
@@ -153,7 +153,7 @@ void add_in_passes(Columns all, std::span<const uint32_t> rows, Values values, i
     for (size_t i = done; i < end; ++i) {
       // The next run is fetched as far as the second-level cache.
       const size_t next = i + rests.size();
-      if (next < rows.size()) __builtin_prefetch(codes + rows[next] * stride, 0, 2);
+      if (next < rows.size()) prefetch_far(codes + rows[next] * stride);
       const Rest& rest = rests[i - done];
       add_columns<kLongColumn, kHalfGroup>(columns - first,
                                            rest.last_codes.data() + kHalfGroup - (columns - first),
@@ -186,8 +186,9 @@ void add_sparse(const BinView& bins, std::span<const uint32_t> rows, Values valu
                 int64_t* cells) {
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 16 < rows.size()) {
-      __builtin_prefetch(bins.offsets + rows[i + 16]);
-      __builtin_prefetch(bins.entries + bins.offsets[rows[i + 6]]);
+      leanboost::prefetch(bins.offsets + rows[i + 16]);
+      leanboost::prefetch(bins.entries + bins.offsets[rows[i + 6]]);
+      leanboost::prefetch(bins.entries + bins.offsets[rows[i + 6] + 1] - 1);
       values.prefetch(rows[i + 16]);
     }
     const uint32_t* end = bins.entries + bins.offsets[rows[i] + 1];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -43,8 +44,9 @@ uint32_t mark_by_test(Simd simd, const CellTest& test, std::span<const uint32_t>
 template <class GoesLeft>
 uint32_t mark_each(std::span<const uint32_t> rows, uint32_t* marked, const GoesLeft& goes_left) {
   uint32_t lefts = 0;
+#pragma GCC unroll 4
   for (const uint32_t row : rows) {
-    const uint32_t left = goes_left(row) ? 1 : 0;
+    const auto left = static_cast<uint32_t>(goes_left(row));
     *marked++ = row | (left ^ 1) << 31;
     lefts += left;
   }
@@ -90,7 +92,7 @@ std::optional<uint32_t> mark_by_lists(const CodeSource& source, const Rule& rule
     }
     const size_t count = std::ranges::lower_bound(rows, first + width) - rows.begin();
     lefts += mark_each(rows.first(count), marked,
-                       [&flags, first](uint32_t row) { return flags[row - first] != 0; });
+                       [flags = flags.data(), first](uint32_t row) { return flags[row - first]; });
     rows = rows.subspan(count);
     marked += count;
   }
@@ -131,8 +133,8 @@ LB_AVX2 size_t scatter_avx2(std::span<const uint32_t> marked, uint32_t lefts, ui
     rows = _mm256_and_si256(rows, _mm256_set1_epi32(~kRight));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_left), lefts_first(rows, sides));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_right), lefts_first(rows, sides ^ 255));
-    next_left += 8 - __builtin_popcount(sides);
-    next_right += __builtin_popcount(sides);
+    next_left += 8 - std::popcount(sides);
+    next_right += std::popcount(sides);
   }
   left = next_left;
   right = next_right;

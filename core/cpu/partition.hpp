@@ -38,7 +38,7 @@ struct CellTest {
 
   [[nodiscard]] uint16_t cell(uint64_t row) const {
     uint16_t word = 0;
-    __builtin_memcpy(&word, cells + row * stride, sizeof word);
+    LB_COPY_BYTES(&word, cells + row * stride, sizeof word);
     return word;
   }
   [[nodiscard]] bool goes_right(uint16_t word) const { return (word & mask) - lowest >= span; }

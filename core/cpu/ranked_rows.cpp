@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/vectors.hpp"
-
 namespace leanboost::cpu {
 
 // NOLINTNEXTLINE(*-member-init): the rows' codes and ranks are written before they are read

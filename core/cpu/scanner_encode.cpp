@@ -82,10 +82,10 @@ void for_each_listed(const Encoding& encoding, const BatchReader& cells, Range r
   if (cells.sparse() != nullptr) {
     cells.visit_entries(rows, slots, [&](std::span<const SparseEntry> entries) {
       // A row's features lie far apart; asking for them all first overlaps the cache misses.
-      for (const SparseEntry& entry : entries) __builtin_prefetch(scratch.slots + entry.slot);
+      for (const SparseEntry& entry : entries) leanboost::prefetch(scratch.slots + entry.slot);
       for (const SparseEntry& entry : entries) {
         const SlotBins& slot = scratch.slots[entry.slot];
-        __builtin_prefetch(encoding.cuts.values.data() + slot.first_cut + slot.cuts / 2);
+        leanboost::prefetch(encoding.cuts.values.data() + slot.first_cut + slot.cuts / 2);
       }
       for (const auto& [row, index, value] : entries) {
         const SlotBins& slot = scratch.slots[index];

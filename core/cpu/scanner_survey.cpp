@@ -40,18 +40,16 @@ struct SummaryTile {
 };
 
 bool wants_distinct(Sampler& sampler) {
-  return sampler.set_size != 0 &&
-         std::atomic_ref(sampler.distinct).load(std::memory_order_relaxed) <= sampler.most_distinct;
+  return sampler.set_size != 0 && atomic_read(sampler.distinct) <= sampler.most_distinct;
 }
 
 void note_distinct(Sampler& sampler, uint64_t* keys, uint64_t key) {
   const bool added = sampler.insert(keys, key, [key](uint64_t* place) {
-    const std::atomic_ref cell(*place);
-    uint64_t held = cell.load(std::memory_order_relaxed);
-    if (held == 0) cell.compare_exchange_strong(held, key, std::memory_order_relaxed);
+    uint64_t held = atomic_read(*place);
+    if (held == 0) atomic_replace(*place, held, key);
     return held;
   });
-  if (added) std::atomic_ref(sampler.distinct).fetch_add(1, std::memory_order_relaxed);
+  if (added) atomic_add(sampler.distinct, 1);
 }
 
 // Nearly every key is at its first place in the set already, so the others are picked out first.
@@ -67,7 +65,7 @@ void note_distinct(Simd simd, Sampler& shared, uint64_t* set, std::span<const do
     }
   });
   for (size_t i = 0; i < values.size(); ++i) {
-    const uint64_t held = std::atomic_ref(set[places[i]]).load(std::memory_order_relaxed);
+    const uint64_t held = atomic_read(set[places[i]]);
     if (std::min(keys[i], keys[i] ^ held) == 0 || weights.weight(first_row + i) == 0) continue;
     if (!wants_distinct(shared)) return;
     note_distinct(shared, set, keys[i]);
@@ -120,7 +118,7 @@ struct Picks {
       }
       kept_weights = fewer_weights.data();
     }
-    const uint64_t at = std::atomic_ref(shared.count).fetch_add(kept, std::memory_order_relaxed);
+    const uint64_t at = atomic_add(shared.count, kept);
     if (at + kept > shared.capacity) return;
     std::copy_n(keys.begin(), kept, samples.keys + shared.first + at);
     if (samples.weights != nullptr)
@@ -158,8 +156,8 @@ void summarise(Job& job, const BatchReader& cells, size_t first_row, const RowWe
   if (cells.sparse() != nullptr) {
     for_each_entry_by_slot(job, cells, zeros.size(), [&](std::span<const SparseEntry> entries) {
       for (const SparseEntry& entry : entries) {
-        __builtin_prefetch(&summaries[entry.slot]);
-        __builtin_prefetch(&zeros[entry.slot]);
+        leanboost::prefetch(&summaries[entry.slot]);
+        leanboost::prefetch(&zeros[entry.slot]);
       }
       for (const auto& [row, slot, value] : entries) {
         summaries[slot].add(value_key(value), weights.weight(first_row + row),

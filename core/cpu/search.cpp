@@ -5,7 +5,7 @@
 #include <bit>
 #include <tuple>
 
-#include "base/vectors.hpp"
+#include "cpu/level_order.hpp"
 #include "cpu/search_screen.hpp"
 
 namespace leanboost::cpu {
@@ -233,23 +233,15 @@ struct FeatureSearch {
 
   // The levels that the node has, with max_cat_threshold at each end in order.
   [[nodiscard]] std::span<const Level> ordered_levels() const {
-    Level* begin = search.scratch.levels;
-    Level* end = begin;
-    for (uint32_t code = 0; code < feature.codes; ++code) {
-      const Sum sum = present(code);
-      if (!sum.empty()) *end++ = {level_key(sum, search.rules), code};
+    Level* found = search.scratch.levels;
+    size_t count = 0;
+    for (uint32_t code = feature.has_missing ? 1 : 0; code < feature.codes; ++code) {
+      found[count].code = code;
+      count += cells.at(code).empty() ? 0 : 1;
     }
-    const auto before = [](Level a, Level b) { return level_before(a.key, a.code, b.key, b.code); };
-    const ptrdiff_t each = search.rules.max_cat_threshold;
-    if (end - begin > 4 * each) {
-      std::nth_element(begin, begin + each, end, before);
-      std::nth_element(begin + each, end - each, end, before);
-      std::sort(begin, begin + each, before);
-      std::sort(end - each, end, before);
-    } else {
-      std::sort(begin, end, before);
-    }
-    return {begin, end};
+    for (Level& level : std::span(found, count))
+      level.key = level_key(cells.at(level.code), search.rules);
+    return order_ends({found, count}, search.rules.max_cat_threshold, found + feature.codes);
   }
 
   void try_partitions(Split& best, const Screen& screen, double least) const {
@@ -278,6 +270,12 @@ Split BlockSearch::best(double least) const {
   size_t waiting = 0;
   for (const uint32_t index : features) {
     if (!allows(node.features, index)) continue;
+    // Most of a sparse table's features are indicators, which have one split.
+    if (const FeatureBins& own = bins.features[index];
+        own.storage == Storage::sparse && own.codes == 2 && !own.has_missing) {
+      const Sum listed = cells.at(layout.first_cell(own) - block.first_cell + 1 - own.common_code);
+      if (screen.rate(listed) < screen.rating_for(std::max(least, best.score))) continue;
+    }
     const FeatureSearch one(*this, index, fields);
     if (one.feature.categorical && !is_one_hot(one.feature, rules)) {
       one.try_partitions(best, screen, least);

@@ -4,16 +4,13 @@
 #include <vector>
 
 #include "backend/tree_engine.hpp"
+#include "cpu/level_order.hpp"
 #include "cpu/ranked_rows.hpp"
 
 namespace leanboost::cpu {
 
-struct Level {
-  double key;
-  uint32_t code;
-};
-
-// One worker's. Each array has room for any feature's codes and kCellSlack more.
+// One worker's. Each array has room for any feature's codes and kCellSlack more; `levels` twice
+// over.
 struct SearchScratch {
   float* ratings = nullptr;
   Level* levels = nullptr;

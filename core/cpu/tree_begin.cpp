@@ -122,7 +122,7 @@ int row_shift_of(const TreeRoot& root) {
 }  // namespace
 
 // Copies the rows that are listed in this part of the order, and lists the copies in their place.
-__attribute__((noinline)) void Engine::copy_sample(const Workspace& workspace, Rows rows) const {
+LB_NOINLINE void Engine::copy_sample(const Workspace& workspace, Rows rows) const {
   const CompactRows& copy = workspace.copy;
   const uint32_t end = rows.begin + rows.count;
   for (const Group& group : bins_.groups) {
@@ -133,7 +133,7 @@ __attribute__((noinline)) void Engine::copy_sample(const Workspace& workspace, R
     constexpr size_t kWhole = size_t{2} * kGroupColumns;
     for (size_t at = rows.begin; at < end; ++at) {
       const uint8_t* row = from + workspace.order[at] * bytes;
-      if (at + 16 < end) __builtin_prefetch(from + workspace.order[at + 16] * bytes);
+      if (at + 16 < end) leanboost::prefetch(from + workspace.order[at + 16] * bytes);
       if ((end - at) * bytes < kWhole) {
         std::memcpy(to + at * bytes, row, bytes);
       } else if (bytes <= kWhole / 2) {

@@ -30,7 +30,7 @@ TreeBuffers::TreeBuffers(Arena& arena, const EngineShape& shape)
     worker.cells = arena.take<int64_t>("thread scratch", 2 * cells);
     worker.rows = arena.take<int64_t>("thread scratch", shape.counts_rows ? cells : 0);
     worker.search = {arena.take<float>("thread scratch", size.most_codes + 2 * kCellSlack),
-                     arena.take<Level>("thread scratch", size.most_codes)};
+                     arena.take<Level>("thread scratch", uint64_t{2} * size.most_codes)};
   }
   if (shape.column_copy) {
     for (const BinnedShape& set : shape.sets) {

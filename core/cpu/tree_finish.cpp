@@ -1,9 +1,7 @@
 // The end of a tree: each row's leaf, and each leaf's wide sums. Either all rows are walked and
 // then summed in their own order, or the sampled ones are settled from the order that growing left.
 #include <algorithm>
-#include <atomic>
 
-#include "base/vectors.hpp"
 #include "cpu/sampled_rows.hpp"
 #include "cpu/tree_engine.hpp"
 #include "cpu/tree_walk.hpp"
@@ -16,8 +14,8 @@ constexpr uint64_t kRangeRows = 65536;
 constexpr uint32_t kRun = 512;
 
 void add_atomically(Sum& sum, Sum more) {
-  std::atomic_ref(sum.g).fetch_add(more.g, std::memory_order_relaxed);
-  std::atomic_ref(sum.h).fetch_add(more.h, std::memory_order_relaxed);
+  atomic_add(sum.g, more.g);
+  atomic_add(sum.h, more.h);
 }
 
 // Gives each marked row `leaf` or, if it goes right, the next, and returns the two wide sums.
@@ -195,7 +193,7 @@ void Engine::probe(const Rule& rule, std::span<const uint16_t> set, std::span<Pr
         left = left + Sum{own.g & keep, own.h & keep};
       }
       add_atomically(probe.left, left);
-      if (rules_.min_rows > 1) std::atomic_ref(probe.left.rows) += lefts;
+      if (rules_.min_rows > 1) atomic_add(probe.left.rows, lefts);
     }
   });
 }

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "base/vectors.hpp"
-
 namespace leanboost::cpu {
 
 TreeWalk::TreeWalk(Simd simd, const CodeSource& source, const BinTree& tree)

@@ -55,7 +55,7 @@ __device__ void for_each_item(uint64_t items, const Task& task) {
 // Adds to device memory, and returns the value that was there. Where that is not used the thread
 // does not wait for it, but only if the compiler knows that the address is not in shared memory.
 __device__ inline uint64_t atomic_add(uint64_t* at, uint64_t value) {
-  __builtin_assume(__isGlobal(at));
+  LB_ASSUME(__isGlobal(at));
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }
 

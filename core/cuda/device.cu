@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <new>
@@ -7,6 +5,7 @@
 #include "base/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/runtime.cuh"
+#include "platform/process.hpp"
 
 namespace leanboost::cuda {
 namespace {
@@ -20,10 +19,10 @@ constexpr std::align_val_t kAlignment{256};
 
 __global__ void empty_kernel() {}
 
-std::atomic<pid_t> using_process{0};
+std::atomic<int64_t> using_process{0};
 std::atomic<bool> exiting{false};
 
-bool forked() { return using_process != 0 && using_process != getpid(); }
+bool forked() { return using_process != 0 && using_process != process_id(); }
 
 // The runtime cannot tell "device 0" from "none yet", and going back to device 0 would take
 // memory on a GPU that nobody asked for. The driver can.
@@ -81,7 +80,7 @@ int count_gpus() {
         "had used it.");
   }
   check(status, "cudaGetDeviceCount");
-  using_process = getpid();
+  using_process = process_id();
   return count;
 }
 

@@ -18,6 +18,13 @@ struct OneItemSpans {
 };
 
 template <class F>
+struct OneItemReduction {
+  using Result = typename F::Result;
+  F f;
+  __device__ void operator()(uint64_t at, Result& result) const { f(at, at + 1, result); }
+};
+
+template <class F>
 struct TallyShared {
   F f;
   uint64_t* table;
@@ -79,6 +86,11 @@ class Executor {
       results += blocks;
     }
     return *fetch(results, 1, &total);
+  }
+
+  template <class F>
+  typename F::Result reduce_spans(uint64_t count, const F& f, uint64_t /*grain*/) {
+    return reduce(count, OneItemReduction<F>{f});
   }
 
   template <class F>

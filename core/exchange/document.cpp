@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/from_text.hpp"
 #include "model/validate.hpp"
 
 namespace leanboost {
@@ -74,8 +75,7 @@ std::vector<double> Document::numbers_in_text(std::string_view separators) const
   std::vector<double> found;
   size_t at = 0;
   while ((at = text.find_first_not_of(separators, at)) != std::string::npos) {
-    const auto read =
-        std::from_chars(text.data() + at, text.data() + text.size(), found.emplace_back());
+    const auto read = from_text(text.data() + at, text.data() + text.size(), found.emplace_back());
     if (read.ec != std::errc()) refuse_model(concat("\"", key, "\" does not hold numbers"));
     at = read.ptr - text.data();
   }

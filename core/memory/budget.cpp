@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "platform/cgroup.hpp"
+#include "platform/memory.hpp"
 
 namespace leanboost {
 namespace {
@@ -30,10 +30,7 @@ void reset_peak_memory() {
   for (Tally& tally : process_tallies) tally.reset_peak();
 }
 
-uint64_t free_host_bytes() {
-  const uint64_t kibibytes = read_statistic("/proc/meminfo", "MemAvailable:", kUnlimited / 1024);
-  return std::min(kibibytes * 1024, cgroup_free_bytes());
-}
+uint64_t free_host_bytes() { return std::min(available_memory(), kUnlimited); }
 
 void fail_reservation_after(int64_t successes) { reservations_until_failure = successes; }
 

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/from_text.hpp"
 #include "base/limits.hpp"
 
 namespace leanboost {
@@ -50,7 +51,7 @@ bool is_label(LabelKind kind, const std::string& text) {
   if (kind == LabelKind::boolean) return text == "false" || text == "true";
   double number = 0;
   const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, number);
+  const auto read = from_text(text.data(), end, number);
   return read.ec == std::errc() && read.ptr == end && !std::isnan(number);
 }
 

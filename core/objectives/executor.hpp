@@ -4,6 +4,7 @@
 //   for_each(n, f, grain)         f(i), in any order. A host task takes `grain` items.
 //   for_spans(n, f, grain)        f(begin, end) over runs of up to kSpan items, as vector code.
 //   reduce(n, f, grain)           f(i, result) into several F::Results, merged and returned.
+//   reduce_spans(n, f, grain)     the same with f(begin, end, result), as for_spans.
 //   tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at zero.
 //   sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
 //   stage(host, n, buffer)        a copy of host items that functors can read; on a CPU, the items.
@@ -33,7 +34,7 @@ struct Cells {
   LB_SHARED void put(uint64_t at, uint64_t value) const {
     uint64_t* cell = table + at;
 #ifdef __CUDA_ARCH__
-    __builtin_assume(__isGlobal(cell));  // or the atomic would wait for its result
+    LB_ASSUME(__isGlobal(cell));  // or the atomic would wait for its result
     auto* word = reinterpret_cast<unsigned long long*>(cell);
     if constexpr (kMerge == Merge::add) {
       atomicAdd(word, static_cast<unsigned long long>(value));
@@ -44,11 +45,10 @@ struct Cells {
     if (!shared) {
       *cell = kMerge == Merge::add ? *cell + value : greater(*cell, value);
     } else if constexpr (kMerge == Merge::add) {
-      __atomic_fetch_add(cell, value, __ATOMIC_RELAXED);
+      atomic_add(*cell, value);
     } else {
-      uint64_t seen = __atomic_load_n(cell, __ATOMIC_RELAXED);
-      while (seen < value && !__atomic_compare_exchange_n(cell, &seen, value, true,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+      uint64_t seen = atomic_read(*cell);
+      while (seen < value && !atomic_replace(*cell, seen, value)) {
       }
     }
 #endif
@@ -74,7 +74,7 @@ template <class Key, class Real>
 LB_SHARED Key key_of(Real value) {
   constexpr Key kSign = Key{1} << (sizeof(Key) * 8 - 1);
   const Key bits = bits_as<Key>(value + Real{0});
-  return (bits & kSign) != 0 ? ~bits : bits | kSign;
+  return bits ^ ((Key{0} - bits / kSign) | kSign);
 }
 
 template <class Real, class Key>

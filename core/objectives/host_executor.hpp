@@ -32,18 +32,22 @@ class HostExecutor {
     });
   }
 
-  template <class F>
-  typename F::Result reduce(uint64_t count, const F& f, uint64_t grain = kGrain) {
-    typename F::Result total{};
-    std::mutex mutex;
-    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int) {
+  template <class F, class Result = typename F::Result>
+  Result reduce(uint64_t count, const F& f, uint64_t grain = kGrain) {
+    return merge_blocks<Result>(count, grain, [&](uint64_t begin, uint64_t end, Result& part) {
       const F local = f;
-      typename F::Result part{};
       for (uint64_t at = begin; at < end; ++at) local(at, part);
-      const std::lock_guard lock(mutex);
-      total.merge(part);
     });
-    return total;
+  }
+
+  template <class F, class Result = typename F::Result>
+  Result reduce_spans(uint64_t count, const F& f, uint64_t grain) {
+    return merge_blocks<Result>(count, grain, [&](uint64_t begin, uint64_t end, Result& part) {
+      vectorised(job_.simd, [&] {
+        const F local = f;
+        for (uint64_t at = begin; at < end; at += kSpan) local(at, lesser(end, at + kSpan), part);
+      });
+    });
   }
 
   // Each worker has a table of its own, unless the table is so large that they seldom meet in it.
@@ -84,6 +88,19 @@ class HostExecutor {
   }
 
  private:
+  template <class Result, class Add>
+  Result merge_blocks(uint64_t count, uint64_t grain, const Add& add) {
+    Result total{};
+    std::mutex mutex;
+    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int) {
+      Result part{};
+      add(begin, end, part);
+      const std::lock_guard lock(mutex);
+      total.merge(part);
+    });
+    return total;
+  }
+
   void for_blocks(uint64_t count, uint64_t grain, FunctionRef<void(uint64_t, uint64_t, int)> task);
 
   Job& job_;

@@ -32,7 +32,9 @@ bool LinearBatch::next() {
   first_ += count_;
   count_ = std::min(scratch_.batch, static_cast<uint32_t>(tree_.nodes.size()) - first_);
   for (uint64_t index = 0; index < count_; ++index) {
-    pick_features(first_ + index, scratch_.host_frames + index * scratch_.terms);
+    LinearTerm* frames = scratch_.host_frames + index * scratch_.terms;
+    pick_features(first_ + index, frames);
+    while (used_terms_ < scratch_.terms && frames[used_terms_].feature != kNoFeature) ++used_terms_;
   }
   return count_ > 0;
 }

@@ -48,6 +48,8 @@ class LinearBatch {
   [[nodiscard]] uint32_t first() const { return first_; }
   [[nodiscard]] uint32_t count() const { return count_; }
 
+  [[nodiscard]] uint32_t used_terms() const { return used_terms_; }
+
   void set_ranges(const uint64_t* table);
   void set_centres(const uint64_t* table);
   // Appends the nodes' terms to the tree.
@@ -65,6 +67,7 @@ class LinearBatch {
   std::vector<uint32_t> parents_;
   uint32_t first_ = 0;
   uint32_t count_ = 0;
+  uint32_t used_terms_ = 0;
 };
 
 struct LinearRows {
@@ -90,6 +93,8 @@ struct LinearPass : LinearRows {
   uint32_t count;
   const LinearTerm* frames;
 
+  uint32_t used_terms;  // by any of the nodes. The others take as many steps, which add nothing.
+
   // One row, if it took part in a node of the batch.
   struct View {
     const LinearTerm* frames = nullptr;
@@ -100,16 +105,17 @@ struct LinearPass : LinearRows {
   [[nodiscard]] LB_SHARED View view(uint64_t row) const {
     const uint64_t node = leaves[row] - first;  // past the batch if it has the kSatOut bit
     if (node >= count) return {};
-    View own{frames + node * terms, 0, node * linear_cells(terms)};
-    while (own.terms < terms && own.frames[own.terms].feature != kNoFeature) ++own.terms;
-    return own;
+    return {frames + node * terms, used_terms, node * linear_cells(terms)};
   }
   [[nodiscard]] LB_SHARED double value(const LinearTerm& frame, uint64_t row) const {
-    return values[frame.feature * targets.rows + row];
+    const uint32_t feature = frame.feature == kNoFeature ? 0 : frame.feature;
+    return values[feature * targets.rows + row];
   }
+  [[nodiscard]] LB_SHARED static uint64_t mask_of(bool kept) { return 0 - uint64_t{kept}; }
   [[nodiscard]] LB_SHARED double framed(const LinearTerm& frame, uint64_t row) const {
     const double x = value(frame, row);
-    return term_applies(x) && frame.slope != 0 ? term_value(frame, x) : 0;
+    const uint64_t kept = mask_of(term_applies(x) & (frame.slope != 0));
+    return bits_as<double>(bits_as<uint64_t>(term_value(frame, x)) & kept);
   }
   // Rounded before it is weighted, as GradientScale::widen does.
   [[nodiscard]] LB_SHARED double weighted(double scaled, uint64_t row) const {
@@ -124,9 +130,9 @@ struct TallyRanges : LinearPass {
     const View own = view(row);
     for (uint64_t i = 0; i < own.terms; ++i) {
       const double x = value(own.frames[i], row);
-      if (!term_applies(x)) continue;
-      cells.put(own.cell + 2 * i, key_of<uint64_t>(x));
-      cells.put(own.cell + 2 * i + 1, key_of<uint64_t>(-x));
+      const uint64_t kept = mask_of(term_applies(x) & (own.frames[i].feature != kNoFeature));
+      cells.put(own.cell + 2 * i, key_of<uint64_t>(x) & kept);
+      cells.put(own.cell + 2 * i + 1, key_of<uint64_t>(-x) & kept);
     }
   }
 };
@@ -137,10 +143,11 @@ struct TallyCentres : LinearPass {
   LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
     const View own = view(row);
     const double h = gradients[row].h * scale.wide_h;
+    const auto whole =
+        static_cast<uint64_t>(static_cast<int64_t>(own.terms == 0 ? 0 : weighted(h, row)));
     for (uint64_t i = 0; i < own.terms; ++i) {
-      if (!term_applies(value(own.frames[i], row))) continue;
       cells.put_fixed(own.cell + 2 * i, weighted(h * framed(own.frames[i], row), row));
-      cells.put_fixed(own.cell + 2 * i + 1, weighted(h, row));
+      cells.put(own.cell + 2 * i + 1, whole & mask_of(term_applies(value(own.frames[i], row))));
     }
   }
 };
@@ -179,9 +186,13 @@ void fit_linear_leaves(Executor& executor, const LinearScratch& scratch, const L
   while (batch.next()) {
     const auto pass = [&] {
       const uint64_t frames = uint64_t{batch.count()} * scratch.terms;
-      return LinearPass{rows,          scale,
-                        scratch.terms, batch.first(),
-                        batch.count(), executor.stage(scratch.host_frames, frames, scratch.frames)};
+      return LinearPass{rows,
+                        scale,
+                        scratch.terms,
+                        batch.first(),
+                        batch.count(),
+                        executor.stage(scratch.host_frames, frames, scratch.frames),
+                        batch.used_terms()};
     };
     const auto tally = [&](const auto& functor) {
       const uint64_t cells = batch.count() * linear_cells(scratch.terms);

@@ -138,4 +138,66 @@ struct RowMetric {
   }
 };
 
+// The same mean, for the metrics that most fits score every round, with rows as the inner loop.
+template <class Label, uint32_t kSpan>
+struct UsualMetric {
+  using Result = Mean;
+  RowMetric metric;
+  const Label* labels;
+
+  static bool serves(const RowMetric& metric) {
+    if (metric.kind == MetricKind::mlogloss) return true;
+    const bool squares = metric.kind == MetricKind::rmse && metric.link == Link::identity;
+    return metric.outputs == 1 &&
+           (squares || (metric.kind == MetricKind::logloss && metric.link == Link::sigmoid));
+  }
+
+  LB_SHARED void score_classes(uint64_t begin, uint64_t count, double* scores) const {
+    const uint64_t rows = metric.targets.rows;
+    const double* margins = metric.margins + begin;
+    double top[kSpan];
+    for (uint64_t i = 0; i < count; ++i) top[i] = margins[i];
+    for (uint32_t k = 1; k < metric.outputs; ++k) {
+      for (uint64_t i = 0; i < count; ++i) top[i] = greater(top[i], margins[k * rows + i]);
+    }
+    for (uint64_t i = 0; i < count; ++i) scores[i] = 0;
+    for (uint32_t k = 0; k < metric.outputs; ++k) {
+      for (uint64_t i = 0; i < count; ++i) scores[i] += maths::exp(margins[k * rows + i] - top[i]);
+    }
+    for (uint64_t i = 0; i < count; ++i) scores[i] = top[i] + maths::log(scores[i]);
+    for (uint64_t i = 0; i < count; ++i) {
+      const double label = metric.targets.weight(begin + i) > 0 ? labels[begin + i] : 0;
+      scores[i] = lesser(scores[i] - margins[static_cast<uint64_t>(label) * rows + i],
+                         RowMetric::kLargestSurprise);
+    }
+  }
+
+  LB_SHARED void operator()(uint64_t begin, uint64_t end, Mean& mean) const {
+    const uint64_t count = kSpan == 1 ? 1 : end - begin;
+    double scores[kSpan];
+    const auto score_as = [&](MetricKind kind, Link link) {
+      RowMetric known = metric;
+      known.kind = kind;
+      known.link = link;
+      for (uint64_t i = 0; i < count; ++i) {
+        scores[i] = known.cell(labels[begin + i], metric.margins[begin + i], 0);
+      }
+    };
+    if (metric.kind == MetricKind::mlogloss) score_classes(begin, count, scores);
+    if (metric.kind == MetricKind::rmse) score_as(MetricKind::rmse, Link::identity);
+    if (metric.kind == MetricKind::logloss) score_as(MetricKind::logloss, Link::sigmoid);
+    if (const float* given = metric.targets.weights) {
+      double weights[kSpan];
+      for (uint64_t i = 0; i < count; ++i) {
+        weights[i] = given[begin + i];
+        scores[i] = weights[i] > 0 ? scores[i] * weights[i] : 0;
+      }
+      mean.weight.add_all(weights, count);
+    } else {
+      mean.weight.add(static_cast<double>(count));
+    }
+    mean.total.add_all(scores, count);
+  }
+};
+
 }  // namespace leanboost::loss

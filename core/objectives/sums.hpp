@@ -34,6 +34,44 @@ class WindowSum {
                  sign * static_cast<int64_t>(mantissa << shift & UINT32_MAX), 0});
   }
 
+  // As add() for each, in a form that vectorises.
+  LB_SHARED void add_all(const double* values, uint64_t count) {
+    int64_t largest = 0;
+    for (uint64_t i = 0; i < count; ++i) {
+      largest = greater(largest, bits_as<int64_t>(values[i]) & INT64_MAX);
+    }
+    if (count == 1 || largest >> 52 == 0x7FF) {
+      for (uint64_t i = 0; i < count; ++i) add(values[i]);
+      return;
+    }
+    raise(((greater(static_cast<int>(largest >> 52), 1) - 1) >> 5) + 2);
+    Digits<int64_t> sums = digits_;
+    // Where the last digit's unit lies, as add() counts positions.
+    const int64_t last_place = int64_t{top_ - 3} * 32;
+    for (uint64_t i = 0; i < count; ++i) {
+      const auto bits = bits_as<uint64_t>(values[i]);
+      const auto exponent = static_cast<int64_t>(bits >> 52 & 0x7FF);
+      const uint64_t mantissa = (bits & ((1ULL << 52) - 1)) | (exponent == 0 ? 0 : 1ULL << 52);
+      const int64_t shift = greater<int64_t>(exponent, 1) - 1 - last_place;  // below 64
+      const auto moved = [mantissa](int64_t left) {
+        const uint64_t up = mantissa << (left & 63);
+        const uint64_t down = mantissa >> lesser<int64_t>(greater<int64_t>(-left, 0), 63);
+        return left >= 0 ? up : down;
+      };
+      const uint64_t low = moved(shift);
+      const uint64_t high = moved(shift - 64);
+      const int64_t sign = -static_cast<int64_t>(bits >> 63);
+      const auto signed_digit = [sign](uint64_t digit) {
+        return (static_cast<int64_t>(digit) ^ sign) - sign;
+      };
+      sums.first += signed_digit(high >> 32);
+      sums.second += signed_digit(high & UINT32_MAX);
+      sums.third += signed_digit(low >> 32);
+      sums.fourth += signed_digit(low & UINT32_MAX);
+    }
+    digits_ = sums;
+  }
+
   LB_SHARED void merge(const WindowSum& other) {
     not_finite_ += other.not_finite_;
     raise(other.top_);

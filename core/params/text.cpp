@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/from_text.hpp"
+
 namespace leanboost::text {
 namespace {
 
@@ -18,7 +20,7 @@ std::optional<Value> read_all(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Value value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = from_text(text.data(), end, value);
   if (error != std::errc{} || stop != end) return std::nullopt;
   return value;
 }

@@ -1,6 +1,6 @@
 #include "platform/fork_safe_lock.hpp"
 
-#include <pthread.h>
+#include "platform/threads.hpp"
 
 namespace leanboost {
 namespace {
@@ -8,8 +8,10 @@ namespace {
 constinit std::mutex guard;
 
 // At load time, as a fork during a first use could leave a child waiting for it.
-[[maybe_unused]] const int kRegistered =
-    pthread_atfork([] { guard.lock(); }, [] { guard.unlock(); }, [] { guard.unlock(); });
+[[maybe_unused]] const bool kRegistered = [] {
+  around_fork([] { guard.lock(); }, [] { guard.unlock(); }, [] { guard.unlock(); });
+  return true;
+}();
 
 }  // namespace
 

@@ -1,6 +1,10 @@
 #include "platform/process.hpp"
 
+#ifdef _WIN32
+#include <process.h>
+#else
 #include <unistd.h>
+#endif
 
 namespace leanboost {
 

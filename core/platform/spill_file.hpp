@@ -1,6 +1,9 @@
 #pragma once
 #include <cstdint>
 #include <string>
+#include <system_error>
+
+#include "base/error.hpp"
 
 namespace leanboost {
 
@@ -20,11 +23,15 @@ class SpillFile {
   void evict() const;
 
  private:
-  [[noreturn]] void fail(int error) const;
+  [[noreturn]] void fail(std::error_code error) const {
+    throw FileError(concat("cannot spill ", format_bytes(bytes_), " of binned rows to '", folder_,
+                           "': ", error.message(),
+                           ". Choose another spill_dir or raise memory_limit."));
+  }
 
   std::string folder_;
   uint64_t bytes_;
-  int descriptor_ = -1;
+  intptr_t file_ = -1;
   void* mapping_ = nullptr;
 };
 

@@ -13,7 +13,7 @@ namespace leanboost {
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-LB_SHARED bool is_missing(double value) { return __builtin_isnan(value) != 0; }
+LB_SHARED bool is_missing(double value) { return LB_IS_NAN(value) != 0; }
 
 // 0 for bits and text.
 LB_SHARED constexpr size_t cell_bytes(CellType type) {
@@ -33,7 +33,7 @@ LB_SHARED T load_cell(const void* cell) {
   if (reinterpret_cast<uintptr_t>(cell) % sizeof(T) == 0) return __ldg(static_cast<const T*>(cell));
 #endif
   T value;
-  __builtin_memcpy(&value, cell, sizeof value);
+  LB_COPY_BYTES(&value, cell, sizeof value);
   return value;
 }
 

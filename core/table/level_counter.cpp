@@ -33,7 +33,7 @@ void LabelCounter::index_labels() {
     const size_t count = std::min(hashes.size(), size() - first);
     for (size_t i = 0; i < count; ++i) {
       hashes[i] = hash_label(label(first + i));
-      __builtin_prefetch(&table_[hashes[i] & mask]);
+      leanboost::prefetch(&table_[hashes[i] & mask]);
     }
     for (size_t i = 0; i < count; ++i) {
       size_t at = hashes[i] & mask;

@@ -31,7 +31,7 @@ class LabelCounter {
   // Whether labels of this hash are counted. If so, it starts to fetch what add() will read.
   [[nodiscard]] bool expect(uint64_t hash) const {
     const bool counted = hash - range_.first <= range_.last - range_.first;
-    __builtin_prefetch(&table_[counted ? hash & (table_.size() - 1) : 0]);
+    leanboost::prefetch(&table_[counted ? hash & (table_.size() - 1) : 0]);
     return counted;
   }
 

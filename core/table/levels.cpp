@@ -7,6 +7,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/from_text.hpp"
 #include "table/periods.hpp"
 
 namespace leanboost {
@@ -48,7 +49,7 @@ double to_seconds(Number ticks, const Column& column) {
 }
 
 double decimal_value(const char* cell, int scale) {
-  __extension__ auto digits = load_cell<__int128>(cell);
+  auto digits = load_cell<Int128>(cell);
   for (; scale > 0 && digits % 10 == 0; --scale) digits /= 10;
   double power = 1;
   for (int i = 0; i < std::abs(scale); ++i) power *= 10;
@@ -172,7 +173,7 @@ std::string_view print(Number number, LabelText& room) {
 
 template <class Number>
 bool parse(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, error] = from_text(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size();
 }
 

@@ -377,6 +377,30 @@ void BatchReader::visit_entries(Range rows, Range slots,
         }
       }
     }
+    const SparseMatrix& matrix = std::get<SparseMatrix>(batch_);
+    const auto read_whole_rows = [&]<class Number>(Number) {
+      const auto* indices = static_cast<const char*>(matrix.indices.data);
+      const auto* values = static_cast<const char*>(matrix.values.data);
+      const uint32_t* slot_of = slot_of_column_.empty() ? nullptr : slot_of_column_.data();
+      size_t held = 0;
+      for (size_t row = rows.begin; row < rows.end; ++row) {
+        for (size_t at = lines.start(row), end = lines.start(row + 1); at < end; ++at) {
+          const auto index = load_cell<uint32_t>(indices + 4 * at);
+          const uint32_t slot = slot_of == nullptr ? index : slot_of[index];
+          run[held] = {row, slot, load_cell<Number>(values + at * sizeof(Number))};
+          held += slot - slots.begin < slots.size() ? 1 : 0;
+          if (held == run.size()) visit({run.data(), std::exchange(held, 0)});
+        }
+      }
+      filled = held;
+      rows.begin = rows.end;
+    };
+    if (lines.is_simple() && table_.plain_ && is_missing(table_.schema_.missing) &&
+        2 * columns.size() >= matrix.columns &&
+        matrix.values.stride == static_cast<ptrdiff_t>(cell_bytes(matrix.values.type))) {
+      if (matrix.values.type == CellType::f32) read_whole_rows(float{});
+      if (matrix.values.type == CellType::f64) read_whole_rows(double{});
+    }
     for (size_t row = rows.begin; row < rows.end; ++row) {
       lines.visit(row, columns.begin, columns.end, [&](const SparseLines::Cell& cell) {
         const size_t slot = slot_of_column_.empty() ? cell.index : slot_of_column_[cell.index];

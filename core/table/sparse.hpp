@@ -56,6 +56,13 @@ class SparseLines {
     }
   }
 
+  // Whether the lines ascend strictly as they are stored, with 32-bit indices.
+  [[nodiscard]] bool is_simple() const {
+    return order_.empty() && matrix_.indices.type == CellType::i32;
+  }
+  // Where a line's cells start, and the one before it ends.
+  [[nodiscard]] size_t start(size_t line) const { return integer(matrix_.offsets, line); }
+
  private:
   // A negative integer comes out too large for any check to pass.
   static size_t integer(const Column& column, size_t at) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/from_text.hpp"
 
 namespace leanboost {
 namespace {
@@ -173,7 +174,7 @@ std::string_view trimmed(std::string_view text) {
 template <class Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, error] = from_text(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return {};
   return number;
 }

@@ -8,7 +8,7 @@
 namespace leanboost {
 
 // Signals take 55 bits, weights 31 and the count of all workers' rows 40, so no sum overflows.
-__extension__ using Wide = __int128;
+using Wide = Int128;
 
 // What is summed for each level and fold: these two, then each weighted signal.
 enum Part : uint32_t { kRows, kWeight, kFirstMean };

@@ -86,7 +86,8 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   for (size_t set = 0; set < sets_.size(); ++set) input.sets.push_back(&grown_on(set).bins);
   engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);
   workspaces_ = arrangement.workspaces;
-  const bool speculate = job_.device || job_.cluster || arrangement.page_bytes > 0;
+  const bool speculate =
+      job_.device || job_.cluster || arrangement.page_bytes > 0 || job_.threads > 2;
   grower_.emplace(job_, *engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,
                                 task().refits_leaves ? Bounds{} : bounds_, shape_.max_set_size,

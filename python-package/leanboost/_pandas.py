@@ -2,6 +2,7 @@
 
 import re
 import sys
+import weakref
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -21,6 +22,8 @@ from ._columns import (
 from ._lazy import FEW_ROWS, LazyArray, in_pieces
 
 _SMALL_CELLS = 4096
+# Categories never change, and rows that are predicted one by one share them. By their id().
+_dictionaries: dict[int, _core.Column] = {}
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -56,39 +59,45 @@ def as_matrix(frame: Any) -> Any:
     """
     if frame.size > _SMALL_CELLS:
         return None
-    dtype, *others = set(frame.dtypes.tolist())
+    dtypes = (values.dtype for values in frame._iter_column_arrays())
+    first = next(dtypes)
     # A common type could merge large integers.
-    return frame.to_numpy() if not others and dtype in PLAIN_TYPES else None
+    alike = isinstance(first, np.dtype) and all(dtype is first for dtype in dtypes)
+    return frame.to_numpy() if alike and first in PLAIN_TYPES else None
 
 
 def frame_columns(
     frame: Any, names: list[str], needed: Container[str] | None
 ) -> list[_core.Column]:
     """Describe each column. One that is not `needed` is left untouched, and reads as missing."""
-    unused = _core.Column(np.broadcast_to(np.nan, len(frame)))
+    any_unused = needed is not None and not all(name in needed for name in names)
+    unused: Any = _core.Column(np.broadcast_to(np.nan, len(frame))) if any_unused else None
+    # A Series for each column would cost more than predicting a row does.
     return [
-        series_column(series, f"column {name!r}") if needed is None or name in needed else unused
-        for name, (_, series) in zip(names, frame.items(), strict=True)
+        _values_column(values, f"column {name!r}") if needed is None or name in needed else unused
+        for name, values in zip(names, frame._iter_column_arrays(), strict=True)
     ]
 
 
 def series_column(series: Any, what: str, lazily: bool = True) -> _core.Column:
     """Describe a Series or an Index, in place or else in pieces. `what` names it in messages."""
+    plain = isinstance(series.dtype, np.dtype)
+    return _values_column(series.to_numpy() if plain else series.array, what, lazily)
+
+
+def _values_column(array: Any, what: str, lazily: bool = True) -> _core.Column:
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype):
+        describe = _object_column if dtype.kind == "O" else array_column
+        return describe(np.asarray(array), what, lazily)
     import pandas as pd
 
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype):
-        cells = series.to_numpy()
-        return (
-            _object_column(cells, what, lazily)
-            if dtype.kind == "O"
-            else array_column(cells, what, lazily)
-        )
-    array = series.array
     if isinstance(dtype, pd.CategoricalDtype):
         return _category_column(array, what)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return time_column(series.values, zoned=not _core.is_utc(str(dtype.tz)))
+        return time_column(
+            array.asi8.view(f"M8[{dtype.unit}]"), zoned=not _core.is_utc(str(dtype.tz))
+        )
     if isinstance(dtype, pd.PeriodDtype):
         return _core.period_column(array.asi8, array.freqstr)
     if isinstance(dtype, pd.IntervalDtype):
@@ -146,6 +155,8 @@ def _arrow_chunks(array: Any) -> Any:
 def _category_column(array: Any, what: str) -> _core.Column:
     """Describe codes in place, with the categories in place too or with those that a piece uses."""
     codes, categories = array.codes, array.categories
+    if (known := _dictionaries.get(id(categories))) is not None:
+        return _core.coded_column(_core.Column(codes), known, bool(array.ordered))
     of_objects = categories.dtype == object or (
         categories.dtype.kind == "O" and getattr(categories.dtype, "storage", None) == "python"
     )
@@ -157,6 +168,9 @@ def _category_column(array: Any, what: str) -> _core.Column:
             dictionary = object_column(values.to_numpy(), kinds, what, False)
         else:
             dictionary = text_column(values.to_numpy())
+        if values is categories and len(codes) <= FEW_ROWS:
+            _dictionaries[id(categories)] = dictionary
+            weakref.finalize(categories, _dictionaries.pop, id(categories), None)
         return _core.coded_column(_core.Column(cells), dictionary, bool(array.ordered))
 
     def convert(rows: slice, _: int) -> _core.Column:

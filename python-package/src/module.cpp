@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/scaling_estimate.hpp"
 #include "bindings.hpp"
 #include "memory/budget.hpp"
 #include "runtime/runtime.hpp"
@@ -70,6 +71,11 @@ void bind_process(py::module_& module) {
   });
   module.def("reset_peak_memory", &reset_peak_memory);
   module.def("fail_reservation_after", &fail_reservation_after);
+  module.def("estimate_scaling", [](const py::function& work, double join, double task) {
+    ScalingEstimate estimate(join, task);  // NOLINT(misc-const-correctness): the loops add to it
+    work();
+    return py::make_tuple(estimate.measured_seconds, estimate.estimated_seconds, estimate.joins);
+  });
   module.def("build_info", [] {
     const BuildInfo info = without_gil(build_info);
     return py::make_tuple(info.cuda, info.gpus, info.simd, info.threads);

@@ -19,6 +19,16 @@ struct PairSides {
   float* gains;   // under NDCG, over the group's ideal
   float* as_upper;
   float* as_lower;
+
+  struct Side {
+    float score;
+    float gain;
+    float as_upper;
+    float as_lower;
+  };
+  [[nodiscard]] LB_SHARED Side at(uint64_t position) const {
+    return {scores[position], gains[position], as_upper[position], as_lower[position]};
+  }
 };
 
 struct PairLoss {
@@ -29,7 +39,7 @@ struct PairLoss {
   bool by_gap;  // pairs whose scores are far apart count less
 
   struct Pull {
-    float g;  // for the upper row; the lower's is the opposite
+    float g;  // for the row whose side is `own`; the other's is the opposite
     float h;
   };
 
@@ -38,17 +48,19 @@ struct PairLoss {
   }
 
   // Zero where the gains are equal. It has no branch, so loops over it vectorise.
-  [[nodiscard]] LB_SHARED Pull of(uint64_t upper, uint64_t lower, bool gaps) const {
-    const float gap = sides.scores[upper] - sides.scores[lower];
-    const float lead = sides.gains[upper] - sides.gains[lower];
-    const float differ = lead != 0 ? 1.0F : 0.0F;
-    const float change =
-        maths::abs((sides.as_upper[upper] - sides.as_lower[lower]) * (by_gain ? lead : differ));
+  [[nodiscard]] LB_SHARED Pull of(PairSides::Side own, PairSides::Side other, bool own_is_upper,
+                                  bool gaps) const {
+    const float gap = maths::abs(own.score - other.score);
+    const float lead = own.gain - other.gain;
+    const float if_upper = own.as_upper - other.as_lower;
+    const float if_lower = other.as_upper - own.as_lower;
+    const float size = lesser(maths::abs(lead), by_gain ? FLT_MAX : 0) + (by_gain ? 0.0F : 1.0F);
+    const float change = maths::abs(own_is_upper ? if_upper : if_lower) * (lead != 0 ? size : 0);
     const float odds = maths::exp(-lesser(gap, kLargestLogOdds));
     const float stays = 1 / (1 + odds);
     const float flips = odds * stays;
-    const float weight = change / (gaps ? gap + 0.01F : 1.0F);
-    const float wrong = lead > 0 ? flips : stays;
+    const float weight = change / (gap * (gaps ? 1.0F : 0.0F) + (gaps ? 0.01F : 1.0F));
+    const float wrong = (own_is_upper ? lead : -lead) > 0 ? flips : stays;
     return {weight * (lead > 0 ? -wrong : wrong),
             2 * weight * greater(flips * stays, greater(wrong * least_curvature, kLeastHessian))};
   }
@@ -98,24 +110,38 @@ struct AddTopPairs : PairLoss {
 
   // For positions of one group, which are all among its best or all below them.
   LB_SHARED void add_run(uint64_t group, uint64_t begin, uint64_t end) const {
-    const uint64_t count = kSpan == 1 ? 1 : end - begin;
+    constexpr int kLanes = kSpan == 1 ? 1 : 16;
+    const auto count = static_cast<uint32_t>(end - begin);
+    float score[kSpan];
+    float gain[kSpan];
+    float as_upper[kSpan];
+    float as_lower[kSpan];
     float g[kSpan];
     float h[kSpan];
     float pull[kSpan];
-    for (uint64_t i = 0; i < count; ++i) g[i] = h[i] = pull[i] = 0;
-    const auto add = [&](uint64_t i, Pull pair, float sign) {
-      g[i] += sign * pair.g;
-      h[i] += pair.h;
-      pull[i] += maths::abs(pair.g);
-    };
+    // Whole vectors, which the last row fills out.
+    const int padded = kSpan == 1 ? 1 : round_up(static_cast<int>(count), kLanes);
+    for (int i = 0; i < padded; ++i) {
+      const PairSides::Side own = sides.at(lesser<uint64_t>(begin + i, end - 1));
+      score[i] = own.score;
+      gain[i] = own.gain;
+      as_upper[i] = own.as_upper;
+      as_lower[i] = own.as_lower;
+      g[i] = h[i] = pull[i] = 0;
+    }
     const uint64_t first = list.starts[group];
     const uint64_t last = begin - first < top ? list.starts[group + 1] : first + top;
     const bool gaps = uses_gaps(group);
-    for (uint64_t other = first; other < last; ++other) {
+    for (uint64_t at = first; at < last; ++at) {
       // A row's pair with itself has equal gains, and adds nothing.
-      const uint64_t above = other <= begin ? 0 : lesser(other - begin, count);
-      for (uint64_t i = 0; i < above; ++i) add(i, of(begin + i, other, gaps), 1);
-      for (uint64_t i = above; i < count; ++i) add(i, of(other, begin + i, gaps), -1);
+      const PairSides::Side other = sides.at(at);
+      const auto above = static_cast<int>(at <= begin ? 0 : lesser<uint64_t>(at - begin, count));
+      for (int i = 0; i < padded; ++i) {
+        const Pull pair = of({score[i], gain[i], as_upper[i], as_lower[i]}, other, i < above, gaps);
+        g[i] += pair.g;
+        h[i] += pair.h;
+        pull[i] += maths::abs(pair.g);
+      }
     }
     for (uint64_t i = 0; i < count; ++i) {
       pulls[begin + i] = pull[i];
@@ -202,13 +228,11 @@ struct AddDrawnPairs : PairLoss {
     for (uint32_t draw = 0; others > 0 && draw < draws; ++draw) {
       const uint64_t pick = begin + ((hash_of(salt, key, draw) >> 32) * others >> 32);
       const uint64_t other = positions[by_label[pick < first ? pick : pick + alike]];
-      const uint64_t upper = lesser(at, other);
-      const uint64_t lower = greater(at, other);
-      const Pull pair = of(upper, lower, uses_gaps(group));
-      cells.put_fixed(2 * upper, pair.g * scale);
-      cells.put_fixed(2 * upper + 1, pair.h * scale);
-      cells.put_fixed(2 * lower, -pair.g * scale);
-      cells.put_fixed(2 * lower + 1, pair.h * scale);
+      const Pull pair = of(sides.at(at), sides.at(other), at < other, uses_gaps(group));
+      cells.put_fixed(2 * at, pair.g * scale);
+      cells.put_fixed(2 * at + 1, pair.h * scale);
+      cells.put_fixed(2 * other, -pair.g * scale);
+      cells.put_fixed(2 * other + 1, pair.h * scale);
     }
   }
 };
