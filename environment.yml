@@ -49,6 +49,12 @@ dependencies:
   - r-parsnip
   - r-tune
   - r-caret
+  - r-censored
+  - r-mlr3
+  - r-vip
+  - r-dalex
+  - r-shapviz
+  - r-generics
   - r-arrow
   - r-dplyr
   - r-jsonlite
@@ -67,3 +73,5 @@ dependencies:
       - onnxmltools
       - onnxruntime
       - shap
+      - skl2onnx
+      - mlflow-skinny

@@ -42,7 +42,8 @@ lb_importance <- function(model, feature_names = NULL, trees = NULL) {
 #'   for dates and times) or its level is among `Levels`, to `Missing` if it has none, and otherwise
 #'   to `No`. `Gain` is the split's gain or the leaf's value; `Cover` is the sum of hessians;
 #'   `Value` is the node's value; and `Depth` is 0 at the root. Where `Split` is on a target
-#'   statistic of the feature's levels, `Statistic` names it.
+#'   statistic of the feature's levels, `Statistic` names it. With vector leaves, a last column
+#'   `Values` has each leaf's value for every output.
 #' @examples
 #' model <- leanboost(Sepal.Length ~ ., iris, nrounds = 2, max_depth = 2)
 #' lb_trees(model, trees = 1)
@@ -53,7 +54,7 @@ lb_trees <- function(model, trees = NULL, use_int_id = FALSE) {
   leaf <- nodes$left < 0L
   id <- function(node) paste0(nodes$tree, "-", node, recycle0 = TRUE)
   child <- function(node) replace(if (isTRUE(use_int_id)) node else id(node), leaf, NA)
-  new_frame(list(
+  new_frame(c(list(
     Tree = nodes$tree, Node = nodes$node, ID = id(nodes$node),
     Feature = c("Leaf", feature_labels(model_info(model)))[nodes$feature + 2L],
     Split = replace(nodes$threshold, is.nan(nodes$threshold), NA),
@@ -61,7 +62,7 @@ lb_trees <- function(model, trees = NULL, use_int_id = FALSE) {
     Gain = replace(nodes$gain, leaf, nodes$value[leaf]), Cover = nodes$cover,
     Value = nodes$value, Depth = nodes$depth, Levels = nodes$levels,
     Statistic = replace(nodes$statistic, !nzchar(nodes$statistic), NA)
-  ))
+  ), if (model_info(model)$vector_leaves) list(Values = nodes$values)))
 }
 
 tree_nodes <- function(model, trees) {

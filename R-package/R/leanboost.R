@@ -40,6 +40,7 @@
 #'   model then needs one to predict, unless a formula's data gave it.
 #' @param holdout_groups One value per row. Rows with equal values, such as one user's, stay on one
 #'   side of every hold-out and fold.
+#' @param intervals Whether to calibrate prediction intervals, for `predict(type = "interval")`.
 #' @param monotone_constraints 1, 0 or -1 for each column, or a named vector or list for some.
 #' @param interaction_constraints A list of groups of columns that may interact, by name or by
 #'   number from 1.
@@ -77,7 +78,7 @@ leanboost <- function(x = NULL, y = NULL, objective = NULL, nrounds = NULL, max_
                       data = NULL, feature_weights = NULL, group = NULL, qid = NULL, device = NULL,
                       memory_limit = NULL, init_model = NULL, callbacks = list(),
                       save_period = NULL, save_name = "leanboost.model", offset = NULL,
-                      holdout_groups = NULL) {
+                      holdout_groups = NULL, intervals = NULL) {
   dots <- list(...)
   verbosity <- check_count(as.numeric(dots[["verbose"]] %||% verbosity), "verbosity")
   request <- prepare_fit(x, y, c(without(dots, "verbose"), list(
@@ -88,7 +89,7 @@ leanboost <- function(x = NULL, y = NULL, objective = NULL, nrounds = NULL, max_
     seed = seed, monotone_constraints = monotone_constraints,
     interaction_constraints = interaction_constraints, data = data,
     feature_weights = feature_weights, device = device, memory_limit = memory_limit,
-    init_model = init_model
+    init_model = init_model, intervals = intervals
   )), environment(), parent.frame())
   run_fit(request, all_callbacks(callbacks, verbosity, print_every_n, save_period, save_name))
 }

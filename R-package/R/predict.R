@@ -14,6 +14,12 @@
 #'   * `"leaf"`: n x rounds x K node numbers, and one more extent with `num_parallel_tree`.
 #'   * `"contrib"`: n x K x (p + 1) SHAP values, ending in `(Intercept)`. They sum to the margin.
 #'   * `"interaction"`: n x K x (p + 1) x (p + 1) SHAP interaction values.
+#'   * `"interval"`: n x 2, the `lower` and `upper` ends between which a share `level` of new
+#'     targets lie. The model must have been fitted with `intervals = TRUE`.
+#'   * `"survival"`: a Cox or AFT model's chance of no event by each of `times`.
+#'   * `"quantile"`: the time by which its event has each chance `p`, or `NA` where a Cox model's
+#'     curve never falls that far.
+#' @param level,times,p For the last three types.
 #' @param base_margin Each row's starting margin. A model trained with one needs one.
 #' @param offset Added to the intercept. A model trained with one needs one, unless its formula
 #'   computes it.
@@ -33,7 +39,7 @@
 #' @export
 predict.leanboost <- function(object, newdata, type = "response", base_margin = NULL,
                               iteration_range = NULL, validate_features = TRUE, device = NULL,
-                              ..., offset = NULL) {
+                              ..., offset = NULL, level = 0.9, times = NULL, p = 0.5) {
   # One row must be quick, so the usual call takes few steps.
   handle <- .subset2(object, "handle")
   spec <- .subset2(object, "spec")
@@ -81,13 +87,24 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- row_names(newdata)
   }
 
+  at <- switch(type,
+    interval = check_numbers(level, "level"),
+    survival = check_numbers(times, "times") %||% refuse("type = \"survival\" needs 'times'."),
+    quantile = check_numbers(p, "p")
+  )
   result <- cpp_predict(
     handle, newdata, type, rounds[1L] - 1L, rounds[2L], base_margin, offset,
-    check_flag(validate_features, "validate_features"), settings
+    check_flag(validate_features, "validate_features"), settings, as.double(at)
   )
   switch(type,
     class = shape_classes(result, rows, handle, spec),
     leaf = shape_leaves(result, rows, handle, spec, strict),
+    interval = as_target_time(`dimnames<-`(result, list(rows, c("lower", "upper"))), spec),
+    survival = ,
+    quantile = {
+      result[is.nan(result)] <- NA
+      keep_extents(result, list(rows, format(at, trim = TRUE)), c(TRUE, strict || length(at) > 1L))
+    },
     contrib = ,
     interaction = shape_contributions(result, rows, handle, spec, strict),
     {
@@ -96,8 +113,7 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
       } else {
         dimnames(result) <- list(rows, output_names(handle, spec, dim(result)[2L]))
       }
-      time <- spec$target_time
-      if (is.null(time) || type == "raw") result else as_target_time(result, time)
+      if (is.null(spec$target_time) || type == "raw") result else as_target_time(result, spec)
     }
   )
 }
@@ -170,8 +186,7 @@ output_names <- function(handle, spec, count) {
   }
   names <- spec$target_names %||% cpp_model_classes(handle)
   if (is.null(names)) {
-    quantiles <- as_params(cpp_model_info(handle)$settings)[["quantile_alpha"]]
-    names <- paste0("q", quantiles, recycle0 = TRUE)
+    names <- cpp_model_info(handle)$output_names
   }
   if (length(names) == count) names
 }
@@ -189,10 +204,10 @@ shape_classes <- function(result, rows, handle, spec) {
 
 shape_leaves <- function(result, rows, handle, spec, strict) {
   info <- cpp_model_info(handle)
-  per_round <- c(info$trees_per_output, info$outputs)
+  per_round <- c(info$trees_per_output, if (info$vector_leaves) 1L else info$outputs)
   dim(result) <- c(nrow(result), per_round, ncol(result) / prod(per_round))
   result <- aperm(result, c(1L, 4L, 3L, 2L))
-  names <- list(rows, NULL, output_names(handle, spec, info$outputs), NULL)
+  names <- list(rows, NULL, output_names(handle, spec, per_round[2L]), NULL)
   keep_extents(result, names, strict | c(TRUE, TRUE, rev(per_round) > 1L))
 }
 
@@ -206,6 +221,9 @@ shape_contributions <- function(result, rows, handle, spec, strict) {
 
 # Drops the other extents, which are all of length 1.
 keep_extents <- function(result, names, kept) {
+  if (sum(kept) == 1L) {
+    return(`attributes<-`(result, list(names = names[[1L]])))
+  }
   named <- !all(vapply(names[kept], is.null, NA))
   attributes(result) <- list(dim = dim(result)[kept], dimnames = if (named) names[kept])
   result

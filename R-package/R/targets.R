@@ -51,10 +51,11 @@ survival_labels <- function(y, signed_times, name) {
     if (type != "right") {
       refuse("survival:cox takes right-censored times only; use survival:aft for '", type, "'.")
     }
-    # The sign marks censoring, and only the order of the times matters.
-    if (length(time) && min(time) <= 0) {
-      time <- time - min(time) + 1
+    if (any(time < 0)) {
+      refuse("'", name, "' has a negative time at row ", which(time < 0)[1L], ".")
     }
+    # The sign marks censoring, so a time of 0 becomes the least that has one.
+    time <- pmax(time, .Machine$double.xmin)
     return(list(labels = ifelse(status == 1, time, -time), classify = FALSE, bounds = FALSE))
   }
   bounds <- switch(type,
@@ -84,7 +85,11 @@ target_spec <- function(y) {
 }
 
 # The core learns every time in seconds. This gives predictions the target's own class and unit.
-as_target_time <- function(seconds, like) {
+as_target_time <- function(seconds, spec) {
+  like <- spec$target_time
+  if (is.null(like)) {
+    return(seconds)
+  }
   unit <- if (inherits(like, "Date")) "days" else attr(like, "units") %||% "secs"
   values <- seconds / as.numeric(as.difftime(1, units = unit), units = "secs")
   attributes(values) <- c(attributes(seconds), attributes(like))

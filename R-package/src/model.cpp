@@ -8,7 +8,7 @@
 #include "model/inspect.hpp"
 #include "model_handle.h"
 #include "plan/inputs.hpp"
-#include "predict/predict.hpp"
+#include "predict/uncertainty.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;
@@ -37,7 +37,14 @@ Output output_named(std::string_view name) {
   if (name == "interaction") return Output::interactions;
   throw InvalidArgument(
       concat("type must be \"response\", \"prob\", \"raw\", \"class\", \"leaf\", ",
-             "\"contrib\" or \"interaction\", not \"", name, "\"."));
+             "\"contrib\", \"interaction\", \"interval\", \"survival\" or \"quantile\", not \"",
+             name, "\"."));
+}
+
+std::optional<Spread> spread_named(std::string_view name) {
+  if (name == "interval") return Spread::interval;
+  if (name == "survival") return Spread::survival;
+  return name == "quantile" ? std::optional(Spread::survival_time) : std::nullopt;
 }
 
 // From what jsonlite reads without simplifying.
@@ -92,12 +99,13 @@ Rcpp::RObject from_document(const Document& document) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round,
-                 SEXP base_margin, SEXP offset, bool match_names, SEXP settings) {
+                 SEXP base_margin, SEXP offset, bool match_names, SEXP settings, SEXP at) {
   return guarded([&] {
     static const Params defaults = parse_params({});
     const ModelPtr model = model_of(handle);
     Reader reader;
-    const PredictOptions options{.output = output_named(type),
+    const std::optional<Spread> spread = spread_named(type);
+    const PredictOptions options{.output = spread ? Output::margin : output_named(type),
                                  .begin_round = static_cast<uint32_t>(begin_round),
                                  .end_round = static_cast<uint32_t>(end_round),
                                  .base_margin = reader.columns(base_margin, "base_margin"),
@@ -108,13 +116,16 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     const Schema* wanted = match_names && model->schema->named ? model->schema.get() : nullptr;
     const std::shared_ptr<const Table> table =
         TYPEOF(x) == EXTPTRSXP ? table_of(*dataset_of(x), r_interrupt()) : Reader::table(x, wanted);
-    const std::vector<size_t> shape = output_shape(*model, table->rows, options);
+    std::vector<size_t> shape = output_shape(*model, table->rows, options);
+    if (spread) shape[1] = spread_columns(*model, *spread, doubles(at));
     const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
     if (count > static_cast<double>(R_XLEN_T_MAX)) throw std::bad_alloc();
 
     Rcpp::RObject result = allocate(REALSXP, static_cast<size_t>(count));
     const auto run = [&](const Params& params) {
-      predict(*model, *table, options, params, r_interrupt(), REAL(result));
+      if (!spread) return predict(*model, *table, options, params, r_interrupt(), REAL(result));
+      predict_spread(*model, *table, *spread, doubles(at), options, params, r_interrupt(),
+                     REAL(result));
     };
     Rf_xlength(settings) == 0 ? run(defaults) : run(parse_params(read_settings(settings)));
     result.attr("dim") = Rcpp::IntegerVector(shape.begin(), shape.end());
@@ -135,6 +146,7 @@ SEXP cpp_model_info(SEXP handle) {
         _["objective"] = model->objective, _["rounds"] = static_cast<int>(model->rounds()),
         _["outputs"] = static_cast<int>(model->outputs()),
         _["trees_per_output"] = static_cast<int>(model->trees_per_output),
+        _["vector_leaves"] = model->vector_leaves,
         _["columns"] = static_cast<int>(model->schema->features.size()),
         _["names"] = feature_names(*model->schema), _["classes"] = class_labels(model->classes),
         _["settings"] = write_settings(model->settings),
@@ -188,7 +200,9 @@ SEXP cpp_node_table(SEXP handle) {
       return result;
     };
     Rcpp::RObject levels = allocate(VECSXP, nodes.levels.size());
+    Rcpp::RObject values = allocate(VECSXP, nodes.values.size());
     for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
+      if (!nodes.values[i].empty()) SET_VECTOR_ELT(values, i, numbers(nodes.values[i]));
       if (!nodes.levels[i].empty()) SET_VECTOR_ELT(levels, i, strings(nodes.levels[i]));
     }
     return Rcpp::List::create(
@@ -197,7 +211,7 @@ SEXP cpp_node_table(SEXP handle) {
         _["left"] = integers(nodes.left), _["right"] = integers(nodes.right),
         _["missing"] = integers(nodes.missing), _["threshold"] = numbers(nodes.threshold),
         _["gain"] = numbers(nodes.gain), _["cover"] = numbers(nodes.cover),
-        _["value"] = numbers(nodes.value), _["levels"] = levels,
+        _["value"] = numbers(nodes.value), _["values"] = values, _["levels"] = levels,
         _["statistic"] = strings(nodes.statistic));
   });
 }

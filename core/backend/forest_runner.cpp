@@ -18,8 +18,9 @@ size_t ForestQuery::stack_cells() const {
 
 double ForestQuery::steps(size_t begin_tree, size_t stop_tree) const {
   const uint64_t nodes = forest.heads[stop_tree].first_node - forest.heads[begin_tree].first_node;
-  if (!layout.explains()) return 8 * static_cast<double>(stop_tree - begin_tree);
-  return (layout.work == Work::interactions ? 8 : 4) * static_cast<double>(nodes);
+  const double width = forest.model.vector_leaves ? layout.outputs : 1;
+  if (!layout.explains()) return (7.5 + width / 2) * static_cast<double>(stop_tree - begin_tree);
+  return (layout.work == Work::interactions ? 8 : 4) * width * static_cast<double>(nodes);
 }
 
 size_t ForestQuery::end_of_run(size_t begin_tree, double most_steps) const {

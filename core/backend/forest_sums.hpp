@@ -102,6 +102,9 @@ LB_SHARED void walk_row(const TreeRun& run, Work work, Values values, Sums sums,
       }
       if (work == Work::leaves) {
         *sums.of(first + i) = leaf;
+      } else if (view.width > 0) {
+        const float* vector = view.vector_of(leaf);
+        for (uint32_t k = 0; k < view.width; ++k) *sums.of(k) += view.weight * vector[k];
       } else {
         *sums.of(run.heads[first + i].output) += view.margin_of(leaf, values, 0);
       }

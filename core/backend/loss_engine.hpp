@@ -32,7 +32,7 @@ void lay_out_loss_engine(Arena& arena, const LossShape& shape);
 struct LeafRows {
   uint64_t rows = 0;
   const uint32_t* leaves = nullptr;
-  double* margins = nullptr;       // of the tree's output
+  double* margins = nullptr;       // of the tree's output, or from the first of them on
   const double* values = nullptr;  // raw features as [feature][row], for linear trees
 };
 
@@ -67,6 +67,16 @@ class LossEngine {
   virtual void fit_linear(const TargetView& targets, const Gradient* gradients,
                           const LeafRows& rows, const std::vector<bool>& numeric, const Cuts& cuts,
                           double rate, Tree& tree) = 0;
+
+  // For vector leaves. Writes the first `columns` of the sketch along `directions`, which are as in
+  // FillSketch, and returns the range of the gradients.
+  virtual GradientRange sketch(const TargetView& targets, const Gradient* gradients,
+                               std::span<const float> directions, uint32_t columns,
+                               Gradient* out) = 0;
+  // Calls take(output, node, its sampled rows' wide sum) for each output and node.
+  virtual void sum_leaves(const TargetView& targets, const Gradient* gradients,
+                          const GradientScale& scale, const uint32_t* leaves, size_t nodes,
+                          FunctionRef<void(uint32_t, size_t, Sum)> take) = 0;
 
   // Adds weight * leaf to each row's margin, as the model defines it.
   virtual void add_tree(const Tree& tree, double weight, const LeafRows& rows) = 0;

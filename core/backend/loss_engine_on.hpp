@@ -10,6 +10,7 @@
 #include "objectives/gradient_sampling.hpp"
 #include "objectives/margins.hpp"
 #include "objectives/registry.hpp"
+#include "objectives/vector_leaves.hpp"
 
 namespace leanboost {
 
@@ -25,8 +26,7 @@ class LossEngineOn final : public LossEngine {
         scratch_(arena, shape),
         executor_(job, scratch_.executor),
         all_{job, executor_, job.space()},
-        alphas_(executor_.stage(params_.quantile_alpha.data(), params_.quantile_alpha.size(),
-                                scratch_.alphas)) {
+        alphas_(executor_.stage(levels().data(), levels().size(), scratch_.alphas)) {
     executor_.for_each(scratch_.discount_count, loss::FillDiscounts{scratch_.discounts});
   }
 
@@ -83,8 +83,40 @@ class LossEngineOn final : public LossEngine {
     if (tree.terms.empty()) tree.term_begin.clear();
   }
 
+  GradientRange sketch(const TargetView& targets, const Gradient* gradients,
+                       std::span<const float> directions, uint32_t columns,
+                       Gradient* out) override {
+    const loss::FillSketch<Executor::kSpan> fill{
+        {gradients, targets.weights, targets.rows},
+        task_.outputs,
+        columns,
+        executor_.stage(directions.data(), directions.size(), scratch_.directions),
+        out};
+    const loss::Largest largest = all_.reduce_spans(targets.rows, fill, loss::kLeastTallied);
+    return {static_cast<float>(std::max(largest.first, 0.0)),
+            static_cast<float>(std::max(largest.second, 0.0))};
+  }
+
+  void sum_leaves(const TargetView& targets, const Gradient* gradients, const GradientScale& scale,
+                  const uint32_t* leaves, size_t nodes,
+                  FunctionRef<void(uint32_t, size_t, Sum)> take) override {
+    for_output_runs(nodes, leaves, [&](loss::OutputRun run) {
+      const loss::TallyLeafSums<Executor::kSpan> tally{
+          {gradients, targets.weights, targets.rows}, run, scale};
+      const uint64_t items = run.count * nodes;
+      all_.tally_spans(targets.rows, tally, scratch_.leaf_sums, 2 * items);
+      const uint64_t* sums =
+          executor_.fetch(scratch_.leaf_sums, 2 * items, scratch_.host_leaf_sums);
+      for (uint64_t at = 0; at < items; ++at) {
+        take(run.first + static_cast<uint32_t>(at / nodes), at % nodes,
+             {static_cast<int64_t>(sums[2 * at]), static_cast<int64_t>(sums[2 * at + 1])});
+      }
+    });
+  }
+
   void add_tree(const Tree& tree, double weight, const LeafRows& rows) override {
     const size_t nodes = tree.nodes.size();
+    if (!tree.vectors.empty()) return add_vectors(tree, weight, rows);
     if (tree.terms.empty()) {
       return add_leaves([&](size_t node) { return weight * tree.nodes[node].value; }, nodes, rows);
     }
@@ -104,11 +136,43 @@ class LossEngineOn final : public LossEngine {
   }
 
  private:
+  // As many outputs at a time as the scratch has room for.
+  template <class Work>
+  void for_output_runs(uint64_t nodes, const uint32_t* leaves, const Work& work) {
+    check_planned(nodes, max_nodes_);
+    const auto most =
+        static_cast<uint32_t>(std::min<uint64_t>(scratch_.value_count / nodes, task_.outputs));
+    for (uint32_t first = 0; first < task_.outputs; first += most) {
+      work(loss::OutputRun{first, std::min(most, task_.outputs - first), nodes, leaves});
+    }
+  }
+
+  void add_vectors(const Tree& tree, double weight, const LeafRows& rows) {
+    for_output_runs(tree.nodes.size(), rows.leaves, [&](loss::OutputRun run) {
+      double* values = scratch_.host_values;
+      const float* vector = tree.vectors.data() + run.first;
+      for (uint64_t node = 0; node < run.nodes; ++node) {
+        if (!tree.nodes[node].is_leaf()) continue;
+        for (uint64_t k = 0; k < run.count; ++k) values[k * run.nodes + node] = weight * vector[k];
+        vector += task_.outputs;
+      }
+      const loss::AddVectors add{run,
+                                 executor_.stage(values, run.count * run.nodes, scratch_.values),
+                                 rows.margins, rows.rows};
+      executor_.for_spans(rows.rows, add, loss::kLeastTallied);
+    });
+  }
+
   loss::AddLeaves staged(FunctionRef<double(size_t)> value, size_t nodes, const LeafRows& rows) {
     check_planned(nodes, max_nodes_);
     for (size_t node = 0; node < nodes; ++node) scratch_.host_values[node] = value(node);
     return {rows.leaves, executor_.stage(scratch_.host_values, nodes, scratch_.values),
             rows.margins};
+  }
+
+  [[nodiscard]] const std::vector<double>& levels() const {
+    return task_.declared->levels != nullptr ? params_.*task_.declared->levels
+                                             : params_.quantile_alpha;
   }
 
   static void check_planned(uint64_t size, uint64_t planned) {
@@ -136,6 +200,10 @@ class LossEngineOn final : public LossEngine {
       return loss::area_under_curve(executor_, scratch_.order, targets, margins, task_,
                                     kind == MetricKind::aucpr);
     }
+    if (kind == MetricKind::concordance) {
+      return loss::concordance(job_, scratch_.concordance, targets, margins,
+                               task_.kind == ObjectiveKind::survival_cox);
+    }
     if (kind == MetricKind::cox_nloglik) {
       return loss::cox_loss(executor_, scratch_.order, targets, margins);
     }
@@ -155,9 +223,7 @@ class LossEngineOn final : public LossEngine {
     const auto mean_of = [&]<class Label>(const Label* labels) {
       using Usual = loss::UsualMetric<Label, Executor::kSpan>;
       if (!Usual::serves(rows)) return all_.reduce(targets.rows, rows, grain).value();
-      const loss::Mean own = executor_.reduce_spans(targets.rows, Usual{rows, labels}, grain);
-      return merged(job_, own, [](loss::Mean& all, const loss::Mean& other) { all.merge(other); })
-          .value();
+      return all_.reduce_spans(targets.rows, Usual{rows, labels}, grain).value();
     };
     const double mean = targets.wide_labels != nullptr ? mean_of(targets.wide_labels)
                                                        : mean_of(targets.narrow_labels);

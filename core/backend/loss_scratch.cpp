@@ -4,6 +4,7 @@
 
 #include "objectives/losses/cox.hpp"
 #include "objectives/losses/ranking.hpp"
+#include "objectives/vector_leaves.hpp"
 
 namespace leanboost {
 namespace {
@@ -112,12 +113,29 @@ LossScratch::LossScratch(Arena& arena, const LossShape& shape) {
     pair_table = arena.take<uint64_t>(kSorting, cells);
   }
 
-  host_values = arena.take<double>(Space::host, kLeaves, nodes);
-  values = take_copy<double>(arena, Space::device, nodes);
-  alphas = take_copy<double>(arena, Space::device, shape.params->quantile_alpha.size());
+  value_count =
+      task.vector_leaves ? std::clamp(loss::kPrivateCells / 2, nodes, nodes * task.outputs) : nodes;
+  host_values = arena.take<double>(Space::host, kLeaves, value_count);
+  values = take_copy<double>(arena, Space::device, value_count);
+  alphas =
+      take_copy<double>(arena, Space::device,
+                        shape.params->quantile_alpha.size() + shape.params->expectile_alpha.size());
+  if (task.vector_leaves) {
+    cells = 2 * value_count;
+    leaf_sums = arena.take<uint64_t>(kLeaves, cells);
+    host_leaf_sums = take_copy<uint64_t>(arena, Space::host, cells);
+    directions =
+        take_copy<float>(arena, Space::device, uint64_t{task.outputs} * loss::kSketchColumns);
+  }
+  if (std::ranges::count(task.metrics, MetricKind::concordance, &Metric::kind) > 0) {
+    uint64_t most = 0;
+    for (const TargetShape& set : shape.evaluated) most = std::max(most, set.rows);
+    concordance = {arena, most};
+  }
   if (task.refits_leaves) {
-    cells = loss::QuantileScratch::cells_for(nodes, shape.training.all_rows());
-    quantiles = {arena.take<uint64_t>(kLeaves, cells), cells,
+    const uint64_t own = loss::QuantileScratch::cells_for(nodes, shape.training.all_rows());
+    cells = std::max(cells, own);
+    quantiles = {arena.take<uint64_t>(kLeaves, own), own,
                  arena.take<loss::Selection>(kLeaves, nodes), arena.take<double>(kLeaves, nodes)};
     host_quantiles = take_copy<double>(arena, Space::host, nodes);
   }

@@ -1,6 +1,7 @@
 // All the memory that a loss engine holds.
 #pragma once
 #include "backend/loss_engine.hpp"
+#include "objectives/concordance.hpp"
 #include "objectives/linear.hpp"
 #include "objectives/quantile.hpp"
 #include "objectives/round.hpp"
@@ -14,13 +15,18 @@ struct LossScratch : loss::LossState {
   loss::QuantileScratch quantiles;
   loss::LinearScratch linear;
   uint64_t discount_count = 0;
-  double* host_values = nullptr;  // one tree's, by node
+  uint64_t value_count = 0;
+  double* host_values = nullptr;  // one tree's, by output and node
+  uint64_t* leaf_sums = nullptr;  // for vector leaves: two for each of those
+  loss::ConcordanceScratch concordance;
 
   // On a GPU only: copies of host items, and a host copy of the quantiles.
   double* values = nullptr;
   uint32_t* term_begin = nullptr;
   LinearTerm* terms = nullptr;
   double* alphas = nullptr;
+  float* directions = nullptr;
+  uint64_t* host_leaf_sums = nullptr;
   double* host_quantiles = nullptr;
 };
 

@@ -64,19 +64,35 @@ class ShapTour {
         passes_(paths.passes),
         features_(paths.features),
         own_(paths.trees[tree]),
+        nodes_(run.heads[tree].nodes),
         output_(run.heads[tree].output),
         layout_(layout),
         rows_(rows) {}
 
-  // Adds the tree's part to the rows' sums.
-  LB_SHARED void explain() const {
-    double* base = rows_.sums.of(layout_.base_cell(output_));
-    for (size_t row = 0; row < rows_.count; ++row) base[row] += own_.expected;
-    for (uint32_t pass = 0; pass < own_.passes; ++pass) tour(passes_[own_.first_pass + pass]);
+  // Adds the tree's part to the rows' sums. Vector leaves take a turn for each output.
+  LB_SHARED void explain() {
+    for (uint32_t turn = 0; turn < greater(tree_.width, 1U); ++turn, ++output_, ++tree_.vectors) {
+      const double expected = tree_.width == 0 ? own_.expected : expected_value();
+      double* base = rows_.sums.of(layout_.base_cell(output_));
+      for (size_t row = 0; row < rows_.count; ++row) base[row] += expected;
+      for (uint32_t pass = 0; pass < own_.passes; ++pass) tour(passes_[own_.first_pass + pass]);
+    }
+    output_ -= greater(tree_.width, 1U);
     if (tree_.term_begin != nullptr) credit_terms();
   }
 
  private:
+  [[nodiscard]] LB_SHARED double expected_value() const {
+    double sum = 0;
+    for (uint32_t leaf = 0; leaf < nodes_; ++leaf) {
+      if (!tree_.is_leaf(leaf)) continue;
+      double reach = 1;
+      for (uint32_t node = leaf; node != 0; node = edges_[node].parent) reach *= edges_[node].share;
+      sum += reach * tree_.constant_of(leaf);
+    }
+    return sum;
+  }
+
   [[nodiscard]] LB_SHARED double* stack(uint32_t depth, int cell) const {
     return rows_.stack.of(size_t{depth} * kShapCells + cell);
   }
@@ -224,6 +240,7 @@ class ShapTour {
   const Pass* passes_;
   const uint32_t* features_;
   TreePaths own_;
+  uint32_t nodes_;
   uint32_t output_;
   SumLayout layout_;
   ShapRows rows_;

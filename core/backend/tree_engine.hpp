@@ -152,6 +152,8 @@ struct FinishedTree {
 
 struct Probe {
   Rows rows;
+  Rule rule;  // its `set` is 0
+  std::span<const uint16_t> set;
   Sum left;  // set by the engine
 };
 
@@ -199,8 +201,9 @@ class TreeEngine {
   // values, child by child in the order given. Categorical positions are all one-hot. elect()
   // returns the best entry above zero, with the votes as its score, and clears the table.
   virtual Split elect() = 0;
-  // Sums the rows of each probe that `rule` sends left.
-  virtual void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) = 0;
+
+  // Sums the rows of each probe that its rule sends left.
+  virtual void probe(uint32_t workspace, std::span<Probe> probes) = 0;
 
   // The leaf of each row of a set, in a tree written in that set's codes. Valid until the next
   // call of locate() or begin(). For the training set it ends the use of workspace 0.

@@ -30,6 +30,7 @@ enum class Draw : uint64_t {
   folds,
   ranking_pairs,
   statistic_folds,
+  sketch,
 };
 
 template <class... Parts>

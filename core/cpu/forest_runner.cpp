@@ -116,6 +116,9 @@ class BlockWorker {
     for (size_t i = 0; ranks_ && i < ranks_->tops.ladders.size(); ++i) {
       ranks_->rank(i, block_.column(ranks_->tops.ladders[i].slot));
     }
+    for (size_t i = 0; ranks_ && i < ranks_->tops.side_tables.size();) {
+      i = ranks_->look_up_sides(i, block_.column(ranks_->tops.side_tables[i].slot));
+    }
     if (layout_.work == Work::leaves) return;
     if (layout_.explains()) std::fill_n(sums_.data, layout_.cells * sums_.stride, 0);
     for (uint32_t output = 0; output < layout_.outputs; ++output) {

@@ -22,7 +22,10 @@ class TopRanks {
 
   // Ranks `rows` values, which must all be initialised.
   void rank(size_t ladder, const double* values) const;
-  // Writes each row's exit, once every ladder is ranked.
+  // Looks the same number of codes up in the SideTables from this one on that have its slot, and
+  // returns the next.
+  size_t look_up_sides(size_t table, const double* codes) const;
+  // Writes each row's exit, once every column is filled.
   void find_exits(const TreeTop& top, uint8_t* exits) const;
 
   const TreeTops& tops;

@@ -65,6 +65,15 @@ void record(const TreeView tree, Work work, const WalkRows& rows, const uint32_t
             double* __restrict sums) {
   if (work == Work::leaves) {
     std::copy_n(leaves, rows.count, sums);
+  } else if (tree.width > 0) {
+    std::array<uint32_t, kTopRows> places;  // NOLINT(*-member-init)
+    for (size_t row = 0; row < rows.count; ++row) places[row] = tree.nodes[leaves[row]].payload();
+    for (size_t k = 0; k < tree.width; ++k, sums += rows.sums.stride) {
+      const float* values = tree.vectors + k;
+#pragma GCC unroll 4
+      for (size_t row = 0; row < rows.count; ++row)
+        sums[row] += tree.weight * values[size_t{places[row]} * tree.width];
+    }
   } else if (tree.term_begin == nullptr) {
     for (size_t row = 0; row < rows.count; ++row) sums[row] += tree.constant_of(leaves[row]);
   } else {

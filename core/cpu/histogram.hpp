@@ -55,9 +55,6 @@ struct RowGradients {
   [[nodiscard]] Sum wide(uint32_t row) const {
     return scale.widen(gradients[row], weights == nullptr ? 1.0F : weights[row]);
   }
-  [[nodiscard]] Sum of(uint32_t row) const {
-    return scale.narrow ? unpack(packed[row]) : wide(row);
-  }
 };
 
 // One group's cells, or all the sparse entries.

@@ -101,7 +101,7 @@ class Engine final : public TreeEngine {
   void expand(std::span<Expansion> expansions) override;
   void finish(std::span<FinishedTree> trees) override;
   Split elect() override { return votes_.elect(); }
-  void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) override;
+  void probe(uint32_t workspace, std::span<Probe> probes) override;
   const uint32_t* locate(size_t set, const BinTree& tree) override;
 
  private:

@@ -177,24 +177,45 @@ const uint32_t* Engine::locate(size_t set, const BinTree& tree) {
   return leaves;
 }
 
-void Engine::probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) {
-  const Workspace& workspace = buffers_.workspaces[0];
+void Engine::probe(uint32_t index, std::span<Probe> probes) {
+  constexpr uint32_t kPieceRows = 8192;
+  const Workspace& workspace = buffers_.workspaces[index];
   for (Probe& probe : probes) probe.left = {};
-  for_row_ranges(sets_[0], 1, [&](size_t /*tree*/, RowRange range) {
-    for (Probe& probe : probes) {
-      const Rows rows = within(workspace, probe.rows, range);
-      uint32_t* marked = workspace.marked + rows.begin;
-      const uint32_t lefts = mark(job_.simd, workspace.codes, rule, set.data(),
-                                  {workspace.order + rows.begin, rows.count}, marked);
-      Sum left;
-      for (const uint32_t row : std::span(marked, rows.count)) {
-        const Sum own = workspace.gradients.of(row & ~kRight);
-        const int64_t keep = static_cast<int64_t>(row >> 31) - 1;
-        left = left + Sum{own.g & keep, own.h & keep};
+  for_pages(sets_[0], [&](RowRange page) {
+    std::vector<Piece>& pieces = buffers_.workers[0].pieces;
+    pieces.clear();
+    uint64_t cost = 0;
+    for (uint32_t owner = 0; owner < probes.size(); ++owner) {
+      const Rows rows = within(workspace, probes[owner].rows, page);
+      cost += uint64_t{4} * rows.count;
+      for (uint32_t done = 0; done < rows.count; done += kPieceRows) {
+        pieces.push_back(
+            {owner, rows.begin + done, rows.begin + std::min(rows.count, done + kPieceRows)});
       }
-      add_atomically(probe.left, left);
-      if (rules_.min_rows > 1) atomic_add(probe.left.rows, lefts);
     }
+    run(team_for(cost), pieces.size(), [&](size_t task, int /*worker*/) {
+      const Piece piece = pieces[task];
+      Probe& probe = probes[piece.owner];
+      uint32_t* marked = workspace.marked + piece.begin;
+      const uint32_t lefts =
+          mark(job_.simd, workspace.codes, probe.rule, probe.set.data(),
+               {workspace.order + piece.begin, workspace.order + piece.end}, marked);
+      const RowGradients source = workspace.gradients;
+      const auto sum_lefts = [=](const auto& of) {
+        Sum left;
+        for (const uint32_t row : std::span(marked, piece.end - piece.begin)) {
+          const Sum own = of(row & ~kRight);
+          const int64_t keep = static_cast<int64_t>(row >> 31) - 1;
+          left = left + Sum{own.g & keep, own.h & keep};
+        }
+        return left;
+      };
+      add_atomically(probe.left,
+                     source.scale.narrow
+                         ? sum_lefts([=](uint32_t row) { return unpack(source.packed[row]); })
+                         : sum_lefts([=](uint32_t row) { return source.wide(row); }));
+      if (rules_.min_rows > 1) atomic_add(probe.left.rows, lefts);
+    });
   });
 }
 

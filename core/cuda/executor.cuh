@@ -31,6 +31,15 @@ struct TallyShared {
   __device__ void operator()(uint64_t at) const { f(at, loss::Cells<F::kMerge>{table, true}); }
 };
 
+template <class F>
+struct OneItemTally {
+  static constexpr loss::Merge kMerge = F::kMerge;
+  F f;
+  __device__ void operator()(uint64_t at, const loss::Cells<kMerge>& cells) const {
+    f(at, at + 1, cells);
+  }
+};
+
 // Each thread keeps a result of its own, and a block writes one. Results are too wide for atomics,
 // so a second launch, of one block, merges those of the first.
 template <class F>
@@ -97,6 +106,11 @@ class Executor {
   void tally(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
     gpu_.zero(table, entries * sizeof(uint64_t));
     for_each(count, TallyShared<F>{f, table});
+  }
+
+  template <class F>
+  void tally_spans(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
+    tally(count, OneItemTally<F>{f}, table, entries);
   }
 
   void sort(loss::Pairs& pairs, loss::Pairs& spare, uint64_t count, int bits);

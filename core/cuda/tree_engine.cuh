@@ -23,7 +23,7 @@ class GpuTreeEngine final : public TreeEngine {
   [[nodiscard]] Child level_answer(uint32_t workspace, uint32_t level,
                                    uint32_t position) const override;
   Split elect() override;
-  void probe(const Rule& rule, std::span<const uint16_t> set, std::span<Probe> probes) override;
+  void probe(uint32_t workspace, std::span<Probe> probes) override;
   const uint32_t* locate(size_t set, const BinTree& tree) override;
 
  private:

@@ -202,19 +202,23 @@ Split GpuTreeEngine::elect() {
   return result[0].best;
 }
 
-void GpuTreeEngine::probe(const Rule& rule, std::span<const uint16_t> set,
-                          std::span<Probe> probes) {
+void GpuTreeEngine::probe(uint32_t workspace, std::span<Probe> probes) {
   job_.interrupt.poll();
   mail_.clear();
   const std::span lefts = mail_.add<Sum>(probes.size());
   mail_.end_answer();
   const std::span nodes = mail_.add<NodeTask>(probes.size());
-  const uint16_t* sets = mail_.enclose(set);
+  std::vector<uint16_t> codes;
   uint32_t tiles = 0;
-  for (size_t i = 0; i < probes.size(); ++i) nodes[i] = node_task(0, probes[i].rows, &rule, tiles);
+  for (size_t i = 0; i < probes.size(); ++i) {
+    nodes[i] = node_task(workspace, probes[i].rows, &probes[i].rule, tiles);
+    nodes[i].rule.rule.set = static_cast<uint32_t>(codes.size());
+    codes.insert(codes.end(), probes[i].set.begin(), probes[i].set.end());
+  }
+  const uint16_t* sets = mail_.enclose<uint16_t>(codes);
   mail_.send();
   pages_.for_each(0, [&](const BinView& page) {
-    probe_nodes(gpu_, tables_, workspaces_[0], on_device(nodes), tiles, page, sets,
+    probe_nodes(gpu_, tables_, workspaces_[workspace], on_device(nodes), tiles, page, sets,
                 on_device(lefts).items);
   });
   mail_.receive();

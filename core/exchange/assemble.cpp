@@ -96,7 +96,8 @@ Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
     Node& node = tree.nodes.emplace_back();
     node.cover = static_cast<float>(from.cover);
     if (from.left == 0 && from.right == 0) {
-      node.value = static_cast<float>(from.value);
+      node.value = from.vector.empty() ? static_cast<float>(from.value) : 0;
+      tree.vectors.insert(tree.vectors.end(), from.vector.begin(), from.vector.end());
       continue;
     }
     if (from.feature >= codes.size()) refuse_model("a split is on a column that the model lacks");
@@ -166,6 +167,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   Settings& settings = parts.settings;
   settings.emplace_back("objective", parts.objective);
   settings.emplace_back("num_parallel_tree", concat(parts.trees_per_output));
+  if (parts.vector_leaves) settings.emplace_back("multi_strategy", "multi_output_tree");
   if (parts.objective.starts_with("multi:")) {
     settings.emplace_back("num_class", concat(parts.outputs()));
   }

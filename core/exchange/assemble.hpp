@@ -18,6 +18,7 @@ struct ForeignNode {
   double threshold = 0;                        // lower values go left
   std::optional<std::vector<uint32_t>> codes;  // instead of a threshold: those that go left
   double value = 0;                            // of a leaf
+  std::vector<float> vector;                   // or its values
   double gain = 0;
   double cover = 0;
 

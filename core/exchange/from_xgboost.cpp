@@ -27,10 +27,16 @@ void read_sets(const Document& tree, std::vector<ForeignNode>& nodes) {
   }
 }
 
-std::vector<ForeignNode> read_tree(const Document& tree) {
+// Of its leaves' vectors, or 0.
+size_t width_of(const Document& tree) {
   const Document* width = tree["tree_param"].find("size_leaf_vector");
-  if (width != nullptr && width->count() > 1) {
-    refuse_import("its leaves are vectors (multi_strategy='multi_output_tree')");
+  return width != nullptr && width->count(kMaxOutputs) > 1 ? width->count() : 0;
+}
+
+std::vector<ForeignNode> read_tree(const Document& tree) {
+  const size_t width = width_of(tree);
+  if (width > 0 && tree.find("leaf_weights") == nullptr) {
+    refuse_import("its vector leaves are from before XGBoost 3.2, and have no covers");
   }
   const Document& left = tree["left_children"];
   const Document& right = tree["right_children"];
@@ -44,6 +50,11 @@ std::vector<ForeignNode> read_tree(const Document& tree) {
     ForeignNode& node = nodes[i];
     node.cover = covers.number_at(i);
     node.value = conditions.number_at(i);
+    for (size_t k = 0; left.number_at(i) == -1 && k < width; ++k) {
+      const size_t place = right.count_at(i) * width + k;
+      node.vector.push_back(static_cast<float>(tree["leaf_weights"].number_at(place)));
+    }
+    if (width > 0) node.cover /= static_cast<double>(width);  // ours are of the mean hessian
     if (left.number_at(i) == -1) continue;
     node.left = left.count_at(i);
     node.right = right.count_at(i);
@@ -127,6 +138,9 @@ void read_objective(const Document& document, ModelParts& parts) {
   if (parts.intercept.size() == 1) parts.intercept.resize(outputs, double{parts.intercept[0]});
   if (parts.intercept.size() != outputs) refuse_model("it lacks a base_score for each output");
 
+  if (parts.objective == "reg:expectileerror" && outputs > 1) {
+    refuse_import("XGBoost learns the gaps between several expectiles, and not the expectiles");
+  }
   if (parts.objective == "reg:quantileerror" && outputs > 1 && !is_from_3_4(document)) {
     parts.objective = "custom";  // ours would sort each row's quantiles
     return;
@@ -171,6 +185,13 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   }
   const std::vector<Document>& trees = forest["trees"].items;
   size_t count = trees.size();
+  parts.vector_leaves = count > 0 && width_of(trees[0]) > 0;
+  if (const Document* notes = learner.find("attributes")) {
+    for (const Document& note : notes->items) {
+      if (note.key != "best_iteration" && note.key != "best_score")
+        parts.notes[note.key] = note.text;
+    }
+  }
   read_best_round(learner, count / parts.trees_per_round(), parts);
   if (options.up_to_best && parts.best_round) {
     count = (*parts.best_round + 1) * parts.trees_per_round();

@@ -118,17 +118,24 @@ void write_threshold(double threshold, ForeignNode& split) {
   split.threshold = rounded_down ? std::nextafter(nearest, INFINITY) : nearest;
 }
 
-// `shift` is added to every value.
-Document write_tree(const Model& model, const Tree& tree, double weight, double shift,
-                    const std::vector<Numbers>& codes, bool sparse) {
+// Each output's shift is added to its values.
+Document write_tree(const Model& model, const Tree& tree, double weight,
+                    std::span<const double> shifts, const std::vector<Numbers>& codes,
+                    bool sparse) {
   if (!tree.terms.empty()) refuse_export("its leaves are linear");
   Numbers left, right, parents{INT32_MAX}, features, conditions, types, missing_left;
   Numbers values, gains, covers, listed, owners, segments, sizes;
+  const size_t width = tree.width();
+  Numbers vectors;
+  std::vector<const float*> vector_of;  // by node
+  for (size_t node = 0, leaves = 0; width > 0 && node < tree.nodes.size(); ++node) {
+    vector_of.push_back(tree.nodes[node].is_leaf() ? &tree.vectors[leaves++ * width] : nullptr);
+  }
   std::vector<uint32_t> order{0};
   for (size_t next = 0; next < order.size(); ++next) {
     const Node& node = tree.nodes[order[next]];
     const auto number = static_cast<double>(next);
-    const auto value = static_cast<float>(weight * node.value + shift);
+    const auto value = static_cast<float>(weight * node.value + shifts[0]);
     if (!std::isfinite(value)) refuse_export("a leaf is too large for a float");
     ForeignNode split{node.left, node.left + 1, node.feature, node.missing_left};
     if (node.is_leaf()) {
@@ -153,9 +160,17 @@ Document write_tree(const Model& model, const Tree& tree, double weight, double 
     conditions.push_back(split.threshold);
     types.push_back(split.codes ? 1 : 0);
     missing_left.push_back(split.missing_left ? 1 : 0);
-    values.push_back(value);
+    if (width == 0) values.push_back(value);
+    if (width > 0 && node.is_leaf())
+      right.back() = static_cast<double>(vectors.size()) / static_cast<double>(width);
+    for (size_t k = 0; k < width; ++k) {
+      values.push_back(
+          node.is_leaf() ? static_cast<float>(weight * vector_of[order[next]][k] + shifts[k]) : 0);
+      if (node.is_leaf()) vectors.push_back(values.back());
+    }
     gains.push_back(std::min(node.gain, FLT_MAX));
-    covers.push_back(std::min(node.cover, FLT_MAX));
+    covers.push_back(
+        std::min(node.cover * static_cast<float>(std::max<size_t>(width, 1)), FLT_MAX));
   }
 
   Document out{Kind::object};
@@ -168,6 +183,10 @@ Document write_tree(const Model& model, const Tree& tree, double weight, double 
   add("categories_segments", segments);
   add("categories_sizes", sizes);
   add("default_left", missing_left);
+  if (width > 0) {
+    parents[0] = -1;
+    add("leaf_weights", vectors, Kind::reals);
+  }
   add("left_children", left);
   add("loss_changes", gains, Kind::reals);
   add("parents", parents);
@@ -180,7 +199,7 @@ Document write_tree(const Model& model, const Tree& tree, double weight, double 
   shape.add_text("num_deleted", "0");
   shape.add_text("num_feature", concat(codes.size()));
   shape.add_text("num_nodes", concat(order.size()));
-  shape.add_text("size_leaf_vector", "1");
+  shape.add_text("size_leaf_vector", concat(std::max<size_t>(width, 1)));
   return out;
 }
 
@@ -191,13 +210,15 @@ Document write_forest(const Model& model, const Numbers& shifts, const ExportOpt
   for (const Feature& feature : model.schema->features) codes.push_back(codes_of(feature));
   const size_t per_round = model.trees_per_round();
   const size_t count = std::max(model.tree_count(), per_round);
-  const Tree stump{.nodes = {Node{.cover = 1}}};
+  const Tree stump{.nodes = {Node{.cover = 1}},
+                   .vectors = std::vector<float>(model.vector_leaves ? model.outputs() : 0)};
+  const Numbers none(model.outputs());
   Document trees{Kind::list};
   Numbers outputs;
   Numbers round_starts{0};
   for (size_t tree = 0; tree < count; ++tree) {
     const bool first = tree < per_round && tree % model.trees_per_output == 0;
-    const double shift = first ? shifts[model.output_of(tree)] : 0;
+    const auto shift = std::span(first ? shifts : none).subspan(model.output_of(tree));
     trees.append(
         model.tree_count() == 0
             ? write_tree(model, stump, 1, shift, codes, sparse)
@@ -287,13 +308,15 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   if (!std::isnan(schema.missing)) {
     refuse_export(concat("it reads ", schema.missing, " as missing. Train with NaN instead"));
   }
-  if (model.objective == "reg:quantileerror" && model.outputs() > 1) {
+  if (link_of(model.objective) == Link::sorted && model.outputs() > 1) {
     refuse_export(
-        "it sorts each row's quantiles, which most readers would not. Train a model "
-        "for each quantile instead");
+        "it sorts each row's quantiles or expectiles, which most readers would not. Train a model "
+        "for each instead");
   }
-  const XgboostObjective& objective =
-      *find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
+  const XgboostObjective* shared =
+      find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
+  if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
+  const XgboostObjective& objective = *shared;
   check_floats_suffice(model);
   if (options.labels && !schema.named) check_matrix_codes(schema);
   const Start start = write_start(model, objective.base_score);
@@ -306,7 +329,12 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   }
   Document out{Kind::object};
   Document& learner = out.add_object("learner");
-  learner.add_object("attributes");
+  Document& notes = learner.add_object("attributes");
+  std::map<std::string, std::string> all = model.notes;
+  if (model.best_round) all.try_emplace("best_iteration", concat(*model.best_round));
+  if (model.best_score && std::isfinite(*model.best_score))
+    all.try_emplace("best_score", concat(*model.best_score));
+  for (const auto& [name, note] : all) notes.add_text(name, note);
   learner.add("feature_names", std::move(names));
   learner.add("feature_types", std::move(types));
   Document& booster = learner.add_object("gradient_booster");

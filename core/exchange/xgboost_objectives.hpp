@@ -24,7 +24,7 @@ inline const XgboostObjective* find_xgboost_objective(std::string_view name) {
   static const std::vector<XgboostObjective> kObjectives = [] {
     std::vector<XgboostObjective> shared;
     for (const Objective& own : objectives()) {
-      if (own.kind == ObjectiveKind::custom) continue;
+      if (own.kind == ObjectiveKind::custom || !own.in_xgboost) continue;
       const BaseScore score = own.link == Link::sigmoid       ? BaseScore::probability
                               : own.link == Link::exponential ? BaseScore::exponential
                                                               : BaseScore::margin;

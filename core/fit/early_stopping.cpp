@@ -83,7 +83,7 @@ void check_validated(bool validated) {
 std::optional<bool> direction_of(std::string_view name) {
   constexpr std::string_view kGains =
       "accuracy acc auc aucpr auroc auprc rocauc prauc ndcg map pre ams precision recall f1 r2 "
-      "kappa mcc";
+      "kappa mcc concordance cindex";
   constexpr std::string_view kLosses =
       "err deviance nloglik nll mse rmse rmsle msle mae mape smape mphe brier crps pinball winkler";
   // These turn the rest of the name round, or may.

@@ -6,9 +6,15 @@ namespace leanboost {
 
 Fit::Fit(FitRequest request) : progress_(complete(request).progress) {
   stopping_ = EarlyStopping(request.stopping);
-  rounds_ = request.rounds ? *request.rounds : choose_settings(request, progress_);
-  booster_ =
-      std::make_shared<Booster>(request.settings, request.inputs, request.start, request.interrupt);
+  if (request.params().intervals) calibrator_.emplace(request);
+  try {
+    rounds_ = request.rounds ? *request.rounds : choose_settings(request, progress_);
+    booster_ = std::make_shared<Booster>(request.settings, request.inputs, request.start,
+                                         request.interrupt);
+  } catch (const OutOfMemory& error) {
+    throw calibrator_ ? calibrator_->added_to(error) : error;
+  }
+  if (calibrator_) calibrator_->follow(*booster_);
   progress_.begin_rounds(rounds_, !booster_->set_names().empty());
 }
 
@@ -30,10 +36,17 @@ std::vector<Score> Fit::step(const CustomFunctions& custom) {
 
 ModelPtr Fit::finish() {
   progress_.close();
-  return booster_->finish();
+  const ModelPtr model = booster_->finish();
+  if (!calibrator_) return model;
+  booster_->set_model(calibrator_->calibrated(*model));
+  if (const uint64_t limit = calibrator_->limit())
+    booster_->set_params({{"memory_limit", concat(limit)}});
+  calibrator_.reset();
+  return booster_->model();
 }
 
 void Fit::close() {
+  calibrator_.reset();
   booster_->reset();
   progress_.close();
 }
@@ -41,8 +54,13 @@ void Fit::close() {
 Plan plan_fit(FitRequest request) {
   request.draw_seed = nullptr;
   complete(request);
-  if (!request.rounds) return plan_automatic(request);
-  return plan(request.settings, request.inputs, request.start, request.interrupt);
+  std::optional<Calibrator> calibrator;
+  if (request.params().intervals) calibrator.emplace(request);
+  Plan whole = request.rounds
+                   ? plan(request.settings, request.inputs, request.start, request.interrupt)
+                   : plan_automatic(request);
+  if (calibrator) calibrator->add_to(whole);
+  return whole;
 }
 
 }  // namespace leanboost

@@ -9,6 +9,7 @@
 #pragma once
 #include <memory>
 
+#include "fit/calibration.hpp"
 #include "fit/custom.hpp"
 #include "fit/request.hpp"
 #include "plan/plan.hpp"
@@ -39,6 +40,7 @@ class Fit {
 
   ProgressLine progress_;
   EarlyStopping stopping_;
+  std::optional<Calibrator> calibrator_;
   std::shared_ptr<Booster> booster_;
   uint32_t rounds_ = 0;
   bool stopped_ = false;

@@ -53,7 +53,8 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   const TreeStyle style = style_of(params_, round);
   std::vector<TreeStart> starts;
   for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
-    const uint64_t key = hash_of(params_.seed, round, first_tree + workspace);
+    const uint64_t key =
+        hash_of(params_.seed, round, first_tree + (options_.joint ? 0 : workspace));
     GrowingTree& growing =
         growing_.emplace_back(params_, data_, constraints_, room_, key, style.max_depth);
     starts.push_back({gradients[workspace], static_cast<uint32_t>(hash_of(key, Draw::row_sample)),
@@ -63,7 +64,8 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
                       drawn});
   }
   std::vector<TreeRoot> roots(workspaces);
-  LevelPlan top{levels_at_once(style, workspaces), false, params_.gamma, options_.bounds};
+  LevelPlan top{options_.joint ? 0 : levels_at_once(style, workspaces), false, params_.gamma,
+                options_.bounds};
   if (top.levels > 0) {
     top.finishes = top.levels == style.max_depth && (style.symmetric || !leaves_bind());
     draw_masks(top, style.symmetric);
@@ -85,22 +87,22 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     grow_symmetric();
   } else {
     std::vector<Request> requests;
-    for (GrowingTree& growing : growing_) {
+    for (GrowingTree& growing : leaders()) {
       if (growing.may_split(growing[0])) requests.push_back({&growing[0], false});
     }
     expand(requests);
   }
   if (!style.symmetric && !top.finishes) leaves_bind() ? grow_in_turn() : grow_every_split();
 
-  std::vector<FinishedTree> finished(workspaces);
-  for (uint32_t workspace = 0; workspace < workspaces; ++workspace)
+  std::vector<FinishedTree> finished(leaders().size());
+  for (uint32_t workspace = 0; workspace < finished.size(); ++workspace)
     growing_[workspace].close(finished[workspace]);
   engine_.finish(finished);
   Reduction sums(job_, Combine::add);
   for (FinishedTree& tree : finished) sums.add(tree.sums.data(), kSumCells * tree.sums.size());
   sums.finish();
   std::vector<GrownTree> grown;
-  for (uint32_t workspace = 0; workspace < workspaces; ++workspace) {
+  for (uint32_t workspace = 0; workspace < finished.size(); ++workspace) {
     grown.push_back(growing_[workspace].finish(finished[workspace]));
   }
   growing_.clear();
@@ -118,6 +120,10 @@ bool Grower::open_children(GrowingNode& node) {
   const bool goes_on =
       growing.may_split(growing[node.left]) || growing.may_split(growing[node.left + 1]);
   if (!goes_on) release(node);
+  for (size_t other = 1; options_.joint && other < growing_.size(); ++other) {
+    growing_[other].make_children(growing_[other][node.index]);
+    if (!goes_on) release(growing_[other][node.index]);
+  }
   return goes_on;
 }
 
@@ -125,8 +131,23 @@ void Grower::release(GrowingNode& node) {
   if (const uint32_t slot = slots_.claim(&node.slot); slot != kNoSlot) slots_.free(slot);
 }
 
+void Grower::probe(uint32_t workspace, std::span<Probe> probes) {
+  for (size_t done = 0; done < probes.size(); done += options_.batch) {
+    engine_.probe(workspace,
+                  probes.subspan(done, std::min<size_t>(options_.batch, probes.size() - done)));
+  }
+  Reduction sums(job_, Combine::add);
+  for (Probe& each : probes) sums.add(&each.left, kSumCells);
+  sums.finish();
+}
+
 void Grower::expand(std::span<const Request> requests,
                     const std::vector<uint32_t>* level_features) {
+  options_.joint ? expand_jointly(requests) : expand_apart(requests, level_features);
+}
+
+void Grower::expand_apart(std::span<const Request> requests,
+                          const std::vector<uint32_t>* level_features) {
   for (size_t done = 0; done < requests.size(); done += options_.batch) {
     expand_batch(requests.subspan(done, std::min<size_t>(options_.batch, requests.size() - done)),
                  level_features);

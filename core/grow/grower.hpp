@@ -2,6 +2,7 @@
 // never touches a row. How it batches nodes depends on the back end and the plan; the tree does
 // not.
 #pragma once
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct GrowerOptions {
   uint32_t set_size = 0;
   uint64_t node_bytes = 0;
   uint64_t most_node_bytes = 0;
+  bool joint = false;  // all the arrays of gradients grow one tree: see joint.cpp
 };
 
 class Grower {
@@ -66,6 +68,18 @@ class Grower {
   void grow_in_turn();
   void grow_symmetric();
 
+  // In joint.cpp.
+  void expand_jointly(std::span<const Request> requests);
+  void agree_on_splits(std::span<const uint32_t> nodes);
+
+  // The trees that a policy drives. Others follow the first.
+  auto leaders() {
+    return std::ranges::subrange(growing_.begin(),
+                                 options_.joint ? growing_.begin() + 1 : growing_.end());
+  }
+  // Over all workers' rows.
+  void probe(uint32_t workspace, std::span<Probe> probes);
+  void expand_apart(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
   // Makes the node's children, and says whether either is worth searching.
   bool open_children(GrowingNode& node);
   // Runs the requests through the engine, a batch at a time. In a symmetric tree the nodes vote,

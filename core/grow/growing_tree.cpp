@@ -83,6 +83,15 @@ void GrowingTree::propose(GrowingNode& node, const Split& split,
   node.rule.missing_left = sends_missing_left(split, node.total);
 }
 
+void GrowingTree::adopt(GrowingNode& node, const GrowingNode& twin, Sum left) const {
+  node.gain =
+      std::max(0.0, gain_of({.score = 0, .left = left}, node.total, rules_, node.bounds, 0, 0));
+  node.splittable = true;
+  node.left_total = left;
+  node.rule = twin.rule;
+  node.set = twin.set;
+}
+
 void GrowingTree::make_children(GrowingNode& node) {
   const std::array totals{node.left_total, node.total - node.left_total};
   room_.add(2);

@@ -80,6 +80,8 @@ class GrowingTree {
   // Makes `split` the node's own, if it is allowed and gains enough. Where the node has no missing
   // values, they are pointed at the heavier child.
   void propose(GrowingNode& node, const Split& split, std::vector<uint16_t> levels) const;
+  // Gives the node the split of its twin in another workspace, whatever it gains here.
+  void adopt(GrowingNode& node, const GrowingNode& twin, Sum left) const;
   void make_children(GrowingNode& node);
 
   // Numbers the committed nodes breadth first, and describes them to the engine.

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <queue>
 
-#include "cluster/cluster.hpp"
 #include "grow/grower.hpp"
 
 namespace leanboost {
@@ -92,7 +91,7 @@ void Grower::grow_every_split() {
     node.committed = node.splittable;
     if (node.committed && open_children(node)) waiting.push_back({&node, true});
   };
-  for (GrowingTree& growing : growing_) {
+  for (GrowingTree& growing : leaders()) {
     for (size_t index = 0, made = growing.size(); index < made; ++index) {
       if (growing[index].left == 0) offer(growing[index]);
     }
@@ -112,7 +111,7 @@ void Grower::grow_every_split() {
 
 void Grower::grow_in_turn() {
   std::vector<Turns> trees;
-  for (GrowingTree& growing : growing_) trees.emplace_back(growing, params_);
+  for (GrowingTree& growing : leaders()) trees.emplace_back(growing, params_);
   const size_t each = std::max<size_t>(1, options_.batch / trees.size());
   std::vector<Request> batch;
   for (bool busy = true; busy; expand(batch)) {
@@ -154,22 +153,16 @@ void Grower::grow_symmetric() {
     const FeatureBins& feature = data_.layout.features[split.feature];
     std::vector<uint16_t> set;
     if (feature.categorical) set = one_hot_set(feature, split.position);
-    const auto probe = [&](bool missing_left) {
-      std::vector<Probe> probes;
-      for (const GrowingNode* node : voters) probes.push_back({node->rows});
+    const auto probe_all = [&](bool missing_left) {
       Rule rule = rule_of(split, feature, set.size());
       rule.missing_left = missing_left;
-      for (size_t done = 0; done < probes.size(); done += options_.batch) {
-        const size_t count = std::min<size_t>(options_.batch, probes.size() - done);
-        engine_.probe(rule, set, {&probes[done], count});
-      }
-      Reduction sums(job_, Combine::add);
-      for (Probe& each : probes) sums.add(&each.left, kSumCells);
-      sums.finish();
+      std::vector<Probe> probes;
+      for (const GrowingNode* node : voters) probes.push_back({node->rows, rule, set});
+      probe(0, probes);
       return probes;
     };
-    const std::vector<Probe> lefts = probe(split.missing_left);
-    const std::vector<Probe> others = feature.has_missing ? probe(!split.missing_left) : lefts;
+    const std::vector<Probe> lefts = probe_all(split.missing_left);
+    const std::vector<Probe> others = feature.has_missing ? probe_all(!split.missing_left) : lefts;
 
     const bool last = level + 1 == params_.max_depth;
     bool any = false;

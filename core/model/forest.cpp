@@ -79,13 +79,16 @@ uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
   return start;
 }
 
-ForestNode pack(const Tree& tree, uint32_t number, const Slots& slots,
+ForestNode pack(const Tree& tree, uint32_t number, uint32_t earlier_leaves, const Slots& slots,
                 std::vector<uint32_t>& sets) {
   const auto holding = [](uint32_t payload) {
     return bits_as<double>(ForestNode::kLeafBits | payload);
   };
   const Node& node = tree.nodes[number];
-  if (node.is_leaf()) return {holding(bits_as<uint32_t>(node.value)), 0, number};
+  if (node.is_leaf()) {
+    return {holding(tree.vectors.empty() ? bits_as<uint32_t>(node.value) : earlier_leaves), 0,
+            number};
+  }
   uint32_t slot = slots.of(node.feature, node.statistic);
   slot |= (node.missing_left ? 0 : ForestNode::kMissingRight);
   if (node.set == kNoSet) return {node.threshold, slot, node.left};
@@ -133,16 +136,19 @@ void add_tree(const Tree& tree, double weight, const Slots& slots, Forest& fores
   TreeHead& head = forest.heads.emplace_back(TreeHead{
       forest.storage.size(), forest.covers.size(), weight, static_cast<uint32_t>(tree.nodes.size()),
       static_cast<uint32_t>(tree.terms.size()), forest.model.output_of(index)});
+  head.width = static_cast<uint16_t>(tree.width());
   std::vector<uint32_t> sets;
-  for (uint32_t number = 0; number < head.nodes; ++number) {
+  for (uint32_t number = 0, leaves = 0; number < head.nodes; ++number) {
     const Node& node = tree.nodes[number];
-    forest.storage.push_back(pack(tree, number, slots, sets));
+    forest.storage.push_back(pack(tree, number, leaves, slots, sets));
+    leaves += node.is_leaf() ? 1 : 0;
     forest.covers.push_back(node.cover);
     if (!node.is_leaf()) forest.notes[forest.note_of(index, node.left)] = {node.value, node.gain};
   }
   std::vector<LinearTerm> terms = tree.terms;
   for (LinearTerm& term : terms) term.feature = slots.of(term.feature);
-  append(forest.storage, terms, terms.empty() ? std::vector<uint32_t>() : tree.term_begin, sets);
+  append(forest.storage, terms, terms.empty() ? std::vector<uint32_t>() : tree.term_begin,
+         tree.vectors, sets);
   forest.linear.push_back(!tree.term_begin.empty());
   head.has_sets = !sets.empty();
   measure_depths(tree, index, forest);

@@ -51,7 +51,7 @@ Header read_header(std::string_view bytes) {
 
 ModelParts read_sections(ByteReader body) {
   ModelParts parts;
-  const auto& sections = model_sections();
+  const auto sections = model_sections();
   auto next = sections.begin();
   while (!body.done()) {
     const std::string_view tag = body.take(4);
@@ -62,11 +62,13 @@ ModelParts read_sections(ByteReader body) {
       if (tag[0] >= 'a' && tag[0] <= 'z') continue;
       refuse_as_too_new("it has a section that this library does not know");
     }
+    while (next < found && next->is_needed != nullptr) ++next;
     if (found != next++) refuse_model("its sections are repeated or out of order");
     found->read(in, parts);
     if (!in.done()) refuse_model(concat("section ", tag, " is longer than its contents"));
   }
-  if (next != sections.end()) refuse_model(concat("section ", next->tag, " is missing"));
+  if (next != sections.end() && next->is_needed == nullptr)
+    refuse_model(concat("section ", next->tag, " is missing"));
   return parts;
 }
 
@@ -79,6 +81,7 @@ std::string serialize(const Model& model) {
   ByteWriter out;
   out.bytes.resize(kModelHeaderBytes);
   for (const Section& section : model_sections()) {
+    if (section.is_needed != nullptr && !section.is_needed(model)) continue;
     out.bytes += section.tag;
     out.put(uint64_t{0});
     const size_t start = out.bytes.size();

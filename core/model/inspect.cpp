@@ -67,6 +67,7 @@ NodeTable node_table(const Model& model) {
   for (size_t index = 0; index < model.tree_count(); ++index) {
     const Tree tree = model.tree(index);
     const size_t first = table.depth.size();
+    const float* vector = tree.vectors.data();
     table.depth.resize(first + tree.nodes.size());
     for (size_t number = 0; number < tree.nodes.size(); ++number) {
       const Node& node = tree.nodes[number];
@@ -79,7 +80,10 @@ NodeTable node_table(const Model& model) {
       table.statistic.emplace_back();
       table.gain.push_back(0);
       table.cover.push_back(node.cover);
-      table.value.push_back(model.tree_weight(index) * node.value);
+      table.value.push_back(tree.vectors.empty() ? model.tree_weight(index) * node.value : kNone);
+      std::vector<double>& values = table.values.emplace_back();
+      while (node.is_leaf() && values.size() < tree.width())
+        values.push_back(model.tree_weight(index) * *vector++);
       table.levels.emplace_back();
       if (node.is_leaf()) continue;
       add_split(model, tree, node, table);

@@ -20,6 +20,7 @@ struct NodeTable {
   std::vector<std::string> statistic;
   std::vector<double> gain, cover;
   std::vector<double> value;                     // with the tree's weight applied
+  std::vector<std::vector<double>> values;       // of a vector leaf, whose `value` is NaN
   std::vector<std::vector<std::string>> levels;  // those that go left
 };
 

@@ -62,6 +62,10 @@ ModelParts Model::parts() const {
 
 uint64_t all_model_bytes() { return live_bytes; }
 
+ModelParts spread_model_of(std::shared_ptr<const Schema> schema) {
+  return {{.schema = std::move(schema), .objective = "custom", .intercept = {0}}};
+}
+
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step) {
   if (step == 0) throw InvalidArgument("the step of a slice of rounds must be at least 1");
   if (begin > end || end > model.rounds()) {
@@ -69,6 +73,7 @@ ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t 
                                  model.rounds(), " rounds"));
   }
   ModelParts parts{model};
+  if (begin > 0 || end < model.rounds() || step > 1) parts.forget_uncertainty();
   parts.history.clear();
   parts.best_round.reset();
   parts.best_score.reset();

@@ -15,6 +15,7 @@
 #include "model/schema.hpp"
 #include "model/statistics.hpp"
 #include "model/tree.hpp"
+#include "model/uncertainty.hpp"
 #include "params/params.hpp"
 
 namespace leanboost {
@@ -39,18 +40,28 @@ struct ModelHead {
   bool needs_base_margin = false;
   // A round is `trees_per_output` trees for output 0, then as many for output 1, and so on.
   uint32_t trees_per_output = 1;
+  bool vector_leaves = false;  // each tree serves all outputs, and a round is `trees_per_output`
   std::vector<Series> history;
   std::optional<uint32_t> best_round;  // from 0, when early stopping was on
   std::optional<double> best_score;
-  std::shared_ptr<const Statistics> statistics;  // null if no column has any
-  std::map<std::string, std::string> notes;      // the user's own
+  std::shared_ptr<const Statistics> statistics;    // null if no column has any
+  std::map<std::string, std::string> notes;        // the user's own
+  std::shared_ptr<const Calibration> calibration;  // these two may be null
+  std::shared_ptr<const BaselineHazard> baseline;
 
   [[nodiscard]] uint32_t outputs() const { return static_cast<uint32_t>(intercept.size()); }
-  [[nodiscard]] size_t trees_per_round() const { return size_t{outputs()} * trees_per_output; }
+  [[nodiscard]] size_t trees_per_round() const {
+    return size_t{vector_leaves ? 1 : outputs()} * trees_per_output;
+  }
+  // After its trees have changed.
+  void forget_uncertainty() {
+    calibration.reset();
+    baseline.reset();
+  }
   // Whether a row starts from its given margin plus the intercept, rather than from that alone.
   [[nodiscard]] bool adds_intercept(bool given_as_offset) const;
   [[nodiscard]] uint32_t output_of(size_t tree) const {
-    return static_cast<uint32_t>(tree / trees_per_output % outputs());
+    return vector_leaves ? 0 : static_cast<uint32_t>(tree / trees_per_output % outputs());
   }
 };
 
@@ -94,6 +105,9 @@ class Model : public ModelHead {
 uint64_t all_model_bytes();
 
 using ModelPtr = std::shared_ptr<const Model>;
+
+// A Calibration's spread model, without its statistics and trees.
+ModelParts spread_model_of(std::shared_ptr<const Schema> schema);
 
 // Rounds begin, begin + step, ... below end, without the history.
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step = 1);

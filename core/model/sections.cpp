@@ -1,9 +1,11 @@
 #include "model/sections.hpp"
 
+#include <array>
 #include <optional>
 #include <utility>
 
 #include "model/schema_section.hpp"
+#include "model/validate.hpp"
 
 namespace leanboost {
 namespace {
@@ -15,6 +17,7 @@ void write_task(const Model& model, ByteWriter& out) {
   out.put(model.trees_per_output);
   out.put(model.classes.kind);
   out.put(model.classes.labels);
+  out.put(model.vector_leaves);
 }
 
 void read_task(ByteReader& in, ModelParts& model) {
@@ -24,6 +27,7 @@ void read_task(ByteReader& in, ModelParts& model) {
   model.trees_per_output = in.get<uint32_t>();
   model.classes.kind = in.get<LabelKind>();
   model.classes.labels = in.get_list<std::string>();
+  model.vector_leaves = in.version() >= 2 && in.get<bool>();
 }
 
 void write_settings(const Model& model, ByteWriter& out) {
@@ -117,6 +121,7 @@ void write_trees(const Model& model, ByteWriter& out) {
     out.put(model.tree_weight(index));
     out.put_count(tree.nodes.size());
     for (const Node& node : tree.nodes) write_node(tree, node, out);
+    if (model.vector_leaves) out.put(tree.vectors);
     out.put(tree.term_begin);
     out.put_count(tree.terms.size());
     for (const LinearTerm& term : tree.terms) {
@@ -135,6 +140,7 @@ void read_trees(ByteReader& in, ModelParts& model) {
     model.tree_weights.push_back(in.get<double>());
     tree->nodes.resize(in.get_count(12));
     for (Node& node : tree->nodes) read_node(in, *tree, node);
+    if (model.vector_leaves) tree->vectors = in.get_list<float>();
     tree->term_begin = in.get_list<uint32_t>();
     tree->terms.resize(in.get_count(20));
     for (LinearTerm& term : tree->terms) {
@@ -199,15 +205,54 @@ void read_history(ByteReader& in, ModelParts& model) {
   }
 }
 
+void write_calibration(const Model& model, ByteWriter& out) {
+  const Calibration& own = *model.calibration;
+  out.put(own.margins);
+  out.put(own.log_spreads);
+  out.put(own.scores);
+  out.put(own.lowest);
+  out.put(own.highest);
+  write_statistics(*own.spread, out);
+  write_trees(*own.spread, out);
+}
+
+void read_calibration(ByteReader& in, ModelParts& model) {
+  Calibration own{in.get_list<double>(), in.get_list<double>(), nullptr,
+                  in.get_list<double>(), in.get<double>(),      in.get<double>()};
+  ModelParts spread = spread_model_of(model.schema);
+  read_statistics(in, spread);
+  read_trees(in, spread);
+  validate_structure(spread);
+  own.spread = std::make_shared<const Model>(spread);
+  model.calibration = std::make_shared<const Calibration>(std::move(own));
+}
+
+void write_baseline(const Model& model, ByteWriter& out) {
+  out.put(model.baseline->times);
+  out.put(model.baseline->hazards);
+  out.put(model.baseline->margin);
+}
+
+void read_baseline(ByteReader& in, ModelParts& model) {
+  model.baseline = std::make_shared<const BaselineHazard>(
+      BaselineHazard{in.get_list<double>(), in.get_list<double>(), in.get<double>()});
+}
+
 }  // namespace
 
-const std::array<Section, 6>& model_sections() {
-  static constexpr std::array<Section, 6> kSections{{{"TASK", write_task, read_task},
-                                                     {"PARM", write_settings, read_settings},
-                                                     {"COLS", write_columns, read_columns},
-                                                     {"STAT", write_statistics, read_statistics},
-                                                     {"TREE", write_trees, read_trees},
-                                                     {"HIST", write_history, read_history}}};
+std::span<const Section> model_sections() {
+  static constexpr std::array<Section, 8> kSections{{
+      {"TASK", write_task, read_task},
+      {"PARM", write_settings, read_settings},
+      {"COLS", write_columns, read_columns},
+      {"STAT", write_statistics, read_statistics},
+      {"TREE", write_trees, read_trees},
+      {"HIST", write_history, read_history},
+      {"CONF", write_calibration, read_calibration,
+       [](const Model& model) { return model.calibration != nullptr; }},
+      {"HAZD", write_baseline, read_baseline,
+       [](const Model& model) { return model.baseline != nullptr; }},
+  }};
   return kSections;
 }
 

@@ -1,6 +1,6 @@
 // The sections of a model file, without the header and checksums around them.
 #pragma once
-#include <array>
+#include <span>
 #include <string_view>
 
 #include "model/bytes.hpp"
@@ -12,9 +12,10 @@ struct Section {
   std::string_view tag;  // four letters
   void (*write)(const Model&, ByteWriter&);
   void (*read)(ByteReader&, ModelParts&);
+  bool (*is_needed)(const Model&) = nullptr;  // null: every file has it
 };
 
 // In the order of the file.
-const std::array<Section, 6>& model_sections();
+std::span<const Section> model_sections();
 
 }  // namespace leanboost

@@ -47,6 +47,12 @@ struct Tree {
   // term_begin[i] to term_begin[i + 1], where i is its node's number.
   std::vector<uint32_t> term_begin;
   std::vector<LinearTerm> terms;
+  // For vector leaves only, in place of the nodes' values: each leaf in turn has one per output.
+  std::vector<float> vectors;
+
+  [[nodiscard]] size_t leaves() const { return (nodes.size() + 1) / 2; }
+  // The values in each leaf's vector, or 0.
+  [[nodiscard]] size_t width() const { return vectors.empty() ? 0 : vectors.size() / leaves(); }
 };
 
 }  // namespace leanboost

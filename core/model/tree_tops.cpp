@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kMostSplits = 255;
 constexpr size_t kMostRungs = 255;
+constexpr uint32_t kMostLevels = 4096;
+constexpr uint32_t kSplitsPerTable = 7;  // which leaves out the sign
 // What a split of a top costs a row, in steps of a walk.
 constexpr double kSplitCost = 0.012;
 
@@ -34,7 +36,9 @@ Choice choose(const Forest& forest, size_t tree) {
     const auto [reach, number] = open[next];
     const ForestNode& node = view.nodes[number];
     if (view.is_leaf(number)) continue;
-    if (node.categorical() || choice.nodes.size() == kMostSplits || reach < least_reach) {
+    const bool untabled =
+        node.categorical() && view.sets[node.payload() + kKnownLevels] > kMostLevels;
+    if (untabled || choice.nodes.size() == kMostSplits || reach < least_reach) {
       choice.unfinished += reach;
       continue;
     }
@@ -62,11 +66,19 @@ void add_ladder(uint32_t slot, std::span<const double> thresholds, TreeTops& top
 class Ranking {
  public:
   Ranking(const TreeRun& run, size_t slots, const std::vector<Choice>& choices, TreeTops& tops)
-      : thresholds_(slots), first_ladder_(slots) {
+      : thresholds_(slots), first_ladder_(slots), next_bit_(slots) {
+    std::vector<SideTable> wanted(slots);  // `first` counts the splits
     for (uint32_t tree = 0; tree < run.count; ++tree) {
       for (const uint32_t number : choices[tree].nodes) {
         const ForestNode& node = run.view(tree).nodes[number];
-        thresholds_[node.slot()].push_back(node.threshold);
+        if (!node.categorical()) {
+          thresholds_[node.slot()].push_back(node.threshold);
+          continue;
+        }
+        SideTable& own = wanted[node.slot()];
+        own = {node.slot(),
+               std::max(own.levels, run.view(tree).sets[node.payload() + kKnownLevels]),
+               own.first + 1};
       }
     }
     for (uint32_t slot = 0; slot < slots; ++slot) {
@@ -74,17 +86,35 @@ class Ranking {
       std::sort(all.begin(), all.end());
       all.erase(std::unique(all.begin(), all.end()), all.end());
       first_ladder_[slot] = tops.ladders.size();
+      next_bit_[slot] = tops.side_tables.size() * kSplitsPerTable;
+      for (size_t held = 0; held < wanted[slot].first; held += kSplitsPerTable) {
+        tops.side_tables.push_back({slot, wanted[slot].levels, tops.sides.size()});
+        tops.sides.resize(tops.sides.size() + wanted[slot].levels + 1);
+      }
       for (size_t first = 0; first < all.size(); first += kMostRungs) {
         add_ladder(slot, {&all[first], std::min(kMostRungs, all.size() - first)}, tops);
       }
     }
   }
 
+  // Takes the next bit of the slot's tables.
+  TopSplit split_of_levels(const ForestNode& node, const uint32_t* sets, uint32_t from,
+                           uint32_t skip, TreeTops& tops) {
+    const size_t place = next_bit_[node.slot()]++;
+    const SideTable& table = tops.side_tables[place / kSplitsPerTable];
+    const auto bit = static_cast<uint8_t>(1U << place % kSplitsPerTable);
+    for (uint32_t level = 0; level <= table.levels; ++level) {
+      tops.sides[table.first + level] |= goes_right(node, sets, level) ? bit : 0;
+    }
+    return {static_cast<uint32_t>(2 * tops.ladders.size() + place / kSplitsPerTable), bit, 0x80,
+            static_cast<uint8_t>(from), static_cast<uint8_t>(skip)};
+  }
+
   [[nodiscard]] TopSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
     const std::vector<double>& all = thresholds_[node.slot()];
     const size_t place = std::lower_bound(all.begin(), all.end(), node.threshold) - all.begin();
     const size_t ladder = first_ladder_[node.slot()] + place / kMostRungs;
-    return {static_cast<uint32_t>(2 * ladder + node.missing_right()),
+    return {static_cast<uint32_t>(2 * ladder + node.missing_right()), 0xFF,
             static_cast<uint8_t>(place % kMostRungs), static_cast<uint8_t>(from),
             static_cast<uint8_t>(skip)};
   }
@@ -92,16 +122,17 @@ class Ranking {
  private:
   std::vector<std::vector<double>> thresholds_;
   std::vector<size_t> first_ladder_;
+  std::vector<size_t> next_bit_;
 };
 
-void add_top(const TreeHead& head, const TreeView& view, const Choice& choice,
-             const Ranking& ranking, TreeTops& tops) {
+void add_top(const TreeHead& head, const TreeView& view, const Choice& choice, Ranking& ranking,
+             TreeTops& tops) {
   const auto splits = static_cast<uint32_t>(choice.nodes.size());
   const auto passed = static_cast<uint32_t>(std::lround(choice.steps_saved + splits * kSplitCost));
   const uint32_t further = head.common_depth - std::min(head.common_depth, passed);
-  TreeTop& top =
-      tops.trees.emplace_back(TreeTop{tops.splits.size(), tops.exit_nodes.size(), splits,
-                                      choice.unfinished < 0.5 ? 0 : further, head.terms == 0});
+  TreeTop& top = tops.trees.emplace_back(TreeTop{tops.splits.size(), tops.exit_nodes.size(), splits,
+                                                 choice.unfinished < 0.5 ? 0 : further,
+                                                 head.terms == 0 && head.width == 0});
   if (splits == 0) return;
   tops.exit_nodes.resize(top.first_exit + splits + 1);
   tops.exit_margins.resize(top.first_exit + splits + 1);
@@ -116,7 +147,11 @@ void add_top(const TreeHead& head, const TreeView& view, const Choice& choice,
     const ForestNode& node = view.nodes[number];
     first_exit[node.left] = first_exit[number];
     first_exit[node.left + 1] = first_exit[number] + exits_under[node.left];
-    tops.splits.push_back(ranking.split(node, first_exit[number], exits_under[node.left]));
+    const uint32_t from = first_exit[number];
+    const uint32_t skip = exits_under[node.left];
+    tops.splits.push_back(node.categorical()
+                              ? ranking.split_of_levels(node, view.sets, from, skip, tops)
+                              : ranking.split(node, from, skip));
     for (const uint32_t child : {node.left, node.left + 1}) {
       if (exits_under[child] > 1) continue;
       const size_t exit = top.first_exit + first_exit[child];
@@ -138,14 +173,14 @@ TreeTops::TreeTops(const Forest& forest) {
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     steps_saved += choices.emplace_back(choose(forest, tree)).steps_saved;
   }
-  const Ranking ranking(run, forest.slots(), choices, *this);
+  Ranking ranking(run, forest.slots(), choices, *this);
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     add_top(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
   }
 }
 
 uint64_t TreeTops::bytes() const {
-  return held_bytes(trees, splits, exit_nodes, exit_margins, ladders, rungs);
+  return held_bytes(trees, splits, exit_nodes, exit_margins, ladders, rungs, side_tables, sides);
 }
 
 }  // namespace leanboost

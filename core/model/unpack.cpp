@@ -31,7 +31,7 @@ Tree unpack_tree(const Forest& forest, size_t index) {
     Node& node = tree.nodes[number];
     node.cover = forest.covers[head.first_node + number];
     if (view.is_leaf(number)) {
-      node.value = packed.value();
+      node.value = head.width == 0 ? packed.value() : 0;
       continue;
     }
     const SplitNote& note = forest.notes[forest.note_of(index, packed.left)];
@@ -50,6 +50,7 @@ Tree unpack_tree(const Forest& forest, size_t index) {
       node.threshold = packed.threshold;
     }
   }
+  tree.vectors.assign(view.vectors, view.vectors + head.width * tree.leaves());
   tree.terms.assign(view.terms, view.terms + head.terms);
   for (LinearTerm& term : tree.terms) term.feature = forest.features[term.feature];
   if (head.terms > 0) {

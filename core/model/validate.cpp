@@ -128,6 +128,23 @@ void check_terms(const Tree& tree, const Features& features) {
   }
 }
 
+void check_uncertainty(const ModelHead& model) {
+  const auto ascends = [](const std::vector<double>& values) {
+    return all_finite(values) && std::ranges::is_sorted(values);
+  };
+  if (const Calibration* own = model.calibration.get()) {
+    require(model.outputs() == 1 && ascends(own->margins) && !own->margins.empty() &&
+                own->log_spreads.size() == own->margins.size() && all_finite(own->log_spreads) &&
+                ascends(own->scores) && own->lowest <= own->highest,
+            "its calibration for intervals is impossible");
+  }
+  if (const BaselineHazard* own = model.baseline.get()) {
+    require(model.outputs() == 1 && ascends(own->times) && ascends(own->hazards) &&
+                own->hazards.size() == own->times.size() && std::isfinite(own->margin),
+            "its baseline hazard is impossible");
+  }
+}
+
 void check_head(const ModelHead& model, size_t trees) {
   require(model.schema != nullptr, "it has no columns");
   check_schema(*model.schema);
@@ -136,6 +153,7 @@ void check_head(const ModelHead& model, size_t trees) {
           "it has no outputs, or too many");
   require(all_finite(model.intercept), "an intercept is not finite");
   check_classes(model);
+  check_uncertainty(model);
   require(model.trees_per_output > 0 && trees % model.trees_per_round() == 0,
           "its trees are not whole rounds");
   require(!model.best_round || *model.best_round < trees / model.trees_per_round(),
@@ -146,6 +164,11 @@ void check_tree(const Tree& tree, double weight, const ModelHead& model) {
   require(std::isfinite(weight), "a tree has no finite weight");
   check_nodes(tree, model);
   check_terms(tree, model.schema->features);
+  require(tree.vectors.size() == (model.vector_leaves ? tree.leaves() * model.outputs() : 0) &&
+              (tree.vectors.empty() || tree.term_begin.empty()),
+          "a tree's vectors do not match its leaves");
+  require(std::ranges::all_of(tree.vectors, [](float x) { return std::isfinite(x); }),
+          "a leaf's value is not finite");
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ struct alignas(16) ForestNode {
   static constexpr uint32_t kSlotMask = kCategorical - 1;
   static constexpr uint64_t kLeafBits = 0x7FF8000000000000ULL;
 
-  // At a leaf, the low half holds its value; at a categorical split, where its LevelSet starts.
+  // The low half holds a leaf's value, or its place among vector leaves; or at a categorical split,
+  // where its LevelSet starts.
   double threshold;
   uint32_t slot_and_flags;  // the slot is the feature's place among those that the forest uses
   uint32_t left;
@@ -58,7 +59,7 @@ LB_SHARED bool goes_right(const ForestNode& node, const uint32_t* sets, double x
 }
 
 // A tree's arrays lie end to end from `offset`: nodes, then for a linear tree its terms and their
-// starts, then its sets.
+// starts, then any vectors, then its sets.
 struct TreeHead {
   uint64_t offset;      // in units of ForestNode
   uint64_t first_node;  // the count of nodes in earlier trees
@@ -68,6 +69,7 @@ struct TreeHead {
   uint32_t output;
   uint32_t depth;
   uint32_t common_depth;  // most rows have reached a leaf after this many steps
+  uint16_t width;         // of its leaves' vectors, or 0
   bool has_sets;
 };
 
@@ -87,6 +89,8 @@ struct TreeView {
   const uint32_t* term_begin;  // null unless the tree has terms
   const uint32_t* sets;
   double weight;
+  uint32_t width;
+  const float* vectors;  // from the output that constant_of() reads
 
   LB_SHARED TreeView(const TreeHead& head, const ForestNode* start)
       : nodes(start),
@@ -95,7 +99,11 @@ struct TreeView {
                                    : reinterpret_cast<const uint32_t*>(terms + head.terms)),
         sets(head.terms == 0 ? reinterpret_cast<const uint32_t*>(terms)
                              : term_begin + head.nodes + 1),
-        weight(head.weight) {}
+        weight(head.weight),
+        width(head.width),
+        vectors(reinterpret_cast<const float*>(sets)) {
+    sets += size_t{width} * ((head.nodes + 1) / 2);
+  }
 
   [[nodiscard]] LB_SHARED bool is_leaf(uint32_t node) const { return nodes[node].left == node; }
 
@@ -113,7 +121,10 @@ struct TreeView {
 
   // What the leaf adds to the margin, apart from any linear terms.
   [[nodiscard]] LB_SHARED double constant_of(uint32_t leaf) const {
-    return weight * static_cast<double>(nodes[leaf].value());
+    return weight * static_cast<double>(width == 0 ? nodes[leaf].value() : *vector_of(leaf));
+  }
+  [[nodiscard]] LB_SHARED const float* vector_of(uint32_t leaf) const {
+    return vectors + size_t{nodes[leaf].payload()} * width;
   }
 
   // What the leaf adds to the row's margin.

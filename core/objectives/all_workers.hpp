@@ -19,9 +19,26 @@ struct AllWorkers {
   }
 
   template <class F>
+  typename F::Result reduce_spans(uint64_t count, const F& f, uint64_t grain) {
+    using Result = typename F::Result;
+    return merged(job, own.reduce_spans(count, f, grain),
+                  [](Result& result, const Result& other) { result.merge(other); });
+  }
+
+  template <class F>
   void tally(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
     own.tally(count, f, table, entries);
-    Reduction reduction(job, F::kMerge == Merge::add ? Combine::add : Combine::keep_largest);
+    merge_table(F::kMerge, table, entries);
+  }
+
+  template <class F>
+  void tally_spans(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
+    own.tally_spans(count, f, table, entries);
+    merge_table(F::kMerge, table, entries);
+  }
+
+  void merge_table(Merge merge, uint64_t* table, uint64_t entries) const {
+    Reduction reduction(job, merge == Merge::add ? Combine::add : Combine::keep_largest);
     reduction.add(table, entries, space);
     reduction.finish();
   }

@@ -40,7 +40,7 @@ constexpr LabelRule kZeroOrOne{0, 1, true, "labels that are 0 or 1"};
 enum class LeafValue : uint8_t {
   newton,     // from the sums of gradients and hessians
   median,     // of the residuals
-  quantiles,  // likewise, with an output for each quantile_alpha
+  quantiles,  // likewise, at each of the objective's levels
 };
 
 // The metric whose change weights a ranking objective's pairs.
@@ -56,9 +56,12 @@ struct Objective {
   std::string_view parameters{};  // those it reads that not all objectives do, separated by spaces
   double max_delta_step = 0;      // unless given
   LeafValue leaves = LeafValue::newton;
+  std::vector<double> Params::* levels = nullptr;  // it has an output for each of these
+  uint32_t outputs = 0;  // or this many. With neither, it has one for each class or label column.
   PairMetric pair_metric = PairMetric::none;
-  bool predicts_class = false;            // rather than each class's probability
-  bool averages_logs = false;             // target statistics are means of log(1 + label)
+  bool predicts_class = false;  // rather than each class's probability
+  bool averages_logs = false;   // target statistics are means of log(1 + label)
+  bool in_xgboost = true;
   std::string_view xgboost_section{};     // of its JSON, which it needs even if that is empty
   std::string_view xgboost_parameters{};  // those that move with a model
 

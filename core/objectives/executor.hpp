@@ -6,6 +6,7 @@
 //   reduce(n, f, grain)           f(i, result) into several F::Results, merged and returned.
 //   reduce_spans(n, f, grain)     the same with f(begin, end, result), as for_spans.
 //   tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at zero.
+//   tally_spans(...)              the same with f(begin, end, cells), as for_spans.
 //   sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
 //   stage(host, n, buffer)        a copy of host items that functors can read; on a CPU, the items.
 //   fetch(items, n, mirror)       the reverse.
@@ -21,7 +22,8 @@
 namespace leanboost::loss {
 
 constexpr uint64_t kGrain = 8192;
-constexpr uint64_t kSlowGrain = 128;  // for items that each loop over many rows
+constexpr uint64_t kLeastTallied = 1024;  // by one host task of spans
+constexpr uint64_t kSlowGrain = 128;      // for items that each loop over many rows
 
 // How a tally's cells merge.
 enum class Merge { add, keep_largest };
@@ -52,6 +54,19 @@ struct Cells {
       }
     }
 #endif
+  }
+
+  // Adds to two neighbouring cells.
+  LB_SHARED void put_pair(uint64_t at, const int64_t* values) const {
+#ifndef __CUDACC__
+    if (!shared) {
+      *reinterpret_cast<Vector<int64_t, 16>*>(table + at) +=
+          *reinterpret_cast<const Vector<int64_t, 16>*>(values);
+      return;
+    }
+#endif
+    put(at, static_cast<uint64_t>(values[0]));
+    put(at + 1, static_cast<uint64_t>(values[1]));
   }
 
   // Truncates a number that is already scaled. Read such a cell with fixed_value().
@@ -117,7 +132,7 @@ struct ExecutorScratch {
       return;
     }
     digit_counts = take(std::min<uint64_t>(threads, divide_up(sorted, kHostSortChunk)) * kDigits);
-    const uint64_t workers = std::clamp<uint64_t>(divide_up(tallied, kGrain), 1, threads);
+    const uint64_t workers = std::clamp<uint64_t>(divide_up(tallied, kLeastTallied), 1, threads);
     private_cells = take((workers - 1) * std::min(cells, kPrivateCells));
   }
 };

@@ -50,29 +50,25 @@ class HostExecutor {
     });
   }
 
-  // Each worker has a table of its own, unless the table is so large that they seldom meet in it.
   template <class F>
   void tally(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
-    using Table = Cells<F::kMerge>;
-    const uint64_t workers = std::clamp<uint64_t>(divide_up(count, kGrain), 1, job_.threads);
-    const bool shared = workers > 1 && entries > kPrivateCells;
-    const uint64_t copies = shared ? 0 : workers - 1;
-    uint64_t* others = scratch_.private_cells;
-    std::fill_n(table, entries, 0);
-    std::fill_n(others, copies * entries, 0);
-    for_blocks(count, kGrain, [&](uint64_t begin, uint64_t end, int worker) {
-      const F local = f;
-      const auto add = [&](const Table cells) {
-        for (uint64_t at = begin; at < end; ++at) local(at, cells);
-      };
-      shared ? add({table, true})
-             : add({worker == 0 ? table : others + (worker - 1) * entries, false});
-    });
-    for (uint64_t copy = 0; copy < copies; ++copy) {
-      for (uint64_t at = 0; at < entries; ++at) {
-        Table{table, false}.put(at, others[copy * entries + at]);
-      }
-    }
+    merge_tables<F::kMerge>(count, kGrain, table, entries,
+                            [&](uint64_t begin, uint64_t end, const auto cells) {
+                              const F local = f;
+                              for (uint64_t at = begin; at < end; ++at) local(at, cells);
+                            });
+  }
+
+  template <class F>
+  void tally_spans(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
+    merge_tables<F::kMerge>(count, kLeastTallied, table, entries,
+                            [&](uint64_t begin, uint64_t end, const auto cells) {
+                              vectorised(job_.simd, [&] {
+                                const F local = f;
+                                for (uint64_t at = begin; at < end; at += kSpan)
+                                  local(at, lesser(end, at + kSpan), cells);
+                              });
+                            });
   }
 
   void sort(Pairs& pairs, Pairs& spare, uint64_t count, int bits);
@@ -88,6 +84,28 @@ class HostExecutor {
   }
 
  private:
+  // Each worker has a table of its own, unless the table is so large that they seldom meet in it.
+  template <Merge kMerge, class Add>
+  void merge_tables(uint64_t count, uint64_t grain, uint64_t* table, uint64_t entries,
+                    const Add& add) {
+    using Table = Cells<kMerge>;
+    const uint64_t workers = std::clamp<uint64_t>(divide_up(count, grain), 1, job_.threads);
+    const bool shared = workers > 1 && entries > kPrivateCells;
+    const uint64_t copies = shared ? 0 : workers - 1;
+    uint64_t* others = scratch_.private_cells;
+    std::fill_n(table, entries, 0);
+    std::fill_n(others, copies * entries, 0);
+    for_blocks(count, grain, [&](uint64_t begin, uint64_t end, int worker) {
+      if (shared) return add(begin, end, Table{table, true});
+      add(begin, end, Table{worker == 0 ? table : others + (worker - 1) * entries, false});
+    });
+    for (uint64_t copy = 0; copy < copies; ++copy) {
+      for (uint64_t at = 0; at < entries; ++at) {
+        Table{table, false}.put(at, others[copy * entries + at]);
+      }
+    }
+  }
+
   template <class Result, class Add>
   Result merge_blocks(uint64_t count, uint64_t grain, const Add& add) {
     Result total{};

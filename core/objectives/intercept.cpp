@@ -177,7 +177,9 @@ std::vector<double> fit_intercept(Job& job, const Task& task, const Params& para
   std::vector<double> margins(task.outputs);
   if (const std::vector<double>& scores = params.base_score; !scores.empty()) {
     for (uint32_t k = 0; k < task.outputs; ++k) {
-      margins[k] = margin_of_score(task.link, scores[scores.size() == 1 ? 0 : k]);
+      const bool deviation = task.link == Link::mean_and_deviation && k == 1;
+      margins[k] = margin_of_score(deviation ? Link::exponential : task.link,
+                                   scores[scores.size() == 1 ? 0 : k]);
     }
     return margins;
   }

@@ -13,8 +13,9 @@ enum class Link : uint8_t {
   sigmoid,
   exponential,
   softmax,
-  step,    // 1 above zero, else 0
-  sorted,  // ascending, so that quantiles never cross
+  step,                // 1 above zero, else 0
+  sorted,              // ascending, so that quantiles never cross
+  mean_and_deviation,  // from the mean and the log of the deviation
 };
 
 // multi:softmax has the softmax link too: predict() takes the largest. Throws InvalidArgument for
@@ -33,6 +34,10 @@ LB_SHARED double link_value(Link link, double margin) {
 LB_SHARED void apply_link(Link link, double* values, uint32_t outputs, size_t stride) {
   const size_t end = outputs * stride;
   if (link == Link::identity) return;
+  if (link == Link::mean_and_deviation) {
+    if (outputs > 1) values[stride] = maths::exp(values[stride]);
+    return;
+  }
   if (link == Link::softmax) {
     double top = values[0];
     for (size_t at = stride; at < end; at += stride) top = greater(top, values[at]);

@@ -20,7 +20,7 @@ struct Entry {
   std::string_view parameters{};
 };
 
-constexpr std::array<Entry, 23> kMetrics{{
+constexpr std::array<Entry, 26> kMetrics{{
     {"rmse", MetricKind::rmse},
     {"rmsle", MetricKind::rmsle},
     {"mae", MetricKind::mae},
@@ -34,11 +34,14 @@ constexpr std::array<Entry, 23> kMetrics{{
     {"gamma-deviance", MetricKind::gamma_deviance},
     {"tweedie-nloglik", MetricKind::tweedie_nloglik},
     {"quantile", MetricKind::quantile, "quantile_alpha"},
+    {"expectile", MetricKind::expectile},
+    {"normal-nloglik", MetricKind::normal_nloglik},
     {"merror", MetricKind::merror},
     {"mlogloss", MetricKind::mlogloss},
     {"aft-nloglik", MetricKind::aft_nloglik, "aft_loss_distribution aft_loss_distribution_scale"},
     {"interval-regression-accuracy", MetricKind::interval_accuracy},
     {"cox-nloglik", MetricKind::cox_nloglik},
+    {"concordance", MetricKind::concordance},
     {"auc", MetricKind::auc},
     {"aucpr", MetricKind::aucpr},
     {"pre", MetricKind::precision},
@@ -52,8 +55,12 @@ const Entry& find_entry(std::string_view stem, std::string_view name) {
     if (entry.name == stem) return entry;
     known.emplace_back(entry.name);
   }
-  throw InvalidArgument(concat("unknown eval_metric ", quote(name), "; did you mean '",
-                               nearest_name(stem, known), "'?"));
+  std::string hint = concat("; did you mean '", nearest_name(stem, known), "'?");
+  if (nearest_name(stem, known).empty()) {
+    hint = "; the metrics are";
+    for (const std::string_view each : known) hint += concat(" ", each);
+  }
+  throw InvalidArgument(concat("unknown eval_metric ", quote(name), hint));
 }
 
 }  // namespace
@@ -72,7 +79,8 @@ Metric parse_metric(std::string_view name) {
   const Entry& entry = find_entry(body.substr(0, at), name);
   const MetricKind kind = metric.kind = entry.kind;
   metric.parameters = entry.parameters;
-  metric.maximize = is_area(kind) || is_ranking(kind) || kind == MetricKind::interval_accuracy;
+  metric.maximize = is_area(kind) || is_ranking(kind) || kind == MetricKind::interval_accuracy ||
+                    kind == MetricKind::concordance;
   require(!metric.minus || kind == MetricKind::ndcg || kind == MetricKind::map,
           "cannot end in '-': only ndcg and map can");
 

@@ -20,13 +20,16 @@ enum class MetricKind : uint8_t {
   gamma_deviance,
   tweedie_nloglik,
   quantile,
+  expectile,
   // Means over rows.
   merror,
   mlogloss,
+  normal_nloglik,
   aft_nloglik,
   interval_accuracy,
   // These sort the rows.
   cox_nloglik,
+  concordance,
   auc,
   aucpr,
   precision,

@@ -28,7 +28,8 @@ const Objective& choose_objective(const Params& params, bool bounds, uint32_t cl
 
 void set_outputs(Task& task, const Params& params, const TargetShape& shape, uint32_t classes) {
   const ObjectiveKind kind = task.kind;
-  const bool quantiles = task.declared->leaves == LeafValue::quantiles;
+  const Objective& declared = *task.declared;
+  const bool levels = declared.levels != nullptr;
   const std::string& name = task.objective;
   const uint32_t stated = params.num_class > 1 ? params.num_class : 0;
   require(shape.label_columns > 0, "training needs labels, and none were given");
@@ -44,15 +45,18 @@ void set_outputs(Task& task, const Params& params, const TargetShape& shape, uin
   require(task.multiclass || stated == 0 || (stated == 2 && task.declared->classifies()),
           "num_class is ", stated, ", which has no effect with the objective ", name);
 
-  const bool one_column = task.multiclass || kind == ranking || quantiles || kind == survival_cox;
+  const bool one_column =
+      task.multiclass || kind == ranking || levels || declared.outputs > 0 || kind == survival_cox;
   require(!one_column || shape.label_columns == 1, name, " takes one column of labels, not ",
           shape.label_columns);
   if (task.multiclass) {
     task.outputs = std::max(classes, stated);
     require(task.outputs >= 2, name, " needs num_class, of 2 or more");
-  } else if (quantiles) {
-    task.outputs = static_cast<uint32_t>(params.quantile_alpha.size());
-    require(task.outputs > 0, name, " needs quantile_alpha");
+  } else if (levels) {
+    task.outputs = static_cast<uint32_t>((params.*declared.levels).size());
+    require(task.outputs > 0, name, " needs ", declared.parameters);
+  } else if (declared.outputs > 0) {
+    task.outputs = declared.outputs;
   } else if (kind == survival_aft || shape.bounds) {
     require(shape.label_columns <= 2, name, " takes a lower and an upper bound, not ",
             shape.label_columns, " columns of labels");
@@ -78,10 +82,16 @@ std::string default_metric(const Objective& objective, const Task& task, const P
 bool suits(MetricKind kind, const Task& task, const Params& params, bool bounds) {
   const bool intervals = task.kind == survival_aft || bounds;
   if (kind == MetricKind::aft_nloglik || kind == MetricKind::interval_accuracy) return intervals;
+  if (kind == MetricKind::concordance)
+    return task.outputs == 1 && (intervals || task.kind == survival_cox);
   if (intervals) return false;
+  if (kind == MetricKind::normal_nloglik) return task.link == Link::mean_and_deviation;
+  if (kind == MetricKind::expectile) return task.declared->levels == &Params::expectile_alpha;
   if (kind == MetricKind::merror || kind == MetricKind::mlogloss) return task.multiclass;
   if (task.multiclass) return is_area(kind);
   if (kind == MetricKind::quantile) {
+    if (task.declared->levels == &Params::expectile_alpha || task.declared->outputs > 0)
+      return false;
     require(task.declared->leaves == LeafValue::quantiles || params.quantile_alpha.size() == 1,
             "eval_metric 'quantile' needs one quantile_alpha with the objective ", task.objective);
     return true;
@@ -120,9 +130,15 @@ void check_parameters_take_effect(const Task& task, const Params& params) {
 void check_parameter_values(const Task& task, const Params& params) {
   require(!params.linear_tree || !task.refits_leaves, "linear_tree cannot be used with ",
           task.objective, ", whose leaves are quantiles");
-  const std::vector<double>& alphas = params.quantile_alpha;
-  require(std::adjacent_find(alphas.begin(), alphas.end(), std::greater_equal<>()) == alphas.end(),
-          "quantile_alpha must be in ascending order, with no value twice");
+  const auto ascends = [](const std::vector<double>& alphas) {
+    return std::ranges::adjacent_find(alphas, std::greater_equal<>()) == alphas.end();
+  };
+  require(ascends(params.quantile_alpha) && ascends(params.expectile_alpha),
+          ascends(params.quantile_alpha) ? "expectile_alpha" : "quantile_alpha",
+          " must be in ascending order, with no value twice");
+  require(task.link != Link::mean_and_deviation || params.base_score.empty() ||
+              (params.base_score.size() == 2 && params.base_score[1] > 0),
+          "base_score for ", task.objective, " is a mean and a standard deviation above 0");
   const size_t scores = params.base_score.size();
   require(scores <= 1 || scores == task.outputs, "base_score has ", scores,
           " values, but the model has ", task.outputs, " outputs");
@@ -159,6 +175,8 @@ Task resolve_task(const Params& params, const TargetShape& shape, uint32_t class
     task.pairs = stated > 0 ? stated : usual;
   }
   set_outputs(task, params, shape, classes);
+  task.vector_leaves =
+      params.multi_strategy == MultiStrategy::multi_output_tree && task.outputs > 1;
   set_metrics(task, objective, params, shape.bounds);
   check_parameters_take_effect(task, params);
   check_parameter_values(task, params);

@@ -20,8 +20,9 @@ struct Task {
   ObjectiveKind kind = ObjectiveKind::regression;
   Link link = Link::identity;
   uint32_t label_columns = 1;
-  bool multiclass = false;  // one label column holds the number of an output
-  uint32_t pairs = 0;       // ranking: lambdarank_num_pair_per_sample, or the method's own
+  bool multiclass = false;     // one label column holds the number of an output
+  bool vector_leaves = false;  // each tree serves all of several outputs
+  uint32_t pairs = 0;          // ranking: lambdarank_num_pair_per_sample, or the method's own
 
   // The column of labels that an output learns.
   [[nodiscard]] uint32_t column_of(uint32_t output) const {

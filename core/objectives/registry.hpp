@@ -12,8 +12,10 @@
 #include "objectives/losses/aft.hpp"
 #include "objectives/losses/cox.hpp"
 #include "objectives/losses/custom.hpp"
+#include "objectives/losses/expectile.hpp"
 #include "objectives/losses/hinge.hpp"
 #include "objectives/losses/logistic.hpp"
+#include "objectives/losses/normal.hpp"
 #include "objectives/losses/pinball.hpp"
 #include "objectives/losses/pseudo_huber.hpp"
 #include "objectives/losses/ranking.hpp"
@@ -33,8 +35,8 @@ struct LossList {
   }
 };
 
-using Losses = LossList<Squared, SquaredLog, Pinball, PseudoHuber, Tweedie, Logistic, Hinge,
-                        Softmax, Cox, Aft, Ranking, Custom>;
+using Losses = LossList<Squared, SquaredLog, Pinball, Expectile, Normal, PseudoHuber, Tweedie,
+                        Logistic, Hinge, Softmax, Cox, Aft, Ranking, Custom>;
 
 // Calls visit(std::type_identity<Loss>) for the loss that declares the objective.
 template <class Visit>

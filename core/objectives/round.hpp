@@ -1,5 +1,6 @@
 // What a loss is given to work out one round's gradients.
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "objectives/all_workers.hpp"
@@ -28,6 +29,7 @@ struct LossState {
   uint64_t* pair_table = nullptr;   // ranking with drawn pairs: two cells per row
   double* discounts = nullptr;      // NDCG
   std::vector<double> label_means;  // by output: see Round::label_mean
+  std::optional<double> label_variance;
 };
 
 template <class Of>

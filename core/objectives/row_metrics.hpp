@@ -50,6 +50,10 @@ struct RowMetric {
         const double right = own[static_cast<uint64_t>(label) * stride];
         return lesser(log_sum_exp(own, outputs, stride) - right, kLargestSurprise);
       }
+      case MetricKind::normal_nloglik: {
+        const double z = (label - own[0]) * maths::exp(-own[stride]);
+        return z * z / 2 + own[stride] + maths::kHalfLogTwoPi;
+      }
       case MetricKind::aft_nloglik:
         return aft.loss(label, targets.label(row, targets.label_columns - 1), *own);
       case MetricKind::interval_accuracy: {
@@ -115,6 +119,8 @@ struct RowMetric {
         return miss * (miss / (1 + huber_root(miss, argument)));
       case MetricKind::error:
         return prediction > argument ? 1 - label : label;
+      case MetricKind::expectile:
+        return miss * miss * (miss > 0 ? 1 - alphas[place] : alphas[place]);
       case MetricKind::quantile:
         return miss * ((miss > 0 ? 1 : 0) - alphas[place]);
       default:

@@ -46,7 +46,8 @@ std::string_view nearest_name(std::string_view name, std::span<const std::string
       nearest = candidate;
     }
   }
-  return nearest;
+  // A name that shares little with any is not a slip for one of them.
+  return least <= std::max<size_t>(3, 2 * name.size() / 3) ? nearest : std::string_view();
 }
 
 std::string quote(std::string_view text) {

@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "params/nearest.hpp"
 #include "params/objective_names.hpp"
+#include "params/roles.hpp"
 #include "params/table.hpp"
 
 namespace leanboost {
@@ -75,6 +76,10 @@ void fold_older_settings(Draft& draft, std::vector<Given>& given) {
     draft.verbosity = 0;
     add(given, {&entry_of("verbosity"), "silent: verbosity", "0"});
   }
+  const Entry* bins = &entry_of("max_bin");
+  if (draft.exact && std::ranges::count(given, bins, &Given::entry) == 0) {
+    add(given, {bins, bins->name, concat(draft.max_bin = kMaxBins)});
+  }
   if (!draft.gpu_hist && !draft.gpu_predictor && draft.gpu_id < 0) return;
   const Entry* device = &entry_of("device");
   const auto named = std::ranges::find(given, device, &Given::entry);
@@ -142,6 +147,10 @@ void check_conflicts(const Params& params) {
   }
   forbid(params.sampling_method == SamplingMethod::gradient_based && params.num_parallel_tree > 1,
          "sampling_method", "must be 'uniform' with num_parallel_tree, whose trees each draw rows");
+  if (const std::string_view other = conflict_with_vector_leaves(params);
+      params.multi_strategy == MultiStrategy::multi_output_tree) {
+    forbid(!other.empty(), other, "conflicts with multi_strategy='multi_output_tree'");
+  }
   const auto& weights = params.feature_weights;
   forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
          "must have a weight above 0");

@@ -65,7 +65,8 @@ void refuse(const Entry& entry, std::string_view value) {
   const auto choices = words(choices_of(entry.values));
   std::string hint(entry.help);
   if (choices.size() > 1 && entry.role != Role::compatible) {
-    hint = concat("Did you mean '", nearest_name(value, choices), "'?");
+    const std::string_view nearest = nearest_name(value, choices);
+    if (!nearest.empty()) hint = concat("Did you mean '", nearest, "'?");
   }
   throw InvalidArgument(concat("parameter '", entry.name, "' must be ", describe(entry.values),
                                ", not ", quote(value), ". ", hint));
@@ -210,8 +211,9 @@ std::string read_spill_dir(const Entry& entry, std::string_view value, Draft& dr
 
 std::string read_tree_method(const Entry& entry, std::string_view value, Draft& draft) {
   draft.gpu_hist = value == "gpu_hist";
+  draft.exact = value == "exact";
   to_choice(entry, value);
-  return draft.gpu_hist ? "gpu_hist" : "hist";
+  return draft.gpu_hist || draft.exact ? std::string(value) : "hist";
 }
 
 std::string read_predictor(const Entry& entry, std::string_view value, Draft& draft) {

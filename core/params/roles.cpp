@@ -17,6 +17,15 @@ Settings those_with(Settings given, table::Trait trait, bool wanted) {
 
 }  // namespace
 
+std::string_view conflict_with_vector_leaves(const Params& params) {
+  const auto binds = [](const std::string& item) { return !item.ends_with('0'); };
+  if (std::ranges::any_of(params.monotone_constraints, binds)) return "monotone_constraints";
+  if (params.has_symmetric_trees()) return "grow_policy";
+  if (params.booster == BoosterKind::dart) return "booster";
+  if (params.linear_tree) return "linear_tree";
+  return params.sampling_method == SamplingMethod::uniform ? "" : "sampling_method";
+}
+
 bool uses_seed(const Params& params) {
   return params.grow_policy == GrowPolicy::mixed ||
          !those_with(model_settings(params), table::kSamples, true).empty();

@@ -14,4 +14,7 @@ Settings resource_settings(const Settings& given);
 // Those that a training cache is made for. The others may change from round to round.
 Settings cache_settings(const Settings& given);
 
+// The name of a parameter that is set to what vector leaves cannot do, or nothing.
+std::string_view conflict_with_vector_leaves(const Params& params);
+
 }  // namespace leanboost

@@ -99,6 +99,11 @@ constexpr Entry kEntries[] = {
    "The residual at which the pseudo-Huber loss turns from quadratic to linear."},
   {"quantile_alpha", "", model, numbers<&P::quantile_alpha>(kChance), "",
    "The quantiles that reg:quantileerror learns, one output each."},
+  {"expectile_alpha", "", model,
+   numbers<&P::expectile_alpha>({.low = 0, .high = 1, .above_low = true, .below_high = true}), "",
+   "The expectiles that reg:expectileerror learns, one output each."},
+  {"intervals", "", run, flag<&P::intervals>(), "false",
+   "Also calibrates prediction intervals, on rows that are held out in further fits."},
   {"tweedie_variance_power", "", model,
    number<&P::tweedie_variance_power>({.low = 1, .high = 2, .below_high = true}), "1.5",
    "Near 1, reg:tweedie is like Poisson; near 2, like gamma."},
@@ -159,6 +164,10 @@ constexpr Entry kEntries[] = {
    "Splits level by level, best gain first, or with one split for a whole level. mixed takes turns, "
    "round by round: symmetric, depthwise with random thresholds (2 if unset), and depthwise to "
    "two thirds of max_depth."},
+  {"multi_strategy", "", model,
+   choice<&P::multi_strategy>("one_output_per_tree multi_output_tree"), "one_output_per_tree",
+   "With several targets, classes or quantiles: a tree for each in every round, or one tree whose "
+   "leaves have a value for each."},
   {"max_depth", "", model, integer<&P::max_depth>(0), "6",
    "The most splits from the root to a leaf. 0 is unlimited."},
   {"max_leaves", "", model, integer<&P::max_leaves>(0), "0",
@@ -238,9 +247,9 @@ constexpr Entry kEntries[] = {
 
   // For scripts written for XGBoost.
   {"tree_method", "", compatible,
-   {"choice", read_tree_method, {}, "hist approx auto gpu_hist"}, "hist",
-   "Trees are always grown from histograms; raise max_bin for finer cuts. gpu_hist also sets "
-   "device to cuda."},
+   {"choice", read_tree_method, {}, "hist approx auto exact gpu_hist"}, "hist",
+   "Trees are always grown from histograms. exact sets max_bin, if it is not given, to its most, "
+   "which is a bin for each value up to that. gpu_hist sets device to cuda."},
   {"gpu_id", "", compatible, integer<&Draft::gpu_id>(-1, kOrdinals.high), "-1",
    "N sets device to cuda:N, and -1 leaves it alone."},
   {"predictor", "", compatible,
@@ -256,8 +265,6 @@ constexpr Entry kEntries[] = {
    "Sampling always depends on the seed and the round alone."},
   {"use_label_encoder", "", compatible, kEitherFlag, "false",
    "Class labels of any type are always accepted."},
-  {"multi_strategy", "", compatible, only("one_output_per_tree"), "one_output_per_tree",
-   "Each tree serves one output."},
   {"process_type", "", compatible, only("default"), "default",
    "Training adds trees, and never updates earlier ones."},
   {"updater", "", compatible, only("grow_quantile_histmaker"), "grow_quantile_histmaker",

@@ -13,6 +13,7 @@ namespace leanboost::table {
 // Params, and the older settings that parse_params folds into them.
 struct Draft : Params {
   bool gpu_hist{};
+  bool exact{};
   bool gpu_predictor{};
   int gpu_id{};
   bool silent{};

@@ -44,10 +44,15 @@ constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
     {"n_estimators nrounds num_boost_round num_round num_iterations iterations max_iter",
      "The number of rounds is an argument of the training call."},
     {"categorical_feature cat_features",
-     "Columns of strings, factors or categoricals are taken as categorical."},
+     "Columns of strings, factors or categoricals are taken as categorical. For numbers, the "
+     "estimators take categorical_feature, and a Dataset feature_types."},
     {"max_cached_hist_node extmem_single_page",
      "Histograms and pages are planned from memory_limit and device_memory_limit."},
     {"feature_selector top_k", "It belongs to XGBoost's gblinear, which is not supported."},
+    {"ntreelimit ntree_limit iteration_range iterationrange",
+     "To predict from the first rounds, give predict its iteration_range."},
+    {"class_weight class_weights",
+     "Weigh the rows, or set scale_pos_weight. LeanBoostClassifier takes class_weight."},
     {"num_target num_feature", "It is taken from the data."},
 };
 
@@ -69,7 +74,12 @@ std::string advice_for(std::string_view name) {
   for (const std::string_view names : kOtherNames) {
     if (has_word(names, name)) nearest = words(names)[0];
   }
-  return concat("Did you mean '", nearest, "'?");
+  if (nearest.empty()) return "The manual's page of parameters lists them all.";
+  const bool capped = nearest == "max_leaves" && has_word("num_leaves max_leaf_nodes", name);
+  return concat("Did you mean '", nearest, "'?",
+                capped ? " Set max_depth=0 and grow_policy='lossguide' beside it, or a depth of 6 "
+                         "still caps the tree at 64 leaves."
+                       : "");
 }
 
 }  // namespace

@@ -71,7 +71,10 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
 class Ladder {
  public:
   Ladder(const RunShape& shape, Placement placement, bool as_bound)
-      : shape_(shape), on_gpu_(shape.space == Space::device), step_{placement} {
+      : shape_(shape),
+        on_gpu_(shape.space == Space::device),
+        least_workspaces_(std::max(1U, shape.sketch_columns())),
+        step_{placement} {
     const BinLayout& layout = shape.sets[0].grown_layout();
     bool paged = false;
     uint64_t bins = 0;
@@ -116,8 +119,10 @@ class Ladder {
                   kUsualNodeBytes / most_node_bytes(shape)});
     const bool symmetric = shape.params->has_symmetric_trees();
     step_.workspaces = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, workspaces));
+    if (shape.task.vector_leaves) step_.workspaces = least_workspaces_;
     step_.node_bytes = step_.workspaces * most_node_bytes(shape);
     step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_level()));
+    step_.slots = std::max(step_.slots, 2 * least_workspaces_);
     settle();
   }
 
@@ -130,14 +135,14 @@ class Ladder {
       step_.column_copy = false;
     } else if (step_.node_bytes > kUsualNodeBytes) {
       step_.node_bytes = kUsualNodeBytes;
-    } else if (step_.workspaces > 1) {
+    } else if (step_.workspaces > least_workspaces_) {
       step_.workspaces /= 2;
       step_.node_bytes = step_.workspaces * most_node_bytes(shape_);
       step_.slots =
           static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.workspaces * widest_level()));
-    } else if (step_.slots > 2 &&
+    } else if (step_.slots > 2 * least_workspaces_ &&
                !(pages_shrink && 2 * step_.page_bytes > step_.slots * slot_bytes_)) {
-      step_.slots = std::max(2U, step_.slots * 2 / 3);
+      step_.slots = std::max(2 * least_workspaces_, step_.slots * 2 / 3);
     } else if (pages_shrink) {
       step_.page_bytes = std::max(least_page_, step_.page_bytes / 2);
     } else {
@@ -169,6 +174,7 @@ class Ladder {
 
   const RunShape& shape_;
   bool on_gpu_;
+  uint32_t least_workspaces_;
   Arrangement step_;
   uint64_t least_page_ = 0;
   uint64_t slot_bytes_ = 0;

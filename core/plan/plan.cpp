@@ -54,6 +54,7 @@ Plan plan_of(const RunShape& shape, Bytes limit, bool as_bound) {
   }
   const uint64_t tree_bytes =
       sizeof(Tree) + shape.max_nodes * sizeof(Node) +
+      (shape.task.vector_leaves ? 2 * (shape.max_nodes + 1) * shape.task.outputs : 0) +
       (shape.max_set_codes == 0 ? 0 : 4 * (shape.max_set_codes + shape.max_nodes)) +
       (shape.max_terms == 0 ? 0 : shape.max_nodes * (4 + shape.max_terms * sizeof(LinearTerm)));
   plan.model_bytes_per_round = shape.trees_per_round() * tree_bytes;

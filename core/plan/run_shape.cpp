@@ -6,6 +6,7 @@
 #include "cuda/cuda.hpp"
 #include "grow/feature_sampler.hpp"
 #include "objectives/linear.hpp"
+#include "objectives/vector_leaves.hpp"
 #include "plan/whole_rows.hpp"
 #include "table/stream.hpp"
 
@@ -52,6 +53,10 @@ RunShape::RunShape(const Params& params, Task task, Space space, int threads,
     const uint32_t depth = params.max_depth == 0 ? kMaxLinearTerms : params.max_depth;
     max_terms = std::max(1U, std::min({kMaxLinearTerms, depth, numeric}));
   }
+}
+
+uint32_t RunShape::sketch_columns() const {
+  return task.vector_leaves ? std::min(task.outputs, loss::kSketchColumns) : 0;
 }
 
 uint64_t RunShape::role_bytes() const {
@@ -123,6 +128,7 @@ CacheArrays::CacheArrays(Arena& arena, const RunShape& shape) {
                               own.groups > 0 ? copies * (own.groups + 1) : 0)});
   }
   gradients = arena.take<Gradient>("gradients", shape.training.rows * shape.task.outputs);
+  sketch = arena.take<Gradient>("gradients", shape.training.rows * shape.sketch_columns());
   roles = arena.take<std::byte>("row roles", copies * shape.role_bytes());
 }
 

@@ -33,8 +33,10 @@ struct RunShape {
   // Adds an evaluation of a set's rows.
   void evaluate(size_t set) { evaluated.push_back(set == 0 ? training : sets[set].targets); }
   [[nodiscard]] uint64_t trees_per_round() const {
-    return uint64_t{task.outputs} * params->num_parallel_tree;
+    return uint64_t{task.vector_leaves ? 1 : task.outputs} * params->num_parallel_tree;
   }
+  // The columns of the sketch that vector leaves' splits are searched on, or 0.
+  [[nodiscard]] uint32_t sketch_columns() const;
   // Whether this is one worker of a cluster.
   [[nodiscard]] bool is_shared() const { return message_bytes != 0; }
   // Whether a row's key may be other than its number.
@@ -103,6 +105,7 @@ struct CacheArrays {
 
   std::vector<double*> margins;  // by set
   std::vector<TargetCopy> targets;
+  Gradient* sketch = nullptr;
   Gradient* gradients = nullptr;
   std::byte* roles = nullptr;  // a GPU's copy of RowRoles
 };

@@ -80,6 +80,9 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
     throw InvalidArgument(concat("num_parallel_tree must stay ", start.trees_per_output,
                                  ", as in the model to go on from"));
   }
+  if (start.vector_leaves != task.vector_leaves) {
+    throw InvalidArgument("multi_strategy must stay as in the model to go on from");
+  }
   if (start.needs_base_margin && !has_margin) {
     throw InvalidArgument(
         "the model was trained with a base_margin or offset, so its data needs one");

@@ -37,7 +37,7 @@ Job without_cluster(Job job) {
 LossShapes::LossShapes(const RunShape& shape) : own(loss_shape(shape)) {
   if (!shape.is_shared()) return;
   LossShape all{.params = own.params, .task = own.task, .threads = own.threads};
-  all.task.refits_leaves = false;
+  all.task.refits_leaves = all.task.vector_leaves = false;
   std::erase_if(own.task.metrics, sorts);
   std::erase_if(all.task.metrics, [](const Metric& metric) { return !sorts(metric); });
   if (own.task.kind == ObjectiveKind::survival_cox) {

@@ -87,6 +87,7 @@ void Booster::State::attach(const Settings& settings, const TrainingInputs& inpu
     parts.classes = data.targets.classes;
     parts.objective = made->task().objective;
     parts.intercept = made->intercept();
+    parts.vector_leaves = made->task().vector_leaves;
     parts.trees_per_output = made->params().num_parallel_tree;
   } else if (!is_unpacked()) {
     parts = start->parts();
@@ -140,6 +141,7 @@ void Booster::State::step(FunctionRef<void(TrainingCache&)> set_gradients) {
   use_cache([&](TrainingCache& used) {
     set_gradients(used);
     used.add_round(parts);
+    parts.forget_uncertainty();
     parts.best_round.reset();
     parts.best_score.reset();
     has_best = false;
@@ -177,6 +179,11 @@ void Booster::attach_datasets(std::vector<DatasetPtr> sets, Interrupt interrupt,
   for (const DatasetPtr& set : sets) inputs.evals.push_back({concat(inputs.evals.size()), set});
   attach(inputs, std::move(interrupt), defaults);
   state_->datasets = std::move(sets);
+}
+
+TrainingInputs Booster::inputs() const {
+  const auto lock = state_->lock();
+  return state_->training().inputs();
 }
 
 std::vector<DatasetPtr> Booster::datasets() const {
@@ -344,6 +351,10 @@ ModelPtr Booster::finish() {
       return cache.intercept_matching_total(parts);
     });
     state.packed.reset();
+  }
+  if (state.cache && state.cache->task().kind == ObjectiveKind::survival_cox) {
+    if (drops_rounds) state.cache->forget_margins();
+    state.estimate_baseline();
   }
   state.reset();
   return state.packed;

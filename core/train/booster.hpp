@@ -51,6 +51,8 @@ class Booster {
   // The calls from here to mark_best() throw InvalidState without a training cache.
 
   [[nodiscard]] std::string objective() const;
+  // The same run, over the sets as they are now binned.
+  [[nodiscard]] TrainingInputs inputs() const;
   // Adds one round, or none: if it fails or is interrupted, the Booster is reset.
   void step();
   // The same from the caller's gradients and hessians, each [output][row]. They are multiplied by
@@ -90,7 +92,8 @@ class Booster {
   [[nodiscard]] ModelPtr model() const;
   // Resets, and replaces the model.
   void set_model(ModelPtr model);
-  // Drops the rounds after one that was marked, applies match_total, resets, and returns the model.
+  // Drops the rounds after one that was marked, applies match_total or estimates Cox's baseline
+  // hazard, resets, and returns the model.
   ModelPtr finish();
 
  private:

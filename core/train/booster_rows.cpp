@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cluster/cluster.hpp"
+#include "objectives/breslow.hpp"
 #include "objectives/link.hpp"
 #include "train/booster_state.hpp"
 #include "train/custom_gradients.hpp"
@@ -78,6 +79,28 @@ void Booster::step(std::span<const double> gradients, std::span<const double> he
     custom.in_runs(
         [&](uint64_t first, std::span<const Gradient> run) { cache.set_gradients(first, run); });
   });
+}
+
+void Booster::State::estimate_baseline() {
+  parts.baseline = use_cache([&](TrainingCache& used) {
+    const Values margins = of_all_workers(used, -1, used.margins(parts, -1, false), 1);
+    TargetView targets = used.targets(-1);
+    Values labels;
+    std::vector<float> weights;
+    if (used.job().cluster) {
+      const auto gathered = [&](const auto& of_row) {
+        Values own(targets.rows);
+        for (uint64_t row = 0; row < targets.rows; ++row) own[row] = of_row(row);
+        return of_all_workers(used, -1, std::move(own), 1);
+      };
+      labels = gathered([&](uint64_t row) { return targets.label(row); });
+      const Values wide = gathered([&](uint64_t row) { return targets.weight(row); });
+      weights.assign(wide.begin(), wide.end());
+      targets = {labels.size(), 1, nullptr, labels.data(), weights.data()};
+    }
+    return std::make_shared<const BaselineHazard>(breslow_hazard(targets, margins));
+  });
+  packed.reset();
 }
 
 uint64_t Booster::rows(int set) const {

@@ -58,6 +58,7 @@ struct Booster::State {
   void reset();
   void attach(const Settings& settings, const TrainingInputs& inputs, Interrupt interrupt);
   void store_settings(const Params& params);
+  void estimate_baseline();
   void keep_history_that_holds();
   std::vector<Score> evaluate(size_t set);
   void step(FunctionRef<void(TrainingCache&)> set_gradients);

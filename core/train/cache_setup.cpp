@@ -91,7 +91,8 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   grower_.emplace(job_, *engine_, params_, grown_on(0), *constraints_,
                   GrowerOptions{arrangement.slots, arrangement.batch, speculate,
                                 task().refits_leaves ? Bounds{} : bounds_, shape_.max_set_size,
-                                arrangement.node_bytes, workspaces_ * most_node_bytes(shape_)});
+                                arrangement.node_bytes, workspaces_ * most_node_bytes(shape_),
+                                task().vector_leaves});
 }
 
 void TrainingCache::upload_targets() {

@@ -38,6 +38,7 @@ ModelParts first_rounds(ModelParts model, uint32_t rounds, const std::vector<dou
              weights_after(params, model.rounds(), each) == model.tree_weights) {
     model.tree_weights = weights_after(params, rounds, each);
   }
+  model.forget_uncertainty();
   model.trees.resize(rounds * each);
   model.tree_weights.resize(rounds * each);
   return model;

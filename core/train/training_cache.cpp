@@ -30,8 +30,7 @@ void TrainingCache::add_round(ModelParts& model) {
   update_margins(model, 0, dropped);
   const auto count = static_cast<uint32_t>(model.trees_per_round());
   std::vector<std::shared_ptr<const Tree>> trees;
-  // Every tree of an output is refitted from the same margins, so then they are added at the end.
-  const bool add_at_once = !uses_grid() && (!task().refits_leaves || model.trees_per_output == 1);
+  const bool add_at_once = adds_at_once();
   const bool draws = params_.sampling_method == SamplingMethod::gradient_based &&
                      params_.subsample < 1 && !task().refits_leaves;
   for (uint32_t output = 0; draws && output < model.outputs(); ++output) {
@@ -39,7 +38,10 @@ void TrainingCache::add_round(ModelParts& model) {
     loss_->draw_rows(states_[0].targets, keys_, roles_->counted_rows, static_cast<uint32_t>(salt),
                      arrays_->gradients + output * shape_.training.rows);
   }
-  for (uint32_t first = 0; first < count; first += workspaces_) {
+  while (task().vector_leaves && trees.size() < count) {
+    trees.push_back(grow_vector_tree(model, static_cast<uint32_t>(trees.size())));
+  }
+  for (uint32_t first = 0; trees.size() < count; first += workspaces_) {
     std::vector<const Gradient*> gradients;
     for (uint32_t tree = first; tree < std::min(count, first + workspaces_); ++tree) {
       gradients.push_back(arrays_->gradients + model.output_of(tree) * shape_.training.rows);
@@ -95,6 +97,11 @@ const uint32_t* TrainingCache::locate(const Tree& tree, size_t set) {
 
 void TrainingCache::add_tree(const Tree& tree, double weight, size_t set, uint32_t output) {
   loss_->add_tree(tree, weight, leaf_rows(set, output, locate(tree, set)));
+}
+
+// Every tree of an output is refitted from the same margins, so then they are added at the end.
+bool TrainingCache::adds_at_once() const {
+  return !uses_grid() && (!task().refits_leaves || params_.num_parallel_tree == 1);
 }
 
 bool TrainingCache::uses_grid() const {

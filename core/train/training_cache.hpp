@@ -92,10 +92,14 @@ class TrainingCache {
   // Brings a set's margins to those of the whole model, or of the model less the dropped trees.
   void update_margins(const ModelParts& model, size_t set, std::span<const size_t> dropped);
   void add_tree(const Tree& tree, double weight, size_t set, uint32_t output);
+  // Whether a new tree goes into the training margins as soon as it is grown.
+  [[nodiscard]] bool adds_at_once() const;
   [[nodiscard]] bool uses_grid() const;
   void reweigh_margins(const ModelParts& model, size_t set, std::vector<double> weights);
   const uint32_t* locate(const Tree& tree, size_t set);
   void predict_margins(ModelParts model, size_t set);
+  // In vector_trees.cpp.
+  std::shared_ptr<const Tree> grow_vector_tree(const ModelParts& model, uint32_t number);
   std::shared_ptr<const Tree> finish_tree(GrownTree& grown, uint32_t output);
 
   Params params_;

@@ -199,6 +199,11 @@ class Output:
     contributions: ClassVar[Output]
     interactions: ClassVar[Output]
 
+class Spread(enum.Enum):
+    interval = ...
+    survival = ...
+    survival_time = ...
+
 class Model:
     schema: Schema
     base_score: list[float]
@@ -209,6 +214,8 @@ class Model:
     best_round: int | None
     best_score: float | None
     trees_per_output: int
+    vector_leaves: bool
+    needs_base_margin: bool
     outputs: int
     rounds: int
     @staticmethod
@@ -230,6 +237,16 @@ class Model:
         params: Params,
         /,
     ) -> tuple[Floats | DeviceResult, list[int]]: ...
+    def predict_spread(
+        self,
+        table: Table,
+        spread: Spread,
+        at: list[float],
+        base_margin: list[Column],
+        offset: list[Column],
+        params: Params,
+        /,
+    ) -> Floats: ...
     def nodes(self) -> dict[str, list[Any]]: ...
     def with_schema(
         self, names: list[str] | None = None, missing: float | None = None

@@ -21,6 +21,7 @@ class Node(NamedTuple):
     gain: float
     cover: float
     value: float
+    values: list[float]  # of a vector leaf, one for each output
     levels: list[str]  # those that go left
     statistic: str  # the target statistic that the threshold is on, if it is on one
 
@@ -33,6 +34,11 @@ class Node(NamedTuple):
     def is_categorical(self) -> bool:
         """Whether the node splits by level."""
         return not self.is_leaf and self.threshold != self.threshold
+
+    def value_text(self, digits: int) -> str:
+        """Give the leaf's value, or its vector."""
+        texts = ", ".join(f"{each:.{digits}g}" for each in self.values)
+        return f"[{texts}]" if texts else f"{self.value:.{digits}g}"
 
     def subject(self, names: list[str]) -> str:
         """Give what is split: the column, or a statistic of it, as in `mean(city)`."""
@@ -86,6 +92,8 @@ def data_frame(model: _core.Model) -> Any:
     frame = pd.DataFrame(rows, columns=[*columns, "Category"])
     if any(node.statistic for node in nodes):
         frame["Statistic"] = [node.statistic or None for node in nodes]
+    if model.vector_leaves:
+        frame["Values"] = [node.values or None for node in nodes]
     return frame
 
 
@@ -101,7 +109,7 @@ def _as_text(tree: list[Node], names: list[str], with_stats: bool) -> str:
     while waiting:
         node = waiting.pop()
         if node.is_leaf:
-            text = f"leaf={node.value:.9g}"
+            text = f"leaf={node.value_text(9)}"
         else:
             test = (
                 ":{" + ",".join(node.levels) + "}" if node.is_categorical else f"<{node.threshold}"
@@ -119,7 +127,7 @@ def _as_json(tree: list[Node], names: list[str], with_stats: bool) -> str:
     for node in reversed(tree):  # children follow their parents
         entry: dict[str, Any] = {"nodeid": node.node}
         if node.is_leaf:
-            entry["leaf"] = node.value
+            entry["leaf"] = node.values or node.value
         else:
             entry |= {
                 "depth": node.depth,

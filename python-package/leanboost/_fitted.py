@@ -9,13 +9,14 @@ from . import _core, _dump
 from ._predict import predict
 from ._settings import prediction_params, to_params
 from ._types import FilePath, TableLike, ValuesLike
+from ._uncertainty import UncertaintyMethods
 from .dataset import Dataset, by_row, feature_types_of
 from .errors import InvalidArgumentError, InvalidStateError
 
 _PREDICT_TYPES = {"value": _core.Output.response, "margin": _core.Output.margin}
 
 
-class ModelMethods:
+class ModelMethods(UncertaintyMethods):
     """The part of :class:`~leanboost.Booster` that only reads. Any threads may share it."""
 
     _handle: _core.Booster
@@ -204,6 +205,9 @@ class ModelMethods:
     def save_config(self) -> str:
         """Give the parameters that were set, as a flat JSON object of text values."""
         return json.dumps(dict(self._model().settings) | dict(self._handle.given()))
+
+    def _model_and_params(self) -> tuple[_core.Model, _core.Params]:
+        return self._model(), self._where(None)
 
     def _where(self, device: str | None) -> _core.Params:
         return prediction_params(device, tuple(self._handle.given()))

@@ -18,6 +18,8 @@ class EstimatorParameters(BaseEstimator):
     # For estimators that were pickled without them.
     margin_is_offset: bool | None = None
     match_total: bool | None = None
+    expectile_alpha: ValuesLike = None
+    intervals: bool | None = None
 
     def __init__(
         self,
@@ -33,6 +35,8 @@ class EstimatorParameters(BaseEstimator):
         scale_pos_weight: float | None = None,
         huber_slope: float | None = None,
         quantile_alpha: ValuesLike = None,
+        expectile_alpha: ValuesLike = None,
+        intervals: bool | None = None,
         tweedie_variance_power: float | None = None,
         aft_loss_distribution: str | None = None,
         aft_loss_distribution_scale: float | None = None,
@@ -106,6 +110,8 @@ class EstimatorParameters(BaseEstimator):
         self.scale_pos_weight = scale_pos_weight
         self.huber_slope = huber_slope
         self.quantile_alpha = quantile_alpha
+        self.expectile_alpha = expectile_alpha
+        self.intervals = intervals
         self.tweedie_variance_power = tweedie_variance_power
         self.aft_loss_distribution = aft_loss_distribution
         self.aft_loss_distribution_scale = aft_loss_distribution_scale

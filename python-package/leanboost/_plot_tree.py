@@ -87,10 +87,17 @@ def _place_nodes(tree: list[_dump.Node], max_depth: int) -> tuple[dict[int, floa
 
 def _node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: bool) -> str:
     if node.is_leaf:
-        return f"{node.value:.4g}" + (f"\ncover {node.cover:.4g}" if with_stats else "")
+        shown = node._replace(values=node.values[:4]).value_text(3 if node.values else 4)
+        return (shown[:-1] + ", ...]" if len(node.values) > 4 else shown) + (
+            f"\ncover {node.cover:.4g}" if with_stats else ""
+        )
     if node.is_categorical:
         more = f", +{len(node.levels) - 3}" if len(node.levels) > 3 else ""
         label = f"{names[node.feature]} in\n{{{', '.join(node.levels[:3])}{more}}}"
+    elif node.threshold == -np.inf:
+        label = f"{node.subject(names)} is missing"
+    elif node.threshold == np.inf:
+        label = f"{node.subject(names)} is not missing"
     else:
         label = f"{node.subject(names)} < {node.threshold:.5g}"
     label += " ..." if cut_off else ""

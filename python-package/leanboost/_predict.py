@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._settings import whole_number
 from ._tables import as_table
 from ._targets import margin_columns
-from ._types import TableLike, ValuesLike
+from ._types import Floats, TableLike, ValuesLike
 from .dataset import Dataset
 from .device import DeviceArray
 
@@ -29,14 +31,9 @@ def predict(
 
     `margins` are the base margin and the offset.
     """
-    base_margin, offset = margins
     if isinstance(data, Dataset):
-        table = data._handle.table()
         missing = data._handle.schema.missing
-        if base_margin is None and offset is None:
-            base_margin, offset = map(data._margins().get, ("base_margin", "offset"))
-    else:
-        table = as_table(data, None, None, model.schema if match_names else None)
+    table, *given = _inputs(data, model.schema if match_names else None, *margins)
     if missing is not None and not math.isnan(missing) and missing != model.schema.missing:
         model = model.with_schema(missing=missing)
     rounds = (0, 0)
@@ -44,14 +41,43 @@ def predict(
         begin, end = (whole_number(each, "iteration_range", 2**32) for each in iteration_range)
         rounds = (begin, end)
 
-    given = margin_columns(base_margin, table.rows), margin_columns(offset, table.rows, "offset")
-    values, shape = model.predict(table, output, rounds, *given, match_names, params)
+    values, shape = model.predict(table, output, rounds, given[0], given[1], match_names, params)
     if not strict_shape:
         if shape[1] == 1:
             del shape[1]
     elif output is _LEAF:
-        per_round = [model.outputs, model.trees_per_output]
+        per_round = [1 if model.vector_leaves else model.outputs, model.trees_per_output]
         shape[1:] = [shape[1] // math.prod(per_round), *per_round]
     if isinstance(values, _core.DeviceResult):
         return DeviceArray(values, tuple(shape))
     return values.reshape(shape)
+
+
+def predict_spread(
+    model: _core.Model,
+    data: TableLike,
+    spread: _core.Spread,
+    at: ValuesLike,
+    params: _core.Params,
+    margins: tuple[ValuesLike, ValuesLike],
+) -> Floats:
+    """Give each row's interval, or its survival curve or times, at these levels or times."""
+    table, base_margin, offset = _inputs(data, model.schema, *margins)
+    points = np.asarray(at, dtype=np.float64)
+    values = model.predict_spread(
+        table, spread, points.ravel().tolist(), base_margin, offset, params
+    )
+    return values[:, 0] if points.ndim == 0 and values.shape[1] == 1 else values
+
+
+def _inputs(
+    data: TableLike, wanted: _core.Schema | None, base_margin: ValuesLike, offset: ValuesLike
+) -> tuple[_core.Table, list[_core.Column], list[_core.Column]]:
+    if isinstance(data, Dataset):
+        table = data._handle.table()
+        if base_margin is None and offset is None:
+            base_margin, offset = map(data._margins().get, ("base_margin", "offset"))
+    else:
+        table = as_table(data, None, None, wanted)
+    rows = table.rows
+    return table, margin_columns(base_margin, rows), margin_columns(offset, rows, "offset")

@@ -11,8 +11,10 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from . import _core, _pandas
 from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
+from ._settings import prediction_params
 from ._targets import Targets, class_values, has_text, label_array
 from ._types import Array, EvalsLog, TableLike, ValuesLike
+from ._uncertainty import UncertaintyMethods
 from .booster import Booster, ModelSource
 from .dataset import Dataset
 from .errors import InvalidArgumentError
@@ -103,7 +105,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         self.classes_, self._answers = classes, answers
 
 
-class LeanBoostRegressor(RegressorMixin, LeanBoostModel):
+class LeanBoostRegressor(RegressorMixin, UncertaintyMethods, LeanBoostModel):
     """Boosted trees for one or more numeric targets, by squared error unless told otherwise.
 
     The parameters are those of :class:`LeanBoostModel`.
@@ -118,6 +120,9 @@ class LeanBoostRegressor(RegressorMixin, LeanBoostModel):
 
     def _prepare(self, rows: Rows) -> Rows:
         return _with_numbers(super()._prepare(rows))
+
+    def _model_and_params(self) -> tuple[_core.Model, _core.Params]:
+        return self.get_booster()._model(), prediction_params(None, self._resources())
 
 
 class LeanBoostRanker(LeanBoostModel):

@@ -7,10 +7,19 @@
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "objectives/link.hpp"
-#include "predict/predict.hpp"
+#include "predict/uncertainty.hpp"
 
 namespace leanboost::python {
 namespace {
+
+void check_width(const Model& model, const Table& table, bool match_names) {
+  const bool by_name = match_names && model.schema->named && !table.names.empty();
+  if (!by_name && table.columns != model.schema->features.size()) {
+    // The words that scikit-learn's users, and its checks, look for.
+    throw InvalidArgument(concat("X has ", table.columns, " features, but leanboost is expecting ",
+                                 model.schema->features.size(), " features as input"));
+  }
+}
 
 // Gives the result and its shape: a NumPy array, or a DeviceResult for a table on a GPU.
 py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
@@ -20,12 +29,7 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
                         const Params& params) {
   const Model& model = *self.model;
   const Table& table = *input.table;
-  const bool by_name = match_names && model.schema->named && !table.names.empty();
-  if (!by_name && table.columns != model.schema->features.size()) {
-    // The words that scikit-learn's users, and its checks, look for.
-    throw InvalidArgument(concat("X has ", table.columns, " features, but leanboost is expecting ",
-                                 model.schema->features.size(), " features as input"));
-  }
+  check_width(model, table, match_names);
   PredictOptions options{.output = output,
                          .begin_round = rounds.first,
                          .end_round = rounds.second,
@@ -45,6 +49,21 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
   return py::make_tuple(result, shape);
 }
 
+py::array predict_spreads(const ModelHandle& self, const TableHandle& input, Spread spread,
+                          const std::vector<double>& at, const std::vector<HeldColumn>& base_margin,
+                          const std::vector<HeldColumn>& offset, const Params& params) {
+  const Table& table = *input.table;
+  check_width(*self.model, table, true);
+  const PredictOptions options{.base_margin = columns_of(base_margin),
+                               .offset = columns_of(offset)};
+  py::array_t<double, py::array::f_style> result(
+      {size_t{table.rows}, spread_columns(*self.model, spread, at)});
+  double* out = result.mutable_data();
+  without_gil(
+      [&] { predict_spread(*self.model, table, spread, at, options, params, signals(), out); });
+  return result;
+}
+
 ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::string>> names,
                         std::optional<double> missing) {
   auto schema = std::make_shared<Schema>(*self.model->schema);
@@ -61,6 +80,13 @@ ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::
   if (missing) schema->missing = *missing;
   ModelParts parts = self.model->parts();
   parts.schema = std::move(schema);
+  if (parts.calibration) {
+    Calibration calibration = *parts.calibration;
+    ModelParts spread = calibration.spread->parts();
+    spread.schema = parts.schema;
+    calibration.spread = std::make_shared<const Model>(spread);
+    parts.calibration = std::make_shared<const Calibration>(std::move(calibration));
+  }
   return {std::make_shared<const Model>(parts)};
 }
 
@@ -68,7 +94,7 @@ ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::
 std::vector<double> base_score(const ModelHandle& self) {
   std::vector<double> score = self.model->intercept;
   const Link link = link_of(self.model->objective);
-  if (link == Link::sigmoid || link == Link::exponential) {
+  if (link == Link::sigmoid || link == Link::exponential || link == Link::mean_and_deviation) {
     apply_link(link, score.data(), self.model->outputs(), 1);
   }
   return score;
@@ -81,7 +107,8 @@ py::dict nodes(const ModelHandle& self) {
                   "feature"_a = table.feature, "left"_a = table.left, "right"_a = table.right,
                   "missing"_a = table.missing, "threshold"_a = table.threshold,
                   "gain"_a = table.gain, "cover"_a = table.cover, "value"_a = table.value,
-                  "levels"_a = table.levels, "statistic"_a = table.statistic);
+                  "values"_a = table.values, "levels"_a = table.levels,
+                  "statistic"_a = table.statistic);
 }
 
 // From what the json module reads.
@@ -200,6 +227,10 @@ void bind_model(py::module_& module) {
       .value("leaf", Output::leaf)
       .value("contributions", Output::contributions)
       .value("interactions", Output::interactions);
+  py::enum_<Spread>(module, "Spread")
+      .value("interval", Spread::interval)
+      .value("survival", Spread::survival)
+      .value("survival_time", Spread::survival_time);
   py::class_<ModelHandle>(module, "Model")
       .def_static(
           "from_bytes", [](std::string_view bytes) { return ModelHandle{deserialize(bytes)}; },
@@ -227,6 +258,7 @@ void bind_model(py::module_& module) {
           },
           NoGil())
       .def("predict", &predict_table)
+      .def("predict_spread", &predict_spreads)
       .def("nodes", &nodes)
       .def("with_schema", &with_schema, py::arg("names") = py::none(),
            py::arg("missing") = py::none())
@@ -242,6 +274,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("best_round", &model_part<&Model::best_round>)
       .def_property_readonly("best_score", &model_part<&Model::best_score>)
       .def_property_readonly("trees_per_output", &model_part<&Model::trees_per_output>)
+      .def_property_readonly("vector_leaves", &model_part<&Model::vector_leaves>)
+      .def_property_readonly("needs_base_margin", &model_part<&Model::needs_base_margin>)
       .def_property_readonly("outputs", &model_part<&Model::outputs>)
       .def_property_readonly("rounds", &model_part<&Model::rounds>);
 }

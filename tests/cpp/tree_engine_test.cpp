@@ -316,8 +316,9 @@ class LevelDriver {
     std::vector<uint16_t> set;
     if (feature.categorical) set = one_hot_set(feature, split.position);
     std::vector<Probe> probes;
-    for (const Open& open : open_) probes.push_back({open.state.rows});
-    rig_.engine->probe(rule_of(split, feature, set.size()), set, probes);
+    for (const Open& open : open_)
+      probes.push_back({open.state.rows, rule_of(split, feature, set.size()), set});
+    rig_.engine->probe(0, probes);
     for (size_t index = 0; index < open_.size(); ++index) {
       Child& state = open_[index].state;
       const Sum left = probes[index].left;

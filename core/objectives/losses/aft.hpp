@@ -57,6 +57,9 @@ struct AftLikelihood {
     return {g / scale, h / scale / scale};
   }
 
+  // The chance that the noise is above z.
+  [[nodiscard]] double survival(double z) const { return maths::exp(log_above(z)); }
+
  private:
   static constexpr double kNarrow = 1e-5;  // a narrower interval is scored by its middle's density
   static constexpr double kClip = 15;

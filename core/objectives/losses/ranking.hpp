@@ -34,7 +34,7 @@ struct PairSides {
 struct PairLoss {
   RankedList list;
   PairSides sides;
-  bool by_gain;
+  float by_gain;  // 1 or 0, as `gaps` is below: a choice would keep a loop from vectorising
   float least_curvature;
   bool by_gap;  // pairs whose scores are far apart count less
 
@@ -43,23 +43,24 @@ struct PairLoss {
     float h;
   };
 
-  [[nodiscard]] LB_SHARED bool uses_gaps(uint64_t group) const {
-    return by_gap && list.scores[list.starts[group]] != list.scores[list.starts[group + 1] - 1];
+  [[nodiscard]] LB_SHARED float uses_gaps(uint64_t group) const {
+    const bool level = list.scores[list.starts[group]] == list.scores[list.starts[group + 1] - 1];
+    return by_gap && !level ? 1 : 0;
   }
 
   // Zero where the gains are equal. It has no branch, so loops over it vectorise.
   [[nodiscard]] LB_SHARED Pull of(PairSides::Side own, PairSides::Side other, bool own_is_upper,
-                                  bool gaps) const {
+                                  float gaps) const {
     const float gap = maths::abs(own.score - other.score);
     const float lead = own.gain - other.gain;
     const float if_upper = own.as_upper - other.as_lower;
     const float if_lower = other.as_upper - own.as_lower;
-    const float size = lesser(maths::abs(lead), by_gain ? FLT_MAX : 0) + (by_gain ? 0.0F : 1.0F);
+    const float size = maths::abs(lead) * by_gain + (1 - by_gain);
     const float change = maths::abs(own_is_upper ? if_upper : if_lower) * (lead != 0 ? size : 0);
     const float odds = maths::exp(-lesser(gap, kLargestLogOdds));
     const float stays = 1 / (1 + odds);
     const float flips = odds * stays;
-    const float weight = change / (gap * (gaps ? 1.0F : 0.0F) + (gaps ? 0.01F : 1.0F));
+    const float weight = change / ((gap + 0.01F) * gaps + (1 - gaps));
     const float wrong = (own_is_upper ? lead : -lead) > 0 ? flips : stays;
     return {weight * (lead > 0 ? -wrong : wrong),
             2 * weight * greater(flips * stays, greater(wrong * least_curvature, kLeastHessian))};
@@ -131,7 +132,7 @@ struct AddTopPairs : PairLoss {
     }
     const uint64_t first = list.starts[group];
     const uint64_t last = begin - first < top ? list.starts[group + 1] : first + top;
-    const bool gaps = uses_gaps(group);
+    const float gaps = uses_gaps(group);
     for (uint64_t at = first; at < last; ++at) {
       // A row's pair with itself has equal gains, and adds nothing.
       const PairSides::Side other = sides.at(at);
@@ -281,7 +282,7 @@ struct LambdaMart {
     const auto column = [&](uint64_t index) { return cache.sides + index * targets.rows; };
     const PairLoss pairs{rank(margins),
                          {column(0), column(1), column(2), column(3)},
-                         metric == PairMetric::ndcg,
+                         metric == PairMetric::ndcg ? 1.0F : 0.0F,
                          least_curvature(params),
                          params.lambdarank_score_normalization};
     executor.for_each(pairs.list.count, FillSides{pairs.list, pairs.sides, metric, cache.ideal},

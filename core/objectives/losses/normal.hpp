@@ -1,0 +1,91 @@
+// The likelihood of a normal distribution, whose mean and log standard deviation are the margins.
+#pragma once
+#include <array>
+#include <utility>
+
+#include "objectives/intercept.hpp"
+#include "objectives/round.hpp"
+
+namespace leanboost::loss {
+
+template <class Label>
+struct NormalGradients {
+  const Label* labels;
+  const double* margins;
+  Gradient* out;
+  uint64_t rows;
+  // That of all the labels. The mean's derivatives are in its units, so that its hessians are near
+  // 1 for labels of any scale.
+  double log_deviation;
+  double per_deviation;
+
+  LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
+    constexpr double kReach = 12;  // a row's own log deviation counts as no further from that
+    for (uint64_t row = begin; row < end; ++row) {
+      const double gap = log_deviation - margins[rows + row];
+      const double precision = maths::exp(2 * maths::clamp(gap, -kReach, kReach));
+      const double miss = margins[row] - labels[row];
+      const double squared = (miss * per_deviation) * (miss * per_deviation) * precision;
+      out[row].g = narrow(miss * precision);
+      out[row].h = narrow(precision);
+      // With this hessian the step is the tanh of the best one, and so is never past it.
+      out[rows + row].g = (gap > kReach) & (squared < 1) ? 0 : narrow(1 - squared);
+      out[rows + row].h = narrow(1 + squared);
+    }
+  }
+};
+
+struct Normal {
+  static constexpr std::array kObjectives{Objective{.name = "reg:normal",
+                                                    .link = Link::mean_and_deviation,
+                                                    .metric = "normal-nloglik",
+                                                    .outputs = 2,
+                                                    .in_xgboost = false}};
+
+  struct SquaredDeviations {
+    using Result = Mean;
+    TargetView targets;
+    double mean;
+
+    LB_SHARED void operator()(uint64_t row, Mean& squares) const {
+      const double gap = targets.label(row) - mean;
+      if (targets.weight(row) > 0) squares.add(gap * gap, targets.weight(row));
+    }
+  };
+
+  LB_SHARED static void add_label(double label, float weight, Mean& mean) {
+    mean.add(label, weight);
+  }
+  static double log_deviation_of(double variance) {
+    return variance > 0 ? maths::log(variance) / 2 : 0;
+  }
+
+  template <class Executor>
+  static void gradients(const Round<Executor>& round) {
+    const uint64_t rows = round.targets.rows;
+    std::optional<double>& variance = round.state.label_variance;
+    if (!variance) {
+      const SquaredDeviations squares{round.targets, round.template label_mean<Normal>(0)};
+      variance = round.all.reduce(rows, squares).value();
+    }
+    const double log_deviation = log_deviation_of(*variance);
+    round.with_labels([&]<class Label>(const Label* labels) {
+      const NormalGradients<Label> functor{labels, round.margins, round.out,
+                                           rows,   log_deviation, maths::exp(-log_deviation)};
+      round.executor.for_spans(rows, functor, kGrain);
+    });
+  }
+
+  static double intercept(InterceptEstimator& rows) {
+    const uint32_t output = std::exchange(rows.output, 0);
+    const auto residual = [&](uint64_t row) { return rows.label(row) - rows.offset(row); };
+    const double mean = rows.mean([&](uint64_t row) { return Term{residual(row)}; });
+    if (output == 0) return mean;
+    const double variance = rows.mean(
+        [&](uint64_t row) { return Term{(residual(row) - mean) * (residual(row) - mean)}; });
+    rows.output = output;
+    return log_deviation_of(variance) - rows.mean_offset();
+  }
+};
+
+}  // namespace leanboost::loss
