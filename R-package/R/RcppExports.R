@@ -41,8 +41,8 @@ cpp_forecast_plan <- function(call) {
     .Call(`_leanboost_cpp_forecast_plan`, call)
 }
 
-cpp_predict <- function(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings) {
-    .Call(`_leanboost_cpp_predict`, handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings)
+cpp_predict <- function(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings, at) {
+    .Call(`_leanboost_cpp_predict`, handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings, at)
 }
 
 cpp_model_classes <- function(handle) {
@@ -81,12 +81,24 @@ cpp_node_table <- function(handle) {
     .Call(`_leanboost_cpp_node_table`, handle)
 }
 
+cpp_is_ubjson <- function(bytes) {
+    .Call(`_leanboost_cpp_is_ubjson`, bytes)
+}
+
+cpp_output_names <- function(handle) {
+    .Call(`_leanboost_cpp_output_names`, handle)
+}
+
 cpp_import <- function(parsed, lightgbm, levels, missing) {
     .Call(`_leanboost_cpp_import`, parsed, lightgbm, levels, missing)
 }
 
 cpp_to_xgboost <- function(handle, labels) {
     .Call(`_leanboost_cpp_to_xgboost`, handle, labels)
+}
+
+cpp_to_xgboost_ubjson <- function(handle, labels) {
+    .Call(`_leanboost_cpp_to_xgboost_ubjson`, handle, labels)
 }
 
 cpp_save_bytes <- function(bytes, path) {
@@ -171,6 +183,10 @@ cpp_model_notes <- function(model, notes) {
 
 cpp_with_seed <- function(settings, draw) {
     .Call(`_leanboost_cpp_with_seed`, settings, draw)
+}
+
+cpp_is_unlike_any_parameter <- function(name) {
+    .Call(`_leanboost_cpp_is_unlike_any_parameter`, name)
 }
 
 cpp_resource_settings <- function(settings) {

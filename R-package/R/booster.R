@@ -39,8 +39,11 @@ lb_booster <- function(params = list(), data = NULL, evals = list(), objective =
 }
 
 new_booster <- function(request, booster = new.env(parent = emptyenv())) {
-  booster$handle <-
-    if (is.null(request$training)) cpp_booster(request$start, request$settings) else cpp_fit(request)
+  booster$handle <- if (is.null(request$training)) {
+    cpp_booster(request$start, request$settings)
+  } else {
+    cpp_fit(request)
+  }
   for (name in c("functions", "custom", "datasets", "spec")) booster[[name]] <- request[[name]]
   `class<-`(booster, "lb_booster")
 }

@@ -52,9 +52,11 @@ as_callbacks <- function(callbacks) {
   })
 }
 
+callback_names <- function(callbacks) vapply(callbacks, `[[`, "", "cb_name")
+
 # Each hook runs that stage of every callback. Those around a round say whether to stop.
 callback_hooks <- function(callbacks, model, data, evals) {
-  names(callbacks) <- vapply(callbacks, `[[`, "", "cb_name")
+  names(callbacks) <- callback_names(callbacks)
   stage <- function(name) {
     active <- callbacks[!vapply(callbacks, function(callback) is.null(callback[[name]]), NA)]
     function(...) {
@@ -102,13 +104,14 @@ all_callbacks <- function(callbacks, verbose, every, period = NULL, name = NULL,
   )
 }
 
-checkpoint_callback <- function(period, name) {
+checkpoint_callback <- function(period, name, write = save_booster) {
   check_count(period, "save_period")
   name <- check_path(name, "save_name")
   save <- function(booster, iteration) {
     format <- regmatches(name, regexpr("%[0-9]*d", name))
     path <- if (length(format)) sub(format, sprintf(format, iteration), name, fixed = TRUE)
-    cpp_model_save(cpp_booster_model(booster$handle), path %||% name)
+    write(booster, path %||% name)
+    NULL
   }
   lb_callback("checkpoint",
     f_after_iter = function(env, model, data, evals, iteration, scores) {
@@ -119,3 +122,5 @@ checkpoint_callback <- function(period, name) {
     }
   )
 }
+
+save_booster <- function(booster, path) cpp_model_save(cpp_booster_model(booster$handle), path)

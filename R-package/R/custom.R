@@ -2,7 +2,8 @@
 # caller's, the training set first. Without any, a function is given a stand-in for its rows.
 new_custom <- function(functions, datasets = NULL) {
   call <- function(f, set, preds, label, weight) {
-    f(preds, datasets[[set]] %||% structure(list(label = label, weight = weight), class = "lb_rows"))
+    rows <- datasets[[set]] %||% structure(list(label = label, weight = weight), class = "lb_rows")
+    f(preds, rows)
   }
   objective <- function(set, preds, ...) {
     result <- call(functions$objective, set, preds, ...)

@@ -54,7 +54,7 @@ lb_cv <- function(params = list(), data, nrounds = NULL, nfold = 5L, prediction 
   )
   check_flag(prediction, "prediction")
   callbacks <- all_callbacks(callbacks, verbose, print_every_n, show_sd = isTRUE(showsd))
-  result <- run_folds(with_progress(request, callbacks), options, data, callbacks)
+  result <- run_folds(with_callbacks(request, callbacks), options, data, callbacks)
   if (prediction) {
     result$cv_predict <- list(pred = held_out_predictions(result, data, request$settings))
   }

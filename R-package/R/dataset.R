@@ -96,8 +96,8 @@ lb_close <- function(dataset) {
 }
 
 #' @rdname lb_dataset
-#' @param name `"label"`, `"weight"`, `"base_margin"`, `"offset"`, `"group"` (the groups' boundaries),
-#'   `"label_lower_bound"`, `"label_upper_bound"` or `"feature_name"`.
+#' @param name `"label"`, `"weight"`, `"base_margin"`, `"offset"`, `"group"`
+#'   (the groups' boundaries), `"label_lower_bound"`, `"label_upper_bound"` or `"feature_name"`.
 #' @export
 lb_getinfo <- function(dataset, name) {
   bounds <- c("label_lower_bound", "label_upper_bound")

@@ -6,8 +6,8 @@
 #' @param device `"cuda"`, a numbered GPU such as `"cuda:1"`, or `"auto"` for the first that works.
 #' @returns A list of class `lb_device_check`, which prints as a report: `gpu` and `driver` say what
 #'   was tried; `same_bits`, whether models, predictions and SHAP values equal the CPU's;
-#'   `memory_returned`, whether the driver counts as much free memory afterwards as before; and `ok`,
-#'   whether both hold.
+#'   `memory_returned`, whether the driver counts as much free memory afterwards as before; and
+#'   `ok`, whether both hold.
 #' @examples
 #' if (lb_build_info()$gpus > 0) lb_check_device()
 #' @export

@@ -8,7 +8,7 @@
 #' exported model factors whose levels are those of `lb_xgboost_levels()`.
 #'
 #' @param model For `lb_from_xgboost()`, a model of the xgboost package, or the name or raw bytes of
-#'   a JSON or UBJSON file; UBJSON needs that package. For `lb_from_lightgbm()`, a model of the
+#'   a JSON or UBJSON file. For `lb_from_lightgbm()`, a model of the
 #'   lightgbm package, or the name of a text model file, which needs that package. Otherwise a
 #'   leanboost model or booster.
 #' @param levels A list of categorical columns' labels, each in the order of their codes, such as
@@ -38,11 +38,8 @@ lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
   } else {
     read_bytes(model)
   }
-  if (length(bytes) > 1L && bytes[1L] == charToRaw("{") && bytes[2L] %in% charToRaw("iUIlL")) {
-    need_package("xgboost", "A UBJSON model")
-    bytes <- xgboost::xgb.save.raw(reading(xgboost::xgb.load.raw(bytes), "XGBoost"), "json")
-  }
-  import_json(reading(rawToChar(bytes), "XGBoost"), "XGBoost", levels, as.numeric(missing))
+  parsed <- if (cpp_is_ubjson(bytes)) bytes else parse_json(rawToChar(bytes), "XGBoost")
+  import_model(parsed, "XGBoost", levels, as.numeric(missing))
 }
 
 #' @rdname lb_from_xgboost
@@ -57,13 +54,22 @@ lb_from_lightgbm <- function(model, levels = NULL) {
     }
     model <- reading(lightgbm::lgb.load(model_str = rawToChar(bytes)), "LightGBM")
   }
-  import_json(lightgbm::lgb.dump(model), "LightGBM", levels, NA_real_)
+  import_model(parse_json(lightgbm::lgb.dump(model), "LightGBM"), "LightGBM", levels, NA_real_)
 }
 
 #' @rdname lb_from_xgboost
 #' @export
 lb_to_xgboost <- function(model, file, labels = TRUE) {
-  need_package("jsonlite", "Exporting a model")
+  binary <- !is.null(file) && endsWith(check_path(file, "file"), ".ubj")
+  bytes <- xgboost_bytes(model, binary, check_flag(labels, "labels"))
+  if (is.null(file)) {
+    return(bytes)
+  }
+  cpp_save_bytes(bytes, check_path(file, "file"))
+  invisible(file)
+}
+
+xgboost_bytes <- function(model, binary, labels = TRUE) {
   model <- lb_model(model)
   if (!is.null(transforms_of(model$spec))) {
     refuse(
@@ -71,16 +77,15 @@ lb_to_xgboost <- function(model, file, labels = TRUE) {
       "Train on the transformed columns instead."
     )
   }
+  if (binary) {
+    return(cpp_to_xgboost_ubjson(model$handle, labels))
+  }
+  need_package("jsonlite", "Exporting a model")
   # Nine digits are enough for any float.
-  text <- jsonlite::toJSON(cpp_to_xgboost(model$handle, check_flag(labels, "labels")),
+  text <- jsonlite::toJSON(cpp_to_xgboost(model$handle, labels),
     auto_unbox = TRUE, digits = I(9), always_decimal = TRUE
   )
-  bytes <- charToRaw(enc2utf8(text))
-  if (is.null(file)) {
-    return(bytes)
-  }
-  cpp_save_bytes(bytes, check_path(file, "file"))
-  invisible(file)
+  charToRaw(enc2utf8(text))
 }
 
 #' @rdname lb_from_xgboost
@@ -110,14 +115,17 @@ reading <- function(code, library) {
   })
 }
 
-import_json <- function(text, library, levels, missing) {
+parse_json <- function(text, library) {
   need_package("jsonlite", "Importing a model")
+  reading(jsonlite::parse_json(strict_json(text)), library)
+}
+
+import_model <- function(parsed, library, levels, missing) {
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
     refuse("'levels' must be a list of each column's labels, without NA.")
   }
   levels <- lapply(levels, as.character)
   names(levels) <- names(levels) %||% (seq_along(levels) - 1L)
-  parsed <- reading(jsonlite::parse_json(strict_json(text)), library)
   result <- cpp_import(parsed, library == "LightGBM", levels[lengths(levels) > 0L], missing)
   if (nzchar(result$warning)) {
     warning(result$warning, call. = FALSE)

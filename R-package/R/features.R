@@ -29,9 +29,13 @@ names_files <- function(x) {
     return(FALSE)
   }
   x <- utils::head(x, 100L)
-  formats <- "csv|tsv|txt|parquet|pq|feather|arrow|json|rds|svm|libsvm|buffer|dmatrix|data|train|test"
+  formats <-
+    "csv|tsv|txt|parquet|pq|feather|arrow|json|rds|svm|libsvm|buffer|dmatrix|data|train|test"
   pattern <- paste0("^(s3|gs)://|[.](", formats, ")([.](gz|bz2|xz|zst))?([?#].*)?$")
-  all(grepl(pattern, x, ignore.case = TRUE, useBytes = TRUE) | (nchar(x, "bytes") < 1000L & file.exists(x)))
+  all(
+    grepl(pattern, x, ignore.case = TRUE, useBytes = TRUE) |
+      (nchar(x, "bytes") < 1000L & file.exists(x))
+  )
 }
 
 refuse_features <- function(x, name) {

@@ -59,8 +59,14 @@ read_fit_data <- function(x, y, args, frame, caller, earlier_transforms) {
   c(given, list(rows = without(rows, given$taken)))
 }
 
+# As an `eval_set`, the training rows themselves.
+training_rows <- structure(list(), class = "lb_training_rows")
+
 # The request's `evals`, `holdout_fraction` or `holdout_rows`.
 read_eval_set <- function(eval_set, given, as_raw) {
+  if (identical(eval_set, training_rows)) {
+    return(list(evals = list(training = NULL)))
+  }
   if (inherits(eval_set, c("lb_dataset", "data.frame"))) {
     eval_set <- list(eval = eval_set)
   }

@@ -1,5 +1,5 @@
 # A request is the core's FitRequest, as a list. R alone reads `functions`, the caller's own;
-# `datasets`, list(data, evals) if those were given; and `spec`, what a model keeps beside the core's.
+# `datasets`, list(data, evals) if those were given; and `spec`, what R adds to a model.
 # `x` is the features or a dataset, and `weighs` says that an objective applies the weights itself.
 new_request <- function(params, x, nrounds, start, weighs, metric = NULL) {
   own <- vapply(params, is.function, NA) & names(params) %in% c("objective", "eval_metric")
@@ -41,10 +41,12 @@ check_evals <- function(evals, name, class = "lb_dataset") {
   as.list(evals)
 }
 
-with_progress <- function(request, callbacks) {
+# Callbacks may bring a rule for early stopping, and may print scores.
+with_callbacks <- function(request, callbacks) {
+  for (callback in callbacks) request$stopping <- callback$stopping %||% request$stopping
   if (isTRUE(getOption("leanboost.progress", interactive()))) {
     request$draw_progress <- draw_progress
-    request$prints_scores <- "print" %in% vapply(callbacks, `[[`, "", "cb_name")
+    request$prints_scores <- "print" %in% callback_names(callbacks)
   }
   request
 }
@@ -54,7 +56,7 @@ draw_progress <- function(text) message(text, appendLF = FALSE)
 # The training loop. The training cache is freed on every way out of it.
 run_fit <- function(request, callbacks) {
   # A callback that was given bad arguments must fail before anything is allocated.
-  request <- with_progress(request, force(callbacks))
+  request <- with_callbacks(request, force(callbacks))
   booster <- NULL
   on.exit(if (!is.null(booster)) lb_reset(booster))
   booster <- new_booster(request)

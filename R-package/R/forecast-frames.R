@@ -34,7 +34,7 @@ frame_of_ts <- function(series, options) {
   new_frame(columns)
 }
 
-# Text becomes dates or times. Without an offset, it shows the wall clock of any zone that the fit had.
+# Text becomes dates or times. Without an offset, it shows the wall clock of the fit's zone, if any.
 with_read_times <- function(frame, name) {
   times <- frame[[name]]
   if (is.character(times) || is.factor(times)) {

@@ -43,7 +43,8 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     if (length(absent)) {
       refuse("'eval_set' has no column ", quoted(absent[1L]), ", which the call needs.")
     }
-    read(other[intersect(c(columns, given$transforms$columns), names(other))], NULL, given$transforms)
+    kept <- intersect(c(columns, given$transforms$columns), names(other))
+    read(other[kept], NULL, given$transforms)
   }
   given
 }

@@ -5,23 +5,14 @@
 # Returns list(x, y, offset, transforms). They are NULL if every feature is a plain column.
 # A model that goes on training keeps its `earlier` transforms, so that scale() keeps its centre.
 read_formula <- function(formula, data, earlier = NULL) {
-  if (length(formula) != 3L) {
-    refuse("The formula needs a response, as in y ~ x.")
-  }
   data <- if (!is.null(data)) as_formula_data(data, "data")
-  terms <- stats::terms(formula, data = data)
-  if (!length(attr(terms, "term.labels"))) {
-    refuse("The formula names no feature.")
-  }
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  used <- rowSums(attr(terms, "factors")) > 0
-  features <- variables[-1L][used[-1L]]
-  names(features) <- vapply(features, deparse1, "")
-  offsets <- lapply(variables[attr(terms, "offset")], `[[`, 2L)
+  variables <- formula_variables(formula, names(data))
+  features <- variables$features
+  offsets <- variables$offsets
 
   home <- environment(formula) %||% globalenv()
   check_terms(features, home)
-  y <- eval(variables[[1L]], data, home)
+  y <- eval(variables$response, data, home)
   if (!is.null(earlier)) {
     features <- c(earlier$features, features)[names(features)]
   }
@@ -87,7 +78,12 @@ copy_scope <- function(code, home, skip = NULL, enclosing = list()) {
 }
 
 evaluate_features <- function(transforms, data) {
-  columns <- lapply(transforms$features, eval, data, transforms$scope)
+  # Each eval() would make an environment of all the columns.
+  columns <- transforms$features
+  at <- match(vapply(columns, function(x) if (is.name(x)) as.character(x) else "", ""), names(data))
+  computed <- is.na(at) | !vapply(columns, is.name, NA)
+  columns[!computed] <- .subset(data, at[!computed])
+  columns[computed] <- lapply(columns[computed], eval, data, transforms$scope)
   x <- structure(columns, class = "data.frame", row.names = .set_row_names(NROW(columns[[1L]])))
   list(x = x, offset = Reduce(`+`, lapply(transforms$offsets, eval, data, transforms$scope)))
 }

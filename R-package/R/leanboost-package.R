@@ -11,9 +11,14 @@
 "_PACKAGE"
 
 .onLoad <- function(libname, pkgname) {
-  if (isNamespaceLoaded("parsnip")) {
-    register_parsnip_engine()
+  when_loaded("parsnip", register_parsnip_engine)
+  when_loaded("mlr3", register_mlr3_learners)
+}
+
+when_loaded <- function(package, register) {
+  if (isNamespaceLoaded(package)) {
+    register()
   } else {
-    setHook(packageEvent("parsnip", "onLoad"), function(...) register_parsnip_engine())
+    setHook(packageEvent(package, "onLoad"), function(...) register())
   }
 }

@@ -187,8 +187,12 @@ lb_save <- function(model, file) {
 #' @rdname lb_save
 #' @export
 lb_load <- function(file) {
-  if (is.raw(file)) {
-    return(new_model(cpp_model_from_bytes(file)))
-  }
-  new_model(cpp_model_load(check_path(file, "file")))
+  path <- if (!is.raw(file)) check_path(file, "file")
+  tryCatch(
+    new_model(if (is.raw(file)) cpp_model_from_bytes(file) else cpp_model_load(path)),
+    leanboost_format_error = function(error) {
+      first <- readBin(path %||% file, "raw", 1L)
+      if (identical(first, charToRaw("{"))) lb_from_xgboost(file) else stop(error)
+    }
+  )
 }

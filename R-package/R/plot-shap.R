@@ -13,7 +13,8 @@ explain <- function(model, newdata, output) {
   shap <- matrix(shap[, output, seq_len(info$columns)], nrow = nrow(shap))
   colnames(shap) <- feature_labels(info)
 
-  x <- if (is.null(transforms_of(model$spec))) newdata else apply_transforms(transforms_of(model$spec), newdata)$x
+  transforms <- transforms_of(model$spec)
+  x <- if (is.null(transforms)) newdata else apply_transforms(transforms, newdata)$x
   if (is.data.frame(x)) {
     x <- do.call(data.frame, c(as.list(x), check.names = FALSE))
   }
@@ -76,16 +77,25 @@ plot_dependence <- function(explained, feature, ...) {
     refuse(quoted(feature), " is missing in every row.")
   }
   at <- if (is.factor(values)) as.integer(values) + 0.2 * scatter(length(values)) else values
+  # Levels stand upright under the axis, where none is left out for lack of room.
+  labels <- shorten(as.character(levels(values)), 16L)
+  below <- max(0, graphics::strwidth(labels, "inches"))
+  old <- graphics::par(mai = graphics::par("mai") + c(below, 0, 0, 0))
+  on.exit(graphics::par(old))
   graphics::plot(at, shap,
     pch = 16, col = grDevices::adjustcolor(colours[1L], 0.6), ann = FALSE, las = 1, bty = "l",
     xaxt = if (is.factor(values)) "n" else "s"
   )
   if (is.factor(values)) {
-    graphics::axis(1, seq_along(levels(values)), shorten(levels(values), 16L))
+    graphics::axis(1, seq_along(labels), labels,
+      las = 2, gap.axis = -1,
+      cex.axis = min(1, graphics::par("pin")[1L] / graphics::par("csi") / length(labels))
+    )
   }
   graphics::abline(h = 0, col = "grey70", lty = 2)
   # Rows that lack the feature are ticks on the axis.
   graphics::rug(shap[is.na(values)], side = 2, col = colours[2L])
-  draw_titles(list(xlab = shorten(feature), ylab = "SHAP value"), ...)
+  labelled <- if (is.factor(values)) "main" else "xlab"
+  draw_titles(stats::setNames(list(shorten(feature), "SHAP value"), c(labelled, "ylab")), ...)
   new_frame(list(value = values, shap = shap))
 }

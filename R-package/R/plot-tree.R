@@ -51,7 +51,14 @@ node_labels <- function(nodes) {
   test <- ifelse(
     is.na(nodes$Split), paste0("\nin ", levels), paste(" <", signif(nodes$Split, 6L))
   )
+  test[nodes$Split %in% -Inf] <- " is missing"
+  test[nodes$Split %in% Inf] <- " is not missing"
+  leaf <- if (is.null(nodes$Values)) {
+    signif(nodes$Value, 3L)
+  } else {
+    vapply(nodes$Values, function(each) shorten(toString(signif(as.numeric(each), 2L)), 24L), "")
+  }
   statistic <- ifelse(is.na(nodes$Statistic), "", paste0("\n", nodes$Statistic))
   split <- paste0(shorten(nodes$Feature, 20L), statistic, test)
-  ifelse(is.na(nodes$Yes), signif(nodes$Value, 3L), split)
+  ifelse(is.na(nodes$Yes), leaf, split)
 }

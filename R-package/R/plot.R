@@ -89,6 +89,7 @@ draw_bars <- function(heights, labels, axis_label, ...) {
   old <- make_room(labels)
   on.exit(graphics::par(old))
   graphics::barplot(heights[, rev(seq_along(labels)), drop = FALSE],
+    cex.names = min(1, graphics::par("pin")[2L] / graphics::par("csi") / length(labels)),
     names.arg = labels, horiz = TRUE, las = 1, col = colours, border = NA,
     xlim = range(pretty(c(0, colSums(heights))))
   )

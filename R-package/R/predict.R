@@ -103,7 +103,8 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     survival = ,
     quantile = {
       result[is.nan(result)] <- NA
-      keep_extents(result, list(rows, format(at, trim = TRUE)), c(TRUE, strict || length(at) > 1L))
+      names <- list(rows, cpp_format_numbers(as.double(at)))
+      keep_extents(result, names, c(TRUE, strict || length(at) > 1L))
     },
     contrib = ,
     interaction = shape_contributions(result, rows, handle, spec, strict),
@@ -186,7 +187,7 @@ output_names <- function(handle, spec, count) {
   }
   names <- spec$target_names %||% cpp_model_classes(handle)
   if (is.null(names)) {
-    names <- cpp_model_info(handle)$output_names
+    names <- cpp_output_names(handle)
   }
   if (length(names) == count) names
 }

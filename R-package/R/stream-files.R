@@ -84,7 +84,9 @@ file_part <- function(path, dataset, fields) {
     file <- attempt(open_file(path, dataset))
     list(
       stored = setdiff(fields, names(partitions)),
-      read = function(i, some) attempt(file$read(i, if (length(some)) some else names(file$schema)[1L])),
+      read = function(i, some) {
+        attempt(file$read(i, if (length(some)) some else names(file$schema)[1L]))
+      },
       conform = function(table) attempt(conform(table, types[fields], partitions, exact)),
       close = function() {
         file$close()

@@ -7,7 +7,8 @@ is_integer_type <- function(type) grepl("^U?Int", class(type)[1L])
 is_number_type <- function(type) is_integer_type(type) || grepl("^(Float|Decimal)", class(type)[1L])
 
 schema_of <- function(schema, names) {
-  if (identical(names, names(schema))) schema else arrow::schema(schema$fields[match(names, names(schema))])
+  at <- match(names, names(schema))
+  if (identical(names, names(schema))) schema else arrow::schema(schema$fields[at])
 }
 
 types_of <- function(schema) stats::setNames(lapply(schema$fields, `[[`, "type"), names(schema))
@@ -37,7 +38,8 @@ index_columns <- function(schema) {
   listed <- regmatches(json, regexpr(listing, json))
   names <- unlist(regmatches(listed, gregexpr(string, listed)))[-1L]
   # JSON's escapes are R's too.
-  c(vapply(names, str2lang, "", USE.NAMES = FALSE), grep("^__index_level_\\d+__$", names(schema), value = TRUE))
+  unnamed <- grep("^__index_level_\\d+__$", names(schema), value = TRUE)
+  c(vapply(names, str2lang, "", USE.NAMES = FALSE), unnamed)
 }
 
 # Arrow reads the folder shop=001 as the number 1. This names the partitions that so lose their

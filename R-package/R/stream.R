@@ -6,7 +6,7 @@
 #   spelt             the columns of integers that were text
 #   export_schema     function(address)
 #   start_pass        function(columns, room, spill_dir), which returns a function(address) that
-#                     exports the next piece and returns list(origin, held_bytes), or NULL at the end
+#                     exports the next piece and returns list(origin, held_bytes), or at last NULL
 
 is_arrow <- function(x) inherits(x, c("ArrowObject", "arrow_dplyr_query"))
 
@@ -74,7 +74,8 @@ read_arrow <- function(x, y, args, features = NULL) {
 
 read_arrow_formula <- function(formula, data, args) {
   variables <- formula_variables(formula, query_columns(as_query(data)))
-  if (length(variables$offsets) || !all(vapply(c(variables$response, variables$features), is.name, NA))) {
+  plain <- all(vapply(c(variables$response, variables$features), is.name, NA))
+  if (length(variables$offsets) || !plain) {
     refuse("With arrow data, a formula can only name columns; compute new ones with mutate().")
   }
   read_arrow(data, as.character(variables$response), args, names(variables$features))

@@ -15,8 +15,8 @@
 #' @param objective A function `(preds, dtrain)` of the margins that returns `list(grad, hess)`,
 #'   each shaped like `preds`. It applies any weights itself; see [lb_getinfo()].
 #' @param custom_metric A function `(preds, dtrain)` that returns `list(metric, value)`. It is given
-#'   margins under a custom objective, and otherwise what [predict()][predict.leanboost] gives. It is
-#'   scored after the default metric, unless `disable_default_eval_metric` leaves that out.
+#'   margins under a custom objective, and otherwise what [predict()][predict.leanboost] gives.
+#'   It is scored after the default metric, unless `disable_default_eval_metric` leaves that out.
 #' @param verbose Whether to print the scores.
 #' @param print_every_n How often they are printed.
 #' @param early_stopping_rounds Stop after this many rounds without a better score on the last

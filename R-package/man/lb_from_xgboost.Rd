@@ -17,7 +17,7 @@ lb_xgboost_levels(model)
 }
 \arguments{
 \item{model}{For \code{lb_from_xgboost()}, a model of the xgboost package, or the name or raw bytes of
-a JSON or UBJSON file; UBJSON needs that package. For \code{lb_from_lightgbm()}, a model of the
+a JSON or UBJSON file. For \code{lb_from_lightgbm()}, a model of the
 lightgbm package, or the name of a text model file, which needs that package. Otherwise a
 leanboost model or booster.}
 

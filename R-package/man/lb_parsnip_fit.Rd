@@ -12,25 +12,34 @@ lb_parsnip_fit(
   mtry = NULL,
   counts = TRUE,
   validation = 0,
-  ...
+  ...,
+  colsample_bytree = NULL,
+  early_stopping_rounds = NULL,
+  event_level = c("first", "second")
 )
 }
 \arguments{
 \item{x, y, weights, nrounds, ...}{As for \code{\link[=leanboost]{leanboost()}}.}
 
-\item{mtry}{The columns tried at each node: a count or, if \code{counts} is \code{FALSE}, a share.}
+\item{mtry, colsample_bytree}{The columns tried at each node, and in each tree: a count or, if
+\code{counts} is \code{FALSE}, a share. A \code{colsample_bytree} up to 1 is always a share.}
 
-\item{counts}{How to read \code{mtry}.}
+\item{counts}{How to read those two.}
 
 \item{validation}{The share of rows held out for \code{stop_iter}.}
+
+\item{early_stopping_rounds}{\code{stop_iter}. With no \code{validation}, it watches the training rows.}
+
+\item{event_level}{Which of two levels is the event, \code{"first"} or \code{"second"}. It is the class
+that \code{scale_pos_weight} weighs, and whose probability a monotone constraint of 1 raises.}
 }
 \value{
 A \code{leanboost} model.
 }
 \description{
-Loading leanboost gives \code{parsnip::boost_tree()} the engine \code{"leanboost"}, for regression and
-classification. Factors stay categorical, case weights are used, and tuning \code{trees} costs one
-fit. \code{lb_parsnip_fit()} is what that engine calls.
+Loading leanboost gives \code{parsnip::boost_tree()} the engine \code{"leanboost"}, for regression,
+classification and censored regression. Factors stay categorical, case weights are used, and
+tuning \code{trees} costs one fit. \code{lb_parsnip_fit()} is what that engine calls.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) withAutoprint(\{ # examplesIf}

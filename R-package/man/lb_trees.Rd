@@ -19,7 +19,8 @@ A data frame with a row per node. \code{Tree} and \code{Node} count from 0, and 
 for dates and times) or its level is among \code{Levels}, to \code{Missing} if it has none, and otherwise
 to \code{No}. \code{Gain} is the split's gain or the leaf's value; \code{Cover} is the sum of hessians;
 \code{Value} is the node's value; and \code{Depth} is 0 at the root. Where \code{Split} is on a target
-statistic of the feature's levels, \code{Statistic} names it.
+statistic of the feature's levels, \code{Statistic} names it. With vector leaves, a last column
+\code{Values} has each leaf's value for every output.
 }
 \description{
 The columns of \code{xgboost::xgb.model.dt.tree()}, and four more.

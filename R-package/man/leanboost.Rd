@@ -38,7 +38,8 @@ leanboost(
   save_period = NULL,
   save_name = "leanboost.model",
   offset = NULL,
-  holdout_groups = NULL
+  holdout_groups = NULL,
+  intervals = NULL
 )
 }
 \arguments{
@@ -125,6 +126,8 @@ model then needs one to predict, unless a formula's data gave it.}
 
 \item{holdout_groups}{One value per row. Rows with equal values, such as one user's, stay on one
 side of every hold-out and fold.}
+
+\item{intervals}{Whether to calibrate prediction intervals, for \code{predict(type = "interval")}.}
 }
 \value{
 A model of class \code{leanboost}. It holds no data, behaves like any R value, and survives

@@ -14,7 +14,10 @@
   validate_features = TRUE,
   device = NULL,
   ...,
-  offset = NULL
+  offset = NULL,
+  level = 0.9,
+  times = NULL,
+  p = 0.5
 )
 
 \method{predict}{lb_booster}(object, newdata, type = "response", ...)
@@ -34,6 +37,11 @@ has only one feature.}
 \item \code{"leaf"}: n x rounds x K node numbers, and one more extent with \code{num_parallel_tree}.
 \item \code{"contrib"}: n x K x (p + 1) SHAP values, ending in \code{(Intercept)}. They sum to the margin.
 \item \code{"interaction"}: n x K x (p + 1) x (p + 1) SHAP interaction values.
+\item \code{"interval"}: n x 2, the \code{lower} and \code{upper} ends between which a share \code{level} of new
+targets lie. The model must have been fitted with \code{intervals = TRUE}.
+\item \code{"survival"}: a Cox or AFT model's chance of no event by each of \code{times}.
+\item \code{"quantile"}: the time by which its event has each chance \code{p}, or \code{NA} where a Cox model's
+curve never falls that far.
 }}
 
 \item{base_margin}{Each row's starting margin. A model trained with one needs one.}
@@ -51,6 +59,8 @@ every round of the model.}
 
 \item{offset}{Added to the intercept. A model trained with one needs one, unless its formula
 computes it.}
+
+\item{level, times, p}{For the last three types.}
 }
 \value{
 A vector, factor, matrix or array, named after the rows, classes and features.

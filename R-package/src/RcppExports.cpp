@@ -122,8 +122,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_predict
-SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round, SEXP base_margin, SEXP offset, bool match_names, SEXP settings);
-RcppExport SEXP _leanboost_cpp_predict(SEXP handleSEXP, SEXP xSEXP, SEXP typeSEXP, SEXP begin_roundSEXP, SEXP end_roundSEXP, SEXP base_marginSEXP, SEXP offsetSEXP, SEXP match_namesSEXP, SEXP settingsSEXP) {
+SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round, SEXP base_margin, SEXP offset, bool match_names, SEXP settings, SEXP at);
+RcppExport SEXP _leanboost_cpp_predict(SEXP handleSEXP, SEXP xSEXP, SEXP typeSEXP, SEXP begin_roundSEXP, SEXP end_roundSEXP, SEXP base_marginSEXP, SEXP offsetSEXP, SEXP match_namesSEXP, SEXP settingsSEXP, SEXP atSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
@@ -135,7 +135,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type offset(offsetSEXP);
     Rcpp::traits::input_parameter< bool >::type match_names(match_namesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_predict(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings));
+    Rcpp::traits::input_parameter< SEXP >::type at(atSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_predict(handle, x, type, begin_round, end_round, base_margin, offset, match_names, settings, at));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -234,6 +235,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_is_ubjson
+bool cpp_is_ubjson(SEXP bytes);
+RcppExport SEXP _leanboost_cpp_is_ubjson(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_ubjson(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_output_names
+SEXP cpp_output_names(SEXP handle);
+RcppExport SEXP _leanboost_cpp_output_names(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_output_names(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_import
 SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing);
 RcppExport SEXP _leanboost_cpp_import(SEXP parsedSEXP, SEXP lightgbmSEXP, SEXP levelsSEXP, SEXP missingSEXP) {
@@ -255,6 +276,17 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
     Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost(handle, labels));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_to_xgboost_ubjson
+SEXP cpp_to_xgboost_ubjson(SEXP handle, bool labels);
+RcppExport SEXP _leanboost_cpp_to_xgboost_ubjson(SEXP handleSEXP, SEXP labelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost_ubjson(handle, labels));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -472,6 +504,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_is_unlike_any_parameter
+bool cpp_is_unlike_any_parameter(std::string name);
+RcppExport SEXP _leanboost_cpp_is_unlike_any_parameter(SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_unlike_any_parameter(name));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_resource_settings
 SEXP cpp_resource_settings(SEXP settings);
 RcppExport SEXP _leanboost_cpp_resource_settings(SEXP settingsSEXP) {
@@ -546,7 +588,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_read_text_times", (DL_FUNC) &_leanboost_cpp_read_text_times, 2},
     {"_leanboost_cpp_forecast_cv", (DL_FUNC) &_leanboost_cpp_forecast_cv, 3},
     {"_leanboost_cpp_forecast_plan", (DL_FUNC) &_leanboost_cpp_forecast_plan, 1},
-    {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 9},
+    {"_leanboost_cpp_predict", (DL_FUNC) &_leanboost_cpp_predict, 10},
     {"_leanboost_cpp_model_classes", (DL_FUNC) &_leanboost_cpp_model_classes, 1},
     {"_leanboost_cpp_model_info", (DL_FUNC) &_leanboost_cpp_model_info, 1},
     {"_leanboost_cpp_model_bytes", (DL_FUNC) &_leanboost_cpp_model_bytes, 1},
@@ -556,8 +598,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_model_slice", (DL_FUNC) &_leanboost_cpp_model_slice, 4},
     {"_leanboost_cpp_importance", (DL_FUNC) &_leanboost_cpp_importance, 2},
     {"_leanboost_cpp_node_table", (DL_FUNC) &_leanboost_cpp_node_table, 1},
+    {"_leanboost_cpp_is_ubjson", (DL_FUNC) &_leanboost_cpp_is_ubjson, 1},
+    {"_leanboost_cpp_output_names", (DL_FUNC) &_leanboost_cpp_output_names, 1},
     {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 4},
     {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 2},
+    {"_leanboost_cpp_to_xgboost_ubjson", (DL_FUNC) &_leanboost_cpp_to_xgboost_ubjson, 2},
     {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
     {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},
     {"_leanboost_cpp_model_list", (DL_FUNC) &_leanboost_cpp_model_list, 1},
@@ -579,6 +624,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_booster_predictions", (DL_FUNC) &_leanboost_cpp_booster_predictions, 3},
     {"_leanboost_cpp_model_notes", (DL_FUNC) &_leanboost_cpp_model_notes, 2},
     {"_leanboost_cpp_with_seed", (DL_FUNC) &_leanboost_cpp_with_seed, 2},
+    {"_leanboost_cpp_is_unlike_any_parameter", (DL_FUNC) &_leanboost_cpp_is_unlike_any_parameter, 1},
     {"_leanboost_cpp_resource_settings", (DL_FUNC) &_leanboost_cpp_resource_settings, 1},
     {"_leanboost_cpp_label_rules", (DL_FUNC) &_leanboost_cpp_label_rules, 2},
     {"_leanboost_cpp_plan_fit", (DL_FUNC) &_leanboost_cpp_plan_fit, 1},

@@ -4,6 +4,7 @@
 
 #include "data.h"
 #include "exchange/exchange.hpp"
+#include "exchange/ubjson.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "model_handle.h"
@@ -45,6 +46,10 @@ std::optional<Spread> spread_named(std::string_view name) {
   if (name == "interval") return Spread::interval;
   if (name == "survival") return Spread::survival;
   return name == "quantile" ? std::optional(Spread::survival_time) : std::nullopt;
+}
+
+std::string_view bytes_of(SEXP raw) {
+  return {reinterpret_cast<const char*>(RAW(raw)), static_cast<size_t>(Rf_xlength(raw))};
 }
 
 // From what jsonlite reads without simplifying.
@@ -216,7 +221,15 @@ SEXP cpp_node_table(SEXP handle) {
   });
 }
 
-// `levels` is a named list of character vectors.
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_ubjson(SEXP bytes) { return is_ubjson(bytes_of(bytes)); }
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_output_names(SEXP handle) {
+  return guarded([&] { return strings(output_names(*model_of(handle))); });
+}
+
+// `parsed` is what jsonlite read, or raw UBJSON. `levels` is a named list of character vectors.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing) {
   return guarded([&] {
@@ -225,7 +238,8 @@ SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing) {
       options.levels.emplace_back(utf8(STRING_ELT(Rf_getAttrib(levels, R_NamesSymbol), i)),
                                   utf8_strings(VECTOR_ELT(levels, i)));
     }
-    const Imported result = (lightgbm ? from_lightgbm : from_xgboost)(to_document(parsed), options);
+    const Imported result = (lightgbm ? from_lightgbm : from_xgboost)(
+        TYPEOF(parsed) == RAWSXP ? read_ubjson(bytes_of(parsed)) : to_document(parsed), options);
     return Rcpp::List::create(_["handle"] = make_model_handle(result.model),
                               _["warning"] = string(result.warning));
   });
@@ -237,10 +251,19 @@ SEXP cpp_to_xgboost(SEXP handle, bool labels) {
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP cpp_to_xgboost_ubjson(SEXP handle, bool labels) {
+  return guarded([&] {
+    const std::string bytes = write_ubjson(to_xgboost(*model_of(handle), {labels}));
+    Rcpp::RObject result = allocate(RAWSXP, bytes.size());
+    std::ranges::copy(bytes, RAW(result));
+    return result;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
 SEXP cpp_save_bytes(SEXP bytes, std::string path) {
   return guarded([&] {
-    save_bytes({reinterpret_cast<const char*>(RAW(bytes)), static_cast<size_t>(Rf_xlength(bytes))},
-               path);
+    save_bytes(bytes_of(bytes), path);
     return R_NilValue;
   });
 }

@@ -65,10 +65,20 @@ FitRequest read_request(Reader& reader, SEXP given) {
   if (SEXP rounds = element(given, "nrounds"); !is_null(rounds)) {
     request.rounds = Rf_asInteger(rounds);
   }
+  if (SEXP rule = element(given, "stopping"); !is_null(rule)) {
+    SEXP maximize = element(rule, "maximize");
+    const std::vector<std::string> names = utf8_strings(element(rule, "names"));
+    request.stopping.push_back(
+        {static_cast<uint32_t>(Rf_asInteger(element(rule, "rounds"))),
+         is_null(maximize) ? std::nullopt : std::optional(Rf_asLogical(maximize) != 0), names.at(0),
+         names.at(1)});
+  }
   SEXP evals = element(given, "evals");
   R_xlen_t at = 0;
   for (const std::string& name : utf8_strings(Rf_getAttrib(evals, R_NamesSymbol))) {
-    request.inputs.evals.push_back({name, read_data(reader, VECTOR_ELT(evals, at++))});
+    request.inputs.evals.push_back({name});
+    if (SEXP own = VECTOR_ELT(evals, at++); !is_null(own))
+      request.inputs.evals.back().data = read_data(reader, own);
   }
   if (SEXP draw = element(given, "draw_progress"); !is_null(draw)) {
     request.progress = {[own = Rcpp::Function(draw)](const std::string& text) { own(text); },
@@ -254,6 +264,9 @@ SEXP cpp_with_seed(SEXP settings, SEXP draw) {
     return write_settings(with_seed(read_settings(settings), nullptr, false, seed_from(draw)));
   });
 }
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_unlike_any_parameter(std::string name) { return is_unlike_any_parameter(name); }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_resource_settings(SEXP settings) {

@@ -169,7 +169,9 @@ class CutFinder {
       const double odds = (1 + rows / static_cast<double>(summary.count)) / 2;
       sampler.limit = static_cast<uint32_t>(std::min<double>(sampler.limit / odds, UINT32_MAX));
     }
-    sampler.zero = wanted.zero_key;
+    // Where absent cells are missing, the summary has counted zero as any other value.
+    const bool zero_is_other = schema_.absent_is_missing && !schema_.features[feature].is_ordered();
+    sampler.zero = zero_is_other ? 0 : wanted.zero_key;
     return sampler;
   }
 

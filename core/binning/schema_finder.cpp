@@ -20,7 +20,7 @@ uint64_t name_bytes(const std::string& name) {
   return name.size() < sizeof(std::string) / 2 ? 0 : name.size() + 1;
 }
 
-void start_afresh(FoundSchema& found, const Table& table, double missing) {
+void start_afresh(FoundSchema& found, const Table& table, const Params& params) {
   if (!table.categorical.empty() && table.categorical.size() != table.columns) {
     throw InvalidArgument(concat("the data has ", table.columns, " columns, but ",
                                  table.categorical.size(), " feature types are given"));
@@ -29,7 +29,8 @@ void start_afresh(FoundSchema& found, const Table& table, double missing) {
   for (const std::string& name : table.names) bytes += name_bytes(name);
   found.reservation.resize(bytes);
   Schema& schema = found.schema;
-  schema = {std::vector<Feature>(table.columns), !table.names.empty(), missing};
+  schema = {std::vector<Feature>(table.columns), !table.names.empty(), params.missing};
+  schema.absent_is_missing = params.absent_is_missing;
   match_columns(schema, table, false);  // checks the number of names
   const LevelIndex names(table.names);
   for (uint32_t column = 0; column < table.columns; ++column) {
@@ -60,7 +61,7 @@ class LevelTally {
  public:
   LevelTally(Job& job, Scanner& scanner, const Table& table, Schema& schema,
              const RowWeights& weights, LevelRule rule, const FoundTypes& types)
-      : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing) {
+      : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing), absent_is_missing_(schema.absent_is_missing) {
     const std::vector<uint32_t> matched = match_columns(schema, table, true);
     std::vector<std::vector<std::string>*> levels;
     for (uint32_t feature = 0; feature < schema.features.size(); ++feature) {
@@ -200,7 +201,7 @@ class LevelTally {
         job_.budget, Space::host,
         table_.columns * sizeof(Feature) + reader_bytes(features_.size(), table_.columns));
     reading_bytes_ = std::max(reading_bytes_, counted.bytes() + table_.sorting_bytes());
-    const Schema numbers{std::vector<Feature>(table_.columns), false, missing_};
+    const Schema numbers{std::vector<Feature>(table_.columns), false, missing_, absent_is_missing_};
     const TableReader reader(numbers, table_, {.features = columns_});
     const BatchReader cells(reader, batch, job_.budget);
     const ValueKind kind = value_kind(std::get<SparseMatrix>(batch).values);
@@ -236,6 +237,7 @@ class LevelTally {
   const Table& table_;
   const RowWeights& weights_;
   double missing_;
+  bool absent_is_missing_;
   std::vector<uint32_t> features_;
   std::vector<uint32_t> columns_;
   std::vector<std::unique_ptr<LevelMatcher>> known_;    // null where there are no levels yet
@@ -252,7 +254,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
   if (start != nullptr) {
     start_from(found, *start);
   } else {
-    start_afresh(found, table, params.missing);
+    start_afresh(found, table, params);
   }
   found.long_integers.resize(found.schema.features.size());
   const FoundTypes types = start == nullptr ? find_types(job, table, found) : FoundTypes{};

@@ -171,6 +171,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   if (parts.objective.starts_with("multi:")) {
     settings.emplace_back("num_class", concat(parts.outputs()));
   }
+  if (foreign.schema.absent_is_missing) settings.emplace_back("absent_is_missing", "true");
   if (!std::isnan(foreign.schema.missing)) {
     settings.emplace_back("missing", concat(foreign.schema.missing));
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -152,6 +153,15 @@ void read_objective(const Document& document, ModelParts& parts) {
   }
 }
 
+// It counts only for as long as base_score agrees with it.
+void read_exact_intercept(const Document& note, std::vector<double>& intercept) {
+  const std::vector<double> exact = note.numbers_in_text(",");
+  const auto near = [](double a, double b) {
+    return std::abs(a - b) <= 4 * FLT_EPSILON * std::max(1.0, std::abs(b));
+  };
+  if (std::ranges::equal(exact, intercept, near)) intercept = exact;
+}
+
 void read_best_round(const Document& learner, size_t rounds, ModelParts& parts) {
   const Document* notes = learner.find("attributes");
   const Document* best = notes != nullptr ? notes->find("best_iteration") : nullptr;
@@ -188,8 +198,11 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   parts.vector_leaves = count > 0 && width_of(trees[0]) > 0;
   if (const Document* notes = learner.find("attributes")) {
     for (const Document& note : notes->items) {
-      if (note.key != "best_iteration" && note.key != "best_score")
+      if (note.key == kExactIntercept) {
+        read_exact_intercept(note, parts.intercept);
+      } else if (note.key != "best_iteration" && note.key != "best_score") {
         parts.notes[note.key] = note.text;
+      }
     }
   }
   read_best_round(learner, count / parts.trees_per_round(), parts);

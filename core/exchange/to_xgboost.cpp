@@ -242,6 +242,7 @@ Document write_forest(const Model& model, const Numbers& shifts, const ExportOpt
 struct Start {
   std::string base_score;
   Numbers shifts;
+  std::string exact;  // the margins that base_score stands for, which it may have rounded
 };
 
 // A base_margin takes the place of base_score, but not of what is in the trees. So the trees hold
@@ -252,7 +253,13 @@ Start write_start(const Model& model, BaseScore kind) {
   Start start;
   for (const double intercept : model.intercept) {
     const float score = base_score_for(kind, added ? 0 : intercept);
-    const double shift = intercept - starting_margin(kind, score);
+    double shift = intercept - starting_margin(kind, score);
+    // What XGBoost's sums of floats would lose anyway leaves the first trees as they are.
+    const bool slight =
+        !added && std::abs(shift) <= 2 * FLT_EPSILON * std::max(1.0, std::abs(intercept));
+    if (slight) shift = 0;
+    start.exact += concat(start.shifts.empty() ? "" : ",",
+                          format_number(slight ? intercept : starting_margin(kind, score)));
     if (!added && std::abs(shift) > std::max(kMostRounding, std::abs(intercept) * FLT_EPSILON)) {
       refuse_export(concat("base_score cannot hold its intercept, a margin of ", intercept,
                            ". Train with a less extreme base_score"));
@@ -331,6 +338,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& learner = out.add_object("learner");
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
+  all[std::string(kExactIntercept)] = start.exact;
   if (model.best_round) all.try_emplace("best_iteration", concat(*model.best_round));
   if (model.best_score && std::isfinite(*model.best_score))
     all.try_emplace("best_score", concat(*model.best_score));

@@ -9,6 +9,9 @@
 
 namespace leanboost {
 
+// The attribute that lets an exported model come back with the very same predictions.
+constexpr std::string_view kExactIntercept = "leanboost_intercept";
+
 // What base_score is in terms of the starting margin.
 enum class BaseScore : uint8_t { margin, probability, exponential };
 

@@ -15,6 +15,7 @@ struct DataFacts {
   double total_weight = 0;         // with scale_pos_weight
   double mean_positive_label = 1;  // under a log link
   bool has_margins = false;
+  bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;
 
   [[nodiscard]] bool has_log_link() const {

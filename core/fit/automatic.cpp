@@ -76,6 +76,7 @@ DataFacts facts_of(const FitRequest& request, const Params& given) {
                [&](const Job& job, const Targets& targets, uint64_t columns) {
                  facts = facts_of(job, given, targets, columns, request.inputs.training_rows);
                });
+  facts.goes_on = request.start != nullptr;
   return facts;
 }
 

@@ -178,6 +178,7 @@ Settings spread_settings(const Settings& settings, const Errors& found) {
                          {"max_bin", concat(params.max_bin)},
                          {"max_categories", concat(params.max_categories)},
                          {"missing", format_number(params.missing)},
+                         {"absent_is_missing", params.absent_is_missing ? "true" : "false"},
                          {"spill_dir", params.spill_dir}});
 }
 

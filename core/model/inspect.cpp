@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "params/params.hpp"
 
 namespace leanboost {
 namespace {
@@ -60,6 +61,17 @@ std::vector<double> importance(const Model& model, std::string_view kind) {
     if (splits[feature] > 0) totals[feature] /= splits[feature];
   }
   return totals;
+}
+
+std::vector<std::string> output_names(const Model& model) {
+  if (model.objective == "reg:normal") return {"mean", "sd"};
+  std::vector<std::string> names;
+  const Params params = parse_params(model.settings);
+  for (const double alpha : params.quantile_alpha)
+    names.push_back(concat("q", format_number(alpha)));
+  for (const double alpha : params.expectile_alpha)
+    names.push_back(concat("e", format_number(alpha)));
+  return names;
 }
 
 NodeTable node_table(const Model& model) {

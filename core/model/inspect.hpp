@@ -11,6 +11,10 @@ namespace leanboost {
 // or "total_cover".
 std::vector<double> importance(const Model& model, std::string_view kind);
 
+// What each output is, where the objective says: "q0.1" for a quantile, "e0.1" for an expectile,
+// or "mean" and "sd". Otherwise nothing.
+std::vector<std::string> output_names(const Model& model);
+
 // One entry per node of the model, to become a data frame.
 struct NodeTable {
   std::vector<int32_t> tree, node, depth;

@@ -98,6 +98,7 @@ struct Params {
   uint32_t max_bin{};
   uint32_t max_categories{};
   double missing{};  // NaN, or a value that means missing as NaN does
+  bool absent_is_missing{};
 
   // Where and how it runs. None of these changes the model, and none is stored in it.
   DeviceChoice device;

@@ -17,4 +17,7 @@ Settings cache_settings(const Settings& given);
 // The name of a parameter that is set to what vector leaves cannot do, or nothing.
 std::string_view conflict_with_vector_leaves(const Params& params);
 
+// Neither a parameter, nor a slip for one, nor another library's name for one.
+bool is_unlike_any_parameter(std::string_view name);
+
 }  // namespace leanboost

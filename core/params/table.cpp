@@ -228,7 +228,9 @@ constexpr Entry kEntries[] = {
    "The most levels of a categorical column that are told apart. 0 keeps every level with rows "
    "enough to learn from."},
   {"missing", "", model, special("number", read_missing, "a number or NaN"), "nan",
-   "A value that means missing, as NaN does. 0 reads sparse data as XGBoost does."},
+   "A value that means missing, as NaN does."},
+  {"absent_is_missing", "", model, flag<&P::absent_is_missing>(), "false",
+   "Reads the cells that a sparse matrix leaves out as missing, as XGBoost does, and not as 0."},
 
   // Where and how it runs.
   {"device", "", run, {"text", read_device, kOrdinals, {}, "cpu, cuda, cuda:N or auto"}, "cpu",

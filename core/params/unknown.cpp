@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "params/nearest.hpp"
+#include "params/roles.hpp"
 #include "params/table.hpp"
 
 namespace leanboost::table {
@@ -74,7 +75,7 @@ std::string advice_for(std::string_view name) {
   for (const std::string_view names : kOtherNames) {
     if (has_word(names, name)) nearest = words(names)[0];
   }
-  if (nearest.empty()) return "The manual's page of parameters lists them all.";
+  if (nearest.empty()) return {};
   const bool capped = nearest == "max_leaves" && has_word("num_leaves max_leaf_nodes", name);
   return concat("Did you mean '", nearest, "'?",
                 capped ? " Set max_depth=0 and grow_policy='lossguide' beside it, or a depth of 6 "
@@ -85,7 +86,14 @@ std::string advice_for(std::string_view name) {
 }  // namespace
 
 void refuse_name(std::string_view name) {
-  throw InvalidArgument(concat("unknown parameter ", quote(name), ". ", advice_for(name)));
+  const std::string advice = advice_for(name);
+  throw InvalidArgument(
+      concat("unknown parameter ", quote(name), ". ",
+             advice.empty() ? "The manual's page of parameters lists them all." : advice));
 }
 
 }  // namespace leanboost::table
+
+bool leanboost::is_unlike_any_parameter(std::string_view name) {
+  return table::advice_for(name).empty();
+}

@@ -42,7 +42,8 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
     return false;
   }
   return data.max_bin == params.max_bin && data.max_categories == params.max_categories &&
-         same_number(data.schema->missing, params.missing);
+         same_number(data.schema->missing, params.missing) &&
+         data.schema->absent_is_missing == params.absent_is_missing;
 }
 
 SurveyedSet survey_set(Job& job, Scanner& scanner, const Data& data, const Params& params,
@@ -156,9 +157,11 @@ Settings run_settings(const Settings& given, const Data* training, const Model* 
   Settings base = start != nullptr ? start->settings : Settings{};
   if (const DatasetPtr* data = std::get_if<DatasetPtr>(training)) {
     const Dataset& set = **data;
-    const Params binned = parse_params({{"max_bin", concat(set.max_bin)},
-                                        {"max_categories", concat(set.max_categories)},
-                                        {"missing", concat(set.schema->missing)}});
+    const Params binned =
+        parse_params({{"max_bin", concat(set.max_bin)},
+                      {"max_categories", concat(set.max_categories)},
+                      {"missing", concat(set.schema->missing)},
+                      {"absent_is_missing", set.schema->absent_is_missing ? "true" : "false"}});
     base = merge_settings(base, model_settings(binned));
   }
   // A model that has had margins keeps its way of reading them.

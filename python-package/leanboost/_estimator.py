@@ -1,6 +1,7 @@
 """What the three estimators share."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from ._custom import estimator_functions
 from ._parameters import EstimatorParameters
 from ._predict import predict
 from ._settings import prediction_params, round_count, to_settings
-from ._tables import as_table
+from ._tables import as_table, marked_types
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
 from .booster import Booster, ModelSource, read_model
@@ -42,6 +43,10 @@ class LeanBoostModel(EstimatorParameters):
         A callable is ``metric(y_true, y_pred)``, with ``sample_weight=`` if there are weights.
     feature_types : sequence of str, optional
         ``"c"`` marks a column of numbers as categorical.
+    categorical_feature : list of str or int, optional
+        Does the same by name or position. Text and categoricals need no mark.
+    class_weight : dict or "balanced", optional
+        For a classifier: multiplies each training row's weight by that of its class.
     importance_type : str, optional
         What `feature_importances_` measures; ``"gain"`` if not given.
     callbacks : list of TrainingCallback, optional
@@ -69,6 +74,7 @@ class LeanBoostModel(EstimatorParameters):
         offset: ValuesLike = None,
         offset_eval_set: Sequence[ValuesLike] | None = None,
         holdout_groups: ValuesLike = None,
+        categorical_feature: Sequence[int | str] | str | None = None,
     ) -> Self:
         """Train. However the call ends, all its working memory is freed.
 
@@ -91,8 +97,8 @@ class LeanBoostModel(EstimatorParameters):
             A model to go on from.
         sample_weight_eval_set, base_margin_eval_set, offset_eval_set : list of array-like, optional
             One item for each of `eval_set`.
-        feature_weights : array-like, optional
-            Replaces the parameter of that name.
+        feature_weights, categorical_feature : array-like, optional
+            Replace the parameters of these names.
         offset : array-like, optional
             Added to an estimated intercept, such as the log of exposure under a log link.
             Prediction then needs one too.
@@ -110,7 +116,8 @@ class LeanBoostModel(EstimatorParameters):
             base_margin=("base_margin_eval_set", base_margin_eval_set),
             offset=("offset_eval_set", offset_eval_set),
         )
-        return self._fit((X, given), evals, verbose, xgb_model, feature_weights)
+        with self._marking(categorical_feature):
+            return self._fit((X, given), evals, verbose, xgb_model, feature_weights)
 
     def plan(
         self,
@@ -266,6 +273,29 @@ class LeanBoostModel(EstimatorParameters):
             raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
         return rows
 
+    def _rounds(self) -> int | None:
+        return self.n_estimators
+
+    def _weigh_classes(self, rows: Rows) -> Rows:
+        raise InvalidArgumentError("class_weight is for a classifier; give sample_weight instead")
+
+    @contextlib.contextmanager
+    def _marking(self, given: Sequence[int | str] | str | None) -> Iterator[None]:
+        """Let an argument of one fit stand for the parameter `categorical_feature`."""
+        own = self.categorical_feature
+        self.categorical_feature = own if given is None else given
+        try:
+            yield
+        finally:
+            self.categorical_feature = own
+
+    def _types(self, X: TableLike) -> Sequence[str | None] | None:
+        """Join `feature_types` and `categorical_feature`."""
+        marked = self.categorical_feature
+        if marked is None or (isinstance(marked, str) and marked == "auto"):
+            return self.feature_types
+        return marked_types(X, self.feature_types, [marked] if isinstance(marked, str) else marked)
+
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         self._booster, self.evals_result_ = booster, log
 
@@ -276,12 +306,13 @@ class LeanBoostModel(EstimatorParameters):
         if feature_weights is not None:
             params["feature_weights"] = feature_weights
         given = training[0]
+        training = training if self.class_weight is None else self._weigh_classes(training)
         start = None if xgb_model is None else read_model(xgb_model)
         request = Request(
             call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
             self._data(training, None, start is None),
             [],
-            round_count(self.n_estimators, "n_estimators"),
+            round_count(self._rounds(), "n_estimators"),
             start,
             estimator_functions(self.objective, filter(callable, self._metrics())),
             self._caller,
@@ -303,7 +334,7 @@ class LeanBoostModel(EstimatorParameters):
         if eval_index is not None:
             names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
         if not isinstance(data, Dataset):
-            table = as_table(data, types=self.feature_types if eval_index is None else None)
+            table = as_table(data, types=self._types(data) if eval_index is None else None)
         elif find_classes and not (data._handle.classes.labels or data._indexed_classes()):
             table, targets = data._handle.table(), data._kept().targets
         else:

@@ -2,10 +2,15 @@
 
 import json
 import os
+import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any, TextIO
 
+import numpy as np
+
 from . import _core, _dump
+from ._model_files import encode_path
 from ._predict import predict
 from ._settings import prediction_params, to_params
 from ._types import FilePath, TableLike, ValuesLike
@@ -119,12 +124,17 @@ class ModelMethods(UncertaintyMethods):
         options = (iteration_range, (base_margin, offset), validate_features, strict_shape, missing)
         return predict(self._model(), data, output, self._where(device), *options)
 
-    def __str__(self) -> str:
-        try:
-            params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
-        except InvalidStateError:
+    def __repr__(self) -> str:
+        if (model := self._handle.model()) is None:
             return "Booster with no model"
-        return f"Booster of {self._model().rounds} rounds, with {params}"
+        params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
+        lines = [f"Booster of {model.rounds} rounds, with {params}"]
+        lines.append(f"Features: {model.schema.columns}")
+        if labels := model.classes.labels:
+            lines.append(f"Classes: {textwrap.shorten(', '.join(labels), 70, placeholder=' ...')}")
+        if model.best_score is not None:
+            lines.append(f"Best score: {model.best_score:.6g}, at round {model.best_round}")
+        return "\n".join(lines)
 
     def num_features(self) -> int:
         """Give the number of columns that the model reads."""
@@ -140,18 +150,17 @@ class ModelMethods(UncertaintyMethods):
         """``"c"`` or ``"float"`` for each column."""
         return feature_types_of(self._model().schema)
 
-    def get_score(self, fmap: str = "", importance_type: str = "weight") -> dict[str, float]:
+    def get_score(self, fmap: FilePath = "", importance_type: str = "weight") -> dict[str, float]:
         """Give the importance of each column that some split uses.
 
         Parameters
         ----------
-        fmap : str
-            Must be empty, here and in the dumps: set ``feature_names`` instead.
+        fmap : path, optional
+            A feature map, here and in the dumps: a line of number, name and type for each column.
         importance_type : {"weight", "gain", "cover", "total_gain", "total_cover"}
             The number of its splits, or their mean or total gain or cover.
         """
-        _refuse_feature_map(fmap)
-        model = self._model()
+        model = self._named_by(fmap)
         columns: Sequence[Any] = (
             _dump.feature_names(model),
             model.importance(importance_type),
@@ -159,26 +168,44 @@ class ModelMethods(UncertaintyMethods):
         )
         return {name: score for name, score, splits in zip(*columns, strict=True) if splits}
 
-    def get_fscore(self, fmap: str = "") -> dict[str, float]:
+    def get_fscore(self, fmap: FilePath = "") -> dict[str, float]:
         """Give the number of splits on each column that has any."""
         return self.get_score(fmap)
 
-    def trees_to_dataframe(self, fmap: str = "") -> Any:
+    def get_split_value_histogram(
+        self, feature: str, fmap: FilePath = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        """Count a column's thresholds in at most `bins` bins, each named by its upper edge."""
+        model = self._named_by(fmap)
+        names = _dump.feature_names(model)
+        nodes = (node for tree in _dump.trees_of(model) for node in tree if not node.is_leaf)
+        values = np.array([node.threshold for node in nodes if node.subject(names) == feature])
+        values = values[np.isfinite(values)]
+        distinct = len(np.unique(values))
+        counts, edges = np.histogram(
+            values, max(1, distinct if bins is None else min(bins, distinct))
+        )
+        table = np.column_stack([edges[1:], counts])[counts > 0]
+        if not as_pandas:
+            return table
+        import pandas as pd
+
+        return pd.DataFrame(table, columns=["SplitValue", "Count"])
+
+    def trees_to_dataframe(self, fmap: FilePath = "") -> Any:
         """Give a pandas frame with a row per node. A leaf's value is in the column ``Gain``."""
-        _refuse_feature_map(fmap)
-        return _dump.data_frame(self._model())
+        return _dump.data_frame(self._named_by(fmap))
 
     def get_dump(
-        self, fmap: str = "", with_stats: bool = False, dump_format: str = "text"
+        self, fmap: FilePath = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
         """Describe each tree as ``"text"`` or ``"json"``, with gain and cover if `with_stats`."""
-        _refuse_feature_map(fmap)
-        return _dump.dump(self._model(), with_stats, dump_format)
+        return _dump.dump(self._named_by(fmap), with_stats, dump_format)
 
     def dump_model(
         self,
         fout: FilePath | TextIO,
-        fmap: str = "",
+        fmap: FilePath = "",
         with_stats: bool = False,
         dump_format: str = "text",
     ) -> None:
@@ -206,21 +233,24 @@ class ModelMethods(UncertaintyMethods):
         """Give the parameters that were set, as a flat JSON object of text values."""
         return json.dumps(dict(self._model().settings) | dict(self._handle.given()))
 
+    def _named_by(self, fmap: FilePath) -> _core.Model:
+        model = self._model()
+        if not fmap:
+            return model
+        names = _dump.feature_names(model)
+        with open(fmap, encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                found = re.fullmatch(r"\s*(\d+)\s+(.*\S)\s+\S+\s*", line)
+                if found and int(found[1]) < len(names):
+                    names[int(found[1])] = found[2]
+                elif line.strip():
+                    raise InvalidArgumentError(
+                        f"line {number} of fmap is not a number below {len(names)}, name and type"
+                    )
+        return model.with_schema(names=names)
+
     def _model_and_params(self) -> tuple[_core.Model, _core.Params]:
         return self._model(), self._where(None)
 
     def _where(self, device: str | None) -> _core.Params:
         return prediction_params(device, tuple(self._handle.given()))
-
-
-def _refuse_feature_map(fmap: str) -> None:
-    if fmap:
-        raise InvalidArgumentError("fmap is not supported: set the Booster's feature_names instead")
-
-
-def encode_path(path: FilePath) -> bytes:
-    """Give a path as the operating system takes it."""
-    encoded = os.fsencode(os.path.expanduser(path))
-    if b"\0" in encoded:
-        raise InvalidArgumentError("a path cannot hold a null byte")
-    return encoded

@@ -9,7 +9,14 @@ from sklearn.base import BaseEstimator
 from ._types import FilePath, ValuesLike
 from .callback import TrainingCallback
 
-_PYTHONS_OWN = ("n_estimators", "feature_types", "importance_type", "callbacks")
+_PYTHONS_OWN = (
+    "n_estimators",
+    "feature_types",
+    "categorical_feature",
+    "class_weight",
+    "importance_type",
+    "callbacks",
+)
 
 
 class EstimatorParameters(BaseEstimator):
@@ -20,6 +27,9 @@ class EstimatorParameters(BaseEstimator):
     match_total: bool | None = None
     expectile_alpha: ValuesLike = None
     intervals: bool | None = None
+    absent_is_missing: bool | None = None
+    categorical_feature: Sequence[int | str] | str | None = None
+    class_weight: Mapping[Any, float] | str | None = None
 
     def __init__(
         self,
@@ -83,7 +93,10 @@ class EstimatorParameters(BaseEstimator):
         max_bin: int | None = None,
         max_categories: int | None = None,
         missing: float | None = None,
+        absent_is_missing: bool | None = None,
         feature_types: Sequence[str | None] | None = None,
+        categorical_feature: Sequence[int | str] | str | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         device: str | None = None,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
@@ -158,7 +171,10 @@ class EstimatorParameters(BaseEstimator):
         self.max_bin = max_bin
         self.max_categories = max_categories
         self.missing = missing
+        self.absent_is_missing = absent_is_missing
         self.feature_types = feature_types
+        self.categorical_feature = categorical_feature
+        self.class_weight = class_weight
         self.device = device
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit

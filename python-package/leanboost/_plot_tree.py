@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _dump
+from . import _core, _dump
 from ._figures import GREY, axes_for, plain_text
 from ._types import Floats
 from .booster import read_model
@@ -32,11 +32,8 @@ def plot_tree(
     `num_trees` is an older name for `tree_idx`. `with_stats` adds gain and cover.
     """
     model = read_model(booster)
-    trees, names = _dump.trees_of(model), _dump.feature_names(model)
-    index = tree_idx if num_trees is None else num_trees
-    if not 0 <= index < len(trees):
-        raise InvalidArgumentError(f"there is no tree {index}: the model has {len(trees)}")
-    tree = trees[index]
+    tree = chosen_tree(model, tree_idx if num_trees is None else num_trees)
+    names = _dump.feature_names(model)
     places, tips = _place_nodes(tree, max_depth)
     levels = max(tree[number].depth for number in places) + 1
     sideways = rankdir == "LR"
@@ -52,7 +49,7 @@ def plot_tree(
     for node in map(tree.__getitem__, places):
         colour = "#e5f2e0" if node.is_leaf else "#e3edf7"
         box = {"boxstyle": "round", "facecolor": colour, "edgecolor": GREY}
-        label = _node_label(node, names, with_stats, node.depth == max_depth)
+        label = node_label(node, names, with_stats, node.depth == max_depth)
         style: dict[str, Any] = {"ha": "center", "va": "center"}
         ax.annotate(label, tuple(point(node)), bbox=box, fontsize=9, **style)
         for child, answer in [(node.left, "yes"), (node.right, "no")]:
@@ -66,6 +63,14 @@ def plot_tree(
     ax.set(xlim=(-0.5, wide - 0.5), ylim=(0.5 - high, 0.5))
     ax.set_axis_off()
     return ax
+
+
+def chosen_tree(model: _core.Model, index: int) -> list[_dump.Node]:
+    """Give the nodes of one tree."""
+    trees = _dump.trees_of(model)
+    if not 0 <= index < len(trees):
+        raise InvalidArgumentError(f"there is no tree {index}: the model has {len(trees)}")
+    return trees[index]
 
 
 def _place_nodes(tree: list[_dump.Node], max_depth: int) -> tuple[dict[int, float], int]:
@@ -85,7 +90,8 @@ def _place_nodes(tree: list[_dump.Node], max_depth: int) -> tuple[dict[int, floa
     return places, tips
 
 
-def _node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: bool) -> str:
+def node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: bool) -> str:
+    """Give a split's question, or a leaf's value."""
     if node.is_leaf:
         shown = node._replace(values=node.values[:4]).value_text(3 if node.values else 4)
         return (shown[:-1] + ", ...]" if len(node.values) > 4 else shown) + (

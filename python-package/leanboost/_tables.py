@@ -59,6 +59,21 @@ def as_table(
     return _array_table(cells, header)
 
 
+def marked_types(
+    data: Any, types: Sequence[str | None] | None, marked: Sequence[int | str]
+) -> list[str | None]:
+    """Give `types`, with "c" for the columns that are `marked` by name, position or a mask."""
+    names = list(getattr(data, "column_names", getattr(data, "columns", ())))
+    count = len(names) or np.shape(data)[1]
+    result = [None] * count if types is None else list(types)
+    is_mask = len(marked) == count and np.asarray(marked).dtype == bool
+    for column in np.flatnonzero(marked) if is_mask else marked:
+        if column not in (names if isinstance(column, str) else range(len(result))):
+            raise InvalidArgumentError(f"categorical_feature has {column!r}, which is no column")
+        result[names.index(column) if isinstance(column, str) else column] = "c"
+    return result
+
+
 def host_array(data: Any) -> Array:
     """Give a NumPy array, masked if `data` is."""
     if isinstance(data, np.ma.MaskedArray):

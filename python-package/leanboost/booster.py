@@ -7,9 +7,9 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias
 
-from . import _core
+from . import _core, _model_files
 from ._custom import Custom, Metric, Objective
-from ._fitted import ModelMethods, encode_path
+from ._fitted import ModelMethods
 from ._settings import to_settings
 from ._types import FilePath, Parameters, ValuesLike
 from .dataset import Dataset, require_dataset
@@ -171,11 +171,11 @@ class Booster(ModelMethods):
         self._handle.set_notes(_as_text(self._handle.notes() | notes))
 
     def load_model(self, fname: ModelSource) -> None:
-        """Replace the model with a file's, or with the bytes of :meth:`save_raw`."""
+        """Replace the model with that of a file or its bytes, which may be XGBoost's."""
         self._handle.set_model(read_model(fname))
         self._dtrain = None
 
-    def copy(self) -> Booster:
+    def copy(self) -> Self:
         """Give a Booster with the same model and parameters, and no training cache."""
         return self._around(self._handle.model())
 
@@ -211,8 +211,9 @@ class Booster(ModelMethods):
         Booster.__init__(self, state["params"], model_file=state["model"])
         self._handle.set_notes(state["attributes"])
 
-    def _around(self, model: _core.Model | None) -> Booster:
-        other = booster_of(_core.Booster(model, self._handle.given()))
+    def _around(self, model: _core.Model | None) -> Self:
+        other = type(self)()
+        other._handle = _core.Booster(model, self._handle.given())
         if model is None:
             other._handle.set_notes(self._handle.notes())
         return other
@@ -240,9 +241,7 @@ def read_model(source: Any) -> _core.Model:
         source = source.get_booster()
     if isinstance(source, Booster):
         return source._model()
-    if isinstance(source, bytes | bytearray | memoryview):
-        return _core.Model.from_bytes(bytes(source))
-    return _core.Model.load(encode_path(source))
+    return _model_files.load(source)
 
 
 def _as_text(notes: dict[str, Any]) -> dict[str, str]:

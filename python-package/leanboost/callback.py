@@ -18,6 +18,7 @@ __all__ = [
     "EarlyStopping",
     "EvaluationMonitor",
     "LearningRateScheduler",
+    "OptunaPruning",
     "TrainingCallback",
     "TrainingCheckPoint",
 ]
@@ -165,6 +166,40 @@ class EvaluationMonitor(TrainingCallback):
         if self._unprinted:
             self.logger(self._unprinted)
         self._unprinted = ""
+
+
+class OptunaPruning(TrainingCallback):
+    """Report each round's score to an Optuna trial, and end the fit if the trial is pruned.
+
+    Parameters
+    ----------
+    trial : optuna.Trial
+    observation_key : str, optional
+        What to report, as in ``"validation_0-rmse"``. The default is the last metric on the last
+        set. In cross-validation it is the mean over the folds.
+    """
+
+    def __init__(self, trial: Any, observation_key: str | None = None) -> None:
+        self.trial = trial
+        self.observation_key = observation_key
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _types.EvalsLog) -> bool:
+        """Raise ``optuna.TrialPruned`` if the pruner says so."""
+        import optuna
+
+        scores = {
+            f"{name}-{metric}": values[-1]
+            for name, metrics in evals_log.items()
+            for metric, values in metrics.items()
+        }
+        key = self.observation_key or next(reversed(scores), "of an evaluation set")
+        if key not in scores:
+            raise InvalidArgumentError(f"there is no score {key}; the fit has {list(scores)}")
+        score = scores[key]
+        self.trial.report(score[0] if isinstance(score, tuple) else score, epoch)
+        if self.trial.should_prune():
+            raise optuna.TrialPruned(f"pruned at round {epoch}")
+        return False
 
 
 class TrainingCheckPoint(TrainingCallback):

@@ -131,6 +131,11 @@ def cv(
         for pair in zip(means, deviations, strict=True)
         for statistic, series in zip(("mean", "std"), pair, strict=True)
     }
+    return as_table(result, as_pandas)
+
+
+def as_table(result: dict[str, list[float]], as_pandas: bool) -> Any:
+    """Give a frame of these columns, if one is wanted and pandas is installed."""
     if as_pandas and importlib.util.find_spec("pandas") is not None:
         import pandas as pd
 

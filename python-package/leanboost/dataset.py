@@ -62,7 +62,7 @@ class Dataset:
         How likely each column is to be sampled.
     ref : Dataset, optional
         A training set whose cuts and classes to use.
-    max_bin, max_categories, nthread, memory_limit, spill_dir : optional
+    absent_is_missing, max_bin, max_categories, nthread, memory_limit, spill_dir : optional
         As the parameters of the same names.
     keep_data : bool, default True
         Keep a reference to `data`, never a copy. It is needed to predict on the Dataset, to change
@@ -81,6 +81,7 @@ class Dataset:
         offset: ValuesLike = None,
         holdout_groups: ValuesLike = None,
         missing: float | None = None,
+        absent_is_missing: bool | None = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Sequence[str | None] | None = None,
         group: ValuesLike = None,
@@ -104,6 +105,7 @@ class Dataset:
             raise InvalidArgumentError("give either qid or group, not both")
         self._options: dict[str, Any] = {
             "missing": missing,
+            "absent_is_missing": absent_is_missing,
             "max_bin": max_bin,
             "max_categories": max_categories,
             "nthread": nthread,
@@ -312,7 +314,7 @@ class Dataset:
         """Replace the sizes of the ranking groups."""
         self.set_info(group=group)
 
-    def slice(self, rindex: ValuesLike, allow_groups: bool = False) -> Dataset:
+    def slice(self, rindex: ValuesLike, allow_groups: bool = False) -> Self:
         """Make a Dataset of the listed rows. Ranking groups are kept only if `allow_groups`."""
         source = self._kept()
         self._handle.table()  # refuses data that has changed since it was binned
@@ -333,7 +335,7 @@ class Dataset:
             if not allow_groups:
                 raise InvalidArgumentError("slicing would cut groups; pass allow_groups=True")
             fields["qid"] = np.repeat(np.arange(len(sizes)), sizes)[rows]
-        return Dataset(
+        return type(self)(
             take_rows(source.data, rows),
             feature_names=source.names,
             feature_types=source.types,
@@ -351,7 +353,8 @@ class Dataset:
 
     def _training_settings(self) -> Settings:
         """Give the parameters that come with the data, to lie under the caller's."""
-        reading = {name: self._options[name] for name in ("missing", "max_bin", "max_categories")}
+        names = "missing", "absent_is_missing", "max_bin", "max_categories"
+        reading = {name: self._options[name] for name in names}
         return to_settings({"feature_weights": self._feature_weights, **reading})
 
     def _indexed_classes(self) -> int:

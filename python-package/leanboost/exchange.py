@@ -1,28 +1,23 @@
 """Models from XGBoost and LightGBM, and models for whatever reads XGBoost's."""
 
-import contextlib
 import json
 import math
 import os
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _core, _dump
 from ._columns import level_text
-from ._fitted import encode_path
+from ._model_files import NO_CLASSES, encode_path, read_bytes, reading, warned, xgboost_model
 from ._types import FilePath
 from .booster import Booster, read_model
-from .errors import FileError, InvalidArgumentError, ModelFormatError
+from .errors import InvalidArgumentError, ModelFormatError
 
 Levels: TypeAlias = Mapping[Any, Iterable[Any]]
 
-_NO_CLASSES = _core.Classes(_core.LabelKind.integer, [])
 _LABEL_KINDS = {"b": "boolean", "i": "integer", "u": "integer", "f": "real"}
-_UBJSON_LENGTHS = tuple(b"{" + bytes([marker]) for marker in b"iUIlL")
 
 
 def from_xgboost(
@@ -33,7 +28,7 @@ def from_xgboost(
     Parameters
     ----------
     model : xgboost.Booster, XGBoost estimator, path or bytes
-        A file or its bytes may be JSON, or UBJSON, which needs xgboost to be installed. An
+        A file or its bytes may be JSON or UBJSON. An
         estimator that stopped early gives the rounds that it predicts with.
     levels : dict, optional
         For a categorical column, by name or position, its labels in the order of their codes.
@@ -46,17 +41,10 @@ def from_xgboost(
         missing = getattr(model, "missing", None)
     if is_estimator:
         model = model.get_booster()
-    raw = model.save_raw("json") if hasattr(model, "save_raw") else _read(model, "an XGBoost")
-    if raw.startswith(_UBJSON_LENGTHS):
-        import xgboost
-
-        with _reading("an XGBoost", ValueError):
-            raw = xgboost.Booster(model_file=bytearray(raw)).save_raw("json")
-    with _reading("an XGBoost JSON or UBJSON", ValueError, RecursionError):
-        document = json.loads(raw)
+    raw = model.save_raw("json") if hasattr(model, "save_raw") else model
     marker = math.nan if missing is None else missing
-    options = _core.ImportOptions(_level_texts(levels), marker, is_estimator, _NO_CLASSES)
-    return _booster_of(*_core.from_xgboost(document, options))
+    options = _core.ImportOptions(_level_texts(levels), marker, is_estimator, NO_CLASSES)
+    return Booster()._around(xgboost_model(read_bytes(raw, "an XGBoost"), options))
 
 
 def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
@@ -76,34 +64,44 @@ def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
     if not hasattr(model, "pandas_categorical"):
         import lightgbm
 
-        raw = _read(model, "a LightGBM")
+        raw = read_bytes(model, "a LightGBM")
         # LightGBM can crash on a file that is cut short.
         if b"\nend of trees\n" not in raw.replace(b"\r", b""):
             raise ModelFormatError("this is not a whole LightGBM text model")
-        with _reading("a LightGBM", ValueError, lightgbm.basic.LightGBMError):
+        with reading("a LightGBM", ValueError, lightgbm.basic.LightGBMError):
             model = lightgbm.Booster(model_str=raw.decode())
     document = model.dump_model()
     if levels is None:
         levels = _frame_levels(document, model.params)
     options = _core.ImportOptions(_level_texts(levels), math.nan, False, classes)
-    return _booster_of(*_core.from_lightgbm(document, options))
+    return Booster()._around(warned(*_core.from_lightgbm(document, options)))
 
 
 def to_xgboost(
     model: Any, path: FilePath | None = None, *, labels: bool = True, sparse: bool = False
 ) -> bytearray:
-    """Give a model as XGBoost's JSON, and write it to `path` if there is one.
+    """Give a model as XGBoost's JSON, and write it to `path` if there is one: as UBJSON if .ubj.
 
     `model` is a Booster, an estimator or a model file. ``xgboost.Booster(model_file=...)`` takes
     the result or the path. Treelite refuses a file that holds the labels of categorical columns,
     so give it one written with ``labels=False``. XGBoost reads a sparse matrix's absent cells as
     missing, so ``sparse=True`` writes a file that sends every missing value the way of zero.
     """
-    document = _core.to_xgboost(read_model(model), labels, sparse)
-    raw = bytearray(json.dumps(document, ensure_ascii=False, separators=(",", ":")), "utf-8")
+    binary = path is not None and os.fsdecode(path).endswith(".ubj")
+    raw = xgboost_bytes(read_model(model), binary, labels, sparse)
     if path is not None:
         _core.save_bytes(raw, encode_path(path))
     return raw
+
+
+def xgboost_bytes(
+    model: _core.Model, binary: bool, labels: bool = True, sparse: bool = False
+) -> bytearray:
+    """Give UBJSON if `binary`, and else JSON."""
+    if binary:
+        return bytearray(_core.to_xgboost_ubjson(model, labels, sparse))
+    document = _core.to_xgboost(model, labels, sparse)
+    return bytearray(json.dumps(document, ensure_ascii=False, separators=(",", ":")), "utf-8")
 
 
 def xgboost_levels(model: Any) -> dict[str, list[str]]:
@@ -113,28 +111,6 @@ def xgboost_levels(model: Any) -> dict[str, list[str]]:
     return {name: labels for name, labels in columns if labels}
 
 
-@contextlib.contextmanager
-def _reading(kind: str, *errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        reason = str(error).partition("\n")[0]
-        raise ModelFormatError(f"this is not {kind} model: {reason}") from None
-
-
-def _read(source: Any, kind: str) -> bytes:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if not isinstance(source, str | os.PathLike):
-        found = f"{type(source).__module__}.{type(source).__name__}"
-        raise InvalidArgumentError(f"expected {kind} model, its path or its bytes, not a {found}")
-    file = Path(os.fsdecode(encode_path(source)))
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise FileError(f'cannot read the model file "{file}": {error.strerror}') from None
-
-
 def _level_texts(levels: Levels | None) -> list[tuple[str, list[str]]]:
     return [(str(column), list(map(level_text, each))) for column, each in (levels or {}).items()]
 
@@ -142,7 +118,7 @@ def _level_texts(levels: Levels | None) -> list[tuple[str, list[str]]]:
 def _classes_of(estimator: Any) -> _core.Classes:
     labels = np.asarray(getattr(estimator, "classes_", []))
     kind = _core.LabelKind[_LABEL_KINDS.get(labels.dtype.kind, "text")]
-    return _core.Classes(kind, list(map(level_text, labels))) if len(labels) else _NO_CLASSES
+    return _core.Classes(kind, list(map(level_text, labels))) if len(labels) else NO_CLASSES
 
 
 def _frame_levels(document: dict[str, Any], params: dict[str, Any]) -> Levels:
@@ -177,9 +153,3 @@ def _belong_elsewhere(labels: list[Any], column: int, infos: dict[int, dict[str,
         (info["min_value"], info["max_value"]) for info in infos.values() if not info["values"]
     ]
     return bool(highest > last or (highest < last and (0, last) in ranges))
-
-
-def _booster_of(model: _core.Model, warning: str) -> Booster:
-    if warning:
-        warnings.warn(warning, stacklevel=3)
-    return Booster()._around(model)

@@ -59,7 +59,7 @@ def plot_importance(
     booster: Any,
     ax: Axes | None = None,
     *,
-    importance_type: str = "weight",
+    importance_type: str = "total_gain",
     max_num_features: int | None = None,
     height: float = 0.7,
     xlim: tuple[float, float] | None = None,

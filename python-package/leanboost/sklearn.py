@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_sample_weight
 
 from . import _core, _pandas
 from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
 from ._settings import prediction_params
+from ._tables import host_array
 from ._targets import Targets, class_values, has_text, label_array
 from ._types import Array, EvalsLog, TableLike, ValuesLike
 from ._uncertainty import UncertaintyMethods
@@ -91,6 +93,15 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
             return data, targets
         return data, dataclasses.replace(targets, label=label_array(targets.label))
 
+    def _weigh_classes(self, rows: Rows) -> Rows:
+        data, targets = rows
+        if isinstance(data, Dataset):
+            raise InvalidArgumentError("a Dataset brings its own weights: leave out class_weight")
+        weights = compute_sample_weight(self.class_weight, targets.label)
+        if targets.weight is not None:
+            weights *= host_array(targets.weight).ravel()
+        return data, dataclasses.replace(targets, weight=weights)
+
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         model = booster._model()
         rivals = _core.has_rival_classes(model)
@@ -153,6 +164,7 @@ class LeanBoostRanker(LeanBoostModel):
         offset: ValuesLike = None,
         offset_eval_set: Sequence[ValuesLike] | None = None,
         holdout_groups: ValuesLike = None,
+        categorical_feature: Sequence[int | str] | str | None = None,
     ) -> Self:
         """Train, as :meth:`LeanBoostModel.fit` does, on queries whose rows are adjacent.
 
@@ -177,7 +189,8 @@ class LeanBoostRanker(LeanBoostModel):
             group=("eval_group", eval_group),
             qid=("eval_qid", eval_qid),
         )
-        return self._fit((X, targets), evals, verbose, xgb_model, feature_weights)
+        with self._marking(categorical_feature):
+            return self._fit((X, targets), evals, verbose, xgb_model, feature_weights)
 
     def score(self, X: TableLike, y: ValuesLike = None, qid: ValuesLike = None) -> float:
         """Give the last metric on these queries, which are named as in :meth:`fit`."""
@@ -198,7 +211,8 @@ class LeanBoostRanker(LeanBoostModel):
             return data, targets
         if not (_pandas.is_frame(data) and "qid" in data.columns):
             raise InvalidArgumentError(
-                "ranking needs group or qid, and eval_group or eval_qid for each eval set"
+                "Either `group` or `qid` is needed to rank, and eval_group or eval_qid for each "
+                "eval set"
             )
         return data.drop(columns="qid"), dataclasses.replace(targets, qid=data["qid"])
 

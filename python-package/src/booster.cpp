@@ -68,6 +68,7 @@ void bind_booster(py::module_& module) {
       .def_readonly("set", &Score::set)
       .def_readonly("metric", &Score::metric)
       .def_readonly("value", &Score::value);
+  module.def("is_unlike_any_parameter", &is_unlike_any_parameter);
   module.def("resource_settings", [](const Settings& settings) {
     return resource_settings(parse_params(settings).given);
   });

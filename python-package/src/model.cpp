@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "bindings.hpp"
 #include "exchange/exchange.hpp"
+#include "exchange/ubjson.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "objectives/link.hpp"
@@ -147,10 +148,12 @@ py::object from_document(const Document& document) {
   return items;
 }
 
-// Gives the model and a warning.
+// Gives the model and a warning. Bytes are UBJSON.
 template <auto read>
 py::tuple import_model(py::handle parsed, const ImportOptions& options) {
-  const Document document = to_document(parsed);
+  const Document document = py::isinstance<py::bytes>(parsed)
+                                ? read_ubjson(parsed.cast<std::string_view>())
+                                : to_document(parsed);
   const Imported result = without_gil([&] { return read(document, options); });
   return py::make_tuple(ModelHandle{result.model}, result.warning);
 }
@@ -163,6 +166,11 @@ void bind_exchange(py::module_& module) {
   module.def("to_xgboost", [](const ModelHandle& self, bool labels, bool sparse) {
     return from_document(without_gil([&] { return to_xgboost(*self.model, {labels, sparse}); }));
   });
+  module.def("to_xgboost_ubjson", [](const ModelHandle& self, bool labels, bool sparse) {
+    return py::bytes(
+        without_gil([&] { return write_ubjson(to_xgboost(*self.model, {labels, sparse})); }));
+  });
+  module.def("is_ubjson", &is_ubjson);
   module.def("save_bytes", &save_bytes, NoGil());
   module.def("xgboost_levels", [](const ModelHandle& self) {
     std::vector<Labels> levels;
@@ -195,6 +203,7 @@ void bind_description(py::module_& module) {
       .def_readonly("values", &Series::values);
   py::class_<Schema, std::shared_ptr<Schema>>(module, "Schema")
       .def_readonly("missing", &Schema::missing)
+      .def_readonly("absent_is_missing", &Schema::absent_is_missing)
       .def_property_readonly("columns", [](const Schema& self) { return self.features.size(); })
       .def_property_readonly("names",
                              [](const Schema& self) {
@@ -227,6 +236,14 @@ void bind_model(py::module_& module) {
       .value("leaf", Output::leaf)
       .value("contributions", Output::contributions)
       .value("interactions", Output::interactions);
+  py::enum_<Link>(module, "Link")
+      .value("identity", Link::identity)
+      .value("sigmoid", Link::sigmoid)
+      .value("exponential", Link::exponential)
+      .value("softmax", Link::softmax)
+      .value("step", Link::step)
+      .value("sorted", Link::sorted)
+      .value("mean_and_deviation", Link::mean_and_deviation);
   py::enum_<Spread>(module, "Spread")
       .value("interval", Spread::interval)
       .value("survival", Spread::survival)
@@ -274,6 +291,9 @@ void bind_model(py::module_& module) {
       .def_property_readonly("best_round", &model_part<&Model::best_round>)
       .def_property_readonly("best_score", &model_part<&Model::best_score>)
       .def_property_readonly("trees_per_output", &model_part<&Model::trees_per_output>)
+      .def_property_readonly("intercept", &model_part<&Model::intercept>)
+      .def_property_readonly("link",
+                             [](const ModelHandle& self) { return link_of(self.model->objective); })
       .def_property_readonly("vector_leaves", &model_part<&Model::vector_leaves>)
       .def_property_readonly("needs_base_margin", &model_part<&Model::needs_base_margin>)
       .def_property_readonly("outputs", &model_part<&Model::outputs>)

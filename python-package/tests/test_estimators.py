@@ -110,7 +110,7 @@ def test_ranker_takes_its_queries_three_ways(X, classes):
     np.testing.assert_array_equal(by_qid.predict(X), by_column.predict(frame))
     (history,) = by_size.evals_result()["validation_0"].values()
     assert by_column.score(frame, classes) == history[-1] > 0.9
-    with pytest.raises(ValueError, match="group or qid"):
+    with pytest.raises(ValueError, match="`group` or `qid`"):
         by_qid.fit(X, classes)
 
 

@@ -86,7 +86,8 @@ TEST(Training, EveryParameterChangesThePredictions) {
   for (const ParameterInfo& parameter : parameter_table()) {
     // DART that drops nothing is plain boosting: its own parameters show that it is on.
     if (!parameter.shapes_model || parameter.name == "booster") continue;
-    if (parameter.name == "margin_is_offset") continue;  // these samples have no base margin
+    if (parameter.name == "absent_is_missing") continue;  // these samples are dense
+    if (parameter.name == "margin_is_offset") continue;   // these samples have no base margin
     SCOPED_TRACE(parameter.name);
     ASSERT_TRUE(all.contains(parameter.name)) << "add it to changes()";
     const auto& [value, context] = all.at(parameter.name);

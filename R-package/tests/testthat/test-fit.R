@@ -53,7 +53,8 @@ test_that("a data frame is an evaluation set beside a formula", {
 
   flowers <- fit(Species ~ ., iris, eval_set = list(some = cbind(other = 1, iris[101:110, 5:1])))
   chance <- predict(flowers, iris[101:110, ])[, "virginica"]
-  expect_equal(attr(flowers, "evaluation_log")$some_mlogloss[4], -mean(log(chance)), tolerance = 1e-6)
+  log <- attr(flowers, "evaluation_log")
+  expect_equal(log$some_mlogloss[4], -mean(log(chance)), tolerance = 1e-6)
   expect_refused(fit(claims ~ a, policies, weights = wt, eval_set = test[-3]), "'wt'")
   expect_refused(fit(policies["a"], policies$claims, eval_set = test), "formula")
 })
@@ -114,7 +115,8 @@ test_that("a time is learnt in seconds, and predicted in its own class", {
   model <- fit(x, day, nrounds = 20)
   expect_s3_class(predict(model, x), "Date")
   expect_lt(mean(abs(as.numeric(predict(model, x) - day))), 30)
-  expect_identical(predict(model, x, "raw"), predict(fit(x, 86400 * as.numeric(day), nrounds = 20), x))
+  in_seconds <- fit(x, 86400 * as.numeric(day), nrounds = 20)
+  expect_identical(predict(model, x, "raw"), predict(in_seconds, x))
   wait <- predict(fit(x, as.difftime(y, units = "hours")), x)
   expect_equal(wait, as.difftime(predict(fit(x, y), x), units = "hours"), tolerance = 1e-5)
 })

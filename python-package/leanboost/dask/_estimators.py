@@ -75,6 +75,8 @@ class DaskModel(LeanBoostModel):
     ) -> Self:
         client = self.client
         canonical(to_settings(self.get_xgb_params()))  # refuses bad parameters before any work
+        if self.class_weight is not None:
+            raise InvalidArgumentError("on a cluster, give sample_weight in place of class_weight")
         listed = evals if isinstance(evals, list) else []
         own_rows = [not _same_collections(rows, training) for rows in listed]
         others = [rows for rows, own in zip(listed, own_rows, strict=True) if own]
@@ -85,7 +87,7 @@ class DaskModel(LeanBoostModel):
             None if xgb_model is None else read_model(xgb_model).to_bytes(),
             feature_weights,
         )
-        sets = [_dataset(client, training, self.feature_types)]
+        sets = [_dataset(client, training, self._types(training[0]))]
         sets += [_dataset(client, rows, None) for rows in others]
         result, labels = train_on_cluster(client, sets, prepare, Hooks(self.callbacks, verbose))
         self._adopt(result["booster"], result["history"], labels)

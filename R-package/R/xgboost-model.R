@@ -1,0 +1,184 @@
+# A model of xgb.train(): it has XGBoost 1's fields, and XGBoost's arguments of predict().
+as_xgb_model <- function(model) {
+  attr(model, "evaluation_log") <- as_data_table(attr(model, "evaluation_log"))
+  `class<-`(model, c("lb_xgb_model", "leanboost"))
+}
+
+as_data_table <- function(frame) {
+  usable <- !is.null(frame) && requireNamespace("data.table", quietly = TRUE)
+  if (usable) data.table::as.data.table(frame) else frame
+}
+
+#' @export
+`$.lb_xgb_model` <- function(x, name) {
+  .subset2(x, name) %||%
+    switch(
+      name,
+      niter = model_info(x)$rounds,
+      nfeatures = model_info(x)$columns,
+      feature_names = model_info(x)$names,
+      best_iteration = ,
+      best_ntreelimit = attr(x, "early_stop")$best_iteration,
+      best_score = attr(x, "early_stop")$best_score,
+      attr(x, name, exact = TRUE)
+    )
+}
+
+#' @export
+predict.lb_xgb_model <- function(
+  object,
+  newdata,
+  ...,
+  ntreelimit = NULL,
+  iterationrange = NULL,
+  reshape = FALSE
+) {
+  if (xgb_state$old && is.numeric(iterationrange)) {
+    iterationrange <- if (iterationrange[2L] > 1) iterationrange - c(0, 1)
+  }
+  if (isTRUE(ntreelimit > 0)) {
+    info <- model_info(object)
+    iterationrange <- c(1, min(max(ntreelimit %/% info$trees_per_output, 1), info$rounds))
+  }
+  result <- predict.leanboost(object, newdata, ..., iterationrange = iterationrange)
+  asks <- function(name) isTRUE(list(...)[[name]])
+  if (asks("strict_shape")) {
+    result
+  } else if (asks("predleaf")) {
+    # XGBoost's trees go by round, then class, then place in the forest.
+    matrix(aperm(as.array(result), c(1L, rev(seq_along(dim(as.array(result)))[-1L]))), NROW(result))
+  } else if (xgb_state$old && !reshape && is.matrix(result) && !asks("predcontrib")) {
+    as.vector(t(result))
+  } else {
+    result
+  }
+}
+
+xgb_save <- function(model, fname) {
+  if (grepl("[.](json|ubj)$", fname)) {
+    lb_to_xgboost(model, fname)
+  } else {
+    lb_save(model, fname)
+  }
+  invisible(TRUE)
+}
+
+xgb_save_raw <- function(model, raw_format = "ubj") {
+  if (!raw_format %in% c("json", "ubj")) {
+    return(lb_save(model, NULL))
+  }
+  xgboost_bytes(model, raw_format == "ubj")
+}
+
+xgb_load <- function(modelfile, ...) as_xgb_model(lb_load(modelfile))
+
+# XGBoost counts this best_iteration from 0.
+xgb_attributes <- function(object) {
+  best <- attr(object, "early_stop")
+  own <- list(best_iteration = best$best_iteration - 1L, best_score = unname(best$best_score))
+  utils::modifyList(own[lengths(own) > 0L], as.list(lb_attr(object)))
+}
+
+xgb_set_attributes <- function(object, value) {
+  for (name in names(value)) {
+    lb_attr(object, name) <- value[[name]]
+  }
+  object
+}
+
+# XGBoost 1 has the names first and counts trees from 0. Later ones have the model first.
+model_arguments <- function(model, feature_names, trees) {
+  swapped <- !inherits(model, c("leanboost", "lb_booster"))
+  list(
+    model = if (swapped) feature_names else model,
+    names = if (swapped) model else feature_names,
+    trees = if (!is.null(trees)) trees + xgb_state$old
+  )
+}
+
+xgb_importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
+  given <- model_arguments(model, feature_names, trees)
+  as_data_table(lb_importance(given$model, given$names, given$trees))
+}
+
+xgb_tree_table <- function(model = NULL, feature_names = NULL, trees = NULL, use_int_id = FALSE) {
+  given <- model_arguments(model, feature_names, trees)
+  table <- lb_trees(given$model, given$trees, use_int_id)
+  if (!is.null(given$names)) {
+    at <- match(table$Feature, feature_labels(model_info(given$model)))
+    table$Feature <- ifelse(is.na(table$Yes), "Leaf", given$names[at])
+  }
+  if (xgb_state$old) {
+    names(table)[names(table) == "Gain"] <- "Quality"
+  }
+  if (!any(lengths(table$Levels) > 0L)) {
+    table$Levels <- NULL
+  }
+  as_data_table(table)
+}
+
+xgb_dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_format = "text") {
+  if (dump_format != "text") {
+    refuse("'dump_format' must be \"text\". For JSON, use xgb.save() with a .json file.")
+  }
+  info <- model_info(model)
+  names <- info$names %||% paste0("f", seq_len(info$columns) - 1L)
+  if (nzchar(fmap)) {
+    map <- scan(text = read_lines(fmap), what = list(0L, "", ""), quote = "", quiet = TRUE)
+    names[map[[1L]] + 1L] <- map[[2L]]
+  }
+  nodes <- tree_nodes(lb_model(model), NULL)
+  number <- function(x) sprintf("%.9g", x)
+  leaf <- nodes$left < 0L
+  value <- if (info$vector_leaves) paste0("[", lapply(lapply(nodes$values, number), toString), "]")
+  name <- c("", names)[nodes$feature + 2L]
+  test <- ifelse(
+    is.nan(nodes$threshold),
+    paste0(name, ":{", vapply(nodes$levels, paste, "", collapse = ","), "}"),
+    paste0(
+      ifelse(nzchar(nodes$statistic), paste0(nodes$statistic, "(", name, ")"), name),
+      "<",
+      number(nodes$threshold)
+    )
+  )
+  text <- paste0(
+    nodes$node,
+    ":",
+    ifelse(
+      leaf,
+      paste0("leaf=", value %||% number(nodes$value)),
+      paste0("[", test, "] yes=", nodes$left, ",no=", nodes$right, ",missing=", nodes$missing)
+    )
+  )
+  if (with_stats) {
+    text <- paste0(
+      text,
+      ifelse(leaf, "", paste0(",gain=", number(nodes$gain))),
+      ",cover=",
+      number(nodes$cover)
+    )
+  }
+  lines <- unlist(
+    lapply(split(seq_along(text), nodes$tree), function(own) {
+      walk <- function(at) {
+        c(at, if (!leaf[at]) c(walk(own[nodes$left[at] + 1L]), walk(own[nodes$right[at] + 1L])))
+      }
+      c(paste0("booster[", nodes$tree[own[1L]], "]"), text[walk(own[1L])])
+    }),
+    use.names = FALSE
+  )
+  if (is.null(fname)) {
+    return(lines)
+  }
+  writeLines(enc2utf8(lines), check_path(fname, "fname"), useBytes = TRUE)
+  TRUE
+}
+
+xgb_create_features <- function(model, data) {
+  need_package("Matrix", "xgb.create.features()")
+  leaves <- predict(as_xgb_model(model), data, predleaf = TRUE)
+  columns <- lapply(seq_len(ncol(leaves)), function(tree) {
+    Matrix::t(Matrix::fac2sparse(leaves[, tree]))
+  })
+  do.call(cbind, c(list(data), columns))
+}

@@ -1,0 +1,108 @@
+"""XGBoost's data matrices, which are all one Dataset."""
+
+import abc
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .._tables import host_array
+from .._types import FilePath, TableLike, ValuesLike
+from ..dataset import Dataset
+from ..sources import scan_batches
+from . import _files
+
+
+class DataIter(abc.ABC):
+    """The base of a caller's batches. They are read one at a time, so no cache file is made."""
+
+    def __init__(
+        self, cache_prefix: str | None = None, release_data: bool = True, **cache: Any
+    ) -> None:
+        self.cache_prefix = cache_prefix
+
+    @abc.abstractmethod
+    def reset(self) -> None:
+        """Go back to the first batch."""
+
+    @abc.abstractmethod
+    def next(self, input_data: Callable[..., None]) -> bool:
+        """Call ``input_data(data=X, label=y)`` with the next batch, or return False at the end."""
+
+
+def _batches(source: DataIter) -> Iterator[dict[str, Any]]:
+    given: list[dict[str, Any]] = []
+    source.reset()
+    while source.next(lambda **fields: given.append(fields)):
+        yield given.pop()
+    source.reset()
+
+
+def _gather(source: DataIter) -> tuple[TableLike, dict[str, Any]]:
+    """Keep what each row has beside its features. Only sparse features are kept too."""
+    header: dict[str, Any] = {}
+    parts: dict[str, list[Any]] = {}
+    sparse = []
+    for batch in _batches(source):
+        if scipy.sparse.issparse(data := batch.pop("data")):
+            sparse.append(data.copy())
+        for name, values in batch.items():
+            if name.startswith("feature_"):
+                header[name] = values
+            elif values is not None:
+                parts.setdefault(name, []).append(host_array(values).copy())
+    fields = header | {name: np.concatenate(each) for name, each in parts.items()}
+    if sparse:
+        return scipy.sparse.vstack(sparse, "csr"), fields
+
+    def tables() -> Iterator[Any]:
+        for batch in _batches(source):
+            yield batch["data"] if hasattr(batch["data"], "columns") else host_array(batch["data"])
+
+    return scan_batches(tables), fields
+
+
+class DMatrix(Dataset):
+    """A :class:`~leanboost.Dataset`, whose `data` may also be a :class:`DataIter` or a path.
+
+    A path ends in ``?format=libsvm`` or ``?format=csv&label_column=0``, or names a file that
+    :meth:`save_binary` wrote.
+    """
+
+    def __init__(
+        self,
+        data: TableLike,
+        label: ValuesLike = None,
+        *,
+        max_quantile_batches: int | None = None,
+        **options: Any,
+    ) -> None:
+        fields: dict[str, Any] = {}
+        if isinstance(data, DataIter):
+            data, fields = _gather(data)
+        elif isinstance(data, str | os.PathLike):
+            data, fields = _files.read(data)
+        options |= {"label": label}
+        given = {name: value for name, value in options.items() if value is not None}
+        super().__init__(data, **{"absent_is_missing": True, **fields, **given})
+
+    def save_binary(self, fname: FilePath, silent: bool = True) -> None:
+        """Write the rows and their fields for ``DMatrix(fname)``. XGBoost cannot read the file."""
+        source = self._kept()
+        fields = vars(source.targets) | {
+            "feature_names": self.feature_names,
+            "feature_types": source.types and [each or "" for each in source.types],
+            "feature_weights": self._feature_weights,
+            "missing": self._options["missing"],
+        }
+        _files.save(fname, source.data, fields)
+
+
+class QuantileDMatrix(DMatrix):
+    """The same as :class:`DMatrix`."""
+
+
+class ExtMemQuantileDMatrix(DMatrix):
+    """The same as :class:`DMatrix`, whose bins go to `spill_dir` if they pass `memory_limit`."""

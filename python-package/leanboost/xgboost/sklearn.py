@@ -1,0 +1,148 @@
+"""XGBoost's estimators."""
+
+import json
+from typing import Any, ClassVar, Self
+
+from sklearn.utils import check_random_state
+
+from .. import _core
+from .._estimator import LeanBoostModel, Rows
+from .._parameters import EstimatorParameters
+from .._types import Array, EvalsLog, FilePath, ValuesLike
+from ..booster import Booster, ModelSource
+from ..errors import InvalidArgumentError
+from ..sklearn import LeanBoostClassifier, LeanBoostRanker, LeanBoostRegressor
+from ..training import Request
+from .config import get_config, unused_names
+from .core import renamed
+
+_ROUNDS = 100
+
+
+class XGBModel(LeanBoostModel):
+    """A :class:`~leanboost.LeanBoostModel` of 100 rounds unless told otherwise."""
+
+    _defaults: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**self._defaults | params)
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return list(EstimatorParameters._get_param_names())
+
+    def __repr__(self) -> str:
+        given = (f"{name}={each!r}" for name, each in self.get_params().items() if each is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    __str__ = __repr__
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """Give the parameters that are set, as :func:`train` takes them."""
+        params = {"absent_is_missing": True} | super().get_xgb_params()
+        for name in unused_names(params):
+            del params[name]
+        seed: Any = self.random_state
+        if hasattr(seed, "random"):
+            draw = getattr(seed, "integers", None) or check_random_state(seed).randint
+            params["random_state"] = int(draw(2**31 - 1))
+        if get_config()["nthread"] and not {"n_jobs", "nthread"} & params.keys():
+            params["nthread"] = get_config()["nthread"]
+        return params
+
+    def get_num_boosting_rounds(self) -> int:
+        """Give the rounds that ``fit`` runs unless it stops early."""
+        return _ROUNDS if self.n_estimators is None else self.n_estimators
+
+    def load_model(self, fname: ModelSource) -> None:
+        """Take a file's model, to read this estimator's `missing` as missing if it has one."""
+        booster = Booster(model_file=fname)
+        if self.missing is not None:
+            booster = booster._around(booster._model().with_schema(missing=self.missing))
+        kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
+        if kind not in (None, self._get_type()):
+            raise TypeError(f"the model is a {kind}'s, which a {type(self).__name__} cannot load")
+        booster.set_attr(scikit_learn=None)
+        if "c" in booster.feature_types:
+            self.feature_types, self.enable_categorical = booster.feature_types, True
+        super().load_model(booster)
+
+    def save_model(self, fname: FilePath) -> None:
+        """Write the model as :meth:`Booster.save_model` does, with the kind of estimator."""
+        booster = self.get_booster().copy()
+        booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._get_type()}))
+        booster.save_model(fname)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A fitted Booster takes up those that say what prediction may use."""
+        super().set_params(**params)
+        if self.__sklearn_is_fitted__():
+            self.get_booster().set_param(self._resources())
+        return self
+
+    def _get_type(self) -> str | None:
+        return None if self._caller is _core.Caller.booster else self._caller.name
+
+    def _request(
+        self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike
+    ) -> Request:
+        if feature_weights is not None and self.feature_weights is not None:
+            raise InvalidArgumentError(
+                "feature_weights is given twice. Use the one in the constructor"
+            )
+        return super()._request(training, evals, xgb_model, feature_weights)
+
+    def _rounds(self) -> int | None:
+        return self.get_num_boosting_rounds()
+
+    def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
+        super()._adopt(renamed(booster, self.feature_types), log, labels)
+
+
+class XGBRegressor(XGBModel, LeanBoostRegressor):
+    """A :class:`~leanboost.LeanBoostRegressor` with XGBoost's defaults."""
+
+    _defaults: ClassVar[dict[str, Any]] = {"objective": "reg:squarederror"}
+
+
+class XGBClassifier(XGBModel, LeanBoostClassifier):
+    """A :class:`~leanboost.LeanBoostClassifier` with XGBoost's defaults."""
+
+    _defaults: ClassVar[dict[str, Any]] = {"objective": "binary:logistic"}
+
+
+class XGBRanker(XGBModel, LeanBoostRanker):
+    """A :class:`~leanboost.LeanBoostRanker` with XGBoost's defaults."""
+
+    _defaults: ClassVar[dict[str, Any]] = {"objective": "rank:ndcg"}
+
+
+_FOREST = {"learning_rate": 1.0, "subsample": 0.8, "colsample_bynode": 0.8, "reg_lambda": 1e-5}
+
+
+class _Forest(XGBModel):
+    """One round of `n_estimators` trees."""
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """Give the parameters that are set, with the trees as ``num_parallel_tree``."""
+        if self.early_stopping_rounds is not None or self.callbacks is not None:
+            raise NotImplementedError(
+                "a forest has one round: it takes no early stopping or callbacks"
+            )
+        return super().get_xgb_params() | {"num_parallel_tree": super().get_num_boosting_rounds()}
+
+    def get_num_boosting_rounds(self) -> int:
+        """Give 1."""
+        return 1
+
+
+class XGBRFRegressor(_Forest, XGBRegressor):
+    """A random forest for numbers."""
+
+    _defaults: ClassVar[dict[str, Any]] = XGBRegressor._defaults | _FOREST
+
+
+class XGBRFClassifier(_Forest, XGBClassifier):
+    """A random forest for classes."""
+
+    _defaults: ClassVar[dict[str, Any]] = XGBClassifier._defaults | _FOREST

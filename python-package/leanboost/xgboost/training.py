@@ -1,0 +1,108 @@
+"""XGBoost's ``train`` and ``cv``."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+
+from .. import cross_validation, training
+from .._types import EvalsLog, Parameters
+from ..dataset import Dataset
+from ..errors import InvalidArgumentError
+from .config import with_config
+from .core import Booster, renamed
+
+Preprocess = Callable[[Dataset, Dataset, dict[str, Any]], tuple[Dataset, Dataset, Parameters]]
+
+
+def train(
+    params: Parameters | None,
+    dtrain: Dataset,
+    num_boost_round: int = 10,
+    evals: Sequence[tuple[Dataset, str]] | None = None,
+    *,
+    feval: Any = None,
+    **options: Any,
+) -> Booster:
+    """Do as :func:`leanboost.train` does, for 10 rounds unless told otherwise."""
+    options.setdefault("custom_metric", feval)
+    model = training.train(_settings(params, dtrain), dtrain, num_boost_round, evals, **options)
+    return renamed(model, dtrain._source and dtrain._source.types)
+
+
+def _settings(params: Parameters | None, dtrain: Dataset) -> list[tuple[str, Any]]:
+    """Leave out a `num_target` that only repeats what the labels say."""
+    settings = with_config(params)
+    if all(name != "num_target" for name, _ in settings):
+        return settings
+    known = "num_target", str(len(dtrain._handle.labels()))
+    return [each for each in settings if each != known]
+
+
+def cv(
+    params: Parameters | None,
+    dtrain: Dataset,
+    num_boost_round: int = 10,
+    nfold: int = 3,
+    *,
+    feval: Any = None,
+    fpreproc: Preprocess | None = None,
+    **options: Any,
+) -> Any:
+    """Do as :func:`leanboost.cv` does, for 10 rounds unless told otherwise.
+
+    ``fpreproc(dtrain, dtest, params)`` gives each fold's own data and parameters. The folds are
+    then copies, and are trained one after another, without callbacks or early stopping.
+    """
+    options.setdefault("custom_metric", feval)
+    if options.get("stratified") and options.get("folds") is None:
+        shuffle = options.get("shuffle", True)
+        seed = options.get("seed", 0) if shuffle else None
+        options["folds"] = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed)
+    if fpreproc is None:
+        return cross_validation.cv(
+            _settings(params, dtrain), dtrain, num_boost_round, nfold, **options
+        )
+    for name in "callbacks", "early_stopping_rounds":
+        if options.get(name):
+            raise InvalidArgumentError(f"fpreproc cannot be combined with {name}")
+    return _separate_folds(params, dtrain, num_boost_round, nfold, fpreproc, **options)
+
+
+def _separate_folds(
+    params: Parameters | None,
+    dtrain: Dataset,
+    rounds: int,
+    nfold: int,
+    fpreproc: Preprocess,
+    *,
+    folds: Any = None,
+    stratified: bool = False,
+    shuffle: bool = True,
+    seed: int = 0,
+    metrics: str | Sequence[str] = (),
+    as_pandas: bool = True,
+    show_stdv: bool = True,
+    verbose_eval: bool | int | None = None,
+    **options: Any,
+) -> Any:
+    labels = dtrain.get_label()
+    usual = KFold(nfold, shuffle=shuffle, random_state=seed if shuffle else None)
+    splitter = check_cv(usual if folds is None else folds)
+    given = dict(params or {}) | ({"eval_metric": metrics} if metrics else {})
+    curves: dict[str, list[list[float]]] = {}
+    for rows, held in splitter.split(labels, labels):
+        own, test, changed = fpreproc(dtrain.slice(rows), dtrain.slice(held), dict(given))
+        log: EvalsLog = {}
+        sets = [(own, "train"), (test, "test")]
+        train(changed, own, rounds, sets, evals_result=log, verbose_eval=verbose_eval, **options)
+        for name, scores in log.items():
+            for metric, values in scores.items():
+                curves.setdefault(f"{name}-{metric}", []).append(values)
+    result = {
+        f"{name}-{statistic}": getattr(np, statistic)(values, axis=0).tolist()
+        for name, values in curves.items()
+        for statistic in ("mean", "std")
+    }
+    return cross_validation.as_table(result, as_pandas)

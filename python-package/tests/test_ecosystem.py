@@ -1,0 +1,107 @@
+import importlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import leanboost as lb
+
+FEW = {"n_estimators": 5, "max_depth": 3}
+
+
+def saved(model):
+    return model.get_booster().save_raw()
+
+
+def test_class_weights_multiply_the_rows(X, classes, rng):
+    labels, weights = np.array(["a", "b", "c"])[classes], rng.uniform(1, 2, len(X))
+    own = lb.LeanBoostClassifier(**FEW, class_weight={"a": 3}).fit(X, labels, weights)
+    plain = lb.LeanBoostClassifier(**FEW)
+    assert saved(own) == saved(plain.fit(X, labels, weights * np.where(classes == 0, 3, 1)))
+    balanced = len(X) / (3 * np.bincount(classes))[classes]
+    own.set_params(class_weight="balanced").fit(X, labels)
+    assert saved(own) == saved(plain.fit(X, labels, balanced))
+    with pytest.raises(lb.InvalidArgumentError, match="classifier"):
+        lb.LeanBoostRegressor(class_weight="balanced").fit(X, classes)
+
+
+def test_columns_are_marked_categorical_by_name_or_position(X, y, classes):
+    frame = pd.DataFrame({"x": X[:, 0], "code": classes})
+    expected = saved(lb.LeanBoostRegressor(**FEW, feature_types=[None, "c"]).fit(frame, y))
+    for marked in ["code"], [1], [False, True]:
+        model = lb.LeanBoostRegressor(**FEW, categorical_feature=marked)
+        assert saved(model.fit(frame, y)) == expected
+    model = lb.LeanBoostRegressor(**FEW)
+    assert saved(model.fit(frame, y, categorical_feature=["code"])) == expected
+    assert model.fit(frame, y).get_booster().feature_types == ["float", "float"]
+    with pytest.raises(lb.InvalidArgumentError, match="'cod'"):
+        model.fit(frame, y, categorical_feature=["cod"])
+
+
+@pytest.mark.parametrize("task", ["numbers", "counts", "two", "three", "vectors"])
+def test_skl2onnx_converts_a_pipeline(X, y, classes, task):
+    skl2onnx, runtime = pytest.importorskip("skl2onnx"), pytest.importorskip("onnxruntime")
+    importlib.import_module("leanboost.onnx")
+    X = np.where(X > 1.5, np.nan, X).astype(np.float32)
+    model, target = {
+        "numbers": (lb.LeanBoostRegressor(**FEW), y),
+        "counts": (lb.LeanBoostRegressor(**FEW, objective="count:poisson"), classes),
+        "two": (lb.LeanBoostClassifier(**FEW), np.where(y > 0, "yes", "no")),
+        "three": (lb.LeanBoostClassifier(**FEW, num_parallel_tree=2), classes + 5),
+        "vectors": (lb.LeanBoostClassifier(**FEW, multi_strategy="multi_output_tree"), classes),
+    }[task]
+    pipeline = make_pipeline(StandardScaler(), model).fit(X, target)
+    classifies = hasattr(model, "predict_proba")
+    graph = skl2onnx.to_onnx(pipeline, X[:1], options={"zipmap": False} if classifies else None)
+    found = runtime.InferenceSession(graph.SerializeToString()).run(None, {"X": X})
+    if classifies:
+        assert np.array_equal(found[0], pipeline.predict(X))
+        np.testing.assert_allclose(found[1], pipeline.predict_proba(X), atol=1e-5)
+    else:
+        np.testing.assert_allclose(found[0][:, 0], pipeline.predict(X), atol=1e-5)
+
+
+def test_skl2onnx_is_refused_what_it_cannot_express(X, y):
+    skl2onnx = pytest.importorskip("skl2onnx")
+    importlib.import_module("leanboost.onnx")
+    model = lb.LeanBoostRegressor(**FEW, linear_tree=True).fit(X, y)
+    with pytest.raises(lb.InvalidArgumentError, match="linear"):
+        skl2onnx.to_onnx(model, X[:1].astype(np.float32))
+
+
+def test_mlflow_logs_and_loads_an_estimator(X, y, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    mlflow = pytest.importorskip("mlflow")
+    mlflow.set_tracking_uri((tmp_path / "store").as_uri())
+    model = lb.LeanBoostRegressor(**FEW).fit(X, y)
+    with mlflow.start_run():
+        logged = mlflow.sklearn.log_model(
+            model, name="model", serialization_format="cloudpickle", pip_requirements=["leanboost"]
+        )
+    assert saved(mlflow.sklearn.load_model(logged.model_uri)) == saved(model)
+    assert np.array_equal(mlflow.pyfunc.load_model(logged.model_uri).predict(X), model.predict(X))
+
+
+def test_optuna_prunes_a_fit(X, y):
+    optuna = pytest.importorskip("optuna")
+    study = optuna.create_study(pruner=optuna.pruners.ThresholdPruner(upper=1, n_warmup_steps=6))
+
+    def objective(trial):
+        model = lb.LeanBoostRegressor(
+            n_estimators=12,
+            learning_rate=[0.01, 0.5][trial.number],
+            callbacks=[lb.callback.OptunaPruning(trial, "validation_0-rmse")],
+        )
+        return model.fit(X, y, eval_set=[(X, y)], verbose=False).score(X, y)
+
+    study.optimize(objective, 2)
+    found = [(trial.state.name, trial.last_step) for trial in study.trials]
+    assert found == [("PRUNED", 6), ("COMPLETE", 11)]
+
+
+def test_a_booster_prints_a_summary(X, classes):
+    text = repr(lb.LeanBoostClassifier(**FEW).fit(X, classes).get_booster())
+    assert all(each in text for each in ["5 rounds", "max_depth=3", "Features: 4", "0, 1, 2"])

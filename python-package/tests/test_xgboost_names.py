@@ -1,0 +1,160 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.base import clone
+
+import leanboost as lb
+import leanboost.xgboost as xgb
+
+
+def test_xgboosts_round_counts_hold(X, y):
+    assert xgb.train({}, xgb.DMatrix(X, y)).num_boosted_rounds() == 10
+    assert len(xgb.cv({}, xgb.DMatrix(X, y))) == 10
+    model = clone(xgb.XGBRegressor(max_depth=2, eta=0.1)).fit(X, y)
+    same = lb.LeanBoostRegressor(n_estimators=100, max_depth=2, learning_rate=0.1).fit(X, y)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), same.predict(X))
+    forest = xgb.XGBRFClassifier(n_estimators=7).fit(X, y > 0)
+    assert (forest.get_booster().num_boosted_rounds(), forest.apply(X).shape[1]) == (1, 7)
+
+
+@pytest.mark.parametrize("rows", [60, 150_000])
+@pytest.mark.parametrize("density", [0.03, 0.7])
+def test_absent_cells_are_missing_and_stored_zeros_are_not(rng, device, rows, density):
+    rows = min(rows, 600) if device == "cuda" else rows
+    cells = np.column_stack([rng.integers(k, size=rows) - k // 3 for k in (2, 3, 900)]) * 1.0
+    stored = rng.random(cells.shape) < density
+    y = np.where(stored, cells == 0, -1).sum(axis=1)
+    sparse = scipy.sparse.coo_array((cells[stored], np.nonzero(stored)), cells.shape)
+    dense = np.where(stored, cells, np.nan)
+    options = {"n_estimators": 5, "device": device}
+    models = [
+        xgb.XGBRegressor(**options).fit(X, y) for X in (sparse.tocsr(), sparse.tocsc(), dense)
+    ]
+    assert len({bytes(model.get_booster().save_raw("lbm")) for model in models}) == 1
+    assert np.array_equal(models[0].predict(sparse), models[0].predict(dense))
+    plain = lb.LeanBoostRegressor(**options).fit(dense, y)
+    assert models[0].score(sparse, y) > plain.score(dense, y) - 0.02
+
+
+@pytest.mark.parametrize("name", ["model.json", "model.ubj"])
+@pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic", "multi:softprob"])
+def test_files_are_xgboosts_and_come_back_exactly(X, classes, tmp_path, name, objective):
+    theirs = pytest.importorskip("xgboost")
+    frame = pd.DataFrame({"x": X[:, 0], "c": pd.Categorical(np.where(X[:, 1] > 0, "é", "b"))})
+    many = objective == "multi:softprob"
+    params = {"objective": objective} | ({"num_class": 3} if many else {})
+    y, path = classes if many else classes > 0, tmp_path / name
+    model = xgb.train(params, xgb.DMatrix(frame, y))
+    model.set_attr(note="kept")
+    model.save_model(path)
+    expected = model.predict(frame)
+    for again in xgb.Booster(model_file=path), lb.Booster(model_file=path.read_bytes()):
+        assert np.array_equal(again.predict(frame), expected)
+        assert again.attributes() == {"note": "kept"}
+    other = theirs.Booster(model_file=path)
+    np.testing.assert_allclose(other.inplace_predict(frame), expected, atol=1e-5)
+    other = theirs.train(params, theirs.DMatrix(frame, y, enable_categorical=True))
+    other.save_model(path)
+    np.testing.assert_allclose(
+        lb.Booster(model_file=path).predict(frame), other.inplace_predict(frame), atol=1e-5
+    )
+
+
+def test_a_damaged_ubjson_file_is_refused(X, y):
+    raw = xgb.train({"max_depth": 1}, xgb.DMatrix(X, y), 1).save_raw()
+    for length in range(2, len(raw), 7):
+        with pytest.raises(lb.ModelFormatError):
+            xgb.Booster(model_file=raw[:length])
+
+
+def test_labels_that_xgboosts_format_would_lose_are_refused(X, y, tmp_path):
+    model = xgb.XGBClassifier(n_estimators=2).fit(X, np.where(y > 0, "yes", "no"))
+    with pytest.raises(lb.InvalidArgumentError, match="labels"):
+        model.save_model(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+class Batches(xgb.DataIter):
+    def __init__(self, X, y):
+        super().__init__(cache_prefix="unused")
+        self.X, self.y, self.at = X, y, 0
+
+    def reset(self):
+        self.at = 0
+
+    def next(self, input_data):
+        rows = slice(self.at, self.at + 70)
+        self.at += 70
+        if len(self.y[rows]):
+            input_data(data=self.X[rows], label=self.y[rows], base_margin=self.y[rows] / 2)
+        return len(self.y[rows]) > 0
+
+
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array, pd.DataFrame])
+def test_batches_and_saved_matrices_train_the_same_model(X, y, tmp_path, kind):
+    whole = xgb.DMatrix(kind(X), y, base_margin=y / 2)
+    whole.save_binary(tmp_path / "data")
+    expected = xgb.train({}, whole).predict(whole)
+    for data in xgb.QuantileDMatrix(Batches(kind(X), y)), xgb.DMatrix(tmp_path / "data"):
+        assert np.array_equal(xgb.train({}, data).predict(data), expected)
+
+
+def test_text_files_are_read(tmp_path):
+    (tmp_path / "a").write_text("1 qid:1 0:2 2:0\n0 qid:1 1:5\n")
+    data = xgb.DMatrix(f"{tmp_path}/a?format=libsvm")
+    assert (data.num_col(), data.get_data().nnz, list(data.get_group())) == (3, 3, [2])
+    (tmp_path / "b").write_bytes(b"\xef\xbb\xbf1,,3\r\n0,5,6\r\n")
+    data = xgb.DMatrix(f"{tmp_path}/b?format=csv&label_column=0")
+    assert np.array_equal(data.get_data(), [[np.nan, 3], [5, 6]], equal_nan=True)
+    assert list(data.get_label()) == [1, 0]
+    (tmp_path / "b").write_text("y,x\n1,2\n")
+    with pytest.raises(lb.InvalidArgumentError, match="'y'"):
+        xgb.DMatrix(f"{tmp_path}/b?format=csv")
+    with pytest.raises(lb.InvalidArgumentError, match="format=libsvm"):
+        xgb.DMatrix(tmp_path / "a")
+
+
+def test_feature_maps_limits_and_configs(X, y, tmp_path):
+    data = xgb.DMatrix(X, y)
+    model = xgb.train({"max_depth": 2, "interaction_constraints": [[0, 1]]}, data)
+    (tmp_path / "map").write_text("0\tfirst one\tq\n")
+    assert model.get_dump(tmp_path / "map")[0].startswith("0:[first one<")
+    assert np.array_equal(model.predict(data, ntree_limit=3), model[:3].predict(data))
+    assert model.get_split_value_histogram("f0")["Count"].sum() == model.get_fscore()["f0"]
+    config = model.save_config()
+    assert json.loads(config)["learner"]["objective"]["name"] == "reg:squarederror"
+    other = xgb.Booster(cache=[data])
+    other.load_config(config)
+    other.update(data, 0)
+    assert other.reset().get_dump() == model.get_dump()[:1]
+    with xgb.config_context(verbosity=0):
+        assert xgb.get_config()["verbosity"] == 0
+    assert xgb.get_config()["verbosity"] == 1
+
+
+def test_a_stray_name_warns_but_a_slip_or_gblinear_is_an_error(X, y):
+    with pytest.warns(UserWarning, match="comment"):
+        xgb.train({"comment": "first try"}, xgb.DMatrix(X, y))
+    for params, cause in [({"max_dpeth": 2}, "max_depth"), ({"booster": "gblinear"}, "gblinear")]:
+        with pytest.raises(lb.InvalidArgumentError, match=cause):
+            xgb.XGBRegressor(**params).fit(X, y)
+
+
+def test_each_fold_can_be_preprocessed(X, y):
+    def shifted(train, test, params):
+        test.set_label(test.get_label() + 100)
+        return train, test, params
+
+    scores = xgb.cv({}, xgb.DMatrix(X, y), 3, fpreproc=shifted).iloc[-1]
+    assert scores["train-rmse-mean"] < 2
+    assert scores["test-rmse-mean"] == pytest.approx(100, abs=1)
+
+
+def test_exact_splits_between_any_two_values():
+    X = np.arange(3000.0)[:, None]
+    model = xgb.XGBRegressor(n_estimators=1, tree_method="exact").fit(X, X[:, 0] > 1234)
+    assert model.predict([[1234]]) < model.predict([[1235]])
