@@ -33,16 +33,25 @@ SANITIZE := -O1 -g1 -fsanitize=address -fno-omit-frame-pointer
 CPP_SOURCES = $(shell find benchmarks core python-package R-package/src tests -type f \
   \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h' \) \
   ! -name 'RcppExports.*' ! -name planted_faults.cu | sort)
-SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configure R-package/cleanup)
+SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configure* R-package/cleanup)
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench gpu-check gpu-kit env build install-python install-r format docs clean \
-  fuzz test-threads test-long check-installs check-r \
+  fuzz test-threads test-long check-installs check-r check-platforms cuda-wheel \
   test-cpp test-kernels test-sanitized test-python test-r test-parity r-libraries \
   lint-format lint-cpp lint-python lint-r lint-scripts
 
-demo: install-python
-	$(ENV_PYTHON) scripts/demo.py
+# In an environment of its own, which has only Python. With no GPU here, no kernel is compiled.
+demo: build/demo/bin/python
+	env -u CMAKE_PREFIX_PATH -u CMAKE_CXX_COMPILER_LAUNCHER -u CMAKE_CUDA_COMPILER_LAUNCHER \
+	  CUDAARCHS=native LEANBOOST_CUDA=$(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),AUTO,OFF) \
+	  $< -m pip install --quiet -Cbuild-dir=build/demo-wheel .
+	$< scripts/demo.py
+
+build/demo/bin/python:
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/build/demo --override-channels -c conda-forge \
+	  python=3.12 pip
 
 test: test-cpp test-kernels test-python test-r test-parity test-sanitized test-threads
 
@@ -119,8 +128,16 @@ fuzz: env
 check-installs: env
 	CONDA=$(CONDA) scripts/check-installs $(INSTALLS)
 
-check-r: build
-	scripts/check-r build/test build/check-r
+check-r: env
+	scripts/check-r build/check-r
+
+# Some can be named, as in PLATFORMS="windows clang".
+check-platforms: build
+	cmake --build build/test --target record_fits
+	scripts/check-platforms $(PLATFORMS)
+
+cuda-wheel: env
+	scripts/cuda-wheel build/cuda-wheel
 
 test-python: build install-python
 	pytest -q python-package/tests tests/compatibility

@@ -9,6 +9,7 @@ dependencies:
   - ninja
   - ccache
   - eigen
+  - fast_float
   - pybind11
   - scikit-build-core
   - numpy

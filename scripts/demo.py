@@ -11,7 +11,7 @@ import leanboost as lb
 if lb.build_info()["gpus"]:
     print(lb.check_device("auto"), end="\n\n")
 
-X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+X, y = load_breast_cancer(return_X_y=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
 model = lb.LeanBoostClassifier(n_estimators=200, learning_rate=0.1, max_depth=4, device="auto")

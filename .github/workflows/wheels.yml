@@ -9,20 +9,35 @@ permissions:
   contents: read
 
 jobs:
-  # The manylinux images have no nvcc, so these wheels are for the CPU.
+  # pyproject.toml says how each is built and tested.
   wheels:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 180
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - if: matrix.os == 'ubuntu-24.04'
+        uses: Jimver/cuda-toolkit@v0.2.29
+        with:
+          cuda: 13.0.0
+          method: network
+          sub-packages: '["nvcc", "cudart-dev", "cccl"]'
+      # The link that the toolkit comes with is absolute, and would not lead there in the container.
+      - if: matrix.os == 'ubuntu-24.04'
+        run: sudo ln -sfn cuda-13.0 /usr/local/cuda
+      - if: runner.os == 'Windows'
+        uses: ilammy/msvc-dev-cmd@v1
       - run: pipx run build --sdist
       - run: pipx run 'cibuildwheel>=3,<4' --output-dir dist dist/leanboost-*.tar.gz
-        env:
-          CIBW_BUILD: cp31[1-4]-manylinux_x86_64
-          CIBW_TEST_COMMAND: python {package}/tests/packaging/installed.py cpu
       - uses: actions/upload-artifact@v4
         with:
-          name: dist
+          name: dist-${{ matrix.os }}
           path: dist

@@ -11,6 +11,10 @@
 "_PACKAGE"
 
 .onLoad <- function(libname, pkgname) {
+  # CRAN allows its checks two threads.
+  if (nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_")) && !nzchar(Sys.getenv("OMP_NUM_THREADS"))) {
+    Sys.setenv(OMP_NUM_THREADS = 2L)
+  }
   when_loaded("parsnip", register_parsnip_engine)
   when_loaded("mlr3", register_mlr3_learners)
 }

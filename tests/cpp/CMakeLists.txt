@@ -42,6 +42,10 @@ endif()
 add_executable(races_test EXCLUDE_FROM_ALL ../threads/races_test.cpp)
 target_link_libraries(races_test PRIVATE leanboost GTest::gtest_main)
 
+add_executable(record_fits EXCLUDE_FROM_ALL ../platforms/record_fits.cpp)
+target_compile_options(record_fits PRIVATE -O0)
+target_link_libraries(record_fits PRIVATE leanboost GTest::gtest)
+
 add_executable(write_parameters write_parameters.cpp)
 target_compile_options(write_parameters PRIVATE -O0)
 target_link_libraries(write_parameters PRIVATE leanboost)

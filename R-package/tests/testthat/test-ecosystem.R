@@ -49,7 +49,7 @@ test_that("the mlr3 learners pass mlr3's own checks", {
   withr::local_package("checkmate")
   withr::local_package("data.table")
   withr::local_seed(1)
-  helpers <- new.env()
+  helpers <- new.env(parent = globalenv())
   folder <- system.file("testthat", package = "mlr3")
   for (file in list.files(folder, "^helper.*[.]R$", full.names = TRUE)) sys.source(file, helpers)
   for (key in c("regr.leanboost", "classif.leanboost")) {
