@@ -71,7 +71,9 @@ def train(folder: Path, limit: str, rounds: int) -> list[list[str]]:
     model = lb.LeanBoostClassifier(n_estimators=rounds, memory_limit=limit)
     with watch_memory("cpu") as growth:
         start, cpu_start = time.perf_counter(), time.process_time()
-        with lb.Dataset.from_parquet(folder, "click", memory_limit=limit) as dataset:
+        with lb.Dataset.from_parquet(
+            folder, "click", memory_limit=limit, max_categories=4096
+        ) as dataset:
             binned, cpu_binned = time.perf_counter(), time.process_time()
             plan = model.plan(dataset)
             model.fit(dataset, eval_set=[dataset], verbose=False)

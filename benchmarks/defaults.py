@@ -1,6 +1,6 @@
 """Compare untuned leanboost with untuned CatBoost, in test loss and fit time, in one run.
 
-Each Parquet file of the folder is a table. Its column `target` holds real numbers for regression,
+Each Parquet file of the folders is a table. Its column `target` holds real numbers for regression,
 or else the integers from 0. Split 0 is its column `is_test`, if it has one; every other split holds
 out a seeded quarter of the rows.
 """
@@ -59,13 +59,13 @@ def compare(path: Path, split: int, options: argparse.Namespace) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--splits", type=int, nargs="+", default=[0])
     parser.add_argument("--tables", nargs="+", help="the default is all")
     parser.add_argument("--threads", type=int, default=1, help="with 1, times are CPU time")
     options = parser.parse_args()
     rows, ratios, totals = [], [], np.zeros(2)
-    for path in sorted(options.folder.glob("*.parquet")):
+    for path in (each for folder in options.folders for each in sorted(folder.glob("*.parquet"))):
         if options.tables and path.stem not in options.tables:
             continue
         for split in options.splits:

@@ -5,6 +5,7 @@ quarter of the rows, and MAPIE calibrates on a quarter of the rest.
 """
 
 import argparse
+import functools
 import importlib
 import logging
 import time
@@ -21,8 +22,8 @@ import leanboost as lb
 LEVEL = 0.9
 
 
-def by_leanboost(X: pd.DataFrame, y: Any, new: pd.DataFrame) -> Any:
-    return lb.LeanBoostRegressor(intervals=True).fit(X, y).predict_interval(new, LEVEL)
+def by_leanboost(X: pd.DataFrame, y: Any, new: pd.DataFrame, **params: Any) -> Any:
+    return lb.LeanBoostRegressor(intervals=True, **params).fit(X, y).predict_interval(new, LEVEL)
 
 
 def by_mapie(X: pd.DataFrame, y: Any, new: pd.DataFrame) -> Any:
@@ -31,6 +32,15 @@ def by_mapie(X: pd.DataFrame, y: Any, new: pd.DataFrame) -> Any:
     held = np.random.default_rng(0).permutation(len(y)) < len(y) // 4
     model.fit(X[~held], y[~held]).conformalize(X[held], y[held])
     return model.predict_interval(new)[1][:, :, 0]
+
+
+METHODS = {
+    "leanboost, untuned": by_leanboost,
+    "leanboost, 60 rounds": functools.partial(
+        by_leanboost, n_estimators=60, max_depth=4, learning_rate=0.15
+    ),
+    "MAPIE": by_mapie,
+}
 
 
 def scores(method: Any, X: pd.DataFrame, y: Any, split: int) -> list[float]:
@@ -55,7 +65,7 @@ def main() -> None:
         y = X.pop("target").to_numpy()
         if y.dtype.kind != "f" or len(y) < 2000:
             continue
-        for name, method in [("leanboost", by_leanboost), ("MAPIE", by_mapie)]:
+        for name, method in METHODS.items():
             means = np.mean([scores(method, X, y, split) for split in range(options.splits)], 0)
             lines.append([path.stem, name, *(f"{each:.4g}" for each in means)])
     print_table(["table", "library", "coverage", "interval score", "seconds"], lines)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import containers
 import numpy as np
 import scipy.sparse
 import workloads
@@ -156,12 +157,20 @@ def sparse(device: str, scale: float) -> Iterator[Finding]:
     yield at_most(what, max(fit.counted, fit.observed), 2e9)
 
 
+def each_container(device: str, scale: float) -> Iterator[Finding]:
+    for name in containers.NAMES if device == "cpu" else ():
+        for call, grown in isolated(containers.growth, name, scale).items():
+            what = f"{name} under {megabytes(containers.LIMIT)}: resident growth in {call}"
+            yield at_most(what, grown, 1.1 * containers.LIMIT + 20e6)
+
+
 SECTIONS: dict[str, Callable[[str, float], Iterator[Finding]]] = {
     "plan": big_plan,
     "deep": deep_trees,
     "limit": limited,
     "growth": growth,
     "sparse": sparse,
+    "containers": each_container,
 }
 
 

@@ -14,6 +14,7 @@
 #' data <- xgb.DMatrix(as.matrix(mtcars[-1]), label = mtcars$mpg)
 #' model <- xgb.train(list(max_depth = 2), data, nrounds = 5)
 #' head(predict(model, data))
+#' lb_close(data)
 #' detach("leanboost:xgboost")
 #' @export
 lb_use_xgboost_names <- function(version = NULL) {

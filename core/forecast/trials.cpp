@@ -86,7 +86,7 @@ uint32_t train_to_best(Booster& booster) {
   while (booster.rounds() < std::min(kMostTrialRounds, best + best / 4 + 20)) {
     booster.step();
     const Score score = booster.evaluate().back();
-    const double loss = score.maximize ? -score.value : score.value;
+    const double loss = score.maximize.value_or(false) ? -score.value : score.value;
     if (loss + 1e-4 * std::abs(loss) < lowest) {
       lowest = loss;
       best = booster.rounds();

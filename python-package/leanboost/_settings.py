@@ -54,8 +54,9 @@ def whole_number(given: object, argument: str, bound: int = 2**63) -> int:
 @functools.lru_cache(maxsize=64)
 def prediction_params(device: str | None, params: tuple[tuple[str, Any], ...]) -> _core.Params:
     """Parse where and how to predict. It costs more than predicting a row, hence the cache."""
-    limits = _core.resource_settings(to_settings(params))
-    return _core.Params(_core.merge_settings(limits, to_settings({"device": device})))
+    limits = dict(_core.resource_settings(to_settings(params)))
+    # Where a model was trained says nothing of where its input lies.
+    return _core.Params(to_settings({**limits, "device": device}))
 
 
 def _text(name: str, value: Any) -> str:

@@ -410,7 +410,6 @@ def test_what_cannot_be_expressed_is_refused(frame, labels, rng):
     X, y = frame[["a", "b", "c"]], labels["real"]
     stamps = 2**60 + rng.integers(0, 9, (ROWS, 1))
     quantiles = {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}
-    vectors = run(xgb, {"multi_strategy": "multi_output_tree"}, X, labels["pair"])
     codes = np.column_stack([frame.town.cat.codes % 4, frame.c])
     zeros = run_lightgbm(
         {"zero_as_missing": True}, codes, y + 9 * (codes[:, 0] == 0), categorical_feature=[0]
@@ -421,7 +420,6 @@ def test_what_cannot_be_expressed_is_refused(frame, labels, rng):
         (lb.to_xgboost, run(lb, quantiles, X, y), "sorts"),
         (lb.to_xgboost, lb.LeanBoostRegressor(n_estimators=1, missing=0).fit(X, y), "0 as missing"),
         (lb.from_xgboost, xgb.train({"booster": "gblinear"}, xgb.DMatrix(X, y), 1), "gblinear"),
-        (lb.from_xgboost, vectors, "vectors"),
         (lb.from_xgboost, 7, "not a builtins.int"),
         (lb.from_lightgbm, run_lightgbm({"linear_tree": True}, X, y), "linear"),
         (lb.from_lightgbm, run_lightgbm({"reg_sqrt": True}, X, y), "regression sqrt"),

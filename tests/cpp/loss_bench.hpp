@@ -171,8 +171,8 @@ inline Problem make_problem(const Settings& settings, size_t rows, uint32_t colu
       if (row % 4 == 3) problem.labels[row] = 0;
     }
   }
-  const size_t outputs =
-      std::max<size_t>({columns, params.num_class, params.quantile_alpha.size()});
+  const size_t outputs = std::max<size_t>({columns, params.num_class, params.quantile_alpha.size(),
+                                           objective == "reg:normal" ? 2U : 1U});
   for (size_t at = 0; at < rows * outputs; ++at) problem.margins.push_back(2.5 * uniform() - 0.5);
   if (objective.starts_with("rank")) {
     for (size_t row = 0; row < rows; row += 1 + random() % 14) problem.group_begin.push_back(row);

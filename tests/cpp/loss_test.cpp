@@ -20,6 +20,8 @@ const std::vector<Settings> kUnranked = {
     {{"objective", "reg:absoluteerror"}},
     {{"objective", "reg:pseudohubererror"}, {"huber_slope", "1.5"}},
     {{"objective", "reg:quantileerror"}, {"quantile_alpha", "0.2,0.7"}},
+    {{"objective", "reg:expectileerror"}, {"expectile_alpha", "0.8"}},
+    {{"objective", "reg:normal"}},
     {{"objective", "reg:logistic"}},
     {{"objective", "binary:logistic"}, {"scale_pos_weight", "3"}},
     {{"objective", "binary:logitraw"}},
@@ -54,6 +56,7 @@ double cell_loss(const std::string& name, double y, double m, size_t output) {
   if (name == "reg:absoluteerror") return std::abs(m - y);
   if (name == "reg:pseudohubererror") return 2.25 * std::hypot(1, (m - y) / 1.5);
   if (name == "reg:quantileerror") return (y - m) * ((output == 0 ? 0.2 : 0.7) - (y < m));
+  if (name == "reg:expectileerror") return (m - y) * (m - y) * (y > m ? 0.8 : 0.2);
   if (name == "binary:logistic") return cross_entropy * (y == 1 ? 3 : 1);
   if (name == "binary:hinge") return std::max(0.0, 1 - (2 * y - 1) * m);
   if (name == "count:poisson") return std::exp(m) - y * m;
@@ -70,6 +73,10 @@ double total_loss(const Problem& p) {
     double loss = 0;
     if (name == "multi:softprob") {
       loss = -std::log(softmax(p, row, p.labels[row]));
+    } else if (name == "reg:normal") {
+      const double log_deviation = p.margins[p.rows + row];
+      loss = log_deviation +
+             std::pow((p.labels[row] - p.margins[row]) / std::exp(log_deviation), 2) / 2;
     } else if (name == "survival:aft") {
       loss = aft_loss(setting(p.settings, "aft_loss_distribution"), 1.2, p.labels[row],
                       p.labels[p.rows + row], p.margins[row]);
@@ -102,6 +109,7 @@ double used_hessian(const std::string& name, double exact, double gradient, doub
   if (name == "reg:squaredlogerror") return residual > 0 ? gradient / residual : exact;
   if (name == "reg:pseudohubererror") return std::max(exact, gradient / residual / 2);
   if (name == "reg:squarederror") return exact;
+  if (name == "reg:expectileerror") return std::max(exact, 0.8);
   return std::max(exact, 0.3 / 4 * size / (name == "survival:aft" ? 1.2 : 1));
 }
 
@@ -141,6 +149,7 @@ TEST(Gradients, MatchFiniteDifferences) {
   constexpr double kStep = 1e-4;
   for (const Settings& settings : kUnranked) {
     const std::string name = setting(settings, "objective");
+    if (name == "reg:normal") continue;  // its mean's derivatives have units of their own
     const bool columns = !name.starts_with("survival") && settings.size() == 1;
     Problem problem = make_problem(settings, 24, columns ? 2 : 1);
     for (size_t row = 0; row < problem.rows; ++row) problem.weights.push_back(1 - 0.25 * (row % 3));
@@ -156,6 +165,20 @@ TEST(Gradients, MatchFiniteDifferences) {
                   used_hessian(name, second, gradients[at].g, problem.margins[at], label), 2e-4)
           << name;
     }
+  }
+}
+
+TEST(Gradients, ANormalsAreInUnitsOfTheLabelsVariance) {
+  constexpr double kStep = 1e-4;
+  const Problem problem = make_problem({{"objective", "reg:normal"}}, 24);
+  double mean = 0;
+  double variance = 0;
+  for (const double label : problem.labels) mean += label / 24;
+  for (const double label : problem.labels) variance += (label - mean) * (label - mean) / 24;
+  const std::vector<Gradient> gradients = Bench(problem).gradients();
+  for (size_t at = 0; at < gradients.size(); ++at) {
+    const double slope = (loss_at(problem, at, kStep) - loss_at(problem, at, -kStep)) / (2 * kStep);
+    EXPECT_NEAR(gradients[at].g, slope * (at < 24 ? variance : 1), 1e-5);
   }
 }
 

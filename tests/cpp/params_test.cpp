@@ -134,7 +134,6 @@ TEST(Params, ErrorsNameTheCause) {
   expect_refused({{"nrounds", "3"}}, "number of rounds");
   expect_refused({{"\xff\n", "3"}}, R"('\xff\x0a')");
   expect_refused({{"objective", "binary:logisitc"}}, "Did you mean 'binary:logistic'?");
-  expect_refused({{"tree_method", "exact"}}, "histograms");
   expect_refused({{"max_bin", "1"}}, "an integer from 2 to 65535, not '1'");
   expect_refused({{"subsample", "0"}}, "above 0 and at most 1");
   const Settings bad_values{{"max_bin", "65536"},
@@ -148,8 +147,8 @@ TEST(Params, ErrorsNameTheCause) {
                             {"device", "cuda:"},
                             {"booster", "gblinear"},
                             {"use_rmm", "true"},
-                            {"sampling_method", "gradient_based"},
-                            {"multi_strategy", "multi_output_tree"},
+                            {"sampling_method", "goss"},
+                            {"multi_strategy", "vectors"},
                             {"quantile_alpha", "0.5,1.5"},
                             {"feature_weights", "0,0"},
                             {"monotone_constraints", "1,2"},

@@ -60,7 +60,9 @@ test_that("Cox models take right-censored times, zero included", {
   event <- mtcars$am == 0
   model <- cox(survival::Surv(cars_y, event))
   expect_same_model(model, cox(ifelse(event, cars_y, -cars_y)))
-  expect_same_model(model, cox(survival::Surv(cars_y - min(cars_y), event)))
+  from_zero <- cox(survival::Surv(cars_y - min(cars_y), event))
+  expect_identical(lb_trees(from_zero), lb_trees(model))
+  expect_refused(cox(survival::Surv(cars_y - 20, event)), "negative time")
   expect_lt(cor(predict(model, cars_x, "raw"), cars_y), -0.5)
   expect_refused(cox(survival::Surv(cars_y, event, type = "left")), "right-censored")
 })

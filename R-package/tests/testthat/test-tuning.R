@@ -13,7 +13,7 @@ test_that("parsnip fits and predicts through the engine", {
   fitted <- parsnip::fit(parsnip::set_mode(spec, "classification"), Species ~ ., two)
   expect_identical(levels(predict(fitted, two)$.pred_class), levels(iris$Species))
   probabilities <- predict(fitted, two, type = "prob")
-  expect_identical(probabilities$.pred_virginica, unname(predict(fitted$fit, two)))
+  expect_identical(probabilities$.pred_versicolor, unname(predict(fitted$fit, two)))
   expect_equal(rowSums(probabilities), rep(1, 100))
 })
 

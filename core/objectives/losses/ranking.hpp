@@ -14,14 +14,14 @@ constexpr int kLambdaColumns = 3;
 // What a row brings to each of its pairs, by position. Exchanging two rows changes the metric by
 // |as_upper of the upper - as_lower of the lower|, and under NDCG by that times their gains' gap.
 struct PairSides {
-  static constexpr uint64_t kColumns = 4;
-  float* scores;  // less the group's highest
-  float* gains;   // under NDCG, over the group's ideal
+  static constexpr uint64_t kColumns = 3;
+  const double* scores;  // as floats, the gaps between near ties would lose their digits
+  float* gains;          // under NDCG, over the group's ideal
   float* as_upper;
   float* as_lower;
 
   struct Side {
-    float score;
+    double score;
     float gain;
     float as_upper;
     float as_lower;
@@ -51,7 +51,7 @@ struct PairLoss {
   // Zero where the gains are equal. It has no branch, so loops over it vectorise.
   [[nodiscard]] LB_SHARED Pull of(PairSides::Side own, PairSides::Side other, bool own_is_upper,
                                   float gaps) const {
-    const float gap = maths::abs(own.score - other.score);
+    const float gap = maths::abs(narrow(own.score - other.score));
     const float lead = own.gain - other.gain;
     const float if_upper = own.as_upper - other.as_lower;
     const float if_lower = other.as_upper - own.as_lower;
@@ -93,7 +93,6 @@ struct FillSides {
         hits += gain;
         reciprocals += gain / (rank + 1);
       }
-      sides.scores[at] = narrow(list.scores[at] - list.scores[begin]);
       sides.gains[at] = narrow(gain * per_gain);
       sides.as_upper[at] = static_cast<float>(upper);
       sides.as_lower[at] = static_cast<float>(lower);
@@ -113,7 +112,7 @@ struct AddTopPairs : PairLoss {
   LB_SHARED void add_run(uint64_t group, uint64_t begin, uint64_t end) const {
     constexpr int kLanes = kSpan == 1 ? 1 : 16;
     const auto count = static_cast<uint32_t>(end - begin);
-    float score[kSpan];
+    double score[kSpan];
     float gain[kSpan];
     float as_upper[kSpan];
     float as_lower[kSpan];
@@ -280,8 +279,9 @@ struct LambdaMart {
     if (cache.weight_factor == 0) fill_cache();
     const PairMetric metric = task.declared->pair_metric;
     const auto column = [&](uint64_t index) { return cache.sides + index * targets.rows; };
-    const PairLoss pairs{rank(margins),
-                         {column(0), column(1), column(2), column(3)},
+    const RankedList list = rank(margins);
+    const PairLoss pairs{list,
+                         {list.scores, column(0), column(1), column(2)},
                          metric == PairMetric::ndcg ? 1.0F : 0.0F,
                          least_curvature(params),
                          params.lambdarank_score_normalization};
