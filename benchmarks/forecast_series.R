@@ -32,7 +32,8 @@ report <- function(all) {
 }
 
 cities <- cities[, order(colnames(cities), method = "radix")]
-met <- report(c(mget(c("co2", "AirPassengers", "UKgas"), inherits = TRUE), txhousing = list(cities)))
+own <- mget(c("co2", "AirPassengers", "UKgas"), inherits = TRUE)
+met <- report(c(own, txhousing = list(cities)))
 others <- c("nottem", "USAccDeaths", "UKDriverDeaths", "JohnsonJohnson", "ldeaths", "austres")
 invisible(report(mget(others, inherits = TRUE)))
 quit(status = as.integer(!met))

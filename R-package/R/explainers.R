@@ -24,7 +24,7 @@ vi_model.leanboost <- function(object, type = c("gain", "cover", "frequency"), .
 }
 
 #' @exportS3Method DALEX::yhat
-yhat.leanboost <- function(X.model, newdata, ...) {
+yhat.leanboost <- function(X.model, newdata, ...) { # nolint: object_name_linter.
   # nolint: object_name_linter.
   predict(X.model, newdata, if (is.null(model_info(X.model)$classes)) "response" else "prob")
 }
@@ -44,15 +44,8 @@ model_info.leanboost <- function(model, ...) {
 }
 
 #' @exportS3Method shapviz::shapviz
-shapviz.leanboost <- function(
-  object,
-  X_pred,
-  X = X_pred,
-  which_class = NULL,
-  collapse = NULL, # nolint
-  interactions = FALSE,
-  ...
-) {
+shapviz.leanboost <- function(object, X_pred, X = X_pred, # nolint: object_name_linter.
+                              which_class = NULL, collapse = NULL, interactions = FALSE, ...) {
   values <- predict(object, X_pred, "contrib", strict_shape = TRUE, ...)
   pairs <- if (interactions) predict(object, X_pred, "interaction", strict_shape = TRUE, ...)
   names <- feature_labels(model_info(object))

@@ -62,7 +62,8 @@ start_pass <- function(source, query, columns, room, spill_dir) {
   widths <- field_widths(source$types[fields])
   waiting <- min(uncollected_bytes, room / 4)
   piece_bytes <- (room - waiting) / copies_held
-  at <- list2env(list(part = 0L, piece = 0L, garbage = 0, slices = function() NULL))
+  at <- new.env()
+  list2env(list(part = 0L, piece = 0L, garbage = 0, slices = function() NULL), at)
   collect <- function(bytes) {
     at$garbage <- at$garbage + bytes
     if (at$garbage > waiting) {
@@ -124,7 +125,8 @@ in_slices <- function(table, bytes) {
   }
   width <- if (is.finite(bytes)) sum(vapply(table$columns, text_width, 0)) else 0
   step <- max(1, min(table$num_rows, floor(bytes / max(1, width))))
-  at <- list2env(list(row = 0, table = table))
+  at <- new.env()
+  list2env(list(row = 0, table = table), at)
   rm(table)
   function() {
     left <- if (!is.null(at$table)) at$table$num_rows - at$row else 0

@@ -34,7 +34,8 @@ side_by_side <- function(groups, read, rows, folder, collect) {
     collect(written$bytes)
     written$offsets
   })
-  at <- list2env(list(slice = 0L))
+  at <- new.env()
+  list2env(list(slice = 0L), at)
   function() {
     at$slice <- at$slice + 1L
     if (at$slice >= length(offsets[[1L]])) {

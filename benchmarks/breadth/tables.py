@@ -1,4 +1,4 @@
-"""Seeded tables whose columns are as people's are: skewed, correlated, partly discrete, with gaps."""
+"""Seeded tables of everyday columns: skewed, correlated, partly discrete, with gaps."""
 
 import dataclasses
 from pathlib import Path

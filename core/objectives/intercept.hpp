@@ -58,8 +58,9 @@ class InterceptEstimator {
   [[nodiscard]] double label(uint64_t row) const {
     return targets.label(row, task.column_of(output));
   }
-  [[nodiscard]] double offset(uint64_t row) const {
-    return offsets_ != nullptr ? offsets_[output * targets.rows + row] : 0;
+  [[nodiscard]] double offset(uint64_t row) const { return offset(row, output); }
+  [[nodiscard]] double offset(uint64_t row, uint32_t of_output) const {
+    return offsets_ != nullptr ? offsets_[of_output * targets.rows + row] : 0;
   }
 
   // Of term_of(row), which is a Term; 0 if no row counts.

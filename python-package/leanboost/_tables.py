@@ -65,7 +65,7 @@ def marked_types(
     """Give `types`, with "c" for the columns that are `marked` by name, position or a mask."""
     names = list(getattr(data, "column_names", getattr(data, "columns", ())))
     count = len(names) or np.shape(data)[1]
-    result = [None] * count if types is None else list(types)
+    result: list[str | None] = [None] * count if types is None else list(types)
     is_mask = len(marked) == count and np.asarray(marked).dtype == bool
     for column in np.flatnonzero(marked) if is_mask else marked:
         if column not in (names if isinstance(column, str) else range(len(result))):

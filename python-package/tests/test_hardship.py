@@ -199,14 +199,18 @@ def test_a_full_spill_disk_is_an_error_that_leaves_nothing(rng, tmp_path, from_t
     assert not list(tmp_path.iterdir())
 
 
-def test_cycles_of_fit_predict_and_drop_leave_resident_memory_flat(X, classes):
-    cycles = 10_000 if os.environ.get("LEANBOOST_FULL_SIZE") else 2_000
-    X, classes = X[:20], classes[:20]
-
+def resident_growth(X, classes, cycles):
     def resident_after(count):
         for _ in range(count):
             lb.LeanBoostClassifier(n_estimators=1, n_jobs=1).fit(X, classes).predict(X)
         return mapped_and_resident_bytes()[1]
 
     before = resident_after(200)
-    assert resident_after(cycles) - before < 100 * cycles
+    return resident_after(cycles) - before
+
+
+def test_cycles_of_fit_predict_and_drop_leave_resident_memory_flat(X, classes):
+    cycles = 10_000 if os.environ.get("LEANBOOST_FULL_SIZE") else 2_000
+    # In a process of its own, where no other test has left threads or a fragmented heap.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(resident_growth, (X[:20], classes[:20], cycles)) < 100 * cycles

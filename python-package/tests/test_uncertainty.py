@@ -100,7 +100,8 @@ def test_cox_curves_are_breslows():
     median = model.predict_survival_time(X[:20])
     for row, own in enumerate(median):
         before, at = model.predict_survival(X[[row]], np.nan_to_num([own - 0.01, own], nan=99))[0]
-        assert before > 0.5 and (np.isnan(own) or at <= 0.5)
+        assert before > 0.5
+        assert np.isnan(own) or at <= 0.5
 
 
 @pytest.mark.parametrize(

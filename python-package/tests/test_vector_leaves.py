@@ -33,7 +33,8 @@ def test_one_tree_a_round_learns_every_output(kind, outputs, tmp_path):
     assert losses[-1] < 0.6 * losses[0]
     assert model.apply(X).shape == (len(X), 12)
     booster = model.get_booster()
-    assert len(booster.get_dump()) == 12 and "leaf=[" in booster.get_dump()[0]
+    assert len(booster.get_dump()) == 12
+    assert "leaf=[" in booster.get_dump()[0]
     margins = booster.predict(X, True)
     shap = booster.predict(X[:50], pred_contribs=True)
     np.testing.assert_allclose(shap.sum(axis=2), margins[:50], atol=1e-6)

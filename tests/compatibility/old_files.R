@@ -26,6 +26,12 @@ for (model in list(objects$classifier, leanboost::lb_load(v1("classifier.model")
   )
 }
 
+newer <- readRDS(v1("../v2/models.rds"))
+check_margins(newer$formula, "../v2/formula")
+check_margins(newer$classifier, "../v2/classifier")
+ends <- predict(leanboost::lb_load(v1("../v2/intervals.model")), rows, "interval")
+stopifnot(identical(as.vector(t(ends)), recorded("../v2/intervals.values")))
+
 panel <- read.csv(v1("panel.csv"))
 panel$ds <- .POSIXct(panel$seconds, "Europe/Paris")
 forecaster <- readRDS(v1("forecaster.rds"))

@@ -77,14 +77,20 @@ struct Normal {
   }
 
   static double intercept(InterceptEstimator& rows) {
-    const uint32_t output = std::exchange(rows.output, 0);
+    const uint32_t output = std::exchange(rows.output, 1);
+    const double usual = rows.mean_offset();
+    rows.output = 0;
     const auto residual = [&](uint64_t row) { return rows.label(row) - rows.offset(row); };
-    const double mean = rows.mean([&](uint64_t row) { return Term{residual(row)}; });
-    if (output == 0) return mean;
-    const double variance = rows.mean(
-        [&](uint64_t row) { return Term{(residual(row) - mean) * (residual(row) - mean)}; });
+    const auto precision = [&](uint64_t row) {
+      return maths::exp(2 * maths::clamp(usual - rows.offset(row, 1), -20.0, 20.0));
+    };
+    const double mean =
+        rows.mean([&](uint64_t row) { return Term{residual(row), precision(row)}; });
+    const double variance = rows.mean([&](uint64_t row) {
+      return Term{(residual(row) - mean) * (residual(row) - mean) * precision(row)};
+    });
     rows.output = output;
-    return log_deviation_of(variance) - rows.mean_offset();
+    return output == 0 ? mean : log_deviation_of(variance) - usual;
   }
 };
 

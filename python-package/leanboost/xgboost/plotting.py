@@ -15,9 +15,13 @@ def _named(booster: Any, fmap: FilePath) -> Booster:
 
 def plot_importance(booster: Any, ax: Any = None, *, fmap: FilePath = "", **options: Any) -> Any:
     """Draw :func:`leanboost.plot_importance`, of the number of splits unless told otherwise."""
-    usual = {"importance_type": "weight", "xlabel": "Importance score", "ylabel": "Features"}
+    options = {
+        "importance_type": "weight",
+        "xlabel": "Importance score",
+        "ylabel": "Features",
+    } | options
     scores = booster if isinstance(booster, dict) else _named(booster, fmap)
-    return plotting.plot_importance(scores, ax, **usual | options)
+    return plotting.plot_importance(scores, ax, **options)
 
 
 def plot_tree(booster: Any, *, fmap: FilePath = "", **options: Any) -> Any:

@@ -28,7 +28,7 @@ def train(
     """Do as :func:`leanboost.train` does, for 10 rounds unless told otherwise."""
     options.setdefault("custom_metric", feval)
     model = training.train(_settings(params, dtrain), dtrain, num_boost_round, evals, **options)
-    return renamed(model, dtrain._source and dtrain._source.types)
+    return renamed(model, dtrain._source.types if dtrain._source else None)
 
 
 def _settings(params: Parameters | None, dtrain: Dataset) -> list[tuple[str, Any]]:
