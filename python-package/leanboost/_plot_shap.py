@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 2000
-_MOST_LEVELS = 20
+_MOST_LEVELS = 100
 
 
 @plain_text
@@ -64,7 +64,7 @@ def plot_shap_dependence(
     """Draw one column's SHAP values against its values, for up to 2,000 evenly spaced rows.
 
     `feature` is a name or a position in the model, and `output` picks the class or target. Only
-    the 20 commonest levels are shown. Missing numbers are grey ticks on the left edge.
+    the 100 commonest levels are shown. Missing numbers are grey ticks on the left edge.
     """
     names, rows, values = _explain(model, X, output)
     if feature not in (names if isinstance(feature, str) else range(len(names))):
@@ -72,15 +72,16 @@ def plot_shap_dependence(
     index = names.index(feature) if isinstance(feature, str) else feature
     cells, categorical = _feature_cells(model, rows, index)
     effects = values[:, index]
-    ax = axes_for(ax)
     if categorical:
         levels, counts = np.unique(cells, return_counts=True)
         levels = np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
+        ax = axes_for(ax, max(6.4, 0.25 * len(levels)))
         for position, level in enumerate(levels):
             own = effects[cells == level]
             ax.scatter(position + _jitter(len(own)), own, s=8, color="C0")
         ax.set_xticks(range(len(levels)), levels.tolist(), rotation=45, ha="right")
     else:
+        ax = axes_for(ax)
         ax.scatter(cells, effects, s=8)
         if cells.dtype.kind == "M":
             ax.tick_params(axis="x", labelrotation=45)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,10 +38,16 @@ def plot_tree(
     places, tips = _place_nodes(tree, max_depth)
     levels = max(tree[number].depth for number in places) + 1
     sideways = rankdir == "LR"
+    labels = {
+        at: node_label(tree[at], names, with_stats, tree[at].depth == max_depth) for at in places
+    }
+    # In inches, at 9 points. An edge's answer needs room between two boxes.
+    width = 0.085 * max(len(line) for label in labels.values() for line in label.splitlines())
+    height = 0.16 * max(label.count("\n") + 1 for label in labels.values())
     if sideways:
-        ax = axes_for(ax, 2.6 * levels, 0.5 + tips * (0.65 if with_stats else 0.45))
+        ax = axes_for(ax, (width + 1) * levels, 0.5 + tips * (height + 0.25))
     else:
-        ax = axes_for(ax, max(4, 1.6 * tips), 1.3 * levels)
+        ax = axes_for(ax, max(4, (width + 0.2) * tips), (height + 0.9) * levels)
 
     def point(node: _dump.Node) -> Floats:
         along, across = node.depth, places[node.node]
@@ -49,9 +56,8 @@ def plot_tree(
     for node in map(tree.__getitem__, places):
         colour = "#e5f2e0" if node.is_leaf else "#e3edf7"
         box = {"boxstyle": "round", "facecolor": colour, "edgecolor": GREY}
-        label = node_label(node, names, with_stats, node.depth == max_depth)
         style: dict[str, Any] = {"ha": "center", "va": "center"}
-        ax.annotate(label, tuple(point(node)), bbox=box, fontsize=9, **style)
+        ax.annotate(labels[node.node], tuple(point(node)), bbox=box, fontsize=9, **style)
         for child, answer in [(node.left, "yes"), (node.right, "no")]:
             if child in places:
                 ends = np.array([point(node), point(tree[child])])
@@ -107,4 +113,5 @@ def node_label(node: _dump.Node, names: list[str], with_stats: bool, cut_off: bo
     else:
         label = f"{node.subject(names)} < {node.threshold:.5g}"
     label += " ..." if cut_off else ""
+    label = "\n".join(textwrap.fill(line, 28) for line in label.splitlines())
     return label + (f"\ngain {node.gain:.4g}, cover {node.cover:.4g}" if with_stats else "")

@@ -88,7 +88,7 @@ def plot_importance(
     if show_values:
         ax.bar_label(bars, [values_format.format(v=value) for value in values], padding=3)
     ax.set_yticks(range(len(names)), names)
-    ax.margins(x=0.12)
+    ax.margins(x=0.18)
     ax.set(xlim=xlim, ylim=ylim, title=title, xlabel=xlabel or importance_type, ylabel=ylabel)
     ax.grid(grid)
     return ax
