@@ -163,7 +163,7 @@ lint-scripts: env
 	shellcheck $(SHELL_SCRIPTS)
 
 lint-cpp: env
-	@scripts/tidy $(filter %.cpp %.cu,$(CPP_SOURCES))
+	@scripts/tidy $(filter-out %_windows.cpp,$(filter %.cpp %.cu,$(CPP_SOURCES)))
 
 lint-python: env
 	ruff check .

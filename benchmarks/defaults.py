@@ -1,12 +1,14 @@
 """Compare untuned leanboost with untuned CatBoost, in test loss and fit time, in one run.
 
-Each Parquet file of the folders is a table. Its column `target` holds real numbers for regression,
-or else the integers from 0. Split 0 is its column `is_test`, if it has one; every other split holds
+Each Parquet file of the folders is a table. Its column `target` holds numbers, where the
+folder's tables.json says that its task is regression, and else classes from 0.
+Split 0 is its column `is_test`, if it has one; every other split holds
 out a seeded quarter of the rows.
 """
 
 import argparse
 import importlib
+import json
 import statistics
 import time
 from pathlib import Path
@@ -34,6 +36,11 @@ def make_catboost(X: pd.DataFrame, classes: int, threads: int) -> tuple[Any, pd.
     return model, X.assign(**{name: X[name].cat.codes for name in names})
 
 
+def is_regression(path: Path) -> bool:
+    listed = json.loads(path.with_name("tables.json").read_text())
+    return next(table["task"] == "regression" for table in listed if table["name"] == path.stem)
+
+
 def compare(path: Path, split: int, options: argparse.Namespace) -> list[float]:
     """Give the constant's loss, then the loss and seconds of leanboost and of CatBoost."""
     X = pd.read_parquet(path)
@@ -42,7 +49,7 @@ def compare(path: Path, split: int, options: argparse.Namespace) -> list[float]:
     test = np.random.default_rng(split).permutation(len(y)) < len(y) // 4
     if split == 0 and given is not None:
         test = given
-    classes = 0 if y.dtype.kind == "f" else int(y.max()) + 1
+    classes = 0 if is_regression(path) else int(y.max()) + 1
     prior = np.bincount(y[~test]) / (~test).sum() if classes else y[~test].mean()
     constant = np.tile(prior, (test.sum(), 1)) if classes else np.full(test.sum(), prior)
     results = [libraries.loss(y[test], constant, classes)]

@@ -1,6 +1,6 @@
 """Compare 90% intervals with MAPIE's conformalised quantile regression over LightGBM.
 
-The tables are Parquet files with a column `target` of real numbers. Each split holds out a seeded
+The tables are those of defaults.py, for regression. Each split holds out a seeded
 quarter of the rows, and MAPIE calibrates on a quarter of the rest.
 """
 
@@ -15,6 +15,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pandas as pd
+from defaults import is_regression
 from measure import print_table
 
 import leanboost as lb
@@ -63,7 +64,7 @@ def main() -> None:
     for path in options.tables:
         X = pd.read_parquet(path).drop(columns="is_test", errors="ignore")
         y = X.pop("target").to_numpy()
-        if y.dtype.kind != "f" or len(y) < 2000:
+        if not is_regression(path) or len(y) < 2000:
             continue
         for name, method in METHODS.items():
             means = np.mean([scores(method, X, y, split) for split in range(options.splits)], 0)

@@ -39,8 +39,8 @@ lb_model(booster)
 each shaped like \code{preds}. It applies any weights itself; see \code{\link[=lb_getinfo]{lb_getinfo()}}.}
 
 \item{custom_metric}{A function \verb{(preds, dtrain)} that returns \code{list(metric, value)}. It is given
-margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives. It is
-scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
+margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives.
+It is scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
 
 \item{init_model}{A model, booster or model file to go on from. It is not changed, and early
 stopping keeps all its rounds.}

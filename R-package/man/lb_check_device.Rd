@@ -12,8 +12,8 @@ lb_check_device(device = "cuda")
 \value{
 A list of class \code{lb_device_check}, which prints as a report: \code{gpu} and \code{driver} say what
 was tried; \code{same_bits}, whether models, predictions and SHAP values equal the CPU's;
-\code{memory_returned}, whether the driver counts as much free memory afterwards as before; and \code{ok},
-whether both hold.
+\code{memory_returned}, whether the driver counts as much free memory afterwards as before; and
+\code{ok}, whether both hold.
 }
 \description{
 Trains, predicts and explains a few small jobs on a GPU and on the CPU, and compares them. It

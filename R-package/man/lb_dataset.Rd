@@ -69,8 +69,8 @@ side of every hold-out and fold.}
 
 \item{dataset}{An \code{lb_dataset}, or the \code{dtrain} given to a custom objective or metric.}
 
-\item{name}{\code{"label"}, \code{"weight"}, \code{"base_margin"}, \code{"offset"}, \code{"group"} (the groups' boundaries),
-\code{"label_lower_bound"}, \code{"label_upper_bound"} or \code{"feature_name"}.}
+\item{name}{\code{"label"}, \code{"weight"}, \code{"base_margin"}, \code{"offset"}, \code{"group"}
+(the groups' boundaries), \code{"label_lower_bound"}, \code{"label_upper_bound"} or \code{"feature_name"}.}
 }
 \value{
 \code{lb_dataset()} returns a handle of class \code{lb_dataset}, which has \code{\link[=dim]{dim()}} and

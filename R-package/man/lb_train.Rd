@@ -37,8 +37,8 @@ are chosen from the data; \code{attr(model, "params")} holds the choice.}
 each shaped like \code{preds}. It applies any weights itself; see \code{\link[=lb_getinfo]{lb_getinfo()}}.}
 
 \item{custom_metric}{A function \verb{(preds, dtrain)} that returns \code{list(metric, value)}. It is given
-margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives. It is
-scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
+margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives.
+It is scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
 
 \item{verbose}{Whether to print the scores.}
 

@@ -25,5 +25,6 @@ lb_use_xgboost_names()
 data <- xgb.DMatrix(as.matrix(mtcars[-1]), label = mtcars$mpg)
 model <- xgb.train(list(max_depth = 2), data, nrounds = 5)
 head(predict(model, data))
+lb_close(data)
 detach("leanboost:xgboost")
 }

@@ -505,11 +505,11 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_is_unlike_any_parameter
-bool cpp_is_unlike_any_parameter(std::string name);
+bool cpp_is_unlike_any_parameter(const std::string& name);
 RcppExport SEXP _leanboost_cpp_is_unlike_any_parameter(SEXP nameSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::string >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_is_unlike_any_parameter(name));
     return rcpp_result_gen;
 END_RCPP

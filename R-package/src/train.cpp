@@ -266,7 +266,7 @@ SEXP cpp_with_seed(SEXP settings, SEXP draw) {
 }
 
 // [[Rcpp::export(rng = false)]]
-bool cpp_is_unlike_any_parameter(std::string name) { return is_unlike_any_parameter(name); }
+bool cpp_is_unlike_any_parameter(const std::string& name) { return is_unlike_any_parameter(name); }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_resource_settings(SEXP settings) {

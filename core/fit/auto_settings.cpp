@@ -40,11 +40,12 @@ Settings usual_settings(const DataFacts& facts, bool vectors) {
 }
 
 // Columns are sampled by node or, in symmetric trees, by level, unless the caller samples them.
-Settings column_sampling(const Params& given, const DataFacts& facts, bool vectors) {
+Settings column_sampling(const Params& given, const DataFacts& facts, bool vectors,
+                         GrowPolicy policy) {
   for (const char* name : {"colsample_bytree", "colsample_bylevel", "colsample_bynode"}) {
     if (given.is_given(name)) return {};
   }
-  const bool by_level = given.grow_policy == GrowPolicy::symmetric;
+  const bool by_level = policy == GrowPolicy::symmetric;
   const char* usual = vectors && facts.task.multiclass && facts.columns >= 16 ? "0.3" : "0.6";
   return {{by_level ? "colsample_bylevel" : "colsample_bynode", facts.columns <= 4     ? "0.8"
                                                                 : facts.columns <= 200 ? usual
@@ -103,20 +104,30 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       automatic.rate == 0)
     automatic.folds = 0;
 
-  Settings usual =
-      merge_settings(usual_settings(facts, vectors), column_sampling(given, facts, vectors));
-  usual = merge_settings(usual, row_sampling(given, facts));
+  Settings usual = merge_settings(usual_settings(facts, vectors), row_sampling(given, facts));
   if (vectors) usual.emplace_back("multi_strategy", "multi_output_tree");
   usual.emplace_back("learning_rate", format_number(automatic.rate));
-  // A mix of trees guards against overfitting, which matters less as tables grow.
-  // It shapes the plan, which is made before any copies are found.
-  if (may_mix(given) && !vectors && facts.rows * facts.task.outputs < 100'000)
-    usual.emplace_back("grow_policy", "mixed");
   if (!given.is_given("base_score")) {
     if (facts.has_margins) usual.emplace_back("margin_is_offset", "true");
     if (facts.has_log_link()) usual.emplace_back("match_total", "true");
   }
-  automatic.settings = merge_settings(usual, given.given);
+  const auto with = [&](const Settings& columns, const Settings& trees) {
+    return merge_settings(merge_settings(merge_settings(usual, columns), trees), given.given);
+  };
+  const Settings columns = column_sampling(given, facts, vectors, given.grow_policy);
+  // A mix of trees guards against overfitting, which matters less as tables grow.
+  // It shapes the plan, which is made before any copies are found.
+  if (may_mix(given) && !vectors && facts.rows * facts.task.outputs < 100'000) {
+    automatic.settings = with(columns, {{"grow_policy", "mixed"}});
+    // For sharp thresholds, and for smooth numbers.
+    automatic.rivals.push_back(with({}, {}));
+    if (facts.task.kind == ObjectiveKind::regression) {
+      automatic.rivals.push_back(with(column_sampling(given, facts, vectors, GrowPolicy::symmetric),
+                                      {{"grow_policy", "symmetric"}}));
+    }
+  } else {
+    automatic.settings = with(columns, {});
+  }
   return automatic;
 }
 

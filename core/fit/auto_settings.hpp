@@ -26,6 +26,8 @@ struct DataFacts {
 struct AutoSettings {
   Settings settings;   // the caller's over the automatic ones, at the final rate
   std::string metric;  // that judges trials: the loss that is being trained
+  // Others that may suit a table with little noise. The plan for `settings` covers them.
+  std::vector<Settings> rivals;
   double rate = 0;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;

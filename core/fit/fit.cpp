@@ -36,7 +36,7 @@ std::vector<Score> Fit::step(const CustomFunctions& custom) {
 
 ModelPtr Fit::finish() {
   progress_.close();
-  const ModelPtr model = booster_->finish();
+  ModelPtr model = booster_->finish();
   if (!calibrator_) return model;
   booster_->set_model(calibrator_->calibrated(*model));
   if (const uint64_t limit = calibrator_->limit())

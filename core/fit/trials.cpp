@@ -46,6 +46,8 @@ class Trials {
   uint32_t count_ = 0;
 };
 
+double lowest(const Curve& curve) { return curve.empty() ? HUGE_VAL : std::ranges::min(curve); }
+
 // A fold that stopped sooner keeps its last loss.
 void add_curve(Curve& sums, Curve curve) {
   if (curve.empty()) return;
@@ -70,12 +72,30 @@ std::vector<TrainingInputs> trial_inputs(const AutoSettings& automatic, Training
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt) {
   Trials trials(automatic, progress, interrupt);
-  Curve sums;
-  for (const TrainingInputs& fold : trial_inputs(automatic, inputs)) {
-    add_curve(sums, trials.run(automatic.settings, fold));
+  const std::vector<TrainingInputs> folds = trial_inputs(automatic, inputs);
+  if (folds.empty()) return {automatic.settings, automatic.rate, 0};
+  const auto with_other_folds = [&](const Settings& settings, Curve sums) {
+    for (const TrainingInputs& fold : std::span(folds).subspan(1))
+      add_curve(sums, trials.run(settings, fold));
+    return sums;
+  };
+  const Curve first = trials.run(automatic.settings, folds[0]);
+  Settings chosen = automatic.settings;
+  Curve sums = with_other_folds(chosen, first);
+  // Where much of the loss is noise, other settings gain next to nothing.
+  constexpr double kLowNoise = 0.4;
+  const bool low_noise =
+      !first.empty() && lowest(first) > 0 && lowest(first) < kLowNoise * first[0];
+  for (const Settings& rival : low_noise ? automatic.rivals : std::vector<Settings>{}) {
+    Curve own = trials.run(rival, folds[0]);
+    if (!(lowest(own) < lowest(first))) continue;
+    own = with_other_folds(rival, std::move(own));
+    if (!(lowest(own) < 0.995 * lowest(sums))) continue;
+    sums = std::move(own);
+    chosen = rival;
   }
   const auto best = sums.empty() ? 0 : std::ranges::min_element(sums) - sums.begin() + 1;
-  return {automatic.settings, automatic.rate, static_cast<uint32_t>(best)};
+  return {chosen, automatic.rate, static_cast<uint32_t>(best)};
 }
 
 }  // namespace leanboost

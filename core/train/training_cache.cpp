@@ -173,7 +173,7 @@ void TrainingCache::predict_margins(ModelParts model, size_t set) {
                     sizeof(double)});
   }
   read_tables([&](Job& job) {
-    predict(job, Model(std::move(model)), *data.table, options, arrays_->margins[set], job.space());
+    predict(job, Model(model), *data.table, options, arrays_->margins[set], job.space());
   });
 }
 

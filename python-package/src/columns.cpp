@@ -115,12 +115,11 @@ HeldColumn text_column(const py::list& cells, uint64_t bytes, const py::function
   for (const py::handle cell : cells) {
     if (PyUnicode_Check(cell.ptr())) {
       add_string(*texts, cell);
-    } else if (cell.is_none()) {
-      texts->add({});
     } else if (PyFloat_Check(cell.ptr())) {
       const double number = PyFloat_AS_DOUBLE(cell.ptr());
       texts->add(std::isnan(number) ? std::nullopt : std::optional(number_label(number, room)));
-    } else if (const py::object label = label_of(cell); label.is_none()) {
+    } else if (const py::object label = cell.is_none() ? py::none() : label_of(cell);
+               label.is_none()) {
       texts->add({});
     } else {
       add_string(*texts, py::str(label));

@@ -38,7 +38,7 @@ FitRequest request_of(const py::object& given) {
   inputs.holdout_name = concat("validation_", inputs.evals.size());
   for (const Rule& rule : given.attr("stopping").cast<std::vector<Rule>>()) {
     request.stopping.push_back(
-        std::apply([](auto... part) { return StoppingRule{part...}; }, rule));
+        std::apply([](const auto&... part) { return StoppingRule{part...}; }, rule));
   }
   if (const py::object progress = given.attr("progress"); !progress.is_none()) {
     request.progress = {.draw =

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 import leanboost as lb
@@ -124,3 +125,22 @@ def test_the_plan_and_the_limit_cover_the_trials(rng):
         limited.set_params(memory_limit=plan.min_host_bytes - 1).fit(X, y)
     with pytest.raises(lb.OutOfMemoryError, match="an estimate"):
         limited.set_params(memory_limit=100).fit(X, y)
+
+
+def test_sharp_thresholds_get_plain_trees_and_noise_gets_a_mix(rng):
+    X = rng.uniform(size=(3000, 8)).round(2)
+    y = 3.0 * (X[:, 0] > 0.3) * (X[:, 1] > 0.6) + (X[:, 2] > 0.5) * (X[:, 3] < 0.4)
+    sharp, noisy = (
+        lb.LeanBoostRegressor().fit(X, y + noise * rng.normal(size=len(y))).fitted_params_
+        for noise in (0, 2)
+    )
+    assert noisy["grow_policy"] == "mixed"
+    assert sharp.get("grow_policy") != "mixed"
+
+
+def test_many_classes_get_a_small_model_of_vector_leaves():
+    X, y = load_digits(return_X_y=True)
+    model = lb.LeanBoostClassifier().fit(X[::2], y[::2])
+    assert model.fitted_params_["multi_strategy"] == "multi_output_tree"
+    assert model.score(X[1::2], y[1::2]) > 0.96
+    assert len(model.get_booster().save_raw()) < 3e6
