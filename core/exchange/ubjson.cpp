@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <iterator>
 #include <utility>
 
 #include "base/error.hpp"
@@ -110,7 +111,8 @@ class Reader {
 template <class T>
 void put(std::string& out, char marker, T number) {
   const auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(number);
-  out.append(1, marker).append(bytes.rbegin(), bytes.rend());
+  out += marker;
+  std::ranges::reverse_copy(bytes, std::back_inserter(out));
 }
 
 void put_length(std::string& out, size_t length) { put(out, 'L', uint64_t{length}); }

@@ -5,7 +5,7 @@
 namespace leanboost {
 namespace {
 
-constinit std::mutex guard;
+std::mutex guard;
 
 // At load time, as a fork during a first use could leave a child waiting for it.
 [[maybe_unused]] const bool kRegistered = [] {

@@ -167,6 +167,7 @@ TEST(Format, TakesAnyDepth) {
   EXPECT_NEAR(out[0] + out[1] + out[2], naive_margins(*model, row)[0], 1e-9);
 }
 
+#ifndef _WIN32  // it is of symbolic links and POSIX's permissions
 TEST(Files, SavingReplacesTheTargetAndKeepsItsMode) {
   namespace fs = std::filesystem;
   const fs::path folder = fs::path(testing::TempDir()) / concat("leanboost-model-", getpid());
@@ -195,6 +196,7 @@ TEST(Files, SavingReplacesTheTargetAndKeepsItsMode) {
   EXPECT_THROW(load_model(folder / "real"), FormatError);
   EXPECT_EQ(fs::remove_all(folder), 5U);  // no temporary file was left
 }
+#endif
 
 TEST(Inspect, ReportsAKnownTree) {
   ModelParts parts = RandomModel({.columns = 3, .categorical = 1, .rounds = 0}).parts();

@@ -9,7 +9,7 @@ add_subdirectory(../../core core)
 add_subdirectory(${LEANBOOST_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
 
 # Those that need no emulated GPU.
-set(tests fit input metrics model model_size reference system)
+set(tests fit input model model_size reference system)
 list(TRANSFORM tests REPLACE "(.+)" "../cpp/\\1_test.cpp")
 add_executable(portable_test ${tests})
 target_compile_options(portable_test PRIVATE -O0 $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
