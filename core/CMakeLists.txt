@@ -23,6 +23,10 @@ elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # There GCC does not align the stack for the wide vectors that it keeps on it.
   list(APPEND arithmetic -Wa,-muse-unaligned-vector-move)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Conditions are joined with & where a branch would keep a loop from vectorising.
+  list(APPEND warnings -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses)
+endif()
 add_library(leanboost_headers INTERFACE)
 target_include_directories(leanboost_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(leanboost_headers INTERFACE cxx_std_20)

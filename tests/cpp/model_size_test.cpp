@@ -87,7 +87,7 @@ TEST(ModelSize, AListOfModelsHoldsUnderTwiceItsFiles) {
 }
 
 TEST(ModelSize, TablesInUseOutliveTheirPlaceInTheCache) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   const ModelPtr shared = RandomModel({}).model();
   const double expected = shared->forest().paths()->trees[0].expected;
   for (uint64_t seed = 0; seed < 3; ++seed) {
@@ -99,7 +99,7 @@ TEST(ModelSize, TablesInUseOutliveTheirPlaceInTheCache) {
       }
     });
   }
-  threads.clear();
+  for (std::thread& thread : threads) thread.join();
 }
 
 }  // namespace
