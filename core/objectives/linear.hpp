@@ -165,12 +165,18 @@ struct TallyGram : LinearPass {
     // Far more rows than any leaf needs, and few enough for a cluster's sum.
     cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p20));
     const double weight = targets.weight(row) * scale.wide_weight;
-    double z[kMaxLinearTerms];
-    for (uint32_t i = 0; i < own.terms; ++i) z[i] = framed(own.frames[i], row);
+#ifdef __CUDA_ARCH__
+    // There an array would lie in local memory.
+    const auto z = [&](uint32_t i) { return framed(own.frames[i], row); };
+#else
+    double known[kMaxLinearTerms];
+    for (uint32_t i = 0; i < own.terms; ++i) known[i] = framed(own.frames[i], row);
+    const auto z = [&](uint32_t i) { return known[i]; };
+#endif
     for (uint32_t i = 0; i < own.terms; ++i) {
-      cells.put_fixed(cell++, round_small(g * z[i]) * weight);
+      cells.put_fixed(cell++, round_small(g * z(i)) * weight);
       for (uint32_t j = 0; j <= i; ++j) {
-        cells.put_fixed(cell++, round_small(h * z[i] * z[j]) * weight);
+        cells.put_fixed(cell++, round_small(h * z(i) * z(j)) * weight);
       }
     }
   }
