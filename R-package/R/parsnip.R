@@ -85,7 +85,8 @@ register_parsnip_engine <- function() {
   ranges <- c(lambda = "penalty_L2", alpha = "penalty_L1", scale_pos_weight = "scale_pos_weight")
   for (name in names(ranges)) {
     dial <- list(pkg = "dials", fun = ranges[[name]])
-    parsnip::set_model_arg("boost_tree", "leanboost", name, name, dial, has_submodel = FALSE)
+    # set_engine() drops an argument that has the engine's own name here.
+    parsnip::set_model_arg("boost_tree", "leanboost", name, paste0(name, "_range"), dial, FALSE)
   }
   register_parsnip_survival()
   register_parsnip_prediction("regression", "numeric", function(result, object) unname(result))

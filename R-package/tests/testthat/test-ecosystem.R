@@ -22,7 +22,8 @@ test_that("parsnip has ranges for engine arguments, and stop_iter needs no valid
   spec <- parsnip::boost_tree("regression", trees = 50, stop_iter = 2, learn_rate = 0)
   tuned <- parsnip::set_engine(spec, "leanboost", lambda = tune::tune(), alpha = tune::tune())
   expect_named(dials::grid_regular(tune::extract_parameter_set_dials(tuned)), c("lambda", "alpha"))
-  fitted <- parsnip::fit(parsnip::set_engine(spec, "leanboost"), mpg ~ ., mtcars)
+  fitted <- parsnip::fit(parsnip::set_engine(spec, "leanboost", lambda = 7), mpg ~ ., mtcars)
+  expect_identical(attr(fitted$fit, "params")$reg_lambda, 7)
   expect_identical(model_info(fitted$fit)$rounds, 1L)
 })
 
