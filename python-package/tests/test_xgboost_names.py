@@ -158,3 +158,14 @@ def test_exact_splits_between_any_two_values():
     X = np.arange(3000.0)[:, None]
     model = xgb.XGBRegressor(n_estimators=1, tree_method="exact").fit(X, X[:, 0] > 1234)
     assert model.predict([[1234]]) < model.predict([[1235]])
+
+
+def test_a_custom_objective_of_several_targets_is_scored_by_rmse(X):
+    data, log = xgb.DMatrix(X, X[:, :2]), {}
+
+    def squared(margins, rows):
+        return margins - rows.get_label(), np.ones_like(margins)
+
+    model = xgb.train({"num_target": 2}, data, 3, [(data, "own")], obj=squared, evals_result=log)
+    error = np.sqrt(np.mean((model.predict(X) - X[:, :2]) ** 2))
+    assert log["own"]["rmse"][-1] == pytest.approx(error)

@@ -27,7 +27,12 @@ def train(
 ) -> Booster:
     """Do as :func:`leanboost.train` does, for 10 rounds unless told otherwise."""
     options.setdefault("custom_metric", feval)
-    model = training.train(_settings(params, dtrain), dtrain, num_boost_round, evals, **options)
+    settings = _settings(params, dtrain)
+    # With `obj` alone, XGBoost still scores its default objective's metric.
+    decisive = {"objective", "eval_metric", "disable_default_eval_metric", "num_class"}
+    if options.get("obj") and evals and not decisive & dict(settings).keys():
+        settings.append(("eval_metric", "rmse"))
+    model = training.train(settings, dtrain, num_boost_round, evals, **options)
     return renamed(model, dtrain._source.types if dtrain._source else None)
 
 
