@@ -61,7 +61,12 @@ class LevelTally {
  public:
   LevelTally(Job& job, Scanner& scanner, const Table& table, Schema& schema,
              const RowWeights& weights, LevelRule rule, const FoundTypes& types)
-      : job_(job), scanner_(scanner), table_(table), weights_(weights), missing_(schema.missing), absent_is_missing_(schema.absent_is_missing) {
+      : job_(job),
+        scanner_(scanner),
+        table_(table),
+        weights_(weights),
+        missing_(schema.missing),
+        absent_is_missing_(schema.absent_is_missing) {
     const std::vector<uint32_t> matched = match_columns(schema, table, true);
     std::vector<std::vector<std::string>*> levels;
     for (uint32_t feature = 0; feature < schema.features.size(); ++feature) {
