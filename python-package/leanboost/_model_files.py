@@ -18,15 +18,17 @@ NO_CLASSES = _core.Classes(_core.LabelKind.integer, [])
 
 def load(source: Any) -> _core.Model:
     """Give the model of a file or of its bytes."""
-    is_bytes = isinstance(source, bytes | bytearray | memoryview)
-    try:
-        if is_bytes:
-            return _core.Model.from_bytes(bytes(source))
-        return _core.Model.load(encode_path(source))
-    except ModelFormatError:
-        with contextlib.nullcontext() if is_bytes else open(encode_path(source), "rb") as file:
-            if (bytes(source[:1]) if file is None else file.read(1)) != b"{":
-                raise
+    if isinstance(source, bytes | bytearray | memoryview):
+        source = bytes(source)
+        if not source.startswith(b"{"):
+            return _core.Model.from_bytes(source)
+    else:
+        try:
+            return _core.Model.load(encode_path(source))
+        except ModelFormatError:
+            with open(encode_path(source), "rb") as file:
+                if file.read(1) != b"{":
+                    raise
     options = _core.ImportOptions([], math.nan, False, NO_CLASSES)
     return xgboost_model(read_bytes(source, "an XGBoost"), options)
 

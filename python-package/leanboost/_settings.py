@@ -59,6 +59,12 @@ def prediction_params(device: str | None, params: tuple[tuple[str, Any], ...]) -
     return _core.Params(to_settings({**limits, "device": device}))
 
 
+def draw_seed(source: np.random.RandomState | np.random.Generator) -> int:
+    """Draw the seed that a generator stands for."""
+    draw = source.randint if isinstance(source, np.random.RandomState) else source.integers
+    return int(draw(2**31 - 1))
+
+
 def _text(name: str, value: Any) -> str:
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))
@@ -68,10 +74,8 @@ def _text(name: str, value: Any) -> str:
         return str(int(value))
     if isinstance(value, numbers.Real):
         return repr(float(value))
-    if isinstance(value, np.random.RandomState):
-        return str(value.randint(2**31 - 1))
-    if isinstance(value, np.random.Generator):
-        return str(value.integers(2**31 - 1))
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return str(draw_seed(value))
     if isinstance(value, Mapping):
         return _text(name, [f"{key}:{_text(name, each)}" for key, each in value.items()])
     if isinstance(value, Iterable):

@@ -3,11 +3,12 @@
 import json
 from typing import Any, ClassVar, Self
 
-from sklearn.utils import check_random_state
+import numpy as np
 
 from .. import _core
 from .._estimator import LeanBoostModel, Rows
 from .._parameters import EstimatorParameters
+from .._settings import draw_seed
 from .._types import Array, EvalsLog, FilePath, ValuesLike
 from ..booster import Booster, ModelSource
 from ..errors import InvalidArgumentError
@@ -42,10 +43,8 @@ class XGBModel(LeanBoostModel):
         params = {"absent_is_missing": True} | super().get_xgb_params()
         for name in unused_names(params):
             del params[name]
-        seed: Any = self.random_state
-        if hasattr(seed, "random"):
-            draw = getattr(seed, "integers", None) or check_random_state(seed).randint
-            params["random_state"] = int(draw(2**31 - 1))
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            params["random_state"] = draw_seed(self.random_state)
         if get_config()["nthread"] and not {"n_jobs", "nthread"} & params.keys():
             params["nthread"] = get_config()["nthread"]
         return params
