@@ -15,7 +15,8 @@ find_path(EIGEN_INCLUDE_DIR Eigen/Dense PATH_SUFFIXES eigen3 cmeel.prefix/includ
 
 # Equal bits on every device need products and sums rounded one at a time.
 set(arithmetic -ffp-contract=off -fno-math-errno -fno-trapping-math)
-set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+# -Wpsabi is about passing wide vectors, which only inlined functions do.
+set(warnings -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
 if(MSVC)  # clang-cl
   list(TRANSFORM arithmetic PREPEND /clang:)
   set(warnings /EHsc)
@@ -33,15 +34,28 @@ target_compile_features(leanboost_headers INTERFACE cxx_std_20)
 target_compile_options(leanboost_headers INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${arithmetic};${warnings}>")
 target_link_libraries(leanboost_headers INTERFACE Threads::Threads)
+if(MSVC)
+  # Earlier versions hide the intrinsics of any instruction set that the command line lacks.
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19)
+    message(FATAL_ERROR "On Windows, build leanboost with clang-cl 19 or later, or with MinGW-w64")
+  endif()
+  # Microsoft's runtime has neither 128-bit arithmetic nor the table of the processor's features.
+  execute_process(
+    COMMAND ${CMAKE_CXX_COMPILER} /clang:--rtlib=compiler-rt /clang:-print-libgcc-file-name
+    OUTPUT_VARIABLE builtins OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(TO_CMAKE_PATH "${builtins}" builtins)
+  target_link_libraries(leanboost_headers INTERFACE "${builtins}")
+endif()
 
 # All that is the same with the CUDA back end and without it.
 file(GLOB common CONFIGURE_DEPENDS */*.cpp)
 list(FILTER common EXCLUDE REGEX "/runtime/no_cuda.cpp$")
 if(WIN32)
-  list(FILTER common EXCLUDE REGEX "_posix.cpp$")
+  set(LEANBOOST_OTHER_SYSTEM "_posix.cpp$" CACHE INTERNAL "Sources that are left out")
 else()
-  list(FILTER common EXCLUDE REGEX "_windows.cpp$")
+  set(LEANBOOST_OTHER_SYSTEM "_windows.cpp$" CACHE INTERNAL "Sources that are left out")
 endif()
+list(FILTER common EXCLUDE REGEX "${LEANBOOST_OTHER_SYSTEM}")
 add_library(leanboost_common OBJECT ${common})
 target_link_libraries(leanboost_common PUBLIC leanboost_headers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -19,6 +19,18 @@
 #define LB_PROCESSOR_HAS(feature) __builtin_cpu_supports(feature)
 #endif
 
+#if defined(__aarch64__) && !defined(__CUDACC__)
+#define LB_NEON 1
+#endif
+
+// For Lanes: each lane as another type of number, and the lanes of two at constant places.
+#define LB_CONVERT_LANES __builtin_convertvector
+#ifdef __clang__
+#define LB_SHUFFLE __builtin_shufflevector
+#else
+#define LB_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype((a) < (b)){__VA_ARGS__})
+#endif
+
 // These three also serve in kernels, where the standard library's forms do not.
 #define LB_COPY_BYTES __builtin_memcpy
 #define LB_IS_NAN __builtin_isnan
@@ -28,14 +40,18 @@ namespace leanboost {
 
 __extension__ using Int128 = __int128;
 
-// Lanes that take C++'s operators. They may lie at any address, over items of any type.
+// Lanes take C++'s operators. A Vector is the same where it lies: at any address, over any items.
 template <class Item, size_t kBytes>
 struct VectorOf {
-  // NOLINTNEXTLINE(modernize-use-using): an alias would drop the attributes
-  typedef Item Type __attribute__((vector_size(kBytes), aligned(1), may_alias));
+  // NOLINTBEGIN(modernize-use-using): an alias would drop the attributes
+  typedef Item Value __attribute__((vector_size(kBytes)));
+  typedef Item InPlace __attribute__((vector_size(kBytes), aligned(1), may_alias));
+  // NOLINTEND(modernize-use-using)
 };
 template <class Item, size_t kBytes>
-using Vector = typename VectorOf<Item, kBytes>::Type;
+using Lanes = typename VectorOf<Item, kBytes>::Value;
+template <class Item, size_t kBytes>
+using Vector = typename VectorOf<Item, kBytes>::InPlace;
 
 LB_ALWAYS_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 // As far as the second-level cache.

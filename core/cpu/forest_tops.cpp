@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "cpu/register_table.hpp"
+#include "base/intrinsics.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -13,38 +13,6 @@ constexpr uint8_t kSignBit = 0x80;
 constexpr uint8_t kTopRank = 0xFF ^ kSignBit;
 
 #ifdef LB_X86
-constexpr size_t kSearches = 8;  // vectors under way at once, to hide each step's latency
-
-template <int kItems>
-LB_AVX512 inline void search_level(const double* table, const double* values, __m512i* at) {
-  for (size_t i = 0; i < kSearches; ++i) {
-    const __mmask8 reached = _mm512_cmp_pd_mask(_mm512_loadu_pd(values + 8 * i),
-                                                look_up<kItems>(table, at[i]), _CMP_GE_OQ);
-    at[i] = _mm512_add_epi64(at[i], at[i]);
-    at[i] = _mm512_mask_add_epi64(at[i], reached, at[i], _mm512_set1_epi64(1));
-  }
-}
-
-LB_AVX512 void rank_avx512(const double* rungs, uint32_t levels, const double* values, size_t rows,
-                           uint8_t* ranks) {
-  const __m512i offset = _mm512_set1_epi64(kSignBit - (1 << levels));
-  for (size_t row = 0; row < rows; row += 8 * kSearches) {
-    __m512i at[kSearches];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
-    for (__m512i& item : at) item = _mm512_set1_epi64(1);
-    for (uint32_t level = 0; level < lesser(levels, 4U); ++level) {
-      search_level<16>(rungs, values + row, at);
-    }
-    if (levels > 4) search_level<16>(rungs + 16, values + row, at);
-    if (levels > 5) search_level<32>(rungs + 32, values + row, at);
-    if (levels > 6) search_level<64>(rungs + 64, values + row, at);
-    if (levels > 7) search_level<128>(rungs + 128, values + row, at);
-    for (size_t i = 0; i < kSearches; ++i) {
-      _mm_storel_epi64(reinterpret_cast<__m128i*>(ranks + row + 8 * i),
-                       _mm512_maskz_cvtepi64_epi8(0xFF, _mm512_add_epi64(at[i], offset)));
-    }
-  }
-}
-
 template <size_t kVectors, bool kMasked>
 LB_AVX512 void exits_avx512(std::span<const TopSplit> splits, const uint8_t* const* columns,
                             size_t row, uint8_t* exits) {
@@ -87,21 +55,6 @@ void exits_in_vectors(std::span<const TopSplit> splits, const uint8_t* const* co
   for (size_t i = 0; i < kVectors; ++i) reinterpret_cast<Bytes*>(exits + row)[i] = states[i];
 }
 
-void rank_in_turn(const double* rungs, uint32_t levels, const double* values, size_t rows,
-                  uint8_t* ranks) {
-  constexpr size_t kTogether = 8;
-  for (size_t row = 0; row < rows; row += kTogether) {
-    std::array<size_t, kTogether> at;
-    at.fill(1);
-    for (uint32_t level = 0; level < levels; ++level) {
-      for (size_t i = 0; i < kTogether; ++i) at[i] += at[i] + (values[row + i] >= rungs[at[i]]);
-    }
-    for (size_t i = 0; i < kTogether; ++i) {
-      ranks[row + i] = static_cast<uint8_t>(at[i] - (size_t{1} << levels) + kSignBit);
-    }
-  }
-}
-
 size_t column_count(const TreeTops& tops) {
   return 2 * tops.ladders.size() + tops.side_tables.size();
 }
@@ -109,7 +62,7 @@ size_t column_count(const TreeTops& tops) {
 }  // namespace
 
 bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps) {
-  const double level_cost = simd == Simd::avx512 ? 0.07 : 0.35;  // in steps of a walk
+  const double level_cost = simd == Simd::avx512 ? 0.07 : 0.25;  // in steps of a walk
   const double levels = tops.search_levels + static_cast<double>(tops.ladders.size());
   extra_steps += 0.1 * static_cast<double>(tops.side_tables.size());
   // Vectors of 16 bytes take twice as many instructions for each split.
@@ -132,11 +85,8 @@ void TopRanks::rank(size_t ladder, const double* values) const {
   const Ladder& own = tops.ladders[ladder];
   uint8_t* low = ranks_ + ladder * kTopRows;  // missing values have the lowest rank here
   uint8_t* high = low + tops.ladders.size() * kTopRows;
-  auto* search = rank_in_turn;
-#ifdef LB_X86
-  if (simd_ == Simd::avx512) search = rank_avx512;
-#endif
-  search(&tops.rungs[own.first_rung], own.levels, values, rows_, low);
+  own.search.rank(simd_, &tops.rungs[own.first_rung], &tops.keys[own.first_rung], values, rows_,
+                  kSignBit, low);
   columns_[2 * ladder] = low;
   columns_[2 * ladder + 1] = vectorised(simd_, [=, rows = rows_] {
     uint64_t missing = 0;

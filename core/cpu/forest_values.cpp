@@ -1,9 +1,10 @@
 #include "cpu/forest_values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "base/intrinsics.hpp"
+#include "base/lanes.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -11,48 +12,49 @@ namespace {
 constexpr size_t kStripe = 4;  // columns
 constexpr size_t kNoStripe = SIZE_MAX / 2;
 
-#ifdef LB_X86
-// Transposes kStripe columns of `rows` rows, rounded up to four by repeating the last.
-template <class Number>
-LB_AVX2 void copy_stripe(const MatrixRows<Number>& matrix, size_t column, size_t rows, double* to,
-                         size_t stride) {
+// Transposes kStripe columns of `rows` rows, in squares as wide as a vector. The last row is
+// repeated to fill one.
+template <size_t kBytes, class Number>
+LB_ALWAYS_INLINE void copy_stripe(const MatrixRows<Number>& matrix, size_t column, size_t rows,
+                                  double* to, size_t stride) {
+  using Doubles = Lanes<double, kBytes>;
+  constexpr size_t kSide = kLanesOf<Doubles>;
+  using Cells = Lanes<Number, kSide * sizeof(Number)>;
   const std::byte* first = matrix.data + column * sizeof(Number);
   const ptrdiff_t row_stride = matrix.row_stride;
-  for (size_t row = 0; row < rows; row += 4) {
-    __m256d lines[4];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
-    for (size_t i = 0; i < 4; ++i) {
-      const std::byte* cells =
-          first + static_cast<ptrdiff_t>(lesser(row + i, rows - 1)) * row_stride;
-      prefetch_far(cells + 64);  // hardware does not follow so many rows at once
-      if constexpr (sizeof(Number) == 4) {
-        lines[i] = _mm256_cvtps_pd(_mm_loadu_ps(reinterpret_cast<const float*>(cells)));
+  for (size_t row = 0; row < rows; row += kSide) {
+#pragma GCC unroll 2
+    for (size_t part = 0; part < kStripe; part += kSide) {
+      std::array<Doubles, kSide> lines{};
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kSide; ++i) {
+        const std::byte* cells =
+            first + static_cast<ptrdiff_t>(lesser(row + i, rows - 1)) * row_stride;
+        if (part == 0) prefetch_far(cells + 64);  // hardware does not follow so many rows at once
+        lines[i] = LB_CONVERT_LANES(load_lanes<Cells>(cells + part * sizeof(Number)), Doubles);
+      }
+      double* out = to + part * stride + row;
+      const Doubles even = interleaved<1, 0>(lines[0], lines[1]);
+      const Doubles odd = interleaved<1, 1>(lines[0], lines[1]);
+      if constexpr (kSide == 2) {
+        store_lanes(out, even);
+        store_lanes(out + stride, odd);
       } else {
-        lines[i] = _mm256_loadu_pd(reinterpret_cast<const double*>(cells));
+        const Doubles later_even = interleaved<1, 0>(lines[2], lines[3]);
+        const Doubles later_odd = interleaved<1, 1>(lines[2], lines[3]);
+        store_lanes(out, halves<0>(even, later_even));
+        store_lanes(out + stride, halves<0>(odd, later_odd));
+        store_lanes(out + 2 * stride, halves<1>(even, later_even));
+        store_lanes(out + 3 * stride, halves<1>(odd, later_odd));
       }
     }
-    const __m256d even_low = _mm256_unpacklo_pd(lines[0], lines[1]);
-    const __m256d odd_low = _mm256_unpackhi_pd(lines[0], lines[1]);
-    const __m256d even_high = _mm256_unpacklo_pd(lines[2], lines[3]);
-    const __m256d odd_high = _mm256_unpackhi_pd(lines[2], lines[3]);
-    _mm256_storeu_pd(to + row, _mm256_permute2f128_pd(even_low, even_high, 0x20));
-    _mm256_storeu_pd(to + stride + row, _mm256_permute2f128_pd(odd_low, odd_high, 0x20));
-    _mm256_storeu_pd(to + 2 * stride + row, _mm256_permute2f128_pd(even_low, even_high, 0x31));
-    _mm256_storeu_pd(to + 3 * stride + row, _mm256_permute2f128_pd(odd_low, odd_high, 0x31));
   }
 }
-#endif
 
 template <class Number>
-void load_stripe([[maybe_unused]] Simd simd, const MatrixRows<Number>& matrix, size_t column,
-                 size_t rows, double* to, size_t stride) {
-#ifdef LB_X86
-  if (simd != Simd::baseline) return copy_stripe(matrix, column, rows, to, stride);
-#endif
-  for (size_t row = 0; row < rows; ++row) {
-    const std::byte* cells = matrix.data + static_cast<ptrdiff_t>(row) * matrix.row_stride;
-    for (size_t i = 0; i < kStripe; ++i)
-      to[i * stride + row] = load_cell<Number>(cells + (column + i) * sizeof(Number));
-  }
+void load_stripe(Simd simd, const MatrixRows<Number>& matrix, size_t column, size_t rows,
+                 double* to, size_t stride) {
+  in_vectors(simd, [&](auto bytes) { copy_stripe<bytes>(matrix, column, rows, to, stride); });
 }
 
 template <class Number>

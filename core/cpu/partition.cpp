@@ -99,46 +99,78 @@ std::optional<uint32_t> mark_by_lists(const CodeSource& source, const Rule& rule
   return lefts;
 }
 
-#ifdef LB_X86
-// For each set of eight sides, the lanes that go left, then the others, both in order.
+// For each set of eight sides, the lanes that go left, then the others, both in order. Lane i is
+// written as the kParts numbers from i * kParts on.
+template <size_t kParts>
 constexpr auto kLeftsFirst = [] {
-  std::array<uint64_t, 256> orders{};
+  std::array<std::array<uint8_t, 8 * kParts>, 256> orders{};
   for (uint32_t sides = 0; sides < orders.size(); ++sides) {
     uint32_t place = 0;
     for (const uint32_t side : {0U, 1U}) {
-      for (uint64_t lane = 0; lane < 8; ++lane) {
-        if ((sides >> lane & 1) == side) orders[sides] |= lane << 8 * place++;
+      for (uint8_t part = 0; part < 8 * kParts; ++part) {
+        if ((sides >> part / kParts & 1) == side) orders[sides][place++] = part;
       }
     }
   }
   return orders;
 }();
 
-LB_AVX2 inline __m256i lefts_first(__m256i rows, uint32_t sides) {
-  const auto order = static_cast<int64_t>(kLeftsFirst[sides]);
-  return _mm256_permutevar8x32_epi32(rows, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order)));
+// deal_eight() writes eight rows to each side, of which that side's come first, and returns a bit
+// for each row that goes right. Lanes have no portable shuffle in an order found at run time.
+#ifdef LB_X86
+#define LB_DEALS LB_AVX2
+constexpr Simd kLeastToDeal = Simd::avx2;
+
+LB_AVX2 inline void store_lefts_first(__m256i rows, uint32_t sides, uint32_t* to) {
+  const __m128i order = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&kLeftsFirst<1>[sides]));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm256_permutevar8x32_epi32(rows, _mm256_cvtepu8_epi32(order)));
 }
 
-// Stores whole vectors, whose surplus the next overwrites, so it stops short of either side's end.
-LB_AVX2 size_t scatter_avx2(std::span<const uint32_t> marked, uint32_t lefts, uint32_t*& left,
-                            uint32_t*& right) {
-  const uint32_t* left_end = left + lefts;
-  const uint32_t* right_end = right + (marked.size() - lefts);
-  uint32_t* next_left = left;
-  uint32_t* next_right = right;
+LB_AVX2 inline uint32_t deal_eight(const uint32_t* marked, uint32_t* left, uint32_t* right) {
+  __m256i rows = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(marked));
+  const auto sides = static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(rows)));
+  rows = _mm256_and_si256(rows, _mm256_set1_epi32(~kRight));
+  store_lefts_first(rows, sides, left);
+  store_lefts_first(rows, sides ^ 255, right);
+  return sides;
+}
+#elif defined(LB_NEON)
+#define LB_DEALS
+constexpr Simd kLeastToDeal = Simd::baseline;
+
+inline void store_lefts_first(uint8x16x2_t rows, uint32_t sides, uint32_t* to) {
+  const uint8_t* order = kLeftsFirst<4>[sides].data();
+  vst1q_u32(to, vreinterpretq_u32_u8(vqtbl2q_u8(rows, vld1q_u8(order))));
+  vst1q_u32(to + 4, vreinterpretq_u32_u8(vqtbl2q_u8(rows, vld1q_u8(order + 16))));
+}
+
+inline uint32_t deal_eight(const uint32_t* marked, uint32_t* left, uint32_t* right) {
+  const uint32x4_t early = vld1q_u32(marked);
+  const uint32x4_t late = vld1q_u32(marked + 4);
+  const uint32x4_t bits = (early >> 31) | (late >> 31 << 4);
+  const uint32_t sides = vaddvq_u32(bits << uint32x4_t{0, 1, 2, 3});
+  const uint8x16x2_t rows{
+      {vreinterpretq_u8_u32(early & ~kRight), vreinterpretq_u8_u32(late & ~kRight)}};
+  store_lefts_first(rows, sides, left);
+  store_lefts_first(rows, sides ^ 255, right);
+  return sides;
+}
+#endif
+
+#ifdef LB_DEALS
+// The next eight overwrite each side's surplus, so this stops short of either side's end. Returns
+// how many rows went left and right.
+LB_DEALS std::array<size_t, 2> deal_in_eights(std::span<const uint32_t> marked, size_t lefts,
+                                              uint32_t* left, uint32_t* right) {
+  const size_t rights = marked.size() - lefts;
   size_t done = 0;
-  for (; left_end - next_left >= 8 && right_end - next_right >= 8; done += 8) {
-    __m256i rows = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(marked.data() + done));
-    const auto sides = static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(rows)));
-    rows = _mm256_and_si256(rows, _mm256_set1_epi32(~kRight));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_left), lefts_first(rows, sides));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(next_right), lefts_first(rows, sides ^ 255));
-    next_left += 8 - std::popcount(sides);
-    next_right += std::popcount(sides);
+  size_t done_right = 0;
+  for (; done - done_right + 8 <= lefts && done_right + 8 <= rights; done += 8) {
+    done_right +=
+        std::popcount(deal_eight(&marked[done], left + done - done_right, right + done_right));
   }
-  left = next_left;
-  right = next_right;
-  return done;
+  return {done - done_right, done_right};
 }
 #endif
 
@@ -188,11 +220,16 @@ uint32_t mark(Simd simd, const CodeSource& source, const Rule& rule, const uint1
 
 void scatter([[maybe_unused]] Simd simd, std::span<const uint32_t> marked,
              [[maybe_unused]] uint32_t lefts, uint32_t* left, uint32_t* right) {
-#ifdef LB_X86
-  if (simd != Simd::baseline) marked = marked.subspan(scatter_avx2(marked, lefts, left, right));
-#endif
   ptrdiff_t next_left = 0;
   ptrdiff_t next_right = right - left;
+#ifdef LB_DEALS
+  if (simd >= kLeastToDeal) {
+    const auto [went_left, went_right] = deal_in_eights(marked, lefts, left, right);
+    next_left += static_cast<ptrdiff_t>(went_left);
+    next_right += static_cast<ptrdiff_t>(went_right);
+    marked = marked.subspan(went_left + went_right);
+  }
+#endif
   for (const uint32_t row : marked) {
     const ptrdiff_t side = row >> 31;
     left[next_left ^ ((next_left ^ next_right) & -side)] = row & ~kRight;

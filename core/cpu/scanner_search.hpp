@@ -1,8 +1,8 @@
 #pragma once
 #include <array>
 
-#include "base/simd.hpp"
-#include "binning/encoding.hpp"
+#include "base/rank_search.hpp"
+#include "cpu/scanner.hpp"
 
 namespace leanboost::cpu {
 
@@ -11,16 +11,16 @@ class BinSearch {
  public:
   void prepare(const SlotBins& slot, const double* all_cuts, Simd simd);
 
-  // Reads and writes in whole blocks of eight.
+  // Up to kTileRows values, for which both arrays have room and which are all initialised.
   void find(const double* values, size_t count, uint16_t* codes) const;
 
  private:
   const SlotBins* slot_ = nullptr;
   const double* all_cuts_ = nullptr;
   Simd simd_ = Simd::baseline;
-  int depth_ = 0;  // 0: too many cuts for the tree, or none
-  // The cuts as a complete tree, breadth first from place 1, filled up with NaN.
-  alignas(64) std::array<double, 256> tree_;
+  RankSearch search_;
+  alignas(64) std::array<double, RankSearch::kMostThresholds + 1> tree_;
+  alignas(64) std::array<float, RankSearch::kMostThresholds + 1> keys_;
 };
 
 }  // namespace leanboost::cpu

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/intrinsics.hpp"
+#include "base/lanes.hpp"
 
 namespace leanboost::cpu {
 namespace {
@@ -65,7 +66,7 @@ LB_AVX512 inline __m512i running_sums(const int64_t* cells, __m512i& carry) {
   return _mm512_add_epi64(sums, before);
 }
 
-// The usual case: packed cells, no row counts and no L1 penalty.
+// rate_packed in half the time, through mask registers and shuffles of whole vectors.
 LB_AVX512 float rate_packed_avx512(const Terms& terms, const int64_t* cells, uint32_t count,
                                    Sum start, float* ratings) {
   const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
@@ -97,127 +98,121 @@ LB_AVX512 float rate_packed_avx512(const Terms& terms, const int64_t* cells, uin
   }
   return _mm512_reduce_max_ps(highest);
 }
+#endif
 
-// The running sums of eight 32-bit numbers, after `carry`, which moves on past them.
-LB_AVX2 inline __m256i running_sums(__m256i sums, __m256i& carry) {
-  sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 4));
-  sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
-  const __m256i lasts = _mm256_shuffle_epi32(sums, 0xFF);
-  sums = _mm256_add_epi32(sums, _mm256_permute2x128_si256(lasts, lasts, 0x08));
-  const __m256i before = carry;
-  carry = _mm256_add_epi32(carry, _mm256_permutevar8x32_epi32(sums, _mm256_set1_epi32(7)));
-  return _mm256_add_epi32(sums, before);
-}
+// Rates a vector of splits at a time, and keeps the highest rating.
+template <size_t kBytes>
+struct Rater {
+  using Ints = Lanes<int32_t, kBytes>;
+  using Floats = Lanes<float, kBytes>;
+  static constexpr uint32_t kLanes = kBytes / sizeof(float);
 
-LB_AVX2 inline float highest_lane(__m256 lanes) {
-  __m128 half = _mm_max_ps(_mm256_castps256_ps128(lanes), _mm256_extractf128_ps(lanes, 1));
-  half = _mm_max_ps(half, _mm_movehl_ps(half, half));
-  return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
-}
+  float h_scale;
+  float lambda;
+  Ints cells_left;
+  Floats highest = Floats{} - 1;
 
-LB_AVX2 float rate_packed_avx2(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
-                               float* ratings) {
-  const __m256i total_g = _mm256_set1_epi32(static_cast<int32_t>(terms.total.g));
-  const __m256i total_h = _mm256_set1_epi32(static_cast<int32_t>(terms.total.h));
-  const __m256i too_light = _mm256_set1_epi32(static_cast<int32_t>(terms.least_h - 1));
-  const __m256 h_scale = _mm256_set1_ps(terms.h_scale);
-  const __m256 lambda = _mm256_set1_ps(terms.lambda);
-  const __m256 none = _mm256_set1_ps(-1);
-  __m256i carry_g = _mm256_set1_epi32(static_cast<int32_t>(start.g));
-  __m256i carry_h = _mm256_set1_epi32(static_cast<int32_t>(start.h));
-  __m256i cells_left = _mm256_sub_epi32(_mm256_set1_epi32(static_cast<int32_t>(count)),
-                                        _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  __m256 highest = none;
-  for (uint32_t first = 0; first < count; first += 8) {
-    const auto* halves = reinterpret_cast<const float*>(cells + first);
-    const __m256 low = _mm256_loadu2_m128(halves + 8, halves);
-    const __m256 high = _mm256_loadu2_m128(halves + 12, halves + 4);
-    const __m256i left_g =
-        running_sums(_mm256_castps_si256(_mm256_shuffle_ps(low, high, 0xDD)), carry_g);
-    const __m256i left_h =
-        running_sums(_mm256_castps_si256(_mm256_shuffle_ps(low, high, 0x88)), carry_h);
-    const __m256i right_h = _mm256_sub_epi32(total_h, left_h);
-    const __m256i valid =
-        _mm256_and_si256(_mm256_cmpgt_epi32(_mm256_min_epi32(left_h, right_h), too_light),
-                         _mm256_cmpgt_epi32(cells_left, _mm256_setzero_si256()));
-    cells_left = _mm256_sub_epi32(cells_left, _mm256_set1_epi32(8));
-    const __m256 x = _mm256_cvtepi32_ps(left_g);
-    const __m256 y = _mm256_cvtepi32_ps(_mm256_sub_epi32(total_g, left_g));
-    const __m256 a = _mm256_cvtepi32_ps(left_h) * h_scale + lambda;
-    const __m256 b = _mm256_cvtepi32_ps(right_h) * h_scale + lambda;
-    const __m256 score =
-        _mm256_blendv_ps(none, (x * x * b + y * y * a) / (a * b), _mm256_castsi256_ps(valid));
-    _mm256_storeu_ps(ratings + first, score);
-    highest = _mm256_max_ps(highest, score);
+  LB_ALWAYS_INLINE Rater(const Terms& terms, uint32_t count)
+      : h_scale(terms.h_scale),
+        lambda(terms.lambda),
+        cells_left(static_cast<int32_t>(count) - lane_numbers<Ints>()) {}
+
+  LB_ALWAYS_INLINE void rate(Floats x, Floats y, Floats left_h, Floats right_h, Ints valid,
+                             float* ratings) {
+    const Floats a = left_h * h_scale + lambda;
+    const Floats b = right_h * h_scale + lambda;
+    const Floats score = (x * x * b + y * y * a) / (a * b);
+    const Floats rating = where(valid & (cells_left > 0), score, Floats{} - 1);
+    store_lanes(ratings, rating);
+    highest = greater_lanes(highest, rating);
+    cells_left -= kLanes;
   }
-  return highest_lane(highest);
-}
-
-struct FloatSums {
-  __m256 g;
-  __m256 h;
 };
 
-// A number's two halves are converted apart. It was stored with 2^31 added, so that its low half
-// is signed, and the halves never cancel.
-LB_AVX2 inline __m256 join_halves(__m256i low, __m256i high) {
-  return _mm256_cvtepi32_ps(high) * _mm256_set1_ps(0x1p32F) +
-         _mm256_cvtepi32_ps(_mm256_xor_si256(low, _mm256_set1_epi32(INT32_MIN)));
+// Packed cells, with no row counts and no L1 penalty.
+template <size_t kBytes>
+LB_ALWAYS_INLINE float rate_packed(const Terms& terms, const int64_t* cells, uint32_t count,
+                                   Sum start, float* ratings) {
+  using Ints = Lanes<int32_t, kBytes>;
+  using Floats = Lanes<float, kBytes>;
+  const auto total_g = static_cast<int32_t>(terms.total.g);
+  const auto total_h = static_cast<int32_t>(terms.total.h);
+  const auto too_light = static_cast<int32_t>(terms.least_h - 1);
+  auto carry_g = Ints{} + static_cast<int32_t>(start.g);
+  auto carry_h = Ints{} + static_cast<int32_t>(start.h);
+  constexpr uint32_t kLanes = Rater<kBytes>::kLanes;
+  Rater<kBytes> rater(terms, count);
+  for (uint32_t first = 0; first < count; first += kLanes) {
+    // As floats, for which alone x86 has this shuffle.
+    const auto early = load_lanes<Floats>(cells + first);
+    const auto late = load_lanes<Floats>(cells + first + kLanes / 2);
+    const Floats low = kBytes == 16 ? early : halves<0>(early, late);
+    const Floats high = kBytes == 16 ? late : halves<1>(early, late);
+    const Ints own_g = running_lanes(reinterpret_cast<Ints>(alternate_in_blocks<1>(low, high)));
+    const Ints own_h = running_lanes(reinterpret_cast<Ints>(alternate_in_blocks<0>(low, high)));
+    const Ints left_g = own_g + carry_g;
+    const Ints left_h = own_h + carry_h;
+    carry_g += last_in_every_lane(own_g);
+    carry_h += last_in_every_lane(own_h);
+    const Ints right_h = total_h - left_h;
+    rater.rate(LB_CONVERT_LANES(left_g, Floats), LB_CONVERT_LANES(total_g - left_g, Floats),
+               LB_CONVERT_LANES(left_h, Floats), LB_CONVERT_LANES(right_h, Floats),
+               lesser_lanes(left_h, right_h) > too_light, ratings + first);
+  }
+  return highest_lane(rater.highest);
 }
 
-// Eight pairs, of which vector i has numbers i and i + 4.
-LB_AVX2 inline FloatSums as_floats(__m256i first, __m256i second, __m256i third, __m256i fourth) {
-  const __m256i g_early = _mm256_unpacklo_epi32(first, second);
-  const __m256i g_late = _mm256_unpacklo_epi32(third, fourth);
-  const __m256i h_early = _mm256_unpackhi_epi32(first, second);
-  const __m256i h_late = _mm256_unpackhi_epi32(third, fourth);
-  return {
-      join_halves(_mm256_unpacklo_epi64(g_early, g_late), _mm256_unpackhi_epi64(g_early, g_late)),
-      join_halves(_mm256_unpacklo_epi64(h_early, h_late), _mm256_unpackhi_epi64(h_early, h_late))};
+// The g of each pair, or with kPart = 1 its h. Vector i has pair i, and pair i + 4 if it has room.
+// A number's halves are converted apart. It has 2^31 added, so that its low half is signed, and the
+// halves never cancel.
+template <int kPart, size_t kBytes, class Longs>
+LB_ALWAYS_INLINE auto as_floats(const std::array<Longs, 4>& pairs) {
+  using Ints = Lanes<int32_t, kBytes>;
+  using Floats = Lanes<float, kBytes>;
+  const Ints early =
+      interleaved<1, kPart>(load_lanes<Ints>(&pairs[0]), load_lanes<Ints>(&pairs[1]));
+  const Ints late = interleaved<1, kPart>(load_lanes<Ints>(&pairs[2]), load_lanes<Ints>(&pairs[3]));
+  const Ints low = interleaved<2, 0>(early, late) ^ INT32_MIN;
+  const Ints high = interleaved<2, 1>(early, late);
+  return LB_CONVERT_LANES(high, Floats) * 0x1p32F + LB_CONVERT_LANES(low, Floats);
 }
 
 // Paired cells, with no row counts and no L1 penalty.
-LB_AVX2 float rate_paired_avx2(const Terms& terms, const int64_t* cells, uint32_t count, Sum start,
-                               float* ratings) {
+template <size_t kBytes>
+LB_ALWAYS_INLINE float rate_paired(const Terms& terms, const int64_t* cells, uint32_t count,
+                                   Sum start, float* ratings) {
+  using Pair = Lanes<int64_t, 16>;
+  using Longs = Lanes<int64_t, kBytes>;
   constexpr int64_t kBias = int64_t{1} << 31;
-  const __m256i total = _mm256_broadcastsi128_si256(
-      _mm_set_epi64x(terms.total.h + 2 * kBias, terms.total.g + 2 * kBias));
-  const __m256 least_h =
-      _mm256_set1_ps(static_cast<float>(static_cast<double>(terms.least_h) * Terms::kLeeway));
-  const __m256 g_scale = _mm256_set1_ps(terms.g_scale);
-  const __m256 h_scale = _mm256_set1_ps(terms.h_scale);
-  const __m256 lambda = _mm256_set1_ps(terms.lambda);
-  const __m256 none = _mm256_set1_ps(-1);
-  __m128i sum = _mm_set_epi64x(start.h + kBias, start.g + kBias);
-  __m256i cells_left = _mm256_sub_epi32(_mm256_set1_epi32(static_cast<int32_t>(count)),
-                                        _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  __m256 highest = none;
-  for (uint32_t first = 0; first < count; first += 8) {
-    __m128i sums[8];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
-    for (size_t i = 0; i < 8; ++i) {
-      sums[i] = sum =
-          _mm_add_epi64(sum, _mm_loadu_si128(reinterpret_cast<const __m128i*>(cells) + first + i));
+  const auto least_h = static_cast<float>(static_cast<double>(terms.least_h) * Terms::kLeeway);
+  const float g_scale = terms.g_scale;
+  const Pair total = Pair{terms.total.g, terms.total.h} + 2 * kBias;
+  Pair sum = Pair{start.g, start.h} + kBias;
+  constexpr uint32_t kLanes = Rater<kBytes>::kLanes;
+  Rater<kBytes> rater(terms, count);
+  for (uint32_t first = 0; first < count; first += kLanes) {
+    std::array<Pair, kLanes> sums{};
+    std::array<Longs, 4> left{};
+    std::array<Longs, 4> right{};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kLanes; ++i) sums[i] = sum += load_lanes<Pair>(cells + 2 * (first + i));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      if constexpr (kBytes == 16) {
+        left[i] = sums[i];
+        right[i] = total - left[i];
+      } else {
+        left[i] = Longs{sums[i][0], sums[i][1], sums[i + 4][0], sums[i + 4][1]};
+        right[i] = Longs{total[0], total[1], total[0], total[1]} - left[i];
+      }
     }
-    __m256i both[4];  // NOLINT(modernize-avoid-c-arrays)
-    for (size_t i = 0; i < 4; ++i) both[i] = _mm256_set_m128i(sums[i + 4], sums[i]);
-    const FloatSums left = as_floats(both[0], both[1], both[2], both[3]);
-    for (__m256i& each : both) each = _mm256_sub_epi64(total, each);
-    const FloatSums right = as_floats(both[0], both[1], both[2], both[3]);
-    const __m256 valid =
-        _mm256_and_ps(_mm256_cmp_ps(_mm256_min_ps(left.h, right.h), least_h, _CMP_GE_OQ),
-                      _mm256_castsi256_ps(_mm256_cmpgt_epi32(cells_left, _mm256_setzero_si256())));
-    cells_left = _mm256_sub_epi32(cells_left, _mm256_set1_epi32(8));
-    const __m256 x = left.g * g_scale;
-    const __m256 y = right.g * g_scale;
-    const __m256 a = left.h * h_scale + lambda;
-    const __m256 b = right.h * h_scale + lambda;
-    const __m256 score = _mm256_blendv_ps(none, (x * x * b + y * y * a) / (a * b), valid);
-    _mm256_storeu_ps(ratings + first, score);
-    highest = _mm256_max_ps(highest, score);
+    const auto left_h = as_floats<1, kBytes>(left);
+    const auto right_h = as_floats<1, kBytes>(right);
+    rater.rate(as_floats<0, kBytes>(left) * g_scale, as_floats<0, kBytes>(right) * g_scale, left_h,
+               right_h, lesser_lanes(left_h, right_h) >= least_h, ratings + first);
   }
-  return highest_lane(highest);
+  return highest_lane(rater.highest);
 }
-#endif
 
 }  // namespace
 
@@ -227,13 +222,22 @@ Screen::Screen(Simd simd, const SplitRules& rules, Sum total, const Histogram& c
              cells.row_shift < 0 ? 0 : static_cast<double>(rules.min_rows << cells.row_shift)) {}
 
 float Screen::rate(const Histogram& cells, uint32_t count, Sum start, float* ratings) const {
+  if (cells.rows == nullptr && terms_.alpha == 0) {
+    if (cells.is_paired()) {
+      return in_vectors(simd_, [&](auto bytes) {
+        return rate_paired<bytes>(terms_, cells.g, count, start, ratings);
+      });
+    }
 #ifdef LB_X86
-  if (simd_ != Simd::baseline && cells.rows == nullptr && terms_.alpha == 0) {
-    if (cells.is_paired()) return rate_paired_avx2(terms_, cells.g, count, start, ratings);
-    const auto rate_packed = simd_ == Simd::avx512 ? rate_packed_avx512 : rate_packed_avx2;
-    if (cells.h == nullptr) return rate_packed(terms_, cells.g, count, start, ratings);
-  }
+    if (cells.h == nullptr && simd_ == Simd::avx512)
+      return rate_packed_avx512(terms_, cells.g, count, start, ratings);
 #endif
+    if (cells.h == nullptr) {
+      return in_vectors(simd_, [&](auto bytes) {
+        return rate_packed<bytes>(terms_, cells.g, count, start, ratings);
+      });
+    }
+  }
   return vectorised(
       simd_, [=, terms = terms_] { return rate_portably(terms, cells, count, start, ratings); });
 }

@@ -51,15 +51,12 @@ Choice choose(const Forest& forest, size_t tree) {
 }
 
 void add_ladder(uint32_t slot, std::span<const double> thresholds, TreeTops& tops) {
-  const auto levels = static_cast<uint32_t>(std::bit_width(thresholds.size()));
   const size_t first = tops.rungs.size();
-  tops.ladders.push_back({slot, levels, first});
-  tops.search_levels += levels;
-  tops.rungs.resize(first + std::max(16U, 1U << levels), std::numeric_limits<double>::quiet_NaN());
-  for (size_t place = 1; place <= thresholds.size(); ++place) {
-    const int height = std::countr_zero(place);
-    tops.rungs[first + ((place | size_t{1} << levels) >> (height + 1))] = thresholds[place - 1];
-  }
+  tops.rungs.resize(first + RankSearch::items(thresholds.size()));
+  tops.keys.resize(tops.rungs.size());
+  const RankSearch search(thresholds, &tops.rungs[first], &tops.keys[first]);
+  tops.ladders.push_back({slot, search, first});
+  tops.search_levels += search.levels();
 }
 
 // The distinct thresholds that the tops have on each slot, and the ladders that hold them.
@@ -180,7 +177,8 @@ TreeTops::TreeTops(const Forest& forest) {
 }
 
 uint64_t TreeTops::bytes() const {
-  return held_bytes(trees, splits, exit_nodes, exit_margins, ladders, rungs, side_tables, sides);
+  return held_bytes(trees, splits, exit_nodes, exit_margins, ladders, rungs, keys, side_tables,
+                    sides);
 }
 
 }  // namespace leanboost

@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/rank_search.hpp"
+
 namespace leanboost {
 
 struct Forest;
@@ -17,10 +19,8 @@ struct Forest;
 // Up to 255 ascending thresholds on one slot. A value's rank is how many of them it reaches.
 struct Ladder {
   uint32_t slot;
-  uint32_t levels;  // of the search tree
-  // Into TreeTops::rungs. The tree's root is the item after this, and item i's children are 2i and
-  // 2i + 1. NaN fills it out, to 16 items at least.
-  size_t first_rung;
+  RankSearch search;
+  size_t first_rung;  // into TreeTops::rungs and TreeTops::keys, the search's two arrays
 };
 
 struct SideTable {
@@ -57,6 +57,7 @@ struct TreeTops {
   std::vector<double> exit_margins;
   std::vector<Ladder> ladders;  // by slot
   std::vector<double> rungs;
+  std::vector<float> keys;
   std::vector<SideTable> side_tables;  // by slot
   std::vector<uint8_t> sides;
   double steps_saved = 0;    // per row, over all trees, less what the tops' own splits cost
