@@ -14,6 +14,12 @@ inline double least_rounding_to(float value) {
   return static_cast<float>(middle) == value ? middle : std::nextafter(middle, HUGE_VAL);
 }
 
+// The float that parts floats as `threshold` does.
+inline float float_at_or_above(double threshold) {
+  const auto nearest = static_cast<float>(threshold);
+  return nearest < threshold ? std::nextafter(nearest, INFINITY) : nearest;
+}
+
 // Floats hold every whole number below this.
 constexpr double kLeastSparseFloat = 0x1p24;
 

@@ -67,7 +67,7 @@ float base_score_for(BaseScore kind, double margin) {
       [&](float each) { return std::abs(starting_margin(kind, each) - margin); });
 }
 
-void check_floats_suffice(const Model& model) {
+std::optional<std::string> why_floats_fall_short(const Model& model) {
   const Schema& schema = *model.schema;
   std::map<uint32_t, Thresholds> columns;
   for (size_t index = 0; index < model.tree_count(); ++index) {
@@ -79,14 +79,15 @@ void check_floats_suffice(const Model& model) {
   }
   for (const auto& [column, thresholds] : columns) {
     if (schema.features[column].origin != 0) {
-      refuse_export(concat(name_of(schema, column),
-                           " holds integers past 2^53, which floats cannot tell apart"));
+      return concat(name_of(schema, column),
+                    " holds integers past 2^53, which floats cannot tell apart");
     }
     if (!thresholds.too_fine()) continue;
-    refuse_export(concat(name_of(schema, column), " is split between values near ",
-                         thresholds.least, " that floats cannot tell apart. Subtract a constant ",
-                         "from the column, or train on it as float32"));
+    return concat(name_of(schema, column), " is split between values near ", thresholds.least,
+                  " that floats cannot tell apart. Subtract a constant ",
+                  "from the column, or train on it as float32");
   }
+  return {};
 }
 
 }  // namespace leanboost

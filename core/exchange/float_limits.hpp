@@ -1,5 +1,7 @@
-// XGBoost's format holds floats, and its readers round their input to floats.
+// XGBoost's format and ONNX hold floats, and their readers round their input to floats.
 #pragma once
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "exchange/xgboost_objectives.hpp"
@@ -13,8 +15,8 @@ double starting_margin(BaseScore kind, float score);
 // The base_score whose starting margin is the nearest to this one.
 float base_score_for(BaseScore kind, double margin);
 
-// Throws InvalidArgument if the model splits a column more finely than floats can.
-void check_floats_suffice(const Model& model);
+// Names a column that the model splits more finely than floats can, if there is one.
+std::optional<std::string> why_floats_fall_short(const Model& model);
 
 // Throws InvalidArgument.
 [[noreturn]] void refuse_export(std::string_view reason);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/float_rounding.hpp"
 #include "exchange/assemble.hpp"
 #include "exchange/float_limits.hpp"
 #include "table/levels.hpp"
@@ -113,9 +114,7 @@ void write_set(const Model& model, const Tree& tree, const Node& node, const Num
 // The finite float that parts finite floats as the threshold does.
 void write_threshold(double threshold, ForeignNode& split) {
   if (threshold > FLT_MAX) split.swap_children();
-  const auto nearest = std::abs(threshold) > FLT_MAX ? -FLT_MAX : static_cast<float>(threshold);
-  const bool rounded_down = nearest < threshold && threshold <= FLT_MAX;
-  split.threshold = rounded_down ? std::nextafter(nearest, INFINITY) : nearest;
+  split.threshold = std::abs(threshold) > FLT_MAX ? -FLT_MAX : float_at_or_above(threshold);
 }
 
 // Each output's shift is added to its values.
@@ -324,7 +323,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
       find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
   const XgboostObjective& objective = *shared;
-  check_floats_suffice(model);
+  if (const auto fault = why_floats_fall_short(model)) refuse_export(*fault);
   if (options.labels && !schema.named) check_matrix_codes(schema);
   const Start start = write_start(model, objective.base_score);
 

@@ -27,8 +27,11 @@ _LINKS = {
 
 
 def _check(model: _core.Model, inputs: list[Any]) -> None:
+    too_fine = _core.why_floats_fall_short(model)
     faults = {
-        "it has categorical columns": any(model.schema.categorical),
+        "it has categorical columns, ordered or not": any(_core.xgboost_levels(model))
+        or any(model.schema.categorical),
+        too_fine: too_fine is not None,
         "its leaves are linear": dict(model.settings).get("linear_tree") == "true",
         "it needs a base_margin or an offset": model.needs_base_margin,
         f"it reads {model.schema.missing} as missing": not math.isnan(model.schema.missing),
@@ -40,15 +43,6 @@ def _check(model: _core.Model, inputs: list[Any]) -> None:
     for fault, found in faults.items():
         if found:
             raise InvalidArgumentError(f"cannot convert the model to ONNX: {fault}")
-
-
-def _as_float(threshold: float) -> float:
-    """Give the float that parts floats as the threshold does."""
-    with np.errstate(over="ignore"):
-        nearest = np.float32(threshold)
-    return float(
-        np.nextafter(nearest, np.float32("inf")) if float(nearest) < threshold else nearest
-    )
 
 
 def _ensemble(model: _core.Model) -> dict[str, list[Any]]:
@@ -65,7 +59,7 @@ def _ensemble(model: _core.Model) -> dict[str, list[Any]]:
             nodeids=node.node,
             featureids=max(node.feature, 0),
             modes="LEAF" if node.is_leaf else "BRANCH_LT",
-            values=0.0 if node.is_leaf else _as_float(node.threshold),
+            values=0.0 if node.is_leaf else _core.float_at_or_above(node.threshold),
             truenodeids=max(node.left, 0),
             falsenodeids=max(node.right, 0),
             missing_value_tracks_true=int(not node.is_leaf and node.missing == node.left),

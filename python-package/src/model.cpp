@@ -2,8 +2,10 @@
 #include <pybind11/native_enum.h>
 
 #include "base/error.hpp"
+#include "base/float_rounding.hpp"
 #include "bindings.hpp"
 #include "exchange/exchange.hpp"
+#include "exchange/float_limits.hpp"
 #include "exchange/ubjson.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
@@ -170,6 +172,10 @@ void bind_exchange(py::module_& module) {
     return py::bytes(
         without_gil([&] { return write_ubjson(to_xgboost(*self.model, {labels, sparse})); }));
   });
+  module.def(
+      "why_floats_fall_short",
+      [](const ModelHandle& self) { return why_floats_fall_short(*self.model); }, NoGil());
+  module.def("float_at_or_above", &float_at_or_above);
   module.def("is_ubjson", &is_ubjson);
   module.def("save_bytes", &save_bytes, NoGil());
   module.def("xgboost_levels", [](const ModelHandle& self) {

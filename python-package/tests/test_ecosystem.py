@@ -71,6 +71,25 @@ def test_skl2onnx_is_refused_what_it_cannot_express(X, y):
         skl2onnx.to_onnx(model, X[:1].astype(np.float32))
 
 
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        (lambda steps: pd.Categorical(10 * steps + 10, ordered=True), "categorical columns"),
+        (lambda steps: pd.Categorical(steps), "categorical columns"),
+        (lambda steps: steps + 2**60, "past 2.53"),
+        (lambda steps: steps + 1.7e9, "floats cannot tell apart"),
+        (lambda steps: pd.to_datetime(steps + 1_700_000_000, unit="s"), "floats cannot tell apart"),
+    ],
+)
+def test_skl2onnx_is_refused_columns_that_floats_would_misread(column, cause):
+    skl2onnx = pytest.importorskip("skl2onnx")
+    importlib.import_module("leanboost.onnx")
+    steps = np.arange(200) % 5
+    model = lb.LeanBoostRegressor(**FEW).fit(pd.DataFrame({"a": column(steps)}), steps)
+    with pytest.raises(lb.InvalidArgumentError, match=cause):
+        skl2onnx.to_onnx(model, np.zeros((1, 1), np.float32))
+
+
 def test_mlflow_logs_and_loads_an_estimator(X, y, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
