@@ -53,7 +53,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - run: git config --global core.symlinks true && git config --global core.autocrlf false
+      - run: git config --global core.symlinks true
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
