@@ -47,7 +47,9 @@ check_path <- function(path, name) {
   if (!is.character(path) || length(path) != 1L || is.na(path) || !nzchar(path)) {
     refuse("'", name, "' must be one file name.")
   }
-  enc2native(path.expand(path))
+  # The core takes UTF-8 on Windows, and elsewhere the file system's own bytes.
+  encode <- if (.Platform$OS.type == "windows") enc2utf8 else enc2native
+  encode(path.expand(path))
 }
 
 # An argument that has two spellings, at most one of which may be used.

@@ -1,5 +1,10 @@
 # What the compiled code asks of R about a column. See src/columns.cpp.
 
+# Whether this process shows times in a zone other than UTC, in winter or in summer.
+is_local_time_zoned <- function() {
+  any(format(.POSIXct(c(1704067200, 1719792000)), "%z") != "+0000")
+}
+
 # Whether a vector of a class that we do not know means the numbers that it stores.
 is_stored_as_shown <- function(x) {
   if (isS4(x)) {

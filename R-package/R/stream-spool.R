@@ -19,6 +19,12 @@ side_by_side <- function(groups, read, rows, folder, collect) {
   Sys.chmod(path, "600")
   source <- on_disk(arrow::ReadableFile$create(path))
   unlink(path)
+  # Windows keeps the name of a file that is open.
+  discard <- function(...) {
+    source$close()
+    unlink(path)
+  }
+  if (file.exists(path)) reg.finalizer(environment(), discard, onexit = TRUE)
   write_group <- function(group) {
     table <- read(group)
     starts <- seq(0, by = rows, length.out = ceiling(table$num_rows / rows))
@@ -39,7 +45,7 @@ side_by_side <- function(groups, read, rows, folder, collect) {
   function() {
     at$slice <- at$slice + 1L
     if (at$slice >= length(offsets[[1L]])) {
-      source$close()
+      discard()
       return(NULL)
     }
     tables <- lapply(offsets, function(own) {

@@ -1,9 +1,6 @@
 // R's vectors as the core's columns: in place, or else a piece at a time.
-#include <langinfo.h>
-
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -44,7 +41,13 @@ bool is_utf8(SEXP element, bool native_is_utf8) {
          std::ranges::all_of(text_of(element), [](unsigned char letter) { return letter < 0x80; });
 }
 
-bool native_is_utf8() { return std::string_view(nl_langinfo(CODESET)) == "UTF-8"; }
+bool native_is_utf8() {
+  constexpr std::string_view kEuro = "\xE2\x82\xAC";
+  const void* mark = vmaxget();
+  const bool unchanged = Rf_reEnc(kEuro.data(), CE_UTF8, CE_NATIVE, 1) == kEuro;
+  vmaxset(mark);
+  return unchanged;
+}
 
 std::span<const SEXP> elements_of(SEXP strings) {
   return {static_cast<const SEXP*>(cells(strings)), static_cast<size_t>(Rf_xlength(strings))};
@@ -121,12 +124,7 @@ int64_t seconds_per_unit(SEXP difftime, const std::string& name) {
 bool is_zoned(SEXP times) {
   const std::vector<std::string> zone = utf8_strings(Rf_getAttrib(times, Rf_install("tzone")));
   if (!zone.empty() && !zone[0].empty()) return !is_utc(zone[0]);
-  tzset();
-  constexpr std::array<time_t, 2> kWinterAndSummer{1'704'067'200, 1'719'792'000};
-  return std::ranges::any_of(kWinterAndSummer, [](time_t moment) {
-    tm local{};
-    return localtime_r(&moment, &local) != nullptr && local.tm_gmtoff != 0;
-  });
+  return Rf_asLogical(r_function("is_local_time_zoned")()) == TRUE;
 }
 
 }  // namespace

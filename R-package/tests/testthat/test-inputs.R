@@ -83,6 +83,24 @@ test_that("text is matched whatever its encoding", {
   expect_refused(fit(frame(utf8, "a"), y), "bytes")
 })
 
+test_that("unmarked text is read in the locale's own encoding", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  marked <- rep(c("caf\u00e9", "plain"), 10)
+  unmarked <- `Encoding<-`(marked, "unknown")
+  y <- rep(c(1, 5), 10)
+  expect_same_model(fit(data.frame(a = unmarked), y), fit(data.frame(a = marked), y))
+})
+
+test_that("times with no zone of their own match text only where local time is UTC", {
+  text <- rep(c("2024-01-01 06:00:00", "2024-01-01 18:00:00"), 10)
+  model <- fit(data.frame(t = text), rep(c(1, 5), 10))
+  withr::local_timezone("UTC")
+  expected <- predict(model, data.frame(t = text))
+  expect_identical(predict(model, data.frame(t = as.POSIXct(text))), expected)
+  withr::local_timezone("Europe/London")
+  expect_refused(predict(model, data.frame(t = as.POSIXct(text))), "zone")
+})
+
 test_that("dates, times and durations are seconds", {
   days <- 19000 + 1:40
   y <- sin(days)

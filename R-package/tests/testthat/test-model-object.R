@@ -99,6 +99,7 @@ test_that("models travel to and from socket workers", {
 })
 
 test_that("forked children fit and predict after the parent has used threads", {
+  skip_on_os("windows")
   table <- random_table(20000)
   parent <- fit(table$x, table$y, nthreads = 2)
   results <- parallel::mclapply(1:2, mc.cores = 2, function(i) {
