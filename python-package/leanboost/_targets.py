@@ -83,7 +83,7 @@ class Targets:
 
 def one_column(values: ValuesLike, name: str, lazily: bool = False) -> _core.Column:
     """Describe an argument that has one value per row. Only targets can be read `lazily`."""
-    columns = _split(_cells_of(values) if lazily else host_array(values), name)
+    columns = _split(cells_of(values) if lazily else host_array(values), name)
     if len(columns) != 1:
         raise InvalidArgumentError(f"{name} must have one column, not {len(columns)}")
     return array_column(columns[0], name, lazily)
@@ -101,7 +101,7 @@ def margin_columns(margin: ValuesLike, rows: int, name: str = "base_margin") -> 
 
 def label_array(labels: ValuesLike) -> Cells:
     """Give labels on the host, with objects that are all numbers as numbers."""
-    values = _cells_of(labels)
+    values = cells_of(labels)
     if values.dtype != object or not all(
         issubclass(kind, numbers.Real | np.bool_)
         for piece in scan(values)
@@ -134,7 +134,7 @@ def class_values(classes: _core.Classes, labels: Cells | None = None) -> Array:
     return objects.astype(labels.dtype) if known else objects
 
 
-def _cells_of(values: ValuesLike) -> Cells:
+def cells_of(values: ValuesLike) -> Cells:
     """Give an array, or a stand-in for one where NumPy would copy a long container."""
     if isinstance(values, LazyArray):
         return values

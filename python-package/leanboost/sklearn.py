@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.class_weight import compute_sample_weight
 
 from . import _core, _pandas
+from ._class_weights import row_weights
 from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
 from ._settings import prediction_params
-from ._tables import host_array
 from ._targets import Targets, class_values, has_text, label_array
 from ._types import Array, EvalsLog, TableLike, ValuesLike
 from ._uncertainty import UncertaintyMethods
@@ -97,9 +96,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         data, targets = rows
         if isinstance(data, Dataset):
             raise InvalidArgumentError("a Dataset brings its own weights: leave out class_weight")
-        weights = compute_sample_weight(self.class_weight, targets.label)
-        if targets.weight is not None:
-            weights *= host_array(targets.weight).ravel()
+        weights = row_weights(self.class_weight, targets.label, targets.weight)
         return data, dataclasses.replace(targets, weight=weights)
 
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:

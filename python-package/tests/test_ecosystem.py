@@ -1,10 +1,12 @@
 import importlib
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 
 import leanboost as lb
 
@@ -25,6 +27,39 @@ def test_class_weights_multiply_the_rows(X, classes, rng):
     assert saved(own) == saved(plain.fit(X, labels, balanced))
     with pytest.raises(lb.InvalidArgumentError, match="classifier"):
         lb.LeanBoostRegressor(class_weight="balanced").fit(X, classes)
+
+
+@pytest.mark.parametrize(
+    ("columns", "class_weight"),
+    [(1, "balanced"), (2, [{0: 1, 1: 3}, {0: 2, 1: 1}])],
+)
+def test_class_weights_are_scikit_learns_and_take_no_memory_by_the_row(rng, columns, class_weight):
+    X = rng.normal(size=(1_000_000, 2)).astype(np.float32)
+    labels, own = (X[:, :columns] > 1).astype(np.int8).squeeze(), rng.uniform(1, 2, len(X))
+    model = lb.LeanBoostClassifier(n_estimators=1, class_weight=class_weight)
+    tracemalloc.start()
+    model.fit(X, labels, own)
+    pythons_peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert pythons_peak < own.nbytes
+    weights = compute_sample_weight(class_weight, labels) * own
+    assert saved(model) == saved(lb.LeanBoostClassifier(n_estimators=1).fit(X, labels, weights))
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "label", "weights", "cause"),
+    [
+        ("balanced", None, None, "missing"),
+        ({"c": 2}, "a", None, "not in class_weight"),
+        ("balance", "a", None, "balanced"),
+        ("balanced", "a", [1, 2], "sample_weight has shape"),
+    ],
+)
+def test_bad_class_weights_name_the_cause(X, y, class_weight, label, weights, cause):
+    labels = np.where(y > 0, "a", "b").astype(object)
+    labels[3] = label
+    with pytest.raises(ValueError, match=cause):
+        lb.LeanBoostClassifier(**FEW, class_weight=class_weight).fit(X, labels, weights)
 
 
 def test_columns_are_marked_categorical_by_name_or_position(X, y, classes):
