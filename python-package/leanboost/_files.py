@@ -1,6 +1,7 @@
 """Finds and opens files through fsspec, and keeps credentials out of what is said about them."""
 
 import dataclasses
+import errno
 import os
 import posixpath
 import re
@@ -62,6 +63,10 @@ class Storage:
         except FileNotFoundError:
             if magic is None:
                 return []
+            kind = "glob"
+        except OSError as error:
+            if magic is None or error.errno != errno.EINVAL:  # Windows has no such names
+                raise
             kind = "glob"
         if kind == "directory":
             root, paths = path, system.find(path)
