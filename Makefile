@@ -134,7 +134,7 @@ check-r: env
 # Some can be named, as in PLATFORMS="windows clang".
 check-platforms: build
 	cmake --build build/test --target record_fits
-	scripts/check-platforms $(PLATFORMS)
+	CONDA=$(CONDA) scripts/check-platforms $(PLATFORMS)
 
 cuda-wheel: env
 	scripts/cuda-wheel build/cuda-wheel

@@ -107,8 +107,9 @@ constexpr auto kLeftsFirst = [] {
   for (uint32_t sides = 0; sides < orders.size(); ++sides) {
     uint32_t place = 0;
     for (const uint32_t side : {0U, 1U}) {
-      for (uint8_t part = 0; part < 8 * kParts; ++part) {
-        if ((sides >> part / kParts & 1) == side) orders[sides][place++] = part;
+      for (size_t part = 0; part < 8 * kParts; ++part) {
+        if ((sides >> part / kParts & 1) == side)
+          orders[sides][place++] = static_cast<uint8_t>(part);
       }
     }
   }

@@ -40,7 +40,8 @@ class Turns {
   [[nodiscard]] std::vector<GrowingNode*> likely(size_t most) const {
     // The splits that are sure to come must always have room.
     const uint64_t spare = (kSpeculation - 1) * most_leaves_;
-    most = std::clamp<uint64_t>(spare - std::min(spare, growing_.size() / 2 + 1), 1, most);
+    most =
+        std::clamp<uint64_t>(spare - std::min<uint64_t>(spare, growing_.size() / 2 + 1), 1, most);
     std::vector<GrowingNode*> found;
     std::priority_queue<Entry> ahead(queue_.begin(), queue_.end());
     uint64_t arrivals = arrivals_;

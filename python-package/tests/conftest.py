@@ -1,12 +1,17 @@
 import gc
+import sys
 
 import numpy as np
 import pytest
 
 import leanboost as lb
 
+collect_ignore = [] if sys.platform == "linux" else ["test_hardship.py"]  # it reads /proc
+
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
     if item.get_closest_marker("cuda") and not lb.build_info()["gpus"]:
         pytest.skip("no usable GPU")
 

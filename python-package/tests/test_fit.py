@@ -196,6 +196,7 @@ def test_a_training_booster_predicts_its_datasets_as_its_model_does(X, classes, 
         assert booster.save_raw() == lb.train(params, train, 3).save_raw()
 
 
+@pytest.mark.linux
 def test_a_child_forked_in_the_middle_of_a_round_does_not_hang(rng):
     X = rng.random((20_000, 4))
     booster, stop = lb.Booster({"nthread": 1}, lb.Dataset(X, X[:, 0])), threading.Event()

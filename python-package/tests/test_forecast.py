@@ -186,9 +186,9 @@ def test_calendar_features_are_the_calendars(zone):
     fields = {
         "minute": times.minute,
         "hour": times.hour,
-        "day_of_week": times.dayofweek + 1,
+        "day_of_week": times.day_of_week + 1,
         "day_of_month": times.day,
-        "day_of_year": times.dayofyear,
+        "day_of_year": times.day_of_year,
         "week": times.isocalendar()["week"].to_numpy(int),
         "month": times.month,
         "quarter": times.quarter,

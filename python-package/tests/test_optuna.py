@@ -3,6 +3,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 # In a process of its own, whose resident size no other test has raised.
 STUDY = """
 import gc, json, os
@@ -57,6 +59,7 @@ print(json.dumps([readings, dataset_bytes, usage.peak_host_bytes, usage.host_byt
 """
 
 
+@pytest.mark.linux
 def test_a_study_on_one_dataset_keeps_memory_flat():
     output = subprocess.run([sys.executable, "-c", STUDY], stdout=subprocess.PIPE, check=True)
     readings, dataset_bytes, peak, left = json.loads(output.stdout)

@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing
-import os
 import signal
 import subprocess
 import sys
@@ -33,6 +32,7 @@ def succeeds_in_a_fork(work):
     return child.exitcode == 0
 
 
+@pytest.mark.linux
 def test_a_forked_child_fits_and_predicts(big):
     model = lb.LeanBoostRegressor(n_estimators=3, n_jobs=4)
     expected = model.fit(*big).predict(big[0])
@@ -92,7 +92,7 @@ time.sleep(0.1)
 @contextlib.contextmanager
 def interrupted():
     """The signal comes from another thread, which also shows that the GIL is released."""
-    timer = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:

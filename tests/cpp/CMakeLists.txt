@@ -8,6 +8,10 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
+if(MINGW)
+  add_compile_options(-Wa,-mbig-obj)
+endif()
+
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 if(LEANBOOST_TEST_DEVICE STREQUAL "gpu")
   set(library leanboost)
@@ -27,8 +31,17 @@ foreach(source ${tests})
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${library} GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,3000,600>)
 endforeach()
+
+add_executable(record_fits EXCLUDE_FROM_ALL ../platforms/record_fits.cpp)
+target_compile_options(record_fits PRIVATE -O0)
+target_link_libraries(record_fits PRIVATE leanboost GTest::gtest)
+
+# The rest does not depend on the platform, and tests/platforms leaves it out.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 
 if(NOT LEANBOOST_TEST_DEVICE STREQUAL "gpu")
   include(${PROJECT_SOURCE_DIR}/tests/cuda_on_host/races/races.cmake)
@@ -41,10 +54,6 @@ endif()
 
 add_executable(races_test EXCLUDE_FROM_ALL ../threads/races_test.cpp)
 target_link_libraries(races_test PRIVATE leanboost GTest::gtest_main)
-
-add_executable(record_fits EXCLUDE_FROM_ALL ../platforms/record_fits.cpp)
-target_compile_options(record_fits PRIVATE -O0)
-target_link_libraries(record_fits PRIVATE leanboost GTest::gtest)
 
 add_executable(write_parameters write_parameters.cpp)
 target_compile_options(write_parameters PRIVATE -O0)

@@ -1,7 +1,9 @@
 // Opening and using the emulated GPU, and what is said when that cannot be done.
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <numeric>
 #include <thread>
@@ -47,6 +49,7 @@ TEST_F(Emulated, SaysWhyAGpuCannotBeUsed) {
   EXPECT_EQ(device_count(), 0);
 }
 
+#ifndef _WIN32
 TEST_F(Emulated, AForkedChildIsRefusedAndCallsNothing) {
   Job job{.device = open_device(0)};
   Buffer buffer(job, Space::device, 100);
@@ -61,6 +64,7 @@ TEST_F(Emulated, AForkedChildIsRefusedAndCallsNothing) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 TEST_F(Emulated, RestoresTheCallersDevice) {
   controls().devices = 3;

@@ -6,6 +6,14 @@
 namespace leanboost::end_to_end {
 namespace {
 
+void cap_simd(const char* level) {
+#ifdef _WIN32
+  _putenv_s("LEANBOOST_SIMD", level);
+#else
+  setenv("LEANBOOST_SIMD", level, 1);
+#endif
+}
+
 constexpr int kRounds = 3;
 
 struct Size {
@@ -55,9 +63,9 @@ TEST_P(SameModel, OnTheCpu) {
 
   EXPECT_TRUE(same_model(model, fit(threaded, inputs, kRounds)));
   for (const char* level : {"baseline", "avx2"}) {
-    setenv("LEANBOOST_SIMD", level, 1);
+    cap_simd(level);
     EXPECT_TRUE(same_model(model, fit(settings, inputs, kRounds))) << level;
-    unsetenv("LEANBOOST_SIMD");
+    cap_simd("");
   }
   const size_t batch_rows = job.training.rows / 7 + 1;
   EXPECT_TRUE(same_model(model, fit(threaded, job.inputs({Form::frame, batch_rows}), kRounds)));

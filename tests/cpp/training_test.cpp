@@ -1,6 +1,8 @@
 // What finished models must satisfy, and training beside threads and forks.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <map>
@@ -210,6 +212,7 @@ TEST(Training, MaxDeltaStepCapsEveryLeaf) {
   });
 }
 
+#ifndef _WIN32
 TEST(Training, WorksInAForkedChild) {
   const Sample sample = make_sample(1, 50000, 8);
   const Settings settings{{"nthread", "4"}};
@@ -227,6 +230,7 @@ TEST(Training, WorksInAForkedChild) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 TEST(Training, ConcurrentFitsGiveTheSerialModels) {
   std::vector<std::jthread> threads;

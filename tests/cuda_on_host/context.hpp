@@ -2,9 +2,6 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
-#ifndef __x86_64__
-#include <ucontext.h>
-#endif
 
 namespace cuda_on_host {
 
@@ -22,15 +19,13 @@ class Context {
   static void entered();
 
  private:
+  static constexpr size_t kStackBytes = 256 << 10;
+
   static void arrive(void* fake_stack);
 
   const void* stack_ = nullptr;
   size_t stack_bytes_ = 0;
-#ifdef __x86_64__
-  void* top_ = nullptr;
-#else
-  ucontext_t state_{};
-#endif
+  void* top_ = nullptr;  // what a switch to it starts from
 };
 
 }  // namespace cuda_on_host

@@ -1,6 +1,6 @@
-#include "context.hpp"
-
 #include <sys/mman.h>
+
+#include "context.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
@@ -8,9 +8,9 @@
 
 #include "fibers.hpp"
 
-#ifdef __x86_64__
 // swapcontext makes a system call each time, which would dwarf the kernels.
 extern "C" void cuda_on_host_switch(void** save, void* load);
+#ifdef __x86_64__
 asm(R"(
   .pushsection .text
   .type cuda_on_host_switch, @function
@@ -28,11 +28,45 @@ cuda_on_host_switch:
   ret
   .popsection
 )");
+// The words that a switch takes from a stack, and one that aligns it as a call would.
+constexpr int kFrameWords = 8, kReturnWord = 6;
+#elif defined(__aarch64__)
+asm(R"(
+  .pushsection .text
+  .macro kept_registers move
+  \move x19, x20, [sp]
+  \move x21, x22, [sp, 16]
+  \move x23, x24, [sp, 32]
+  \move x25, x26, [sp, 48]
+  \move x27, x28, [sp, 64]
+  \move x29, x30, [sp, 80]
+  \move d8, d9, [sp, 96]
+  \move d10, d11, [sp, 112]
+  \move d12, d13, [sp, 128]
+  \move d14, d15, [sp, 144]
+  .endm
+  .balign 4
+  .type cuda_on_host_switch, %function
+  .globl cuda_on_host_switch
+  .hidden cuda_on_host_switch
+cuda_on_host_switch:
+  sub sp, sp, 160
+  kept_registers stp
+  mov x2, sp
+  str x2, [x0]
+  mov sp, x1
+  kept_registers ldp
+  add sp, sp, 160
+  ret
+  .popsection
+)");
+constexpr int kFrameWords = 20, kReturnWord = 11;
+#else
+#error "The CUDA emulator runs on x86-64 and 64-bit Arm."
 #endif
 
 namespace cuda_on_host {
 namespace {
-constexpr size_t kStackBytes = 256 << 10;
 Context* leaving = nullptr;
 }  // namespace
 
@@ -43,16 +77,9 @@ Context::Context(void (*entry)()) {
   stack_ = stack;
   // Stacks that all ended on a page boundary would share a few cache sets.
   stack_bytes_ = kStackBytes - size_t{64} * random_below(512);
-#ifdef __x86_64__
-  void** end = reinterpret_cast<void**>(static_cast<char*>(stack) + stack_bytes_);
-  end[-2] = reinterpret_cast<void*>(entry);  // `ret` leaves the stack aligned as a call would
-  top_ = static_cast<void*>(end - 8);
-#else
-  getcontext(&state_);
-  state_.uc_stack.ss_sp = stack;
-  state_.uc_stack.ss_size = stack_bytes_;
-  makecontext(&state_, entry, 0);
-#endif
+  void** frame = reinterpret_cast<void**>(static_cast<char*>(stack) + stack_bytes_) - kFrameWords;
+  frame[kReturnWord] = reinterpret_cast<void*>(entry);
+  top_ = static_cast<void*>(frame);
 }
 
 void Context::switch_to(Context& next) {
@@ -61,11 +88,7 @@ void Context::switch_to(Context& next) {
 #ifdef __SANITIZE_ADDRESS__
   __sanitizer_start_switch_fiber(&fake_stack, next.stack_, next.stack_bytes_);
 #endif
-#ifdef __x86_64__
   cuda_on_host_switch(&top_, next.top_);
-#else
-  swapcontext(&state_, &next.state_);
-#endif
   arrive(fake_stack);
 }
 

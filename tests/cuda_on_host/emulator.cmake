@@ -1,6 +1,7 @@
 # leanboost_on_host: the library with its real kernels, built by the host compiler for the emulator.
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/cuda/*.cu)
 file(GLOB emulator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+list(FILTER emulator_sources EXCLUDE REGEX "${LEANBOOST_OTHER_SYSTEM}")
 set(as_host_code -xc++ -O1 -Wno-unknown-pragmas)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${as_host_code}")
 

@@ -1,13 +1,11 @@
 // Allocations, copies and fills.
-#include <sys/mman.h>
-
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <vector>
 
 #include "fibers.hpp"
 #include "machine.hpp"
+#include "pages.hpp"
 
 namespace cuda_on_host {
 namespace {
@@ -56,11 +54,10 @@ cudaError_t allocate(void** data, size_t bytes, cudaMemoryType kind) {
   }
   const bool protect = on_device && controls().protect_memory;
   const size_t padded = protect ? (bytes / kPage + 1) * kPage : bytes;
-  if (posix_memalign(data, protect ? kPage : 256, padded) != 0) {
-    return refuse(cudaErrorMemoryAllocation);
-  }
+  *data = allocate_aligned(padded, protect ? kPage : 256);
+  if (*data == nullptr) return refuse(cudaErrorMemoryAllocation);
   std::memset(*data, kPoison, bytes);
-  if (protect) mprotect(*data, bytes, PROT_NONE);
+  if (protect) allow_access(*data, bytes, false);
   allocations[static_cast<char*>(*data)] = {bytes, kind, current_device(), protect};
   live_bytes(kind) += bytes;
   ++(on_device ? counters().device_allocations : counters().pinned_allocations);
@@ -74,11 +71,11 @@ cudaError_t release(void* data, cudaMemoryType kind) {
   if (found == allocations.end() || found->second.kind != kind) fail("a bad pointer was freed");
   require_current(found->second.device);
   finish_all_streams();
-  if (found->second.is_protected) mprotect(data, found->second.bytes, PROT_READ | PROT_WRITE);
+  if (found->second.is_protected) allow_access(data, found->second.bytes, true);
   live_bytes(kind) -= found->second.bytes;
   controls().device_bytes -= controls().bytes_lost_at_each_free;
   allocations.erase(found);
-  std::free(data);
+  free_aligned(data);
   return cudaSuccess;
 }
 
@@ -142,9 +139,7 @@ void require_reachable(const void* pointer) {
 
 void expose_memory(bool exposed) {
   for (const auto& [data, allocation] : allocations) {
-    if (!allocation.is_protected) continue;
-    mprotect(const_cast<char*>(data), allocation.bytes,
-             exposed ? PROT_READ | PROT_WRITE : PROT_NONE);
+    if (allocation.is_protected) allow_access(data, allocation.bytes, exposed);
   }
 }
 

@@ -1,20 +1,24 @@
-# What `make check-platforms` builds for each platform: the core without CUDA, and its tests.
+# What `make check-platforms` builds for each platform: the core, its tests and the Python module.
 cmake_minimum_required(VERSION 3.24)
 project(leanboost_platforms LANGUAGES CXX)
 
 set(LEANBOOST_CUDA OFF CACHE STRING "")
-set(LEANBOOST_GTEST_SOURCE /usr/src/googletest CACHE PATH "GoogleTest's sources")
+set(LEANBOOST_TESTS ON CACHE BOOL "")
+set(LEANBOOST_GTEST_SOURCE /usr/src/googletest CACHE PATH "")
 set(BUILD_GMOCK OFF CACHE BOOL "")
-add_subdirectory(../../core core)
-add_subdirectory(${LEANBOOST_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+enable_testing()
+add_subdirectory(../.. leanboost)
 
-# Those that need no emulated GPU.
-set(tests fit input model model_size reference system)
-list(TRANSFORM tests REPLACE "(.+)" "../cpp/\\1_test.cpp")
-add_executable(portable_test ${tests})
-target_compile_options(portable_test PRIVATE -O0 $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
-target_link_libraries(portable_test PRIVATE leanboost GTest::gtest_main)
-
-add_executable(record_fits record_fits.cpp)
-target_compile_options(record_fits PRIVATE -O0)
-target_link_libraries(record_fits PRIVATE leanboost GTest::gtest)
+# CMake finds a Python by running it, so one for another platform is named by its headers.
+if(PYTHON_HEADERS)
+  file(GLOB sources CONFIGURE_DEPENDS ../../python-package/src/*.cpp)
+  add_library(_core SHARED ${sources})
+  target_include_directories(_core SYSTEM PRIVATE ${PYTHON_HEADERS})
+  target_compile_options(_core PRIVATE -O1)
+  target_link_libraries(_core PRIVATE leanboost ${PYTHON_LINK})
+  set_target_properties(_core PROPERTIES
+    PREFIX "" UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET hidden)
+  if(WIN32)
+    set_target_properties(_core PROPERTIES SUFFIX .pyd)
+  endif()
+endif()
