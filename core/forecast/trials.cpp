@@ -95,17 +95,31 @@ uint32_t train_to_best(Booster& booster) {
   return best;
 }
 
-// Whether the mean of the last `steps` values lies outside the range of earlier such means.
-bool ends_at_a_record(std::span<const double> values, size_t steps) {
+// The mean of each run of `steps` values, the last first.
+std::vector<double> means_of_runs(std::span<const double> values, size_t steps) {
   std::vector<double> means;
   for (; values.size() >= steps; values = values.first(values.size() - steps)) {
     const auto own = values.last(steps);
     if (std::ranges::all_of(own, [](double value) { return is_missing(value); })) continue;
     means.push_back(Scale(own, {}, Scaling::standard).centre);
   }
-  if (means.size() < 2) return false;
-  const auto [least, greatest] = std::ranges::minmax(std::span(means).subspan(1));
-  return means[0] < least || means[0] > greatest;
+  return means;
+}
+
+// The share of series whose last season lies outside the range of their earlier ones. A level
+// series of n seasons does so by chance two times in n, so short ones count only beyond that.
+double share_leaving_their_range(const Panel& sample, uint32_t season) {
+  double surplus = 0;
+  double variance = 0;
+  for (size_t own = 0; own < sample.series(); ++own) {
+    const auto means = means_of_runs(sample.first_values(own, sample.length(own)), season);
+    if (means.size() < 3) continue;
+    const auto [least, greatest] = std::ranges::minmax(std::span(means).subspan(1));
+    const double chance = means.size() < 8 ? 2 / static_cast<double>(means.size()) : 0;
+    surplus += (means[0] < least || means[0] > greatest ? 1 : 0) - chance;
+    variance += chance * (1 - chance);
+  }
+  return std::max(surplus - std::sqrt(variance), 0.0) / static_cast<double>(sample.series());
 }
 
 // What a hold-out cannot show counts against a candidate. Without differences, trees cannot follow
@@ -113,11 +127,7 @@ bool ends_at_a_record(std::span<const double> values, size_t steps) {
 // step by step, and not season by season.
 double handicap(const Differences& differences, const Panel& sample, uint32_t season) {
   if (differences.reach() > 0) return season > 1 && differences.lags().front() == 1 ? 1.1 : 1.03;
-  double records = 0;
-  for (size_t own = 0; own < sample.series(); ++own) {
-    records += ends_at_a_record(sample.first_values(own, sample.length(own)), season) ? 1 : 0;
-  }
-  return 1 + std::min(records / static_cast<double>(sample.series()), 0.25);
+  return 1 + std::min(share_leaving_their_range(sample, season), 0.25);
 }
 
 }  // namespace

@@ -36,6 +36,15 @@ def test_noise_is_not_differenced_and_gets_few_rounds():
     assert model.n_estimators_ < 15
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_years_of_level_seasonal_series_are_not_differenced(seed):
+    rng = np.random.default_rng(seed)
+    waves = (np.roll(WAVE[:48], each) * rng.random() for each in range(20))
+    series = (wave + 0.6 * rng.normal(size=48) for wave in waves)
+    df = pd.concat([monthly(y, unique_id=each) for each, y in enumerate(series)])
+    assert LeanBoostForecaster(12).fit(df).differences_ == []
+
+
 @pytest.mark.parametrize(
     ("lags", "y"),
     [([1], 2.0 * STEPS), ([12], STEPS + STEPS % 12 * 5.0), ([12, 1], STEPS + STEPS % 12 * 5.0)],
