@@ -134,7 +134,7 @@ std::vector<uint64_t> reversed_scan(uint32_t threads, bool barrier) {
 }
 
 TEST_F(Emulated, BlocksWorkTogetherFromAnyThreadButNotWithoutABarrier) {
-  std::vector<std::jthread> callers;
+  std::vector<std::thread> callers;
   for (const uint32_t threads : {32, 96, 1024}) {
     callers.emplace_back([threads] {
       std::vector<uint64_t> expected;
@@ -143,6 +143,7 @@ TEST_F(Emulated, BlocksWorkTogetherFromAnyThreadButNotWithoutABarrier) {
       EXPECT_NE(reversed_scan(threads, false), expected);
     });
   }
+  for (std::thread& caller : callers) caller.join();
 }
 
 TEST_F(Emulated, RefusesWhatAGpuWouldNotLaunch) {

@@ -452,12 +452,12 @@ TEST(Predict, ManyThreadsShareANewModel) {
   const ModelPtr model = RandomModel(recipe).model();
   const auto options = [](size_t i) { return PredictOptions{.output = kOutputs[1 + i % 3]}; };
   std::vector<Doubles> results(12);
-  {
-    std::vector<std::jthread> threads;
-    for (size_t i = 0; i < results.size(); ++i) {
-      threads.emplace_back([&, i] { results[i] = run(*model, cells, options(i)); });
-    }
+  std::vector<std::thread> threads;
+  threads.reserve(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    threads.emplace_back([&, i] { results[i] = run(*model, cells, options(i)); });
   }
+  for (std::thread& thread : threads) thread.join();
   for (size_t i = 0; i < results.size(); ++i) {
     EXPECT_TRUE(same_bits(results[i], run(*RandomModel(recipe).model(), cells, options(i))));
   }

@@ -233,7 +233,7 @@ TEST(Training, WorksInAForkedChild) {
 #endif
 
 TEST(Training, ConcurrentFitsGiveTheSerialModels) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   for (uint64_t seed = 0; seed < 6; ++seed) {
     const Case job(seed, seed < 4 ? 20000 : 300);
     const ModelPtr serial = fit(job.settings, job.inputs(), 2);
@@ -244,7 +244,7 @@ TEST(Training, ConcurrentFitsGiveTheSerialModels) {
       }
     });
   }
-  threads.clear();
+  for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(memory_usage().held, Bytes{});
 }
 
@@ -253,7 +253,7 @@ TEST(Training, ResetFromAnotherThreadLeavesWholeRounds) {
   for (int trial = 0; trial < 20; ++trial) {
     Booster booster({{"nthread", "2"}, {"max_depth", "3"}}, {raw_data(sample)});
     std::atomic<int> steps = 0;
-    std::jthread trainer([&] {
+    std::thread trainer([&] {
       try {
         for (; steps < 2000; ++steps) booster.step();
       } catch (const InvalidState&) {
