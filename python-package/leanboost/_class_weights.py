@@ -19,6 +19,10 @@ _MOST_CLASSES = 1 << 14
 
 def row_weights(class_weight: Any, labels: Cells, sample_weight: ValuesLike) -> LazyArray:
     """Multiply each row's own weight by that of its class in each column of labels."""
+    if labels.ndim == 0:
+        raise InvalidArgumentError(
+            "class_weight needs the labels themselves as y, one for each row"
+        )
     columns = columns_of(labels) if labels.ndim == 2 else [labels]
     if isinstance(class_weight, str) or len(columns) == 1:
         class_weight = [class_weight] * len(columns)
@@ -35,7 +39,9 @@ def row_weights(class_weight: Any, labels: Cells, sample_weight: ValuesLike) -> 
 
     def fetch(rows: slice) -> Array:
         weights = math.prod(
-            np.fromiter((table.get(label, 1.0) for label in column[rows]), np.float64)
+            np.fromiter(
+                (table.get(label, 1.0) for label in np.ma.getdata(column[rows])), np.float64
+            )
             for table, column in zip(tables, columns, strict=True)
         )
         return np.asarray(weights if own is None else weights * own[rows].ravel())
@@ -47,7 +53,7 @@ def _by_class(class_weight: Any, labels: Cells) -> dict[Any, float]:
     """Weigh the classes. Labels that cannot be classes are left for the core to refuse."""
     counts: collections.Counter[Any] = collections.Counter()
     for piece in scan(labels):
-        counts.update(piece.flat)
+        counts.update(np.ma.getdata(piece).flat)
         if len(counts) > _MOST_CLASSES:
             return {}
     if any(map(is_missing, counts)):

@@ -62,6 +62,14 @@ def test_bad_class_weights_name_the_cause(X, y, class_weight, label, weights, ca
         lb.LeanBoostClassifier(**FEW, class_weight=class_weight).fit(X, labels, weights)
 
 
+def test_class_weights_name_a_masked_label_or_one_that_is_only_named(X, classes):
+    model = lb.LeanBoostClassifier(**FEW, class_weight="balanced")
+    with pytest.raises(lb.InvalidArgumentError, match="missing"):
+        model.fit(X, np.ma.array(classes, mask=np.arange(len(X)) == 3))
+    with pytest.raises(lb.InvalidArgumentError, match="labels themselves"):
+        model.fit(lb.scan_batches([pd.DataFrame({"x": X[:, 0], "y": classes})]), "y")
+
+
 def test_columns_are_marked_categorical_by_name_or_position(X, y, classes):
     frame = pd.DataFrame({"x": X[:, 0], "code": classes})
     expected = saved(lb.LeanBoostRegressor(**FEW, feature_types=[None, "c"]).fit(frame, y))
