@@ -8,13 +8,17 @@ from sklearn.model_selection import train_test_split
 
 import leanboost as lb
 
+# "auto" would keep so small a table on the CPU.
+device = "cpu"
 if lb.build_info()["gpus"]:
-    print(lb.check_device("auto"), end="\n\n")
+    check = lb.check_device("auto")
+    print(check, end="\n\n")
+    device = check.gpu.split()[0]
 
 X, y = load_breast_cancer(return_X_y=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
-model = lb.LeanBoostClassifier(n_estimators=200, learning_rate=0.1, max_depth=4, device="auto")
+model = lb.LeanBoostClassifier(n_estimators=200, learning_rate=0.1, max_depth=4, device=device)
 plan = model.plan(X_train, y_train)
 print(f"{len(X_train)} rows of {X.shape[1]} columns")
 print(f"planned: {plan.host_bytes:,} bytes on the host, {plan.device_bytes:,} on the GPU")

@@ -50,8 +50,8 @@
 #' @param data The data frame of a formula, or the older spelling of `x`.
 #' @param feature_weights One weight per column for column sampling, in order or by name.
 #' @param group,qid For ranking: the sizes of consecutive groups, or each row's query.
-#' @param device `"cpu"` (the default), `"cuda"`, `"cuda:N"` or `"auto"`. It never changes the
-#'   model.
+#' @param device `"cpu"` (the default), `"cuda"`, `"cuda:N"` or `"auto"`, which takes a usable
+#'   GPU unless the CPU is faster for a table of that size. It never changes the model.
 #' @param memory_limit Caps working memory on the host: bytes, or text such as `"2GB"`.
 #' @inheritParams lb_train
 #' @returns A model of class `leanboost`. It holds no data, behaves like any R value, and survives

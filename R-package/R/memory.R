@@ -82,7 +82,10 @@ print.lb_plan <- function(x, ...) {
 #' What this build can use
 #'
 #' @returns A list: `version`; `cuda`, whether the CUDA back end was built; `gpus`, how many are
-#'   usable; `simd`, the vector instructions in use; and `threads`, the default thread count.
+#'   usable; `simd`, the vector instructions in use; `threads`, the default thread count;
+#'   `cuda_version`, the CUDA version that it was built with; `driver_cuda_version`, the latest that
+#'   the driver supports; and `gpu_problem`, why no GPU is usable, or why some are not. Each of the
+#'   last three is `NA` where there is none.
 #' @examples
 #' str(lb_build_info())
 #' @export

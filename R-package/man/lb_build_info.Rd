@@ -8,7 +8,10 @@ lb_build_info()
 }
 \value{
 A list: \code{version}; \code{cuda}, whether the CUDA back end was built; \code{gpus}, how many are
-usable; \code{simd}, the vector instructions in use; and \code{threads}, the default thread count.
+usable; \code{simd}, the vector instructions in use; \code{threads}, the default thread count;
+\code{cuda_version}, the CUDA version that it was built with; \code{driver_cuda_version}, the latest that
+the driver supports; and \code{gpu_problem}, why no GPU is usable, or why some are not. Each of the
+last three is \code{NA} where there is none.
 }
 \description{
 What this build can use

@@ -106,8 +106,8 @@ number from 1.}
 
 \item{group, qid}{For ranking: the sizes of consecutive groups, or each row's query.}
 
-\item{device}{\code{"cpu"} (the default), \code{"cuda"}, \code{"cuda:N"} or \code{"auto"}. It never changes the
-model.}
+\item{device}{\code{"cpu"} (the default), \code{"cuda"}, \code{"cuda:N"} or \code{"auto"}, which takes a usable
+GPU unless the CPU is faster for a table of that size. It never changes the model.}
 
 \item{memory_limit}{Caps working memory on the host: bytes, or text such as \code{"2GB"}.}
 

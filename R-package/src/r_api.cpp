@@ -184,7 +184,13 @@ void cpp_reset_peak_memory() { reset_peak_memory(); }
 SEXP cpp_build_info() {
   return guarded([&] {
     const BuildInfo info = build_info();
+    const auto text_or_na = [](const std::string& text) {
+      return text.empty() ? Rcpp::String(NA_STRING) : Rcpp::String(text);
+    };
     return Rcpp::List::create(_["cuda"] = info.cuda, _["gpus"] = info.gpus, _["simd"] = info.simd,
-                              _["threads"] = info.threads);
+                              _["threads"] = info.threads,
+                              _["cuda_version"] = text_or_na(info.cuda_version),
+                              _["driver_cuda_version"] = text_or_na(info.driver_cuda_version),
+                              _["gpu_problem"] = text_or_na(info.gpu_problem));
   });
 }

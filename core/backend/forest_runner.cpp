@@ -16,7 +16,8 @@ size_t ForestQuery::stack_cells() const {
   return shap_stack_cells(depth);
 }
 
-double ForestQuery::steps(size_t begin_tree, size_t stop_tree) const {
+double forest_steps(const Forest& forest, const SumLayout& layout, size_t begin_tree,
+                    size_t stop_tree) {
   const uint64_t nodes = forest.heads[stop_tree].first_node - forest.heads[begin_tree].first_node;
   const double width = forest.model.vector_leaves ? layout.outputs : 1;
   if (!layout.explains()) return (7.5 + width / 2) * static_cast<double>(stop_tree - begin_tree);

@@ -8,6 +8,10 @@
 
 namespace leanboost {
 
+// About how many steps of a walk a row costs in these trees.
+double forest_steps(const Forest& forest, const SumLayout& layout, size_t begin_tree,
+                    size_t stop_tree);
+
 // One call's work, checked.
 struct ForestQuery {
   const Forest& forest;
@@ -28,8 +32,9 @@ struct ForestQuery {
 
   // The scratch cells that a row needs besides its values and sums.
   [[nodiscard]] size_t stack_cells() const;
-  // About how many steps of a walk a row costs in these trees.
-  [[nodiscard]] double steps(size_t begin_tree, size_t stop_tree) const;
+  [[nodiscard]] double steps(size_t begin_tree, size_t stop_tree) const {
+    return forest_steps(forest, layout, begin_tree, stop_tree);
+  }
   // The end of a run of trees from `begin_tree` that costs a row no more than that, or is one tree.
   [[nodiscard]] size_t end_of_run(size_t begin_tree, double most_steps) const;
   // Writes output k's starting margin for these rows of the table.

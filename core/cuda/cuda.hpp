@@ -14,22 +14,33 @@ std::unique_ptr<ForestRunner> make_forest_runner(Job& job);
 // Takes from the arena exactly what make_tree_engine takes. In every build, with nvcc or without.
 void lay_out_tree_engine(Arena& arena, const EngineShape& shape);
 
-// False in a build without nvcc.
-bool is_built();
+// The rows of raw values that Scanner::read_values sends from the host at a time. It holds twice as
+// many there, and on the device. They are a small share of all, so that a small table's plan is
+// too.
+inline uint64_t raw_value_rows(uint64_t rows, uint64_t columns) {
+  constexpr uint64_t kMostBytes = 8 << 20;
+  const uint64_t most = kMostBytes / (std::max<uint64_t>(1, columns) * sizeof(double));
+  return std::max<uint64_t>(1, std::min(most, std::max<uint64_t>(rows / 32, 128)));
+}
+
+struct Inventory {
+  std::string toolkit;      // the CUDA version of this build; empty in one without nvcc
+  std::string driver;       // the latest that the driver supports; empty if there is no driver
+  std::vector<int> usable;  // the GPUs that the build and the driver suit
+  std::string problem;      // why there are none, or a line for each GPU that is left out
+};
+
+// Takes no memory on any GPU.
+Inventory inventory();
 // Throws DeviceError saying why the GPU cannot be used: no driver, no such GPU, one too old or
 // that this build has no kernels for, or a process forked from one that had used CUDA.
 std::shared_ptr<Device> open_device(int ordinal);
-// The first GPU that opens, or null.
-std::shared_ptr<Device> open_any_device();
-// The GPUs that are recent enough. Counting them takes no memory on any.
-int device_count();
 
 struct DeviceDescription {
   std::string name;
   int capability = 0;  // 10 * major + minor
   uint64_t total_bytes = 0;
-  int driver_version = 0;  // the latest CUDA that the driver supports, as 1000 * major + 10 * minor
-  int runtime_version = 0;
+  std::string versions;  // a sentence with those of the driver and of this build
 };
 
 DeviceDescription describe(Device& device);

@@ -1,115 +1,18 @@
-#include <atomic>
-#include <cstdlib>
+// One job's use of one GPU: its memory, streams and events.
 #include <new>
 
 #include "base/error.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/driver.cuh"
 #include "cuda/runtime.cuh"
-#include "platform/process.hpp"
 
 namespace leanboost::cuda {
 namespace {
 
-constexpr int kOldestCapability = 75;  // Turing
-constexpr int kNoContext = -1;
 // Pinning and unpinning a block takes far longer than copying one of this size unpinned.
 constexpr size_t kLeastPinnedBytes = size_t{256} << 10;
 constexpr size_t kMostStagedBytes = size_t{128} << 10;
 constexpr std::align_val_t kAlignment{256};
-
-__global__ void empty_kernel() {}
-
-std::atomic<int64_t> using_process{0};
-std::atomic<bool> exiting{false};
-
-bool forked() { return using_process != 0 && using_process != process_id(); }
-
-// The runtime cannot tell "device 0" from "none yet", and going back to device 0 would take
-// memory on a GPU that nobody asked for. The driver can.
-struct Driver {
-  int (*get_context)(void**) = nullptr;
-  int (*set_context)(void*) = nullptr;
-};
-
-template <class Function>
-void find_in_driver(const char* name, Function*& function) {
-  void* found = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault), name);
-  if (found == nullptr) throw DeviceError(concat("The NVIDIA driver lacks ", name, "."));
-  function = reinterpret_cast<Function*>(found);
-}
-
-const Driver& driver() {
-  static const Driver functions = [] {
-    Driver found;
-    find_in_driver("cuCtxGetCurrent", found.get_context);
-    find_in_driver("cuCtxSetCurrent", found.set_context);
-    // Registered after CUDA's own handler, so it runs before that one.
-    std::atexit([] { exiting = true; });
-    return found;
-  }();
-  return functions;
-}
-
-void require_usable() {
-  if (forked()) {
-    throw DeviceError(
-        "The GPU cannot be used in a process forked from one that had used CUDA. Start workers "
-        "afresh (\"spawn\" in Python, a PSOCK cluster in R), or use device=\"cpu\".");
-  }
-  if (exiting) throw DeviceError("The GPU cannot be used while the process is exiting.");
-}
-
-// Throws DeviceError where there is none.
-int count_gpus() {
-  require_usable();
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  cudaGetLastError();
-  if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
-    throw DeviceError(
-        "No GPU can be used: the NVIDIA driver is missing, or older than the CUDA that leanboost "
-        "was built with. Install a newer driver, or use device=\"cpu\".");
-  }
-  if (status == cudaErrorNoDevice) {
-    throw DeviceError("No GPU is visible. Check CUDA_VISIBLE_DEVICES, or use device=\"cpu\".");
-  }
-  if (status == cudaErrorInitializationError) {
-    throw DeviceError(
-        "No GPU can be used: CUDA failed to start, as it does in a process forked from one that "
-        "had used it.");
-  }
-  check(status, "cudaGetDeviceCount");
-  using_process = process_id();
-  return count;
-}
-
-int attribute(cudaDeviceAttr which, int ordinal) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
-  return value;
-}
-
-int capability(int ordinal) {
-  return 10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
-         attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
-}
-
-// A build holds machine code for some cards, and PTX that a driver can compile for later ones.
-void require_kernels(int ordinal) {
-  cudaFuncAttributes attributes{};
-  const cudaError_t status =
-      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(empty_kernel));
-  if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorInvalidDeviceFunction &&
-      status != cudaErrorUnsupportedPtxVersion) {
-    return check(status, "cudaFuncGetAttributes");
-  }
-  cudaGetLastError();
-  const int found = capability(ordinal);
-  throw DeviceError(concat("This build of leanboost has no kernels that GPU ", ordinal,
-                           " and its driver can run. Install it again with CUDAARCHS=", found,
-                           " set, or use device=\"cpu\"."));
-}
 
 cudaStream_t new_stream() {
   cudaStream_t stream = nullptr;
@@ -132,14 +35,22 @@ void clean_up(Gpu& gpu, const Work& work) noexcept {
 
 }  // namespace
 
+std::string describe_failure(cudaError_t status, const char* call) {
+  return concat(call, " failed: ", cudaGetErrorString(status), " (CUDA error ",
+                static_cast<int>(status), ").");
+}
+
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  throw DeviceError(concat(call, " failed: ", cudaGetErrorString(status), " (CUDA error ",
-                           static_cast<int>(status), ")."));
+  throw DeviceError(describe_failure(status, call));
 }
 
-bool runtime_usable() noexcept { return !forked() && !exiting; }
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
+  return value;
+}
 
 Event::~Event() {
   if (event_ != nullptr) clean_up(gpu_, [&] { cudaEventDestroy(event_); });
@@ -167,7 +78,6 @@ Gpu::Gpu(int ordinal)
       processors_(attribute(cudaDevAttrMultiProcessorCount, ordinal)),
       shared_limit_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal)) {
   const DeviceScope scope(this);
-  require_kernels(ordinal);
   stream_ = new_stream();
 }
 
@@ -204,13 +114,19 @@ void* Gpu::allocate(Space space, size_t bytes) {
 }
 
 void Gpu::release(Space space, void* data) noexcept {
-  // cudaFree waits for the device by itself.
-  if (space == Space::device) return clean_up(*this, [&] { cudaFree(data); });
   if (!runtime_usable()) return;
-  drain();
+  drain();  // freeing may wait for queued work, but does not promise to
+  if (space == Space::device) return clean_up(*this, [&] { cudaFree(data); });
   const std::lock_guard lock(unpinned_mutex_);
   if (std::erase(unpinned_, data) > 0) return ::operator delete(data, kAlignment);
   clean_up(*this, [&] { cudaFreeHost(data); });
+}
+
+void Gpu::release_shared(void* data) noexcept {
+  clean_up(*this, [&] {
+    cudaDeviceSynchronize();
+    cudaFree(data);
+  });
 }
 
 void Gpu::queue_copy(void* to, const void* from, size_t bytes) {
@@ -257,24 +173,19 @@ uint64_t Gpu::free_bytes() {
   return free;
 }
 
-int Gpu::enter() {
+// The runtime cannot tell "GPU 0" from "none yet", nor a GPU's primary context from one that the
+// caller made. So the context itself is kept, and put back.
+void* Gpu::enter() {
   require_usable();
-  void* context = nullptr;
-  int previous = kNoContext;
-  driver().get_context(&context);
-  if (context != nullptr) check(cudaGetDevice(&previous), "cudaGetDevice");
-  if (previous != ordinal_) check(cudaSetDevice(ordinal_), "cudaSetDevice");
+  void* previous = current_context();
+  int current = -1;
+  if (previous != nullptr) check(cudaGetDevice(&current), "cudaGetDevice");
+  if (current != ordinal_) check(cudaSetDevice(ordinal_), "cudaSetDevice");
   return previous;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): enter() has already loaded the driver
-void Gpu::leave(int previous) noexcept {
-  if (previous == ordinal_ || !runtime_usable()) return;
-  if (previous == kNoContext) {
-    driver().set_context(nullptr);
-  } else {
-    cudaSetDevice(previous);
-  }
+void Gpu::leave(void* previous) noexcept {
+  if (runtime_usable()) set_context(previous);
 }
 
 void Gpu::allow_shared(const void* kernel) {
@@ -285,66 +196,6 @@ void Gpu::allow_shared(const void* kernel) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
         "cudaFuncSetAttribute");
   allowed_.push_back(kernel);
-}
-
-bool is_built() { return true; }
-
-std::shared_ptr<Device> open_device(int ordinal) {
-  const int count = count_gpus();
-  if (ordinal < 0 || ordinal >= count) {
-    throw DeviceError(
-        concat("There is no GPU ", ordinal, ": this process sees ", count, ", numbered from 0."));
-  }
-  const int found = capability(ordinal);
-  if (found < kOldestCapability) {
-    throw DeviceError(concat("GPU ", ordinal, " is too old: its compute capability is ", found / 10,
-                             ".", found % 10, ", and leanboost needs 7.5 (Turing) or later."));
-  }
-  return std::make_shared<Gpu>(ordinal);
-}
-
-int device_count() {
-  try {
-    int usable = 0;
-    for (int ordinal = count_gpus() - 1; ordinal >= 0; --ordinal) {
-      usable += capability(ordinal) >= kOldestCapability ? 1 : 0;
-    }
-    return usable;
-  } catch (const DeviceError&) {
-    return 0;
-  }
-}
-
-std::shared_ptr<Device> open_any_device() {
-  const int count = device_count() == 0 ? 0 : count_gpus();
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    try {
-      return open_device(ordinal);
-    } catch (const DeviceError&) {
-      continue;
-    }
-  }
-  return nullptr;
-}
-
-DeviceDescription describe(Device& device) {
-  const DeviceScope scope(&device);
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, device.ordinal()), "cudaGetDeviceProperties");
-  DeviceDescription found{properties.name, capability(device.ordinal()), properties.totalGlobalMem};
-  check(cudaDriverGetVersion(&found.driver_version), "cudaDriverGetVersion");
-  check(cudaRuntimeGetVersion(&found.runtime_version), "cudaRuntimeGetVersion");
-  return found;
-}
-
-int device_holding(const void* data) {
-  count_gpus();
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
-  if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {
-    throw InvalidArgument("The input claims to be on a GPU, but no GPU holds its memory.");
-  }
-  return attributes.device;
 }
 
 // The interface's numbers for the legacy and the per-thread stream, 1 and 2, are CUDA's handles.

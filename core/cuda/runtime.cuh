@@ -14,11 +14,12 @@
 
 namespace leanboost::cuda {
 
-// Throws DeviceError naming the call and the cause.
+// Names the call and the cause.
+std::string describe_failure(cudaError_t status, const char* call);
+// Throws DeviceError with that.
 void check(cudaError_t status, const char* call);
 
-// False in a forked child and once the process is exiting, where CUDA must not be called.
-bool runtime_usable() noexcept;
+int attribute(cudaDeviceAttr which, int ordinal);
 
 // The streams do not synchronise with CUDA's default one. The calls that return no error, and
 // allocate(), copy() and free_bytes(), enter the device themselves. The others need a DeviceScope.
@@ -29,12 +30,13 @@ class Gpu final : public Device {
 
   void* allocate(Space space, size_t bytes) override;
   void release(Space space, void* data) noexcept override;
+  void release_shared(void* data) noexcept override;
   void copy(void* to, const void* from, size_t bytes) override;
   void zero(void* data, size_t bytes) override;  // queued
   [[nodiscard]] uint64_t free_bytes() override;
   [[nodiscard]] int ordinal() const override { return ordinal_; }
-  int enter() override;
-  void leave(int previous) noexcept override;
+  void* enter() override;
+  void leave(void* previous) noexcept override;
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   // For copies that overlap kernels. Order it against stream() with events.

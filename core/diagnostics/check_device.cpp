@@ -9,6 +9,7 @@
 #include "cuda/cuda.hpp"
 #include "model/format.hpp"
 #include "predict/predict.hpp"
+#include "runtime/runtime.hpp"
 #include "train/booster.hpp"
 
 namespace leanboost {
@@ -76,8 +77,6 @@ std::string outcome(const Trial& trial, const std::string& device, const Interru
   return bytes;
 }
 
-std::string cuda_version(int number) { return concat(number / 1000, ".", number % 1000 / 10); }
-
 }  // namespace
 
 bool DeviceCheck::same_bits() const { return std::ranges::all_of(jobs, &Job::same_bits); }
@@ -99,15 +98,14 @@ DeviceCheck check_device(const std::string& device, const Interrupt& interrupt) 
   if (choice.kind == DeviceKind::cpu) {
     throw InvalidArgument("device must name a GPU, such as \"cuda\" or \"cuda:1\"");
   }
-  std::shared_ptr<Device> gpu = choice.kind == DeviceKind::cuda ? nullptr : cuda::open_any_device();
+  std::shared_ptr<Device> gpu = choice.kind == DeviceKind::cuda ? nullptr : open_any_device();
   if (!gpu) gpu = cuda::open_device(std::max(choice.ordinal, 0));
   const std::string place = concat("cuda:", gpu->ordinal());
   const cuda::DeviceDescription found = cuda::describe(*gpu);
   DeviceCheck check{
       concat(place, " is ", found.name, " (compute capability ", found.capability / 10, ".",
              found.capability % 10, ", ", format_bytes(found.total_bytes), ")."),
-      concat("Its driver supports CUDA ", cuda_version(found.driver_version),
-             ", and leanboost was built with ", cuda_version(found.runtime_version), ".")};
+      found.versions};
 
   const std::array<Trial, 3> trials{
       Trial{"two classes, depthwise",

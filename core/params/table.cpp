@@ -234,7 +234,7 @@ constexpr Entry kEntries[] = {
 
   // Where and how it runs.
   {"device", "", run, {"text", read_device, kOrdinals, {}, "cpu, cuda, cuda:N or auto"}, "cpu",
-   "Where to train. auto takes a GPU if one is usable, and gpu means cuda.", kResource},
+   "Where to train. auto takes a usable GPU, unless the CPU is faster for a table of that size, and gpu means cuda.", kResource},
   {"nthread", "n_jobs nthreads", run, {"integer", read_threads, {-1, 1024}}, "0",
    "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS.", kResource},
   {"memory_limit", "", run, bytes<&P::memory_limit>(), "0",

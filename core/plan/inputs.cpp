@@ -30,7 +30,8 @@ Placement place_dataset(const Job& job, const Survey& surveyed, const Table& tab
 DatasetPtr make_dataset(const RawData& data, const Settings& settings, const DatasetPtr& reference,
                         bool keep_table, Interrupt interrupt) {
   const Params params = parse_params(settings);
-  Job job = open_job(params, std::move(interrupt), data.table.get());
+  Job job = open_job(params, std::move(interrupt), data.table.get(),
+                     size_of_training(params, data.table->rows, data.table->columns));
   const DeviceScope scope(job.device.get());
   const std::unique_ptr<Scanner> scanner = backend_of(job).scanner(job);
   SurveyOptions options;

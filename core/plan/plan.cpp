@@ -19,7 +19,7 @@ struct Venue {
 // Where the run would work. A GPU that is not there has no limit but the one given.
 Venue open_venue(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
   Params here = params;
-  const bool absent = params.device.kind == DeviceKind::cuda && cuda::device_count() == 0;
+  const bool absent = params.device.kind == DeviceKind::cuda && cuda::inventory().usable.empty();
   if (absent) here.device = {};
   Job job = open_run(here, inputs, std::move(interrupt));
   const Space space = absent ? Space::device : job.space();
@@ -104,7 +104,8 @@ Plan plan(const Settings& settings, const DataShape& data) {
   if (data.columns == 0 || data.columns > kMaxColumns) {
     throw InvalidArgument(concat("columns must be from 1 to ", kMaxColumns));
   }
-  const Params params = parse_params(settings);
+  Params params = parse_params(settings);
+  if (size_of_training(params, data.rows, data.columns) == JobSize::small) params.device = {};
   const auto [job, space] = open_venue(params, {}, {});
   DataShape stated = data;
   if (space == Space::host) stated.weighted = stated.double_labels = true;

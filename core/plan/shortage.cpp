@@ -182,7 +182,8 @@ OutOfMemory advise(const Params& params, const TrainingInputs& inputs, const Out
   uint64_t needed = borrowed + error.needed;
   try {
     const RawData* raw = std::get_if<RawData>(&inputs.training);
-    Job job = open_job(params, interrupt, raw != nullptr ? raw->table.get() : nullptr);
+    Job job = open_job(params, interrupt, raw != nullptr ? raw->table.get() : nullptr,
+                       size_of_run(params, inputs));
     const DeviceScope scope(job.device.get());
     const Bytes room = job.budget->limit() - borrowed_bytes(inputs);
     job.budget = std::make_shared<Budget>(Bytes{room.host + kOverrun, room.device});

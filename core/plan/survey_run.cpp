@@ -191,11 +191,23 @@ Bytes borrowed_bytes(const TrainingInputs& inputs) {
   return bytes;
 }
 
+JobSize size_of_run(const Params& params, const TrainingInputs& inputs) {
+  // A cluster's workers must all make one choice, and each knows only its own rows.
+  if (inputs.peers) return JobSize::large;
+  if (const RawData* raw = std::get_if<RawData>(&inputs.training)) {
+    return raw->table ? size_of_training(params, raw->table->rows, raw->table->columns)
+                      : JobSize::large;
+  }
+  const DatasetPtr& set = std::get<DatasetPtr>(inputs.training);
+  return set ? size_of_training(params, set->layout.rows, set->layout.features.size())
+             : JobSize::large;
+}
+
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
   const RawData* raw = std::get_if<RawData>(&inputs.training);
   const Table* table = raw != nullptr ? raw->table.get() : nullptr;
   if (inputs.was_raw) table = std::get<DatasetPtr>(inputs.training)->table.get();
-  Job job = open_job(params, std::move(interrupt), table);
+  Job job = open_job(params, std::move(interrupt), table, size_of_run(params, inputs));
   const Bytes borrowed = borrowed_bytes(inputs);
   // A limit that stands for what is free already leaves out what is held.
   Bytes limit = job.budget->limit();

@@ -6,6 +6,7 @@
 
 #include "plan/inputs.hpp"
 #include "plan/run_shape.hpp"
+#include "runtime/runtime.hpp"
 
 namespace leanboost {
 
@@ -38,6 +39,7 @@ std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs);
 // Their bytes, which count against the run's limits.
 Bytes borrowed_bytes(const TrainingInputs& inputs);
 
+JobSize size_of_run(const Params& params, const TrainingInputs& inputs);
 // A job whose budget is the limits less what is borrowed.
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
 // The limits of such a job, with what is borrowed.

@@ -42,11 +42,16 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   });
 }
 
-// Work that is over in less time than asking the system for its free memory and processors takes.
-bool is_small(const Model& model, const Table& table, const Request& request) {
+JobSize size_of(const Model& model, const Table& table, const Request& request,
+                const Params& params) {
   const size_t trees = request.end_tree - request.first_tree;
   const size_t per_row = model.forest().features.size() + request.layout.cells + trees;
-  return !request.layout.explains() && table.rows <= (size_t{1} << 15) / (per_row + 1) + 1;
+  if (!request.layout.explains() && table.rows <= (size_t{1} << 15) / (per_row + 1) + 1) {
+    return JobSize::tiny;
+  }
+  const double steps =
+      forest_steps(model.forest(), request.layout, request.first_tree, request.end_tree);
+  return size_of_prediction(params, steps * static_cast<double>(table.rows));
 }
 
 }  // namespace
@@ -62,7 +67,7 @@ std::vector<size_t> output_shape(const Model& model, size_t rows, const PredictO
 void predict(const Model& model, const Table& table, const PredictOptions& options,
              const Params& params, Interrupt interrupt, double* out) {
   const Request request = resolve_request(model, table.rows, options);
-  Job job = open_job(params, std::move(interrupt), &table, is_small(model, table, request));
+  Job job = open_job(params, std::move(interrupt), &table, size_of(model, table, request, params));
   run_request(job, model, table, options, request, out, Space::host);
 }
 
@@ -86,7 +91,7 @@ DeviceResult predict_on_device(const Model& model, const Table& table,
     throw OutOfMemory(true, cells * sizeof(double), device->free_bytes(),
                       "The result does not fit on the GPU. Predict fewer rows at a time.");
   }
-  DeviceResult result{{data, [device](double* held) { device->release(Space::device, held); }},
+  DeviceResult result{{data, [device](double* held) { device->release_shared(held); }},
                       device->ordinal()};
   Bytes limit = job.budget->limit();
   limit.device = std::min(limit.device, device->free_bytes());  // the result has taken some

@@ -5,18 +5,16 @@
 namespace leanboost::cuda {
 namespace {
 
-[[noreturn]] void refuse() {
-  throw DeviceError(
-      "CUDA cannot be used: this leanboost was built without it. Install it again with nvcc on "
-      "the PATH, or use device=\"cpu\"");
-}
+constexpr const char* kProblem =
+    "CUDA cannot be used: this leanboost was built without it, as " LB_WHY_NO_CUDA
+    ". Install it again with a working nvcc on the PATH, or use device=\"cpu\".";
+
+[[noreturn]] void refuse() { throw DeviceError(kProblem); }
 
 }  // namespace
 
-bool is_built() { return false; }
-int device_count() { return 0; }
+Inventory inventory() { return {.problem = kProblem}; }
 std::shared_ptr<Device> open_device(int /*ordinal*/) { refuse(); }
-std::shared_ptr<Device> open_any_device() { return nullptr; }
 DeviceDescription describe(Device& /*device*/) { refuse(); }
 int device_holding(const void* /*data*/) { refuse(); }
 void wait_for_producer(Device& /*device*/, const DevicePlace& /*place*/) { refuse(); }

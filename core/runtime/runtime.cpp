@@ -11,10 +11,12 @@ namespace leanboost {
 namespace {
 
 // Null for the CPU.
-std::shared_ptr<Device> open_chosen_device(const Params& params, const Table* input) {
+std::shared_ptr<Device> open_chosen_device(const Params& params, const Table* input, JobSize size) {
   const DeviceChoice asked = params.device;
   if (input == nullptr || !input->device) {
-    if (asked.kind == DeviceKind::automatic) return cuda::open_any_device();
+    if (asked.kind == DeviceKind::automatic) {
+      return size == JobSize::large ? open_any_device() : nullptr;
+    }
     return asked.kind == DeviceKind::cuda ? cuda::open_device(asked.ordinal) : nullptr;
   }
   int holder = input->device->ordinal;
@@ -39,23 +41,58 @@ std::shared_ptr<Device> open_chosen_device(const Params& params, const Table* in
 
 BuildInfo build_info() {
   constexpr std::array kLevels{"baseline", "avx2", "avx512"};
-  return {cuda::is_built(), cuda::device_count(), kLevels[static_cast<size_t>(available_simd())],
-          default_thread_count()};
+  cuda::Inventory found = cuda::inventory();
+  return {.cuda = !found.toolkit.empty(),
+          .gpus = static_cast<int>(found.usable.size()),
+          .simd = kLevels[static_cast<size_t>(available_simd())],
+          .threads = default_thread_count(),
+          .cuda_version = std::move(found.toolkit),
+          .driver_cuda_version = std::move(found.driver),
+          .gpu_problem = std::move(found.problem)};
 }
 
-Job open_job(const Params& params, Interrupt interrupt, const Table* input, bool small) {
-  std::shared_ptr<Device> device = open_chosen_device(params, input);
+std::shared_ptr<Device> open_any_device() {
+  for (const int ordinal : cuda::inventory().usable) {
+    try {
+      return cuda::open_device(ordinal);
+    } catch (const DeviceError&) {
+      continue;
+    }
+  }
+  return nullptr;
+}
+
+// A thread takes about 1.4 ns for a cell in each round. A GPU's round is dozens of launches, which
+// with its share of starting CUDA is put at 0.7 ms. More than eight threads gain little on a table
+// of that size.
+JobSize size_of_training(const Params& params, uint64_t rows, uint64_t columns) {
+  constexpr uint64_t kCellsForAThread = 500'000;
+  if (params.device.kind != DeviceKind::automatic) return JobSize::large;
+  const bool small = rows * columns < kCellsForAThread * std::min(threads_of(params), 8);
+  return small ? JobSize::small : JobSize::large;
+}
+
+// A thread takes about 0.4 ns for a step, so this is a tenth of a second: less than starting CUDA.
+JobSize size_of_prediction(const Params& params, double steps) {
+  constexpr double kStepsForAThread = 2.5e8;
+  if (params.device.kind != DeviceKind::automatic) return JobSize::large;
+  return steps < kStepsForAThread * threads_of(params) ? JobSize::small : JobSize::large;
+}
+
+Job open_job(const Params& params, Interrupt interrupt, const Table* input, JobSize size) {
+  std::shared_ptr<Device> device = open_chosen_device(params, input, size);
+  const bool tiny = size == JobSize::tiny;
   Bytes limit{params.memory_limit, params.device_memory_limit};
-  if (limit.host == 0) limit.host = small ? kUnlimited : free_host_bytes();
+  if (limit.host == 0) limit.host = tiny ? kUnlimited : free_host_bytes();
   if (limit.device == 0) limit.device = kUnlimited;
-  if (device && !small) {
+  if (device && !tiny) {
     // The driver rounds each block up, and loads kernels as they are first launched.
     constexpr uint64_t kDriverShare = uint64_t{64} << 20;
     const DeviceScope scope(device.get());
     const uint64_t free = device->free_bytes();
     limit.device = std::min(limit.device, free - std::min(free / 8, kDriverShare));
   }
-  return {.threads = small ? 1 : threads_of(params),
+  return {.threads = tiny ? 1 : threads_of(params),
           .budget = std::make_shared<Budget>(limit),
           .device = std::move(device),
           .spill_dir = params.spill_dir,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -90,9 +92,7 @@ class DeviceInput:
             self._owner, interface = data, data.__cuda_array_interface__
             ordinal = _UNKNOWN_GPU
         else:
-            self._owner = _core.call_on_gpu(
-                ordinal, lambda: data.__dlpack__(stream=_DEFAULT_STREAM)
-            )
+            self._owner = _core.call_on_gpu(ordinal, lambda: _export(data))
             interface = _core.read_dlpack(self._owner)
         self.shape = tuple(interface["shape"])
         self._dtype = np.dtype(interface["typestr"])
@@ -119,6 +119,16 @@ class DeviceInput:
     def to_host(self) -> Array:
         """Copy the array, once its producer has finished with it."""
         return self._matrix.to_host(self._dtype).reshape(self.shape)
+
+
+def _export(data: Any) -> object:
+    # PyTorch exports a tensor only from its current GPU. It keeps its own record of which that is,
+    # and does not always follow CUDA's.
+    torch = sys.modules.get("torch")
+    with contextlib.ExitStack() as scope:
+        if torch is not None and isinstance(data, torch.Tensor):
+            scope.enter_context(torch.cuda.device(data.device))
+        return data.__dlpack__(stream=_DEFAULT_STREAM)
 
 
 def _dlpack_gpu(data: Any) -> int | None:

@@ -16,12 +16,31 @@ class MemoryUsage(NamedTuple):
 
 
 class BuildInfo(TypedDict):
-    """Whether CUDA is built in, the usable GPUs, the vector code and the default threads."""
+    """What this build can use on this machine.
+
+    Attributes
+    ----------
+    cuda : bool
+        Whether the CUDA back end was built.
+    gpus : int
+        How many GPUs are usable.
+    simd : str
+        The vector instructions in use.
+    threads : int
+        The default thread count.
+    cuda_version, driver_cuda_version : str or None
+        The CUDA version that it was built with, and the latest that the driver supports.
+    gpu_problem : str or None
+        Why no GPU is usable, or why some are not.
+    """
 
     cuda: bool
     gpus: int
     simd: str
     threads: int
+    cuda_version: str | None
+    driver_cuda_version: str | None
+    gpu_problem: str | None
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -68,7 +87,8 @@ def check_device(device: str = "cuda") -> DeviceCheck:
     Raises
     ------
     DeviceError
-        If the GPU cannot be used, with the cause.
+        If the GPU cannot be used, with the cause and the CUDA versions of the driver
+        and the build.
     """
     return DeviceCheck(*_core.check_device(device))
 
@@ -84,6 +104,14 @@ def reset_peak_memory() -> None:
 
 
 def build_info() -> BuildInfo:
-    """Describe this build on this machine."""
-    cuda, gpus, simd, threads = _core.build_info()
-    return BuildInfo(cuda=cuda, gpus=gpus, simd=simd, threads=threads)
+    """Describe this build on this machine, and say why a GPU cannot be used."""
+    cuda, gpus, simd, threads, toolkit, driver, problem = _core.build_info()
+    return BuildInfo(
+        cuda=cuda,
+        gpus=gpus,
+        simd=simd,
+        threads=threads,
+        cuda_version=toolkit or None,
+        driver_cuda_version=driver or None,
+        gpu_problem=problem or None,
+    )

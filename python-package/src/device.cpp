@@ -105,8 +105,7 @@ py::array host_copy(const Matrix& matrix, const py::dtype& type) {
   return copy;
 }
 
-// PyTorch exports a tensor only while its GPU is the current one, and CuPy orders the export after
-// the current GPU's stream.
+// CuPy orders an export after the current GPU's stream.
 py::object call_on_gpu(int ordinal, const py::function& work) {
   const std::shared_ptr<Device> device = without_gil([&] { return cuda::open_device(ordinal); });
   const DeviceScope scope(device.get());
@@ -126,7 +125,7 @@ DeviceResult device_copy(std::string_view bytes, int ordinal) {
   const DeviceScope scope(device.get());
   void* data = device->allocate(Space::device, bytes.size());
   if (data == nullptr) throw std::bad_alloc();
-  const auto release = [device](double* held) { device->release(Space::device, held); };
+  const auto release = [device](double* held) { device->release_shared(held); };
   DeviceResult copy{{static_cast<double*>(data), release}, device->ordinal()};
   device->copy(data, bytes.data(), bytes.size());
   return copy;

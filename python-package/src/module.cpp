@@ -78,7 +78,8 @@ void bind_process(py::module_& module) {
   });
   module.def("build_info", [] {
     const BuildInfo info = without_gil(build_info);
-    return py::make_tuple(info.cuda, info.gpus, info.simd, info.threads);
+    return py::make_tuple(info.cuda, info.gpus, info.simd, info.threads, info.cuda_version,
+                          info.driver_cuda_version, info.gpu_problem);
   });
 }
 

@@ -1,7 +1,11 @@
 """Arrays on the GPU, from two small producers."""
 
+import contextlib
 import ctypes
+import os
 import pickle
+import subprocess
+import sys
 import types
 
 import numpy as np
@@ -63,16 +67,60 @@ def test_an_array_is_exported_with_its_own_gpu_current(X, y):
     if current is None or lb.build_info()["gpus"] < 2:
         pytest.skip("needs the emulator, with two devices")
 
-    class LikeTorch(Packed):
+    class LikeCupy(Packed):
         def __dlpack__(self, *, stream=None):
             if current() != 1:
-                raise BufferError("the tensor is not on the current device")
+                raise BufferError("the array is not on the current device")
             return super().__dlpack__(stream=stream)
 
-    model = lb.LeanBoostRegressor(n_estimators=2).fit(LikeTorch(X, 1), y)
-    result = model.predict(LikeTorch(X, 1))
+    model = lb.LeanBoostRegressor(n_estimators=2).fit(LikeCupy(X, 1), y)
+    result = model.predict(LikeCupy(X, 1))
     assert (result.__dlpack_device__(), current()) == ((2, 1), 0)
     np.testing.assert_array_equal(result, model.predict(X))
+
+
+def test_a_tensor_is_exported_with_pytorchs_own_record_of_the_gpu_set(X, y, monkeypatch):
+    if lb.build_info()["gpus"] < 2:
+        pytest.skip("needs two GPUs")
+    # Until GPU 0 has a context, PyTorch holds it to be current, whatever CUDA says.
+    current = [0]
+
+    @contextlib.contextmanager
+    def device(ordinal):
+        current.append(ordinal)
+        yield
+        current.pop()
+
+    class Tensor(Packed):
+        device = 1
+
+        def __dlpack__(self, *, stream=None):
+            if current[-1] != self.device:
+                raise BufferError("Can't export tensors on a different CUDA device index")
+            return super().__dlpack__(stream=stream)
+
+    torch = types.SimpleNamespace(Tensor=Tensor, cuda=types.SimpleNamespace(device=device))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    model = lb.LeanBoostRegressor(n_estimators=2).fit(Tensor(X, 1), Tensor(y, 1))
+    np.testing.assert_array_equal(model.predict(Tensor(X, 1)), model.predict(X))
+    assert current == [0]
+
+
+def test_an_old_driver_is_named_with_both_versions():
+    if not hasattr(ctypes.CDLL(_core.__file__), "cuda_on_host_current_device"):
+        pytest.skip("needs the emulator")
+    assert lb.build_info()["gpu_problem"] is None
+    script = """
+import pytest, leanboost as lb
+info = lb.build_info()
+assert (info["gpus"], info["driver_cuda_version"], info["cuda_version"]) == (0, "12.4", "13.0")
+for device in ["cuda", "auto"]:
+    with pytest.raises(lb.DeviceError, match="too old.*CUDA 12.4.*CUDA 13.0") as caught:
+        lb.check_device(device)
+    assert str(caught.value) == info["gpu_problem"]
+"""
+    environment = {**os.environ, "CUDA_ON_HOST_DRIVER": "12040"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
 def test_check_device_names_the_gpu_and_finds_all_well():

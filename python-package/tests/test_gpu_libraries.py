@@ -1,6 +1,8 @@
 """Arrays of PyTorch, CuPy and JAX on a real GPU. Each test is skipped without its library."""
 
 import importlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -50,6 +52,24 @@ def test_arrays_give_the_hosts_model_and_take_its_results(library, ordinal, dtyp
     assert result.__dlpack_device__() == (2, ordinal)
     taken = to_host(library, result)
     np.testing.assert_array_equal(taken, expected.predict(X).astype(taken.dtype))
+
+
+# In a new process, since the tests above have given GPU 0 a context.
+def test_a_torch_tensor_on_the_second_gpu_leaves_the_first_alone():
+    pytest.importorskip("torch")
+    if lb.build_info()["gpus"] < 2:
+        pytest.skip("needs two GPUs")
+    script = """
+import ctypes, types, torch, leanboost as lb
+X = torch.rand(300, 4, device="cuda:1")
+bare = types.SimpleNamespace(__cuda_array_interface__=X.__cuda_array_interface__)
+for rows in [X, bare]:
+    lb.LeanBoostRegressor(n_estimators=2).fit(rows, X[:, 0].cpu().numpy()).predict(rows)
+flags, active = ctypes.c_uint(), ctypes.c_int(-1)
+ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active))
+assert active.value == 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_strided_views_are_read_in_place(library, X, y):

@@ -12,6 +12,7 @@
 #include "controls.hpp"
 #include "cuda/block.cuh"
 #include "cuda/cuda.hpp"
+#include "cuda/driver.cuh"
 #include "memory/buffer.hpp"
 
 namespace leanboost::cuda {
@@ -38,15 +39,69 @@ bool refused_with(int ordinal, std::string_view words) {
 
 TEST_F(Emulated, SaysWhyAGpuCannotBeUsed) {
   EXPECT_TRUE(refused_with(1, "no GPU 1"));
-  EXPECT_EQ(device_count(), 1);
-  controls() = {.has_driver = false};
-  EXPECT_TRUE(refused_with(0, "driver"));
-  EXPECT_EQ(device_count(), 0);
-  controls() = {.devices = 0};
-  EXPECT_TRUE(refused_with(0, "CUDA_VISIBLE_DEVICES"));
-  controls() = {.capability = 70};
-  EXPECT_TRUE(refused_with(0, "capability is 7.0"));
-  EXPECT_EQ(device_count(), 0);
+  EXPECT_EQ(inventory().usable, std::vector{0});
+  EXPECT_EQ(inventory().problem, "");
+  using cuda_on_host::Controls;
+  for (const auto& [machine, words] :
+       {std::pair{Controls{.driver_version = 0}, "No NVIDIA driver was found"},
+        {Controls{.driver_version = 12040}, "too old. The NVIDIA driver supports CUDA 12.4"},
+        {Controls{.devices = 0}, "CUDA_VISIBLE_DEVICES"},
+        {Controls{.capability = 70}, "capability is 7.0"}}) {
+    controls() = machine;
+    EXPECT_TRUE(refused_with(0, words)) << words;
+    EXPECT_TRUE(refused_with(0, "was built with CUDA 13.0")) << words;
+    const Inventory found = inventory();
+    EXPECT_TRUE(found.usable.empty());
+    EXPECT_NE(found.problem.find(words), std::string::npos) << found.problem;
+    EXPECT_EQ(found.driver.empty(), machine.driver_version == 0);
+  }
+}
+
+// Each on a thread that has no context, as a new user's has none.
+TEST_F(Emulated, FindingGpusAndMemoryMakesNoContext) {
+  controls().devices = 2;
+  const Job job{.device = open_device(1)};
+  const Buffer buffer(job, Space::device, 100);
+  const auto before = cuda_on_host::usage().calls_on;
+  std::thread([&] {
+    EXPECT_EQ(inventory().usable.size(), 2);
+    EXPECT_EQ(device_holding(buffer.data()), 1);
+  }).join();
+  EXPECT_EQ(cuda_on_host::usage().calls_on, before);
+
+  std::thread([&] {
+    cudaPointerAttributes attributes{};
+    cudaPointerGetAttributes(&attributes, buffer.data());
+  }).join();
+  EXPECT_GT(cuda_on_host::usage().calls_on[0], before[0]) << "the runtime's call would show";
+}
+
+TEST_F(Emulated, RestoresAContextThatTheCallerMade) {
+  controls().devices = 2;
+  for (const int ordinal : {0, 1}) {
+    std::thread([&] {
+      const void* own = cuda_on_host::enter_own_context(0);
+      const Job job{.device = open_device(ordinal)};
+      static_cast<void>(Buffer(job, Space::device, 100));
+      EXPECT_EQ(current_context(), own);
+    }).join();
+  }
+}
+
+TEST_F(Emulated, MemoryIsFreedOnlyOnceItsWorkIsDone) {
+  const Job job{.device = open_device(0)};
+  const Job other_library{.device = open_device(0)};
+  Device& device = *job.device;
+  const auto used_by = [&](const Job& user) {
+    void* data = device.allocate(Space::device, 100);
+    user.device->zero(data, 100);
+    return data;
+  };
+  device.release(Space::device, used_by(job));
+  void* shared = used_by(other_library);
+  gpu_of(job).drain();
+  EXPECT_DEATH(cudaFree(shared), "freed while queued work");
+  device.release_shared(shared);
 }
 
 #ifndef _WIN32
@@ -58,7 +113,7 @@ TEST_F(Emulated, AForkedChildIsRefusedAndCallsNothing) {
     buffer = {};
     job = {};
     const bool untouched = cuda_on_host::usage().device_bytes == 100;
-    _exit(untouched && refused_with(0, "forked") && device_count() == 0 ? 0 : 1);
+    _exit(untouched && refused_with(0, "forked") && inventory().usable.empty() ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);

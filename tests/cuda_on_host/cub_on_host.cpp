@@ -25,7 +25,7 @@ cudaError_t DeviceRadixSort::SortPairs(void* scratch, size_t& bytes, DoubleBuffe
   keys.selector ^= passes % 2;
   values.selector ^= passes % 2;
   counters().launches += 2 + passes;
-  return queue(stream, [=, used = bytes] {
+  queue(stream, [=, used = bytes] {
     std::vector<std::pair<uint64_t, uint32_t>> pairs(count);
     for (size_t i = 0; i < count; ++i)
       pairs[i] = {given_keys.Current()[i], given_values.Current()[i]};
@@ -38,6 +38,7 @@ cudaError_t DeviceRadixSort::SortPairs(void* scratch, size_t& bytes, DoubleBuffe
     std::memset(values.Alternate(), kPoison, count * sizeof(uint32_t));
     for (size_t i = 0; i < count; ++i) std::tie(keys.Current()[i], values.Current()[i]) = pairs[i];
   });
+  return cudaSuccess;
 }
 
 }  // namespace cub

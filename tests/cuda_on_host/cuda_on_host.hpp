@@ -4,16 +4,22 @@
 // barrier changes the result. Queued work runs only when something waits for it, so a missing wait
 // does too. Fresh memory is poisoned. Limits are Turing's, the oldest GPU supported. A call made
 // with the wrong device current ends the test, as does a change to the source of a copy that the
-// host has not waited for. races/ finds what a different order of threads would change.
+// host has not waited for, or freeing memory that such work was given. races/ finds what a
+// different order of threads would change.
 #pragma once
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <tuple>
 #include <type_traits>
+#include <typeinfo>
+#include <vector>
 
 #include "controls.hpp"
 #include "intrinsics.hpp"
+
+#define CUDART_VERSION 13000
+#define __CUDA_ARCH_LIST__ 750
 
 enum cudaError_t {
   cudaSuccess = 0,
@@ -53,7 +59,6 @@ enum cudaMemoryType {
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 constexpr unsigned cudaStreamNonBlocking = 1;
 constexpr unsigned cudaEventDisableTiming = 2;
-constexpr unsigned cudaEnableDefault = 0;
 
 using cudaStream_t = struct CUstream_st*;
 using cudaEvent_t = struct CUevent_st*;
@@ -84,9 +89,7 @@ cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
 cudaError_t cudaDriverGetVersion(int* version);
-cudaError_t cudaRuntimeGetVersion(int* version);
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
-                                             unsigned long long flags);
+cudaError_t cudaDeviceSynchronize();
 
 cudaError_t cudaMalloc(void** data, size_t bytes);
 cudaError_t cudaMallocHost(void** data, size_t bytes);
@@ -112,8 +115,21 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 
 namespace cuda_on_host {
 
+// What dlsym would find in the driver's library.
+void* driver_function(std::string_view name);
+
+// `words` are those of the kernel's arguments, among which are all the pointers that it is given.
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
-                         std::function<void()> thread);
+                         const std::vector<const void*>& words, std::function<void()> thread);
+
+template <class T>
+void append_words(std::vector<const void*>& words, const T& argument) {
+  if constexpr (alignof(T) >= alignof(void*)) {
+    words.resize(words.size() + sizeof(T) / sizeof(void*));
+    std::memcpy(static_cast<void*>(words.data() + words.size() - sizeof(T) / sizeof(void*)),
+                static_cast<const void*>(&argument), sizeof(T));
+  }
+}
 
 // Ends the test unless a GPU could follow the pointer.
 void require_reachable(const void* pointer);
@@ -132,7 +148,12 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
   return [&](Parameters... copies) {
     (cuda_on_host::require_reachable_if_pointer(copies), ...);
-    return cuda_on_host::queue_kernel(*config, reinterpret_cast<const void*>(kernel),
+    if (const auto tell = cuda_on_host::controls().on_launch) {
+      tell(typeid(kernel).name(), uint64_t{config->gridDim.x} * config->blockDim.x);
+    }
+    std::vector<const void*> words;
+    (cuda_on_host::append_words(words, copies), ...);
+    return cuda_on_host::queue_kernel(*config, reinterpret_cast<const void*>(kernel), words,
                                       [=] { kernel(copies...); });
   }(arguments...);
 }

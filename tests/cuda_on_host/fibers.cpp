@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "context.hpp"
+#include "machine.hpp"
 
 namespace cuda_on_host {
 namespace {
@@ -63,6 +64,7 @@ class Shuffle {
 
 const std::function<void()>* kernel = nullptr;
 std::byte* shared_memory = nullptr;
+size_t shared_size = 0;
 uint32_t launch_number = 0;
 uint32_t block_number = 0;
 thread_local bool in_kernel = false;
@@ -174,6 +176,7 @@ void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes,
   // Of the exact size, so that AddressSanitizer sees its end.
   const auto shared = std::make_unique_for_overwrite<std::byte[]>(shared_bytes);
   shared_memory = shared.get();
+  shared_size = shared_bytes;
   ++launch_number;
   kernel = &thread;
   gridDim = blocks;
@@ -188,6 +191,11 @@ void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes,
 }
 
 void* dynamic_shared() { return shared_memory; }
+
+void count_atomic(const void* at) {
+  const auto offset = reinterpret_cast<uintptr_t>(at) - reinterpret_cast<uintptr_t>(shared_memory);
+  if (offset >= shared_size) ++counters().device_atomics;
+}
 
 StaticShared::StaticShared(size_t bytes) : bytes_(bytes), data_(new std::byte[bytes]) {}
 

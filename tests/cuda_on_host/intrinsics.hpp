@@ -1,5 +1,6 @@
 // What a kernel sees: its place in the grid, barriers, shuffles, atomics and bit operations.
 #pragma once
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -57,9 +58,12 @@ unsigned warp_barrier(unsigned mask, bool yes);
 void warp_sync(unsigned mask);
 void warp_exchange(unsigned mask, void* value, size_t bytes, unsigned lane);
 
+void count_atomic(const void* at);
+
 // No other thread runs in between. The race detector knows these two for atomic.
 template <class T, class Update>
 T update(T* at, const Update& next) {
+  count_atomic(at);
   const T old = __atomic_load_n(at, __ATOMIC_RELAXED);
   __atomic_store_n(at, next(old), __ATOMIC_RELAXED);
   return old;
@@ -119,6 +123,11 @@ T atomicCAS(T* at, std::type_identity_t<T> expected, std::type_identity_t<T> val
 template <class T>
 T __ldg(const T* at) {
   return *at;
+}
+
+inline float __double2float_ru(double value) {
+  const auto nearest = static_cast<float>(value);
+  return nearest < value ? std::nextafter(nearest, INFINITY) : nearest;
 }
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }

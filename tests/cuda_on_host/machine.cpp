@@ -11,25 +11,32 @@
 namespace cuda_on_host {
 namespace {
 
-constexpr int kNoContext = -1;
-thread_local int device_of_thread = kNoContext;
+struct Context {
+  int device;
+};
+
+std::array primary_contexts = std::to_array<Context>({{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}});
+std::array own_contexts = primary_contexts;
+thread_local Context* context_of_thread = nullptr;
 thread_local cudaError_t last_error = cudaSuccess;
 std::recursive_mutex mutex;
 
 int get_context(void** context) {
-  *context = device_of_thread == kNoContext ? nullptr : &device_of_thread;
+  *context = context_of_thread;
   return 0;
 }
 
 int set_context(void* context) {
-  if (context == nullptr) device_of_thread = kNoContext;
+  context_of_thread = static_cast<Context*>(context);
   return 0;
 }
 
-int device_or_default() { return device_of_thread == kNoContext ? 0 : device_of_thread; }
+int device_or_default() { return context_of_thread == nullptr ? 0 : context_of_thread->device; }
 
 cudaError_t check_device(int device) {
-  if (!controls().has_driver) return refuse(cudaErrorInsufficientDriver);
+  // A driver runs any toolkit of its own major version.
+  if (controls().driver_version / 1000 < CUDART_VERSION / 1000)
+    return refuse(cudaErrorInsufficientDriver);
   if (controls().devices == 0) return refuse(cudaErrorNoDevice);
   return device >= 0 && device < controls().devices ? cudaSuccess : refuse(cudaErrorInvalidDevice);
 }
@@ -56,8 +63,13 @@ void require_current(int device) {
 
 Controls& controls() {
   static Controls settings = [] {
-    const char* devices = std::getenv("CUDA_ON_HOST_DEVICES");
-    return devices == nullptr ? Controls{} : Controls{.devices = std::stoi(devices)};
+    Controls given;
+    const auto read = [](const char* name, int& value) {
+      if (const char* text = std::getenv(name)) value = std::stoi(text);
+    };
+    read("CUDA_ON_HOST_DEVICES", given.devices);
+    read("CUDA_ON_HOST_DRIVER", given.driver_version);
+    return given;
   }();
   return settings;
 }
@@ -70,6 +82,14 @@ Usage& counters() {
 Usage usage() {
   const Call call;
   return counters();
+}
+
+void* enter_own_context(int device) { return context_of_thread = &own_contexts.at(device); }
+
+void* driver_function(std::string_view name) {
+  if (name == "cuCtxGetCurrent") return reinterpret_cast<void*>(get_context);
+  if (name == "cuCtxSetCurrent") return reinterpret_cast<void*>(set_context);
+  return name == "cuPointerGetAttribute" ? reinterpret_cast<void*>(pointer_attribute) : nullptr;
 }
 
 }  // namespace cuda_on_host
@@ -112,7 +132,10 @@ cudaError_t cudaGetDevice(int* device) {
 
 cudaError_t cudaSetDevice(int device) {
   const cudaError_t status = check_device(device);
-  if (status == cudaSuccess) device_of_thread = device;
+  if (status != cudaSuccess) return status;
+  const Call call;
+  context_of_thread = &primary_contexts.at(device);
+  current_device();  // since CUDA 12, this call makes the context
   return status;
 }
 
@@ -129,16 +152,6 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = 13000;
+  *version = controls().driver_version;
   return cudaSuccess;
-}
-
-cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }
-
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
-                                             unsigned /*version*/, unsigned long long /*flags*/) {
-  *function = nullptr;
-  if (name == std::string_view("cuCtxGetCurrent")) *function = reinterpret_cast<void*>(get_context);
-  if (name == std::string_view("cuCtxSetCurrent")) *function = reinterpret_cast<void*>(set_context);
-  return check_device(0);
 }

@@ -28,13 +28,17 @@ Usage& counters();
 
 // Ends the test if the bytes run past the allocation that they start in.
 cudaMemoryType kind_of(const void* data, size_t bytes);
+// Freeing the allocation that holds `data`, if one does, now ends the test until the host has
+// waited for all that is queued on the stream so far.
+void note_use(cudaStream_t stream, const void* data);
+// cuPointerGetAttribute.
+int pointer_attribute(void* value, int attribute, uint64_t address);
 // Opens protected device memory to the emulator's own work, or closes it again.
 void expose_memory(bool exposed);
 
 // Null and the other built-in streams run their work at once.
-cudaError_t queue(cudaStream_t stream, std::function<void()> work);
+void queue(cudaStream_t stream, std::function<void()> work);
 // Calls `then` once the host has waited for all that is queued so far.
 void once_known_done(cudaStream_t stream, std::function<void()> then);
-void finish_all_streams();
 
 }  // namespace cuda_on_host

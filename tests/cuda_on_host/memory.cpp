@@ -17,6 +17,7 @@ struct Allocation {
   cudaMemoryType kind;
   int device;
   bool is_protected;
+  std::shared_ptr<int> users = std::make_shared<int>();  // one owner for each, and this one
 };
 
 auto& allocations = *new std::map<const char*, Allocation>;
@@ -70,7 +71,8 @@ cudaError_t release(void* data, cudaMemoryType kind) {
   const auto found = allocations.find(static_cast<char*>(data));
   if (found == allocations.end() || found->second.kind != kind) fail("a bad pointer was freed");
   require_current(found->second.device);
-  finish_all_streams();
+  // CUDA may wait here, but does not promise to.
+  if (found->second.users.use_count() > 1) fail("memory was freed while queued work may use it");
   if (found->second.is_protected) allow_access(data, found->second.bytes, true);
   live_bytes(kind) -= found->second.bytes;
   controls().device_bytes -= controls().bytes_lost_at_each_free;
@@ -104,10 +106,10 @@ void release_sources_within(const char* data, size_t bytes) {
   });
 }
 
-cudaError_t queue_from_pageable(void* to, const char* from, size_t bytes, cudaStream_t stream) {
+void queue_from_pageable(void* to, const char* from, size_t bytes, cudaStream_t stream) {
   const auto source = std::make_shared<PageableSource>(PageableSource{from, {from, from + bytes}});
   sources.push_back(source);
-  const cudaError_t status = queue(stream, [=] {
+  queue(stream, [=] {
     source->check();
     std::memcpy(to, from, bytes);
     source->copied = true;
@@ -115,7 +117,6 @@ cudaError_t queue_from_pageable(void* to, const char* from, size_t bytes, cudaSt
   once_known_done(stream, [source] {
     if (std::erase(sources, source) > 0) source->check();
   });
-  return status;
 }
 
 }  // namespace
@@ -128,6 +129,21 @@ cudaMemoryType kind_of(const void* data, size_t bytes) {
   }
   if (found->second.kind == cudaMemoryTypeDevice) require_current(found->second.device);
   return found->second.kind;
+}
+
+void note_use(cudaStream_t stream, const void* data) {
+  if (const auto* found = holding(data)) once_known_done(stream, [user = found->second.users] {});
+}
+
+int pointer_attribute(void* value, int attribute, uint64_t address) {
+  const Call call;
+  const auto* found = holding(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
+  if (found == nullptr) return cudaErrorInvalidValue;
+  constexpr int kMemoryType = 2;
+  constexpr int kOrdinal = 9;
+  if (attribute != kMemoryType && attribute != kOrdinal) fail("an unknown attribute was asked for");
+  *static_cast<int*>(value) = attribute == kOrdinal ? found->second.device : found->second.kind;
+  return cudaSuccess;
 }
 
 void require_reachable(const void* pointer) {
@@ -166,6 +182,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   const Call call;
   const auto* found = holding(data);
+  current_device();  // it makes a context
   *attributes = {cudaMemoryTypeUnregistered, -2};
   if (found != nullptr) *attributes = {found->second.kind, found->second.device};
   return cudaSuccess;
@@ -183,12 +200,16 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   ++counters().copies;
   if (actual == cudaMemcpyHostToDevice) counters().uploaded_bytes += bytes;
   if (source == cudaMemoryTypeUnregistered) {
-    return queue_from_pageable(to, static_cast<const char*>(from), bytes, stream);
+    queue_from_pageable(to, static_cast<const char*>(from), bytes, stream);
+  } else {
+    queue(stream, [=] {
+      release_sources_within(static_cast<const char*>(to), bytes);
+      std::memcpy(to, from, bytes);
+    });
   }
-  return queue(stream, [=] {
-    release_sources_within(static_cast<const char*>(to), bytes);
-    std::memcpy(to, from, bytes);
-  });
+  note_use(stream, to);
+  note_use(stream, from);
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
@@ -197,5 +218,7 @@ cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t st
   if (bytes == 0) return cudaSuccess;
   if (kind_of(data, bytes) == cudaMemoryTypeUnregistered) return refuse(cudaErrorInvalidValue);
   ++counters().copies;
-  return queue(stream, [=] { std::memset(data, value, bytes); });
+  queue(stream, [=] { std::memset(data, value, bytes); });
+  note_use(stream, data);
+  return cudaSuccess;
 }

@@ -91,12 +91,11 @@ void finish(cudaStream_t stream) {
 
 }  // namespace
 
-cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
+void queue(cudaStream_t stream, std::function<void()> work) {
   const bool at_once = built_in(stream);
   const std::shared_ptr<Queue> target = at_once ? std::make_shared<Queue>() : stream->queue;
   target->pending.push_back(std::move(work));
   if (at_once || target->pending.size() > 1024 || random_below(16) == 0) reach(end_of(target));
-  return cudaSuccess;
 }
 
 void once_known_done(cudaStream_t stream, std::function<void()> then) {
@@ -104,15 +103,8 @@ void once_known_done(cudaStream_t stream, std::function<void()> then) {
   stream->queue->once_known.emplace_back(end_of(stream->queue).steps, std::move(then));
 }
 
-void finish_all_streams() {
-  const int device = current_device();
-  for (cudaStream_t stream : streams) {
-    if (stream->device == device) finish(stream);
-  }
-}
-
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
-                         std::function<void()> thread) {
+                         const std::vector<const void*>& words, std::function<void()> thread) {
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
   const dim3 blocks = config.gridDim;
@@ -128,9 +120,10 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
   }
   ++counters().launches;
   if (!controls().runs_kernels) return cudaSuccess;
-  return queue(config.stream, [=, thread = std::move(thread)] {
-    run_grid(blocks, threads.x, shared_bytes, thread);
-  });
+  queue(config.stream,
+        [=, thread = std::move(thread)] { run_grid(blocks, threads.x, shared_bytes, thread); });
+  for (const void* word : words) note_use(config.stream, word);
+  return cudaSuccess;
 }
 
 }  // namespace cuda_on_host
@@ -175,12 +168,22 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return call.fails() ? refuse(cudaErrorLaunchFailure) : cudaSuccess;
 }
 
+cudaError_t cudaDeviceSynchronize() {
+  const Call call;
+  const int device = current_device();
+  for (cudaStream_t stream : streams) {
+    if (stream->device == device) finish(stream);
+  }
+  ++counters().waits;
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   const Call call;
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
-  const cudaError_t status = queue(stream, [point = event->point] { run_until(point); });
+  queue(stream, [point = event->point] { run_until(point); });
   once_known_done(stream, [point = event->point] { make_known(point); });
-  return status;
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {

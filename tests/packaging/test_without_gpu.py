@@ -13,8 +13,9 @@ def fit(device: str) -> lb.LeanBoostRegressor:
 
 
 def test_cuda_is_refused_with_a_reason() -> None:
-    with pytest.raises(RuntimeError, match=r"GPU|CUDA"):
+    with pytest.raises(RuntimeError, match=r"GPU|CUDA") as caught:
         fit("cuda")
+    assert lb.build_info()["gpu_problem"] == str(caught.value)
     assert lb.memory_usage().host_bytes == 0
 
 
