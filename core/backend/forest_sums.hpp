@@ -72,8 +72,9 @@ struct GoesRight {
 
 // Takes the row at `values.data` and `sums.data` through the trees, adding to its margins or
 // noting its leaves from cell 0 on. Each step waits for two loads, so `kGroup` trees go together.
-template <uint32_t kGroup, class Test = GoesRight>
-LB_SHARED void walk_row(const TreeRun& run, Work work, Values values, Sums sums, Test right = {}) {
+// `Row` is Values, or anything else with its at().
+template <uint32_t kGroup, class Row = Values, class Test = GoesRight>
+LB_SHARED void walk_row(const TreeRun& run, Work work, Row values, Sums sums, Test right = {}) {
   for (uint32_t first = 0; first < run.count; first += kGroup) {
     const ForestNode* nodes[kGroup];  // NOLINT(modernize-avoid-c-arrays): also device code
     const uint32_t* sets[kGroup];     // NOLINT(modernize-avoid-c-arrays)

@@ -13,7 +13,8 @@
 // 1 - t, so neither deep trees nor zero covers need care.
 //
 // The tour is the same for every row. The CPU takes many rows along it, in vectors; a GPU thread
-// takes one. Each row's sums see the same operations in the same order.
+// takes one, and reads from tables all that does not depend on the row. Each row's sums see the
+// same operations in the same order.
 #pragma once
 #include "backend/forest_sums.hpp"
 #include "model/paths.hpp"
@@ -44,6 +45,74 @@ struct PathRun {
   const uint32_t* features;  // by slot
 };
 
+// What an edge does at one point to a row that stays with its feature's edges, or leaves them here.
+struct alignas(16) EdgeTerms {
+  double stay_ratio;
+  double leave_ratio;
+  double stay_change;
+  double leave_change;
+};
+
+LB_SHARED EdgeTerms edge_terms(const Edge& edge, const Pass& pass, int q) {
+  const double z = edge.before * edge.share;
+  const double t = pass.point[q];
+  const double f = z * (1 - t) + t;
+  const double f_before = edge.before * (1 - t) + t;
+  const double inverse = 1 / (f * f_before);
+  const double over_f_before = inverse * f;
+  const double g_before = (1 - edge.before) * over_f_before;
+  return {.stay_ratio = f * over_f_before,
+          .leave_ratio = z * (1 - t) * over_f_before,
+          .stay_change = (1 - z) * (inverse * f_before) - g_before,
+          .leave_change = pass.g_off_path[q] - g_before};
+}
+
+// What a tree with vector leaves adds to the output that it is viewed from, averaged by cover.
+LB_SHARED double expected_of_output(const TreeView& tree, const Edge* edges, uint32_t nodes) {
+  double sum = 0;
+  for (uint32_t leaf = 0; leaf < nodes; ++leaf) {
+    if (!tree.is_leaf(leaf)) continue;
+    double reach = 1;
+    for (uint32_t node = leaf; node != 0; node = edges[node].parent) reach *= edges[node].share;
+    sum += reach * tree.constant_of(leaf);
+  }
+  return sum;
+}
+
+// A tour asks its guide for those two, for the rows that follow an edge, and whether it is to find
+// interactions. This one works all out as it goes, which costs little when many rows share it.
+struct PlainGuide {
+  bool interactions;
+
+  LB_SHARED static EdgeTerms terms(uint32_t /*node*/, uint32_t /*pass*/, const Edge& edge,
+                                   const Pass& points, int q) {
+    return edge_terms(edge, points, q);
+  }
+  LB_SHARED static double expected(uint32_t /*turn*/, const TreeView& tree, const Edge* edges,
+                                   uint32_t nodes) {
+    return expected_of_output(tree, edges, nodes);
+  }
+  // Sets `after` to `before` for the rows that go to that side, and to 0 for the others.
+  LB_SHARED static void follow(const ForestNode& split, const uint32_t* sets, bool right,
+                               const double* x, const double* before, double* after, size_t rows) {
+    const double if_right = right ? 1 : 0;
+    const double if_left = 1 - if_right;
+    if (split.categorical()) {
+      for (size_t row = 0; row < rows; ++row) {
+        after[row] = before[row] * (goes_right(split, sets, x[row]) ? if_right : if_left);
+      }
+      return;
+    }
+    const double if_missing = split.missing_right() ? if_right : if_left;
+    LB_EACH_ROW
+    for (size_t row = 0; row < rows; ++row) {
+      const double otherwise = x[row] < split.threshold ? if_left : if_missing;
+      after[row] = before[row] * (x[row] >= split.threshold ? if_right : otherwise);
+    }
+  }
+  LB_SHARED static bool followed(double flag) { return flag > 0; }
+};
+
 // What the stack holds for each depth: o, then C, the sum of v C and the change in g per point.
 enum ShapCell : int {
   kFollowed,
@@ -55,10 +124,11 @@ enum ShapCell : int {
 
 inline size_t shap_stack_cells(uint32_t depth) { return (size_t{depth} + 1) * kShapCells; }
 
+template <class Guide>
 class ShapTour {
  public:
   LB_SHARED ShapTour(const TreeRun& run, const PathRun& paths, uint32_t tree,
-                     const SumLayout& layout, const ShapRows& rows)
+                     const SumLayout& layout, const ShapRows& rows, const Guide& guide)
       : tree_(run.view(tree)),
         edges_(paths.edges + (run.heads[tree].first_node - run.heads[0].first_node)),
         passes_(paths.passes),
@@ -67,32 +137,23 @@ class ShapTour {
         nodes_(run.heads[tree].nodes),
         output_(run.heads[tree].output),
         layout_(layout),
-        rows_(rows) {}
+        rows_(rows),
+        guide_(guide) {}
 
   // Adds the tree's part to the rows' sums. Vector leaves take a turn for each output.
   LB_SHARED void explain() {
     for (uint32_t turn = 0; turn < greater(tree_.width, 1U); ++turn, ++output_, ++tree_.vectors) {
-      const double expected = tree_.width == 0 ? own_.expected : expected_value();
+      const double expected =
+          tree_.width == 0 ? own_.expected : guide_.expected(turn, tree_, edges_, nodes_);
       double* base = rows_.sums.of(layout_.base_cell(output_));
       for (size_t row = 0; row < rows_.count; ++row) base[row] += expected;
-      for (uint32_t pass = 0; pass < own_.passes; ++pass) tour(passes_[own_.first_pass + pass]);
+      for (uint32_t pass = 0; pass < own_.passes; ++pass) tour(pass);
     }
     output_ -= greater(tree_.width, 1U);
     if (tree_.term_begin != nullptr) credit_terms();
   }
 
  private:
-  [[nodiscard]] LB_SHARED double expected_value() const {
-    double sum = 0;
-    for (uint32_t leaf = 0; leaf < nodes_; ++leaf) {
-      if (!tree_.is_leaf(leaf)) continue;
-      double reach = 1;
-      for (uint32_t node = leaf; node != 0; node = edges_[node].parent) reach *= edges_[node].share;
-      sum += reach * tree_.constant_of(leaf);
-    }
-    return sum;
-  }
-
   [[nodiscard]] LB_SHARED double* stack(uint32_t depth, int cell) const {
     return rows_.stack.of(size_t{depth} * kShapCells + cell);
   }
@@ -103,7 +164,8 @@ class ShapTour {
     return tree_.nodes[edges_[node].parent];
   }
 
-  LB_SHARED void tour(const Pass& pass) const {
+  LB_SHARED void tour(uint32_t number) const {
+    const Pass& pass = passes_[own_.first_pass + number];
     for (size_t row = 0; row < rows_.count; ++row) stack(0, kFollowed)[row] = 1;
     for (int q = 0; q < kPassPoints; ++q) {
       for (size_t row = 0; row < rows_.count; ++row) {
@@ -114,7 +176,7 @@ class ShapTour {
     uint32_t node = tree_.nodes[0].left;
     for (uint32_t depth = 1;;) {
       note_followers(node, depth);
-      descend(node, depth, pass);
+      descend(node, depth, number, pass);
       if (!tree_.is_leaf(node)) {
         node = tree_.nodes[node].left;
         ++depth;
@@ -132,57 +194,32 @@ class ShapTour {
   LB_SHARED void note_followers(uint32_t node, uint32_t depth) const {
     const ForestNode split = above(node);
     const double* x = rows_.values.data + split.slot() * rows_.values.stride;
-    const double* before = stack(edges_[node].earlier, kFollowed);
-    double* after = stack(depth, kFollowed);
-    const double if_right = node - split.left;
-    const double if_left = 1 - if_right;
-    if (split.categorical()) {
-      for (size_t row = 0; row < rows_.count; ++row) {
-        after[row] = before[row] * (goes_right(split, tree_.sets, x[row]) ? if_right : if_left);
-      }
-      return;
-    }
-    const double if_missing = split.missing_right() ? if_right : if_left;
-    LB_EACH_ROW
-    for (size_t row = 0; row < rows_.count; ++row) {
-      const double otherwise = x[row] < split.threshold ? if_left : if_missing;
-      after[row] = before[row] * (x[row] >= split.threshold ? if_right : otherwise);
-    }
+    guide_.follow(split, tree_.sets, node != split.left, x, stack(edges_[node].earlier, kFollowed),
+                  stack(depth, kFollowed), rows_.count);
   }
 
   // A row stays with the feature's edges, leaves them here, or has left them above.
-  LB_SHARED void descend(uint32_t node, uint32_t depth, const Pass& pass) const {
+  LB_SHARED void descend(uint32_t node, uint32_t depth, uint32_t number, const Pass& pass) const {
     const Edge edge = edges_[node];
-    const double z = edge.before * edge.share;
     const double value = tree_.is_leaf(node) ? tree_.constant_of(node) : 0;
     const double* before = stack(edge.earlier, kFollowed);
     const double* after = stack(depth, kFollowed);
     for (int q = 0; q < kPassPoints; ++q) {
-      const double t = pass.point[q];
-      const double f = z * (1 - t) + t;
-      const double f_before = edge.before * (1 - t) + t;
-      const double inverse = 1 / (f * f_before);
-      const double over_f_before = inverse * f;
-      const double g_before = (1 - edge.before) * over_f_before;
-      const double stay_ratio = f * over_f_before;
-      const double leave_ratio = z * (1 - t) * over_f_before;
-      const double stay_change = (1 - z) * (inverse * f_before) - g_before;
-      const double leave_change = pass.g_off_path[q] - g_before;
-
+      const EdgeTerms terms = guide_.terms(node, number, edge, pass, q);
       const double* outer = stack(depth - 1, kProduct + q);
       double* product = stack(depth, kProduct + q);
       double* below = stack(depth, kBelow + q);
       double* change = stack(depth, kChange + q);
       LB_EACH_ROW
       for (size_t row = 0; row < rows_.count; ++row) {
-        const bool stays = after[row] > 0;
-        const bool came = before[row] > 0;
-        const double off_ratio = came ? leave_ratio : edge.share;
-        const double off_change = came ? leave_change : 0;
-        const double c = outer[row] * (stays ? stay_ratio : off_ratio);
+        const bool stays = guide_.followed(after[row]);
+        const bool came = guide_.followed(before[row]);
+        const double off_ratio = came ? terms.leave_ratio : edge.share;
+        const double off_change = came ? terms.leave_change : 0;
+        const double c = outer[row] * (stays ? terms.stay_ratio : off_ratio);
         product[row] = c;
         below[row] = value * c;
-        change[row] = stays ? stay_change : off_change;
+        change[row] = stays ? terms.stay_change : off_change;
       }
     }
   }
@@ -196,8 +233,10 @@ class ShapTour {
       for (size_t row = 0; row < rows_.count; ++row) outer[row] += below[row];
     }
     add_products(stack(depth, kBelow), stack(depth, kChange), sum(slot, slot));
-    if (layout_.work != Work::interactions) return;
+    if (guide_.interactions) credit_pairs(node, depth, slot);
+  }
 
+  LB_SHARED void credit_pairs(uint32_t node, uint32_t depth, uint32_t slot) const {
     for (int q = 0; q < kPassPoints; ++q) {
       double* below = stack(depth, kBelow + q);
       const double* change = stack(depth, kChange + q);
@@ -244,6 +283,7 @@ class ShapTour {
   uint32_t output_;
   SumLayout layout_;
   ShapRows rows_;
+  Guide guide_;
 };
 
 // The tours leave contributions on the diagonal, and each pair's integral split between its two

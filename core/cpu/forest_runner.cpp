@@ -188,9 +188,10 @@ class BlockWorker {
                         all.passes.data(), query_.forest.slot_features.data()};
     const ShapRows rows{
         block_.values(), sums_, {sums_.of(layout_.cells), sums_.stride}, placed_.size()};
+    const PlainGuide guide{layout_.work == Work::interactions};
     vectorised(simd_, [&] {
       for (uint32_t tree = 0; tree < run.count; ++tree) {
-        ShapTour(run, paths, tree, layout_, rows).explain();
+        ShapTour(run, paths, tree, layout_, rows, guide).explain();
       }
     });
   }

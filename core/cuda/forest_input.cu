@@ -1,9 +1,21 @@
 #include <atomic>
 
+#include "base/float_rounding.hpp"
 #include "cuda/forest_input.cuh"
 #include "cuda/matrix_upload.cuh"
 
 namespace leanboost::cuda {
+namespace {
+
+// A NaN is one.
+bool is_float(double value) {
+  const auto narrow = static_cast<float>(value);
+  return !(narrow < value || narrow > value);
+}
+
+bool holds_floats(CellType type) { return type == CellType::f32 || cell_bytes(type) <= 2; }
+
+}  // namespace
 
 ForestInput::Shape ForestInput::shape_of(const ForestQuery& query, const Batch& batch) {
   const size_t slots = query.table.slots();
@@ -25,27 +37,24 @@ ForestInput::Shape ForestInput::shape_of(const ForestQuery& query, const Batch& 
 }
 
 ForestInput::ForestInput(Job& job, const ForestQuery& query, Shape shape)
-    : job_(job), gpu_(gpu_of(job)), query_(query), shape_(shape), turns_(gpu_) {
+    : job_(job), gpu_(gpu_of(job)), query_(query), shape_(shape) {
   if (shape.source == Source::device || shape.source == Source::matrix) {
     rules_ = query.table.cell_rules();
+    all_floats_ = static_cast<double>(rules_.levels.size()) < kLeastSparseFloat &&
+                  std::ranges::all_of(rules_.rules, [](auto& rule) { return rule.origin == 0; });
   }
 }
 
-void ForestInput::lay_out(Arena& arena, size_t rows) {
+void ForestInput::lay_out(Arena& arena, size_t chunk_rows, size_t slice_rows) {
   const auto take = [&]<class T>(T*& array, size_t count, Space space = Space::device) {
     array = arena.take<T>(space, "prediction", count);
   };
-  rows_ = rows;
-  const size_t base_bytes = query_.base_margin.size() * rows * sizeof(double);
-  const size_t half_bytes = base_bytes + round_up(shape_.row_bytes * rows, sizeof(double));
-  take(pinned_, 2 * half_bytes, Space::pinned);
-  take(uploads_, 2 * half_bytes);
-  for (size_t half = 0; half < halves_.size() && uploads_ != nullptr; ++half) {
-    std::byte* pinned = pinned_ + half * half_bytes;
-    std::byte* device = uploads_ + half * half_bytes;
-    halves_[half] = {pinned + base_bytes, device + base_bytes, reinterpret_cast<double*>(pinned),
-                     reinterpret_cast<double*>(device)};
-  }
+  slice_rows_ = slice_rows;
+  base_bytes_ = query_.base_margin.size() * slice_rows * sizeof(double);
+  turn_bytes_ = base_bytes_ + round_up(shape_.row_bytes * slice_rows, sizeof(double));
+  device_buffers_ = std::max<size_t>(2, divide_up(chunk_rows, slice_rows));
+  take(pinned_, 2 * turn_bytes_, Space::pinned);
+  take(uploads_, device_buffers_ * turn_bytes_);
   take(device_rules_, rules_.rules.size());
   take(levels_, rules_.levels.size());
   take(absent_, shape_.source == Source::sparse ? query_.table.slots() : 0);
@@ -58,39 +67,64 @@ void ForestInput::upload_tables() {
   };
   std::vector<double> absent(absent_ == nullptr ? 0 : query_.table.slots());
   for (size_t slot = 0; slot < absent.size(); ++slot) absent[slot] = query_.table.absent(slot);
+  all_floats_ = all_floats_ && std::ranges::all_of(absent, is_float);
+  turns_.emplace(gpu_, device_buffers_);
   upload(device_rules_, rules_.rules);
   upload(levels_, rules_.levels);
   upload(absent_, absent);
   upload(intercept_, query_.forest.model.intercept);
 }
 
-const double* ForestInput::load(const ForestChunk& chunk, const Batch& batch,
-                                const BatchReader* reader, Range rows, size_t first_row) {
-  if (shape_.source == Source::sparse) load_sparse(chunk, *reader, rows);
-  const Half& half = halves_[turns_.next_turn()];
-  for (uint32_t output = 0; output < query_.base_margin.size(); ++output) {
-    query_.read_base({first_row + rows.begin, first_row + rows.end}, output,
-                     half.pinned_base + output * rows.size());
-  }
-  turns_.send(half.base, half.pinned_base,
-              query_.base_margin.size() * rows.size() * sizeof(double));
-  if (shape_.source == Source::decoded) {
-    load_decoded(chunk, *reader, rows, half);
-  } else if (shape_.source == Source::matrix) {
-    Matrix packed = pack_rows(job_, std::get<Matrix>(batch), rows, half.pinned_cells);
-    turns_.send(half.cells, half.pinned_cells, rows.size() * shape_.row_bytes);
-    turns_.deliver();
-    packed.data = half.cells;
-    load_matrix(chunk, packed, 0);
-  } else {
-    turns_.deliver();
-    if (shape_.source == Source::device) load_matrix(chunk, std::get<Matrix>(batch), rows.begin);
-  }
-  return query_.base_margin.empty() ? intercept_ : half.base;
+ForestInput::Turn ForestInput::next_turn() {
+  std::byte* pinned = pinned_ + turns_->next_turn() * turn_bytes_;
+  std::byte* device = uploads_ + turns_->device_buffer() * turn_bytes_;
+  return {pinned + base_bytes_, device + base_bytes_, reinterpret_cast<double*>(pinned),
+          reinterpret_cast<double*>(device)};
 }
 
-void ForestInput::load_matrix(const ForestChunk& chunk, const Matrix& matrix, size_t first_row) {
-  decode_matrix(gpu_, chunk,
+void ForestInput::load(const ForestChunk& chunk, const Batch& batch, const BatchReader* reader,
+                       Range rows, size_t first_row) {
+  if (chunk.layout.explains()) {
+    gpu_.zero(chunk.sums, chunk.stride * chunk.layout.cells * sizeof(double));
+  }
+  for (size_t done = 0; done < rows.size(); done += slice_rows_) {
+    if (done > 0) job_.interrupt.poll();
+    const size_t count = std::min(slice_rows_, rows.size() - done);
+    load_slice(chunk.slice(done, count), batch, reader,
+               {rows.begin + done, rows.begin + done + count}, first_row);
+  }
+}
+
+void ForestInput::load_slice(const ForestChunk& slice, const Batch& batch,
+                             const BatchReader* reader, Range rows, size_t first_row) {
+  if (shape_.source == Source::sparse) load_sparse(slice, *reader, rows);
+  const Turn turn = next_turn();
+  for (uint32_t output = 0; output < query_.base_margin.size(); ++output) {
+    query_.read_base({first_row + rows.begin, first_row + rows.end}, output,
+                     turn.pinned_base + output * rows.size());
+  }
+  turns_->send(turn.base, turn.pinned_base,
+               query_.base_margin.size() * rows.size() * sizeof(double));
+  if (shape_.source == Source::decoded) {
+    load_decoded(slice, *reader, rows, turn);
+  } else if (shape_.source == Source::matrix) {
+    Matrix packed = pack_rows(job_, std::get<Matrix>(batch), rows, turn.pinned_cells);
+    turns_->send(turn.cells, turn.pinned_cells, rows.size() * shape_.row_bytes);
+    turns_->deliver();
+    packed.data = turn.cells;
+    load_matrix(slice, packed, 0);
+  } else {
+    turns_->deliver();
+    if (shape_.source == Source::device) load_matrix(slice, std::get<Matrix>(batch), rows.begin);
+  }
+  if (slice.layout.work == Work::leaves) return;
+  const bool per_row = !query_.base_margin.empty();
+  start_sums(gpu_, slice, per_row ? turn.base : intercept_, per_row);
+}
+
+void ForestInput::load_matrix(const ForestChunk& slice, const Matrix& matrix, size_t first_row) {
+  all_floats_ = all_floats_ && holds_floats(matrix.type);
+  decode_matrix(gpu_, slice,
                 {matrix.type, matrix.data, matrix.row_stride, matrix.column_stride,
                  query_.table.schema().missing, device_rules_, levels_},
                 first_row);
@@ -107,8 +141,8 @@ bool ForestInput::decode_floats(const BatchReader& reader, Range rows, float* ou
       bool lost = false;
       for (size_t row = begin; row < end; ++row) {
         const double value = run[row - begin];
-        const float narrow = out[slot * rows.size() + row] = static_cast<float>(value);
-        lost |= narrow < value || narrow > value;
+        out[slot * rows.size() + row] = static_cast<float>(value);
+        lost |= !is_float(value);
       }
       if (lost) exact = false;
     }
@@ -116,42 +150,43 @@ bool ForestInput::decode_floats(const BatchReader& reader, Range rows, float* ou
   return exact;
 }
 
-void ForestInput::load_decoded(const ForestChunk& chunk, const BatchReader& reader, Range rows,
-                               const Half& half) {
+void ForestInput::load_decoded(const ForestChunk& slice, const BatchReader& reader, Range rows,
+                               const Turn& turn) {
   const size_t slots = query_.table.slots();
-  tries_floats_ =
-      tries_floats_ && decode_floats(reader, rows, reinterpret_cast<float*>(half.pinned_cells));
-  if (!tries_floats_) {
+  all_floats_ =
+      all_floats_ && decode_floats(reader, rows, reinterpret_cast<float*>(turn.pinned_cells));
+  if (!all_floats_) {
     job_.for_blocks(rows.size(), 512, [&](size_t begin, size_t end, int) {
       reader.read({rows.begin + begin, rows.begin + end}, {0, slots},
-                  reinterpret_cast<double*>(half.pinned_cells) + begin, 1, rows.size());
+                  reinterpret_cast<double*>(turn.pinned_cells) + begin, 1, rows.size());
     });
   }
-  turns_.send(half.cells, half.pinned_cells,
-              slots * rows.size() * (tries_floats_ ? sizeof(float) : sizeof(double)));
-  turns_.deliver();
-  copy_values(gpu_, chunk, half.cells, tries_floats_);
+  turns_->send(turn.cells, turn.pinned_cells,
+               slots * rows.size() * (all_floats_ ? sizeof(float) : sizeof(double)));
+  turns_->deliver();
+  copy_values(gpu_, slice, turn.cells, all_floats_);
 }
 
 // Each bufferful of cells takes a turn.
-void ForestInput::load_sparse(const ForestChunk& chunk, const BatchReader& reader, Range rows) {
-  fill_absent(gpu_, chunk, absent_);
-  const size_t room = shape_.row_bytes * rows_ / sizeof(PlacedValue);
-  const Half* half = nullptr;
+void ForestInput::load_sparse(const ForestChunk& slice, const BatchReader& reader, Range rows) {
+  fill_absent(gpu_, slice, absent_);
+  const size_t room = shape_.row_bytes * slice_rows_ / sizeof(PlacedValue);
+  Turn turn;
   size_t count = 0;
   const auto flush = [&] {
     if (count == 0) return;
-    turns_.send(half->cells, half->pinned_cells, count * sizeof(PlacedValue));
-    turns_.deliver();
-    place_values(gpu_, chunk, reinterpret_cast<const PlacedValue*>(half->cells), count);
+    turns_->send(turn.cells, turn.pinned_cells, count * sizeof(PlacedValue));
+    turns_->deliver();
+    place_values(gpu_, slice, reinterpret_cast<const PlacedValue*>(turn.cells), count);
     count = 0;
     job_.interrupt.poll();
   };
   reader.visit_entries(rows, {0, query_.table.slots()}, [&](std::span<const SparseEntry> entries) {
     for (const SparseEntry& entry : entries) {
-      if (count == 0) half = &halves_[turns_.next_turn()];
-      reinterpret_cast<PlacedValue*>(half->pinned_cells)[count++] = {
-          entry.slot * rows.size() + (entry.row - rows.begin), entry.value};
+      if (count == 0) turn = next_turn();
+      all_floats_ = all_floats_ && is_float(entry.value);
+      reinterpret_cast<PlacedValue*>(turn.pinned_cells)[count++] = {
+          entry.slot * slice.stride + (entry.row - rows.begin), entry.value};
       if (count == room) flush();
     }
   });

@@ -6,36 +6,53 @@
 #include "base/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/forest_input.cuh"
+#include "cuda/forest_output.cuh"
 #include "cuda/forest_window.cuh"
 #include "memory/arena.hpp"
 
 namespace leanboost::cuda {
 namespace {
 
-constexpr size_t kMostRows = 1 << 18;
-// Pinning memory is slow, so chunks that pass through the host are kept small.
+// A row is a thread. The largest cards hold the first number of them, and a chunk has at least
+// that, or the second where it would otherwise take more than the usual bytes.
+constexpr size_t kFillingRows = 1 << 18;
+constexpr size_t kEnoughRows = 1 << 17;
+// Pinning memory is slow, so the slices that pass through the host are kept small.
 constexpr Bytes kUsualBytes{32 << 20, 512 << 20};
 
 // The host polls for interrupts between launches, so each is kept to about a tenth of a second on
 // the slowest cards. These are in ForestQuery's steps; those of an explanation are in doubles.
 constexpr double kMostRowSteps = 4e5;
 constexpr double kMostWalkSteps = 1e10;
-constexpr double kMostExplainSteps = 5e8;
+constexpr double kMostExplainSteps = 2e9;
+// One large tree may take this many times as long, before it is given fewer rows.
+constexpr double kOverrun = 5;
+// Of one launch of an explanation, unless one tree has more.
+constexpr size_t kMostTabulatedNodes = 1 << 16;
+
+struct Sizes {
+  size_t chunk_rows = 0;
+  size_t slice_rows = 0;
+  size_t tree_bytes = 0;
+  size_t tabulated_nodes = 0;
+};
 
 struct Arrays {
-  size_t rows = 0;
-  size_t tree_bytes = 0;
   std::byte* trees = nullptr;
   uint32_t* features = nullptr;
   Pass* passes = nullptr;
+  ShapTables shap{};
   LookUp* look_ups = nullptr;
   float* tables = nullptr;
   double* values = nullptr;
   double* sums = nullptr;
   double* stack = nullptr;
-  double* results = nullptr;  // for the host
-  std::array<double*, 2> pinned_results{};
 };
+
+// The rows of each chunk, if there are as many equal ones as can have `least` each.
+size_t even_chunks(size_t rows, size_t least) {
+  return divide_up(rows, std::max<size_t>(1, rows / least));
+}
 
 // The memory for one query and one shape of batch, and the work on them.
 class Pipeline {
@@ -48,10 +65,10 @@ class Pipeline {
         stack_cells_(query.stack_cells()),
         most_steps_(query.layout.explains() ? kMostExplainSteps : kMostWalkSteps),
         input_(job, query, shape),
-        returned_(gpu_) {
+        output_(job, query) {
     arena_.emplace(job, fit());
     lay_out(*arena_);
-    window_ = {arrays_.trees, arrays_.tree_bytes};
+    window_ = {arrays_.trees, sizes_.tree_bytes};
     input_.upload_tables();
     upload(arrays_.look_ups, query.forest.look_ups);
     upload(arrays_.tables, query.forest.tables);
@@ -64,33 +81,25 @@ class Pipeline {
   // `reader` is null for a matrix on the device. On return the results are complete.
   void run(const Batch& batch, const BatchReader* reader, size_t first_row) {
     const size_t total = rows_of(batch);
-    Range waiting;  // the rows whose results are on their way to the host
-    size_t half = 0;
-    for (size_t begin = 0; begin < total; begin += arrays_.rows, half ^= 1) {
-      const Range rows{begin, std::min(total, begin + arrays_.rows)};
-      const Range placed{first_row + rows.begin, first_row + rows.end};
-      const ForestChunk chunk{query_.layout,
-                              rows.size(),
-                              static_cast<uint32_t>(query_.table.slots()),
-                              arrays_.values,
-                              arrays_.sums,
-                              arrays_.stack,
-                              stack_cells_,
-                              static_cast<uint32_t>(query_.forest.look_ups.size())};
-      if (begin > 0) returned_.record(gpu_.stream());
-      const double* base = input_.load(chunk, batch, reader, rows, first_row);
+    for (size_t begin = 0; begin < total; begin += sizes_.chunk_rows) {
+      const Range rows{begin, std::min(total, begin + sizes_.chunk_rows)};
+      const ForestChunk chunk{.layout = query_.layout,
+                              .rows = rows.size(),
+                              .stride = rows.size(),
+                              .slots = static_cast<uint32_t>(query_.table.slots()),
+                              .values = arrays_.values,
+                              .sums = arrays_.sums,
+                              .stack = arrays_.stack,
+                              .stack_cells = stack_cells_,
+                              .look_ups = static_cast<uint32_t>(query_.forest.look_ups.size())};
+      input_.load(chunk, batch, reader, rows, first_row);
       look_up_statistics(gpu_, chunk, arrays_.look_ups, arrays_.tables);
-      if (chunk.layout.work != Work::leaves) {
-        start_sums(gpu_, chunk, base, !query_.base_margin.empty());
-      }
       add_trees(chunk);
-      send(chunk, placed, arrays_.pinned_results[half]);
-      if (begin > 0) returned_.wait();
-      collect(waiting, arrays_.pinned_results[half ^ 1]);
-      waiting = placed;
+      finish_sums(gpu_, chunk, arrays_.features);
+      output_.collect(false);
+      output_.write(chunk, {first_row + rows.begin, first_row + rows.end}, rows.end == total);
     }
-    gpu_.wait();
-    collect(waiting, arrays_.pinned_results[half ^ 1]);
+    output_.collect(true);
   }
 
   const ForestInput::Shape shape;
@@ -107,48 +116,77 @@ class Pipeline {
     const auto take = [&]<class T>(T*& array, size_t count, Space space = Space::device) {
       array = arena.take<T>(space, "prediction", count);
     };
-    input_.lay_out(arena, a.rows);
-    take(a.trees, a.tree_bytes);
+    const size_t rows = sizes_.chunk_rows;
+    const size_t trees = std::min(query_.end_tree - query_.first_tree, sizes_.tabulated_nodes);
+    input_.lay_out(arena, rows, sizes_.slice_rows);
+    take(a.trees, sizes_.tree_bytes);
     take(a.features, layout.explains() ? query_.forest.slots() : 0);
     take(a.passes, layout.explains() ? query_.paths->passes.size() : 0);
+    take(a.shap.terms, sizes_.tabulated_nodes * a.shap.passes * kPassPoints);
+    take(a.shap.expected, query_.forest.model.vector_leaves ? trees * layout.outputs : 0);
     take(a.look_ups, query_.forest.look_ups.size());
     take(a.tables, query_.forest.tables.size());
-    take(a.values, query_.forest.slots() * a.rows);
-    take(a.sums, layout.cells * a.rows);
-    take(a.stack, stack_fits_shared(stack_cells_) ? 0 : stack_cells_ * a.rows);
-    if (query_.out_space == Space::device) return;
-    take(a.results, layout.result_cells * a.rows);
-    for (double*& half : a.pinned_results) take(half, layout.result_cells * a.rows, Space::pinned);
+    take(a.values, query_.forest.slots() * rows);
+    take(a.sums, layout.cells * rows);
+    take(a.stack, stack_fits_shared(stack_cells_) ? 0 : stack_cells_ * rows);
+    output_.lay_out(arena, rows, sizes_.slice_rows);
   }
 
-  // Halves the rows or the room for trees, whichever takes more, until the limits hold.
+  // None are tabulated but for an explanation.
+  [[nodiscard]] size_t tabulated_nodes(size_t begin, size_t end) const {
+    const std::vector<TreeHead>& heads = query_.forest.heads;
+    return query_.layout.explains() ? heads[end].first_node - heads[begin].first_node : 0;
+  }
+
+  // Starts from sizes that fill the device. Then it halves the slices, and the rows or the room for
+  // trees, whichever takes more, until the limits hold.
   Arena fit() {
-    size_t largest_tree = 0;
+    Sizes least{1, 1};
     double longest_tree = 1;
     for (size_t tree = query_.first_tree; tree < query_.end_tree; ++tree) {
-      largest_tree = std::max(largest_tree, ForestWindow::bytes_for(query_, tree, tree + 1));
+      least.tree_bytes =
+          std::max(least.tree_bytes, ForestWindow::bytes_for(query_, tree, tree + 1));
+      least.tabulated_nodes = std::max(least.tabulated_nodes, tabulated_nodes(tree, tree + 1));
       longest_tree = std::max(longest_tree, query_.steps(tree, tree + 1));
+      if (query_.paths == nullptr) continue;
+      arrays_.shap.passes = std::max(arrays_.shap.passes, query_.paths->trees[tree].passes);
     }
+    const size_t all_rows = query_.table.table().rows;
     // A launch takes at least one tree.
     const auto most_rows =
-        std::clamp<size_t>(static_cast<size_t>(most_steps_ / longest_tree), 32, kMostRows);
-    size_t& rows = arrays_.rows = std::min(query_.table.table().rows, most_rows);
-    size_t& tree_bytes = arrays_.tree_bytes =
-        ForestWindow::bytes_for(query_, query_.first_tree, query_.end_tree);
+        static_cast<size_t>(std::max(kOverrun * most_steps_ / longest_tree, 32.0));
+    const size_t enough_rows = even_chunks(all_rows, kEnoughRows);
+    Sizes& s = sizes_;
+    s.slice_rows = s.chunk_rows = even_chunks(all_rows, kFillingRows);
+    if (s.chunk_rows > most_rows) s.slice_rows = s.chunk_rows = std::min(enough_rows, most_rows);
+    s.tree_bytes = ForestWindow::bytes_for(query_, query_.first_tree, query_.end_tree);
+    s.tabulated_nodes = std::max(
+        least.tabulated_nodes,
+        std::min(tabulated_nodes(query_.first_tree, query_.end_tree), kMostTabulatedNodes));
     const Budget& budget = *job_.budget;
-    for (;;) {
+    for (;; s.slice_rows = std::min(s.slice_rows, s.chunk_rows)) {
       Arena measured(Space::device);
       lay_out(measured);
       const Bytes bytes = measured.bytes();
+      const size_t for_trees =
+          s.tree_bytes + s.tabulated_nodes * arrays_.shap.passes * kPassPoints * sizeof(EdgeTerms);
       const bool device_short = bytes.device > budget.left(Space::device);
       const bool host_short = bytes.host > budget.left(Space::host);
-      const bool ample =
-          bytes.host > kUsualBytes.host || bytes.device - tree_bytes > kUsualBytes.device;
-      if (device_short && tree_bytes > largest_tree &&
-          (2 * tree_bytes > bytes.device || rows == 1)) {
-        tree_bytes = std::max(largest_tree, tree_bytes / 2);
-      } else if (rows > 1 && (device_short || host_short || ample)) {
-        rows = divide_up<size_t>(rows, 2);
+      const bool trees_shrink = s.tree_bytes > least.tree_bytes || s.tabulated_nodes > 0;
+      if (s.slice_rows > 1 && (host_short || bytes.host > kUsualBytes.host)) {
+        s.slice_rows = divide_up<size_t>(s.slice_rows, 2);
+      } else if (s.chunk_rows > enough_rows && bytes.device - for_trees > kUsualBytes.device) {
+        s.chunk_rows = enough_rows;
+      } else if (device_short && trees_shrink &&
+                 (2 * for_trees > bytes.device || s.chunk_rows == 1)) {
+        // The tables are the last to go.
+        if (s.tree_bytes == least.tree_bytes && s.tabulated_nodes == least.tabulated_nodes) {
+          least.tabulated_nodes = s.tabulated_nodes = 0;
+        }
+        s.tree_bytes = std::max(least.tree_bytes, s.tree_bytes / 2);
+        s.tabulated_nodes = std::max(least.tabulated_nodes, s.tabulated_nodes / 2);
+      } else if (device_short && s.chunk_rows > 1) {
+        s.chunk_rows = divide_up<size_t>(s.chunk_rows, 2);
       } else if (device_short || host_short) {
         const Space space = device_short ? Space::device : Space::host;
         throw OutOfMemory(device_short, (budget.held() + bytes).in(space),
@@ -161,40 +199,23 @@ class Pipeline {
 
   void add_trees(const ForestChunk& chunk) {
     const double steps = std::min(kMostRowSteps, most_steps_ / static_cast<double>(chunk.rows));
+    const bool floats = input_.all_floats() && can_stage_floats(gpu_, chunk);
     for (size_t tree = query_.first_tree, end = 0; tree < query_.end_tree; tree = end) {
       if (tree > query_.first_tree) gpu_.wait();
       job_.interrupt.poll();
-      end = std::min(window_.show(gpu_, query_, tree), query_.end_of_run(tree, steps));
+      end = std::min(window_.show(gpu_, query_, tree, floats), query_.end_of_run(tree, steps));
+      while (sizes_.tabulated_nodes > 0 && tabulated_nodes(tree, end) > sizes_.tabulated_nodes) {
+        end -= (end - tree) / 2;
+      }
       const TreeRun run = window_.run(query_.forest, tree, end);
       if (chunk.layout.explains()) {
         explain_trees(gpu_, chunk, run,
-                      window_.paths(query_.forest, tree, arrays_.passes, arrays_.features));
+                      window_.paths(query_.forest, tree, arrays_.passes, arrays_.features),
+                      arrays_.shap);
       } else {
         walk_trees(gpu_, chunk, run,
-                   chunk.layout.work == Work::leaves ? tree - query_.first_tree : 0);
+                   chunk.layout.work == Work::leaves ? tree - query_.first_tree : 0, floats);
       }
-    }
-  }
-
-  void send(const ForestChunk& chunk, Range placed, double* pinned) {
-    if (query_.out_space == Space::device) {
-      return write_results(gpu_, chunk, arrays_.features,
-                           query_.out + placed.begin * query_.row_step, query_.row_step,
-                           query_.cell_step);
-    }
-    write_results(gpu_, chunk, arrays_.features, arrays_.results, query_.row_step,
-                  query_.row_step == 1 ? chunk.rows : 1);
-    gpu_.queue_copy(pinned, arrays_.results,
-                    chunk.rows * chunk.layout.result_cells * sizeof(double));
-  }
-
-  void collect(Range placed, const double* pinned) {
-    if (placed.size() == 0 || query_.out_space == Space::device) return;
-    double* out = query_.out + placed.begin * query_.row_step;
-    const size_t runs = query_.row_step == 1 ? query_.layout.result_cells : 1;
-    const size_t length = placed.size() * query_.row_step;
-    for (size_t run = 0; run < runs; ++run) {
-      std::copy_n(pinned + run * length, length, out + run * query_.cell_step);
     }
   }
 
@@ -204,9 +225,10 @@ class Pipeline {
   size_t stack_cells_;
   double most_steps_;  // of a launch, over all its rows
   ForestInput input_;
+  ForestOutput output_;
+  Sizes sizes_;
   Arrays arrays_;
   ForestWindow window_;
-  Event returned_;  // the last chunk's results have reached the host
   std::optional<Arena> arena_;
 };
 

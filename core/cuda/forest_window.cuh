@@ -1,7 +1,6 @@
 #pragma once
 #include "backend/forest_runner.hpp"
-#include "backend/shap.hpp"
-#include "cuda/runtime.cuh"
+#include "cuda/forest_kernels.cuh"
 
 namespace leanboost::cuda {
 
@@ -24,8 +23,10 @@ class ForestWindow {
   ForestWindow(std::byte* room, size_t bytes) : room_(room), bytes_(bytes) {}
 
   // Brings in the slice that starts at `tree`, unless that tree is there. Returns the slice's end.
-  size_t show(Gpu& gpu, const ForestQuery& query, size_t tree) {
-    if (tree >= begin_ && tree < end_) return end_;
+  // With `floats`, its thresholds are narrowed.
+  size_t show(Gpu& gpu, const ForestQuery& query, size_t tree, bool floats) {
+    if (tree >= begin_ && tree < end_ && floats == narrowed_) return end_;
+    narrowed_ = floats;
     begin_ = end_ = tree;
     while (end_ < query.end_tree && bytes_for(query, begin_, end_ + 1) <= bytes_) ++end_;
     const Forest& forest = query.forest;
@@ -40,6 +41,9 @@ class ForestWindow {
     };
     storage_ = upload(&forest.storage[first.offset], last.offset - first.offset);
     heads_ = upload(&first, end_ - begin_);
+    if (floats) {
+      narrow_thresholds(gpu, run(forest, begin_, end_), reinterpret_cast<ForestNode*>(room_));
+    }
     if (query.layout.explains()) {
       edges_ = upload(&query.paths->edges[first.first_node], last.first_node - first.first_node);
       tree_paths_ = upload(&query.paths->trees[begin_], end_ - begin_);
@@ -64,6 +68,7 @@ class ForestWindow {
   size_t bytes_ = 0;
   size_t begin_ = 0;
   size_t end_ = 0;
+  bool narrowed_ = false;
   const ForestNode* storage_ = nullptr;
   const TreeHead* heads_ = nullptr;
   const Edge* edges_ = nullptr;
