@@ -119,7 +119,9 @@ def big_plan(device: str, scale: float) -> Iterator[Finding]:
         lb.plan({**settings, **changes}, rows=BIG_ROWS, columns=100)
         for changes in ({}, {"grow_policy": "depthwise", "max_leaves": 0})
     )
-    yield at_most("34M x 100, planned on a GPU", lossguide.device_bytes, 4.5e9)
+    yield at_most("34M x 100, planned on a GPU", lossguide.device_bytes, 8e9)
+    lean = lb.plan({**settings, "device_memory_limit": "4.5GB"}, rows=BIG_ROWS, columns=100)
+    yield ratio("its bins stay on the GPU in 4.5 GB", float(lean.bins == "on the GPU"), 1, 1)
     yield at_most("34M x 100, the least on a GPU", lossguide.min_device_bytes, 2e9)
     yield ratio("lossguide / depthwise", lossguide.device_bytes / depthwise.device_bytes, 0, 1.05)
 

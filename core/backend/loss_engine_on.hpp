@@ -101,10 +101,18 @@ class LossEngineOn final : public LossEngine {
                   const uint32_t* leaves, size_t nodes,
                   FunctionRef<void(uint32_t, size_t, Sum)> take) override {
     for_output_runs(nodes, leaves, [&](loss::OutputRun run) {
-      const loss::TallyLeafSums<Executor::kSpan> tally{
-          {gradients, targets.weights, targets.rows}, run, scale};
+      const auto most =
+          static_cast<uint32_t>(std::max<uint64_t>(1, Executor::kNearCells / (2 * nodes)));
+      for (uint32_t done = 0; done < run.count; done += most) {
+        const loss::OutputRun part{run.first + done, std::min(most, run.count - done), nodes,
+                                   leaves};
+        const loss::TallyLeafSums<Executor::kSpan> tally{
+            {gradients, targets.weights, targets.rows}, part, scale};
+        executor_.tally_spans(targets.rows, tally, scratch_.leaf_sums + 2 * nodes * done,
+                              2 * nodes * part.count);
+      }
       const uint64_t items = run.count * nodes;
-      all_.tally_spans(targets.rows, tally, scratch_.leaf_sums, 2 * items);
+      all_.merge_table(loss::Merge::add, scratch_.leaf_sums, 2 * items);
       const uint64_t* sums =
           executor_.fetch(scratch_.leaf_sums, 2 * items, scratch_.host_leaf_sums);
       for (uint64_t at = 0; at < items; ++at) {

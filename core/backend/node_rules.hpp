@@ -6,10 +6,21 @@
 
 namespace leanboost {
 
+LB_SHARED SplitRules in_units_of(const GradientScale& scale, SplitRules rules) {
+  rules.g_unit = scale.g_unit();
+  rules.h_unit = scale.h_unit();
+  return rules;
+}
+
 // Whether a node has rows and weight enough for two children.
 LB_SHARED bool can_be_parent(Sum total, const SplitRules& rules) {
   return total.h > 1 && total.rows >= 2 * rules.min_rows &&
          static_cast<double>(total.h) * rules.h_unit >= 2 * rules.min_child_weight;
+}
+
+// Whether either child of a split is worth searching, where the depth allows it.
+LB_SHARED bool goes_on(Sum total, Sum left, const SplitRules& rules) {
+  return can_be_parent(left, rules) || can_be_parent(total - left, rules);
 }
 
 // The split's gain, or kNoScore if it is not allowed or gains less than `gamma`.
@@ -27,9 +38,39 @@ LB_SHARED Rule rule_of(const Split& split, const FeatureBins& feature, uint32_t 
   return {split.feature, feature.categorical ? levels : split.position + 1, 0, split.missing_left};
 }
 
-// Where a node has no missing values, they are pointed at the heavier child.
-LB_SHARED bool sends_missing_left(const Split& split, Sum total) {
-  return split.has_missing ? split.missing_left : split.left.h >= total.h - split.left.h;
+// How many levels go left at a one-hot position: its own, unless that is the missing values' code.
+LB_SHARED uint32_t one_hot_levels(const FeatureBins& feature, uint32_t position) {
+  return feature.has_missing && position == 0 ? 0 : 1;
+}
+
+struct Decision {
+  double gain = kNoScore;
+  Rule rule;
+  Sum left;
+
+  [[nodiscard]] LB_SHARED bool splits() const { return gain != kNoScore; }
+};
+
+// Takes a node's best split, if it is allowed and gains enough. Where the node has no missing
+// values, they are pointed at the heavier child.
+LB_SHARED Decision decide(const Split& split, const FeatureBins& feature, uint32_t levels,
+                          Sum total, const SplitRules& rules, Bounds bounds, int trend,
+                          double gamma) {
+  Decision decision{gain_of(split, total, rules, bounds, trend, gamma),
+                    rule_of(split, feature, levels), split.left};
+  if (!split.has_missing) decision.rule.missing_left = split.left.h >= total.h - split.left.h;
+  return decision;
+}
+
+// Of the `count` decisions that the workspaces of a joint tree made for one node, the first of
+// those that gain most. All the workspaces take its rule, if it splits.
+template <class DecisionOf>
+LB_SHARED uint32_t winner_among(uint32_t count, const DecisionOf& decision_of) {
+  uint32_t winner = 0;
+  for (uint32_t other = 1; other < count; ++other) {
+    if (decision_of(other).gain > decision_of(winner).gain) winner = other;
+  }
+  return winner;
 }
 
 // The bounds of one child of a split with a trend. They meet halfway between the two weights.
@@ -39,11 +80,18 @@ LB_SHARED Bounds child_bounds(Bounds parent, int trend, double left, double righ
   return (trend > 0) == is_left ? Bounds{parent.lower, middle} : Bounds{middle, parent.upper};
 }
 
-LB_SHARED Bounds child_bounds(Bounds parent, int trend, Sum left, Sum right,
-                              const SplitRules& rules, bool is_left) {
-  if (trend == 0) return parent;
-  return child_bounds(parent, trend, fit_weight(left, rules, parent).weight,
-                      fit_weight(right, rules, parent).weight, is_left);
+struct NewChild {
+  Sum total;
+  Bounds bounds;
+};
+
+LB_SHARED NewChild child_of(Sum total, Bounds bounds, Sum left, int trend, const SplitRules& rules,
+                            bool is_left) {
+  const Sum right = total - left;
+  return {is_left ? left : right,
+          trend == 0 ? bounds
+                     : child_bounds(bounds, trend, fit_weight(left, rules, bounds).weight,
+                                    fit_weight(right, rules, bounds).weight, is_left)};
 }
 
 }  // namespace leanboost

@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/bin_tree.hpp"
-#include "backend/split.hpp"
+#include "backend/node_rules.hpp"
 #include "binning/bin_store.hpp"
 #include "memory/arena.hpp"
 #include "objectives/leaves.hpp"
@@ -59,8 +58,8 @@ inline bool allows(FeatureMask mask, uint32_t feature) {
 
 // The codes that go left at a one-hot position.
 inline std::vector<uint16_t> one_hot_set(const FeatureBins& feature, uint32_t position) {
-  if (feature.has_missing && position == 0) return {};
-  return {static_cast<uint16_t>(position)};
+  std::vector<uint16_t> set(one_hot_levels(feature, position), static_cast<uint16_t>(position));
+  return set;
 }
 
 struct TreeStart {
@@ -157,6 +156,8 @@ struct Probe {
   Sum left;  // set by the engine
 };
 
+constexpr uint32_t kMostJointWorkspaces = 4;
+
 // The top levels of trees, for an engine to grow without the grower. A node has a level and a
 // position there; its children have twice that position, and the next. A node that sits a level of
 // a symmetric tree out goes on in its left child's place.
@@ -168,6 +169,13 @@ struct LevelPlan {
   // Empty, or each tree's feature masks end to end: one for each level, or for each place_of().
   std::vector<uint32_t> masks;
   bool mask_per_node = false;
+  bool joint = false;  // the workspaces grow one tree, as in grow/joint.cpp
+};
+
+// What expand() would have set for a node of those levels.
+struct LevelNode {
+  Child child;
+  Sum left;  // what the split that it takes sends left, which in a joint tree may be another's
 };
 
 LB_SHARED constexpr uint32_t place_of(uint32_t level, uint32_t position) {
@@ -190,9 +198,9 @@ class TreeEngine {
   // As begin(), then grows the levels. It uses every slot, and is not for a cluster.
   virtual void begin_levels(std::span<const TreeStart> /*starts*/, std::span<TreeRoot> /*roots*/,
                             const LevelPlan& /*plan*/) {}
-  // What expand() would have set for a node that was searched. Valid until the next other call.
-  [[nodiscard]] virtual Child level_answer(uint32_t /*workspace*/, uint32_t /*level*/,
-                                           uint32_t /*position*/) const {
+  // Valid until the next other call.
+  [[nodiscard]] virtual LevelNode level_answer(uint32_t /*workspace*/, uint32_t /*level*/,
+                                               uint32_t /*position*/) const {
     return {};
   }
 

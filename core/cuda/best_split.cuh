@@ -31,10 +31,11 @@ __device__ inline Split block_best(const Split& own) {
   return warp_best(threadIdx.x < blockDim.x / kWarp ? warps[threadIdx.x] : Split{});
 }
 
-// The rest is for blocks of one warp.
+// The rest is for one warp.
 __device__ inline Split best_among(const Split* splits, uint32_t count) {
   Split best;
-  for (uint32_t at = threadIdx.x; at < count; at += kWarp) best = KeepBetter{}(best, splits[at]);
+  for (uint32_t at = threadIdx.x % kWarp; at < count; at += kWarp)
+    best = KeepBetter{}(best, splits[at]);
   return warp_best(best);
 }
 
@@ -44,11 +45,11 @@ __device__ inline void write_levels(const TreeTables& tables, const SearchTask& 
   if (!is_found(split)) return;
   const FeatureBins& feature = tables.features[split.feature];
   if (!has_many_levels(feature, task.rules)) return;
-  LevelPicker picker({tables, task.cells(), feature}, task.total(), task.rules,
+  LevelPicker picker({tables, cells_of(tables, task), feature}, task.total(), task.rules,
                      split.position % 2 == 1);
   for (uint32_t taken = 0; taken < split.position / 2; ++taken) {
     const uint32_t code = picker.next();
-    if (threadIdx.x == 0) levels[taken] = static_cast<uint16_t>(code);
+    if (threadIdx.x % kWarp == 0) levels[taken] = static_cast<uint16_t>(code);
   }
 }
 

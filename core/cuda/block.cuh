@@ -64,6 +64,17 @@ __device__ inline int64_t atomic_add(int64_t* at, int64_t value) {
       atomic_add(reinterpret_cast<uint64_t*>(at), static_cast<uint64_t>(value)));
 }
 
+// Shared memory has no native 64-bit add, so a sum there is two words and a carry.
+__device__ inline void add_halves(uint32_t* low, uint32_t* high, int64_t value) {
+  const auto part = static_cast<uint32_t>(value);
+  const uint32_t carry = atomicAdd(low, part) + part < part ? 1 : 0;
+  atomicAdd(high, static_cast<uint32_t>(value >> 32) + carry);
+}
+
+__device__ inline int64_t join_halves(uint32_t low, uint32_t high) {
+  return static_cast<int64_t>(uint64_t{high} << 32 | low);
+}
+
 // The value that `lane` (modulo 32) holds.
 template <class T>
 __device__ T warp_read(const T& value, uint32_t lane) {

@@ -1,7 +1,6 @@
 // One feature's histogram in one node, however the feature is stored.
 #pragma once
-#include "cuda/block.cuh"
-#include "cuda/tree_tasks.hpp"
+#include "cuda/slot_cells.cuh"
 
 namespace leanboost::cuda {
 
@@ -13,18 +12,15 @@ class CodeSums {
  public:
   CodeSums() = default;  // of no codes
 
-  __device__ CodeSums(const TreeTables& tables, const int64_t* slot, const FeatureBins& feature)
-      : plane_cells_(tables.plane_cells),
-        counts_rows_(tables.counts_rows()),
-        has_missing_(feature.has_missing),
-        codes_(feature.codes) {
+  __device__ CodeSums(const TreeTables& tables, const SlotCells& slot, const FeatureBins& feature)
+      : cells_(slot), has_missing_(feature.has_missing), codes_(feature.codes) {
     if (feature.storage == Storage::sparse) {
-      cells_ = slot + tables.first_sparse_cell + feature.first_entry;
+      cells_.first += tables.first_sparse_cell + feature.first_entry;
       common_code_ = feature.common_code;
       return;
     }
     const Tile& tile = tables.tiles[feature.group];
-    cells_ = slot + tile.first_cell + feature.column;
+    cells_.first += tile.first_cell + feature.column;
     stride_ = tile.group.columns;
     values_ = tile.group.cell_values;
     if (feature.storage == Storage::packed) field_ = uint32_t{feature.mask} << feature.shift;
@@ -32,6 +28,13 @@ class CodeSums {
   }
 
   [[nodiscard]] __device__ uint32_t codes() const { return codes_; }
+
+  // Unless the feature is a bit field, code c has cell c * stride() of these.
+  [[nodiscard]] __device__ bool is_field() const { return field_ != 0; }
+  [[nodiscard]] __device__ const SlotCells& cells() const { return cells_; }
+  [[nodiscard]] __device__ uint32_t stride() const { return stride_; }
+  // The code that is not stored, if there is one.
+  [[nodiscard]] __device__ uint32_t common_code() const { return common_code_; }
 
   // What the slot holds, which is nothing for a sparse feature's common code.
   [[nodiscard]] __device__ Sum stored(uint32_t code) const {
@@ -65,14 +68,9 @@ class CodeSums {
   }
 
  private:
-  [[nodiscard]] __device__ Sum cell(uint32_t value) const {
-    const int64_t* at = cells_ + value * stride_;
-    return {at[0], at[plane_cells_], counts_rows_ ? at[2 * plane_cells_] : 0};
-  }
+  [[nodiscard]] __device__ Sum cell(uint32_t value) const { return cells_.read(value * stride_); }
 
-  const int64_t* cells_ = nullptr;
-  uint64_t plane_cells_ = 0;
-  bool counts_rows_ = false;
+  SlotCells cells_;
   bool has_missing_ = false;
   uint32_t codes_ = 0;
   uint32_t stride_ = 1;

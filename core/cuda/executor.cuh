@@ -1,6 +1,7 @@
 // The executor of objectives/executor.hpp on a GPU. reduce() and fetch() wait for the stream.
 #pragma once
 #include "cuda/block.cuh"
+#include "cuda/tally.cuh"
 #include "objectives/executor.hpp"
 
 namespace leanboost::cuda {
@@ -25,17 +26,10 @@ struct OneItemReduction {
 };
 
 template <class F>
-struct TallyShared {
-  F f;
-  uint64_t* table;
-  __device__ void operator()(uint64_t at) const { f(at, loss::Cells<F::kMerge>{table, true}); }
-};
-
-template <class F>
 struct OneItemTally {
   static constexpr loss::Merge kMerge = F::kMerge;
   F f;
-  __device__ void operator()(uint64_t at, const loss::Cells<kMerge>& cells) const {
+  __device__ void operator()(uint64_t at, const BlockCells<kMerge>& cells) const {
     f(at, at + 1, cells);
   }
 };
@@ -64,6 +58,7 @@ struct MergeResults {
 class Executor {
  public:
   static constexpr uint32_t kSpan = 1;
+  static constexpr uint64_t kNearCells = kTallyPlaces;
 
   Executor(Job& job, const loss::ExecutorScratch& scratch)
       : job_(job), gpu_(gpu_of(job)), scratch_(scratch) {}
@@ -105,7 +100,7 @@ class Executor {
   template <class F>
   void tally(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
     gpu_.zero(table, entries * sizeof(uint64_t));
-    for_each(count, TallyShared<F>{f, table});
+    queue_tally(gpu_, count, f, table, entries);
   }
 
   template <class F>

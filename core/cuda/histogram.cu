@@ -11,18 +11,15 @@ constexpr uint32_t kMaxThreads = 1024;  // what one multiprocessor has registers
 constexpr uint32_t kPrepareThreads = 256;
 constexpr uint32_t kBuildCost = 256;  // what starting and flushing a build is worth, in rows
 constexpr uint32_t kMaxWindows = 8;
-constexpr uint32_t kBanks = 32;
+constexpr uint32_t kMostUnsharedRows = 8192;
 // Each group of columns is a pass over a build's rows. From this many on, gathering and rounding
 // the gradients once beforehand moves fewer bytes than doing it in each.
 constexpr uint32_t kPassesWorthRounding = 3;
 
-// The device picks a tree's width, so a launch takes builds of both. Shared memory holds a window
-// of so many values of each column, or of so many sparse codes.
-struct Windows {
-  uint32_t narrow;
-  uint32_t wide;
-  uint32_t words;
-  bool rounded;  // see for_each_warp_of_rows
+// The device picks a tree's width, and so how its sums lie in shared memory.
+struct Staging {
+  uint32_t words;  // of shared memory
+  bool rounded;    // see for_each_warp_of_rows
 };
 
 // How a warp adds a group's cells to shared memory. Several threads share a row, a word each.
@@ -30,28 +27,34 @@ struct Windows {
 // rows take them in different orders, so every step touches 32 different banks. A group of few
 // columns is spread over the banks as several copies.
 //
-// The loop has no branch: a missing row adds zeros, and whatever follows a row's last column lands
-// in banks that are never read.
+// The loop has no branch: a missing row adds zeros, and banks past the last column get what falls
+// to them as value 0, which is thrown away.
 template <uint32_t kCellBytes>
 class GroupReader {
  public:
-  __device__ GroupReader(const Group& group, const BinView& page)
-      : stride_(group.stride()), first_row_(static_cast<uint32_t>(page.first_row)) {
-    const uint32_t row_bytes = group.row_bytes();
-    while ((4U << part_bits_) < row_bytes) ++part_bits_;
-    const uint32_t part = lesser(threadIdx.x & ((1U << part_bits_) - 1), (row_bytes - 1) / 4);
-    first_word_ = reinterpret_cast<uintptr_t>(page.row_of(group, page.first_row)) + 4 * part;
+  // Of so many columns, from `first` on.
+  __device__ GroupReader(const Group& group, const BinView& page, uint32_t first, uint32_t columns)
+      : stride_(group.stride()),
+        first_row_(static_cast<uint32_t>(page.first_row)),
+        part_bits_(part_bits(columns)) {
+    const uint32_t bytes = columns * kCellBytes;
+    const uint32_t before = 4 * (threadIdx.x & ((1U << part_bits_) - 1));
+    kept_ = before >= bytes ? 0 : UINT32_MAX >> (32 - 8 * lesser(bytes - before, 4U));
+    first_word_ = reinterpret_cast<uintptr_t>(page.row_of(group, page.first_row)) +
+                  (first * kCellBytes + (before < bytes ? before : 0));
   }
 
   // A bank holds column bank % copy_width().
-  __device__ uint32_t copy_width() const { return kPerWord << part_bits_; }
+  __device__ static uint32_t copy_width(uint32_t columns) { return kPerWord << part_bits(columns); }
 
-  // Adds the cells from `first` to first + window, which is a power of two. With kAll there are no
-  // others.
-  template <bool kAll, class Value>
-  __device__ void add(const SharedCells<Value>& shared, uint32_t first, uint32_t window,
+  // Adds the cells from `first` to first + window. Unless they are folded, there are no others.
+  template <class Value, bool kFolded>
+  __device__ void add(const SharedCells<Value, kFolded>& shared, uint32_t first, uint32_t window,
                       const WarpRows<Value>& rows) const {
+    // Wide or folded sums leave fewer registers for loads.
+    constexpr uint32_t kInFlight = kFolded || Value::kWords > 1 ? 2 : 4;
     const uint32_t lane = threadIdx.x % kWarp;
+    const uint32_t first_turn = lane * kPerWord / kBanks;
     const uint32_t own_row = rows.row == kNoRow ? 0 : rows.row - first_row_;
     const uint32_t stride = kWarp >> part_bits_;
     for (uint32_t source = lane >> part_bits_, step = 0; step < 1U << part_bits_;
@@ -63,19 +66,17 @@ class GroupReader {
       }
 #pragma unroll
       for (uint32_t k = 0; k < kInFlight; ++k) {
-        const Value value = warp_read(rows.value, source + k * stride);
-        const uint32_t count = rows.present >> (source + k * stride) & 1;
-        const uint32_t word = __funnelshift_r(words[k].low, words[k].high, words[k].shift);
+        Sum sum = warp_read(rows.value, source + k * stride).sum();
+        sum.rows = rows.present >> (source + k * stride) & 1;
+        sum = shared.in_order(sum, lane * kPerWord % kBanks);
+        const uint32_t word = __funnelshift_r(words[k].low, words[k].high, words[k].shift) & kept_;
+        const uint32_t turned = __funnelshift_r(word, word, first_turn * kCellBits);
 #pragma unroll
         for (uint32_t turn = 0; turn < kPerWord; ++turn) {
-          const uint32_t within = (turn + lane * kPerWord / kBanks) % kPerWord;
-          const uint32_t cell = word >> (within * kCellBits) & (kAll ? window - 1 : kCellMask);
+          const uint32_t within = (turn + first_turn) % kPerWord;
+          const uint32_t cell = (turned >> (turn * kCellBits) & kCellMask) - (kFolded ? first : 0);
           const uint32_t bank = lane * kPerWord % kBanks + within;
-          if (kAll) {
-            shared.add(cell * kBanks + bank, value, count);
-          } else if (cell - first < window) {
-            shared.add((cell - first) * kBanks + bank, value, count);
-          }
+          if (!kFolded || cell < window) shared.add(cell * kBanks + bank, sum);
         }
       }
     }
@@ -85,7 +86,11 @@ class GroupReader {
   static constexpr uint32_t kPerWord = 4 / kCellBytes;
   static constexpr uint32_t kCellBits = 8 * kCellBytes;
   static constexpr uint32_t kCellMask = (1U << kCellBits) - 1;
-  static constexpr uint32_t kInFlight = 4;
+
+  // For the threads of a row, and the steps of a warp of rows: four at least.
+  __device__ static uint32_t part_bits(uint32_t columns) {
+    return columns * kCellBytes <= 16 ? 2 : kCellBytes == 1 || columns <= 16 ? 3 : 4;
+  }
 
   struct Word {
     uint32_t low;
@@ -103,13 +108,20 @@ class GroupReader {
   uintptr_t first_word_;
   uint32_t stride_;
   uint32_t first_row_;
-  uint32_t part_bits_ = 2;  // threads per row, and steps per warp of rows: kInFlight at least
+  uint32_t part_bits_;
+  uint32_t kept_;  // the bits of this thread's word that are cells
 };
 
 // For a piece with few rows for its cells: a warp per row, and a thread per column.
 template <class Value>
-__device__ inline void add_directly(const TreeTables& tables, const BinView& page,
-                                    const Group& group, const Piece& piece, int64_t* slot) {
+__device__ inline void add_directly(const TreeTables& tables, const BinView& page, const Tile& tile,
+                                    const Piece& piece) {
+  const Group& group = tile.group;
+  const SlotCells slot = piece.cells(tables, tile.first_cell);
+  if (piece.build.unshared) {
+    slot.clear(tile.cells);
+    __syncthreads();
+  }
   const uint32_t column = threadIdx.x % kWarp;
   if (column >= group.columns) return;
   for (uint32_t i = threadIdx.x / kWarp; i < piece.count; i += blockDim.x / kWarp) {
@@ -117,73 +129,127 @@ __device__ inline void add_directly(const TreeTables& tables, const BinView& pag
     if (!in_page(page, row)) continue;
     const uint8_t* cell = page.row_of(group, row) + column * group.cell_bytes;
     const uint32_t value = group.cell_bytes == 1 ? cell[0] : cell[0] | uint32_t{cell[1]} << 8;
-    add_to_slot(tables, slot + (value * group.columns + column),
-                Value::of(piece.build.workspace, tables, row).sum());
+    slot.add(value * group.columns + column, Value::of(piece.build.workspace, tables, row).sum());
   }
 }
 
-// A group with more values than the window takes several passes. With kAll, it has no more.
-template <class Value, uint32_t kCellBytes, bool kAll>
-__device__ inline void add_dense(const TreeTables& tables, const BinView& page, const Tile& tile,
-                                 const Piece& piece, uint32_t window, bool rounded) {
-  const Group& group = tile.group;
-  const auto slot = [&] { return piece.build.cells + tile.first_cell; };
-  if (piece.count < group.cell_values / 4 || group.cell_values > kMaxWindows * window) {
-    return add_directly<Value>(tables, page, group, piece, slot());
+// The cells that one pass over the rows adds to: so many values of so many columns.
+struct Window {
+  uint32_t first_column;
+  uint32_t columns;
+  uint32_t first_value;
+  uint32_t values;
+};
+
+// A group whose cells do not fit in shared memory is folded. Each half of its columns then has all
+// that room, and the two passes add no more than one would. If that is too little, they take more.
+template <class Value, bool kFolded>
+__device__ inline Window window_of(const TreeTables& tables, const Group& group, const Piece& piece,
+                                   uint32_t words, uint32_t pass) {
+  if constexpr (!kFolded) return {0, group.columns, 0, group.cell_values};
+  const uint32_t room = SharedCells<Value, true>::room(tables, piece.build.workspace, words);
+  const uint32_t column = pass % 2 * kBanks / 2;
+  const uint32_t value = pass / 2 * room;
+  return {column, lesser(group.columns - lesser(group.columns, column), kBanks / 2), value,
+          lesser(group.cell_values - lesser(group.cell_values, value), room)};
+}
+
+// Moves a window's sums from shared memory to the slot.
+template <class Value, uint32_t kCellBytes, bool kFolded>
+__device__ inline void flush(const TreeTables& tables, const Tile& tile, const Piece& piece,
+                             Window window) {
+  const SharedCells<Value, kFolded> shared(tables, piece.build.workspace, window.values * kBanks);
+  const SlotCells slot = piece.cells(tables, tile.first_cell);
+  const bool stores = piece.build.unshared;
+  const uint32_t equal_hessian = piece.build.workspace.equal_hessian;
+  const uint32_t columns = tile.group.columns;
+  const uint32_t width = GroupReader<kCellBytes>::copy_width(window.columns);
+  const uint32_t column = threadIdx.x & (width - 1);
+  const int bits = __ffs(static_cast<int>(width)) - 1;
+#pragma unroll 1
+  for (uint32_t value = threadIdx.x >> bits; value < window.values; value += blockDim.x >> bits) {
+    Sum sum;
+#pragma unroll 1
+    for (uint32_t bank = column; bank < (kFolded ? kBanks / 2 : kBanks); bank += width) {
+      sum = sum + shared.take(value * kBanks + bank, equal_hessian);
+    }
+    if (column >= window.columns) continue;
+    const uint32_t cell = (window.first_value + value) * columns + window.first_column + column;
+    stores ? slot.write(cell, sum) : slot.add(cell, sum);
   }
-  const GroupReader<kCellBytes> reader(group, page);
-  const SharedCells<Value> shared(tables, window * kBanks);
-  for (uint32_t first = 0; first < (kAll ? 1 : group.cell_values); first += window) {
+}
+
+// The loop over rows needs all the registers, so the window is worked out again after it.
+template <class Value, uint32_t kCellBytes, bool kFolded>
+__device__ inline void add_windows(const TreeTables& tables, const BinView& page, uint32_t index,
+                                   const Piece& piece, Staging staging) {
+  for (uint32_t pass = 0; kFolded || pass == 0; ++pass) {
+    const Group& group = read_late(tables.tiles[index]).group;
+    const Window window = window_of<Value, kFolded>(tables, group, piece, staging.words, pass);
+    if (window.values == 0) return;
+    if (window.columns == 0) continue;
+    const GroupReader<kCellBytes> reader(group, page, window.first_column, window.columns);
+    const SharedCells<Value, kFolded> shared(tables, piece.build.workspace, window.values * kBanks);
     __syncthreads();
-    for_each_warp_of_rows<Value>(tables, page, piece, rounded, [&](const auto& warp) {
-      reader.template add<kAll>(shared, first, window, warp);
+    for_each_warp_of_rows<Value>(tables, page, piece, staging.rounded, [&](const auto& warp) {
+      reader.add(shared, window.first_value, window.values, warp);
     });
     __syncthreads();
-    const uint32_t columns = group.columns;
-    const uint32_t column = threadIdx.x % kWarp;
-    const uint32_t values = column < columns ? lesser(window, group.cell_values - first) : 0;
-    for (uint32_t value = threadIdx.x / kWarp; value < values; value += blockDim.x / kWarp) {
-      Sum sum;
-#pragma unroll 1
-      for (uint32_t bank = column; bank < kBanks; bank += reader.copy_width()) {
-        sum = sum + shared.take(value * kBanks + bank);
-      }
-      add_to_slot(tables, slot() + ((first + value) * columns + column), sum);
-    }
+    const Tile& tile = read_late(tables.tiles[index]);
+    flush<Value, kCellBytes, kFolded>(
+        tables, tile, piece,
+        window_of<Value, kFolded>(tables, tile.group, piece, staging.words, pass));
+  }
+}
+
+template <class Value, uint32_t kCellBytes>
+__device__ inline void add_dense(const TreeTables& tables, const BinView& page, uint32_t index,
+                                 const Piece& piece, Staging staging) {
+  const Workspace& workspace = piece.build.workspace;
+  const Tile& tile = read_late(tables.tiles[index]);
+  const uint32_t values = tile.group.cell_values;
+  if (piece.count < values / 4 ||
+      values > kMaxWindows * SharedCells<Value, true>::room(tables, workspace, staging.words)) {
+    add_directly<Value>(tables, page, tile, piece);
+  } else if (values <= SharedCells<Value>::room(tables, workspace, staging.words)) {
+    add_windows<Value, kCellBytes, false>(tables, page, index, piece, staging);
+  } else {
+    add_windows<Value, kCellBytes, true>(tables, page, index, piece, staging);
   }
 }
 
 // Neighbouring blocks take the same rows of different groups, so they share them in the cache.
-template <uint32_t kCellBytes, bool kNarrowFits>
+template <uint32_t kCellBytes>
 __global__ void __launch_bounds__(kMaxThreads, 1)
     dense_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t first_group,
-                 uint32_t groups, Windows windows) {
+                 uint32_t groups, Staging staging) {
   const uint32_t index = first_group + blockIdx.x % groups;
-  clear_shared(windows.words);
+  clear_shared(staging.words);
   for_each_piece(builds, blockIdx.x / groups, gridDim.x / groups, [&](const Piece& piece) {
     if (!piece.build.workspace.uses(index)) return;
-    const Tile& tile = tables.tiles[index];
     if (piece.build.workspace.scale.narrow) {
-      add_dense<Narrow, kCellBytes, kNarrowFits>(tables, page, tile, piece, windows.narrow,
-                                                 windows.rounded);
+      add_dense<Narrow, kCellBytes>(tables, page, index, piece, staging);
     } else {
-      add_dense<Wide, kCellBytes, false>(tables, page, tile, piece, windows.wide, false);
+      add_dense<Wide, kCellBytes>(tables, page, index, piece, staging);
     }
   });
 }
 
-// 2^part_bits threads share a row's entries. The first `window` codes are gathered in shared
-// memory; where there are more, they are too thinly spread to contend.
+// 2^part_bits threads share a row's entries. The first codes are gathered in shared memory; where
+// there are more than it holds, they are too thinly spread to contend.
 template <class Value>
 __device__ inline void add_sparse(const TreeTables& tables, const BinView& page, const Piece& piece,
-                                  uint32_t part_bits, uint32_t window, bool rounded) {
-  const SharedCells<Value> shared(tables, window);
+                                  uint32_t part_bits, uint32_t codes, Staging staging) {
+  const Workspace& workspace = piece.build.workspace;
+  const uint32_t window =
+      lesser(codes, staging.words / SharedCells<Value>::planes(tables, workspace));
+  const SharedCells<Value> shared(tables, workspace, window);
   const uint32_t lane = threadIdx.x % kWarp;
   const uint32_t parts = 1U << part_bits;
-  int64_t* slot = piece.build.cells + tables.first_sparse_cell;
+  const SlotCells slot = piece.cells(tables, tables.first_sparse_cell);
   const uint32_t near_codes = piece.count < (window >> part_bits) / 4 ? 0 : window;
   if (near_codes > 0) __syncthreads();
-  for_each_warp_of_rows<Value>(tables, page, piece, rounded, [&](const WarpRows<Value>& warp) {
+  for_each_warp_of_rows<Value>(tables, page, piece, staging.rounded, [&](const auto& warp) {
     for (uint32_t step = 0; step < parts; ++step) {
       const uint32_t source = (step * kWarp + lane) >> part_bits;
       const uint32_t row = warp_read(warp.row, source);
@@ -193,27 +259,26 @@ __device__ inline void add_sparse(const TreeTables& tables, const BinView& page,
       const uint64_t end = offsets[1];
       for (uint64_t at = offsets[0] + (lane & (parts - 1)); at < end; at += parts) {
         const uint32_t entry = page.entries[at - page.first_offset];
-        entry < near_codes ? shared.add(entry, value, 1)
-                           : add_to_slot(tables, slot + entry, value.sum());
+        entry < near_codes ? shared.add(entry, value.sum()) : slot.add(entry, value.sum());
       }
     }
   });
   if (near_codes == 0) return;
   __syncthreads();
   for (uint32_t code = threadIdx.x; code < near_codes; code += blockDim.x) {
-    add_to_slot(tables, slot + code, shared.take(code));
+    slot.add(code, shared.take(code, workspace.equal_hessian));
   }
 }
 
 __global__ void __launch_bounds__(kMaxThreads, 1)
     sparse_kernel(TreeTables tables, Tasks<BuildTask> builds, BinView page, uint32_t part_bits,
-                  Windows windows) {
-  clear_shared(windows.words);
+                  uint32_t codes, Staging staging) {
+  clear_shared(staging.words);
   for_each_piece(builds, blockIdx.x, gridDim.x, [&](const Piece& piece) {
     if (piece.build.workspace.scale.narrow) {
-      add_sparse<Narrow>(tables, page, piece, part_bits, windows.narrow, windows.rounded);
+      add_sparse<Narrow>(tables, page, piece, part_bits, codes, staging);
     } else {
-      add_sparse<Wide>(tables, page, piece, part_bits, windows.wide, false);
+      add_sparse<Wide>(tables, page, piece, part_bits, codes, staging);
     }
   });
 }
@@ -231,19 +296,35 @@ __global__ void __launch_bounds__(kPrepareThreads)
   });
 }
 
+// How a build's cells are made, from what no thread of the launch writes.
+struct BuildForm {
+  bool paired;
+  bool unshared;
+
+  __device__ BuildForm(const TreeTables& tables, const BuildTask& build, uint32_t most_unshared) {
+    const NodeTask& node = *build.node;
+    const uint32_t rows = build.takes_smaller
+                              ? lesser(moved_to(node.moved, kLeft), moved_to(node.moved, kRight))
+                              : node.rows_of(build.side).count;
+    paired = build.workspace.pairs(tables, rows);
+    unshared = tables.sees_all_rows && rows > 0 && rows <= most_unshared;
+  }
+};
+
 // With several pages the first one decides which child counts as the smaller. Either choice gives
 // the same sums, and this way the pages cross the bus once per level.
-__device__ inline void take_new_rows(BuildTask& build) {
-  if (build.idle) return;
+__device__ inline void take_new_rows(BuildTask& build, BuildForm form, bool first_page) {
   const NodeTask& node = *build.node;
+  build.paired = form.paired;
+  build.unshared = form.unshared;
+  if (build.takes_smaller && first_page) {
+    build.side = moved_to(node.moved, kLeft) <= moved_to(node.moved, kRight) ? kLeft : kRight;
+  }
   if (build.side == kWhole) {
     build.rows = node.own.rows;
     build.rounded = node.own.other;
     build.count = node.own.count;
     return;
-  }
-  if (build.side == kSmaller) {
-    build.side = moved_to(node.moved, kLeft) <= moved_to(node.moved, kRight) ? kLeft : kRight;
   }
   const uint32_t moved = moved_to(node.moved, build.side);
   const uint32_t first = build.side == kLeft ? build.rows_done : node.own.count - moved;
@@ -255,23 +336,24 @@ __device__ inline void take_new_rows(BuildTask& build) {
 
 // Block 0 lays the builds end to end. Each other block clears one tile of one build.
 __global__ void __launch_bounds__(kPrepareThreads)
-    prepare_kernel(TreeTables tables, Tasks<BuildTask> builds) {
+    prepare_kernel(TreeTables tables, Tasks<BuildTask> builds, uint32_t most_unshared,
+                   bool first_page) {
   if (blockIdx.x > 0) {
     const BuildTask& build = builds.items[(blockIdx.x - 1) / tables.tile_count];
-    const uint32_t tile = (blockIdx.x - 1) % tables.tile_count;
-    const uint32_t cells = !build.idle && build.workspace.uses(tile) ? tables.tiles[tile].cells : 0;
-    int64_t* slot = build.cells + tables.tiles[tile].first_cell;
-    for (uint32_t plane = 0; plane < tables.planes; ++plane, slot += tables.plane_cells) {
-      for (uint32_t i = threadIdx.x; i < cells; i += blockDim.x) slot[i] = 0;
-    }
-    return;
+    const uint32_t index = (blockIdx.x - 1) % tables.tile_count;
+    if (build.idle || !build.workspace.uses(index)) return;
+    const Tile& tile = tables.tiles[index];
+    const BuildForm form(tables, build, most_unshared);
+    if (form.unshared && tile.group.columns > 0) return;
+    return SlotCells(tables, build.cells + tile.first_cell, form.paired).clear(tile.cells);
   }
   uint64_t done = 0;
   for (uint32_t i = threadIdx.x; i - threadIdx.x < builds.count; i += blockDim.x) {
     uint64_t work = 0;
-    if (i < builds.count) {
-      take_new_rows(builds.items[i]);
-      if (builds.items[i].count > 0) work = uint64_t{builds.items[i].count} + kBuildCost;
+    if (i < builds.count && !builds.items[i].idle) {
+      BuildTask& build = builds.items[i];
+      take_new_rows(build, BuildForm(tables, build, most_unshared), first_page);
+      if (build.count > 0) work = uint64_t{build.count} + kBuildCost;
     }
     const Scanned<uint64_t> scanned = block_scan(work);
     if (i < builds.count) {
@@ -294,31 +376,28 @@ Grid grid_for(const Gpu& gpu, const BuildBatch& batch, uint32_t groups, size_t s
   return {static_cast<uint32_t>(shares * groups), threads, shared_bytes};
 }
 
-// The windows for `values` values of `cells` cells each, within so many bytes. A dense window is a
-// power of two.
-Windows windows_for(const TreeTables& tables, const BuildBatch& batch, uint32_t values,
-                    uint32_t cells, size_t most_bytes, bool rounded) {
-  const uint32_t counts = tables.counts_rows() ? 1 : 0;
-  const uint32_t narrow_words = cells * (Narrow::kPlanes + counts);
-  const uint32_t wide_words = cells * (Wide::kPlanes + counts);
-  const auto within = [&](size_t words, uint32_t words_each) {
-    const auto room = static_cast<uint32_t>(words / words_each);
-    return cells == 1 ? std::min(values, room)
-                      : std::min(std::bit_ceil(values), std::bit_floor(room));
-  };
-  const uint32_t expected_words = batch.some_wide ? wide_words : narrow_words;
-  const size_t most_words = most_bytes / sizeof(uint32_t);
-  const uint32_t words = std::max({wide_words, within(most_words, narrow_words) * narrow_words,
-                                   within(most_words, expected_words) * expected_words});
-  return {within(words, narrow_words), within(words, wide_words), words, rounded};
+// Room for so many cells in the width that the trees are expected to have, within so many bytes.
+// There is always room for the other width to go a value at a time.
+uint32_t words_for(const TreeTables& tables, const BuildBatch& batch, uint64_t cells,
+                   size_t most_bytes) {
+  const uint32_t planes =
+      2 * (batch.some_wide ? Wide::kWords : Narrow::kWords) + (tables.counts_rows() ? 1 : 0);
+  return static_cast<uint32_t>(std::clamp<uint64_t>(
+      cells * planes, uint64_t{kBanks} * (2 * Wide::kWords + 1), most_bytes / sizeof(uint32_t)));
 }
 
 }  // namespace
 
-void prepare_builds(Gpu& gpu, const TreeTables& tables, Tasks<BuildTask> builds, bool first_page) {
+void prepare_builds(Gpu& gpu, const TreeTables& tables, const BuildBatch& batch, bool first_page) {
+  const Tasks<BuildTask> builds = batch.builds;
   if (builds.count == 0) return;
+  // About half of a block's share, so that no block runs far past the others.
+  const double all_rows = static_cast<double>(batch.rows) * tables.tile_count * batch.active_share;
+  const auto most_unshared = static_cast<uint32_t>(
+      std::clamp<double>(all_rows / (4 * gpu.processors()), kLeastShare, kMostUnsharedRows));
   const uint32_t clearing = first_page ? builds.count * tables.tile_count : 0;
-  launch(gpu, prepare_kernel, {1 + clearing, kPrepareThreads}, tables, builds);
+  launch(gpu, prepare_kernel, {1 + clearing, kPrepareThreads}, tables, builds, most_unshared,
+         first_page);
 }
 
 void build_histograms(Gpu& gpu, const TreeTables& tables, const BinLayout& layout,
@@ -338,19 +417,17 @@ void build_histograms(Gpu& gpu, const TreeTables& tables, const BinLayout& layou
     for (; end < layout.groups.size() && layout.groups[end].cell_bytes == width; ++end) {
       values = std::max(values, layout.groups[end].cell_values);
     }
-    const Windows windows = windows_for(tables, batch, values, kBanks, gpu.shared_limit(), rounded);
-    const auto kernel = width == 2                ? dense_kernel<2, false>
-                        : values > windows.narrow ? dense_kernel<1, false>
-                                                  : dense_kernel<1, true>;
-    launch(gpu, kernel, grid_for(gpu, batch, end - first, windows.words * sizeof(uint32_t)), tables,
-           batch.builds, page, first, end - first, windows);
+    const uint32_t words = words_for(tables, batch, uint64_t{values} * kBanks, gpu.shared_limit());
+    launch(gpu, width == 2 ? dense_kernel<2> : dense_kernel<1>,
+           grid_for(gpu, batch, end - first, words * sizeof(uint32_t)), tables, batch.builds, page,
+           first, end - first, Staging{words, rounded});
   }
   if (layout.sparse_codes == 0) return;
   uint32_t part_bits = 0;
   while (part_bits < 5 && (layout.rows << (part_bits + 1)) < layout.sparse_entries) ++part_bits;
-  const Windows windows = windows_for(tables, batch, layout.sparse_codes, 1, 48 << 10, rounded);
-  launch(gpu, sparse_kernel, grid_for(gpu, batch, 1, windows.words * sizeof(uint32_t)), tables,
-         batch.builds, page, part_bits, windows);
+  const uint32_t words = words_for(tables, batch, layout.sparse_codes, 48 << 10);
+  launch(gpu, sparse_kernel, grid_for(gpu, batch, 1, words * sizeof(uint32_t)), tables,
+         batch.builds, page, part_bits, layout.sparse_codes, Staging{words, rounded});
 }
 
 }  // namespace leanboost::cuda

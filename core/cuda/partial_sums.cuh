@@ -1,32 +1,34 @@
 // What the histogram kernels share: their rows, and the partial sums in shared memory.
 #pragma once
+#include "cuda/slot_cells.cuh"
 #include "cuda/tree_kernels.cuh"
 
 namespace leanboost::cuda {
 
 constexpr uint32_t kLeastShare = 1024;  // rows
 
-// A row's gradient in the tree's width, and how its sums lie in 32-bit planes of shared memory.
-// A plane that counts rows comes after those.
+constexpr uint32_t kBanks = 32;
+
+// A row's gradient in the tree's width. In shared memory each of its two sums takes kWords words,
+// which lie a plane apart.
 struct Narrow {
-  static constexpr uint32_t kPlanes = 2;
+  static constexpr uint32_t kWords = 1;
   uint32_t packed;
 
   __device__ static Narrow of(const Workspace& workspace, const TreeTables& tables, uint32_t row) {
     return {workspace.packed(tables, row)};
   }
   __device__ Sum sum() const { return unpack(packed); }
-  __device__ void add_to(uint32_t* cell, uint32_t plane) const {
-    atomicAdd(cell, static_cast<uint32_t>(sum().g));
-    atomicAdd(cell + plane, static_cast<uint32_t>(sum().h));
+  __device__ static void add(uint32_t* at, uint32_t /*plane*/, int64_t value) {
+    atomicAdd(at, static_cast<uint32_t>(value));
   }
-  __device__ static Sum read(const uint32_t* cell, uint32_t plane) {
-    return {static_cast<int32_t>(cell[0]), cell[plane], 0};
+  __device__ static int64_t read(const uint32_t* at, uint32_t /*plane*/) {
+    return static_cast<int32_t>(*at);
   }
 };
 
 struct Wide {
-  static constexpr uint32_t kPlanes = 4;
+  static constexpr uint32_t kWords = 2;
   int64_t g;
   int64_t h;
 
@@ -35,12 +37,11 @@ struct Wide {
     return {sum.g, sum.h};
   }
   __device__ Sum sum() const { return {g, h, 1}; }
-  __device__ void add_to(uint32_t* cell, uint32_t plane) const {
-    add_halves(cell, cell + plane, g);
-    add_halves(cell + 2 * plane, cell + 3 * plane, h);
+  __device__ static void add(uint32_t* at, uint32_t plane, int64_t value) {
+    add_halves(at, at + plane, value);
   }
-  __device__ static Sum read(const uint32_t* cell, uint32_t plane) {
-    return {join_halves(cell[0], cell[plane]), join_halves(cell[2 * plane], cell[3 * plane]), 0};
+  __device__ static int64_t read(const uint32_t* at, uint32_t plane) {
+    return join_halves(at[0], at[plane]);
   }
 };
 
@@ -49,48 +50,81 @@ __device__ inline void clear_shared(uint32_t words) {
   for (uint32_t i = threadIdx.x; i < words; i += blockDim.x) dynamic_shared<uint32_t>()[i] = 0;
 }
 
-// A block's partial histogram there. Cells that are taken are left zero.
-template <class Value>
+// A block's partial histogram there: the gradients' planes, the hessians' and, unless the hessians
+// give them, one of counts. Folded, the gradients and hessians share their planes, with half of the
+// banks each.
+template <class Value, bool kFolded = false>
 class SharedCells {
  public:
-  __device__ SharedCells(const TreeTables& tables, uint32_t cells)
-      : cells_(cells), counts_rows_(tables.counts_rows()) {}
+  static constexpr uint32_t kFold = kBanks / 2;
+  static constexpr uint32_t kSumPlanes = (kFolded ? 1 : 2) * Value::kWords;
 
-  __device__ void add(uint32_t index, const Value& value, uint32_t rows) const {
-    uint32_t* cell = dynamic_shared<uint32_t>() + index;
-    value.add_to(cell, cells_);
-    if (counts_rows_) atomicAdd(cell + Value::kPlanes * cells_, rows);
+  __device__ static uint32_t planes(const TreeTables& tables, const Workspace& workspace) {
+    return kSumPlanes + (tables.counts_rows() && workspace.equal_hessian == 0 ? 1 : 0);
   }
 
-  __device__ Sum take(uint32_t index) const {
-    uint32_t* cell = dynamic_shared<uint32_t>() + index;
-    Sum sum = Value::read(cell, cells_);
-    for (uint32_t plane = 0; plane < Value::kPlanes; ++plane) cell[plane * cells_] = 0;
-    if (!counts_rows_) return sum;
-    sum.rows = cell[Value::kPlanes * cells_];
-    cell[Value::kPlanes * cells_] = 0;
+  // How many rows of banks fit in so many words.
+  __device__ static uint32_t room(const TreeTables& tables, const Workspace& workspace,
+                                  uint32_t words) {
+    return planes(tables, workspace) == kSumPlanes ? words / (kBanks * kSumPlanes)
+                                                   : words / (kBanks * (kSumPlanes + 1));
+  }
+
+  __device__ SharedCells(const TreeTables& tables, const Workspace& workspace, uint32_t cells)
+      : cells_(cells), counts_rows_(planes(tables, workspace) > kSumPlanes) {}
+
+  // A thread whose banks are the hessians' must add its hessian first, and so swaps the two.
+  __device__ static Sum in_order(const Sum& sum, uint32_t bank) {
+    return kFolded && bank >= kFold ? Sum{sum.h, sum.g, sum.rows} : sum;
+  }
+
+  __device__ void add(uint32_t index, const Sum& ordered) const {
+    uint32_t* words = dynamic_shared<uint32_t>();
+    Value::add(words + index, cells_, ordered.g);
+    Value::add(words + second(index), cells_, ordered.h);
+    if (!counts_rows_) return;
+    atomicAdd(words + index + kSumPlanes * cells_, static_cast<uint32_t>(ordered.rows));
+  }
+
+  // Leaves the cell zero. Folded, `index` is in the gradients' banks.
+  __device__ Sum take(uint32_t index, uint32_t equal_hessian) const {
+    uint32_t* words = dynamic_shared<uint32_t>();
+    Sum sum{Value::read(words + index, cells_), Value::read(words + second(index), cells_)};
+    for (uint32_t word = 0; word < Value::kWords; ++word) {
+      words[index + word * cells_] = words[second(index) + word * cells_] = 0;
+    }
+    if (equal_hessian != 0) sum.rows = static_cast<uint32_t>(sum.h) / equal_hessian;
+    for (uint32_t half = 0; counts_rows_ && half < (kFolded ? 2 : 1); ++half) {
+      uint32_t& count = words[index + half * kFold + kSumPlanes * cells_];
+      sum.rows += count;
+      count = 0;
+    }
     return sum;
   }
 
  private:
+  __device__ uint32_t second(uint32_t index) const {
+    return kFolded ? index ^ kFold : index + Value::kWords * cells_;
+  }
+
   uint32_t cells_;
   bool counts_rows_;
 };
-
-__device__ inline void add_to_slot(const TreeTables& tables, int64_t* cell, const Sum& sum) {
-  if (sum.g != 0) atomic_add(cell, sum.g);
-  if (sum.h != 0) atomic_add(cell + tables.plane_cells, sum.h);
-  if (tables.counts_rows() && sum.rows != 0) atomic_add(cell + 2 * tables.plane_cells, sum.rows);
-}
 
 // Some of a build's rows, few enough for narrow sums to fit in 32 bits.
 struct Piece {
   const BuildTask& build;
   uint32_t first;
   uint32_t count;
+
+  // The build's, from this one on.
+  __device__ SlotCells cells(const TreeTables& tables, uint64_t first_cell) const {
+    return {tables, build.cells + first_cell, build.paired};
+  }
 };
 
-// Calls visit(piece) for each piece that lies in this share.
+// Calls visit(piece) for each piece that lies in this share. An unshared build is one piece, of the
+// share that it starts in.
 template <class Visit>
 __device__ void for_each_piece(Tasks<BuildTask> builds, uint32_t share, uint32_t shares,
                                const Visit& visit) {
@@ -110,7 +144,8 @@ __device__ void for_each_piece(Tasks<BuildTask> builds, uint32_t share, uint32_t
       const uint32_t count = lesser(lesser(left, build.count - at), +kNarrowRows);
       at += count;
       left -= count;
-      visit(Piece{build, at - count, count});
+      if (build.unshared && at != count) continue;
+      visit(Piece{build, at - count, build.unshared ? build.count : count});
     } else {
       left -= lesser(left, static_cast<uint32_t>(build.work_through - build.work_before) - at);
       at = 0;

@@ -23,8 +23,10 @@ struct StripGrid {
       strips /= 2;
     }
     const uint32_t width = strips * kStripWidth;
-    const uint32_t filling = std::clamp(kMaxSearchThreads * gpu.processors() / blocks, 128U,
-                                        std::min(kMaxSearchThreads, 32 * width));
+    // A multiprocessor has registers for kMaxSearchThreads, and all the blocks should run at once.
+    const uint32_t fitting = kMaxSearchThreads / divide_up(blocks, gpu.processors());
+    const uint32_t filling =
+        std::clamp(fitting / kWarp * kWarp, 128U, std::min(kMaxSearchThreads, 32 * width));
     const uint32_t wanted = std::min(filling, width * divide_up(max_codes, 8U));
     const uint32_t threads = round_up(wanted, kWarp);
     grid = {blocks, threads, threads * sizeof(Sum)};
@@ -64,10 +66,9 @@ __device__ inline int trend_of(const TreeTables& tables, uint32_t feature) {
   return tables.trends == nullptr ? 0 : tables.trends[feature];
 }
 
-// Turns the parent's cells into the larger child's, just before they are read from cache.
-__device__ inline void subtract_if_needed(const TreeTables& tables, const SearchTask& task,
-                                          const Strips& strips) {
-  if (!task.subtracts()) return;
+// Turns the parent's cells into the larger child's, whatever form each of the three has.
+__device__ inline void subtract_apart(const TreeTables& tables, const Strips& strips,
+                                      SlotCells parent, SlotCells sibling, SlotCells own) {
   const Tile& tile = tables.tiles[strips.tile];
   // The block's cells are `columns` of every `step`, from `first` up to `end`.
   uint64_t first = tile.first_cell + strips.first;
@@ -83,27 +84,40 @@ __device__ inline void subtract_if_needed(const TreeTables& tables, const Search
   const uint32_t column = threadIdx.x % strips.width;
   const uint32_t cells = column < columns ? static_cast<uint32_t>(end - first) : 0;
   const uint32_t stride = blockDim.x / strips.width * step;
-  int64_t* __restrict__ parent = task.parent + first;
-  const int64_t* __restrict__ sibling = task.build->cells + first;
-  for (uint64_t plane = 0; plane < tables.planes * tables.plane_cells;
-       plane += tables.plane_cells) {
-    constexpr uint32_t kInFlight = 4;
-    for (uint32_t at = threadIdx.x / strips.width * step + column; at < cells;
-         at += kInFlight * stride) {
-      int64_t rest[kInFlight];
-#pragma unroll
-      for (uint32_t k = 0; k < kInFlight; ++k) {
-        const uint32_t i = at + k * stride;
-        rest[k] = i < cells ? parent[plane + i] - sibling[plane + i] : 0;
-      }
-#pragma unroll
-      for (uint32_t k = 0; k < kInFlight; ++k) {
-        const uint32_t i = at + k * stride;
-        if (i < cells) parent[plane + i] = rest[k];
-      }
-    }
+  parent.first += first;
+  sibling.first += first;
+  own.first += first;
+  for (uint32_t at = threadIdx.x / strips.width * step + column; at < cells; at += 2 * stride) {
+    const bool two = at + stride < cells;
+    const Sum rest = parent.read(at) - sibling.read(at);
+    const Sum next = two ? parent.read(at + stride) - sibling.read(at + stride) : Sum{};
+    own.write(at, rest);
+    if (two) own.write(at + stride, next);
   }
   __syncthreads();
+}
+
+// The sum of `count` words, `stride` apart. Unless `sibling` is 0, the word that many further on is
+// first taken from each, in place.
+__device__ inline int64_t add_up(int64_t* word, uint32_t stride, uint32_t count,
+                                 ptrdiff_t sibling) {
+  constexpr uint32_t kInFlight = 8;
+  int64_t sum = 0;
+#pragma unroll 1
+  for (uint32_t done = 0; done < count; done += kInFlight, word += kInFlight * stride) {
+    int64_t rest[kInFlight];
+#pragma unroll
+    for (uint32_t k = 0; k < kInFlight; ++k) {
+      const int64_t* at = word + k * stride;
+      rest[k] = done + k >= count ? 0 : sibling == 0 ? *at : *at - at[sibling];
+    }
+#pragma unroll
+    for (uint32_t k = 0; k < kInFlight; ++k) {
+      if (sibling != 0 && done + k < count) word[k * stride] = rest[k];
+      sum += rest[k];
+    }
+  }
+  return sum;
 }
 
 // One thread's run of the positions of a numeric or one-hot feature. It may be empty.
@@ -114,6 +128,23 @@ struct PositionRun {
   bool one_hot = false;
   CodeSums sums;
   Sum below;  // the present rows with codes before `begin`
+
+  // What its cells hold. `sibling` is as for add_up(), and 0 for a bit field.
+  [[nodiscard]] __device__ Sum stored(ptrdiff_t sibling) const {
+    Sum sum;
+    if (sums.is_field()) {
+      for (uint32_t code = begin; code < end; ++code) sum = sum + sums.stored(code);
+      return sum;
+    }
+    const SlotCells& cells = sums.cells();
+#pragma unroll 1
+    for (uint32_t plane = 0; plane < (cells.counts_rows ? 3 : 2); plane += cells.paired ? 2 : 1) {
+      int64_t* first = cells.first + (plane * cells.plane + uint64_t{begin} * sums.stride());
+      const int64_t part = add_up(first, sums.stride(), end - begin, sibling);
+      sum = {plane == 0 ? part : sum.g, plane == 1 ? part : sum.h, plane == 2 ? part : sum.rows};
+    }
+    return cells.decode(sum.g, sum.h, sum.rows);
+  }
 
   // Calls visit(code, left, cell), where `left` has the present rows that go left and `cell` those
   // of that code.
@@ -129,10 +160,24 @@ struct PositionRun {
 };
 
 // Has the whole block call visit(run), as often as the features need. A position always falls to
-// the same thread, and during a visit each thread has a Sum of shared memory to itself.
+// the same thread. A larger child's cells are made from its parent's as they are first read, unless
+// features share cells or the three nodes' forms differ.
 template <class Visit>
 __device__ inline void for_each_run(const TreeTables& tables, const SearchTask& task,
                                     const Strips& strips, bool all_one_hot, const Visit& visit) {
+  const SlotCells cells = cells_of(tables, task);
+  ptrdiff_t sibling = 0;
+  if (task.subtracts()) {
+    const BuildTask& build = *task.build;
+    const bool parent_paired = build.workspace.pairs(tables, build.node->own.count);
+    if (parent_paired == build.paired && parent_paired == cells.paired &&
+        !tables.tiles[strips.tile].has_fields) {
+      sibling = build.cells - task.parent;
+    } else {
+      subtract_apart(tables, strips, {tables, task.parent, parent_paired},
+                     {tables, build.cells, build.paired}, cells);
+    }
+  }
   const uint32_t column = threadIdx.x % strips.width;
   const uint32_t own_run = threadIdx.x / strips.width;
   const uint32_t runs = blockDim.x / strips.width;
@@ -140,28 +185,33 @@ __device__ inline void for_each_run(const TreeTables& tables, const SearchTask& 
   for (uint32_t member = column; member - column < strips.member_count; member += strips.width) {
     PositionRun run{strips.members[lesser(member, strips.member_count - 1)]};
     const FeatureBins& feature = tables.features[run.feature];
-    const bool wanted = member < strips.member_count && task.allows(run.feature) &&
-                        (all_one_hot || !has_many_levels(feature, task.rules));
-    if (wanted) run.sums = CodeSums(tables, task.cells(), feature);
+    const bool wanted =
+        task.allows(run.feature) && (all_one_hot || !has_many_levels(feature, task.rules));
+    if (member < strips.member_count && (wanted || sibling != 0)) {
+      run.sums = CodeSums(tables, cells, feature);
+    }
     const uint32_t codes = run.sums.codes();
     const uint32_t length = divide_up(codes, runs);
     run.begin = lesser(codes, own_run * length);
     run.end = lesser(codes, run.begin + length);
     run.one_hot = feature.categorical;
 
-    Sum own;
+    run_sums[threadIdx.x] = run.stored(sibling);
+    if (!wanted) run.end = run.begin;
+    __syncthreads();
+    if (own_run == 0) {
+      Sum through;
 #pragma unroll 4
-    for (uint32_t code = run.begin; code < run.end; ++code) own = own + run.sums.stored(code);
-    run_sums[threadIdx.x] = own;
+      for (uint32_t at = column; at < blockDim.x; at += strips.width) {
+        run_sums[at] = through = through + run_sums[at];
+      }
+    }
     __syncthreads();
     if (run.begin < run.end) {
-      Sum stored;
-      for (uint32_t other = 0; other < runs; ++other) {
-        if (other == own_run) run.below = stored;
-        stored = stored + run_sums[other * strips.width + column];
+      run.sums.complete(task.total() - run_sums[blockDim.x - strips.width + column]);
+      if (own_run > 0) {
+        run.below = run.sums.present_below(run.begin, run_sums[threadIdx.x - strips.width]);
       }
-      run.sums.complete(task.total() - stored);
-      run.below = run.sums.present_below(run.begin, run.below);
       if (!run.one_hot) run.end = lesser(run.end, codes - 1);
     }
     __syncthreads();

@@ -2,6 +2,7 @@
 // which is faster than sending it over twice more.
 #include "cpu/cpu.hpp"
 #include "cuda/block.cuh"
+#include "cuda/double_buffer.cuh"
 #include "cuda/scanner_cells.cuh"
 
 namespace leanboost::cuda {
@@ -216,22 +217,37 @@ class CudaScanner final : public Scanner {
       });
       return;
     }
-    std::vector<double> values(std::min<size_t>(all_rows, 16384));
-    for_each_batch(reader.table(), [&](const Batch& batch, size_t first_row) {
-      const BatchReader cells(reader, batch, job_.budget);
-      for (size_t begin = 0; begin < cells.rows(); begin += values.size()) {
-        const Range rows{begin, std::min(cells.rows(), begin + values.size())};
-        for (size_t slot = 0; slot < reader.slots(); ++slot) {
-          job_.interrupt.poll();
-          cells.read(rows, {slot, slot + 1}, values.data(), 1, 0);
-          job_.copy(out + slot * all_rows + first_row + begin, values.data(),
-                    rows.size() * sizeof(double));
-        }
-      }
-    });
+    send_values(reader, out);
   }
 
  private:
+  // Rows are decoded into one half of a pinned block while the other crosses. A kernel then puts
+  // them in their columns.
+  void send_values(const TableReader& reader, double* out) {
+    const size_t all_rows = reader.table().rows;
+    const size_t slots = reader.slots();
+    if (all_rows == 0 || slots == 0) return;
+    const size_t height = raw_value_rows(all_rows, slots);
+    const Buffer pinned(job_, Space::pinned, 2 * height * slots * sizeof(double));
+    const Buffer landed(job_, Space::device, pinned.bytes());
+    DoubleBuffer turns(gpu_);
+    for_each_batch(reader.table(), [&](const Batch& batch, size_t first_row) {
+      const BatchReader cells(reader, batch, job_.budget);
+      for (size_t begin = 0; begin < cells.rows(); begin += height) {
+        const Range rows{begin, std::min(cells.rows(), begin + height)};
+        const size_t half = turns.next_turn() * height * slots;
+        decode_rows(job_, cells, rows, slots, pinned.data<double>() + half);
+        turns.send(landed.data<double>() + half, pinned.data<double>() + half,
+                   rows.size() * slots * sizeof(double));
+        turns.deliver();
+        const DeviceCells decoded{{.data = landed.data<double>() + half}, rows.size()};
+        launch(gpu_, decode_cells, grid_over(gpu_, rows.size() * slots), decoded,
+               static_cast<uint32_t>(slots), all_rows, out + first_row + begin);
+      }
+    });
+    gpu_.wait();
+  }
+
   Job& job_;
   Gpu& gpu_;
   std::unique_ptr<Scanner> host_;

@@ -149,14 +149,6 @@ class DeviceEncoder {
     encoding_.list_rows(first_row, matrix.rows, count, fill);
   }
 
-  void decode(const BatchReader& cells, Range rows, std::byte* out) {
-    cpu::for_each_strip(job_, rows, scratch_.dense_slots, [&](Range own, Range slots) {
-      double* first =
-          reinterpret_cast<double*>(out) + slots.begin * rows.size() + (own.begin - rows.begin);
-      cells.read(own, slots, first, 1, rows.size());
-    });
-  }
-
   // While the host fills one half of the buffers, the other is copied and binned.
   void send_and_bin(const BatchReader& cells, size_t first_row) {
     const Matrix* matrix = sendable_matrix(cells.batch(), scratch_.dense_slots);
@@ -172,7 +164,7 @@ class DeviceEncoder {
       if (matrix != nullptr) {
         chunk = view(pack_rows(job_, *matrix, rows, pinned), {0, rows.size()});
       } else {
-        decode(cells, rows, pinned);
+        decode_rows(job_, cells, rows, scratch_.dense_slots, reinterpret_cast<double*>(pinned));
       }
       chunk.matrix.data = device;
       turns_.send(device, pinned, rows.size() * row_bytes);
@@ -191,6 +183,13 @@ class DeviceEncoder {
 };
 
 }  // namespace
+
+void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t slots, double* out) {
+  cpu::for_each_strip(job, rows, slots, [&](Range own, Range strip) {
+    cells.read(own, strip, out + strip.begin * rows.size() + (own.begin - rows.begin), 1,
+               rows.size());
+  });
+}
 
 void encode_on_device(Encoding& encoding) { DeviceEncoder(encoding).run(); }
 

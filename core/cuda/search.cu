@@ -10,6 +10,7 @@ constexpr uint32_t kLevelThreads = 256;
 
 // Converting a 64-bit integer is as slow as arithmetic on doubles, so its halves are converted.
 struct Magnitude {
+  __device__ float operator()(int32_t sum) const { return static_cast<float>(sum); }
   __device__ float operator()(int64_t sum) const {
     const auto size = static_cast<uint64_t>(sum < 0 ? -sum : sum);
     return static_cast<float>(static_cast<uint32_t>(size >> 32)) * 0x1p32F +
@@ -17,27 +18,105 @@ struct Magnitude {
   }
 };
 
-__device__ inline float rate(const ScreenTerms& screen, const Sum& left) {
-  const bool enough = lesser(left.rows, screen.total.rows - left.rows) >= screen.least_rows;
-  return enough ? screen.rating(left.g, left.h, Magnitude{}) : -1;
+// A Sum of a node whose cells are paired.
+struct ShortSum {
+  int32_t g;
+  int32_t h;
+  int32_t rows;
+
+  __device__ ShortSum(const Sum& sum)
+      : g(static_cast<int32_t>(sum.g)),
+        h(static_cast<int32_t>(sum.h)),
+        rows(static_cast<int32_t>(sum.rows)) {}
+  __device__ operator Sum() const { return {g, h, rows}; }
+  __device__ ShortSum operator+(const ShortSum& other) const { return Sum(*this) + Sum(other); }
+  [[nodiscard]] __device__ bool empty() const { return (g | h | rows) == 0; }
+};
+
+// Covers both sides for missing values.
+template <class Sums>
+__device__ inline float rate(const ScreenTerms& screen, const Sums& present, const Sums& missing,
+                             bool has_missing) {
+  using Integer = decltype(Sums::g);
+  const auto of = [&](const Sums& left) {
+    const Integer fewer =
+        lesser<Integer>(left.rows, static_cast<Integer>(screen.total.rows) - left.rows);
+    const float rating = screen.rating(left.g, left.h, Magnitude{});
+    return fewer >= static_cast<Integer>(screen.least_rows) ? rating : -1;
+  };
+  const float rating = of(present);
+  return has_missing ? greater(rating, of(present + missing)) : rating;
 }
 
 // Calls visit(code, left, rating) for each position of the run that is not the same split as a
-// lower one, and that is drawn. The rating covers both sides for missing values.
+// lower one, and that is drawn.
 template <class Visit>
 __device__ inline void rate_run(const TreeTables& tables, const SearchTask& task,
-                                const ScreenTerms& screen, const PositionRun& run,
-                                const Visit& visit) {
+                                const PositionRun& run, const Visit& visit) {
   if (run.begin >= run.end) return;
-  const ThresholdLines lines(task.rules, run.feature, tables.features[run.feature], screen.total);
+  const ThresholdLines lines(task.rules, run.feature, tables.features[run.feature], task.total());
   const bool has_missing = !run.sums.missing().empty();
   run.for_each([&](uint32_t code, const Sum& left, const Sum& cell) {
     if (!run.one_hot && code > 0 && cell.empty()) return;
     if (!lines.allow(code, left.h - cell.h, left.h)) return;
-    const float rating = rate(screen, left);
-    visit(code, left,
-          has_missing ? greater(rating, rate(screen, left + run.sums.missing())) : rating);
+    visit(code, left, rate(task.screen, left, run.sums.missing(), has_missing));
   });
+}
+
+// The two highest ratings of a run, and where the highest is.
+template <class Sums>
+struct Leader {
+  Sums left = Sum{};
+  uint32_t code = 0;
+  float highest = -1;
+  float second = -1;
+
+  __device__ void offer(uint32_t position, const Sums& sent_left, float rating) {
+    second = greater(second, lesser(highest, rating));
+    if (!(rating > highest)) return;
+    highest = rating;
+    code = position;
+    left = sent_left;
+  }
+};
+
+// For the usual run: of a numeric feature with a cell for each code, all of whose thresholds count.
+// The loop knows the cells' form, and reads one ahead, which the last code's cell allows.
+template <class Sums>
+__device__ inline Leader<Sum> lead_plain_run(const ScreenTerms screen, const PositionRun& run) {
+  SlotCells cells = run.sums.cells();
+  cells.paired = std::is_same_v<Sums, ShortSum>;
+  cells.first += uint64_t{run.begin} * run.sums.stride();
+  const Sums missing = run.sums.missing();
+  const bool has_missing = !missing.empty();
+  // Code 0's cell holds the missing values, which are not among the present.
+  Sums left = run.begin == 0 ? Sum{} - run.sums.missing() : run.below;
+  Leader<Sums> leader;
+  Sums next = cells.read(0);
+#pragma unroll 1
+  for (uint32_t code = run.begin; code < run.end; ++code) {
+    const bool repeats = next.empty();
+    left = left + next;
+    cells.first += run.sums.stride();
+    next = cells.read(0);
+    const float rating = rate(screen, left, missing, has_missing);
+    leader.offer(code, left, repeats ? -1 : rating);
+  }
+  return {leader.left, leader.code, leader.highest, leader.second};
+}
+
+__device__ inline Leader<Sum> lead_run(const TreeTables& tables, const SearchTask& task,
+                                       const PositionRun& run) {
+  Leader<Sum> leader;
+  if (run.begin >= run.end) return leader;
+  if (!run.one_hot && tables.features[run.feature].storage == Storage::column &&
+      task.rules.random_thresholds == 0) {
+    return run.sums.cells().paired ? lead_plain_run<ShortSum>(task.screen, run)
+                                   : lead_plain_run<Sum>(task.screen, run);
+  }
+  rate_run(tables, task, run,
+           [&](uint32_t code, const Sum& left, float rating) { leader.offer(code, left, rating); });
+  return leader;
 }
 
 // The block's highest rated position is scored first, which sets a floor that the others seldom
@@ -50,27 +129,17 @@ __device__ inline void try_run(const TreeTables& tables, const SearchTask& task,
               node.bounds, trend_of(tables, run.feature));
     if (is_found(best)) floor = greater(floor, task.screen.rating_for(best.score));
   };
-  float highest = -1;
-  float second = -1;
-  uint32_t top_code = 0;
-  Sum& top_left = dynamic_shared<Sum>()[threadIdx.x];
-  const ScreenTerms in_registers = task.screen;
-  rate_run(tables, task, in_registers, run, [&](uint32_t code, const Sum& left, float rating) {
-    second = greater(second, lesser(highest, rating));
-    if (!(rating > highest)) return;
-    highest = rating;
-    top_code = code;
-    top_left = left;
-  });
+  const Leader<Sum> leader = lead_run(tables, task, run);
+  float highest = leader.highest;
   const float block_highest = block_reduce(highest, Greater{});
   if (block_highest < floor) return;
   if (highest == block_highest) {
-    try_position(top_code, top_left);
-    highest = second;
+    try_position(leader.code, leader.left);
+    highest = leader.second;
   }
   const float block_floor = floor = block_reduce(floor, Greater{});
   if (highest >= floor) {
-    rate_run(tables, task, task.screen, run, [&](uint32_t code, const Sum& left, float rating) {
+    rate_run(tables, task, run, [&](uint32_t code, const Sum& left, float rating) {
       if (rating >= floor) try_position(code, left);
     });
   }
@@ -85,7 +154,6 @@ __global__ void __launch_bounds__(kMaxSearchThreads)
   if (strips.has_work(task)) {
     // Each thread's best is seldom touched, so it is kept out of the registers.
     Split& best = reinterpret_cast<Split*>(dynamic_shared<Sum>() + blockDim.x)[threadIdx.x] = {};
-    subtract_if_needed(tables, task, strips);
     float floor = 0;
     for_each_run(tables, task, strips, false,
                  [&](const PositionRun& run) { try_run(tables, task, run, best, floor); });
@@ -109,7 +177,8 @@ __global__ void __launch_bounds__(kLevelThreads, 1)
     const FeatureBins& feature = tables.features[index];
     if (!task.allows(index) || !has_many_levels(feature, task.rules)) continue;
     const uint32_t end = item % 2;
-    LevelPicker picker({tables, task.cells(), feature}, task.total(), task.rules, end == 1);
+    LevelPicker picker({tables, cells_of(tables, task), feature}, task.total(), task.rules,
+                       end == 1);
     Sum left;
     Sum own_left;
     for (uint32_t taken = 0;; ++taken) {

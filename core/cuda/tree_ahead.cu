@@ -18,7 +18,7 @@ void GpuTreeEngine::begin_levels(std::span<const TreeStart> starts, std::span<Tr
   mail_.clear();
   answers_ = mail_.add_blank<LevelAnswer>(places);
   answer_levels_ = mail_.add_blank<uint16_t>(uint64_t{places} * arrays_.max_levels);
-  const std::span sums = mail_.add_blank<int64_t>(2 * uint64_t{trees} * max_nodes);
+  const std::span sums = mail_.add_blank<int64_t>(2 * uint64_t{plan.joint ? 1 : trees} * max_nodes);
   const std::span tasks = write_starts(starts);
   levels_ = {.trees = trees,
              .count = plan.levels,
@@ -26,6 +26,7 @@ void GpuTreeEngine::begin_levels(std::span<const TreeStart> starts, std::span<Tr
              .max_levels = arrays_.max_levels,
              .max_nodes = max_nodes,
              .symmetric = symmetric_,
+             .joint = plan.joint,
              .mask_per_node = plan.mask_per_node,
              .mask_words = static_cast<uint32_t>(divide_up<size_t>(layout_.features.size(), 32)),
              .gamma = plan.gamma,
@@ -48,7 +49,7 @@ void GpuTreeEngine::begin_levels(std::span<const TreeStart> starts, std::span<Tr
   if (plan.finishes) {
     close_trees(gpu_, levels_, device_starts, arrays_.steps, on_device(sums).items, arrays_.walks);
     pages_.for_each(0, [&](const BinView& page) {
-      walk_trees(gpu_, tables_, {arrays_.walks, trees}, max_nodes, page);
+      walk_trees(gpu_, tables_, {arrays_.walks, levels_.leaders()}, max_nodes, page);
     });
   }
   mail_.receive();
@@ -88,13 +89,14 @@ void GpuTreeEngine::queue_level(uint32_t level, const TreeStart& start) {
   split_level(gpu_, tables_, levels_, level, room_.block_bests, bests_each);
 }
 
-Child GpuTreeEngine::level_answer(uint32_t workspace, uint32_t level, uint32_t position) const {
+LevelNode GpuTreeEngine::level_answer(uint32_t workspace, uint32_t level, uint32_t position) const {
   const uint64_t index = levels_.first_node(level) + (workspace << level) + position;
   const LevelAnswer& answer = answers_[index];
-  return {.rows = {answer.begin, answer.count},
-          .slot = answer.slot,
-          .best = answer.best,
-          .levels = levels_of(answer.best, answer_levels_.data() + index * arrays_.max_levels)};
+  return {{.rows = {answer.begin, answer.count},
+           .slot = answer.slot,
+           .best = answer.best,
+           .levels = levels_of(answer.best, answer_levels_.data() + index * arrays_.max_levels)},
+          answer.left};
 }
 
 }  // namespace leanboost::cuda

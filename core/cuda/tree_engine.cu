@@ -26,9 +26,10 @@ GpuTreeEngine::GpuTreeEngine(Job& job, Arena& arena, const EngineShape& shape,
     room_.max_codes = std::max(room_.max_codes, feature.codes);
   }
   upload_tables(input);
-  if (arrays_.column_count > 0) {
-    pages_.for_each(
-        0, [&](const BinView& bins) { copy_columns(gpu_, tables_, bins, arrays_.columns); });
+  if (arrays_.columns != nullptr) {
+    pages_.for_each(0, [&](const BinView& bins) {
+      copy_columns(gpu_, tables_, bins, layout_.groups.size(), arrays_.columns);
+    });
   }
   // Slots are sent whole, with the cells that no tree uses.
   if (job.cluster) gpu_.zero(arrays_.slots, shape.slots * slot_cells() * sizeof(int64_t));
@@ -53,7 +54,7 @@ void GpuTreeEngine::upload_tables(const EngineInput& input) {
       .plane_cells = arrays_.plane_cells,
       .first_sparse_cell = arrays_.first_sparse_cell,
       .columns = arrays_.columns,
-      .column_count = arrays_.column_count,
+      .sees_all_rows = pages_.is_resident(0) && !job_.cluster,
       .first_votes =
           upload(arrays_.first_votes, arrays_.host_first_votes, symmetric_ ? features : 0),
       .votes = arrays_.votes,
@@ -158,7 +159,8 @@ void GpuTreeEngine::read_roots(std::span<StartTask> tasks, std::span<TreeRoot> r
     root.rows = rows;
     root.rows_elsewhere = tasks[workspace].sampled - rows;
     some_wide_ = some_wide_ || !root.scale.narrow;
-    workspaces_[workspace].scale = root.scale;
+    tasks[workspace].take_scale(root);
+    workspaces_[workspace] = tasks[workspace].workspace;
     set_order(workspace, {0, rows}, false);
   }
 }

@@ -20,8 +20,8 @@ class GpuTreeEngine final : public TreeEngine {
   [[nodiscard]] uint32_t most_levels(uint32_t trees) const override;
   void begin_levels(std::span<const TreeStart> starts, std::span<TreeRoot> roots,
                     const LevelPlan& plan) override;
-  [[nodiscard]] Child level_answer(uint32_t workspace, uint32_t level,
-                                   uint32_t position) const override;
+  [[nodiscard]] LevelNode level_answer(uint32_t workspace, uint32_t level,
+                                       uint32_t position) const override;
   Split elect() override;
   void probe(uint32_t workspace, std::span<Probe> probes) override;
   const uint32_t* locate(size_t set, const BinTree& tree) override;

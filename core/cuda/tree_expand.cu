@@ -54,14 +54,15 @@ void GpuTreeEngine::plan_builds(Batch& batch, const Expansion& expansion, const 
   const auto cells_of = [&](uint32_t slot) { return arrays_.slots + slot * slot_cells(); };
   // All workers must build the same child, before any knows how many rows it has.
   const bool left_lighter = expansion.children[0].total.h <= expansion.children[1].total.h;
-  const Side smaller = !job_.cluster ? kSmaller : left_lighter ? kLeft : kRight;
+  const Side lighter = left_lighter ? kLeft : kRight;
   BuildTask* build = nullptr;
   for (size_t index = 0; index < searches.size(); ++index) {
     SearchTask& search = searches[index];
     if (index < builds_in(expansion)) {
       build = batch.next_build++;
       *build = {workspace, cells_of(expansion.slots[expansion.parent_held ? 1 : index]),
-                mail_.on_device(&node), expansion.parent_held ? smaller : search.side};
+                mail_.on_device(&node), expansion.parent_held ? lighter : search.side,
+                expansion.parent_held && !job_.cluster};
       batch.building.rows += expansion.is_root ? node.own.count : node.own.count / 2;
     }
     search.build = mail_.on_device(build);
@@ -167,7 +168,7 @@ void GpuTreeEngine::partition_and_build(Tasks<NodeTask> nodes, uint32_t tiles, c
   bool first_page = true;
   pages_.for_each(0, [&](const BinView& page) {
     partition(gpu_, tables_, nodes, tiles, page, sets);
-    prepare_builds(gpu_, tables_, batch.builds, std::exchange(first_page, false));
+    prepare_builds(gpu_, tables_, batch, std::exchange(first_page, false));
     build_histograms(gpu_, tables_, layout_, batch, page, pages_.is_resident(0));
   });
 }

@@ -18,7 +18,8 @@ void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, ui
                  double total_weight);
 
 // Fills tables.columns from the whole training set.
-void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint8_t* columns);
+void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint32_t groups,
+                  uint8_t* columns);
 
 // Moves those of each node's rows that lie in the page. Left rows fill the other order from the
 // front and right ones from the back. `tiles` is past the last node's last.
@@ -30,9 +31,6 @@ void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
                  Tasks<NodeTask> nodes, uint32_t tiles, const BinView& page, const uint16_t* sets,
                  Sum* lefts);
 
-// Gives each build the rows that the last partition added, and on the first page clears its cells.
-void prepare_builds(Gpu& gpu, const TreeTables& tables, Tasks<BuildTask> builds, bool first_page);
-
 // All but `builds` only tunes the launch, so it need not be exact.
 struct BuildBatch {
   Tasks<BuildTask> builds;
@@ -41,6 +39,10 @@ struct BuildBatch {
   bool some_narrow = false;
   bool some_wide = false;
 };
+
+// Gives each build the rows that the last partition added, and on the first page clears the cells
+// that will be added to.
+void prepare_builds(Gpu& gpu, const TreeTables& tables, const BuildBatch& batch, bool first_page);
 
 // `whole` says that the page holds all the rows.
 void build_histograms(Gpu& gpu, const TreeTables& tables, const BinLayout& layout,
@@ -98,17 +100,6 @@ constexpr uint32_t kNoRow = UINT32_MAX;  // in no page
 
 __device__ inline bool in_page(const BinView& page, uint32_t row) {
   return row - static_cast<uint32_t>(page.first_row) < static_cast<uint32_t>(page.rows);
-}
-
-// Shared memory has no native 64-bit add, so a sum there is two words and a carry.
-__device__ inline void add_halves(uint32_t* low, uint32_t* high, int64_t value) {
-  const auto part = static_cast<uint32_t>(value);
-  const uint32_t carry = atomicAdd(low, part) + part < part ? 1 : 0;
-  atomicAdd(high, static_cast<uint32_t>(value >> 32) + carry);
-}
-
-__device__ inline int64_t join_halves(uint32_t low, uint32_t high) {
-  return static_cast<int64_t>(uint64_t{high} << 32 | low);
 }
 
 }  // namespace leanboost::cuda

@@ -8,9 +8,6 @@
 namespace leanboost::cuda {
 namespace {
 
-// A partition reads one byte of a row, which costs a whole sector. Where that is as much as a
-// histogram reads, a copy by column pays. Bins and copy together take at most this much a row.
-constexpr uint32_t kBytesWithCopy = 64;
 // With this many tiles, a block for each strip fills a GPU, and each can take all the nodes.
 constexpr uint32_t kTilesThatFill = 16;
 constexpr uint64_t kMostVoteBytes = uint64_t{16} << 20;
@@ -99,9 +96,6 @@ TreeArrays measure_histograms(const EngineShape& shape) {
   if (arrays.vote_count > 0 && arrays.tile_count < kTilesThatFill) {
     arrays.voters = std::min(searches, kMostVoteBytes / (arrays.vote_count * sizeof(double)));
   }
-  if (shape.column_copy && layout.dense_row_bytes < kBytesWithCopy) {
-    arrays.column_count = std::min(layout.dense_row_bytes, kBytesWithCopy - layout.dense_row_bytes);
-  }
   arrays.level_tasks = std::min<uint64_t>(shape.slots, searches);
   arrays.finished_nodes = std::min(4 * arrays.level_tasks, shape.workspaces * shape.max_nodes);
   return arrays;
@@ -129,7 +123,9 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   const uint64_t voters = shape.symmetric ? features : 0;
   arrays.mail_bytes = mail_bytes(shape, arrays);
   arrays.bins = take_page_arrays(arena, shape);
-  arrays.columns = arena.take<uint8_t>("bins by column", arrays.column_count * layout.rows);
+  // A partition reads one byte of a row, which in the bins costs a whole sector.
+  arrays.columns = arena.take<uint8_t>(
+      "bins by column", shape.column_copy ? layout.rows * layout.dense_row_bytes : 0);
   arrays.orders = arena.take<uint32_t>("row order", workspaces * 2 * layout.rows);
   arrays.order_bits =
       arena.take<uint8_t>(Space::host, "row order", workspaces * layout.rows / 8 + 1);
@@ -183,6 +179,7 @@ void describe_tiles(const BinLayout& layout, const TreeArrays& arrays) {
     }
   };
   for_each_member([&](Tile& tile, const FeatureBins& feature, uint32_t /*index*/) {
+    tile.has_fields = tile.has_fields || feature.storage == Storage::packed;
     if (is_dense(feature)) return;
     if (tile.members == 0) tile.first_cell = dense_cells + feature.first_entry;
     tile.cells = dense_cells + feature.first_entry + feature.codes - tile.first_cell;

@@ -30,7 +30,6 @@ struct TreeArrays {
   uint64_t first_sparse_cell = 0;
   uint64_t vote_count = 0;
   uint64_t mail_bytes = 0;
-  uint32_t column_count = 0;    // as in TreeTables
   uint32_t voters = 0;          // nodes whose votes are worked out at once, if more than one
   uint64_t best_count = 0;      // of block_bests
   uint64_t level_tasks = 0;     // nodes in the widest level that the device grows by itself

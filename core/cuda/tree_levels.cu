@@ -28,12 +28,19 @@ __global__ void __launch_bounds__(kWarp)
     StartTask& start = starts[tree];
     const TreeRoot root = start.root(total_weight, tables.counts_rows());
     const SplitRules own_rules = in_units_of(root.scale, rules);
-    const bool idle = !root.range.is_finite() || !can_be_parent(root.total, own_rules);
-    start.workspace.scale = root.scale;
+    const TreeRoot lead = levels.joint ? starts[0].root(total_weight, tables.counts_rows()) : root;
+    bool idle =
+        !root.range.is_finite() || !can_be_parent(lead.total, in_units_of(lead.scale, rules));
+    for (uint32_t other = 0; levels.joint && other < levels.trees; ++other) {
+      idle = idle || !std::bit_cast<GradientRange>(starts[other].range).is_finite();
+    }
+    start.take_scale(root);
     levels.nodes[tree] = {
         .own = {start.order, start.order + levels.rows, 0, moved_to(start.sampled, kLeft)}};
-    levels.builds[tree] = {start.workspace, levels.slots + tree * slot_cells(tables),
-                           &levels.nodes[tree], kWhole, idle};
+    levels.builds[tree] = {.workspace = start.workspace,
+                           .cells = levels.slots + tree * slot_cells(tables),
+                           .node = &levels.nodes[tree],
+                           .idle = idle};
     SearchTask& search = levels.searches[tree];
     search = {.mask = mask_of(levels, 0, static_cast<uint32_t>(tree)),
               .build = &levels.builds[tree],
@@ -42,93 +49,132 @@ __global__ void __launch_bounds__(kWarp)
   });
 }
 
-// The elected split as it falls in this node, from the node's histogram.
-__device__ inline Split in_node(const TreeTables& tables, const SearchTask& task, Split split) {
-  const FeatureBins& feature = tables.features[split.feature];
-  CodeSums sums(tables, task.cells(), feature);
+__device__ inline uint32_t lane() { return threadIdx.x % kWarp; }
+
+struct Parting {
+  Sum left;
+  bool has_missing;
+};
+
+// What a rule does in a node, from the node's histogram. It takes the place of a probe.
+__device__ inline Parting part_by(const TreeTables& tables, const SearchTask& task,
+                                  const Rule& rule, const uint16_t* sets) {
+  const FeatureBins& feature = tables.features[rule.feature];
+  CodeSums sums(tables, cells_of(tables, task), feature);
   Sum stored;
-  Sum below;
-  for (uint32_t code = threadIdx.x; code < sums.codes(); code += kWarp) {
+  Sum left;
+  for (uint32_t code = lane(); code < sums.codes(); code += kWarp) {
     const Sum cell = sums.stored(code);
     stored = stored + cell;
-    if (code <= split.position) below = below + cell;
+    if (goes_left(rule, feature, sets, code)) left = left + cell;
   }
-  sums.complete(task.total() - warp_reduce(stored));
-  below = warp_reduce(below);
-  const Sum present = feature.categorical ? sums.present(split.position)
-                                          : sums.present_below(split.position + 1, below);
-  split.has_missing = !sums.missing().empty();
-  split.left = split.missing_left ? present + sums.missing() : present;
-  return split;
+  const Sum unstored = task.total() - warp_reduce(stored);
+  sums.complete(unstored);
+  left = warp_reduce(left);
+  const bool common_left =
+      sums.common_code() < sums.codes() && goes_left(rule, feature, sets, sums.common_code());
+  return {common_left ? left + unstored : left, !sums.missing().empty()};
 }
 
 // Writes the levels that go left in ascending order, and returns how many there are.
 __device__ inline uint32_t write_set(const FeatureBins& feature, const Split& split, bool one_hot,
                                      const uint16_t* found, uint16_t* set) {
   if (!feature.categorical) return 0;
-  if (one_hot) {
-    if (threadIdx.x == 0) set[0] = static_cast<uint16_t>(split.position);
-    return feature.has_missing && split.position == 0 ? 0 : 1;
-  }
-  const uint32_t count = split.position / 2;
+  const uint32_t count = one_hot ? one_hot_levels(feature, split.position) : split.position / 2;
   __syncwarp();
-  for (uint32_t at = threadIdx.x; at < count; at += kWarp) {
+  for (uint32_t at = lane(); at < count; at += kWarp) {
     uint32_t rank = 0;
-    for (uint32_t other = 0; other < count; ++other) rank += found[other] < found[at] ? 1 : 0;
-    set[rank] = found[at];
+    for (uint32_t other = 0; !one_hot && other < count; ++other) {
+      rank += found[other] < found[at] ? 1 : 0;
+    }
+    set[rank] = one_hot ? static_cast<uint16_t>(split.position) : found[at];
   }
+  __syncwarp();
   return count;
 }
 
-// One warp per node. Lanes 0 and 1 write the tasks of its two children.
-__global__ void __launch_bounds__(kWarp, 1)
+// What a node makes of its own best split or, in a symmetric tree, of the elected one.
+__device__ inline Decision propose(const TreeTables& tables, const Levels& levels, uint32_t index,
+                                   Split& best) {
+  if (!is_found(best)) return {};
+  const SearchTask& task = levels.searches[index];
+  const FeatureBins& feature = tables.features[best.feature];
+  const uint32_t first_level = index * levels.max_levels;
+  if (!levels.symmetric) write_levels(tables, task, best, levels.levels + first_level);
+  const uint32_t set_size =
+      write_set(feature, best, levels.symmetric || is_one_hot(feature, task.rules),
+                levels.levels + first_level, levels.sets + first_level);
+  if (levels.symmetric) {
+    const Parting parting =
+        part_by(tables, task, rule_of(best, feature, set_size), levels.sets + first_level);
+    best.left = parting.left;
+    best.has_missing = parting.has_missing;
+  }
+  Decision decision = decide(best, feature, set_size, task.total(), task.rules, task.bounds,
+                             trend_of(tables, best.feature), levels.gamma);
+  decision.rule.set = first_level;
+  return decision;
+}
+
+// Gives each warp of a joint tree the winning split. Returns whether the leader's children go on.
+__device__ inline bool agree(const TreeTables& tables, const Levels& levels, const SearchTask& task,
+                             Decision& decision) {
+  struct Proposals {
+    Decision of[kMostJointWorkspaces];
+    bool leader_goes_on;
+  };
+  Proposals& shared = block_shared<Proposals>();
+  const uint32_t own = threadIdx.x / kWarp;
+  if (lane() == 0) shared.of[own] = decision;
+  __syncthreads();
+  const uint32_t winner = winner_among(
+      levels.trees, [&](uint32_t other) -> const Decision& { return shared.of[other]; });
+  decision = shared.of[winner];
+  if (decision.splits() && winner != own) {
+    decision.left = part_by(tables, task, decision.rule, levels.sets).left;
+  }
+  if (threadIdx.x == 0) shared.leader_goes_on = goes_on(task.total(), decision.left, task.rules);
+  __syncthreads();
+  return shared.leader_goes_on;
+}
+
+// One warp per node, and a block has those of one place in a joint tree's workspaces. Lanes 0 and 1
+// write the tasks of the two children.
+__global__ void __launch_bounds__(kWarp* kMostJointWorkspaces, 1)
     split_kernel(TreeTables tables, Levels levels, uint32_t level, const Split* bests,
                  uint32_t bests_each) {
-  const uint32_t node = blockIdx.x;
+  const uint32_t node = (threadIdx.x / kWarp << level) + blockIdx.x;
   const uint32_t index = levels.first_node(level) + node;
   const SearchTask& task = levels.searches[index];
-  const uint64_t first_level = uint64_t{index} * levels.max_levels;
   // A symmetric tree ends at a level that splits no node.
   const bool live =
       !task.idle && (!levels.symmetric || level == 0 || levels.any_split[level - 1] != 0);
 
   Split best;
-  if (live && levels.symmetric) {
-    best = best_among(bests, bests_each);
-    if (is_found(best)) best = in_node(tables, task, best);
-  } else if (live) {
-    best = best_among(bests + uint64_t{node} * bests_each, bests_each);
-    write_levels(tables, task, best, levels.levels + first_level);
+  if (live && can_be_parent(task.total(), task.rules)) {
+    best = best_among(bests + (levels.symmetric ? 0 : uint64_t{node} * bests_each), bests_each);
   }
-  const int trend = is_found(best) ? trend_of(tables, best.feature) : 0;
-  const bool is_split = is_found(best) && gain_of(best, task.total(), task.rules, task.bounds,
-                                                  trend, levels.gamma) != kNoScore;
-  uint32_t set_size = 0;
-  if (is_split) {
-    const FeatureBins& feature = tables.features[best.feature];
-    set_size = write_set(feature, best, levels.symmetric || is_one_hot(feature, task.rules),
-                         levels.levels + first_level, levels.sets + first_level);
-  }
-  if (threadIdx.x >= 2) return;
+  Decision decision = propose(tables, levels, index, best);
+  const bool searched = levels.joint ? agree(tables, levels, task, decision)
+                                     : goes_on(task.total(), decision.left, task.rules);
+  if (lane() >= 2) return;
 
   const NodeRows rows = task.build->node->rows_of(task.side);
-  const Sum right = task.total() - best.left;
-  const bool parts =
-      is_split && (can_be_parent(best.left, task.rules) || can_be_parent(right, task.rules));
+  const bool is_split = decision.splits();
+  const bool parts = is_split && searched;
   const bool sits_out = live && levels.symmetric && !is_split;
   const bool last = level + 1 == levels.count;
   const uint32_t next = levels.first_build(level + 1) + node;
-  if (threadIdx.x == 0) {
+  const bool is_left = lane() == 0;
+  if (is_left) {
     const auto slot = static_cast<uint32_t>((task.cells() - levels.slots) /
                                             greater<uint64_t>(1, slot_cells(tables)));
-    levels.answers[index] = {best, rows.begin, rows.count, slot, is_split};
+    levels.answers[index] = {best, decision.left, rows.begin, rows.count, slot, is_split};
     FullRule& rule = levels.rules[index];
     if (is_split) {
-      const FeatureBins& feature = tables.features[best.feature];
-      rule = full_rule(rule_of(best, feature, set_size), feature,
+      const FeatureBins& feature = tables.features[decision.rule.feature];
+      rule = full_rule(decision.rule, feature,
                        is_dense(feature) ? tables.tiles[feature.group].group : Group{});
-      rule.rule.set = static_cast<uint32_t>(first_level);
-      rule.rule.missing_left = sends_missing_left(best, task.total());
       if (levels.symmetric) atomicOr(levels.any_split + level, 1U);
     }
     if (last) return;
@@ -137,27 +183,30 @@ __global__ void __launch_bounds__(kWarp, 1)
                           .own = rows,
                           .first_tile = levels.first_tile(node >> level, node, rows.begin),
                           .has_rule = parts};
-    levels.builds[next] = {task.build->workspace,
-                           sits_out ? task.cells() : levels.slots + next * slot_cells(tables),
-                           &levels.nodes[next], sits_out ? kWhole : kSmaller, !parts};
+    levels.builds[next] = {
+        .workspace = task.build->workspace,
+        .cells = sits_out ? task.cells() : levels.slots + next * slot_cells(tables),
+        .node = &levels.nodes[next],
+        .takes_smaller = parts,
+        .idle = !parts};
   }
   if (last) return;
 
-  const bool is_left = threadIdx.x == 0;
-  const Sum total = sits_out ? task.total() : is_left ? best.left : right;
-  SearchTask& child = levels.searches[levels.first_node(level + 1) + 2 * node + threadIdx.x];
-  child = {.mask = mask_of(levels, level + 1, 2 * node + threadIdx.x),
+  const NewChild own = parts
+                           ? child_of(task.total(), task.bounds, decision.left,
+                                      trend_of(tables, decision.rule.feature), task.rules, is_left)
+                           : NewChild{task.total(), task.bounds};
+  // A joint tree's node may have to follow another workspace's split, which takes its histogram.
+  const bool wanted = parts && (levels.joint || can_be_parent(own.total, task.rules));
+  SearchTask& child = levels.searches[levels.first_node(level + 1) + 2 * node + lane()];
+  child = {.mask = mask_of(levels, level + 1, 2 * node + lane()),
            .build = &levels.builds[next],
            .parent = parts ? task.cells() : nullptr,
            .side = sits_out && is_left ? kWhole
                    : is_left           ? kLeft
                                        : kRight,
-           .idle = !(sits_out ? is_left : parts && can_be_parent(total, task.rules))};
-  if (child.idle) return;
-  child.describe(total,
-                 sits_out ? task.bounds
-                          : child_bounds(task.bounds, trend, best.left, right, task.rules, is_left),
-                 task.rules);
+           .idle = !(sits_out ? is_left : wanted)};
+  if (!child.idle) child.describe(own.total, own.bounds, task.rules);
 }
 
 // A block takes its tree a depth at a time. A step holds its node's level and number until its
@@ -210,14 +259,14 @@ void open_roots(Gpu& gpu, const TreeTables& tables, const Levels& levels, StartT
 
 void split_level(Gpu& gpu, const TreeTables& tables, const Levels& levels, uint32_t level,
                  const Split* block_bests, uint32_t bests_each) {
-  launch(gpu, split_kernel, {levels.trees << level, kWarp}, tables, levels, level, block_bests,
-         bests_each);
+  const Grid grid{levels.leaders() << level, kWarp * levels.trees / levels.leaders()};
+  launch(gpu, split_kernel, grid, tables, levels, level, block_bests, bests_each);
 }
 
 void close_trees(Gpu& gpu, const Levels& levels, const StartTask* starts, Step* steps,
                  int64_t* sums, WalkTask* walks) {
   const uint32_t threads = std::min(kCloseThreads, round_up(levels.max_nodes / 2 + 1, kWarp));
-  launch(gpu, close_kernel, {levels.trees, threads}, levels, starts, steps, sums, walks);
+  launch(gpu, close_kernel, {levels.leaders(), threads}, levels, starts, steps, sums, walks);
 }
 
 }  // namespace leanboost::cuda

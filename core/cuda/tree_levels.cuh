@@ -13,6 +13,7 @@ struct Levels {
   uint32_t max_levels = 0;  // as in TreeArrays
   uint32_t max_nodes = 0;   // of a tree that the device finishes
   bool symmetric = false;
+  bool joint = false;  // as in LevelPlan
   bool mask_per_node = false;
   uint32_t mask_words = 0;
   double gamma = 0;
@@ -32,6 +33,8 @@ struct Levels {
   NodeTask* nodes = nullptr;
   BuildTask* builds = nullptr;
 
+  // The trees that are finished.
+  [[nodiscard]] LB_SHARED uint32_t leaders() const { return joint ? 1 : trees; }
   [[nodiscard]] LB_SHARED uint32_t first_node(uint32_t level) const {
     return trees * place_of(level, 0);
   }

@@ -72,7 +72,7 @@ struct RangeBits {
   }
 };
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 4)
     sample_kernel(TreeTables tables, StartTask* starts, uint32_t blocks, uint32_t rows) {
   StartTask& start = starts[blockIdx.x / blocks];
   const Workspace workspace = start.workspace;
@@ -164,7 +164,7 @@ __device__ inline ThreadRows decide(const TreeTables& tables, const NodeTask& no
   }
   const Step step = node.step;
   const uint32_t byte = step.place + step.column;
-  const bool by_column = byte < tables.column_count;
+  const bool by_column = tables.columns != nullptr;
   const uint8_t* first_cell = by_column ? tables.columns + byte * page.rows
                                         : page.cells + page.rows * step.place + step.column;
   const uint32_t stride = by_column ? 1 : step.stride;
@@ -197,14 +197,13 @@ __global__ void __launch_bounds__(kThreads)
 
 // A thread reads along its row, from the cache, and a warp writes along each column.
 __global__ void __launch_bounds__(kThreads)
-    columns_kernel(TreeTables tables, BinView bins, uint8_t* columns) {
-  for_each_item(bins.rows, [&](uint64_t row) {
-    for (uint32_t byte = 0, tile = 0; byte < tables.column_count; ++tile) {
-      const Group& group = tables.tiles[tile].group;
-      const uint8_t* cells = bins.row_of(group, row);
-      for (uint32_t at = 0; at < group.row_bytes() && byte < tables.column_count; ++at, ++byte) {
-        columns[byte * bins.rows + row] = cells[at];
-      }
+    columns_kernel(TreeTables tables, BinView bins, uint32_t groups, uint8_t* columns) {
+  for_each_item(bins.rows * groups, [&](uint64_t item) {
+    const uint64_t row = item % bins.rows;
+    const Group& group = tables.tiles[item / bins.rows].group;
+    const uint8_t* cells = bins.row_of(group, row);
+    for (uint32_t at = 0; at < group.row_bytes(); ++at) {
+      columns[(group.bytes_before + at) * bins.rows + row] = cells[at];
     }
   });
 }
@@ -239,18 +238,20 @@ __device__ inline uint32_t leaf_of(const WalkTask& walk, const BinView& page, ui
 }
 
 // Rows are taken in storage order, so bins, gradients and leaves all stream. The sums of the first
-// `shared_nodes` nodes, which hold most rows, are gathered in shared memory.
+// nodes, which hold most rows, are gathered in shared memory. A small tree has several copies of
+// them there, so that the rows of a warp seldom add to the same word.
 __global__ void __launch_bounds__(kThreads)
     walk_kernel(TreeTables tables, const WalkTask* walks, uint32_t blocks, uint32_t shared_nodes,
-                BinView page) {
+                uint32_t copies, BinView page) {
   const WalkTask walk = walks[blockIdx.x / blocks];
   const uint32_t near_sums = walk.sums == nullptr ? 0 : 2 * lesser(walk.nodes, shared_nodes);
   uint32_t* lows = dynamic_shared<uint32_t>();
-  uint32_t* highs = lows + near_sums;
-  for (uint32_t i = threadIdx.x; i < 2 * near_sums; i += kThreads) lows[i] = 0;
+  uint32_t* highs = lows + near_sums * copies;
+  for (uint32_t i = threadIdx.x; i < 2 * near_sums * copies; i += kThreads) lows[i] = 0;
   __syncthreads();
   const auto add = [&](uint32_t at, int64_t value) {
-    if (at < near_sums) return add_halves(lows + at, highs + at, value);
+    const uint32_t own = at * copies + (threadIdx.x & (copies - 1));
+    if (at < near_sums) return add_halves(lows + own, highs + own, value);
     atomic_add(walk.sums + at, value);
   };
   for (uint32_t i = blockIdx.x % blocks * kThreads + threadIdx.x; i < page.rows;
@@ -266,7 +267,11 @@ __global__ void __launch_bounds__(kThreads)
   }
   __syncthreads();
   for (uint32_t i = threadIdx.x; i < near_sums; i += kThreads) {
-    if ((lows[i] | highs[i]) != 0) atomic_add(walk.sums + i, join_halves(lows[i], highs[i]));
+    int64_t sum = 0;
+    for (uint32_t at = i * copies; at < (i + 1) * copies; ++at) {
+      sum += join_halves(lows[at], highs[at]);
+    }
+    if (sum != 0) atomic_add(walk.sums + i, sum);
   }
 }
 
@@ -284,8 +289,10 @@ void take_census(Gpu& gpu, const TreeTables& tables, Tasks<StartTask> starts, ui
   launch(gpu, census_kernel, grid, tables, starts.items, blocks, rows, total_weight);
 }
 
-void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint8_t* columns) {
-  launch(gpu, columns_kernel, grid_over(gpu, bins.rows, kThreads), tables, bins, columns);
+void copy_columns(Gpu& gpu, const TreeTables& tables, const BinView& bins, uint32_t groups,
+                  uint8_t* columns) {
+  launch(gpu, columns_kernel, grid_over(gpu, bins.rows * groups, kThreads), tables, bins, groups,
+         columns);
 }
 
 void partition(Gpu& gpu, const TreeTables& tables, Tasks<NodeTask> nodes, uint32_t tiles,
@@ -301,10 +308,14 @@ void probe_nodes(Gpu& gpu, const TreeTables& tables, const Workspace& workspace,
 
 void walk_trees(Gpu& gpu, const TreeTables& tables, Tasks<WalkTask> walks, uint32_t most_nodes,
                 const BinView& page) {
-  const uint32_t shared_nodes = std::min(most_nodes, 1024U);
+  constexpr uint32_t kSharedNodes = 1024;
+  // The leaves of a full tree of depth 10 are all in its second 1,024 nodes.
+  const uint32_t shared_nodes = std::min(most_nodes, 2 * kSharedNodes);
+  const uint32_t copies = std::bit_floor(std::clamp(kSharedNodes / (shared_nodes + 1), 1U, kWarp));
   const uint32_t blocks = blocks_per_task(gpu, walks.count, page.rows);
-  launch(gpu, walk_kernel, {blocks * walks.count, kThreads, shared_nodes * 2 * sizeof(int64_t)},
-         tables, walks.items, blocks, shared_nodes, page);
+  const Grid grid{blocks * walks.count, kThreads,
+                  size_t{shared_nodes} * copies * 2 * sizeof(int64_t)};
+  launch(gpu, walk_kernel, grid, tables, walks.items, blocks, shared_nodes, copies, page);
 }
 
 }  // namespace leanboost::cuda

@@ -18,7 +18,7 @@ static_assert(kSparseTileFeatures == kGroupColumns);
 
 // A run of a histogram's cells and the features that lie there: a group, stored [value][column],
 // or some sparse features, stored by entry. A slot has a plane of such cells for the gradient, one
-// for the hessian and, if rows are counted, one for those.
+// for the hessian and, if rows are counted, one for those: see cuda/slot_cells.cuh.
 struct Tile {
   uint64_t first_cell = 0;
   uint32_t cells = 0;
@@ -26,6 +26,7 @@ struct Tile {
   uint32_t members = 0;
   Group group;                                         // no columns for sparse features
   std::array<uint16_t, kStrips + 1> members_before{};  // each strip; they are in order of column
+  bool has_fields = false;                             // some features share a column
 };
 
 // What stays the same for all trees.
@@ -40,9 +41,10 @@ struct TreeTables {
   uint32_t planes = 2;
   uint64_t plane_cells = 0;
   uint64_t first_sparse_cell = 0;
-  // The first few bytes of every row again, stored [byte][row].
+  // Null, or the dense cells again, stored [byte][row].
   const uint8_t* columns = nullptr;
-  uint32_t column_count = 0;
+  // One launch sees all of a node's rows, as they are neither in pages nor spread over a cluster.
+  bool sees_all_rows = false;
   // Symmetric trees: two votes per code, from votes[2 * first_votes[feature]].
   const uint64_t* first_votes = nullptr;
   double* votes = nullptr;
@@ -66,7 +68,13 @@ struct Workspace {
   uint32_t sample_limit = 0;
   uint32_t rounding_salt = 0;
   bool drawn = false;
+  // If rows are counted and every one has this narrow hessian, a sum of hessians gives its count.
+  uint32_t equal_hessian = 0;
 
+  // Whether a node of so many rows keeps each cell's two sums in one word.
+  [[nodiscard]] LB_SHARED bool pairs(const TreeTables& tables, uint32_t rows) const {
+    return tables.sees_all_rows && scale.narrow && rows <= kNarrowRows;
+  }
   [[nodiscard]] LB_SHARED bool uses(uint32_t tile) const {
     return active == nullptr || active[tile] != 0;
   }
@@ -78,7 +86,7 @@ struct Workspace {
     return scale.pack(gradients[row], tables.weight(row), row_hash(rounding_salt, tables.key(row)));
   }
   [[nodiscard]] LB_SHARED Sum wide(const TreeTables& tables, uint32_t row) const {
-    return scale.widen(gradients[row], tables.weight(row));
+    return Widener(scale)(gradients[row], tables.weight(row));
   }
 };
 
@@ -106,6 +114,15 @@ struct StartTask {
     found.total = found.scale.narrow ? narrow_total : wide_total;
     if (!counts_rows) found.total.rows = 0;
     return found;
+  }
+
+  // Completes the workspace. No hessian is rounded to more than the largest is rounded up to, so
+  // their sum tells whether all are that.
+  LB_SHARED void take_scale(const TreeRoot& found) {
+    workspace.scale = found.scale;
+    if (!found.scale.narrow || !found.range.is_finite()) return;
+    const auto most = static_cast<uint32_t>(::ceilf(found.range.weighted_h * found.scale.narrow_h));
+    workspace.equal_hessian = found.total.h == found.total.rows * most ? most : 0;
   }
 };
 
@@ -171,7 +188,7 @@ LB_SHARED Step step_for(const FullRule& rule) {
           .codes = static_cast<uint16_t>(end - first)};
 }
 
-enum Side : uint32_t { kLeft, kRight, kSmaller, kWhole };
+enum Side : uint32_t { kLeft, kRight, kWhole };
 
 // Part of a workspace's row order.
 struct NodeRows {
@@ -192,8 +209,8 @@ struct NodeTask {
 
   Moved moved = 0;
 
-  // Once all pages are partitioned. `side` is not kSmaller. If the node is not split, its children
-  // are empty and lie at its two ends.
+  // Once all pages are partitioned. If the node is not split, its children are empty
+  // and lie at its two ends.
   [[nodiscard]] LB_SHARED NodeRows rows_of(Side side) const {
     if (side == kWhole) return own;
     const uint32_t before = side == kRight ? own.count - moved_to(moved, kRight) : 0;
@@ -201,14 +218,17 @@ struct NodeTask {
   }
 };
 
-// A histogram to build. Its last five members describe the current page.
+// A histogram to build. The device sets the members from `paired` on, for each page.
 struct BuildTask {
   Workspace workspace;
   int64_t* cells = nullptr;
   const NodeTask* node = nullptr;
-  Side side = kWhole;  // the device turns kSmaller into left or right
-  bool idle = false;   // the cells are to stay as they are
+  Side side = kWhole;
+  bool takes_smaller = false;  // the device sets `side` to the child with fewer rows
+  bool idle = false;           // the cells are to stay as they are
 
+  bool paired = false;    // see Workspace::pairs
+  bool unshared = false;  // one block takes all its rows of a group, and stores the cells
   uint32_t rows_done = 0;
   uint32_t count = 0;
   const uint32_t* rows = nullptr;
@@ -244,15 +264,10 @@ struct SearchTask {
   }
 };
 
-LB_SHARED SplitRules in_units_of(const GradientScale& scale, SplitRules rules) {
-  rules.g_unit = scale.g_unit();
-  rules.h_unit = scale.h_unit();
-  return rules;
-}
-
 // What the device found for a node of the levels that it grows by itself.
 struct LevelAnswer {
   Split best;
+  Sum left;  // as in LevelNode
   uint32_t begin;
   uint32_t count;
   uint32_t slot;

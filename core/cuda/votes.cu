@@ -12,7 +12,6 @@ constexpr uint32_t kThreads = 256;
 __device__ inline void vote(const TreeTables& tables, const SearchTask& task, const Strips& strips,
                             double* votes) {
   if (!strips.has_work(task)) return;
-  subtract_if_needed(tables, task, strips);
   const double own_score = fit_weight(task.total(), task.rules, task.bounds).score;
   for_each_run(tables, task, strips, true, [&](const PositionRun& run) {
     const int trend = trend_of(tables, run.feature);

@@ -64,8 +64,10 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
                       drawn});
   }
   std::vector<TreeRoot> roots(workspaces);
-  LevelPlan top{options_.joint ? 0 : levels_at_once(style, workspaces), false, params_.gamma,
-                options_.bounds};
+  LevelPlan top{.levels = levels_at_once(style, workspaces),
+                .gamma = params_.gamma,
+                .bounds = options_.bounds,
+                .joint = options_.joint};
   if (top.levels > 0) {
     top.finishes = top.levels == style.max_depth && (style.symmetric || !leaves_bind());
     draw_masks(top, style.symmetric);
@@ -115,16 +117,12 @@ bool Grower::leaves_bind() const {
 }
 
 bool Grower::open_children(GrowingNode& node) {
-  GrowingTree& growing = growing_[node.workspace];
-  growing.make_children(node);
-  const bool goes_on =
-      growing.may_split(growing[node.left]) || growing.may_split(growing[node.left + 1]);
-  if (!goes_on) release(node);
-  for (size_t other = 1; options_.joint && other < growing_.size(); ++other) {
-    growing_[other].make_children(growing_[other][node.index]);
-    if (!goes_on) release(growing_[other][node.index]);
+  const bool searched = growing_[node.workspace].children_may_split(node);
+  for (GrowingTree& growing : group_of(node.workspace)) {
+    growing.make_children(growing[node.index]);
+    if (!searched) release(growing[node.index]);
   }
-  return goes_on;
+  return searched;
 }
 
 void Grower::release(GrowingNode& node) {
@@ -156,7 +154,7 @@ void Grower::expand_apart(std::span<const Request> requests,
 
 void Grower::expand_batch(std::span<const Request> requests,
                           const std::vector<uint32_t>* level_features) {
-  const auto child_of = [this](const Request& request, uint32_t side) -> GrowingNode& {
+  const auto node_of = [this](const Request& request, uint32_t side) -> GrowingNode& {
     return request.split ? growing_[request.node->workspace][request.node->left + side]
                          : *request.node;
   };
@@ -169,9 +167,10 @@ void Grower::expand_batch(std::span<const Request> requests,
     expansion.slots[0] = slots_.claim(&node.slot);
     expansion.parent_held = request.split && expansion.slots[0] != kNoSlot;
     slots_wanted += (expansion.slots[0] == kNoSlot ? 1 : 0) + (request.split ? 1 : 0);
-    if (request.split) std::tie(expansion.rule, expansion.set) = std::tie(node.rule, node.set);
+    if (request.split)
+      std::tie(expansion.rule, expansion.set) = std::tie(node.split.rule, node.set);
     for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
-      const GrowingNode& child = child_of(request, side);
+      const GrowingNode& child = node_of(request, side);
       const bool search = growing_[node.workspace].may_split(child);
       std::vector<uint32_t>& mask = masks_[2 * (expansions_.size() - 1) + side];
       if (search && level_features == nullptr) mask = growing_[node.workspace].features_for(child);
@@ -192,13 +191,13 @@ void Grower::expand_batch(std::span<const Request> requests,
     Expansion& expansion = expansions_[index];
     request.node->partitioned = request.split;
     for (uint32_t side = 0; side < (request.split ? 2 : 1); ++side) {
-      GrowingNode& node = child_of(request, side);
+      GrowingNode& node = node_of(request, side);
       Child& child = expansion.children[side];
       node.rows = child.rows;
       if (!child.search) continue;
       if (level_features == nullptr) {
         growing_[node.workspace].propose(node, child.best, std::move(child.levels));
-        if (!node.splittable) continue;
+        if (!node.split.splits()) continue;
       }
       slots_.park(child.slot, &node.slot, node.rows.all());
       std::replace(expansion.slots.begin(), expansion.slots.end(), child.slot, kNoSlot);

@@ -62,6 +62,8 @@ class Grower {
   [[nodiscard]] uint32_t levels_at_once(const TreeStyle& style, uint32_t trees) const;
   void draw_masks(LevelPlan& plan, bool symmetric);
   void read_levels(const LevelPlan& plan, bool symmetric);
+  // Gives the node, in each workspace of its group, the rows, slot and split that the engine found.
+  void read_node(GrowingNode& node, uint32_t level, uint32_t position);
 
   // In policies.cpp.
   void grow_every_split();
@@ -71,11 +73,20 @@ class Grower {
   // In joint.cpp.
   void expand_jointly(std::span<const Request> requests);
   void agree_on_splits(std::span<const uint32_t> nodes);
+  // The node of this number whose split all the workspaces take, if it has one.
+  GrowingNode& winner_at(uint32_t index);
+  // For each workspace in turn. `left` is what the winner's rule sends left there.
+  void follow(const GrowingNode& winner, uint32_t workspace, Sum left);
 
   // The trees that a policy drives. Others follow the first.
   auto leaders() {
     return std::ranges::subrange(growing_.begin(),
                                  options_.joint ? growing_.begin() + 1 : growing_.end());
+  }
+  // The workspaces that grow a leader's tree, itself first.
+  auto group_of(uint32_t leader) {
+    const auto first = growing_.begin() + leader;
+    return std::ranges::subrange(first, options_.joint ? growing_.end() : first + 1);
   }
   // Over all workers' rows.
   void probe(uint32_t workspace, std::span<Probe> probes);

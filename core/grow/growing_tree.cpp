@@ -45,18 +45,23 @@ void GrowingTree::start(uint32_t workspace, const TreeRoot& root, const SplitRul
                         Bounds bounds) {
   room_.add(1);
   scale_ = root.scale;
-  rules_ = rules;
-  rules_.g_unit = scale_.g_unit();
-  rules_.h_unit = scale_.h_unit();
+  rules_ = in_units_of(scale_, rules);
   nodes_.push_back({.workspace = workspace,
                     .total = root.total,
                     .bounds = bounds,
                     .rows = {0, root.rows, root.rows_elsewhere}});
 }
 
+bool GrowingTree::may_split_at(uint32_t depth) const {
+  return (max_depth_ == 0 || depth < max_depth_) && params_.max_leaves != 1;
+}
+
 bool GrowingTree::may_split(const GrowingNode& node) const {
-  return (max_depth_ == 0 || node.depth < max_depth_) && params_.max_leaves != 1 &&
-         can_be_parent(node.total, rules_);
+  return may_split_at(node.depth) && can_be_parent(node.total, rules_);
+}
+
+bool GrowingTree::children_may_split(const GrowingNode& node) const {
+  return may_split_at(node.depth + 1) && goes_on(node.total, node.split.left, rules_);
 }
 
 std::vector<uint32_t> GrowingTree::features_for(const GrowingNode& node) {
@@ -64,7 +69,7 @@ std::vector<uint32_t> GrowingTree::features_for(const GrowingNode& node) {
   if (constraints_.groups.empty()) return mask;
   std::vector<uint32_t> path;
   for (const GrowingNode* at = &node; at->depth > 0; at = &nodes_[at->parent]) {
-    path.push_back(nodes_[at->parent].rule.feature);
+    path.push_back(nodes_[at->parent].split.rule.feature);
   }
   constraints_.restrict_to_path(path, mask);
   return mask;
@@ -72,40 +77,35 @@ std::vector<uint32_t> GrowingTree::features_for(const GrowingNode& node) {
 
 void GrowingTree::propose(GrowingNode& node, const Split& split,
                           std::vector<uint16_t> levels) const {
-  node.gain = gain_of(split, node.total, rules_, node.bounds, constraints_.trend(split.feature),
-                      params_.gamma);
-  node.splittable = node.gain != kNoScore;
-  if (!node.splittable) return;
-  node.left_total = split.left;
+  node.split = {};
+  if (split.score == kNoScore) return;
+  node.split = decide(split, data_.layout.features[split.feature], levels.size(), node.total,
+                      rules_, node.bounds, constraints_.trend(split.feature), params_.gamma);
+  if (!node.split.splits()) return;
   node.set = std::move(levels);
   std::sort(node.set.begin(), node.set.end());
-  node.rule = rule_of(split, data_.layout.features[split.feature], node.set.size());
-  node.rule.missing_left = sends_missing_left(split, node.total);
 }
 
 void GrowingTree::adopt(GrowingNode& node, const GrowingNode& twin, Sum left) const {
-  node.gain =
-      std::max(0.0, gain_of({.score = 0, .left = left}, node.total, rules_, node.bounds, 0, 0));
-  node.splittable = true;
-  node.left_total = left;
-  node.rule = twin.rule;
+  const double gain = gain_of({.score = 0, .left = left}, node.total, rules_, node.bounds, 0, 0);
+  node.split = {std::max(0.0, gain), twin.split.rule, left};
   node.set = twin.set;
 }
 
 void GrowingTree::make_children(GrowingNode& node) {
-  const std::array totals{node.left_total, node.total - node.left_total};
   room_.add(2);
-  const int trend = constraints_.trend(node.rule.feature);
+  const int trend = constraints_.trend(node.split.rule.feature);
   node.left = static_cast<uint32_t>(nodes_.size());
   for (uint32_t side = 0; side < 2; ++side) {
-    nodes_.push_back(
-        {.workspace = node.workspace,
-         .index = node.left + side,
-         .parent = node.index,
-         .depth = node.depth + 1,
-         .path = child_path(node.path, side),
-         .total = totals[side],
-         .bounds = child_bounds(node.bounds, trend, totals[0], totals[1], rules_, side == 0)});
+    const NewChild child =
+        child_of(node.total, node.bounds, node.split.left, trend, rules_, side == 0);
+    nodes_.push_back({.workspace = node.workspace,
+                      .index = node.left + side,
+                      .parent = node.index,
+                      .depth = node.depth + 1,
+                      .path = child_path(node.path, side),
+                      .total = child.total,
+                      .bounds = child.bounds});
   }
 }
 
@@ -121,7 +121,7 @@ void GrowingTree::close(FinishedTree& finished) {
     node_of[node.index] = at;
     BinNode& added = tree.nodes.emplace_back();
     if (!node.committed) continue;
-    added = {node.rule, static_cast<uint32_t>(order_.size())};
+    added = {node.split.rule, static_cast<uint32_t>(order_.size())};
     added.rule.set = static_cast<uint32_t>(tree.sets.size());
     tree.sets.insert(tree.sets.end(), node.set.begin(), node.set.end());
     order_.insert(order_.end(), {node.left, node.left + 1});
@@ -145,7 +145,7 @@ GrownTree GrowingTree::finish(FinishedTree& finished) const {
     const GrowingNode& node = nodes_[order_[at]];
     if (!done.is_leaf()) {
       sums[at] = sums[done.left] + sums[done.left + 1];
-      done.gain = narrowed(node.gain);
+      done.gain = narrowed(node.split.gain);
     }
     const double g = static_cast<double>(sums[at].g) * scale_.wide_g_unit();
     const double h = static_cast<double>(sums[at].h) * scale_.wide_h_unit();

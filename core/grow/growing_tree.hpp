@@ -23,12 +23,8 @@ struct GrowingNode {
   Rows rows;  // known once its parent is partitioned
   uint32_t slot = kNoSlot;
 
-  // Its split, if it has one worth making.
-  bool splittable = false;
-  double gain = 0;
-  Rule rule;
-  std::vector<uint16_t> set;
-  Sum left_total;
+  Decision split;
+  std::vector<uint16_t> set;  // of its rule
 
   bool partitioned = false;
   bool committed = false;  // the split is part of the finished tree
@@ -76,9 +72,10 @@ class GrowingTree {
 
   // Whether any split of this node could be allowed.
   [[nodiscard]] bool may_split(const GrowingNode& node) const;
+  // Whether either child of its split could.
+  [[nodiscard]] bool children_may_split(const GrowingNode& node) const;
   [[nodiscard]] std::vector<uint32_t> features_for(const GrowingNode& node);
-  // Makes `split` the node's own, if it is allowed and gains enough. Where the node has no missing
-  // values, they are pointed at the heavier child.
+  // Makes `split` the node's own, if it is allowed and gains enough.
   void propose(GrowingNode& node, const Split& split, std::vector<uint16_t> levels) const;
   // Gives the node the split of its twin in another workspace, whatever it gains here.
   void adopt(GrowingNode& node, const GrowingNode& twin, Sum left) const;
@@ -89,6 +86,8 @@ class GrowingTree {
   [[nodiscard]] GrownTree finish(FinishedTree& finished) const;
 
  private:
+  [[nodiscard]] bool may_split_at(uint32_t depth) const;
+
   const Params& params_;
   const Dataset& data_;
   const Constraints& constraints_;

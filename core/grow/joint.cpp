@@ -18,27 +18,34 @@ void Grower::expand_jointly(std::span<const Request> requests) {
   agree_on_splits(searched);
 }
 
+GrowingNode& Grower::winner_at(uint32_t index) {
+  return growing_[winner_among(growing_.size(), [&](uint32_t workspace) -> const Decision& {
+    return growing_[workspace][index].split;
+  })][index];
+}
+
+// The leader's gain becomes the sum of them all.
+void Grower::follow(const GrowingNode& winner, uint32_t workspace, Sum left) {
+  GrowingNode& own = growing_[workspace][winner.index];
+  if (winner.workspace != workspace) growing_[workspace].adopt(own, winner, left);
+  if (workspace > 0) growing_[0][winner.index].split.gain += own.split.gain;
+}
+
 void Grower::agree_on_splits(std::span<const uint32_t> nodes) {
-  std::vector<GrowingNode> winners;
+  std::vector<const GrowingNode*> winners;
   for (const uint32_t index : nodes) {
-    const GrowingNode* best = nullptr;
-    for (GrowingTree& growing : growing_) {
-      const GrowingNode& own = growing[index];
-      if (own.splittable && (best == nullptr || own.gain > best->gain)) best = &own;
-    }
-    if (best != nullptr) winners.push_back(*best);
+    if (const GrowingNode& best = winner_at(index); best.split.splits()) winners.push_back(&best);
   }
   for (uint32_t workspace = 0; workspace < growing_.size(); ++workspace) {
     std::vector<Probe> probes;
-    for (const GrowingNode& winner : winners) {
-      if (winner.workspace != workspace) probes.push_back({winner.rows, winner.rule, winner.set});
+    for (const GrowingNode* winner : winners) {
+      if (winner->workspace == workspace) continue;
+      probes.push_back({winner->rows, winner->split.rule, winner->set});
     }
     probe(workspace, probes);
     const Probe* next = probes.data();
-    for (const GrowingNode& winner : winners) {
-      GrowingNode& own = growing_[workspace][winner.index];
-      if (winner.workspace != workspace) growing_[workspace].adopt(own, winner, (next++)->left);
-      if (workspace > 0) growing_[0][winner.index].gain += own.gain;
+    for (const GrowingNode* winner : winners) {
+      follow(*winner, workspace, winner->workspace == workspace ? Sum{} : (next++)->left);
     }
   }
 }

@@ -51,7 +51,7 @@ class Turns {
       if (node->left == 0) found.push_back(node);
       for (uint32_t side = 0; node->left != 0 && side < 2; ++side) {
         GrowingNode& child = growing_[node->left + side];
-        if (child.splittable) ahead.push({by_gain_ ? child.gain : 0, arrivals++, &child});
+        if (child.split.splits()) ahead.push({by_gain_ ? child.split.gain : 0, arrivals++, &child});
       }
     }
     return found;
@@ -69,8 +69,8 @@ class Turns {
   };
 
   void offer(GrowingNode& node) {
-    if (!node.splittable) return;
-    queue_.push_back({by_gain_ ? node.gain : 0, arrivals_++, &node});
+    if (!node.split.splits()) return;
+    queue_.push_back({by_gain_ ? node.split.gain : 0, arrivals_++, &node});
     std::push_heap(queue_.begin(), queue_.end());
   }
 
@@ -89,7 +89,7 @@ class Turns {
 void Grower::grow_every_split() {
   std::vector<Request> waiting;
   const auto offer = [&](GrowingNode& node) {
-    node.committed = node.splittable;
+    node.committed = node.split.splits();
     if (node.committed && open_children(node)) waiting.push_back({&node, true});
   };
   for (GrowingTree& growing : leaders()) {
@@ -173,7 +173,7 @@ void Grower::grow_symmetric() {
       split.left = lefts[i].left;
       split.has_missing = !(split.left - others[i].left).empty();
       growing.propose(node, split, set);
-      node.committed = node.splittable;
+      node.committed = node.split.splits();
       any = any || node.committed;
       if ((!node.committed || open_children(node)) && !last)
         requests.push_back({&node, node.committed});

@@ -1,6 +1,7 @@
 // Has the engine grow the top levels of the trees in one call, then makes their nodes from its
 // answers. Both decide by backend/node_rules.hpp, so they agree on which nodes there are.
 #include <bit>
+#include <utility>
 
 #include "grow/grower.hpp"
 
@@ -35,6 +36,23 @@ void Grower::draw_masks(LevelPlan& plan, bool symmetric) {
   }
 }
 
+void Grower::read_node(GrowingNode& node, uint32_t level, uint32_t position) {
+  std::array<Sum, kMostJointWorkspaces> lefts;
+  for (GrowingTree& growing : group_of(node.workspace)) {
+    GrowingNode& own = growing[node.index];
+    auto [found, left] = engine_.level_answer(own.workspace, level, position);
+    if (growing.may_split(own)) growing.propose(own, found.best, std::move(found.levels));
+    own.rows = found.rows;
+    own.slot = found.slot;
+    lefts[own.workspace - node.workspace] = left;
+  }
+  if (!options_.joint) return;
+  const GrowingNode& winner = winner_at(node.index);
+  for (uint32_t workspace = 0; winner.split.splits() && workspace < growing_.size(); ++workspace) {
+    follow(winner, workspace, lefts[workspace]);
+  }
+}
+
 void Grower::read_levels(const LevelPlan& plan, bool symmetric) {
   struct Placed {
     GrowingNode* node;
@@ -43,25 +61,24 @@ void Grower::read_levels(const LevelPlan& plan, bool symmetric) {
   std::vector<Placed> level_nodes;
   std::vector<Placed> next;
   std::vector<GrowingNode*> holders(options_.slots);
-  for (GrowingTree& growing : growing_) {
-    level_nodes = {{&growing[0], 0}};
+  for (GrowingTree& leader : leaders()) {
+    level_nodes = {{&leader[0], 0}};
     for (uint32_t level = 0; level < plan.levels; ++level, level_nodes.swap(next), next.clear()) {
-      const bool last = level + 1 == plan.levels;
+      const bool hands_over = level + 1 == plan.levels && !plan.finishes;
       for (const auto& [node, position] : level_nodes) {
-        if (!growing.may_split(*node)) continue;
-        Child found = engine_.level_answer(node->workspace, level, position);
-        growing.propose(*node, found.best, std::move(found.levels));
-        node->rows = found.rows;
-        if (!node->splittable) {
-          if (symmetric) next.push_back({node, 2 * position});
-        } else if (last && !plan.finishes) {
-          holders[found.slot] = node;
-        } else {
-          growing.make_children(*node);
-          node->committed = !leaves_bind() || symmetric;
-          next.push_back({&growing[node->left], 2 * position});
-          next.push_back({&growing[node->left + 1], 2 * position + 1});
+        read_node(*node, level, position);
+        const bool splits = node->split.splits();
+        for (GrowingTree& growing : group_of(node->workspace)) {
+          GrowingNode& own = growing[node->index];
+          const uint32_t slot = std::exchange(own.slot, kNoSlot);
+          if (splits && hands_over) holders[slot] = &own;
+          if (splits && !hands_over) growing.make_children(own);
         }
+        if (!splits && symmetric) next.push_back({node, 2 * position});
+        if (!splits || hands_over) continue;
+        node->committed = !leaves_bind() || symmetric;
+        next.push_back({&leader[node->left], 2 * position});
+        next.push_back({&leader[node->left + 1], 2 * position + 1});
       }
     }
   }

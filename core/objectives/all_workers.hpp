@@ -31,12 +31,6 @@ struct AllWorkers {
     merge_table(F::kMerge, table, entries);
   }
 
-  template <class F>
-  void tally_spans(uint64_t count, const F& f, uint64_t* table, uint64_t entries) {
-    own.tally_spans(count, f, table, entries);
-    merge_table(F::kMerge, table, entries);
-  }
-
   void merge_table(Merge merge, uint64_t* table, uint64_t entries) const {
     Reduction reduction(job, merge == Merge::add ? Combine::add : Combine::keep_largest);
     reduction.add(table, entries, space);

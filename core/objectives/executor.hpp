@@ -6,11 +6,14 @@
 //   reduce(n, f, grain)           f(i, result) into several F::Results, merged and returned.
 //   reduce_spans(n, f, grain)     the same with f(begin, end, result), as for_spans.
 //   tally(n, f, table, entries)   f(i, cells) into a table of integers that starts at zero.
+//                                 cells.put(at, value) merges a value into a cell, and
+//                                 cells.put_pair(at, values) adds two to neighbouring ones.
 //   tally_spans(...)              the same with f(begin, end, cells), as for_spans.
 //   sort(pairs, spare, n, bits)   stably by the keys' low bits. It may exchange the two.
 //   stage(host, n, buffer)        a copy of host items that functors can read; on a CPU, the items.
 //   fetch(items, n, mirror)       the reverse.
 //
+// A tally is fastest if its table has at most the executor's kNearCells.
 // Results and cells merge exactly, so nothing depends on how an executor divides its work.
 #pragma once
 #include <algorithm>
@@ -28,52 +31,11 @@ constexpr uint64_t kSlowGrain = 128;      // for items that each loop over many 
 // How a tally's cells merge.
 enum class Merge { add, keep_largest };
 
-template <Merge kMerge>
-struct Cells {
-  uint64_t* table;
-  bool shared;  // other threads write it too
-
-  LB_SHARED void put(uint64_t at, uint64_t value) const {
-    uint64_t* cell = table + at;
-#ifdef __CUDA_ARCH__
-    LB_ASSUME(__isGlobal(cell));  // or the atomic would wait for its result
-    auto* word = reinterpret_cast<unsigned long long*>(cell);
-    if constexpr (kMerge == Merge::add) {
-      atomicAdd(word, static_cast<unsigned long long>(value));
-    } else if (*static_cast<volatile uint64_t*>(cell) < value) {
-      atomicMax(word, static_cast<unsigned long long>(value));
-    }
-#else
-    if (!shared) {
-      *cell = kMerge == Merge::add ? *cell + value : greater(*cell, value);
-    } else if constexpr (kMerge == Merge::add) {
-      atomic_add(*cell, value);
-    } else {
-      uint64_t seen = atomic_read(*cell);
-      while (seen < value && !atomic_replace(*cell, seen, value)) {
-      }
-    }
-#endif
-  }
-
-  // Adds to two neighbouring cells.
-  LB_SHARED void put_pair(uint64_t at, const int64_t* values) const {
-#ifndef __CUDACC__
-    if (!shared) {
-      *reinterpret_cast<Vector<int64_t, 16>*>(table + at) +=
-          *reinterpret_cast<const Vector<int64_t, 16>*>(values);
-      return;
-    }
-#endif
-    put(at, static_cast<uint64_t>(values[0]));
-    put(at + 1, static_cast<uint64_t>(values[1]));
-  }
-
-  // Truncates a number that is already scaled. Read such a cell with fixed_value().
-  LB_SHARED void put_fixed(uint64_t at, double value) const {
-    put(at, static_cast<uint64_t>(static_cast<int64_t>(value)));
-  }
-};
+// Truncates a number that is already scaled. Read such a cell with fixed_value().
+template <class Cells>
+LB_SHARED void put_fixed(const Cells& cells, uint64_t at, double value) {
+  cells.put(at, static_cast<uint64_t>(static_cast<int64_t>(value)));
+}
 
 LB_SHARED double fixed_value(uint64_t cell) {
   return static_cast<double>(static_cast<int64_t>(cell));

@@ -123,6 +123,57 @@ struct GradientScale {
   [[nodiscard]] LB_SHARED double h_unit() const { return narrow ? 1.0 / narrow_h : wide_h_unit(); }
 };
 
+// GradientScale::widen in floats and integers, for GPUs, most of which are slow at doubles. The
+// bits are the same: the scales are powers of two, a rounded gradient is itself a float, and its
+// product with a weight has 48 bits, so the doubles round nowhere but where this does.
+class Widener {
+ public:
+  LB_SHARED explicit Widener(const GradientScale& scale)
+      : g_(exponent_of(scale.wide_g)),
+        h_(exponent_of(scale.wide_h)),
+        weight_(exponent_of(scale.wide_weight)) {}
+
+  [[nodiscard]] LB_SHARED Sum operator()(Gradient gradient, float weight) const {
+    const Parts factor(weight);
+    return {times(gradient.g, g_, factor), times(gradient.h, h_, factor), 1};
+  }
+
+ private:
+  // A float's magnitude is digits * 2^exponent.
+  struct Parts {
+    uint32_t digits;
+    int exponent;
+
+    LB_SHARED explicit Parts(float value) {
+      const uint32_t bits = bits_as<uint32_t>(value) & 0x7FFFFFFF;
+      const uint32_t biased = greater(bits >> 23, 1U);
+      digits = bits - ((biased - 1) << 23);
+      exponent = static_cast<int>(biased) - 150;
+    }
+  };
+
+  LB_SHARED static int exponent_of(double power) {
+    return static_cast<int>(bits_as<uint64_t>(power) >> 52) - 1023;
+  }
+  LB_SHARED static float power_of_two(int exponent) {
+    return bits_as<float>(static_cast<uint32_t>(exponent + 127) << 23);
+  }
+
+  // The scale may pass a float's range, so it is applied in two halves.
+  [[nodiscard]] LB_SHARED int64_t times(float value, int scale, const Parts& factor) const {
+    const Parts rounded(::rintf(value * power_of_two(scale / 2) * power_of_two(scale - scale / 2)));
+    const uint64_t product = uint64_t{rounded.digits} * factor.digits;
+    const int shift = rounded.exponent + factor.exponent + weight_;
+    const auto size = static_cast<int64_t>(shift < 0 ? product >> lesser(-shift, 63)
+                                                     : product << lesser(shift, 63));
+    return value < 0 ? -size : size;
+  }
+
+  int g_;
+  int h_;
+  int weight_;
+};
+
 LB_SHARED Sum unpack(uint32_t packed) {
   return {static_cast<int32_t>(packed) >> 16, packed & 0xFFFF, 1};
 }

@@ -8,8 +8,38 @@
 
 namespace leanboost::loss {
 
+template <Merge kMerge>
+struct HostCells {
+  uint64_t* table;
+  bool shared;  // other threads write it too
+
+  void put(uint64_t at, uint64_t value) const {
+    uint64_t* cell = table + at;
+    if (!shared) {
+      *cell = kMerge == Merge::add ? *cell + value : greater(*cell, value);
+    } else if constexpr (kMerge == Merge::add) {
+      atomic_add(*cell, value);
+    } else {
+      uint64_t seen = atomic_read(*cell);
+      while (seen < value && !atomic_replace(*cell, seen, value)) {
+      }
+    }
+  }
+
+  void put_pair(uint64_t at, const int64_t* values) const {
+    if (!shared) {
+      *reinterpret_cast<Vector<int64_t, 16>*>(table + at) +=
+          *reinterpret_cast<const Vector<int64_t, 16>*>(values);
+      return;
+    }
+    put(at, static_cast<uint64_t>(values[0]));
+    put(at + 1, static_cast<uint64_t>(values[1]));
+  }
+};
+
 class HostExecutor {
  public:
+  static constexpr uint64_t kNearCells = kPrivateCells;
   static constexpr uint32_t kSpan = 256;
 
   HostExecutor(Job& job, const ExecutorScratch& scratch) : job_(job), scratch_(scratch) {}
@@ -88,7 +118,7 @@ class HostExecutor {
   template <Merge kMerge, class Add>
   void merge_tables(uint64_t count, uint64_t grain, uint64_t* table, uint64_t entries,
                     const Add& add) {
-    using Table = Cells<kMerge>;
+    using Table = HostCells<kMerge>;
     const uint64_t workers = std::clamp<uint64_t>(divide_up(count, grain), 1, job_.threads);
     const bool shared = workers > 1 && entries > kPrivateCells;
     const uint64_t copies = shared ? 0 : workers - 1;

@@ -21,7 +21,7 @@ struct TallyProbabilities {
   const std::vector<double>& constants;
   double weight_scale;
 
-  void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+  void operator()(uint64_t row, const HostCells<kMerge>& cells) const {
     const double weight = targets.weight(row) * weight_scale;
     if (weight == 0) return;
     const auto margin = [&](size_t k) { return offsets[k * targets.rows + row] + constants[k]; };
@@ -31,8 +31,8 @@ struct TallyProbabilities {
     for (size_t k = 0; k < constants.size(); ++k) total += maths::exp(margin(k) - top);
     for (size_t k = 0; k < constants.size(); ++k) {
       const double p = maths::exp(margin(k) - top) / total;
-      cells.put_fixed(2 * k, round_small(p * 0x1p40) * weight);
-      cells.put_fixed(2 * k + 1, round_small(p * (1 - p) * 0x1p40) * weight);
+      put_fixed(cells, 2 * k, round_small(p * 0x1p40) * weight);
+      put_fixed(cells, 2 * k + 1, round_small(p * (1 - p) * 0x1p40) * weight);
     }
   }
 };

@@ -126,7 +126,8 @@ struct LinearPass : LinearRows {
 struct TallyRanges : LinearPass {
   static constexpr Merge kMerge = Merge::keep_largest;
 
-  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t row, const Cells& cells) const {
     const View own = view(row);
     for (uint64_t i = 0; i < own.terms; ++i) {
       const double x = value(own.frames[i], row);
@@ -140,13 +141,14 @@ struct TallyRanges : LinearPass {
 struct TallyCentres : LinearPass {
   static constexpr Merge kMerge = Merge::add;
 
-  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t row, const Cells& cells) const {
     const View own = view(row);
     const double h = gradients[row].h * scale.wide_h;
     const auto whole =
         static_cast<uint64_t>(static_cast<int64_t>(own.terms == 0 ? 0 : weighted(h, row)));
     for (uint64_t i = 0; i < own.terms; ++i) {
-      cells.put_fixed(own.cell + 2 * i, weighted(h * framed(own.frames[i], row), row));
+      put_fixed(cells, own.cell + 2 * i, weighted(h * framed(own.frames[i], row), row));
       cells.put(own.cell + 2 * i + 1, whole & mask_of(term_applies(value(own.frames[i], row))));
     }
   }
@@ -155,15 +157,16 @@ struct TallyCentres : LinearPass {
 struct TallyGram : LinearPass {
   static constexpr Merge kMerge = Merge::add;
 
-  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t row, const Cells& cells) const {
     const View own = view(row);
     if (own.terms == 0) return;
     const double g = gradients[row].g * scale.wide_g;
     const double h = gradients[row].h * scale.wide_h;
     uint64_t cell = own.cell;
-    cells.put_fixed(cell++, weighted(h, row));
+    put_fixed(cells, cell++, weighted(h, row));
     // Far more rows than any leaf needs, and few enough for a cluster's sum.
-    cells.put_fixed(cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p20));
+    put_fixed(cells, cell++, maths::clamp<double>(targets.weight(row), 1, 0x1p20));
     const double weight = targets.weight(row) * scale.wide_weight;
 #ifdef __CUDA_ARCH__
     // There an array would lie in local memory.
@@ -174,9 +177,9 @@ struct TallyGram : LinearPass {
     const auto z = [&](uint32_t i) { return known[i]; };
 #endif
     for (uint32_t i = 0; i < own.terms; ++i) {
-      cells.put_fixed(cell++, round_small(g * z(i)) * weight);
+      put_fixed(cells, cell++, round_small(g * z(i)) * weight);
       for (uint32_t j = 0; j <= i; ++j) {
-        cells.put_fixed(cell++, round_small(h * z(i) * z(j)) * weight);
+        put_fixed(cells, cell++, round_small(h * z(i) * z(j)) * weight);
       }
     }
   }

@@ -73,7 +73,8 @@ struct SelectionPass {
 struct TallyDigits : SelectionPass {
   static constexpr Merge kMerge = Merge::add;
 
-  LB_SHARED void operator()(uint64_t row, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t row, const Cells& cells) const {
     const uint32_t leaf = residuals.leaves != nullptr ? residuals.leaves[row] : 0;
     const float weight = residuals.targets.weight(row);
     if ((leaf & kSatOut) != 0 || weight == 0) return;
@@ -84,8 +85,8 @@ struct TallyDigits : SelectionPass {
       search = key >> bits == selection.found[0] ? 0 : 1;
       if (key >> bits != selection.found[search]) return;
     }
-    cells.put_fixed(cells_of(leaf, search) + (key & ((1U << bits) - 1)),
-                    greater(weight * weight_scale, 1.0));
+    put_fixed(cells, cells_of(leaf, search) + (key & ((1U << bits) - 1)),
+              greater(weight * weight_scale, 1.0));
   }
 };
 

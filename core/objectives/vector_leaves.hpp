@@ -83,7 +83,8 @@ struct TallyLeafSums : AllGradients<kSpan> {
   OutputRun run;
   GradientScale scale;
 
-  LB_SHARED void operator()(uint64_t begin, uint64_t end, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t begin, uint64_t end, const Cells& cells) const {
     const uint64_t count = kSpan == 1 ? 1 : end - begin;
     float weight[kSpan];
     int64_t pairs[2 * kSpan];
@@ -92,13 +93,16 @@ struct TallyLeafSums : AllGradients<kSpan> {
     for (uint64_t i = 0; i < count; ++i) weight[i] = leaves[i] < kSatOut ? weight[i] : 0;
     for (uint64_t output = 0; output < run.count; ++output) {
       for (uint64_t i = 0; i < count; ++i) {
-        const Sum sum = scale.widen(this->at(run.first + output, begin + i, weight[i]), weight[i]);
+        const Gradient own = this->at(run.first + output, begin + i, weight[i]);
+        const Sum sum = kSpan == 1 ? Widener(scale)(own, weight[i]) : scale.widen(own, weight[i]);
         pairs[2 * i] = sum.g;
         pairs[2 * i + 1] = sum.h;
       }
-      const Cells<kMerge> own{cells.table + 2 * output * run.nodes, cells.shared};
-      for (uint64_t i = 0; i < count; ++i)
-        own.put_pair(uint64_t{2} * (leaves[i] & ~kSatOut), pairs + 2 * i);
+      const Cells own = cells;  // a copy, which no cell can alias
+      const uint64_t first = 2 * output * run.nodes;
+      for (uint64_t i = 0; i < count; ++i) {
+        own.put_pair(first + uint64_t{2} * (leaves[i] & ~kSatOut), pairs + 2 * i);
+      }
     }
   }
 };

@@ -16,6 +16,9 @@ constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 // Trees that may take more than this grow one at a time, and a limit need not have room for more.
 constexpr uint64_t kUsualNodeBytes = 32 * kMebibyte;
 
+// Of histograms, but for trees that a GPU grows whole.
+constexpr uint64_t kMostSlots = 2048;
+
 Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, Bytes limit) {
   Bytes descriptions;
   Bytes targets;
@@ -70,7 +73,7 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
 // Lists the arrangements for one placement of the bins, from the fastest to the smallest.
 class Ladder {
  public:
-  Ladder(const RunShape& shape, Placement placement, bool as_bound)
+  Ladder(const RunShape& shape, Placement placement, Bytes limit, bool as_bound)
       : shape_(shape),
         on_gpu_(shape.space == Space::device),
         least_workspaces_(std::max(1U, shape.sketch_columns())),
@@ -100,10 +103,6 @@ class Ladder {
           .in(shape.space);
     };
     slot_bytes_ = std::max<uint64_t>(1, (bytes_with(34) - bytes_with(2)) / 32);
-    const uint64_t allowance =
-        on_gpu_ ? std::max(64 * kMebibyte,
-                           std::min(2 * layout.bytes(), layout.features.size() * kMebibyte))
-                : std::max(32 * kMebibyte, layout.bytes() / 2);
     const uint64_t spare = as_bound ? 1 : 0;
     // Going deep takes a slot for each level, which is all that very large slots are given.
     const uint64_t depth = shape.params->max_depth;
@@ -112,7 +111,6 @@ class Ladder {
         goes_deep
             ? std::clamp<uint64_t>(std::max(depth, 64 * kMebibyte / slot_bytes_ + spare), 2, 16)
             : 16;
-    const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest, 2048);
     const uint64_t together = (on_gpu_ ? 1U << 23 : 1U << 20) / std::max<uint64_t>(1, layout.rows);
     const uint64_t workspaces =
         std::min({shape.trees_per_round(), together, uint64_t{on_gpu_ ? 32U : 8U},
@@ -121,6 +119,16 @@ class Ladder {
     step_.workspaces = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, workspaces));
     if (shape.task.vector_leaves) step_.workspaces = least_workspaces_;
     step_.node_bytes = step_.workspaces * most_node_bytes(shape);
+    // A GPU grows by itself only the levels whose histograms all fit at once. Where that can be all
+    // of them, as it can to the depth of 10 that is chosen automatically, it has half of its limit.
+    const bool whole =
+        on_gpu_ && (widest_level() <= 512 || step_.workspaces * widest_level() <= kMostSlots);
+    const uint64_t allowance =
+        on_gpu_ ? std::max(64 * kMebibyte,
+                           std::min(limit.device / 2, whole ? kUnlimited : 2 * layout.bytes()))
+                : std::max(32 * kMebibyte, layout.bytes() / 2);
+    const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest,
+                                                     whole ? kUnlimited : kMostSlots);
     step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_level()));
     step_.slots = std::max(step_.slots, 2 * least_workspaces_);
     settle();
@@ -197,7 +205,7 @@ std::vector<Arrangement> with_sources(const RunShape& shape, Arrangement arrange
 std::vector<Footprint> smallest(const RunShape& shape) {
   std::vector<Footprint> feet;
   for (const Placement placement : placements(shape)) {
-    Ladder ladder(shape, placement, false);
+    Ladder ladder(shape, placement, {}, false);
     while (ladder.descend()) {
     }
     for (const Arrangement& foot : with_sources(shape, ladder.step())) {
@@ -224,7 +232,7 @@ uint64_t most_node_bytes(const RunShape& shape) {
 
 std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bound) {
   for (const Placement placement : placements(shape)) {
-    Ladder ladder(shape, placement, as_bound);
+    Ladder ladder(shape, placement, limit, as_bound);
     do {
       for (const Arrangement& step : with_sources(shape, ladder.step())) {
         Footprint footprint = footprint_of(shape, step, limit);

@@ -74,13 +74,20 @@ Bytes RunShape::reading_bytes() const {
   const uint64_t dense = (uint64_t{64} << 10) + 2048 * (features + task.outputs);
   uint64_t sparse = 0;
   uint64_t read_ahead = 0;
+  uint64_t sent = 0;
   for (const SetShape& set : sets) {
+    const uint64_t columns = set.layout->features.size();
+    if (space == Space::device && params->linear_tree) {
+      sent = std::max(
+          sent, 2 * cuda::raw_value_rows(set.layout->rows, columns) * columns * sizeof(double));
+    }
     sparse = std::max(sparse, 16 * set.layout->sparse_entries);
     read_ahead = std::max(read_ahead, read_ahead_bytes(set.table));
   }
   const uint64_t forest =
       foreign_trees ? 128 * max_nodes + (uint64_t{1} << 20) + statistics.table_bytes() : 0;
-  return {dense + sparse + read_ahead + forest, space == Space::device ? dense + forest : 0};
+  return {dense + sparse + read_ahead + forest + sent,
+          space == Space::device ? dense + forest + sent : 0};
 }
 
 EngineShape engine_shape(const RunShape& shape, const Arrangement& arrangement) {

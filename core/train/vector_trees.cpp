@@ -9,6 +9,7 @@ namespace leanboost {
 namespace {
 
 using loss::kSketchColumns;
+static_assert(kSketchColumns <= kMostJointWorkspaces);
 
 // Unit vectors, as FillSketch takes them. With few outputs each has its own. Otherwise they are
 // random, and all but one are mixtures of the latest trees' leaves, which show the ways in which

@@ -70,9 +70,10 @@ TEST_F(CudaCalls, OnlyAnUploadsSourceMayChangeAtOnce) {
 }
 
 TEST_F(CudaCalls, AutoPassesOverAGpuThatTheBuildHasNoKernelsFor) {
-  const Sample sample = make_sample(1, 100, 3);
-  const Settings automatic{{"device", "auto"}};
-  const ModelPtr expected = fit({}, sample, 1);
+  const Sample sample = make_sample(1, 5000, 100);
+  const Settings stump{{"max_depth", "1"}, {"nthread", "1"}};
+  const Settings automatic = stump + Settings{{"device", "auto"}};
+  const ModelPtr expected = fit(stump, sample, 1);
   controls() = {.devices = 2, .without_kernels = 1};
   uint64_t launches = usage().launches;
   EXPECT_TRUE(same_model(fit(automatic, sample, 1), expected));
@@ -90,6 +91,48 @@ TEST_F(CudaCalls, AutoPassesOverAGpuThatTheBuildHasNoKernelsFor) {
   }
 }
 
+TEST_F(CudaCalls, AutoStartsNoGpuForWorkThatTheCpuDoesSooner) {
+  const Settings automatic{{"device", "auto"}, {"nthread", "1"}, {"max_depth", "8"}};
+  const Sample small = make_sample(1, 3000, 3);
+  const Usage before = usage();
+  const ModelPtr model = fit(automatic, small, 50);
+  fit(automatic, {make_dataset(raw_data(small), automatic, nullptr, false)}, 1);
+  predicted(*model, small, automatic);
+  predicted(*model, make_sample(2, 10, 3), automatic, Output::contributions);
+  EXPECT_EQ(plan(automatic, {raw_data(small)}).peak.device, 0U);
+  EXPECT_EQ(plan(automatic, DataShape{3000, 3}).peak.device, 0U);
+  EXPECT_EQ(usage().calls_on, before.calls_on);
+
+  const DataShape large{100'000, 10};
+  EXPECT_GT(plan(automatic, large).peak.device, 0U);
+  EXPECT_EQ(plan(automatic + Settings{{"nthread", "4"}}, large).peak.device, 0U);
+  controls().runs_kernels = false;
+  predicted(*model, make_sample(2, 50'000, 3), automatic, Output::contributions);
+  EXPECT_GT(usage().launches, before.launches);
+}
+
+// Such a call has no pinned memory, whose release would wait in any case.
+TEST_F(CudaCalls, APredictionWithinTheDeviceWaitsBeforeItsMemoryGoes) {
+  const Sample sample = make_sample(1, 300, 3);
+  const ModelPtr model = fit({}, sample, 3);
+  const Job job{.device = cuda::open_device(0)};
+  const Buffer cells(job, Space::device, sample.cells.size() * sizeof(double));
+  job.copy(cells.data(), sample.cells.data(), cells.bytes());
+  const auto table =
+      make_table({Matrix{CellType::f64, cells.data(), sample.rows, 3, 24, 8, DevicePlace{0, 0}}});
+  int failures = 0;
+  for (int64_t calls = 0; controls().calls_until_failure < 0; ++calls) {
+    controls().calls_until_failure = calls;
+    try {
+      const DeviceResult result = predict_on_device(*model, *table, {}, parse_params({}), {});
+      job.device->zero(result.data.get(), sizeof(double));  // as another library's kernel might
+    } catch (const DeviceError&) {
+      ++failures;
+    }
+  }
+  EXPECT_GT(failures, 5);
+}
+
 TEST_F(CudaCalls, CheckDeviceNoticesMemoryThatDoesNotComeBack) {
   EXPECT_TRUE(check_device("cuda").memory_returned);
   controls().bytes_lost_at_each_free = 1;
@@ -100,7 +143,7 @@ TEST_F(CudaCalls, CheckDeviceNoticesMemoryThatDoesNotComeBack) {
 
 // The host polls for an interrupt at each wait.
 TEST_F(CudaCalls, ExplainingMoreRowsTakesShorterLaunches) {
-  const ModelPtr model = fit({{"max_depth", "8"}}, make_sample(1, 3000, 3), 40);
+  const ModelPtr model = fit({{"max_depth", "8"}}, make_sample(1, 3000, 3), 200);
   controls().runs_kernels = false;
   const auto waits_for = [&](size_t rows) {
     const Sample sample = make_sample(2, rows, 3);
@@ -143,6 +186,58 @@ TEST_F(CudaCalls, ARoundWaitsOnceWhateverItsTreesAre) {
     for (int round = 0; round < 3; ++round) booster.step();
     EXPECT_EQ(usage().waits - before, 3) << policy;
   }
+}
+
+uint64_t in_second_round(const Settings& settings, const Sample& sample, uint64_t Usage::* count) {
+  Booster booster(kOnCuda + settings, {raw_data(sample)});
+  booster.step();
+  const Usage before = usage();
+  booster.step();
+  return usage().*count - before.*count;
+}
+
+// Every column has all its bins.
+Sample continuous(size_t rows, size_t columns, int classes) {
+  Random random(rows);
+  Sample sample{.rows = rows, .columns = columns, .labels = {{}}};
+  while (sample.cells.size() < rows * columns) sample.cells.push_back(random.normal());
+  while (sample.labels[0].size() < rows) sample.labels[0].push_back(double(random.below(classes)));
+  return sample;
+}
+
+TEST_F(CudaCalls, WhatIsChosenAutomaticallyGrowsWithoutTheHost) {
+  const Settings deep{{"max_depth", "10"}, {"colsample_bynode", "0.6"}};
+  EXPECT_EQ(in_second_round(deep, continuous(600, 40, 100), &Usage::waits), 1U);
+  // One more wait is for the sketch's range, and one for the leaves' sums.
+  const Settings vectors{{"objective", "multi:softprob"}, {"multi_strategy", "multi_output_tree"}};
+  EXPECT_EQ(in_second_round(deep + vectors, continuous(600, 4, 9), &Usage::waits), 3U);
+}
+
+TEST_F(CudaCalls, TalliesGatherInSharedMemory) {
+  const Settings stumps{{"max_depth", "1"}, {"max_bin", "4"}};
+  const Sample sample = continuous(4000, 2, 20);
+  for (const Settings& leaves :
+       {Settings{{"objective", "multi:softprob"}, {"multi_strategy", "multi_output_tree"}},
+        Settings{{"objective", "reg:absoluteerror"}}, Settings{{"linear_tree", "true"}}}) {
+    EXPECT_LT(in_second_round(stumps + leaves, sample, &Usage::device_atomics), sample.rows / 4);
+  }
+}
+
+TEST_F(CudaCalls, ColumnsOfThousandsOfValuesGatherInSharedMemory) {
+  const Sample sample = continuous(60'000, 2, 100);
+  EXPECT_LT(
+      in_second_round({{"max_depth", "1"}, {"max_bin", "4000"}}, sample, &Usage::device_atomics),
+      sample.cells.size() / 4);
+}
+
+TEST_F(CudaCalls, RawValuesGoUpInAFewCopies) {
+  const Sample sample = continuous(200, 300, 2);
+  const auto copies = [&](const char* linear) {
+    const uint64_t before = usage().copies;
+    const Booster booster(kOnCuda + Settings{{"linear_tree", linear}}, {raw_data(sample)});
+    return usage().copies - before;
+  };
+  EXPECT_LE(copies("true"), copies("false") + 2);
 }
 
 }  // namespace

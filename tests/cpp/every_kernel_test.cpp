@@ -43,6 +43,26 @@ TEST(EveryKernel, GradientsRoundedOnceForManyGroups) {
   expect_same_fit({{"max_depth", "2"}}, {raw_data(sample)});
 }
 
+// Wide sums of 256 bins are folded on most cards, and so are narrow ones whose rows are counted.
+TEST(EveryKernel, FoldedHistogramsAndCountedRows) {
+  for (const auto& [objective, rows] :
+       {std::pair{"reg:squarederror", 600}, {"reg:squarederror", 4200}, {"count:poisson", 4200}}) {
+    const Sample sample = make_sample(8, rows, 3, objective);
+    expect_same_fit({{"objective", objective}, {"max_depth", "2"}, {"min_data_in_leaf", "20"}},
+                    {raw_data(sample)}, 2);
+  }
+}
+
+TEST(EveryKernel, VectorLeaves) {
+  const Sample sample = make_sample(9, 300, 8, "multi:softprob", true);
+  const Settings settings =
+      kSmall + Settings{{"objective", "multi:softprob"}, {"multi_strategy", "multi_output_tree"}};
+  expect_same_fit(settings, {raw_data(sample)});
+  const ModelPtr model = fit(settings, sample, 2);
+  EXPECT_EQ(predicted(*model, sample, kOnCuda, Output::contributions),
+            predicted(*model, sample, {}, Output::contributions));
+}
+
 TEST(EveryKernel, NodesInBatchesFromStreamedPages) {
   const Sample sample = make_sample(3, 400, 13, "reg:squarederror", true);
   const TrainingInputs inputs{raw_data(sample, {Form::sparse})};
@@ -84,6 +104,17 @@ TEST(EveryKernel, PredictionsAndExplanations) {
             parse_params(kOnCuda), {}, margins.data());
     EXPECT_EQ(margins, predicted(*model, sample));
   }
+}
+
+TEST(EveryKernel, PredictionsFromFloatsAndInLittleRoom) {
+  Sample sample = make_sample(6, 150, 8, "reg:squarederror", true);
+  const ModelPtr model = fit(kSmall, sample, 2);
+  for (double& cell : sample.cells) cell = static_cast<float>(cell);
+  EXPECT_EQ(predicted(*model, sample, kOnCuda), predicted(*model, sample));
+  // With no room for the tables of an explanation, and results that come back in slices.
+  const Settings tight{{"device_memory_limit", "5kB"}, {"memory_limit", "3kB"}};
+  EXPECT_EQ(predicted(*model, sample, kOnCuda + tight, Output::contributions),
+            predicted(*model, sample, {}, Output::contributions));
 }
 
 TEST(EveryKernel, ATableOnTheDevice) {

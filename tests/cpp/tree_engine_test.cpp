@@ -429,11 +429,29 @@ TEST(TreeEngine, NarrowAndWideTreesTogether) {
   }
 }
 
-// Up to 32 bytes a row are all copied, and of 50 only the first 14.
 TEST(TreeEngine, PartitionsFromACopyByColumn) {
   expect_same({.column_copy = true});
-  for (const uint32_t columns : {5, 50}) {
+  for (const uint32_t columns : {5, 50, 100}) {
     expect_same({.kinds = {{columns, 60, true}}, .rows = 2500, .depth = 3, .column_copy = true});
+  }
+}
+
+// The root's sums need 64 bits, and those of the nodes below it come to fit in 32.
+TEST(TreeEngine, NodesOnBothSidesOfTheRowsThatFitIn32Bits) {
+  const std::vector<Kind> kinds{{2, 40, true}, {2, 3}, {9, 30, false, false, 0.98, 7}};
+  for (const int64_t min_rows : {0, 40}) {
+    EXPECT_TRUE(
+        expect_same({.kinds = kinds, .rows = 150'000, .min_rows = min_rows}).roots[0].scale.narrow);
+  }
+}
+
+// On Turing these do not fit in shared memory unless they are folded, and the last not in one pass.
+TEST(TreeEngine, FoldedHistograms) {
+  for (const Kind& kind : {Kind{21, 256}, Kind{19, 500}, Kind{3, 3000}}) {
+    for (const int64_t min_rows : {0, 5}) {
+      expect_same(
+          {.kinds = {kind}, .rows = 4500, .workspaces = 2, .depth = 2, .min_rows = min_rows});
+    }
   }
 }
 

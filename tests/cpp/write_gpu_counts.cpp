@@ -10,16 +10,17 @@
 namespace leanboost::end_to_end {
 namespace {
 
+using cuda_on_host::controls;
 using cuda_on_host::Usage;
 
 // Uniform columns that all matter, so that every node splits.
-Sample full_table(size_t rows, size_t columns, int classes) {
+Sample full_table(size_t rows, size_t columns, int classes, size_t values = 32) {
   Random random(rows);
   Sample sample{.rows = rows, .columns = columns, .labels = {{}}};
   for (size_t row = 0; row < rows; ++row) {
     double score = 0;
     for (size_t column = 0; column < columns; ++column) {
-      score += sample.cells.emplace_back(double(random.below(32)));
+      score += sample.cells.emplace_back(double(random.below(values)));
     }
     sample.labels[0].push_back(classes > 0 ? std::fmod(std::floor(score / 8), classes) : score);
   }
@@ -44,6 +45,52 @@ std::string second_round(std::string_view name, const Settings& settings, size_t
   return row_of(name, before, {&Usage::launches, &Usage::copies, &Usage::waits});
 }
 
+std::string atomics_of(std::string_view name) {
+  const Sample sample = full_table(50'000, 32, 0, 256);
+  Booster booster(kOnCuda + Settings{{"max_depth", "6"}}, {raw_data(sample)});
+  const Usage before = cuda_on_host::usage();
+  booster.step();
+  return row_of(name, before, {&Usage::device_atomics});
+}
+
+// Of the first launch that takes trees. No kernel runs, and every row has the same cells.
+std::string threads_of(std::string_view name, size_t columns, Output output) {
+  Random random(columns);
+  Sample sample = full_table(300, columns, 0);
+  for (double& label : sample.labels[0]) label = random.normal();
+  const ModelPtr model = fit({{"max_depth", "8"}, {"colsample_bynode", "0.01"}}, sample, 200);
+  const std::vector<float> row(columns);
+  const size_t rows = 200'000;
+  const auto table =
+      make_table({Matrix{CellType::f32, row.data(), rows, columns, 0, sizeof(float)}});
+  std::vector<double> out(rows * (output == Output::margin ? 1 : columns + 1));
+  static uint64_t first = 0;
+  first = 0;
+  controls().runs_kernels = false;
+  controls().on_launch = [](std::string_view parameters, uint64_t threads) {
+    const bool takes_rows = parameters.find("ForestChunk") != std::string_view::npos;
+    if (first == 0 && takes_rows && parameters.find("TreeRun") != std::string_view::npos) {
+      first = threads;
+    }
+  };
+  predict(*model, *table, {.output = output}, parse_params(kOnCuda), {}, out.data());
+  controls().runs_kernels = true;
+  controls().on_launch = nullptr;
+  return concat("| ", name, " | ", first, " |\n");
+}
+
+// On the 30 multiprocessors of an RTX 2060.
+std::string work_table() {
+  controls().processors = 30;
+  std::string work = "| counted | |\n|---|---|\n";
+  work += atomics_of("atomics on device memory, in a round of depth 6 on 50,000 x 32");
+  work += threads_of("threads in a launch that predicts 200,000 x 100", 100, Output::margin);
+  work += threads_of("the same for 200,000 x 1,000", 1000, Output::margin);
+  work += threads_of("threads in a launch for SHAP values of 200,000 x 100", 100,
+                     Output::contributions);
+  return work;
+}
+
 std::vector<std::string> tables() {
   std::string rounds = "| one round | launches | copies | waits |\n|---|---|---|---|\n";
   rounds += second_round("depthwise, depth 6", {{"max_depth", "6"}});
@@ -51,6 +98,9 @@ std::vector<std::string> tables() {
   rounds += second_round("the same with 70 columns", {}, 70);
   rounds += second_round("the same with 7 classes, and so 7 trees",
                          {{"objective", "multi:softprob"}}, 4, 7);
+  rounds += second_round("the same with 10 classes and vector leaves",
+                         {{"objective", "multi:softprob"}, {"multi_strategy", "multi_output_tree"}},
+                         4, 10);
   rounds += second_round("symmetric, depth 8", {{"grow_policy", "symmetric"}});
   rounds +=
       second_round("lossguide, 64 leaves", {{"grow_policy", "lossguide"}, {"max_leaves", "64"}});
@@ -75,7 +125,7 @@ std::vector<std::string> tables() {
   before = cuda_on_host::usage();
   predicted(*model, tiny, kOnCuda);
   calls += row_of("predicting those rows", before, counts);
-  return {rounds, calls};
+  return {rounds, calls, work_table()};
 }
 
 }  // namespace

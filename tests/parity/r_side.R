@@ -45,8 +45,8 @@ cases <- list(
 
 for (name in names(cases)) {
   case <- cases[[name]]
-  fixed <- if (name == "automatic") list(seed = 0) else list(nrounds = 5, device = arguments[2])
-  model <- do.call(leanboost, c(case, fixed))
+  fixed <- if (name == "automatic") list(seed = 0) else list(nrounds = 5)
+  model <- do.call(leanboost, c(case, fixed, device = arguments[2]))
   lb_save(model, paste0(name, ".r.model"))
   from_python <- lb_load(paste0(name, ".python.model"))
   margins <- predict(from_python, case[[1]], type = "raw")

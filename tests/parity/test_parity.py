@@ -81,9 +81,7 @@ def folder(request, tmp_path_factory):
     for name, values in ARRAYS.items():
         values.astype(float).ravel(order="F").tofile(folder / name)
     for name, (estimator, params, data) in CASES.items():
-        # The search for settings is too long for emulated kernels.
-        where = "cpu" if name == "automatic" else device
-        model = estimator(device=where, **{"n_estimators": 5, **params}).fit(**data)
+        model = estimator(device=device, **{"n_estimators": 5, **params}).fit(**data)
         model.save_model(folder / f"{name}.python.model")
     table = lightgbm.Dataset(ARRAYS["x"], ARRAYS["y"])
     lightgbm.train({"verbose": -1}, table, 5).save_model(folder / "lightgbm.txt")

@@ -212,7 +212,8 @@ struct AddDrawnPairs : PairLoss {
   uint64_t salt;
   uint32_t draws;
 
-  LB_SHARED void operator()(uint64_t at, const Cells<kMerge>& cells) const {
+  template <class Cells>
+  LB_SHARED void operator()(uint64_t at, const Cells& cells) const {
     const uint64_t group = list.groups[at];
     if (group == list.count) return;
     const uint32_t begin = list.starts[group];
@@ -229,10 +230,10 @@ struct AddDrawnPairs : PairLoss {
       const uint64_t pick = begin + ((hash_of(salt, key, draw) >> 32) * others >> 32);
       const uint64_t other = positions[by_label[pick < first ? pick : pick + alike]];
       const Pull pair = of(sides.at(at), sides.at(other), at < other, uses_gaps(group));
-      cells.put_fixed(2 * at, pair.g * scale);
-      cells.put_fixed(2 * at + 1, pair.h * scale);
-      cells.put_fixed(2 * other, -pair.g * scale);
-      cells.put_fixed(2 * other + 1, pair.h * scale);
+      put_fixed(cells, 2 * at, pair.g * scale);
+      put_fixed(cells, 2 * at + 1, pair.h * scale);
+      put_fixed(cells, 2 * other, -pair.g * scale);
+      put_fixed(cells, 2 * other + 1, pair.h * scale);
     }
   }
 };
