@@ -13,11 +13,11 @@ OWN_PATH := $(PATH)
 export PATH := $(ENV_DIR)/bin:$(PATH)
 export CXX
 export CUDAHOSTCXX ?= $(CXX)
-# PTX that runs on every card, machine code for the two that the kernels are checked on, and for
+# PTX that runs on every card, machine code for the three that the kernels are checked on, and for
 # this machine's own.
 OWN_GPUS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
-  sed -nE 's/^([0-9]+)\.([0-9])$$/;\1\2-real/p' | grep -vE ';(75|90)-' | sort -u | tr -d '\n')
-export CUDAARCHS ?= 75;90-real$(OWN_GPUS)
+  sed -nE 's/^([0-9]+)\.([0-9])$$/;\1\2-real/p' | grep -vE ';(75|86|90)-' | sort -u | tr -d '\n')
+export CUDAARCHS ?= 75;86-real;90-real$(OWN_GPUS)
 export CMAKE_PREFIX_PATH := $(ENV_DIR)
 export CMAKE_GENERATOR := Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -112,6 +112,7 @@ test-threads: env
 	build/threads/tests/cpp/races_test
 
 test-long: r-libraries
+	LEANBOOST_FULL_SIZE=1 build/test/tests/cpp/gpu_paths_test
 	LEANBOOST_FULL_SIZE=1 PYTHONPATH=$(CURDIR)/build/test/python-package/stage \
 	  pytest -q python-package/tests/test_hardship.py
 	LEANBOOST_FULL_SIZE=1 R_LIBS=$(CURDIR)/build/r/shipped Rscript -e \
@@ -137,7 +138,7 @@ check-platforms: build
 	CONDA=$(CONDA) scripts/check-platforms $(PLATFORMS)
 
 cuda-wheel: env
-	scripts/cuda-wheel build/cuda-wheel
+	CONDA=$(CONDA) scripts/cuda-wheel build/cuda-wheel
 
 test-python: build install-python
 	pytest -q python-package/tests tests/compatibility

@@ -24,15 +24,16 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      # A wheel built with CUDA 13 would need driver 580. This one runs on any driver for CUDA 12.
       - if: matrix.os == 'ubuntu-24.04'
         uses: Jimver/cuda-toolkit@v0.2.29
         with:
-          cuda: 13.0.0
+          cuda: 12.9.1
           method: network
           sub-packages: '["nvcc", "cudart-dev", "cccl"]'
       # The link that the toolkit comes with is absolute, and would not lead there in the container.
       - if: matrix.os == 'ubuntu-24.04'
-        run: sudo ln -sfn cuda-13.0 /usr/local/cuda
+        run: sudo ln -sfn cuda-12.9 /usr/local/cuda
       - if: runner.os == 'Windows'
         uses: ilammy/msvc-dev-cmd@v1
       - run: pipx run build --sdist

@@ -10,3 +10,7 @@ __global__ void search_kernel(int* values) {
 __global__ void fused_kernel(float* values) { values[0] = fmaf(values[0], values[1], values[2]); }
 
 __global__ void approximate_kernel(float* values) { values[0] = __expf(values[0]); }
+
+__global__ void census_kernel(double* values, int count) {
+  for (int i = threadIdx.x; i < count; i += blockDim.x) values[i] *= values[0];
+}

@@ -23,5 +23,7 @@ def test_each_planted_fault_is_found(tmp_path):
         ("fused_kernel", "fma.rn.f32"),
         ("approximate_kernel", ".approx."),
         ("vote_kernel", "was not found"),
+        ("a row in census", "pass 0"),
+        ("in SHAP", "were not found"),
     ]:
         assert any(kernel in line and fault in line for line in done.stdout.splitlines()), kernel
