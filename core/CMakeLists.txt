@@ -101,6 +101,9 @@ if(NOT no_cuda)
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   endif()
+  # The runtime must be nvcc's own. Left to itself, CMake may take another toolkit's from /usr/local.
+  find_library(CUDA_cudart_static_LIBRARY cudart_static
+    PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH)
   find_package(CUDAToolkit REQUIRED)
   file(GLOB kernels CONFIGURE_DEPENDS cuda/*.cu)
   add_library(leanboost STATIC ${kernels} $<TARGET_OBJECTS:leanboost_common>)
