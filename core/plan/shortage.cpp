@@ -181,9 +181,7 @@ OutOfMemory advise(const Params& params, const TrainingInputs& inputs, const Out
   const uint64_t given = error.on_device ? params.device_memory_limit : params.memory_limit;
   uint64_t needed = borrowed + error.needed;
   try {
-    const RawData* raw = std::get_if<RawData>(&inputs.training);
-    Job job = open_job(params, interrupt, raw != nullptr ? raw->table.get() : nullptr,
-                       size_of_run(params, inputs));
+    Job job = open_job_for(params, inputs, interrupt);
     const DeviceScope scope(job.device.get());
     const Bytes room = job.budget->limit() - borrowed_bytes(inputs);
     job.budget = std::make_shared<Budget>(Bytes{room.host + kOverrun, room.device});

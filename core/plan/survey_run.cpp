@@ -191,23 +191,33 @@ Bytes borrowed_bytes(const TrainingInputs& inputs) {
   return bytes;
 }
 
-JobSize size_of_run(const Params& params, const TrainingInputs& inputs) {
-  // A cluster's workers must all make one choice, and each knows only its own rows.
-  if (inputs.peers) return JobSize::large;
-  if (const RawData* raw = std::get_if<RawData>(&inputs.training)) {
-    return raw->table ? size_of_training(params, raw->table->rows, raw->table->columns)
-                      : JobSize::large;
+Job open_job_for(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
+  const auto table_in = [](const Data& data) {
+    const RawData* raw = std::get_if<RawData>(&data);
+    return raw != nullptr ? raw->table.get() : std::get<DatasetPtr>(data)->table.get();
+  };
+  const DatasetPtr* set = std::get_if<DatasetPtr>(&inputs.training);
+  const Table* own = table_in(inputs.training);
+  // A Dataset lies on the host, but its table may have to be read again, as may an evaluation
+  // set's.
+  const bool follows_data = params.device.kind == DeviceKind::automatic;
+  const Table* table = set == nullptr || inputs.was_raw || follows_data ? own : nullptr;
+  for (const EvalSet& eval : inputs.evals) {
+    const Table* other = follows_data && eval.data ? table_in(*eval.data) : nullptr;
+    if (other != nullptr && other->device && (table == nullptr || !table->device)) table = other;
   }
-  const DatasetPtr& set = std::get<DatasetPtr>(inputs.training);
-  return set ? size_of_training(params, set->layout.rows, set->layout.features.size())
-             : JobSize::large;
+  // A cluster's workers must all make one choice, and each knows only its own rows.
+  JobSize size = JobSize::large;
+  if (!inputs.peers && set != nullptr) {
+    size = size_of_training(params, (*set)->layout.rows, (*set)->layout.features.size());
+  } else if (!inputs.peers && own != nullptr) {
+    size = size_of_training(params, own->rows, own->columns);
+  }
+  return open_job(params, std::move(interrupt), table, size);
 }
 
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
-  const RawData* raw = std::get_if<RawData>(&inputs.training);
-  const Table* table = raw != nullptr ? raw->table.get() : nullptr;
-  if (inputs.was_raw) table = std::get<DatasetPtr>(inputs.training)->table.get();
-  Job job = open_job(params, std::move(interrupt), table, size_of_run(params, inputs));
+  Job job = open_job_for(params, inputs, std::move(interrupt));
   const Bytes borrowed = borrowed_bytes(inputs);
   // A limit that stands for what is free already leaves out what is held.
   Bytes limit = job.budget->limit();

@@ -6,7 +6,6 @@
 
 #include "plan/inputs.hpp"
 #include "plan/run_shape.hpp"
-#include "runtime/runtime.hpp"
 
 namespace leanboost {
 
@@ -39,8 +38,9 @@ std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs);
 // Their bytes, which count against the run's limits.
 Bytes borrowed_bytes(const TrainingInputs& inputs);
 
-JobSize size_of_run(const Params& params, const TrainingInputs& inputs);
-// A job whose budget is the limits less what is borrowed.
+// On the device that the parameters name or, for "auto", that the data's place and size call for.
+Job open_job_for(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
+// Such a job, whose budget is the limits less what is borrowed.
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
 // The limits of such a job, with what is borrowed.
 Bytes run_limit(const Job& job, const Params& params, Bytes borrowed);

@@ -167,6 +167,26 @@ def test_a_dataset_from_the_gpu_lies_on_the_host(X, y):
         np.testing.assert_array_equal(booster.predict(dataset), booster.predict(X))
 
 
+@pytest.mark.parametrize("changes", [{}, {"max_bin": 63}, {"linear_tree": True}])
+@pytest.mark.parametrize("on_gpu", ["training", "validation"])
+def test_auto_follows_a_small_table_to_its_gpu(X, y, changes, on_gpu):
+    there = Interface(X, ordinal=lb.build_info()["gpus"] - 1)
+    training, validation = (there, X) if on_gpu == "training" else (X, there)
+
+    def trained(device, training, validation):
+        params = {"device": device, "max_depth": 2, **changes}
+        data, evals = lb.Dataset(training, y), [(lb.Dataset(validation, y), "v")]
+        model = lb.LeanBoostRegressor(n_estimators=2, **params)
+        model.fit(training, y, eval_set=[(validation, y)], verbose=False)
+        return (
+            lb.train(params, data, 2, evals=evals, verbose_eval=False).save_raw(),
+            model.get_booster().save_raw(),
+            np.asarray(lb.cv(params, data, 1, nfold=2)).tolist(),
+        )
+
+    assert trained("auto", training, validation) == trained("cpu", X, X)
+
+
 def test_a_gpu_model_predicts_host_rows_on_the_cpu_unless_told(X, y):
     model = lb.LeanBoostRegressor(n_estimators=2, max_depth=3, device="cuda").fit(X, y)
     model = pickle.loads(pickle.dumps(model))
