@@ -19,6 +19,7 @@ constexpr size_t kFillingRows = 1 << 18;
 constexpr size_t kEnoughRows = 1 << 17;
 // Pinning memory is slow, so the slices that pass through the host are kept small.
 constexpr Bytes kUsualBytes{32 << 20, 512 << 20};
+constexpr size_t kMostSlices = 2048;  // in a chunk; each has an event
 
 // The host polls for interrupts between launches, so each is kept to about a tenth of a second on
 // the slowest cards. These are in ForestQuery's steps; those of an explanation are in doubles.
@@ -164,7 +165,9 @@ class Pipeline {
         least.tabulated_nodes,
         std::min(tabulated_nodes(query_.first_tree, query_.end_tree), kMostTabulatedNodes));
     const Budget& budget = *job_.budget;
-    for (;; s.slice_rows = std::min(s.slice_rows, s.chunk_rows)) {
+    for (;;) {
+      s.slice_rows = std::min(s.slice_rows, s.chunk_rows);
+      s.chunk_rows = std::min(s.chunk_rows, kMostSlices * s.slice_rows);
       Arena measured(Space::device);
       lay_out(measured);
       const Bytes bytes = measured.bytes();

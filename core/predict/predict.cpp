@@ -36,7 +36,15 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
                           .cell_step = options.column_major ? table.rows : 1};
   const DeviceScope scope(job.device.get());
   const auto runner = backend_of(job).forest_runner(job);
-  const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(&table));
+  const uint64_t ahead = read_ahead_bytes(&table);
+  if (ahead > job.budget->left(Space::host)) {
+    // The runner gives its exact need only for a batch, so this has twice a row's cells to spare.
+    const uint64_t row =
+        2 * sizeof(double) * (forest.slots() + 2 * request.layout.cells + query.stack_cells());
+    throw OutOfMemory(false, job.budget->held().host + ahead + row + 4096,
+                      job.budget->limit().host);
+  }
+  const Reservation read_ahead(job.budget, Space::host, ahead);
   for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
     runner->run(query, batch, first_row);
   });

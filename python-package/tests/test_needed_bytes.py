@@ -59,3 +59,16 @@ def test_a_dataset_with_no_room_to_read_its_data(rng, table):
     told = needed(lambda: make(1000))
     make(told)
     needed(lambda: make(int(told / 1.5)))
+
+
+@pytest.mark.parametrize("explains", [False, True])
+def test_for_predicting_from_batches(X, y, device, explains):
+    booster = lb.train({}, lb.Dataset(X, y), 2)
+
+    def predict(limit):
+        booster.set_param({"memory_limit": limit})
+        return booster.predict(lb.scan_batches([X]), device=device, pred_interactions=explains)
+
+    with pytest.raises(lb.OutOfMemoryError) as caught:
+        predict(1000)
+    assert len(predict(caught.value.needed_bytes)) == len(X)
