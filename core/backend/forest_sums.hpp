@@ -93,6 +93,9 @@ LB_SHARED void walk_row(const TreeRun& run, Work work, Row values, Sums sums, Te
         at[i] = node.left + right(node, sets[i], values.at(node.slot(), 0));
       }
     }
+#ifdef __CUDA_ARCH__
+#pragma unroll  // or, for some cards, the arrays lie in local memory
+#endif
     for (uint32_t i = 0; i < kGroup; ++i) {
       if (first + i >= run.count) continue;
       const TreeView view = run.view(first + i);

@@ -25,7 +25,7 @@ class CpuScanner final : public Scanner {
   }
 
   void fetch(const Matrix& /*matrix*/, size_t /*column*/, Range /*rows*/, void* /*out*/) override {
-    throw InvalidArgument("the data is on a GPU, but the device is the CPU");
+    throw InvalidArgument(kDataOnGpu);
   }
 
   void encode(Encoding& encoding) override {

@@ -16,6 +16,7 @@ using Values = std::vector<double>;
 constexpr uint64_t kRowBytes = 72;      // of the arrays below, at their most
 constexpr uint64_t kHoldoutBytes = 16;  // that a fold's fit takes for a row beyond the model's own
 constexpr uint64_t kSpreadBytes = uint64_t{2} << 20;  // for the spread model's trees and cells
+constexpr uint32_t kErrorFolds = 5;
 constexpr size_t kLeastRows = 10;
 constexpr size_t kMostScores = 4095;
 
@@ -47,13 +48,12 @@ TrainingInputs fold_of(TrainingInputs inputs, uint32_t folds, uint32_t fold) {
 
 Errors held_out_errors(const Model& model, const Settings& settings, const TrainingInputs& inputs,
                        uint64_t rows, const Interrupt& interrupt) {
-  constexpr uint32_t kFolds = 5;
   constexpr size_t kEnoughRows = 10'000;
-  const uint32_t folds = parse_params(settings).has_time ? 1 : kFolds;
+  const uint32_t folds = parse_params(settings).has_time ? 1 : kErrorFolds;
   const Link link = link_of(model.objective);
   Errors found{Values(rows), Values(rows), Values(rows)};
   for (uint32_t fold = 0; fold < folds && found.rows.size() < kEnoughRows; ++fold) {
-    Booster booster(settings, fold_of(inputs, kFolds, fold), nullptr, interrupt);
+    Booster booster(settings, fold_of(inputs, kErrorFolds, fold), nullptr, interrupt);
     while (booster.rounds() < model.rounds()) booster.step();
     const Values labels = booster.labels(0);
     const Values weights = booster.weights(0);
@@ -161,11 +161,14 @@ class SpreadFit {
   Values start_;  // the rows' base margins, which are not this model's
 };
 
-Settings spread_settings(const Settings& settings, const Errors& found) {
-  const Params params = parse_params(settings);
+double mean_weight(const Errors& found) {
   double weight = 0;
   for (const uint32_t row : found.rows) weight += found.weights[row];
-  weight /= static_cast<double>(found.rows.size());
+  return weight / static_cast<double>(found.rows.size());
+}
+
+Settings spread_settings(const Settings& settings, double weight) {
+  const Params params = parse_params(settings);
   return merge_settings(resource_settings(params.given),
                         {{"objective", "custom"},
                          {"learning_rate", "0.1"},
@@ -242,7 +245,7 @@ ModelPtr Calibrator::calibrated(const Model& model) const {
         maths::exp(-calibration.log_spread_at(std::exchange(found.margins[row], 0)));
   }
 
-  const Settings settings = spread_settings(settings_, found);
+  const Settings settings = spread_settings(settings_, mean_weight(found));
   uint32_t rounds = 0;
   for (uint32_t fold = 0; fold < kFolds; ++fold) {
     rounds += SpreadFit(found, settings, fold_of(inputs_, kFolds, fold), interrupt_)
@@ -272,11 +275,24 @@ OutOfMemory Calibrator::added_to(const OutOfMemory& shortage) const {
                  " of that. Raise memory_limit.")};
 }
 
-void Calibrator::add_to(Plan& plan) const {
+void Calibrator::add_to(Plan& whole, const FitRequest& request) const {
   const Bytes more{extra_bytes(rows_)};
-  plan.peak = plan.peak + more;
-  plan.least = plan.least + more;
-  plan.items.push_back({"calibrating intervals", more});
+  whole.peak = whole.peak + more;
+  whole.least = whole.least + more;
+  whole.items.push_back({"calibrating intervals", more});
+  if (whole.peak.device == 0) return;
+  // On a GPU each fit takes the place of the last. Automatic settings have planned for hold-outs.
+  TrainingInputs inputs = request.inputs;
+  inputs.evals.clear();
+  inputs.holdout_rows.clear();
+  std::vector<Settings> fits{spread_settings(request.settings, 1)};
+  if (request.rounds) fits.push_back(request.settings);
+  for (const Settings& settings : fits) {
+    const Plan fold = plan(settings, fold_of(inputs, kErrorFolds, 0), nullptr, interrupt_);
+    whole.peak.device = std::max(whole.peak.device, fold.peak.device);
+    whole.least.device = std::max(whole.least.device, fold.least.device);
+    whole.fits = whole.fits && fold.fits;
+  }
 }
 
 }  // namespace leanboost

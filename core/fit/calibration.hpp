@@ -22,7 +22,7 @@ class Calibrator {
   [[nodiscard]] ModelPtr calibrated(const Model& model) const;
 
   // Adds to the plan of the fit itself.
-  void add_to(Plan& plan) const;
+  void add_to(Plan& whole, const FitRequest& request) const;
   [[nodiscard]] OutOfMemory added_to(const OutOfMemory& shortage) const;
   // The request's own.
   [[nodiscard]] uint64_t limit() const { return limit_; }

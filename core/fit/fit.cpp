@@ -59,7 +59,7 @@ Plan plan_fit(FitRequest request) {
   Plan whole = request.rounds
                    ? plan(request.settings, request.inputs, request.start, request.interrupt)
                    : plan_automatic(request);
-  if (calibrator) calibrator->add_to(whole);
+  if (calibrator) calibrator->add_to(whole, request);
   return whole;
 }
 

@@ -116,7 +116,7 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
     : table_(table), batch_(batch), rows_(rows_of(batch)) {
   check_batch(batch, table.table_.columns);
   if (const auto* matrix = std::get_if<Matrix>(&batch)) {
-    if (matrix->device) throw InvalidArgument("the data is on a GPU, but the device is the CPU");
+    if (matrix->device) throw InvalidArgument(kDataOnGpu);
     check_kinds(*matrix);
   } else if (const auto* frame = std::get_if<Frame>(&batch)) {
     open_frame(*frame);

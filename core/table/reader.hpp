@@ -16,6 +16,9 @@
 
 namespace leanboost {
 
+constexpr const char* kDataOnGpu =
+    "the data is on a GPU, but the device is the CPU: set device=\"auto\", or move the data";
+
 // Each feature's column, or nothing when feature i is column i. Goes by name when both have names
 // and `by_name` is set, and otherwise by position. Throws InvalidArgument for a name that is
 // missing or duplicated, or a count that differs.

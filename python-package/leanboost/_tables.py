@@ -94,7 +94,8 @@ def take_rows(data: Any, rows: Array) -> Any:
         return data.tocsr()[rows]
     if hasattr(data, "num_rows"):  # Arrow, or a Source
         return data.take(rows)
-    return (data if hasattr(data, "shape") else host_array(data))[rows]
+    indexable = hasattr(data, "shape") and hasattr(data, "__getitem__")
+    return (data if indexable else host_array(data))[rows]
 
 
 def header_of(names: Sequence[str] | None, types: Sequence[str | None] | None) -> _core.Header:

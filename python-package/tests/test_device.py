@@ -187,6 +187,22 @@ def test_auto_follows_a_small_table_to_its_gpu(X, y, changes, on_gpu):
     assert trained("auto", training, validation) == trained("cpu", X, X)
 
 
+def test_a_dataset_of_a_result_on_the_gpu_can_be_sliced(X, y, classes):
+    result = lb.LeanBoostClassifier(n_estimators=1).fit(X, classes).predict_proba(Interface(X))
+    part = lb.Dataset(result, y).slice([4, 2])
+    np.testing.assert_array_equal(part.get_data(), np.asarray(result)[[4, 2]])
+
+
+@pytest.mark.parametrize("depth", [1, 5])
+def test_the_plan_covers_the_fits_that_calibrate_intervals(X, y, depth):
+    model = lb.LeanBoostRegressor(n_estimators=2, max_depth=depth, intervals=True, device="cuda")
+    plan = model.plan(X, y)
+    lb.reset_peak_memory()
+    model.fit(X, y)
+    assert 0.95 * plan.device_bytes <= lb.memory_usage().peak_device_bytes <= plan.device_bytes
+    model.set_params(device_memory_limit=plan.min_device_bytes).fit(X, y)
+
+
 def test_a_gpu_model_predicts_host_rows_on_the_cpu_unless_told(X, y):
     model = lb.LeanBoostRegressor(n_estimators=2, max_depth=3, device="cuda").fit(X, y)
     model = pickle.loads(pickle.dumps(model))
