@@ -125,9 +125,10 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
 template <class T>
 void append_words(std::vector<const void*>& words, const T& argument) {
   if constexpr (alignof(T) >= alignof(void*)) {
-    words.resize(words.size() + sizeof(T) / sizeof(void*));
-    std::memcpy(static_cast<void*>(words.data() + words.size() - sizeof(T) / sizeof(void*)),
-                static_cast<const void*>(&argument), sizeof(T));
+    constexpr size_t kBytes = sizeof(T);
+    std::array<const void*, kBytes / sizeof(uintptr_t)> own{};
+    std::memcpy(static_cast<void*>(own.data()), static_cast<const void*>(&argument), kBytes);
+    words.insert(words.end(), own.begin(), own.end());
   }
 }
 
