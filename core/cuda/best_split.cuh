@@ -34,8 +34,7 @@ __device__ inline Split block_best(const Split& own) {
 // The rest is for one warp.
 __device__ inline Split best_among(const Split* splits, uint32_t count) {
   Split best;
-  for (uint32_t at = threadIdx.x % kWarp; at < count; at += kWarp)
-    best = KeepBetter{}(best, splits[at]);
+  for (uint32_t at = lane(); at < count; at += kWarp) best = KeepBetter{}(best, splits[at]);
   return warp_best(best);
 }
 
@@ -49,7 +48,7 @@ __device__ inline void write_levels(const TreeTables& tables, const SearchTask& 
                      split.position % 2 == 1);
   for (uint32_t taken = 0; taken < split.position / 2; ++taken) {
     const uint32_t code = picker.next();
-    if (threadIdx.x % kWarp == 0) levels[taken] = static_cast<uint16_t>(code);
+    if (lane() == 0) levels[taken] = static_cast<uint16_t>(code);
   }
 }
 

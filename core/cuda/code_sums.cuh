@@ -4,6 +4,8 @@
 
 namespace leanboost::cuda {
 
+__device__ inline uint32_t lane() { return threadIdx.x % kWarp; }
+
 __device__ inline bool has_many_levels(const FeatureBins& feature, const SplitRules& rules) {
   return feature.categorical && !is_one_hot(feature, rules);
 }
@@ -119,8 +121,6 @@ class LevelPicker {
     double key = 0;
     uint32_t code = kNone;
   };
-
-  __device__ static uint32_t lane() { return threadIdx.x % kWarp; }
 
   // kNone comes last.
   [[nodiscard]] __device__ bool precedes(const Level& a, const Level& b) const {

@@ -156,10 +156,7 @@ void ForestInput::load_decoded(const ForestChunk& slice, const BatchReader& read
   all_floats_ =
       all_floats_ && decode_floats(reader, rows, reinterpret_cast<float*>(turn.pinned_cells));
   if (!all_floats_) {
-    job_.for_blocks(rows.size(), 512, [&](size_t begin, size_t end, int) {
-      reader.read({rows.begin + begin, rows.begin + end}, {0, slots},
-                  reinterpret_cast<double*>(turn.pinned_cells) + begin, 1, rows.size());
-    });
+    decode_rows(job_, reader, rows, slots, reinterpret_cast<double*>(turn.pinned_cells));
   }
   turns_->send(turn.cells, turn.pinned_cells,
                slots * rows.size() * (all_floats_ ? sizeof(float) : sizeof(double)));

@@ -142,7 +142,7 @@ class Pipeline {
   // Starts from sizes that fill the device. Then it halves the slices, and the rows or the room for
   // trees, whichever takes more, until the limits hold.
   Arena fit() {
-    Sizes least{1, 1};
+    Sizes least;  // of the room for trees
     double longest_tree = 1;
     for (size_t tree = query_.first_tree; tree < query_.end_tree; ++tree) {
       least.tree_bytes =

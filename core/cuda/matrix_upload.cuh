@@ -1,7 +1,9 @@
 // A matrix on the host crosses the bus in its own type and order, and is decoded on the device.
+// Other batches are decoded on the host.
 #pragma once
 #include <cstring>
 
+#include "cpu/scanner.hpp"
 #include "memory/job.hpp"
 #include "table/reader.hpp"
 
@@ -45,6 +47,14 @@ inline Matrix pack_rows(Job& job, const Matrix& matrix, Range rows, std::byte* o
   packed.row_stride = by_row ? packed_stride : step;
   packed.column_stride = by_row ? step : packed_stride;
   return packed;
+}
+
+// Into doubles, as [slot][row].
+inline void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t slots, double* out) {
+  cpu::for_each_strip(job, rows, slots, [&](Range own, Range strip) {
+    cells.read(own, strip, out + strip.begin * rows.size() + (own.begin - rows.begin), 1,
+               rows.size());
+  });
 }
 
 }  // namespace leanboost::cuda

@@ -3,6 +3,7 @@
 #include "cpu/cpu.hpp"
 #include "cuda/block.cuh"
 #include "cuda/double_buffer.cuh"
+#include "cuda/matrix_upload.cuh"
 #include "cuda/scanner_cells.cuh"
 
 namespace leanboost::cuda {

@@ -48,9 +48,6 @@ inline void for_each_device_matrix(Job& job, const Table& table,
   });
 }
 
-// On the host, as DeviceCells takes them without rules.
-void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t slots, double* out);
-
 void encode_on_device(Encoding& encoding);
 
 }  // namespace leanboost::cuda

@@ -184,13 +184,6 @@ class DeviceEncoder {
 
 }  // namespace
 
-void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t slots, double* out) {
-  cpu::for_each_strip(job, rows, slots, [&](Range own, Range strip) {
-    cells.read(own, strip, out + strip.begin * rows.size() + (own.begin - rows.begin), 1,
-               rows.size());
-  });
-}
-
 void encode_on_device(Encoding& encoding) { DeviceEncoder(encoding).run(); }
 
 }  // namespace leanboost::cuda

@@ -49,8 +49,6 @@ __global__ void __launch_bounds__(kWarp)
   });
 }
 
-__device__ inline uint32_t lane() { return threadIdx.x % kWarp; }
-
 struct Parting {
   Sum left;
   bool has_missing;
