@@ -42,10 +42,10 @@ Output output_named(std::string_view name) {
              name, "\"."));
 }
 
-std::optional<Spread> spread_named(std::string_view name) {
-  if (name == "interval") return Spread::interval;
-  if (name == "survival") return Spread::survival;
-  return name == "quantile" ? std::optional(Spread::survival_time) : std::nullopt;
+std::optional<Uncertainty> uncertainty_named(std::string_view name) {
+  if (name == "interval") return Uncertainty::interval;
+  if (name == "survival") return Uncertainty::survival;
+  return name == "quantile" ? std::optional(Uncertainty::survival_time) : std::nullopt;
 }
 
 std::string_view bytes_of(SEXP raw) {
@@ -109,8 +109,8 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     static const Params defaults = parse_params({});
     const ModelPtr model = model_of(handle);
     Reader reader;
-    const std::optional<Spread> spread = spread_named(type);
-    const PredictOptions options{.output = spread ? Output::margin : output_named(type),
+    const std::optional<Uncertainty> kind = uncertainty_named(type);
+    const PredictOptions options{.output = kind ? Output::margin : output_named(type),
                                  .begin_round = static_cast<uint32_t>(begin_round),
                                  .end_round = static_cast<uint32_t>(end_round),
                                  .base_margin = reader.columns(base_margin, "base_margin"),
@@ -122,15 +122,15 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     const std::shared_ptr<const Table> table =
         TYPEOF(x) == EXTPTRSXP ? table_of(*dataset_of(x), r_interrupt()) : Reader::table(x, wanted);
     std::vector<size_t> shape = output_shape(*model, table->rows, options);
-    if (spread) shape[1] = spread_columns(*model, *spread, doubles(at));
+    if (kind) shape[1] = uncertainty_columns(*model, *kind, doubles(at));
     const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
     if (count > static_cast<double>(R_XLEN_T_MAX)) throw std::bad_alloc();
 
     Rcpp::RObject result = allocate(REALSXP, static_cast<size_t>(count));
     const auto run = [&](const Params& params) {
-      if (!spread) return predict(*model, *table, options, params, r_interrupt(), REAL(result));
-      predict_spread(*model, *table, *spread, doubles(at), options, params, r_interrupt(),
-                     REAL(result));
+      if (!kind) return predict(*model, *table, options, params, r_interrupt(), REAL(result));
+      predict_uncertainty(*model, *table, *kind, doubles(at), options, params, r_interrupt(),
+                          REAL(result));
     };
     Rf_xlength(settings) == 0 ? run(defaults) : run(parse_params(read_settings(settings)));
     result.attr("dim") = Rcpp::IntegerVector(shape.begin(), shape.end());

@@ -19,7 +19,7 @@ struct ForestQuery {
   size_t first_tree;
   size_t end_tree;
   SumLayout layout;
-  const TableReader& table;             // its slots are the forest's
+  const TableReader& table;             // its channels are the forest's
   std::span<const Column> base_margin;  // on the host; empty: the intercept
   std::span<const Column> offset;       // empty, or added to that base margin
   bool adds_intercept;                  // to them

@@ -90,7 +90,7 @@ LB_SHARED void walk_row(const TreeRun& run, Work work, Row values, Sums sums, Te
     for (; steps > 0; --steps) {
       for (uint32_t i = 0; i < kGroup; ++i) {
         const ForestNode node = nodes[i][at[i]];
-        at[i] = node.left + right(node, sets[i], values.at(node.slot(), 0));
+        at[i] = node.left + right(node, sets[i], values.at(node.channel(), 0));
       }
     }
 #ifdef __CUDA_ARCH__
@@ -102,7 +102,7 @@ LB_SHARED void walk_row(const TreeRun& run, Work work, Row values, Sums sums, Te
       uint32_t leaf = at[i];
       while (!view.is_leaf(leaf)) {
         const ForestNode& node = nodes[i][leaf];
-        leaf = node.left + right(node, sets[i], values.at(node.slot(), 0));
+        leaf = node.left + right(node, sets[i], values.at(node.channel(), 0));
       }
       if (work == Work::leaves) {
         *sums.of(first + i) = leaf;

@@ -1,5 +1,5 @@
 // What becomes of a node once its best split is known. The grower and the GPU, which grows the top
-// levels of a tree without asking the host, both decide by these.
+// layers of a tree without asking the host, both decide by these.
 #pragma once
 #include "backend/bin_tree.hpp"
 #include "backend/split.hpp"
@@ -25,9 +25,9 @@ LB_SHARED bool goes_on(Sum total, Sum left, const SplitRules& rules) {
 
 // The split's gain, or kNoScore if it is not allowed or gains less than `gamma`.
 LB_SHARED double gain_of(const Split& split, Sum total, const SplitRules& rules, Bounds bounds,
-                         int trend, double gamma) {
+                         int monotone, double gamma) {
   constexpr double kRoundingError = 1e-12;  // as a share of the scores
-  const double score = split_score(split.left, total - split.left, rules, bounds, trend);
+  const double score = split_score(split.left, total - split.left, rules, bounds, monotone);
   if (split.score == kNoScore || score == kNoScore) return kNoScore;
   const double gain = score - fit_weight(total, rules, bounds).score;
   return gain < gamma || gain <= kRoundingError * ::fabs(score) ? kNoScore : gain;
@@ -54,9 +54,9 @@ struct Decision {
 // Takes a node's best split, if it is allowed and gains enough. Where the node has no missing
 // values, they are pointed at the heavier child.
 LB_SHARED Decision decide(const Split& split, const FeatureBins& feature, uint32_t levels,
-                          Sum total, const SplitRules& rules, Bounds bounds, int trend,
+                          Sum total, const SplitRules& rules, Bounds bounds, int monotone,
                           double gamma) {
-  Decision decision{gain_of(split, total, rules, bounds, trend, gamma),
+  Decision decision{gain_of(split, total, rules, bounds, monotone, gamma),
                     rule_of(split, feature, levels), split.left};
   if (!split.has_missing) decision.rule.missing_left = split.left.h >= total.h - split.left.h;
   return decision;
@@ -73,11 +73,13 @@ LB_SHARED uint32_t winner_among(uint32_t count, const DecisionOf& decision_of) {
   return winner;
 }
 
-// The bounds of one child of a split with a trend. They meet halfway between the two weights.
-LB_SHARED Bounds child_bounds(Bounds parent, int trend, double left, double right, bool is_left) {
-  if (trend == 0) return parent;
+// The bounds of one child of a split on a monotone feature. They meet halfway between the two
+// weights.
+LB_SHARED Bounds child_bounds(Bounds parent, int monotone, double left, double right,
+                              bool is_left) {
+  if (monotone == 0) return parent;
   const double middle = left / 2 + right / 2;
-  return (trend > 0) == is_left ? Bounds{parent.lower, middle} : Bounds{middle, parent.upper};
+  return (monotone > 0) == is_left ? Bounds{parent.lower, middle} : Bounds{middle, parent.upper};
 }
 
 struct NewChild {
@@ -85,13 +87,13 @@ struct NewChild {
   Bounds bounds;
 };
 
-LB_SHARED NewChild child_of(Sum total, Bounds bounds, Sum left, int trend, const SplitRules& rules,
-                            bool is_left) {
+LB_SHARED NewChild child_of(Sum total, Bounds bounds, Sum left, int monotone,
+                            const SplitRules& rules, bool is_left) {
   const Sum right = total - left;
   return {is_left ? left : right,
-          trend == 0 ? bounds
-                     : child_bounds(bounds, trend, fit_weight(left, rules, bounds).weight,
-                                    fit_weight(right, rules, bounds).weight, is_left)};
+          monotone == 0 ? bounds
+                        : child_bounds(bounds, monotone, fit_weight(left, rules, bounds).weight,
+                                       fit_weight(right, rules, bounds).weight, is_left)};
 }
 
 }  // namespace leanboost

@@ -42,7 +42,7 @@ struct PathRun {
   const TreePaths* trees;
   const Edge* edges;
   const Pass* passes;        // all of them
-  const uint32_t* features;  // by slot
+  const uint32_t* features;  // by channel
 };
 
 // What an edge does at one point to a row that stays with its feature's edges, or leaves them here.
@@ -157,8 +157,8 @@ class ShapTour {
   [[nodiscard]] LB_SHARED double* stack(uint32_t depth, int cell) const {
     return rows_.stack.of(size_t{depth} * kShapCells + cell);
   }
-  [[nodiscard]] LB_SHARED double* sum(uint32_t slot, uint32_t other) const {
-    return rows_.sums.of(layout_.cell(output_, features_[slot], features_[other]));
+  [[nodiscard]] LB_SHARED double* sum(uint32_t channel, uint32_t other) const {
+    return rows_.sums.of(layout_.cell(output_, features_[channel], features_[other]));
   }
   [[nodiscard]] LB_SHARED const ForestNode& above(uint32_t node) const {
     return tree_.nodes[edges_[node].parent];
@@ -193,7 +193,7 @@ class ShapTour {
 
   LB_SHARED void note_followers(uint32_t node, uint32_t depth) const {
     const ForestNode split = above(node);
-    const double* x = rows_.values.data + split.slot() * rows_.values.stride;
+    const double* x = rows_.values.data + split.channel() * rows_.values.stride;
     guide_.follow(split, tree_.sets, node != split.left, x, stack(edges_[node].earlier, kFollowed),
                   stack(depth, kFollowed), rows_.count);
   }
@@ -225,29 +225,29 @@ class ShapTour {
   }
 
   LB_SHARED void ascend(uint32_t node, uint32_t depth) const {
-    const uint32_t slot = above(node).slot();
+    const uint32_t channel = above(node).channel();
     for (int q = 0; q < kPassPoints; ++q) {
       const double* below = stack(depth, kBelow + q);
       double* outer = stack(depth - 1, kBelow + q);
       LB_EACH_ROW
       for (size_t row = 0; row < rows_.count; ++row) outer[row] += below[row];
     }
-    add_products(stack(depth, kBelow), stack(depth, kChange), sum(slot, slot));
-    if (guide_.interactions) credit_pairs(node, depth, slot);
+    add_products(stack(depth, kBelow), stack(depth, kChange), sum(channel, channel));
+    if (guide_.interactions) credit_pairs(node, depth, channel);
   }
 
-  LB_SHARED void credit_pairs(uint32_t node, uint32_t depth, uint32_t slot) const {
+  LB_SHARED void credit_pairs(uint32_t node, uint32_t depth, uint32_t channel) const {
     for (int q = 0; q < kPassPoints; ++q) {
       double* below = stack(depth, kBelow + q);
       const double* change = stack(depth, kChange + q);
       LB_EACH_ROW
       for (size_t row = 0; row < rows_.count; ++row) below[row] *= change[row];
     }
-    for (uint32_t level = depth - 1; level > 0; --level) {
+    for (uint32_t layer = depth - 1; layer > 0; --layer) {
       node = edges_[node].parent;
-      const uint32_t other = above(node).slot();
-      if (features_[other] != features_[slot])
-        add_products(stack(depth, kBelow), stack(level, kChange), sum(slot, other));
+      const uint32_t other = above(node).channel();
+      if (features_[other] != features_[channel])
+        add_products(stack(depth, kBelow), stack(layer, kChange), sum(channel, other));
     }
   }
 
@@ -289,9 +289,9 @@ class ShapTour {
 // The tours leave contributions on the diagonal, and each pair's integral split between its two
 // cells. This gives both cells half of it, and takes that from the diagonal.
 LB_SHARED void finish_interactions(const SumLayout& layout, const uint32_t* features,
-                                   uint32_t slots, Sums sums, size_t rows) {
+                                   uint32_t channels, Sums sums, size_t rows) {
   for (uint32_t output = 0; output < layout.outputs; ++output) {
-    for (uint32_t i = 0; i < slots; ++i) {
+    for (uint32_t i = 0; i < channels; ++i) {
       double* first = sums.of(layout.cell(output, features[i], features[i]));
       for (uint32_t j = 0; j < i; ++j) {
         double* second = sums.of(layout.cell(output, features[j], features[j]));

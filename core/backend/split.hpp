@@ -58,13 +58,13 @@ LB_SHARED bool can_be_child(Sum sum, const SplitRules& rules) {
          (sum.rows >= rules.min_rows);
 }
 
-// The children's scores added, or kNoScore if the split is not allowed. `trend` is the feature's
+// The children's scores added, or kNoScore if the split is not allowed. `monotone` is the feature's
 // monotone constraint: -1, 0 or 1. It has no branch, so that loops over it vectorise.
 LB_SHARED double split_score(Sum left, Sum right, const SplitRules& rules, Bounds bounds,
-                             int trend) {
+                             int monotone) {
   const LeafFit a = fit_weight(left, rules, bounds);
   const LeafFit b = fit_weight(right, rules, bounds);
-  const bool in_order = trend * (b.weight - a.weight) >= 0;
+  const bool in_order = monotone * (b.weight - a.weight) >= 0;
   const bool allowed = can_be_child(left, rules) & can_be_child(right, rules) & in_order;
   return allowed ? a.score + b.score : kNoScore;
 }
@@ -143,10 +143,10 @@ LB_SHARED bool level_before(double key_a, uint32_t code_a, double key_b, uint32_
 
 // Tries `present` going left, with the missing values on each side, and keeps the best in `best`.
 LB_SHARED void try_split(Split& best, uint32_t feature, uint32_t position, Sum present, Sum missing,
-                         Sum total, const SplitRules& rules, Bounds bounds, int trend) {
+                         Sum total, const SplitRules& rules, Bounds bounds, int monotone) {
   for (int side = 0; side < (missing.empty() ? 1 : 2); ++side) {
     const Sum left = side == 0 ? present : present + missing;
-    const Split candidate{split_score(left, total - left, rules, bounds, trend),
+    const Split candidate{split_score(left, total - left, rules, bounds, monotone),
                           feature,
                           position,
                           side == 1,
@@ -158,8 +158,8 @@ LB_SHARED void try_split(Split& best, uint32_t feature, uint32_t position, Sum p
 
 // What a node adds to a symmetric level's vote for one candidate: its gain, if that is positive.
 LB_SHARED double vote_for(Sum left, Sum total, double total_score, const SplitRules& rules,
-                          Bounds bounds, int trend) {
-  const double score = split_score(left, total - left, rules, bounds, trend);
+                          Bounds bounds, int monotone) {
+  const double score = split_score(left, total - left, rules, bounds, monotone);
   return score > total_score ? score - total_score : 0;
 }
 

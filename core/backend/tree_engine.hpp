@@ -45,8 +45,8 @@ struct EngineInput {
   const float* weights = nullptr;  // of the training rows; null: all 1. Rows of weight 0 sit out.
   const uint32_t* keys = nullptr;  // each row's rank among rows of positive weight; null: its index
   double total_weight = 0;
-  std::span<const int8_t> trends;  // empty, or each feature's monotone constraint
-  SplitRules rules;                // without what each tree's start and scale give
+  std::span<const int8_t> monotones;  // empty, or each feature's monotone constraint
+  SplitRules rules;                   // without what each tree's start and scale give
 };
 
 // A bit per feature, set where it may be split on. Empty: all may.
@@ -141,7 +141,7 @@ struct Segment {
 
 struct FinishedTree {
   BinTree tree;
-  std::vector<Segment> segments;  // they cover the sampled rows, unless begin_levels() was used
+  std::vector<Segment> segments;  // they cover the sampled rows, unless begin_layers() was used
 
   // Set by the engine.
   std::vector<Sum> sums;  // per node: a leaf's wide g and h over its sampled rows
@@ -158,28 +158,28 @@ struct Probe {
 
 constexpr uint32_t kMostJointWorkspaces = 4;
 
-// The top levels of trees, for an engine to grow without the grower. A node has a level and a
-// position there; its children have twice that position, and the next. A node that sits a level of
+// The top layers of trees, for an engine to grow without the grower. A node has a layer and a
+// position there; its children have twice that position, and the next. A node that sits a layer of
 // a symmetric tree out goes on in its left child's place.
-struct LevelPlan {
-  uint32_t levels = 0;    // whose nodes are searched
+struct LayerPlan {
+  uint32_t layers = 0;    // whose nodes are searched
   bool finishes = false;  // the trees end with the children of the last of them
   double gamma = 0;
   Bounds bounds;  // of the roots
-  // Empty, or each tree's feature masks end to end: one for each level, or for each place_of().
+  // Empty, or each tree's feature masks end to end: one for each layer, or for each place_of().
   std::vector<uint32_t> masks;
   bool mask_per_node = false;
   bool joint = false;  // the workspaces grow one tree, as in grow/joint.cpp
 };
 
-// What expand() would have set for a node of those levels.
-struct LevelNode {
+// What expand() would have set for a node of those layers.
+struct LayerNode {
   Child child;
   Sum left;  // what the split that it takes sends left, which in a joint tree may be another's
 };
 
-LB_SHARED constexpr uint32_t place_of(uint32_t level, uint32_t position) {
-  return (1U << level) - 1 + position;
+LB_SHARED constexpr uint32_t place_of(uint32_t layer, uint32_t position) {
+  return (1U << layer) - 1 + position;
 }
 
 // On a cluster, begin() and expand() are collective. What finish() and probe() sum is one worker's.
@@ -193,13 +193,13 @@ class TreeEngine {
   // Ends tree i in workspace i: finds every training row's leaf, sampled or not.
   virtual void finish(std::span<FinishedTree> trees) = 0;
 
-  // An engine that pays for each call offers to grow this many levels of so many trees in one.
-  [[nodiscard]] virtual uint32_t most_levels(uint32_t /*trees*/) const { return 0; }
-  // As begin(), then grows the levels. It uses every slot, and is not for a cluster.
-  virtual void begin_levels(std::span<const TreeStart> /*starts*/, std::span<TreeRoot> /*roots*/,
-                            const LevelPlan& /*plan*/) {}
+  // An engine that pays for each call offers to grow this many layers of so many trees in one.
+  [[nodiscard]] virtual uint32_t most_layers(uint32_t /*trees*/) const { return 0; }
+  // As begin(), then grows the layers. It uses every slot, and is not for a cluster.
+  virtual void begin_layers(std::span<const TreeStart> /*starts*/, std::span<TreeRoot> /*roots*/,
+                            const LayerPlan& /*plan*/) {}
   // Valid until the next other call.
-  [[nodiscard]] virtual LevelNode level_answer(uint32_t /*workspace*/, uint32_t /*level*/,
+  [[nodiscard]] virtual LayerNode layer_answer(uint32_t /*workspace*/, uint32_t /*layer*/,
                                                uint32_t /*position*/) const {
     return {};
   }

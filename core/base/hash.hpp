@@ -24,7 +24,7 @@ enum class Draw : uint64_t {
   row_sample,
   rounding,
   tree_features,
-  level_features,
+  layer_features,
   node_features,
   dropout,
   folds,

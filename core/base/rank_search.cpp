@@ -39,18 +39,18 @@ LB_AVX512 inline void descend(const double* table, const double* values, __m512i
   }
 }
 
-LB_AVX512 void rank_avx512(const double* tree, uint32_t levels, const double* values, size_t count,
+LB_AVX512 void rank_avx512(const double* tree, uint32_t layers, const double* values, size_t count,
                            uint8_t offset, uint8_t* ranks) {
-  const __m512i to_rank = _mm512_set1_epi64(offset - (1 << levels));
+  const __m512i to_rank = _mm512_set1_epi64(offset - (1 << layers));
   for (size_t first = 0; first < count; first += kStep) {
     __m512i at[kStep / 8];  // NOLINT(modernize-avoid-c-arrays): std::array drops the alignment
     for (__m512i& item : at) item = _mm512_set1_epi64(1);
-    for (uint32_t level = 0; level < lesser(levels, 4U); ++level)
+    for (uint32_t layer = 0; layer < lesser(layers, 4U); ++layer)
       descend<16>(tree, values + first, at);
-    if (levels > 4) descend<16>(tree + 16, values + first, at);
-    if (levels > 5) descend<32>(tree + 32, values + first, at);
-    if (levels > 6) descend<64>(tree + 64, values + first, at);
-    if (levels > 7) descend<128>(tree + 128, values + first, at);
+    if (layers > 4) descend<16>(tree + 16, values + first, at);
+    if (layers > 5) descend<32>(tree + 32, values + first, at);
+    if (layers > 6) descend<64>(tree + 64, values + first, at);
+    if (layers > 7) descend<128>(tree + 128, values + first, at);
     for (size_t i = 0; i < kStep / 8; ++i) {
       _mm_storel_epi64(reinterpret_cast<__m128i*>(ranks + first + 8 * i),
                        _mm512_maskz_cvtepi64_epi8(0xFF, _mm512_add_epi64(at[i], to_rank)));
@@ -60,17 +60,17 @@ LB_AVX512 void rank_avx512(const double* tree, uint32_t levels, const double* va
 #endif
 
 // Eight searches run in lock step, so that their loads overlap.
-void rank_in_tree(const double* tree, uint32_t levels, const double* values, uint8_t offset,
+void rank_in_tree(const double* tree, uint32_t layers, const double* values, uint8_t offset,
                   uint8_t* ranks) {
   constexpr size_t kTogether = 8;
   for (size_t first = 0; first < kStep; first += kTogether) {
     std::array<size_t, kTogether> at;
     at.fill(1);
-    for (uint32_t level = 0; level < levels; ++level) {
+    for (uint32_t layer = 0; layer < layers; ++layer) {
       for (size_t i = 0; i < kTogether; ++i) at[i] += at[i] + (values[first + i] >= tree[at[i]]);
     }
     for (size_t i = 0; i < kTogether; ++i)
-      ranks[first + i] = static_cast<uint8_t>(at[i] - (size_t{1} << levels) + offset);
+      ranks[first + i] = static_cast<uint8_t>(at[i] - (size_t{1} << layers) + offset);
   }
 }
 
@@ -133,7 +133,7 @@ RankSearch::RankSearch(std::span<const double> thresholds, double* tree, float* 
     : thresholds_(static_cast<uint32_t>(thresholds.size())) {
   std::fill_n(tree, items(thresholds_), std::numeric_limits<double>::quiet_NaN());
   std::fill_n(keys, items(thresholds_), std::numeric_limits<float>::quiet_NaN());
-  const uint32_t leaves = 1U << levels();
+  const uint32_t leaves = 1U << layers();
   bool for_floats = true;
   bool for_doubles = true;
   for (uint32_t place = 1; place <= thresholds.size(); ++place) {
@@ -153,7 +153,7 @@ RankSearch::RankSearch(std::span<const double> thresholds, double* tree, float* 
 void RankSearch::rank(Simd simd, const double* tree, const float* keys, const double* values,
                       size_t count, uint8_t offset, uint8_t* ranks) const {
 #ifdef LB_X86
-  if (simd == Simd::avx512) return rank_avx512(tree, levels(), values, count, offset, ranks);
+  if (simd == Simd::avx512) return rank_avx512(tree, layers(), values, count, offset, ranks);
 #endif
   for (size_t first = 0; first < count; first += kStep) {
     const double* own = values + first;
@@ -165,7 +165,7 @@ void RankSearch::rank(Simd simd, const double* tree, const float* keys, const do
           rank_by_keys<bytes>(keys, thresholds_, rounded.data(), offset, ranks + first);
           return true;
         });
-    if (!ranked) rank_in_tree(tree, levels(), own, offset, ranks + first);
+    if (!ranked) rank_in_tree(tree, layers(), own, offset, ranks + first);
   }
 }
 

@@ -22,7 +22,7 @@ class RankSearch {
   RankSearch() = default;
   RankSearch(std::span<const double> thresholds, double* tree, float* keys);
 
-  [[nodiscard]] uint32_t levels() const { return std::bit_width(thresholds_); }
+  [[nodiscard]] uint32_t layers() const { return std::bit_width(thresholds_); }
 
   // Writes each rank plus `offset`. A missing value reaches no threshold.
   void rank(Simd simd, const double* tree, const float* keys, const double* values, size_t count,

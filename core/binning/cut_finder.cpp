@@ -14,7 +14,7 @@ namespace leanboost {
 namespace {
 
 constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
-constexpr uint64_t kSlotBytes = sizeof(Sampler) + reader_bytes(1, 0);
+constexpr uint64_t kChannelBytes = sizeof(Sampler) + reader_bytes(1, 0);
 // For each feature: its place in the queue, its count of cuts, where those begin, and a flag.
 constexpr uint64_t kFeatureBytes = 24;
 // Rarely filled features share the bins of this many full ones, which keeps the histograms of wide,
@@ -176,11 +176,11 @@ class CutFinder {
   }
 
   // What a batch needs with one thread to sort it.
-  [[nodiscard]] Bytes batch_bytes(uint64_t slots, uint64_t places, uint64_t widest) const {
+  [[nodiscard]] Bytes batch_bytes(uint64_t channels, uint64_t places, uint64_t widest) const {
     const uint64_t samples = places * place_bytes_;
-    return {reader_bytes(0, table_.columns) + slots * kSlotBytes + samples +
+    return {reader_bytes(0, table_.columns) + channels * kChannelBytes + samples +
                 std::max(sorting_bytes_, widest * place_bytes_),
-            table_.device ? samples + device_pass_bytes(slots, 0, weights_) : 0};
+            table_.device ? samples + device_pass_bytes(channels, 0, weights_) : 0};
   }
 
   void run_batches(std::span<const uint32_t> queue) {
@@ -195,7 +195,7 @@ class CutFinder {
   }
 
   struct BatchSize {
-    size_t slots = 0;
+    size_t channels = 0;
     uint64_t places = 0;
     uint64_t widest = 0;
   };
@@ -203,31 +203,32 @@ class CutFinder {
   // As many of the first features of `queue` as there is room for.
   [[nodiscard]] BatchSize fitting(std::span<const uint32_t> queue) const {
     const Bytes room = job_.budget->left();
-    size_t slots = 0;
+    size_t channels = 0;
     uint64_t places = 0;
     uint64_t widest = 0;
-    for (; slots < queue.size(); ++slots) {
-      const Sampler sampler = sampler_of(queue[slots]);
+    for (; channels < queue.size(); ++channels) {
+      const Sampler sampler = sampler_of(queue[channels]);
       const uint64_t more = places + sampler.places();
       const uint64_t spare = std::max<uint64_t>(widest, sampler.capacity);
-      const Bytes bytes = batch_bytes(slots + 1, more, spare);
+      const Bytes bytes = batch_bytes(channels + 1, more, spare);
       const bool fits = bytes.host <= room.host && bytes.device <= room.device;
-      if (slots != 0 && (!fits || more * place_bytes_ + (slots + 1) * kSlotBytes > kBatchBytes))
+      if (channels != 0 &&
+          (!fits || more * place_bytes_ + (channels + 1) * kChannelBytes > kBatchBytes))
         break;
       places += sampler.places();
       widest = spare;
     }
-    return {slots, places, widest};
+    return {channels, places, widest};
   }
 
   // Finds the cuts of the first features of `queue`, and returns how many those were.
   size_t run_batch(std::span<const uint32_t> queue) {
-    const BatchSize size = fitting(queue.first(least_of(job_, fitting(queue).slots)));
-    const size_t slots = size.slots;
+    const BatchSize size = fitting(queue.first(least_of(job_, fitting(queue).channels)));
+    const size_t channels = size.channels;
     const uint64_t places = size.places;
     const uint64_t widest = size.widest;
     const Reservation counted(job_.budget, Space::host,
-                              reader_bytes(0, table_.columns) + slots * kSlotBytes);
+                              reader_bytes(0, table_.columns) + channels * kChannelBytes);
     const auto arrays = [&](const Buffer& buffer, uint64_t count) {
       auto* keys = buffer.data<uint64_t>();
       return KeyedWeights{keys,
@@ -236,25 +237,26 @@ class CutFinder {
     const Buffer sample_buffer(job_, Space::host, places * place_bytes_);
     const Samples samples{arrays(sample_buffer, places).keys, arrays(sample_buffer, places).weights,
                           places};
-    std::vector<Sampler> samplers(slots);
-    for (uint64_t slot = 0, first = 0; slot < slots; first += samplers[slot++].places()) {
-      samplers[slot] = sampler_of(queue[slot]);
-      samplers[slot].first = first;
+    std::vector<Sampler> samplers(channels);
+    for (uint64_t channel = 0, first = 0; channel < channels;
+         first += samplers[channel++].places()) {
+      samplers[channel] = sampler_of(queue[channel]);
+      samplers[channel].first = first;
     }
-    draw(queue.first(slots), samplers, samples);
+    draw(queue.first(channels), samplers, samples);
 
     const uint64_t affordable = job_.budget->left(Space::host) / (widest * place_bytes_);
     const uint64_t workers = std::max<uint64_t>(
-        1, std::min({affordable, uint64_t{slots}, static_cast<uint64_t>(job_.threads)}));
+        1, std::min({affordable, uint64_t{channels}, static_cast<uint64_t>(job_.threads)}));
     const Buffer spare_buffer(job_, Space::host, workers * widest * place_bytes_);
-    run_tasks(static_cast<int>(workers), slots, [&](size_t slot, int worker) {
+    run_tasks(static_cast<int>(workers), channels, [&](size_t channel, int worker) {
       if (worker == 0) job_.interrupt.poll();
       KeyedWeights spare = arrays(spare_buffer, workers * widest);
       spare.keys += worker * widest;
       if (spare.weights != nullptr) spare.weights += worker * widest;
-      cut(queue[slot], samplers[slot], samples, spare);
+      cut(queue[channel], samplers[channel], samples, spare);
     });
-    return slots;
+    return channels;
   }
 
   // A sample overflows only if the feature's values follow the draws; it is then drawn thinner.
@@ -305,7 +307,7 @@ FoundCuts find_cuts(Job& job, Scanner& scanner, const Schema& schema, const Tabl
 CutScratch bound_cut_scratch(uint64_t rows, uint64_t columns, uint32_t max_bin, int threads,
                              bool least) {
   const Sampler sampler = sampler_for(rows, max_bin, max_bin);
-  const uint64_t one = 12 * sampler.places() + kSlotBytes;
+  const uint64_t one = 12 * sampler.places() + kChannelBytes;
   const uint64_t samples = least ? one : std::max(one, std::min(columns * one, kBatchBytes));
   const uint64_t workers = least ? 1 : std::min(columns, static_cast<uint64_t>(threads));
   const uint64_t room = columns * (kFeatureBytes + 8 * std::min<uint64_t>(rows, max_bin - 1));

@@ -37,13 +37,13 @@ struct ScratchPlan {
     uint64_t cuts = 0;
     uint64_t levels = layout.ordered_levels;
     for (const FeatureBins& bins : layout.features) {
-      scratch.dense_slots += is_dense(bins) ? 1 : 0;
-      scratch.all_slots += bins.storage != Storage::constant ? 1 : 0;
+      scratch.dense_channels += is_dense(bins) ? 1 : 0;
+      scratch.all_channels += bins.storage != Storage::constant ? 1 : 0;
       (bins.categorical ? levels : cuts) += bins.codes;
     }
     for (const Group& group : layout.groups) scratch.dense_columns += group.columns;
-    scratch.features = arena.take<uint32_t>(Space::host, kName, scratch.all_slots);
-    scratch.slots = arena.take<SlotBins>(Space::host, kName, scratch.all_slots);
+    scratch.features = arena.take<uint32_t>(Space::host, kName, scratch.all_channels);
+    scratch.channels = arena.take<ChannelBins>(Space::host, kName, scratch.all_channels);
     scratch.columns = arena.take<CellColumn>(Space::host, kName, scratch.dense_columns);
 
     const bool on_gpu = space == Space::device;
@@ -63,17 +63,17 @@ struct ScratchPlan {
     if (!on_gpu) return scratch;
 
     EncodeScratch::OnDevice& device = scratch.device;
-    device.slots = arena.take<SlotBins>(kName, scratch.all_slots);
+    device.channels = arena.take<ChannelBins>(kName, scratch.all_channels);
     device.columns = arena.take<CellColumn>(kName, scratch.dense_columns);
     device.cuts = arena.take<double>(kName, cuts);
-    device.rules = arena.take<CellRule>(kName, scratch.all_slots);
+    device.rules = arena.take<CellRule>(kName, scratch.all_channels);
     device.levels = arena.take<NumberLevel>(kName, levels);
     if (placement != Placement::device) device.cells = arena.take<uint8_t>(kName, cell_bytes);
     if (input_on_gpu) {
       device.offsets = arena.take<uint64_t>(kName, scratch.sparse_rows);
       device.entries = arena.take<uint32_t>(kName, scratch.entry_room);
     } else {
-      const uint64_t row_bytes = scratch.dense_slots * sizeof(double);
+      const uint64_t row_bytes = scratch.dense_channels * sizeof(double);
       scratch.upload_bytes = std::max(row_bytes, std::min(chunk_bytes, layout.rows * row_bytes));
       scratch.pinned_uploads =
           arena.take<std::byte>(Space::pinned, kName, 2 * scratch.upload_bytes);
@@ -105,9 +105,9 @@ struct ScratchPlan {
   }
 };
 
-void order_slots(const BinLayout& layout, const EncodeScratch& scratch) {
+void order_channels(const BinLayout& layout, const EncodeScratch& scratch) {
   uint32_t* dense = scratch.features;
-  uint32_t* sparse = scratch.features + scratch.dense_slots;
+  uint32_t* sparse = scratch.features + scratch.dense_channels;
   for (uint32_t feature = 0; feature < layout.features.size(); ++feature) {
     if (is_dense(layout.features[feature])) *dense++ = feature;
     if (layout.features[feature].storage == Storage::sparse) *sparse++ = feature;
@@ -118,31 +118,32 @@ void order_slots(const BinLayout& layout, const EncodeScratch& scratch) {
   });
 }
 
-void describe_common_code(SlotBins& slot, std::span<const double> cuts) {
-  if (slot.bins.has_missing && slot.bins.common_code == 0) return;
-  const uint32_t bin = slot.bins.common_code - (slot.bins.has_missing ? 1 : 0);
-  if (slot.bins.categorical) {
-    slot.common_from = slot.common_to = bin;
+void describe_common_code(ChannelBins& channel, std::span<const double> cuts) {
+  if (channel.bins.has_missing && channel.bins.common_code == 0) return;
+  const uint32_t bin = channel.bins.common_code - (channel.bins.has_missing ? 1 : 0);
+  if (channel.bins.categorical) {
+    channel.common_from = channel.common_to = bin;
     return;
   }
-  slot.common_from = bin == 0 ? -kInfinity : cuts[bin - 1];
-  slot.common_to = bin == cuts.size() ? kInfinity : std::nextafter(cuts[bin], -kInfinity);
+  channel.common_from = bin == 0 ? -kInfinity : cuts[bin - 1];
+  channel.common_to = bin == cuts.size() ? kInfinity : std::nextafter(cuts[bin], -kInfinity);
 }
 
-void describe_slots(const Survey& survey, const TableReader& reader, const EncodeScratch& scratch) {
+void describe_channels(const Survey& survey, const TableReader& reader,
+                       const EncodeScratch& scratch) {
   uint32_t columns = 0;
-  for (uint32_t slot = 0; slot < scratch.all_slots; ++slot) {
-    const uint32_t feature = scratch.features[slot];
+  for (uint32_t channel = 0; channel < scratch.all_channels; ++channel) {
+    const uint32_t feature = scratch.features[channel];
     const FeatureBins& bins = survey.layout.features[feature];
-    SlotBins& described = scratch.slots[slot];
+    ChannelBins& described = scratch.channels[channel];
     described = {bins, survey.cuts->begin[feature],
                  static_cast<uint32_t>(survey.cuts->of(feature).size())};
     if (bins.storage == Storage::sparse) describe_common_code(described, survey.cuts->of(feature));
-    described.lists_absent = described.lists(reader.absent(slot));
-    if (slot >= scratch.dense_slots) continue;
+    described.lists_absent = described.lists(reader.absent(channel));
+    if (channel >= scratch.dense_channels) continue;
     if (bins.shift == 0)
-      scratch.columns[columns++] = {survey.layout.groups[bins.group], bins.column, slot};
-    scratch.columns[columns - 1].end_slot = slot + 1;
+      scratch.columns[columns++] = {survey.layout.groups[bins.group], bins.column, channel};
+    scratch.columns[columns - 1].end_channel = channel + 1;
   }
 }
 
@@ -191,10 +192,10 @@ DatasetPtr encode(Job& job, Scanner& scanner, Survey survey, std::shared_ptr<con
   Arena arena(job, plan.measure());
   const EncodeScratch scratch = plan.lay_out(arena);
   const Reservation counted(job.budget, Space::host, plan.counted_for_reader());
-  order_slots(layout, scratch);
+  order_channels(layout, scratch);
   const TableReader reader(*dataset->schema, *table,
-                           {.features = std::span(scratch.features, scratch.all_slots)});
-  describe_slots(*dataset, reader, scratch);
+                           {.features = std::span(scratch.features, scratch.all_channels)});
+  describe_channels(*dataset, reader, scratch);
   Encoding encoding{job, reader, layout, *dataset->cuts, scratch, {job, layout, dataset->bins}};
   scanner.encode(encoding);
   if (encoding.entries_written != layout.sparse_entries) throw_table_changed();

@@ -8,8 +8,8 @@
 
 namespace leanboost {
 
-// A stored feature, as one slot of the encoding's reader.
-struct SlotBins {
+// A stored feature, as one channel of the encoding's reader.
+struct ChannelBins {
   FeatureBins bins;
   uint64_t first_cut = 0;
   uint32_t cuts = 0;
@@ -38,12 +38,12 @@ struct SlotBins {
   }
 };
 
-// A column of a group, and the slots whose codes it holds.
+// A column of a group, and the channels whose codes it holds.
 struct CellColumn {
   Group group;
   uint32_t column = 0;
-  uint32_t first_slot = 0;
-  uint32_t end_slot = 0;
+  uint32_t first_channel = 0;
+  uint32_t end_channel = 0;
 };
 
 // Where cells are written: the store itself, or a chunk of `rows` rows laid out as a store is.
@@ -60,11 +60,12 @@ struct CellTarget {
 
 // Everything that encode() holds beside the store. Arrays that a job does not need are null.
 struct EncodeScratch {
-  uint32_t dense_slots = 0;  // they come first, in the order of their cells; then the sparse ones
-  uint32_t all_slots = 0;
+  uint32_t dense_channels =
+      0;  // they come first, in the order of their cells; then the sparse ones
+  uint32_t all_channels = 0;
   uint32_t dense_columns = 0;
-  uint32_t* features = nullptr;  // per slot
-  SlotBins* slots = nullptr;
+  uint32_t* features = nullptr;  // per channel
+  ChannelBins* channels = nullptr;
   CellColumn* columns = nullptr;
 
   uint64_t chunk_rows = 0;
@@ -80,7 +81,7 @@ struct EncodeScratch {
 
   struct OnDevice {
     std::byte* uploads = nullptr;
-    SlotBins* slots = nullptr;
+    ChannelBins* channels = nullptr;
     CellColumn* columns = nullptr;
     double* cuts = nullptr;
     CellRule* rules = nullptr;

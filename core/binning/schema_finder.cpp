@@ -86,10 +86,10 @@ class LevelTally {
   // `first_row`.
   void run(Reservation& counted, int first_row) {
     pass();
-    for (size_t slot = 0; slot < profiles_.size(); ++slot) {
-      const auto profile = std::move(profiles_[slot]);
+    for (size_t channel = 0; channel < profiles_.size(); ++channel) {
+      const auto profile = std::move(profiles_[channel]);
       if (profile && profile->is_numbers_with_strays()) {
-        refuse_stray_token(job_, table_, columns_[slot], weights_, first_row);
+        refuse_stray_token(job_, table_, columns_[channel], weights_, first_row);
       }
     }
     while (heaviest_->end_pass()) pass();
@@ -102,13 +102,13 @@ class LevelTally {
       for (const uint32_t column : columns_) {
         check_column(table_, column, frame->columns[column], frame->rows);
       }
-      in_chunks(frame->rows, [&](size_t slot, Range rows) {
-        count(slot, frame->columns[columns_[slot]], rows, first_row);
+      in_chunks(frame->rows, [&](size_t channel, Range rows) {
+        count(channel, frame->columns[columns_[channel]], rows, first_row);
       });
     } else if (const auto* matrix = std::get_if<Matrix>(&batch)) {
       if (matrix->device) return add_from_device(*matrix, first_row);
-      in_chunks(matrix->rows, [&](size_t slot, Range rows) {
-        count(slot, matrix->column(columns_[slot]), rows, first_row);
+      in_chunks(matrix->rows, [&](size_t channel, Range rows) {
+        count(channel, matrix->column(columns_[channel]), rows, first_row);
       });
     } else {
       add_sparse(batch, first_row);
@@ -118,8 +118,8 @@ class LevelTally {
   // Asks only for the columns that are still being counted.
   void pass() {
     std::vector<uint32_t> wanted;
-    for (size_t slot = 0; slot < columns_.size(); ++slot) {
-      if (heaviest_->counter(slot) != nullptr) wanted.push_back(columns_[slot]);
+    for (size_t channel = 0; channel < columns_.size(); ++channel) {
+      if (heaviest_->counter(channel) != nullptr) wanted.push_back(columns_[channel]);
     }
     if (wanted.empty()) return;
     for_each_batch(job_, table_, wanted,
@@ -127,30 +127,30 @@ class LevelTally {
   }
 
   // Nothing if the cell is missing, or is a level that the feature already has.
-  std::optional<std::string_view> new_label(size_t slot, const Column& column, size_t row,
+  std::optional<std::string_view> new_label(size_t channel, const Column& column, size_t row,
                                             LabelText& room) const {
-    if (!known_[slot]) return read_level(column, row, missing_, room);
-    const LevelMatch match = known_[slot]->match(column, row, missing_, room);
+    if (!known_[channel]) return read_level(column, row, missing_, room);
+    const LevelMatch match = known_[channel]->match(column, row, missing_, room);
     if (match.fault != LevelMatch::Fault::none) {
-      known_[slot]->refuse(match, value_kind(column), column_name(table_, columns_[slot]));
+      known_[channel]->refuse(match, value_kind(column), column_name(table_, columns_[channel]));
     }
     return match.code ? std::nullopt : match.label;
   }
 
   void in_chunks(size_t rows, FunctionRef<void(size_t, Range)> task) {
     for (size_t begin = 0; begin < rows; begin += kChunkRows) {
-      job_.parallel_for(features_.size(), [&](size_t slot, int) {
-        task(slot, {begin, std::min(rows, begin + kChunkRows)});
+      job_.parallel_for(features_.size(), [&](size_t channel, int) {
+        task(channel, {begin, std::min(rows, begin + kChunkRows)});
       });
     }
   }
 
   // The column's row 0 is the table's `first_row`.
-  void count(size_t slot, const Column& column, Range rows, size_t first_row) {
-    LabelCounter* counter = heaviest_->counter(slot);
+  void count(size_t channel, const Column& column, Range rows, size_t first_row) {
+    LabelCounter* counter = heaviest_->counter(channel);
     if (counter == nullptr) return;
     if (is_coded(column) && dictionary_size(column) <= kBlockRows) {
-      return count_codes(slot, column, rows, first_row);
+      return count_codes(channel, column, rows, first_row);
     }
     // Labels wait in runs, so that their cache misses in a large counter overlap.
     struct Waiting {
@@ -165,9 +165,9 @@ class LevelTally {
       for (; row < rows.end && filled < run.size(); ++row) {
         Waiting& next = run[filled];
         next.weight = weights_.weight(first_row + row);
-        const auto label = new_label(slot, column, row, next.room);
+        const auto label = new_label(channel, column, row, next.room);
         if (next.weight == 0 || !label) continue;
-        if (profiles_[slot]) profiles_[slot]->add(*label);
+        if (profiles_[channel]) profiles_[channel]->add(*label);
         next.label = *label;
         next.hash = hash_label(*label);
         filled += counter->expect(next.hash) ? 1 : 0;
@@ -177,7 +177,7 @@ class LevelTally {
   }
 
   // Sums by code first, which spares hashing a label for each row.
-  void count_codes(size_t slot, const Column& column, Range rows, size_t first_row) {
+  void count_codes(size_t channel, const Column& column, Range rows, size_t first_row) {
     std::array<uint64_t, kBlockRows> totals{};
     std::array<double, kBlockRows> codes;
     const Column dictionary = dictionary_of(column);
@@ -195,9 +195,9 @@ class LevelTally {
     LabelText room;
     for (size_t index = 0; index < size; ++index) {
       if (totals[index] == 0) continue;
-      const auto label = new_label(slot, dictionary, index, room);
-      if (label && profiles_[slot]) profiles_[slot]->add(*label);
-      if (label) heaviest_->counter(slot)->add(*label, totals[index]);
+      const auto label = new_label(channel, dictionary, index, room);
+      if (label && profiles_[channel]) profiles_[channel]->add(*label);
+      if (label) heaviest_->counter(channel)->add(*label, totals[index]);
     }
   }
 
@@ -210,12 +210,12 @@ class LevelTally {
     const TableReader reader(numbers, table_, {.features = columns_});
     const BatchReader cells(reader, batch, job_.budget);
     const ValueKind kind = value_kind(std::get<SparseMatrix>(batch).values);
-    in_chunks(cells.rows(), [&](size_t slot, Range rows) {
+    in_chunks(cells.rows(), [&](size_t channel, Range rows) {
       std::array<double, kBlockRows> values;
       for (size_t begin = rows.begin; begin < rows.end; begin += kBlockRows) {
         const Range block{begin, std::min(rows.end, begin + kBlockRows)};
-        cells.read(block, {slot, slot + 1}, values.data(), 1, 0);
-        count(slot, {.data = values.data(), .stride = sizeof(double), .kind = kind},
+        cells.read(block, {channel, channel + 1}, values.data(), 1, 0);
+        count(channel, {.data = values.data(), .stride = sizeof(double), .kind = kind},
               {0, block.size()}, first_row + begin);
       }
     });
@@ -227,12 +227,12 @@ class LevelTally {
     reading_bytes_ = std::max<uint64_t>(reading_bytes_, cells.bytes());
     const Column column{
         .type = matrix.type, .data = cells.data(), .stride = static_cast<ptrdiff_t>(bytes)};
-    for (size_t slot = 0; slot < features_.size(); ++slot) {
+    for (size_t channel = 0; channel < features_.size(); ++channel) {
       for (size_t begin = 0; begin < matrix.rows; begin += kChunkRows) {
         job_.interrupt.poll();
         const Range rows{begin, std::min(matrix.rows, begin + kChunkRows)};
-        scanner_.fetch(matrix, columns_[slot], rows, cells.data());
-        count(slot, column, {0, rows.size()}, first_row + begin);
+        scanner_.fetch(matrix, columns_[channel], rows, cells.data());
+        count(channel, column, {0, rows.size()}, first_row + begin);
       }
     }
   }

@@ -17,8 +17,8 @@ namespace {
 // What a survey holds for each feature from start to end: a summary, and how many rows are listed.
 constexpr uint64_t kFeatureBytes = sizeof(Summary) + sizeof(uint64_t) + sizeof(uint32_t) + 1;
 
-uint64_t pass_bytes(uint64_t slots, uint64_t columns) {
-  return reader_bytes(slots, columns) + slots * (sizeof(ZeroKeys) + sizeof(Summary));
+uint64_t pass_bytes(uint64_t channels, uint64_t columns) {
+  return reader_bytes(channels, columns) + channels * (sizeof(ZeroKeys) + sizeof(Summary));
 }
 
 uint64_t layout_bytes(uint64_t features) {
@@ -73,27 +73,27 @@ struct Summariser {
   // With `cuts`, all of zero's bin counts as zero.
   [[nodiscard]] std::vector<Summary> run(const Schema& schema, const Cuts* cuts,
                                          const ReadOptions& options = {}) const {
-    const size_t slots = options.features ? options.features->size() : schema.features.size();
-    const Reservation counted(job.budget, Space::host, pass_bytes(slots, table.columns));
+    const size_t channels = options.features ? options.features->size() : schema.features.size();
+    const Reservation counted(job.budget, Space::host, pass_bytes(channels, table.columns));
     const TableReader reader(schema, table, options);
-    std::vector<ZeroKeys> zeros(slots);
-    for (size_t slot = 0; slot < slots; ++slot) {
-      const uint64_t key = value_key(reader.absent(slot));
-      zeros[slot] = {key, key, key};
-      const uint32_t feature = reader.feature(slot);
+    std::vector<ZeroKeys> zeros(channels);
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const uint64_t key = value_key(reader.absent(channel));
+      zeros[channel] = {key, key, key};
+      const uint32_t feature = reader.feature(channel);
       if (cuts == nullptr || key == 0 || schema.features[feature].kind != FeatureKind::numeric)
         continue;
       const auto own = cuts->of(feature);
-      const auto above = std::ranges::upper_bound(own, reader.absent(slot));
-      zeros[slot].low = above == own.begin() ? 1 : value_key(above[-1]);
-      zeros[slot].high = above == own.end() ? UINT64_MAX : value_key(*above) - 1;
+      const auto above = std::ranges::upper_bound(own, reader.absent(channel));
+      zeros[channel].low = above == own.begin() ? 1 : value_key(above[-1]);
+      zeros[channel].high = above == own.end() ? UINT64_MAX : value_key(*above) - 1;
     }
-    std::vector<Summary> summaries(slots);
+    std::vector<Summary> summaries(channels);
     scanner.summarise(reader, weights, zeros, summaries);
-    for (size_t slot = 0; slot < slots; ++slot) {
-      if (zeros[slot].absent != 0) continue;
-      summaries[slot].missing_rows = table.rows - summaries[slot].other_rows;
-      summaries[slot].missing_weight = weights.total - summaries[slot].weight;
+    for (size_t channel = 0; channel < channels; ++channel) {
+      if (zeros[channel].absent != 0) continue;
+      summaries[channel].missing_rows = table.rows - summaries[channel].other_rows;
+      summaries[channel].missing_weight = weights.total - summaries[channel].weight;
     }
     return summaries;
   }
@@ -168,9 +168,9 @@ BinLayout lay_out(const Summariser& passes, const Survey& survey, const Summarie
   if (!recount.empty()) {
     const Summaries exact =
         with_others(passes.job, passes.run(schema, survey.cuts.get(), {.features = recount}));
-    for (size_t slot = 0; slot < recount.size(); ++slot) {
-      listed[recount[slot]] = not_zero(exact.all()[slot]);
-      if (shared) own_listed[recount[slot]] = not_zero(exact.own[slot]);
+    for (size_t channel = 0; channel < recount.size(); ++channel) {
+      listed[recount[channel]] = not_zero(exact.all()[channel]);
+      if (shared) own_listed[recount[channel]] = not_zero(exact.own[channel]);
     }
   }
   const Reservation counted(passes.job.budget, Space::host, kLayoutScratchBytes * features.size());

@@ -57,13 +57,13 @@ std::shared_ptr<const TreeTops> tops_for(const Job& job, const ForestQuery& quer
 }
 
 Blocking choose_blocking(const Job& job, const ForestQuery& query, const BatchReader& batch) {
-  const size_t cells = query.table.slots() + query.layout.cells;
+  const size_t cells = query.table.channels() + query.layout.cells;
   const double steps = static_cast<double>(batch.rows()) *
                        (query.steps(query.first_tree, query.end_tree) + static_cast<double>(cells));
   const auto threads =
       static_cast<size_t>(std::clamp<double>(steps / kStepsPerThread, 1, job.threads));
   // Reading in place makes each step a little dearer, so it pays for wide rows and few trees.
-  const double decode_steps = kDecodeSteps * static_cast<double>(query.table.slots());
+  const double decode_steps = kDecodeSteps * static_cast<double>(query.table.channels());
   const bool in_place = !query.layout.explains() && batch.rows() >= kLeastRowsInPlace &&
                         query.steps(query.first_tree, query.end_tree) < 6 * decode_steps &&
                         readable_in_place(query.table, batch);
@@ -114,10 +114,10 @@ class BlockWorker {
     placed_ = placed;
     block_.load(rows, ranks_.has_value());
     for (size_t i = 0; ranks_ && i < ranks_->tops.ladders.size(); ++i) {
-      ranks_->rank(i, block_.column(ranks_->tops.ladders[i].slot));
+      ranks_->rank(i, block_.column(ranks_->tops.ladders[i].channel));
     }
     for (size_t i = 0; ranks_ && i < ranks_->tops.side_tables.size();) {
-      i = ranks_->look_up_sides(i, block_.column(ranks_->tops.side_tables[i].slot));
+      i = ranks_->look_up_sides(i, block_.column(ranks_->tops.side_tables[i].channel));
     }
     if (layout_.work == Work::leaves) return;
     if (layout_.explains()) std::fill_n(sums_.data, layout_.cells * sums_.stride, 0);
@@ -185,7 +185,7 @@ class BlockWorker {
   void explain(const TreeRun& run, size_t first_tree) const {
     const Paths& all = *query_.paths;
     const PathRun paths{&all.trees[first_tree], &all.edges[run.heads[0].first_node],
-                        all.passes.data(), query_.forest.slot_features.data()};
+                        all.passes.data(), query_.forest.channel_features.data()};
     const ShapRows rows{
         block_.values(), sums_, {sums_.of(layout_.cells), sums_.stride}, placed_.size()};
     const PlainGuide guide{layout_.work == Work::interactions};

@@ -62,12 +62,12 @@ size_t column_count(const TreeTops& tops) {
 }  // namespace
 
 bool tops_pay(const TreeTops& tops, Simd simd, double part, double extra_steps) {
-  const double level_cost = simd == Simd::avx512 ? 0.07 : 0.25;  // in steps of a walk
-  const double levels = tops.search_levels + static_cast<double>(tops.ladders.size());
+  const double layer_cost = simd == Simd::avx512 ? 0.07 : 0.25;  // in steps of a walk
+  const double layers = tops.search_layers + static_cast<double>(tops.ladders.size());
   extra_steps += 0.1 * static_cast<double>(tops.side_tables.size());
   // Vectors of 16 bytes take twice as many instructions for each split.
   const double saved = tops.steps_saved * (simd == Simd::baseline ? 0.7 : 1);
-  return levels * level_cost + extra_steps < saved * part;
+  return layers * layer_cost + extra_steps < saved * part;
 }
 
 size_t TopRanks::scratch_bytes(const TreeTops& tops) {
@@ -109,7 +109,8 @@ size_t TopRanks::look_up_sides(size_t table, const double* codes) const {
     const bool known = codes[row] >= 0 && codes[row] < first.levels;
     places[row] = static_cast<uint16_t>(known ? codes[row] : first.levels);
   }
-  for (; table < tops.side_tables.size() && tops.side_tables[table].slot == first.slot; ++table) {
+  for (; table < tops.side_tables.size() && tops.side_tables[table].channel == first.channel;
+       ++table) {
     const size_t column = 2 * tops.ladders.size() + table;
     const uint8_t* sides = &tops.sides[tops.side_tables[table].first];
     uint8_t* __restrict to = ranks_ + column * kTopRows;

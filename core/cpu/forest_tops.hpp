@@ -22,7 +22,7 @@ class TopRanks {
 
   // Ranks `rows` values, which must all be initialised.
   void rank(size_t ladder, const double* values) const;
-  // Looks the same number of codes up in the SideTables from this one on that have its slot, and
+  // Looks the same number of codes up in the SideTables from this one on that have its channel, and
   // returns the next.
   size_t look_up_sides(size_t table, const double* codes) const;
   // Writes each row's exit, once every column is filled.

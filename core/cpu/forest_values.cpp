@@ -77,23 +77,23 @@ bool readable_in_place(const TableReader& table, const BatchReader& batch) {
       matrix->columns < kStripe || !is_missing(table.schema().missing)) {
     return false;
   }
-  for (size_t slot = 0; slot < table.slots(); ++slot) {
-    const Feature& feature = table.schema().features[table.feature(slot)];
+  for (size_t channel = 0; channel < table.channels(); ++channel) {
+    const Feature& feature = table.schema().features[table.feature(channel)];
     if (feature.has_levels() || feature.origin != 0) return false;
   }
   return true;
 }
 
-size_t ValueBlock::room_for_places(const BatchReader& batch, size_t slots, size_t stride) {
-  return batch.sparse() != nullptr && slots > 32 ? slots * stride / 16 : 0;
+size_t ValueBlock::room_for_places(const BatchReader& batch, size_t channels, size_t stride) {
+  return batch.sparse() != nullptr && channels > 32 ? channels * stride / 16 : 0;
 }
 
 size_t ValueBlock::scratch_bytes(const Forest& forest, const BatchReader& batch, size_t stride,
                                  bool in_place) {
-  const size_t slots = forest.features.size();
-  if (in_place) return kStripe * stride * sizeof(double) + slots * sizeof(uint32_t);
-  return forest.slots() * stride * sizeof(double) +
-         room_for_places(batch, slots, stride) * sizeof(Place);
+  const size_t channels = forest.features.size();
+  if (in_place) return kStripe * stride * sizeof(double) + channels * sizeof(uint32_t);
+  return forest.channels() * stride * sizeof(double) +
+         room_for_places(batch, channels, stride) * sizeof(Place);
 }
 
 ValueBlock::ValueBlock(const Forest& forest, const TableReader& table, const BatchReader& batch,
@@ -107,15 +107,16 @@ ValueBlock::ValueBlock(const Forest& forest, const TableReader& table, const Bat
                         : nullptr),
       values_(reinterpret_cast<double*>(scratch)),
       source_(values()),
-      room_(room_for_places(batch, table.slots(), stride)) {
+      room_(room_for_places(batch, table.channels(), stride)) {
   if (in_place) {
     std::fill_n(values_, kStripe * stride, 0);
-    for (size_t slot = 0; slot < table.slots(); ++slot) columns_[slot] = table.column(slot);
+    for (size_t channel = 0; channel < table.channels(); ++channel)
+      columns_[channel] = table.column(channel);
   } else if (room_ == 0) {
-    std::fill_n(values_, forest.slots() * stride, 0);
+    std::fill_n(values_, forest.channels() * stride, 0);
   } else {
-    std::fill(values_ + table.slots() * stride, values_ + forest.slots() * stride, 0);
-    places_ = reinterpret_cast<Place*>(values_ + forest.slots() * stride);
+    std::fill(values_ + table.channels() * stride, values_ + forest.channels() * stride, 0);
+    places_ = reinterpret_cast<Place*>(values_ + forest.channels() * stride);
   }
 }
 
@@ -130,9 +131,9 @@ void ValueBlock::load(Range rows, bool by_columns) {
   floats ? point_at<float>(rows, by_columns) : point_at<double>(rows, by_columns);
 }
 
-const double* ValueBlock::column(uint32_t slot) {
-  if (columns_ == nullptr) return values_ + slot * stride_;
-  const size_t column = columns_[slot];
+const double* ValueBlock::column(uint32_t channel) {
+  if (columns_ == nullptr) return values_ + channel * stride_;
+  const size_t column = columns_[channel];
   if (column - stripe_ >= kStripe) {
     stripe_ = std::min(column, table_.table().columns - kStripe);
     if (const auto* floats = std::get_if<MatrixRows<float>>(&source_)) {
@@ -152,7 +153,7 @@ void ValueBlock::point_at(Range rows, bool by_columns) {
   const std::byte* first = static_cast<const std::byte*>(matrix.data) +
                            static_cast<ptrdiff_t>(rows.begin) * matrix.row_stride;
   source_ = MatrixRows<Number>{first, matrix.row_stride, columns_};
-  has_missing_ = by_columns || matrix.columns * sizeof(Number) > table_.slots() * 64;
+  has_missing_ = by_columns || matrix.columns * sizeof(Number) > table_.channels() * 64;
   if (has_missing_) return;
   for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(rows.size()); ++row) {
     has_missing_ |= any_missing<Number>(simd_, first + row * matrix.row_stride, matrix.columns);
@@ -160,14 +161,14 @@ void ValueBlock::point_at(Range rows, bool by_columns) {
 }
 
 void ValueBlock::load_dense(Range rows) {
-  batch_.read(rows, {0, table_.slots()}, values_, 1, stride_);
-  has_missing_ = any_missing<double>(simd_, values_, table_.slots() * stride_);
+  batch_.read(rows, {0, table_.channels()}, values_, 1, stride_);
+  has_missing_ = any_missing<double>(simd_, values_, table_.channels() * stride_);
 }
 
 void ValueBlock::look_up(size_t rows) {
-  double* out = values_ + table_.slots() * stride_;
+  double* out = values_ + table_.channels() * stride_;
   for (const LookUp& look_up : forest_.look_ups) {
-    const double* codes = values_ + look_up.slot * stride_;
+    const double* codes = values_ + look_up.channel * stride_;
     for (size_t row = 0; row < rows; ++row)
       out[row] = look_up.value(forest_.tables.data(), codes[row]);
     out += stride_;
@@ -176,23 +177,23 @@ void ValueBlock::look_up(size_t rows) {
 
 void ValueBlock::load_sparse(Range rows) {
   if (placed_ > room_) {
-    for (size_t slot = 0; slot < table_.slots(); ++slot) {
-      const double absent = table_.absent(slot);
+    for (size_t channel = 0; channel < table_.channels(); ++channel) {
+      const double absent = table_.absent(channel);
       absent_is_missing_ |= is_missing(absent);
-      std::fill_n(values_ + slot * stride_, stride_, absent);
+      std::fill_n(values_ + channel * stride_, stride_, absent);
     }
   } else {
     for (const Place& place : std::span(places_, placed_)) {
-      values_[place.slot * stride_ + place.row] = place.absent;
+      values_[place.channel * stride_ + place.row] = place.absent;
     }
   }
   placed_ = 0;
   has_missing_ = absent_is_missing_;
-  batch_.visit_entries(rows, {0, table_.slots()}, [&](std::span<const SparseEntry> entries) {
-    for (const auto& [row, slot, value] : entries) {
+  batch_.visit_entries(rows, {0, table_.channels()}, [&](std::span<const SparseEntry> entries) {
+    for (const auto& [row, channel, value] : entries) {
       const auto place = static_cast<uint32_t>(row - rows.begin);
-      double& cell = values_[slot * stride_ + place];
-      if (placed_ < room_) places_[placed_] = {slot, place, cell};
+      double& cell = values_[channel * stride_ + place];
+      if (placed_ < room_) places_[placed_] = {channel, place, cell};
       ++placed_;
       cell = value;
       has_missing_ |= is_missing(value);

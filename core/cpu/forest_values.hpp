@@ -12,11 +12,11 @@ template <class Number>
 struct MatrixRows {
   const std::byte* data;
   ptrdiff_t row_stride;
-  const uint32_t* columns;  // by slot
+  const uint32_t* columns;  // by channel
 
-  [[nodiscard]] double at(uint32_t slot, size_t row) const {
+  [[nodiscard]] double at(uint32_t channel, size_t row) const {
     return load_cell<Number>(data + static_cast<ptrdiff_t>(row) * row_stride +
-                             columns[slot] * sizeof(Number));
+                             columns[channel] * sizeof(Number));
   }
 };
 
@@ -40,8 +40,8 @@ class ValueBlock {
   // Rows of the batch, no more than the stride. Places after them keep earlier values or zeros.
   // With `by_columns`, column() is about to be called.
   void load(Range rows, bool by_columns);
-  // A slot's values, until the next call. In place, it is fastest in slot order.
-  const double* column(uint32_t slot);
+  // A channel's values, until the next call. In place, it is fastest in channel order.
+  const double* column(uint32_t channel);
 
   [[nodiscard]] Values values() const { return {values_, stride_}; }
   [[nodiscard]] RowSource source() const { return source_; }
@@ -50,12 +50,12 @@ class ValueBlock {
 
  private:
   struct Place {
-    uint32_t slot;
+    uint32_t channel;
     uint32_t row;
     double absent;
   };
 
-  static size_t room_for_places(const BatchReader& batch, size_t slots, size_t stride);
+  static size_t room_for_places(const BatchReader& batch, size_t channels, size_t stride);
   template <class Number>
   void point_at(Range rows, bool by_columns);
   void load_dense(Range rows);

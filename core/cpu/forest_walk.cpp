@@ -16,7 +16,7 @@ template <Cases kCases, class Rows>
 LB_ALWAYS_INLINE uint32_t step(const TreeView& tree, uint32_t from, Rows values, size_t row) {
   if constexpr (kCases != Cases::levels) return tree.step<kCases>(from, values, row);
   const ForestNode& node = tree.nodes[from];
-  const double x = values.at(node.slot(), row);
+  const double x = values.at(node.channel(), row);
   const uint32_t of_levels = node.categorical() ? 1 : 0;
   const uint32_t* set = tree.sets + (node.payload() & (0 - of_levels));
   if ((of_levels & ~set[kIsBitmap]) != 0) return tree.step(from, values, row);
@@ -25,7 +25,7 @@ LB_ALWAYS_INLINE uint32_t step(const TreeView& tree, uint32_t from, Rows values,
   const uint32_t known = code < set[kKnownLevels] ? 1 : 0;
   const uint64_t in_words = code / 32 < set[kSetWords] ? 1 : 0;
   const uint32_t held = set[(kSetHeader + code / 32) & (0 - in_words)] >> code % 32 & in_words;
-  const uint32_t by_level = (known & ~held) | (~known & node.slot_and_flags >> 31);
+  const uint32_t by_level = (known & ~held) | (~known & node.channel_and_flags >> 31);
   // A split of levels has NaN for its threshold.
   const uint32_t by_number = goes_right<Cases::missing>(node, nullptr, x) ? 1 : 0;
   return node.left + (by_number | (by_level & of_levels));

@@ -38,8 +38,9 @@ class CpuScanner final : public Scanner {
   void read_values(const TableReader& reader, double* out) override {
     const size_t all_rows = reader.table().rows;
     for_each_reader(job_, reader, [&](const BatchReader& cells, size_t first_row) {
-      for_each_strip(job_, {0, cells.rows()}, reader.slots(), [&](Range rows, Range slots) {
-        cells.read(rows, slots, out + slots.begin * all_rows + first_row + rows.begin, 1, all_rows);
+      for_each_strip(job_, {0, cells.rows()}, reader.channels(), [&](Range rows, Range channels) {
+        cells.read(rows, channels, out + channels.begin * all_rows + first_row + rows.begin, 1,
+                   all_rows);
       });
     });
   }
@@ -58,14 +59,15 @@ void for_each_reader(Job& job, const TableReader& reader,
   });
 }
 
-void for_each_strip(Job& job, Range rows, size_t slots, FunctionRef<void(Range, Range)> task) {
-  const size_t strips = divide_up(slots, kTileSlots);
+void for_each_strip(Job& job, Range rows, size_t channels, FunctionRef<void(Range, Range)> task) {
+  const size_t strips = divide_up(channels, kTileChannels);
   const size_t share = rows.size() * strips / (4 * static_cast<size_t>(job.threads));
   const size_t height = std::clamp(round_up(share, kTileRows), 4 * kTileRows, kTaskRows);
   job.parallel_for(strips * divide_up(rows.size(), height), [&](size_t index, int) {
     const size_t row = rows.begin + index / strips * height;
-    const size_t slot = index % strips * kTileSlots;
-    task({row, std::min(rows.end, row + height)}, {slot, std::min(slots, slot + kTileSlots)});
+    const size_t channel = index % strips * kTileChannels;
+    task({row, std::min(rows.end, row + height)},
+         {channel, std::min(channels, channel + kTileChannels)});
   });
 }
 

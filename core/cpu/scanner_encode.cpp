@@ -9,18 +9,19 @@
 namespace leanboost::cpu {
 namespace {
 
-// Neighbouring columns, with at most kTileSlots slots among them.
+// Neighbouring columns, with at most kTileChannels channels among them.
 struct Strip {
   std::span<const CellColumn> columns;
 
-  [[nodiscard]] Range slots() const {
-    return {columns.front().first_slot, columns.back().end_slot};
+  [[nodiscard]] Range channels() const {
+    return {columns.front().first_channel, columns.back().end_channel};
   }
 };
 
 Strip first_strip(std::span<const CellColumn> columns) {
   size_t size = 1;
-  while (size < columns.size() && columns[size].end_slot - columns[0].first_slot <= kTileSlots)
+  while (size < columns.size() &&
+         columns[size].end_channel - columns[0].first_channel <= kTileChannels)
     ++size;
   return {columns.first(size)};
 }
@@ -38,27 +39,28 @@ void store(const CellColumn& column, const uint16_t* cells, size_t count, uint8_
 // `target` starts at the batch's row `origin`.
 void bin_strip(const Encoding& encoding, const BatchReader& cells, const Strip& strip, Range rows,
                const CellTarget& target, size_t origin) {
-  const SlotBins* described = encoding.scratch.slots;
-  const Range slots = strip.slots();
-  std::array<BinSearch, kTileSlots> searches;
-  for (size_t i = 0; i < slots.size(); ++i) {
-    searches[i].prepare(described[slots.begin + i], encoding.cuts.values.data(), encoding.job.simd);
+  const ChannelBins* described = encoding.scratch.channels;
+  const Range channels = strip.channels();
+  std::array<BinSearch, kTileChannels> searches;
+  for (size_t i = 0; i < channels.size(); ++i) {
+    searches[i].prepare(described[channels.begin + i], encoding.cuts.values.data(),
+                        encoding.job.simd);
   }
-  // A sparse batch is decoded for all the slots at once; a dense one as each is needed.
-  const size_t slot_step = cells.sparse() != nullptr ? kTileRows : 0;
-  alignas(64) std::array<double, kTileRows * kTileSlots> values;
-  std::fill_n(values.begin(), kTileRows + slot_step * (slots.size() - 1), 0);
+  // A sparse batch is decoded for all the channels at once; a dense one as each is needed.
+  const size_t channel_step = cells.sparse() != nullptr ? kTileRows : 0;
+  alignas(64) std::array<double, kTileRows * kTileChannels> values;
+  std::fill_n(values.begin(), kTileRows + channel_step * (channels.size() - 1), 0);
   std::array<uint16_t, kTileRows> cell_values{};
   std::array<uint16_t, kTileRows> codes{};
   for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
     const Range tile{begin, std::min(rows.end, begin + kTileRows)};
-    if (slot_step != 0) cells.read(tile, slots, values.data(), 1, slot_step);
+    if (channel_step != 0) cells.read(tile, channels, values.data(), 1, channel_step);
     for (const CellColumn& column : strip.columns) {
-      for (size_t slot = column.first_slot; slot < column.end_slot; ++slot) {
-        if (slot_step == 0) cells.read(tile, {slot, slot + 1}, values.data(), 1, 0);
-        const size_t index = slot - slots.begin;
-        const int shift = described[slot].bins.shift;
-        searches[index].find(&values[index * slot_step], tile.size(),
+      for (size_t channel = column.first_channel; channel < column.end_channel; ++channel) {
+        if (channel_step == 0) cells.read(tile, {channel, channel + 1}, values.data(), 1, 0);
+        const size_t index = channel - channels.begin;
+        const int shift = described[channel].bins.shift;
+        searches[index].find(&values[index * channel_step], tile.size(),
                              shift == 0 ? cell_values.data() : codes.data());
         if (shift == 0) continue;
         for (size_t i = 0; i < kTileRows; ++i)
@@ -69,40 +71,43 @@ void bin_strip(const Encoding& encoding, const BatchReader& cells, const Strip& 
   }
 }
 
-// Calls emit(row, slot, value) for each cell of these rows that is listed, in no particular order.
+// Calls emit(row, channel, value) for each cell of these rows that is listed, in no particular
+// order.
 template <class Emit>
 void for_each_listed(const Encoding& encoding, const BatchReader& cells, Range rows,
                      const Emit& emit) {
   const EncodeScratch& scratch = encoding.scratch;
-  // Whether the slot's entries are among the cells that the batch stores.
-  const auto is_stored = [&](const SlotBins& slot) {
-    return cells.sparse() != nullptr && !slot.lists_absent;
+  // Whether the channel's entries are among the cells that the batch stores.
+  const auto is_stored = [&](const ChannelBins& channel) {
+    return cells.sparse() != nullptr && !channel.lists_absent;
   };
-  const Range slots{scratch.dense_slots, scratch.all_slots};
+  const Range channels{scratch.dense_channels, scratch.all_channels};
   if (cells.sparse() != nullptr) {
-    cells.visit_entries(rows, slots, [&](std::span<const SparseEntry> entries) {
+    cells.visit_entries(rows, channels, [&](std::span<const SparseEntry> entries) {
       // A row's features lie far apart; asking for them all first overlaps the cache misses.
-      for (const SparseEntry& entry : entries) leanboost::prefetch(scratch.slots + entry.slot);
+      for (const SparseEntry& entry : entries)
+        leanboost::prefetch(scratch.channels + entry.channel);
       for (const SparseEntry& entry : entries) {
-        const SlotBins& slot = scratch.slots[entry.slot];
-        leanboost::prefetch(encoding.cuts.values.data() + slot.first_cut + slot.cuts / 2);
+        const ChannelBins& channel = scratch.channels[entry.channel];
+        leanboost::prefetch(encoding.cuts.values.data() + channel.first_cut + channel.cuts / 2);
       }
       for (const auto& [row, index, value] : entries) {
-        const SlotBins& slot = scratch.slots[index];
-        if (is_stored(slot) && slot.lists(value)) emit(row, slot, value);
+        const ChannelBins& channel = scratch.channels[index];
+        if (is_stored(channel) && channel.lists(value)) emit(row, channel, value);
       }
     });
-    if (std::all_of(scratch.slots + slots.begin, scratch.slots + slots.end, is_stored)) return;
+    if (std::all_of(scratch.channels + channels.begin, scratch.channels + channels.end, is_stored))
+      return;
   }
   std::array<double, kTileRows> values;
   for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
     const Range tile{begin, std::min(rows.end, begin + kTileRows)};
-    for (size_t index = slots.begin; index < slots.end; ++index) {
-      const SlotBins slot = scratch.slots[index];
-      if (is_stored(slot)) continue;
+    for (size_t index = channels.begin; index < channels.end; ++index) {
+      const ChannelBins channel = scratch.channels[index];
+      if (is_stored(channel)) continue;
       cells.read(tile, {index, index + 1}, values.data(), 1, 0);
       for (size_t i = 0; i < tile.size(); ++i) {
-        if (slot.lists(values[i])) emit(begin + i, slot, values[i]);
+        if (channel.lists(values[i])) emit(begin + i, channel, values[i]);
       }
     }
   }
@@ -155,18 +160,20 @@ void list_sparse_features(Encoding& encoding, const BatchReader& cells, size_t f
     std::fill_n(counts, rows.size(), 0);
     in_parallel(rows, [&](Range own) {
       for_each_listed(encoding, cells, own,
-                      [&](size_t row, const SlotBins&, double) { ++counts[row - rows.begin]; });
+                      [&](size_t row, const ChannelBins&, double) { ++counts[row - rows.begin]; });
     });
   };
   const auto fill = [&](Range rows, uint64_t* cursors, uint64_t total) {
     uint32_t* entries = encoding.scratch.entries;
     in_parallel(rows, [&](Range own) {
       uint64_t start = cursors[own.begin - rows.begin];
-      for_each_listed(encoding, cells, own, [&](size_t row, const SlotBins& slot, double value) {
-        const uint64_t at = cursors[row - rows.begin]++;
-        if (at >= total) throw_table_changed();
-        entries[at] = slot.bins.first_entry + slot.code(value, encoding.cuts.values.data());
-      });
+      for_each_listed(
+          encoding, cells, own, [&](size_t row, const ChannelBins& channel, double value) {
+            const uint64_t at = cursors[row - rows.begin]++;
+            if (at >= total) throw_table_changed();
+            entries[at] =
+                channel.bins.first_entry + channel.code(value, encoding.cuts.values.data());
+          });
       for (size_t row = own.begin; row < own.end; ++row) {
         const uint64_t end = cursors[row - rows.begin];
         if (end < start) throw_table_changed();

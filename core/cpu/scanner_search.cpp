@@ -25,24 +25,24 @@ void find_among_many(std::span<const double> cuts, uint32_t first_code, const do
 
 }  // namespace
 
-void BinSearch::prepare(const SlotBins& slot, const double* all_cuts, Simd simd) {
-  slot_ = &slot;
+void BinSearch::prepare(const ChannelBins& channel, const double* all_cuts, Simd simd) {
+  channel_ = &channel;
   all_cuts_ = all_cuts;
   simd_ = simd;
-  if (slot.cuts <= RankSearch::kMostThresholds)
-    search_ = RankSearch({all_cuts + slot.first_cut, slot.cuts}, tree_.data(), keys_.data());
+  if (channel.cuts <= RankSearch::kMostThresholds)
+    search_ = RankSearch({all_cuts + channel.first_cut, channel.cuts}, tree_.data(), keys_.data());
 }
 
 void BinSearch::find(const double* values, size_t count, uint16_t* codes) const {
-  const SlotBins slot = *slot_;
-  const uint16_t first_code = slot.bins.has_missing ? 1 : 0;
-  if (slot.cuts == 0) {
+  const ChannelBins channel = *channel_;
+  const uint16_t first_code = channel.bins.has_missing ? 1 : 0;
+  if (channel.cuts == 0) {
     for (size_t i = 0; i < count; ++i)
-      codes[i] = static_cast<uint16_t>(slot.code(values[i], all_cuts_));
+      codes[i] = static_cast<uint16_t>(channel.code(values[i], all_cuts_));
     return;
   }
-  if (slot.cuts > RankSearch::kMostThresholds)
-    return find_among_many({all_cuts_ + slot.first_cut, slot.cuts}, first_code, values, count,
+  if (channel.cuts > RankSearch::kMostThresholds)
+    return find_among_many({all_cuts_ + channel.first_cut, channel.cuts}, first_code, values, count,
                            codes);
   std::array<uint8_t, kTileRows> ranks;  // NOLINT(*-member-init)
   search_.rank(simd_, tree_.data(), keys_.data(), values, count, 0, ranks.data());

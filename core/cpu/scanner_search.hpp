@@ -6,16 +6,16 @@
 
 namespace leanboost::cpu {
 
-// SlotBins::code for many values at once.
+// ChannelBins::code for many values at once.
 class BinSearch {
  public:
-  void prepare(const SlotBins& slot, const double* all_cuts, Simd simd);
+  void prepare(const ChannelBins& channel, const double* all_cuts, Simd simd);
 
   // Up to kTileRows values, for which both arrays have room and which are all initialised.
   void find(const double* values, size_t count, uint16_t* codes) const;
 
  private:
-  const SlotBins* slot_ = nullptr;
+  const ChannelBins* channel_ = nullptr;
   const double* all_cuts_ = nullptr;
   Simd simd_ = Simd::baseline;
   RankSearch search_;

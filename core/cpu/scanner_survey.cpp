@@ -9,16 +9,16 @@
 namespace leanboost::cpu {
 namespace {
 
-// Gives each thread its own slots of a sparse batch, so that none shares a feature's state.
-void for_each_entry_by_slot(Job& job, const BatchReader& cells, size_t slots,
-                            FunctionRef<void(std::span<const SparseEntry>)> visit) {
+// Gives each thread its own channels of a sparse batch, so that none shares a feature's state.
+void for_each_entry_by_channel(Job& job, const BatchReader& cells, size_t channels,
+                               FunctionRef<void(std::span<const SparseEntry>)> visit) {
   constexpr size_t kEntriesBetweenPolls = size_t{1} << 22;
   const size_t pieces = 1 + cells.sparse()->stored_cells / kEntriesBetweenPolls;
   const size_t row_pieces = cells.sparse()->by_row ? pieces : 1;
   const size_t height = divide_up(cells.rows(), row_pieces);
-  const size_t width = divide_up(slots, static_cast<size_t>(job.threads) * pieces / row_pieces);
+  const size_t width = divide_up(channels, static_cast<size_t>(job.threads) * pieces / row_pieces);
   for (size_t row = 0; row < cells.rows(); row += height) {
-    job.for_blocks(slots, width, [&](size_t begin, size_t end, int) {
+    job.for_blocks(channels, width, [&](size_t begin, size_t end, int) {
       cells.visit_entries({row, std::min(cells.rows(), row + height)}, {begin, end}, visit);
     });
   }
@@ -72,7 +72,7 @@ void note_distinct(Simd simd, Sampler& shared, uint64_t* set, std::span<const do
   }
 }
 
-// The rows of a tile that some slot's sample draws. Only these are decoded, once a feature has
+// The rows of a tile that some channel's sample draws. Only these are decoded, once a feature has
 // shown too many distinct values.
 struct Picks {
   size_t count = 0;
@@ -127,23 +127,23 @@ struct Picks {
 };
 
 void sample_strip(Simd simd, const BatchReader& cells, size_t first_row, const RowWeights& weights,
-                  std::span<Sampler> samplers, const Samples& samples, Range rows, Range slots) {
+                  std::span<Sampler> samplers, const Samples& samples, Range rows, Range channels) {
   uint32_t limit = 0;
-  for (size_t slot = slots.begin; slot < slots.end; ++slot)
-    limit = std::max(limit, samplers[slot].limit);
+  for (size_t channel = channels.begin; channel < channels.end; ++channel)
+    limit = std::max(limit, samplers[channel].limit);
   Picks picks;
   std::array<double, kTileRows> values;
   for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
     const Range tile{begin, std::min(rows.end, begin + kTileRows)};
     picks.choose(weights, first_row + begin, tile.size(), limit);
-    for (size_t slot = slots.begin; slot < slots.end; ++slot) {
-      Sampler& sampler = samplers[slot];
+    for (size_t channel = channels.begin; channel < channels.end; ++channel) {
+      Sampler& sampler = samplers[channel];
       if (wants_distinct(sampler)) {
-        cells.read(tile, {slot, slot + 1}, values.data(), 1, 0);
+        cells.read(tile, {channel, channel + 1}, values.data(), 1, 0);
         note_distinct(simd, sampler, samples.keys, {values.data(), tile.size()}, weights,
                       first_row + begin);
       }
-      cells.read_picked(begin, {picks.rows.data(), picks.count}, slot, values.data());
+      cells.read_picked(begin, {picks.rows.data(), picks.count}, channel, values.data());
       picks.add_to(simd, sampler, samples, values.data());
     }
   }
@@ -154,48 +154,48 @@ void sample_strip(Simd simd, const BatchReader& cells, size_t first_row, const R
 void summarise(Job& job, const BatchReader& cells, size_t first_row, const RowWeights& weights,
                std::span<const ZeroKeys> zeros, std::span<Summary> summaries) {
   if (cells.sparse() != nullptr) {
-    for_each_entry_by_slot(job, cells, zeros.size(), [&](std::span<const SparseEntry> entries) {
+    for_each_entry_by_channel(job, cells, zeros.size(), [&](std::span<const SparseEntry> entries) {
       for (const SparseEntry& entry : entries) {
-        leanboost::prefetch(&summaries[entry.slot]);
-        leanboost::prefetch(&zeros[entry.slot]);
+        leanboost::prefetch(&summaries[entry.channel]);
+        leanboost::prefetch(&zeros[entry.channel]);
       }
-      for (const auto& [row, slot, value] : entries) {
-        summaries[slot].add(value_key(value), weights.weight(first_row + row),
-                            row_factor(first_row + row), zeros[slot]);
+      for (const auto& [row, channel, value] : entries) {
+        summaries[channel].add(value_key(value), weights.weight(first_row + row),
+                               row_factor(first_row + row), zeros[channel]);
       }
     });
     return;
   }
   std::mutex merging;
-  for_each_strip(job, {0, cells.rows()}, zeros.size(), [&](Range rows, Range slots) {
+  for_each_strip(job, {0, cells.rows()}, zeros.size(), [&](Range rows, Range channels) {
     SummaryTile tile;
-    std::array<Summary, kTileSlots> own;
+    std::array<Summary, kTileChannels> own;
     for (size_t begin = rows.begin; begin < rows.end; begin += kTileRows) {
       const size_t count = std::min(kTileRows, rows.end - begin);
       for (size_t i = 0; i < count; ++i) {
         tile.weights[i] = weights.weight(first_row + begin + i);
         tile.factors[i] = row_factor(first_row + begin + i);
       }
-      for (size_t slot = slots.begin; slot < slots.end; ++slot) {
-        cells.read({begin, begin + count}, {slot, slot + 1}, tile.values.data(), 1, 0);
-        own[slot - slots.begin].add(tile.summarise(job.simd, count, zeros[slot]));
+      for (size_t channel = channels.begin; channel < channels.end; ++channel) {
+        cells.read({begin, begin + count}, {channel, channel + 1}, tile.values.data(), 1, 0);
+        own[channel - channels.begin].add(tile.summarise(job.simd, count, zeros[channel]));
       }
     }
     const std::lock_guard lock(merging);
-    for (size_t i = 0; i < slots.size(); ++i) summaries[slots.begin + i].add(own[i]);
+    for (size_t i = 0; i < channels.size(); ++i) summaries[channels.begin + i].add(own[i]);
   });
 }
 
 void sample(Job& job, const BatchReader& cells, size_t first_row, const RowWeights& weights,
             std::span<Sampler> samplers, const Samples& samples) {
   if (cells.sparse() == nullptr) {
-    return for_each_strip(job, {0, cells.rows()}, samplers.size(), [&](Range rows, Range slots) {
-      sample_strip(job.simd, cells, first_row, weights, samplers, samples, rows, slots);
+    return for_each_strip(job, {0, cells.rows()}, samplers.size(), [&](Range rows, Range channels) {
+      sample_strip(job.simd, cells, first_row, weights, samplers, samples, rows, channels);
     });
   }
-  for_each_entry_by_slot(job, cells, samplers.size(), [&](std::span<const SparseEntry> entries) {
-    for (const auto& [row, slot, value] : entries) {
-      Sampler& sampler = samplers[slot];
+  for_each_entry_by_channel(job, cells, samplers.size(), [&](std::span<const SparseEntry> entries) {
+    for (const auto& [row, channel, value] : entries) {
+      Sampler& sampler = samplers[channel];
       const uint64_t key = value_key(value);
       const uint32_t weight = weights.weight(first_row + row);
       if (weight == 0 || !sampler.takes(key)) continue;

@@ -59,7 +59,7 @@ struct FeatureSearch {
   const FeatureBins& feature;
   Histogram cells;
   Sum missing;
-  int trend;
+  int monotone;
   uint32_t positions;  // numeric: the cells that can end the left side
 
   FeatureSearch(const BlockSearch& search, uint32_t index, FieldSums& fields)
@@ -67,7 +67,7 @@ struct FeatureSearch {
         index(index),
         feature(search.bins.features[index]),
         cells(search.cells.from(search.layout.first_cell(feature) - search.block.first_cell)),
-        trend(search.trends.empty() ? 0 : search.trends[index]),
+        monotone(search.monotones.empty() ? 0 : search.monotones[index]),
         positions(feature.codes - 1) {
     if (search.ranks != nullptr && search.ranks->is_ranked(feature.column)) {
       positions = search.ranks->positions(feature.column, feature.codes);
@@ -91,7 +91,7 @@ struct FeatureSearch {
 
   void attempt(Split& best, uint32_t position, Sum left) const {
     try_split(best, index, position, left, missing, search.node.total, search.rules,
-              search.node.bounds, trend);
+              search.node.bounds, monotone);
   }
 
   // The same, unless the screen shows that it cannot score as much as the best, or `least`.
@@ -222,7 +222,7 @@ struct FeatureSearch {
         std::tie(g[i], h[i], rows[i]) = std::tie(left.g, left.h, left.rows);
       }
       for (size_t i = 0; i < count; ++i) {
-        gains[i] = vote_for({g[i], h[i], rows[i]}, total, own_score, rules, bounds, trend);
+        gains[i] = vote_for({g[i], h[i], rows[i]}, total, own_score, rules, bounds, monotone);
       }
       for (size_t i = 0; i < count; ++i) {
         entries[2 * i] += gains[i];

@@ -35,7 +35,7 @@ struct BlockSearch {
   const RankedRows* ranks;             // null unless the cells are theirs
   const Child& node;
   const SplitRules& rules;
-  std::span<const int8_t> trends;
+  std::span<const int8_t> monotones;
   SearchScratch scratch;
 
   // The block's best split, if it scores `least` or more; otherwise any of its splits, or none.

@@ -44,7 +44,7 @@ TreeBuffers::TreeBuffers(Arena& arena, const EngineShape& shape)
   if (shape.symmetric) {
     uint64_t codes = 0;
     for (const FeatureBins& feature : bins.features) codes += feature.codes;
-    votes = arena.take<double>("level votes", 2 * codes);
+    votes = arena.take<double>("layer votes", 2 * codes);
   }
   // Never touched: it stands for the page of the spill file that is mapped in at the time.
   arena.take<std::byte>("page of spilled bins", shape.page_bytes);
@@ -58,7 +58,7 @@ Engine::Engine(Job& job, Arena& arena, const EngineShape& shape, const EngineInp
       weights_(input.weights),
       keys_(input.keys),
       total_weight_(input.total_weight),
-      trends_(input.trends.begin(), input.trends.end()),
+      monotones_(input.monotones.begin(), input.monotones.end()),
       rules_(input.rules),
       compact_rows_(bins_.sparse_codes == 0 ? shape.compact_rows : 0),
       row_cost_(bins_.dense_bytes(1) + 2 * bins_.sparse_entries / greater<uint64_t>(bins_.rows, 1) +

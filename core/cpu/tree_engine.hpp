@@ -169,7 +169,7 @@ class Engine final : public TreeEngine {
   const float* weights_;
   const uint32_t* keys_;
   double total_weight_;
-  std::vector<int8_t> trends_;
+  std::vector<int8_t> monotones_;
   SplitRules rules_;
   Votes votes_;
   bool voting_ = false;

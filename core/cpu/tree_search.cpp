@@ -108,7 +108,7 @@ void Engine::search_block(ExpansionWork& work, const BlockShare& share, int work
                              nullptr,
                              child,
                              workspace.rules,
-                             trends_,
+                             monotones_,
                              buffers_.workers[worker].search};
     voting_ ? search.vote(votes_) : offer(search, child);
   }
@@ -137,7 +137,7 @@ void Engine::search_by_rank(const Workspace& workspace, Child& child, uint32_t i
   }
   accumulate(job_.simd, source, workspace.gradients, rows, cells);
   offer({job_.simd, bins_, layout_, block, block.features, cells, &ranks, child, workspace.rules,
-         trends_, buffers_.workers[worker].search},
+         monotones_, buffers_.workers[worker].search},
         child);
 }
 

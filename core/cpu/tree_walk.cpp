@@ -39,21 +39,21 @@ TreeWalk::TreeWalk(Simd simd, const CodeSource& source, const BinTree& tree)
   plan_sweep(0, source.by_column == nullptr ? 0 : tree.nodes.size() <= 255 ? 16 : 6);
 }
 
-void TreeWalk::plan_sweep(uint32_t node, uint32_t levels) {
+void TreeWalk::plan_sweep(uint32_t node, uint32_t layers) {
   const Step& step = steps_[node];
   const CellTest& test = step.test;
   // A test that no code passes, or that all do, has no form as bytes.
   const bool as_bytes = test.cells != nullptr && test.stride == 1 && step.sides == 0 &&
                         test.mask <= 0xFF && test.span > 0 && test.lowest + test.span <= 0x100;
-  if (levels == 0 || step.left == node || !as_bytes) return exits_.push_back(node);
+  if (layers == 0 || step.left == node || !as_bytes) return exits_.push_back(node);
   const size_t own = swept_.size();
   const size_t from = exits_.size();
   swept_.push_back(
       {test.cells, static_cast<uint8_t>(test.mask), static_cast<uint8_t>(test.lowest + 0x80),
        static_cast<int8_t>(static_cast<int>(test.span) - 0x81), static_cast<uint8_t>(from), 0});
-  plan_sweep(step.left, levels - 1);
+  plan_sweep(step.left, layers - 1);
   swept_[own].skip = static_cast<uint8_t>(exits_.size() - from);
-  plan_sweep(step.left + 1, levels - 1);
+  plan_sweep(step.left + 1, layers - 1);
 }
 
 void TreeWalk::sweep(uint64_t first_row, uint8_t* states) const {

@@ -46,7 +46,7 @@ class TreeWalk {
     uint8_t skip;
   };
 
-  void plan_sweep(uint32_t node, uint32_t levels);
+  void plan_sweep(uint32_t node, uint32_t layers);
   void sweep(uint64_t first_row, uint8_t* states) const;
   // Moves the rows first_row + listed[i] on from their nodes in `at`, to their leaves.
   void descend(uint64_t first_row, uint16_t* listed, size_t count, uint32_t* at) const;

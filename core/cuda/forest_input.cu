@@ -18,22 +18,22 @@ bool holds_floats(CellType type) { return type == CellType::f32 || cell_bytes(ty
 }  // namespace
 
 ForestInput::Shape ForestInput::shape_of(const ForestQuery& query, const Batch& batch) {
-  const size_t slots = query.table.slots();
+  const size_t channels = query.table.channels();
   if (std::holds_alternative<SparseMatrix>(batch)) {
-    return {Source::sparse, std::clamp<size_t>(slots, 1, 16) * sizeof(PlacedValue)};
+    return {Source::sparse, std::clamp<size_t>(channels, 1, 16) * sizeof(PlacedValue)};
   }
   const auto* matrix = std::get_if<Matrix>(&batch);
   if (matrix != nullptr && matrix->device) return {Source::device};
   // The device would need all the levels to find their codes.
   bool has_levels = false;
-  for (size_t slot = 0; matrix != nullptr && slot < slots && !has_levels; ++slot) {
-    has_levels =
-        query.table.schema().features[query.table.feature(slot)].kind == FeatureKind::categorical;
+  for (size_t channel = 0; matrix != nullptr && channel < channels && !has_levels; ++channel) {
+    has_levels = query.table.schema().features[query.table.feature(channel)].kind ==
+                 FeatureKind::categorical;
   }
-  if (matrix != nullptr && !has_levels && sendable_matrix(batch, slots) != nullptr) {
+  if (matrix != nullptr && !has_levels && sendable_matrix(batch, channels) != nullptr) {
     return {Source::matrix, matrix->columns * cell_bytes(matrix->type)};
   }
-  return {Source::decoded, slots * sizeof(double)};
+  return {Source::decoded, channels * sizeof(double)};
 }
 
 ForestInput::ForestInput(Job& job, const ForestQuery& query, Shape shape)
@@ -57,7 +57,7 @@ void ForestInput::lay_out(Arena& arena, size_t chunk_rows, size_t slice_rows) {
   take(uploads_, device_buffers_ * turn_bytes_);
   take(device_rules_, rules_.rules.size());
   take(levels_, rules_.levels.size());
-  take(absent_, shape_.source == Source::sparse ? query_.table.slots() : 0);
+  take(absent_, shape_.source == Source::sparse ? query_.table.channels() : 0);
   take(intercept_, query_.base_margin.empty() ? query_.layout.outputs : 0);
 }
 
@@ -65,8 +65,9 @@ void ForestInput::upload_tables() {
   const auto upload = [this]<class T>(T* to, const std::vector<T>& from) {
     if (to != nullptr) gpu_.upload(to, from.data(), from.size() * sizeof(T));
   };
-  std::vector<double> absent(absent_ == nullptr ? 0 : query_.table.slots());
-  for (size_t slot = 0; slot < absent.size(); ++slot) absent[slot] = query_.table.absent(slot);
+  std::vector<double> absent(absent_ == nullptr ? 0 : query_.table.channels());
+  for (size_t channel = 0; channel < absent.size(); ++channel)
+    absent[channel] = query_.table.absent(channel);
   all_floats_ = all_floats_ && std::ranges::all_of(absent, is_float);
   turns_.emplace(gpu_, device_buffers_);
   upload(device_rules_, rules_.rules);
@@ -136,12 +137,12 @@ bool ForestInput::decode_floats(const BatchReader& reader, Range rows, float* ou
   std::atomic<bool> exact = true;
   job_.for_blocks(rows.size(), kRun, [&](size_t begin, size_t end, int) {
     std::array<double, kRun> run;  // NOLINT(*-member-init): written before it is read
-    for (size_t slot = 0; slot < query_.table.slots() && exact; ++slot) {
-      reader.read({rows.begin + begin, rows.begin + end}, {slot, slot + 1}, run.data(), 1, 0);
+    for (size_t channel = 0; channel < query_.table.channels() && exact; ++channel) {
+      reader.read({rows.begin + begin, rows.begin + end}, {channel, channel + 1}, run.data(), 1, 0);
       bool lost = false;
       for (size_t row = begin; row < end; ++row) {
         const double value = run[row - begin];
-        out[slot * rows.size() + row] = static_cast<float>(value);
+        out[channel * rows.size() + row] = static_cast<float>(value);
         lost |= !is_float(value);
       }
       if (lost) exact = false;
@@ -152,14 +153,14 @@ bool ForestInput::decode_floats(const BatchReader& reader, Range rows, float* ou
 
 void ForestInput::load_decoded(const ForestChunk& slice, const BatchReader& reader, Range rows,
                                const Turn& turn) {
-  const size_t slots = query_.table.slots();
+  const size_t channels = query_.table.channels();
   all_floats_ =
       all_floats_ && decode_floats(reader, rows, reinterpret_cast<float*>(turn.pinned_cells));
   if (!all_floats_) {
-    decode_rows(job_, reader, rows, slots, reinterpret_cast<double*>(turn.pinned_cells));
+    decode_rows(job_, reader, rows, channels, reinterpret_cast<double*>(turn.pinned_cells));
   }
   turns_->send(turn.cells, turn.pinned_cells,
-               slots * rows.size() * (all_floats_ ? sizeof(float) : sizeof(double)));
+               channels * rows.size() * (all_floats_ ? sizeof(float) : sizeof(double)));
   turns_->deliver();
   copy_values(gpu_, slice, turn.cells, all_floats_);
 }
@@ -178,15 +179,16 @@ void ForestInput::load_sparse(const ForestChunk& slice, const BatchReader& reade
     count = 0;
     job_.interrupt.poll();
   };
-  reader.visit_entries(rows, {0, query_.table.slots()}, [&](std::span<const SparseEntry> entries) {
-    for (const SparseEntry& entry : entries) {
-      if (count == 0) turn = next_turn();
-      all_floats_ = all_floats_ && is_float(entry.value);
-      reinterpret_cast<PlacedValue*>(turn.pinned_cells)[count++] = {
-          entry.slot * slice.stride + (entry.row - rows.begin), entry.value};
-      if (count == room) flush();
-    }
-  });
+  reader.visit_entries(
+      rows, {0, query_.table.channels()}, [&](std::span<const SparseEntry> entries) {
+        for (const SparseEntry& entry : entries) {
+          if (count == 0) turn = next_turn();
+          all_floats_ = all_floats_ && is_float(entry.value);
+          reinterpret_cast<PlacedValue*>(turn.pinned_cells)[count++] = {
+              entry.channel * slice.stride + (entry.row - rows.begin), entry.value};
+          if (count == room) flush();
+        }
+      });
   flush();
 }
 

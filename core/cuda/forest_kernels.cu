@@ -4,7 +4,7 @@
 namespace leanboost::cuda {
 namespace {
 
-constexpr uint32_t kDecodeRun = 16;  // slots for a thread
+constexpr uint32_t kDecodeRun = 16;  // channels for a thread
 constexpr uint32_t kWalkThreads = 128;
 // Their stacks limit the threads of explanations, and small blocks waste the least of that room.
 constexpr uint32_t kExplainThreads = 32;
@@ -13,28 +13,29 @@ constexpr size_t kMostStackBytes = 48 << 10;
 
 // A thread reads along its row, so the rest of each line that it loads is used from the cache.
 __global__ void decode_kernel(ForestChunk chunk, MatrixCells cells, size_t first_row) {
-  for_each_item(chunk.rows * divide_up(chunk.slots, kDecodeRun), [&](uint64_t item) {
+  for_each_item(chunk.rows * divide_up(chunk.channels, kDecodeRun), [&](uint64_t item) {
     const size_t row = item % chunk.rows;
     const auto first = static_cast<uint32_t>(item / chunk.rows) * kDecodeRun;
-    for (uint32_t slot = first; slot < lesser(first + kDecodeRun, chunk.slots); ++slot) {
-      chunk.values[slot * chunk.stride + row] = cells.read(first_row + row, slot);
+    for (uint32_t channel = first; channel < lesser(first + kDecodeRun, chunk.channels);
+         ++channel) {
+      chunk.values[channel * chunk.stride + row] = cells.read(first_row + row, channel);
     }
   });
 }
 
-// Items go through the rows of each slot in turn.
+// Items go through the rows of each channel in turn.
 __device__ inline double& value_at(const ForestChunk& chunk, uint64_t item) {
   return chunk.values[item / chunk.rows * chunk.stride + item % chunk.rows];
 }
 
 template <class Real>
 __global__ void values_kernel(ForestChunk chunk, const Real* values) {
-  for_each_item(chunk.rows * chunk.slots,
+  for_each_item(chunk.rows * chunk.channels,
                 [&](uint64_t item) { value_at(chunk, item) = values[item]; });
 }
 
 __global__ void absent_kernel(ForestChunk chunk, const double* absent) {
-  for_each_item(chunk.rows * chunk.slots,
+  for_each_item(chunk.rows * chunk.channels,
                 [&](uint64_t item) { value_at(chunk, item) = absent[item / chunk.rows]; });
 }
 
@@ -46,8 +47,8 @@ __global__ void place_kernel(double* values, const PlacedValue* placed, size_t c
 __global__ void look_up_kernel(ForestChunk chunk, const LookUp* look_ups, const float* tables) {
   for_each_item(chunk.rows * chunk.look_ups, [&](uint64_t item) {
     const LookUp own = look_ups[item / chunk.rows];
-    value_at(chunk, chunk.slots * chunk.rows + item) =
-        own.value(tables, chunk.values[own.slot * chunk.stride + item % chunk.rows]);
+    value_at(chunk, chunk.channels * chunk.rows + item) =
+        own.value(tables, chunk.values[own.channel * chunk.stride + item % chunk.rows]);
   });
 }
 
@@ -100,13 +101,13 @@ template <class Real>
 struct StagedRow {
   const Real* own;
 
-  [[nodiscard]] __device__ Real at(uint32_t slot, size_t /*row*/) const {
-    return own[slot * kWalkThreads];
+  [[nodiscard]] __device__ Real at(uint32_t channel, size_t /*row*/) const {
+    return own[channel * kWalkThreads];
   }
 };
 
 // A thread takes one row through all the trees, since its margins must add up in their order. Below
-// the root a warp's threads want different slots, which global memory would serve a line apiece,
+// the root a warp's threads want different channels, which global memory would serve a line apiece,
 // so rows that fit are first copied to shared memory, as `Real`. There each thread has its own
 // banks and reads only what it wrote, so no barrier is needed.
 template <class Real, bool kStaged>
@@ -117,8 +118,8 @@ __global__ void walk_kernel(ForestChunk chunk, TreeRun run, size_t first_cell) {
   const Sums sums{chunk.sums + first_cell * chunk.stride + row, chunk.stride};
   if constexpr (kStaged) {
     Real* own = dynamic_shared<Real>() + threadIdx.x;
-    for (uint32_t slot = 0; slot < chunk.slots + chunk.look_ups; ++slot) {
-      own[slot * kWalkThreads] = static_cast<Real>(values.at(slot, 0));
+    for (uint32_t channel = 0; channel < chunk.channels + chunk.look_ups; ++channel) {
+      own[channel * kWalkThreads] = static_cast<Real>(values.at(channel, 0));
     }
     using Test = std::conditional_t<std::is_same_v<Real, float>, ByFloats, ByBits>;
     walk_row<4>(run, chunk.layout.work, StagedRow<Real>{own}, sums, Test{});
@@ -196,7 +197,7 @@ __global__ void finish_kernel(ForestChunk chunk, const uint32_t* features) {
   for_each_item(chunk.rows, [&](uint64_t row) {
     const Sums own{chunk.sums + row, chunk.stride};
     if (chunk.layout.work == Work::margins) return finish_margins(chunk.layout, own);
-    finish_interactions(chunk.layout, features, chunk.slots, own, 1);
+    finish_interactions(chunk.layout, features, chunk.channels, own, 1);
   });
 }
 
@@ -214,7 +215,7 @@ size_t shared_stack_bytes(size_t cells) { return cells * kExplainThreads * sizeo
 
 template <class Real>
 size_t staged_bytes(const ForestChunk& chunk) {
-  return (size_t{chunk.slots} + chunk.look_ups) * kWalkThreads * sizeof(Real);
+  return (size_t{chunk.channels} + chunk.look_ups) * kWalkThreads * sizeof(Real);
 }
 
 Grid thread_for_each_row(const ForestChunk& chunk, uint32_t threads, size_t shared_bytes) {
@@ -231,19 +232,19 @@ bool can_stage_floats(const Gpu& gpu, const ForestChunk& chunk) {
 }
 
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row) {
-  launch(gpu, decode_kernel, grid_over(gpu, chunk.rows * divide_up(chunk.slots, kDecodeRun)), chunk,
-         cells, first_row);
+  launch(gpu, decode_kernel, grid_over(gpu, chunk.rows * divide_up(chunk.channels, kDecodeRun)),
+         chunk, cells, first_row);
 }
 
 void copy_values(Gpu& gpu, const ForestChunk& chunk, const void* values, bool floats) {
-  const Grid grid = grid_over(gpu, chunk.rows * chunk.slots);
+  const Grid grid = grid_over(gpu, chunk.rows * chunk.channels);
   if (floats)
     return launch(gpu, values_kernel<float>, grid, chunk, static_cast<const float*>(values));
   launch(gpu, values_kernel<double>, grid, chunk, static_cast<const double*>(values));
 }
 
 void fill_absent(Gpu& gpu, const ForestChunk& chunk, const double* absent) {
-  launch(gpu, absent_kernel, grid_over(gpu, chunk.rows * chunk.slots), chunk, absent);
+  launch(gpu, absent_kernel, grid_over(gpu, chunk.rows * chunk.channels), chunk, absent);
 }
 
 void place_values(Gpu& gpu, const ForestChunk& chunk, const PlacedValue* placed, size_t count) {

@@ -7,18 +7,18 @@
 
 namespace leanboost::cuda {
 
-// Arrays on the device. Row r of each slot or cell is at [slot * stride + r], so that the threads
-// of a warp, which take neighbouring rows, touch neighbouring addresses.
+// Arrays on the device. Row r of each channel or cell is at [channel * stride + r], so that the
+// threads of a warp, which take neighbouring rows, touch neighbouring addresses.
 struct ForestChunk {
   SumLayout layout;
   size_t rows;
   size_t stride;
-  uint32_t slots;
+  uint32_t channels;
   double* values;
   double* sums;
   double* stack;  // null if stack_fits_shared
   size_t stack_cells;
-  uint32_t look_ups;  // further slots, which hold statistics
+  uint32_t look_ups;  // further channels, which hold statistics
 
   // For filling some of the rows, or writing their results.
   [[nodiscard]] ForestChunk slice(size_t first, size_t count) const {
@@ -48,7 +48,7 @@ struct PlacedValue {
 };
 
 void decode_matrix(Gpu& gpu, const ForestChunk& chunk, const MatrixCells& cells, size_t first_row);
-// From floats or doubles that the host has decoded, as [slot][row].
+// From floats or doubles that the host has decoded, as [channel][row].
 void copy_values(Gpu& gpu, const ForestChunk& chunk, const void* values, bool floats);
 void fill_absent(Gpu& gpu, const ForestChunk& chunk, const double* absent);
 void place_values(Gpu& gpu, const ForestChunk& chunk, const PlacedValue* placed, size_t count);

@@ -74,7 +74,7 @@ class Pipeline {
     upload(arrays_.look_ups, query.forest.look_ups);
     upload(arrays_.tables, query.forest.tables);
     if (query.layout.explains()) {
-      upload(arrays_.features, query.forest.slot_features);
+      upload(arrays_.features, query.forest.channel_features);
       upload(arrays_.passes, query.paths->passes);
     }
   }
@@ -87,7 +87,7 @@ class Pipeline {
       const ForestChunk chunk{.layout = query_.layout,
                               .rows = rows.size(),
                               .stride = rows.size(),
-                              .slots = static_cast<uint32_t>(query_.table.slots()),
+                              .channels = static_cast<uint32_t>(query_.table.channels()),
                               .values = arrays_.values,
                               .sums = arrays_.sums,
                               .stack = arrays_.stack,
@@ -121,13 +121,13 @@ class Pipeline {
     const size_t trees = std::min(query_.end_tree - query_.first_tree, sizes_.tabulated_nodes);
     input_.lay_out(arena, rows, sizes_.slice_rows);
     take(a.trees, sizes_.tree_bytes);
-    take(a.features, layout.explains() ? query_.forest.slots() : 0);
+    take(a.features, layout.explains() ? query_.forest.channels() : 0);
     take(a.passes, layout.explains() ? query_.paths->passes.size() : 0);
     take(a.shap.terms, sizes_.tabulated_nodes * a.shap.passes * kPassPoints);
     take(a.shap.expected, query_.forest.model.vector_leaves ? trees * layout.outputs : 0);
     take(a.look_ups, query_.forest.look_ups.size());
     take(a.tables, query_.forest.tables.size());
-    take(a.values, query_.forest.slots() * rows);
+    take(a.values, query_.forest.channels() * rows);
     take(a.sums, layout.cells * rows);
     take(a.stack, stack_fits_shared(stack_cells_) ? 0 : stack_cells_ * rows);
     output_.lay_out(arena, rows, sizes_.slice_rows);

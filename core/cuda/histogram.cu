@@ -312,7 +312,7 @@ struct BuildForm {
 };
 
 // With several pages the first one decides which child counts as the smaller. Either choice gives
-// the same sums, and this way the pages cross the bus once per level.
+// the same sums, and this way the pages cross the bus once per layer.
 __device__ inline void take_new_rows(BuildTask& build, BuildForm form, bool first_page) {
   const NodeTask& node = *build.node;
   build.paired = form.paired;

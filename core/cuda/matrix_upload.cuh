@@ -10,15 +10,15 @@
 namespace leanboost::cuda {
 
 // The batch, if it is a matrix whose lines can be copied whole, and that sends no more bytes than
-// decoding so many slots of it would.
-inline const Matrix* sendable_matrix(const Batch& batch, size_t slots) {
+// decoding so many channels of it would.
+inline const Matrix* sendable_matrix(const Batch& batch, size_t channels) {
   const auto* matrix = std::get_if<Matrix>(&batch);
   if (matrix == nullptr) return nullptr;
   const size_t bytes = cell_bytes(matrix->type);
   const auto step = static_cast<ptrdiff_t>(bytes);
   const bool has_lines = matrix->column_stride == step || matrix->row_stride == step;
   const size_t row_bytes = matrix->columns * bytes;
-  return has_lines && row_bytes > 0 && row_bytes <= slots * sizeof(double) ? matrix : nullptr;
+  return has_lines && row_bytes > 0 && row_bytes <= channels * sizeof(double) ? matrix : nullptr;
 }
 
 // Packs these rows of such a matrix into `out`, and describes the copy.
@@ -49,9 +49,10 @@ inline Matrix pack_rows(Job& job, const Matrix& matrix, Range rows, std::byte* o
   return packed;
 }
 
-// Into doubles, as [slot][row].
-inline void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t slots, double* out) {
-  cpu::for_each_strip(job, rows, slots, [&](Range own, Range strip) {
+// Into doubles, as [channel][row].
+inline void decode_rows(Job& job, const BatchReader& cells, Range rows, size_t channels,
+                        double* out) {
+  cpu::for_each_strip(job, rows, channels, [&](Range own, Range strip) {
     cells.read(own, strip, out + strip.begin * rows.size() + (own.begin - rows.begin), 1,
                rows.size());
   });

@@ -62,8 +62,8 @@ struct Strips {
   }
 };
 
-__device__ inline int trend_of(const TreeTables& tables, uint32_t feature) {
-  return tables.trends == nullptr ? 0 : tables.trends[feature];
+__device__ inline int monotone_of(const TreeTables& tables, uint32_t feature) {
+  return tables.monotones == nullptr ? 0 : tables.monotones[feature];
 }
 
 // Turns the parent's cells into the larger child's, whatever form each of the three has.

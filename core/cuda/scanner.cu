@@ -13,21 +13,21 @@ using Word = unsigned long long;  // NOLINT(google-runtime-int): the type that C
 
 __device__ inline Word* word(uint64_t* at) { return reinterpret_cast<Word*>(at); }
 
-// A thread keeps to one slot and takes every `stripes`-th row. Neighbouring threads take
+// A thread keeps to one channel and takes every `stripes`-th row. Neighbouring threads take
 // neighbouring cells, whichever way the matrix lies, so that reads coalesce.
 struct Stripes {
   DeviceCells cells;
   uint64_t first_row;
-  uint32_t slots;
+  uint32_t channels;
   uint32_t stripes;
 
-  [[nodiscard]] LB_SHARED uint64_t items() const { return uint64_t{slots} * stripes; }
-  [[nodiscard]] __device__ uint32_t slot(uint64_t item) const {
-    return static_cast<uint32_t>(cells.by_row() ? item % slots : item / stripes);
+  [[nodiscard]] LB_SHARED uint64_t items() const { return uint64_t{channels} * stripes; }
+  [[nodiscard]] __device__ uint32_t channel(uint64_t item) const {
+    return static_cast<uint32_t>(cells.by_row() ? item % channels : item / stripes);
   }
   template <class Visit>
   __device__ void for_each_row(uint64_t item, const Visit& visit) const {
-    for (uint64_t row = cells.by_row() ? item / slots : item % stripes; row < cells.rows;
+    for (uint64_t row = cells.by_row() ? item / channels : item % stripes; row < cells.rows;
          row += stripes) {
       visit(row);
     }
@@ -38,14 +38,14 @@ struct Stripes {
 __global__ void summarise_cells(Stripes work, RowWeights weights, const ZeroKeys* zeros,
                                 Summary* summaries) {
   for_each_item(work.items(), [&](uint64_t item) {
-    const uint32_t slot = work.slot(item);
-    const ZeroKeys zero = zeros[slot];
+    const uint32_t channel = work.channel(item);
+    const ZeroKeys zero = zeros[channel];
     Summary own;
     work.for_each_row(item, [&](uint64_t row) {
-      own.add(value_key(work.cells.read(row, slot)), weights.weight(work.first_row + row),
+      own.add(value_key(work.cells.read(row, channel)), weights.weight(work.first_row + row),
               row_factor(work.first_row + row), zero);
     });
-    Summary& all = summaries[slot];
+    Summary& all = summaries[channel];
     atomic_add(&all.missing_rows, own.missing_rows);
     atomic_add(&all.missing_weight, own.missing_weight);
     atomic_add(&all.other_rows, own.other_rows);
@@ -61,8 +61,8 @@ __global__ void summarise_cells(Stripes work, RowWeights weights, const ZeroKeys
 // before any compare-and-swap, because nearly every value is in it already.
 __global__ void sample_cells(Stripes work, RowWeights weights, Sampler* samplers, Samples samples) {
   for_each_item(work.items(), [&](uint64_t item) {
-    const uint32_t slot = work.slot(item);
-    Sampler& shared = samplers[slot];
+    const uint32_t channel = work.channel(item);
+    Sampler& shared = samplers[channel];
     const Sampler own = shared.settings();
     const volatile uint32_t& distinct = shared.distinct;
     bool open = own.set_size != 0;
@@ -71,7 +71,7 @@ __global__ void sample_cells(Stripes work, RowWeights weights, Sampler* samplers
       const bool drawn = weights.draw(work.first_row + row) <= own.limit;
       open = open && distinct <= own.most_distinct;
       if (weight == 0 || !(drawn || open)) return;
-      const uint64_t key = value_key(work.cells.read(row, slot));
+      const uint64_t key = value_key(work.cells.read(row, channel));
       if (!own.takes(key)) return;
       const auto claim = [key](uint64_t* place) -> uint64_t {
         const uint64_t held = *static_cast<volatile uint64_t*>(place);
@@ -97,10 +97,11 @@ __global__ void gather_column(const char* column, ptrdiff_t stride, uint32_t byt
 }
 
 // Rows run fastest, as they do in the output.
-__global__ void decode_cells(DeviceCells cells, uint32_t slots, uint64_t slot_step, double* out) {
-  for_each_item(cells.rows * slots, [&](uint64_t at) {
-    const auto slot = static_cast<uint32_t>(at / cells.rows);
-    out[slot * slot_step + at % cells.rows] = cells.read(at % cells.rows, slot);
+__global__ void decode_cells(DeviceCells cells, uint32_t channels, uint64_t channel_step,
+                             double* out) {
+  for_each_item(cells.rows * channels, [&](uint64_t at) {
+    const auto channel = static_cast<uint32_t>(at / cells.rows);
+    out[channel * channel_step + at % cells.rows] = cells.read(at % cells.rows, channel);
   });
 }
 
@@ -132,17 +133,17 @@ class DevicePass {
     constexpr uint64_t kCellsBetweenPolls = uint64_t{1} << 30;
     constexpr uint64_t kLeastThreadRows = 32;
     Gpu& gpu = gpu_of(job_);
-    const auto slots = static_cast<uint32_t>(reader_.slots());
-    const size_t height = kCellsBetweenPolls / std::max(slots, 1U);
+    const auto channels = static_cast<uint32_t>(reader_.channels());
+    const size_t height = kCellsBetweenPolls / std::max(channels, 1U);
     const uint64_t filling =
-        divide_up<uint64_t>(gpu.processors() * uint64_t{2048}, std::max(slots, 1U));
+        divide_up<uint64_t>(gpu.processors() * uint64_t{2048}, std::max(channels, 1U));
     for_each_device_matrix(job_, reader_.table(), [&](const Matrix& matrix, size_t first_row) {
       for (size_t begin = 0; begin < matrix.rows; begin += height) {
         const Range rows{begin, std::min(matrix.rows, begin + height)};
         const uint64_t stripes =
             std::min(filling, divide_up<uint64_t>(rows.size(), kLeastThreadRows));
         start_kernel({cells_of(matrix, rows, reader_.schema().missing, rules_, levels_),
-                      first_row + begin, slots, static_cast<uint32_t>(stripes)});
+                      first_row + begin, channels, static_cast<uint32_t>(stripes)});
         gpu.wait();
         job_.interrupt.poll();
       }
@@ -213,8 +214,8 @@ class CudaScanner final : public Scanner {
     const size_t all_rows = reader.table().rows;
     if (reader.table().device) {
       DevicePass(job_, reader).run([&](const Stripes& work) {
-        launch(gpu_, decode_cells, grid_over(gpu_, work.cells.rows * work.slots), work.cells,
-               work.slots, all_rows, out + work.first_row);
+        launch(gpu_, decode_cells, grid_over(gpu_, work.cells.rows * work.channels), work.cells,
+               work.channels, all_rows, out + work.first_row);
       });
       return;
     }
@@ -226,24 +227,24 @@ class CudaScanner final : public Scanner {
   // them in their columns.
   void send_values(const TableReader& reader, double* out) {
     const size_t all_rows = reader.table().rows;
-    const size_t slots = reader.slots();
-    if (all_rows == 0 || slots == 0) return;
-    const size_t height = raw_value_rows(all_rows, slots);
-    const Buffer pinned(job_, Space::pinned, 2 * height * slots * sizeof(double));
+    const size_t channels = reader.channels();
+    if (all_rows == 0 || channels == 0) return;
+    const size_t height = raw_value_rows(all_rows, channels);
+    const Buffer pinned(job_, Space::pinned, 2 * height * channels * sizeof(double));
     const Buffer landed(job_, Space::device, pinned.bytes());
     DoubleBuffer turns(gpu_);
     for_each_batch(reader.table(), [&](const Batch& batch, size_t first_row) {
       const BatchReader cells(reader, batch, job_.budget);
       for (size_t begin = 0; begin < cells.rows(); begin += height) {
         const Range rows{begin, std::min(cells.rows(), begin + height)};
-        const size_t half = turns.next_turn() * height * slots;
-        decode_rows(job_, cells, rows, slots, pinned.data<double>() + half);
+        const size_t half = turns.next_turn() * height * channels;
+        decode_rows(job_, cells, rows, channels, pinned.data<double>() + half);
         turns.send(landed.data<double>() + half, pinned.data<double>() + half,
-                   rows.size() * slots * sizeof(double));
+                   rows.size() * channels * sizeof(double));
         turns.deliver();
         const DeviceCells decoded{{.data = landed.data<double>() + half}, rows.size()};
-        launch(gpu_, decode_cells, grid_over(gpu_, rows.size() * slots), decoded,
-               static_cast<uint32_t>(slots), all_rows, out + first_row + begin);
+        launch(gpu_, decode_cells, grid_over(gpu_, rows.size() * channels), decoded,
+               static_cast<uint32_t>(channels), all_rows, out + first_row + begin);
       }
     });
     gpu_.wait();

@@ -10,10 +10,10 @@ struct DeviceCells {
   MatrixCells matrix;
   uint64_t rows = 0;
 
-  // Without rules, the cells are doubles that the host has decoded, a column to a slot.
-  [[nodiscard]] __device__ double read(uint64_t row, uint32_t slot) const {
-    if (matrix.rules != nullptr) return matrix.read(row, slot);
-    return static_cast<const double*>(matrix.data)[slot * rows + row];
+  // Without rules, the cells are doubles that the host has decoded, a column to a channel.
+  [[nodiscard]] __device__ double read(uint64_t row, uint32_t channel) const {
+    if (matrix.rules != nullptr) return matrix.read(row, channel);
+    return static_cast<const double*>(matrix.data)[channel * rows + row];
   }
 
   // Whether a row's cells lie closer together than a column's.

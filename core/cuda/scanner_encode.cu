@@ -23,9 +23,9 @@ __global__ void bin_cells(DeviceCells cells, EncodeScratch::OnDevice tables, uin
     const uint64_t row = cells.by_row() ? major : minor;
     const CellColumn column = tables.columns[cells.by_row() ? minor : major];
     uint32_t value = 0;
-    for (uint32_t slot = column.first_slot; slot < column.end_slot; ++slot) {
-      const SlotBins& bins = tables.slots[slot];
-      value |= bins.code(cells.read(row, slot), tables.cuts) << bins.bins.shift;
+    for (uint32_t channel = column.first_channel; channel < column.end_channel; ++channel) {
+      const ChannelBins& bins = tables.channels[channel];
+      value |= bins.code(cells.read(row, channel), tables.cuts) << bins.bins.shift;
     }
     uint8_t* cell = target.cell(column, row);
     cell[0] = static_cast<uint8_t>(value);
@@ -33,19 +33,20 @@ __global__ void bin_cells(DeviceCells cells, EncodeScratch::OnDevice tables, uin
   });
 }
 
-// A warp takes a row and walks its slots 32 at a time, so that a ballot puts the entries in order.
-// With no room for entries it writes each row's count to the offsets; otherwise it starts at them.
-__global__ void list_entries(DeviceCells cells, EncodeScratch::OnDevice tables, Range slots,
+// A warp takes a row and walks its channels 32 at a time, so that a ballot puts the entries in
+// order. With no room for entries it writes each row's count to the offsets; otherwise it starts at
+// them.
+__global__ void list_entries(DeviceCells cells, EncodeScratch::OnDevice tables, Range channels,
                              uint64_t room) {
   for_each_item(cells.rows * kWarp, [&](uint64_t item) {
     const uint64_t row = item / kWarp;
     const uint32_t lane = threadIdx.x % kWarp;
     uint64_t next = room == 0 ? 0 : tables.offsets[row];
-    for (size_t first = slots.begin; first < slots.end; first += kWarp) {
-      const auto slot = static_cast<uint32_t>(lesser(first + lane, slots.end - 1));
-      const SlotBins& bins = tables.slots[slot];
-      const uint32_t code = bins.code(cells.read(row, slot), tables.cuts);
-      const bool listed = first + lane < slots.end && code != bins.bins.common_code;
+    for (size_t first = channels.begin; first < channels.end; first += kWarp) {
+      const auto channel = static_cast<uint32_t>(lesser(first + lane, channels.end - 1));
+      const ChannelBins& bins = tables.channels[channel];
+      const uint32_t code = bins.code(cells.read(row, channel), tables.cuts);
+      const bool listed = first + lane < channels.end && code != bins.bins.common_code;
       const uint32_t lanes = __ballot_sync(kWholeWarp, listed);
       const uint64_t at = next + __popc(lanes & ((1U << lane) - 1));
       if (listed && at < room) tables.entries[at] = bins.bins.first_entry + code;
@@ -69,12 +70,12 @@ class DeviceEncoder {
   ~DeviceEncoder() { gpu_.drain(); }
 
   void run() {
-    if (scratch_.all_slots == 0) return;
+    if (scratch_.all_channels == 0) return;
     const CellRules rules = encoding_.reader.cell_rules();
     upload(tables_.rules, std::span(rules.rules));
     upload(tables_.levels, std::span(rules.levels));
     upload(tables_.cuts, std::span(encoding_.cuts.values));
-    upload(tables_.slots, std::span(scratch_.slots, scratch_.all_slots));
+    upload(tables_.channels, std::span(scratch_.channels, scratch_.all_channels));
     upload(tables_.columns, std::span(scratch_.columns, scratch_.dense_columns));
     const Table& table = encoding_.reader.table();
     if (table.device) {
@@ -83,7 +84,7 @@ class DeviceEncoder {
       });
     } else {
       cpu::for_each_reader(job_, encoding_.reader, [&](const BatchReader& cells, size_t first_row) {
-        if (scratch_.dense_slots != 0) send_and_bin(cells, first_row);
+        if (scratch_.dense_channels != 0) send_and_bin(cells, first_row);
         cpu::list_sparse_features(encoding_, cells, first_row);
       });
     }
@@ -132,7 +133,7 @@ class DeviceEncoder {
     }
     const auto list = [&](Range rows, uint64_t room) {
       launch(gpu_, list_entries, grid_over(gpu_, rows.size() * kWarp), view(matrix, rows), tables_,
-             Range{scratch_.dense_slots, scratch_.all_slots}, room);
+             Range{scratch_.dense_channels, scratch_.all_channels}, room);
     };
     const auto count = [&](Range rows, uint64_t* counts) {
       list(rows, 0);
@@ -151,9 +152,9 @@ class DeviceEncoder {
 
   // While the host fills one half of the buffers, the other is copied and binned.
   void send_and_bin(const BatchReader& cells, size_t first_row) {
-    const Matrix* matrix = sendable_matrix(cells.batch(), scratch_.dense_slots);
+    const Matrix* matrix = sendable_matrix(cells.batch(), scratch_.dense_channels);
     const size_t row_bytes = matrix != nullptr ? matrix->columns * cell_bytes(matrix->type)
-                                               : scratch_.dense_slots * sizeof(double);
+                                               : scratch_.dense_channels * sizeof(double);
     const size_t height = std::min(scratch_.chunk_rows, scratch_.upload_bytes / row_bytes);
     for (size_t begin = 0; begin < cells.rows(); begin += height) {
       const Range rows{begin, std::min(cells.rows(), begin + height)};
@@ -164,7 +165,7 @@ class DeviceEncoder {
       if (matrix != nullptr) {
         chunk = view(pack_rows(job_, *matrix, rows, pinned), {0, rows.size()});
       } else {
-        decode_rows(job_, cells, rows, scratch_.dense_slots, reinterpret_cast<double*>(pinned));
+        decode_rows(job_, cells, rows, scratch_.dense_channels, reinterpret_cast<double*>(pinned));
       }
       chunk.matrix.data = device;
       turns_.send(device, pinned, rows.size() * row_bytes);

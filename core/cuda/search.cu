@@ -126,7 +126,7 @@ __device__ inline void try_run(const TreeTables& tables, const SearchTask& task,
   const auto try_position = [&](uint32_t code, const Sum& left) {
     const SearchTask& node = read_late(task);
     try_split(best, run.feature, code, left, run.sums.missing(), node.total(), node.rules,
-              node.bounds, trend_of(tables, run.feature));
+              node.bounds, monotone_of(tables, run.feature));
     if (is_found(best)) floor = greater(floor, task.screen.rating_for(best.score));
   };
   const Leader<Sum> leader = lead_run(tables, task, run);
@@ -187,7 +187,7 @@ __global__ void __launch_bounds__(kLevelThreads, 1)
       if ((code == picker.kNone || taken % kWarp == kWarp - 1) && lane <= taken % kWarp) {
         try_split(best, index, 2 * (taken - taken % kWarp + lane) + end, own_left,
                   picker.sums().missing(), task.total(), task.rules, task.bounds,
-                  trend_of(tables, index));
+                  monotone_of(tables, index));
       }
       if (code == picker.kNone) break;
       left = left + picker.sums().present(code);

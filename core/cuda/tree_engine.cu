@@ -46,7 +46,7 @@ void GpuTreeEngine::upload_tables(const EngineInput& input) {
       .weights = input.weights,
       .keys = input.keys,
       .features = upload(arrays_.features, layout_.features.data(), features),
-      .trends = upload(arrays_.trends, input.trends.data(), input.trends.size()),
+      .monotones = upload(arrays_.monotones, input.monotones.data(), input.monotones.size()),
       .tiles = upload(arrays_.tiles, arrays_.host_tiles, arrays_.tile_count),
       .members = upload(arrays_.members, arrays_.host_members, features),
       .tile_count = arrays_.tile_count,
@@ -218,7 +218,7 @@ void GpuTreeEngine::finish(std::span<FinishedTree> trees) {
   const std::vector walked = finished_sums_.empty() ? walk(trees) : std::vector<const int64_t*>();
   for (uint32_t workspace = 0; workspace < trees.size(); ++workspace) {
     const int64_t* sums = walked.empty()
-                              ? &finished_sums_[size_t{2} * workspace * levels_.max_nodes]
+                              ? &finished_sums_[size_t{2} * workspace * layers_.max_nodes]
                               : walked[workspace];
     FinishedTree& tree = trees[workspace];
     tree.leaves = order(workspace, false);

@@ -3,7 +3,7 @@
 #pragma once
 #include "cuda/bin_pages.cuh"
 #include "cuda/mailbox.cuh"
-#include "cuda/tree_levels.cuh"
+#include "cuda/tree_layers.cuh"
 
 namespace leanboost::cuda {
 
@@ -17,10 +17,10 @@ class GpuTreeEngine final : public TreeEngine {
   void begin(std::span<const TreeStart> starts, std::span<TreeRoot> roots) override;
   void expand(std::span<Expansion> expansions) override;
   void finish(std::span<FinishedTree> trees) override;
-  [[nodiscard]] uint32_t most_levels(uint32_t trees) const override;
-  void begin_levels(std::span<const TreeStart> starts, std::span<TreeRoot> roots,
-                    const LevelPlan& plan) override;
-  [[nodiscard]] LevelNode level_answer(uint32_t workspace, uint32_t level,
+  [[nodiscard]] uint32_t most_layers(uint32_t trees) const override;
+  void begin_layers(std::span<const TreeStart> starts, std::span<TreeRoot> roots,
+                    const LayerPlan& plan) override;
+  [[nodiscard]] LayerNode layer_answer(uint32_t workspace, uint32_t layer,
                                        uint32_t position) const override;
   Split elect() override;
   void probe(uint32_t workspace, std::span<Probe> probes) override;
@@ -37,7 +37,7 @@ class GpuTreeEngine final : public TreeEngine {
   // Sends the message, and has the trees' rows sampled.
   void send_starts(std::span<StartTask> tasks);
   void read_roots(std::span<StartTask> tasks, std::span<TreeRoot> roots);
-  void queue_level(uint32_t level, const TreeStart& start);
+  void queue_layer(uint32_t layer, const TreeStart& start);
   void partition_and_build(Tasks<NodeTask> nodes, uint32_t tiles, const uint16_t* sets,
                            const BuildBatch& batch);
   // The levels that a split sends left. `found` has those of a split on many.
@@ -84,9 +84,9 @@ class GpuTreeEngine final : public TreeEngine {
   double active_share_ = 1;
   bool some_wide_;  // of the latest trees
 
-  // Of the last begin_levels(), in the mailbox.
-  Levels levels_;
-  std::span<LevelAnswer> answers_;
+  // Of the last begin_layers(), in the mailbox.
+  Layers layers_;
+  std::span<LayerAnswer> answers_;
   std::span<uint16_t> answer_levels_;
   std::span<const int64_t> finished_sums_;  // empty unless it finished the trees
 };

@@ -39,11 +39,11 @@ uint64_t mail_bytes(const EngineShape& shape, const TreeArrays& arrays) {
   const uint64_t tree = mail<int64_t>(2 * shape.max_nodes) + mail<Step>(shape.max_nodes) +
                         mail<FullRule>(full_rules ? shape.max_nodes / 2 : 0) +
                         mail<uint16_t>(shape.max_set_codes);
-  const uint64_t places = 2 * arrays.level_tasks;
-  const uint64_t levels = mail<LevelAnswer>(places) + mail<uint16_t>(places * arrays.max_levels) +
+  const uint64_t places = 2 * arrays.layer_tasks;
+  const uint64_t layers = mail<LayerAnswer>(places) + mail<uint16_t>(places * arrays.max_levels) +
                           mail<int64_t>(2 * arrays.finished_nodes) + begin + mail<uint32_t>(32) +
                           mail<uint32_t>(shape.feature_masks ? places * mask_words : 0);
-  return std::max({levels, expand, mail<WalkTask>(workspaces) + workspaces * tree});
+  return std::max({layers, expand, mail<WalkTask>(workspaces) + workspaces * tree});
 }
 
 PageArrays take_page_arrays(Arena& arena, const EngineShape& shape) {
@@ -96,8 +96,8 @@ TreeArrays measure_histograms(const EngineShape& shape) {
   if (arrays.vote_count > 0 && arrays.tile_count < kTilesThatFill) {
     arrays.voters = std::min(searches, kMostVoteBytes / (arrays.vote_count * sizeof(double)));
   }
-  arrays.level_tasks = std::min<uint64_t>(shape.slots, searches);
-  arrays.finished_nodes = std::min(4 * arrays.level_tasks, shape.workspaces * shape.max_nodes);
+  arrays.layer_tasks = std::min<uint64_t>(shape.slots, searches);
+  arrays.finished_nodes = std::min(4 * arrays.layer_tasks, shape.workspaces * shape.max_nodes);
   return arrays;
 }
 
@@ -137,18 +137,18 @@ TreeArrays take_tree_arrays(Arena& arena, const EngineShape& shape) {
   arrays.first_votes = arena.take<uint64_t>("feature tables", voters);
   arrays.host_first_votes = arena.take<uint64_t>(Space::host, "feature tables", voters);
   arrays.features = arena.take<FeatureBins>("feature tables", features);
-  arrays.trends = arena.take<int8_t>("feature tables", features);
+  arrays.monotones = arena.take<int8_t>("feature tables", features);
   arrays.tiles = arena.take<Tile>("feature tables", tiles);
   arrays.host_tiles = arena.take<Tile>(Space::host, "feature tables", tiles);
   arrays.members = arena.take<uint32_t>("feature tables", features);
   arrays.host_members = arena.take<uint32_t>(Space::host, "feature tables", features);
   arrays.active = arena.take<uint8_t>("feature tables", workspaces * tiles);
   arrays.device_mail = arena.take<std::byte>("nodes", arrays.mail_bytes);
-  arrays.nodes = arena.take<NodeTask>("nodes", arrays.level_tasks);
-  arrays.builds = arena.take<BuildTask>("nodes", arrays.level_tasks);
-  arrays.searches = arena.take<SearchTask>("nodes", 2 * arrays.level_tasks);
-  arrays.rules = arena.take<FullRule>("nodes", 2 * arrays.level_tasks);
-  arrays.sets = arena.take<uint16_t>("nodes", 2 * arrays.level_tasks * arrays.max_levels);
+  arrays.nodes = arena.take<NodeTask>("nodes", arrays.layer_tasks);
+  arrays.builds = arena.take<BuildTask>("nodes", arrays.layer_tasks);
+  arrays.searches = arena.take<SearchTask>("nodes", 2 * arrays.layer_tasks);
+  arrays.rules = arena.take<FullRule>("nodes", 2 * arrays.layer_tasks);
+  arrays.sets = arena.take<uint16_t>("nodes", 2 * arrays.layer_tasks * arrays.max_levels);
   arrays.steps = arena.take<Step>("nodes", arrays.finished_nodes);
   arrays.walks = arena.take<WalkTask>("nodes", workspaces);
   arrays.pinned_mail = arena.take<std::byte>(Space::pinned, "nodes", arrays.mail_bytes);

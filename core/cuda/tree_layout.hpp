@@ -32,7 +32,7 @@ struct TreeArrays {
   uint64_t mail_bytes = 0;
   uint32_t voters = 0;          // nodes whose votes are worked out at once, if more than one
   uint64_t best_count = 0;      // of block_bests
-  uint64_t level_tasks = 0;     // nodes in the widest level that the device grows by itself
+  uint64_t layer_tasks = 0;     // nodes in the widest layer that the device grows by itself
   uint64_t finished_nodes = 0;  // in all the trees that it can finish by itself at once
 
   PageArrays bins;
@@ -45,13 +45,13 @@ struct TreeArrays {
   double* votes = nullptr;       // the sum, then each of the voters' own
   uint64_t* first_votes = nullptr;
   FeatureBins* features = nullptr;
-  int8_t* trends = nullptr;
+  int8_t* monotones = nullptr;
   Tile* tiles = nullptr;
   uint32_t* members = nullptr;
   uint8_t* active = nullptr;  // [workspace][tile]
   std::byte* device_mail = nullptr;
 
-  // For the levels that the device grows by itself: see cuda/tree_levels.cuh.
+  // For the layers that the device grows by itself: see cuda/tree_layers.cuh.
   NodeTask* nodes = nullptr;
   BuildTask* builds = nullptr;
   SearchTask* searches = nullptr;

@@ -34,8 +34,8 @@ struct TreeTables {
   const float* weights = nullptr;
   const uint32_t* keys = nullptr;
   const FeatureBins* features = nullptr;
-  const int8_t* trends = nullptr;  // null: none
-  const Tile* tiles = nullptr;     // the groups first, in order
+  const int8_t* monotones = nullptr;  // null: none
+  const Tile* tiles = nullptr;        // the groups first, in order
   const uint32_t* members = nullptr;
   uint32_t tile_count = 0;
   uint32_t planes = 2;
@@ -264,10 +264,10 @@ struct SearchTask {
   }
 };
 
-// What the device found for a node of the levels that it grows by itself.
-struct LevelAnswer {
+// What the device found for a node of the layers that it grows by itself.
+struct LayerAnswer {
   Split best;
-  Sum left;  // as in LevelNode
+  Sum left;  // as in LayerNode
   uint32_t begin;
   uint32_t count;
   uint32_t slot;

@@ -1,4 +1,4 @@
-// The votes of a symmetric level. They are doubles, so they must be added in the nodes' order. With
+// The votes of a symmetric layer. They are doubles, so they must be added in the nodes' order. With
 // many features, each block takes its own through all the nodes. With few, that would leave most of
 // the device idle, so every node votes at once into a table of its own, and those are then added.
 #include "cuda/best_split.cuh"
@@ -14,14 +14,14 @@ __device__ inline void vote(const TreeTables& tables, const SearchTask& task, co
   if (!strips.has_work(task)) return;
   const double own_score = fit_weight(task.total(), task.rules, task.bounds).score;
   for_each_run(tables, task, strips, true, [&](const PositionRun& run) {
-    const int trend = trend_of(tables, run.feature);
+    const int monotone = monotone_of(tables, run.feature);
     const Sum missing = run.sums.missing();
     double* entries = votes + 2 * tables.first_votes[run.feature];
     double missing_right = 0;
     double missing_left = 0;
     run.for_each([&](uint32_t code, const Sum& left, const Sum& cell) {
       const auto gain = [&](const Sum& sent_left) {
-        return vote_for(sent_left, task.total(), own_score, task.rules, task.bounds, trend);
+        return vote_for(sent_left, task.total(), own_score, task.rules, task.bounds, monotone);
       };
       if (run.one_hot || code == run.begin || !cell.empty()) {
         missing_right = gain(left);

@@ -27,7 +27,7 @@ struct Moments {
       }
       return count == 0 ? 0 : sum / static_cast<double>(count);
     };
-    // Sums are of distances from one of the values, so a constant series has no spread at all.
+    // Sums are of distances from one of the values, so a constant series varies by exactly nothing.
     double first = kMissing;
     mean =
         mean_of([&](double value) { return value - (is_missing(first) ? first = value : first); });
@@ -99,15 +99,16 @@ Scale::Scale(std::span<const double> known, const Differences& differences, Scal
   // A mean difference is a trend that goes on for ever, so it takes a few values to believe in one.
   // That of second differences would be a parabola.
   const bool centred = order == 0 || (order == 1 && own.count >= 3);
-  spread = centred ? own.deviation : std::sqrt(own.deviation * own.deviation + own.mean * own.mean);
+  deviation =
+      centred ? own.deviation : std::sqrt(own.deviation * own.deviation + own.mean * own.mean);
   if (scaling == Scaling::standard) {
     centre = centred ? own.mean : 0;
-    divisor = spread;
+    divisor = deviation;
   } else if (scaling == Scaling::mean) {
     divisor = own.size;
   }
   if (order == 0) return;
-  if (own.count == 0) spread = Moments(known, {}).deviation;
+  if (own.count == 0) deviation = Moments(known, {}).deviation;
   stops_at_zero = std::ranges::count(known, 0.0) > 1 &&
                   std::ranges::none_of(known, [](double value) { return value < 0; });
 }

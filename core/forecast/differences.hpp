@@ -68,8 +68,8 @@ struct Scale {
   [[nodiscard]] double undo(double scaled) const { return centre + divisor * scaled; }
 
   double centre = 0;
-  double divisor = 1;  // 0 where all are `centre`, and are forecast to stay so
-  double spread = 0;   // the standard deviation, which intervals are measured in
+  double divisor = 1;    // 0 where all are `centre`, and are forecast to stay so
+  double deviation = 0;  // the standard deviation, which intervals are measured in
   // Summed differences could take a forecast below zero, where such a series has only ever stopped.
   bool stops_at_zero = false;
 };

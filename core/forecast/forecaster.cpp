@@ -32,7 +32,7 @@ Values no_values(const std::vector<double>& quantiles) {
 struct Point {
   size_t step;
   double value;
-  double spread;
+  double deviation;
 };
 
 // Steps past those that were calibrated take the last one's offsets.
@@ -43,7 +43,7 @@ void append(Values& values, const Point& point, const Intervals& intervals,
   for (size_t i = 0; i < count; ++i) {
     const size_t first = std::min(point.step * count, intervals.offsets.size() - count);
     const double offset = intervals.offsets[first + i] * growth[point.step];
-    values.columns[i + 1].push_back(point.value + point.spread * offset);
+    values.columns[i + 1].push_back(point.value + point.deviation * offset);
   }
 }
 
@@ -133,7 +133,7 @@ class Run {
       if (std::ranges::all_of(seen, [](double value) { return is_missing(value); })) continue;
       for (size_t step = 0; step < setup.h && known + step < all.length(series); ++step) {
         visit(all, all.begin[series] + known + step,
-              {step, ahead[step * starts.size() + at], recent.scales[at].spread});
+              {step, ahead[step * starts.size() + at], recent.scales[at].deviation});
       }
     }
   }
@@ -146,7 +146,8 @@ class Run {
       test_from(method, before(origin, back * setup.h), residuals.starts(),
                 [&](const Panel& all, size_t at, const Point& point) {
                   if (all.times[at] > origin) return;
-                  residuals.add(point.step, (all.target.values[at] - point.value) / point.spread);
+                  residuals.add(point.step,
+                                (all.target.values[at] - point.value) / point.deviation);
                 });
     }
     return residuals.intervals(job, setup.quantiles);
@@ -257,7 +258,7 @@ Forecast predict(const Model& model, std::string_view state, const Request& requ
       const int64_t time = design.clock.advance(recent.last_times[series], step + 1);
       result.times.push_back(design.clock.to_number(time));
       append(result.values,
-             {step, ahead[step * recent.series() + series], recent.scales[series].spread},
+             {step, ahead[step * recent.series() + series], recent.scales[series].deviation},
              intervals, growth);
     }
   }

@@ -54,7 +54,7 @@ void share_labels(Job& job, Variable& kept, Variable& read, std::string_view fra
 RecentHistory newer_history(Job& job, RecentHistory saved, const Request& request,
                             std::vector<uint32_t>& rows);
 
-// What is added to a forecast to give its quantiles, in units of each series' spread times the
+// What is added to a forecast to give its quantiles, in units of each series' deviation times the
 // step's Differences::error_growth.
 struct Intervals {
   std::vector<double> quantiles;

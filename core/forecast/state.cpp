@@ -92,8 +92,8 @@ void put_design(ByteWriter& out, const Design& design) {
 Scaling scaling_that_gave(std::span<const Scale> scales) {
   const auto all = [&](const auto& test) { return std::ranges::all_of(scales, test); };
   if (all([](const Scale& s) { return s.centre == 0 && s.divisor == 1; })) return Scaling::none;
-  return all([](const Scale& s) { return s.divisor == s.spread; }) ? Scaling::standard
-                                                                   : Scaling::mean;
+  return all([](const Scale& s) { return s.divisor == s.deviation; }) ? Scaling::standard
+                                                                      : Scaling::mean;
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ std::string save_state(const RecentHistory& recent, const Intervals& intervals) 
   for (size_t series = 0; series < recent.series(); ++series) {
     const Scale& scale = recent.scales[series];
     out.put(recent.last_times[series]);
-    for (const double value : {scale.centre, scale.divisor, scale.spread}) out.put(value);
+    for (const double value : {scale.centre, scale.divisor, scale.deviation}) out.put(value);
     out.put(scale.stops_at_zero);
   }
   put_variable(out, recent.target, recent.target.values.size());
@@ -138,7 +138,8 @@ void load_state(Job& job, std::string_view state, RecentHistory& recent, Interva
   for (size_t series = 0; series < count; ++series) {
     Scale& scale = recent.scales[series];
     recent.last_times[series] = in.get<int64_t>();
-    for (double* value : {&scale.centre, &scale.divisor, &scale.spread}) *value = in.get<double>();
+    for (double* value : {&scale.centre, &scale.divisor, &scale.deviation})
+      *value = in.get<double>();
     scale.stops_at_zero = !first_format && in.get<bool>();
   }
   if (first_format) design.scaling = scaling_that_gave(recent.scales);

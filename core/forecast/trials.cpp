@@ -187,13 +187,13 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
   size_t at = 0;
   for (size_t own = 0; own < sample_.series(); ++own) {
     const auto values = sample_.first_values(own, sample_.length(own));
-    const double spread = Scale(values, Differences({1}), Scaling::mean).divisor;
+    const double mean_step = Scale(values, Differences({1}), Scaling::mean).divisor;
     double squares = 0;
     double count = 0;
     for (; at < starts_.size() && starts_[at].series == own; ++at) {
       const auto later = values.subspan(starts_[at].known);
       for (size_t step = 0; step < std::min<size_t>(design.h, later.size()); ++step) {
-        const double error = (later[step] - ahead[step * starts_.size() + at]) / spread;
+        const double error = (later[step] - ahead[step * starts_.size() + at]) / mean_step;
         if (!std::isfinite(error)) continue;
         squares += error * error;
         count += 1;

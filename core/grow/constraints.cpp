@@ -25,36 +25,36 @@ uint32_t find_feature(const Schema& schema, std::string_view item, std::string_v
                                features.size(), " columns"));
 }
 
-std::vector<int8_t> read_trends(const std::vector<std::string>& items, const Schema& schema) {
-  std::vector<int8_t> trends(items.empty() ? 0 : schema.features.size());
+std::vector<int8_t> read_monotones(const std::vector<std::string>& items, const Schema& schema) {
+  std::vector<int8_t> monotones(items.empty() ? 0 : schema.features.size());
   for (size_t i = 0; i < items.size(); ++i) {
     const std::string_view item = items[i];
     const size_t colon = item.rfind(':');
     const bool named = colon != std::string_view::npos;
-    if (!named && items.size() > trends.size()) {
+    if (!named && items.size() > monotones.size()) {
       throw InvalidArgument(concat("monotone_constraints has ", items.size(), " values for ",
-                                   trends.size(), " columns"));
+                                   monotones.size(), " columns"));
     }
     const size_t feature =
         named ? find_feature(schema, item.substr(0, colon), "monotone_constraints") : i;
-    const std::string_view trend = named ? item.substr(colon + 1) : item;
-    trends[feature] = static_cast<int8_t>(trend == "1" ? 1 : trend == "-1" ? -1 : 0);
-    if (trends[feature] != 0 && schema.features[feature].kind == FeatureKind::categorical) {
+    const std::string_view monotone = named ? item.substr(colon + 1) : item;
+    monotones[feature] = static_cast<int8_t>(monotone == "1" ? 1 : monotone == "-1" ? -1 : 0);
+    if (monotones[feature] != 0 && schema.features[feature].kind == FeatureKind::categorical) {
       throw InvalidArgument(
-          concat("monotone_constraints gives a trend to the categorical column ",
+          concat("monotone_constraints constrains the categorical column ",
                  schema.named ? quote(schema.features[feature].name) : concat(feature),
                  ", whose levels have no order"));
     }
   }
-  return trends;
+  return monotones;
 }
 
 }  // namespace
 
 Constraints::Constraints(const Params& params, const Survey& data)
-    : data(data), trends(read_trends(params.monotone_constraints, *data.schema)) {
+    : data(data), monotones(read_monotones(params.monotone_constraints, *data.schema)) {
   const Schema& schema = *data.schema;
-  if (!trends.empty()) trends.resize(data.layout.features.size());
+  if (!monotones.empty()) monotones.resize(data.layout.features.size());
   for (const std::vector<std::string>& items : params.interaction_constraints) {
     std::vector<uint32_t>& group = groups.emplace_back();
     for (const std::string& item : items) {
@@ -100,18 +100,18 @@ void Constraints::enforce(const Tree& tree, Bounds bounds, std::span<double> wei
     weights[at] = own.clamp(weights[at]);
     if (nodes[at].is_leaf()) continue;
     const uint32_t left = nodes[at].left;
-    const auto children = split_bounds(own, trend(nodes[at].feature), own.clamp(weights[left]),
+    const auto children = split_bounds(own, monotone(nodes[at].feature), own.clamp(weights[left]),
                                        own.clamp(weights[left + 1]));
     std::copy(children.begin(), children.end(), limits.begin() + left);
   }
 }
 
-std::array<Bounds, 2> split_bounds(Bounds parent, int trend, double left, double right) {
+std::array<Bounds, 2> split_bounds(Bounds parent, int monotone, double left, double right) {
   const double middle = left / 2 + right / 2;
   const Bounds low{parent.lower, middle};
   const Bounds high{middle, parent.upper};
-  if (trend == 0) return {parent, parent};
-  return trend > 0 ? std::array{low, high} : std::array{high, low};
+  if (monotone == 0) return {parent, parent};
+  return monotone > 0 ? std::array{low, high} : std::array{high, low};
 }
 
 }  // namespace leanboost

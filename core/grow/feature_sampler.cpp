@@ -30,11 +30,11 @@ std::vector<uint32_t> FeatureSampler::node_mask(uint32_t depth, uint64_t path) {
     return tree_mask_;
   }
   if (params_->colsample_bylevel >= 1) depth = 0;
-  while (levels_.size() <= depth) {
-    levels_.push_back(sample(tree_, params_->colsample_bylevel,
-                             hash_of(tree_key_, Draw::level_features, levels_.size())));
+  while (layers_.size() <= depth) {
+    layers_.push_back(sample(tree_, params_->colsample_bylevel,
+                             hash_of(tree_key_, Draw::layer_features, layers_.size())));
   }
-  return mask_of_columns(sample(levels_[depth], params_->colsample_bynode,
+  return mask_of_columns(sample(layers_[depth], params_->colsample_bynode,
                                 hash_of(tree_key_, Draw::node_features, path)),
                          *data_);
 }

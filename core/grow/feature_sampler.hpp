@@ -1,4 +1,4 @@
-// The features that one tree may use: a sample for the tree, of that for each level, and of that
+// The features that one tree may use: a sample for the tree, of that for each layer, and of that
 // for each node. Each is a function of the tree's key and the node's path alone.
 // Columns are drawn, so a column's statistics come and go together.
 #pragma once
@@ -32,7 +32,7 @@ class FeatureSampler {
   uint64_t tree_key_;
   Features tree_;
   std::vector<uint32_t> tree_mask_;
-  std::vector<Features> levels_;
+  std::vector<Features> layers_;
 };
 
 }  // namespace leanboost

@@ -64,14 +64,14 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
                       drawn});
   }
   std::vector<TreeRoot> roots(workspaces);
-  LevelPlan top{.levels = levels_at_once(style, workspaces),
+  LayerPlan top{.layers = layers_at_once(style, workspaces),
                 .gamma = params_.gamma,
                 .bounds = options_.bounds,
                 .joint = options_.joint};
-  if (top.levels > 0) {
-    top.finishes = top.levels == style.max_depth && (style.symmetric || !leaves_bind());
+  if (top.layers > 0) {
+    top.finishes = top.layers == style.max_depth && (style.symmetric || !leaves_bind());
     draw_masks(top, style.symmetric);
-    engine_.begin_levels(starts, roots, top);
+    engine_.begin_layers(starts, roots, top);
   } else {
     engine_.begin(starts, roots);
   }
@@ -83,8 +83,8 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
     growing_[workspace].start(workspace, roots[workspace], split_rules(params_), options_.bounds);
   }
 
-  if (top.levels > 0) {
-    read_levels(top, style.symmetric);
+  if (top.layers > 0) {
+    read_layers(top, style.symmetric);
   } else if (style.symmetric) {
     grow_symmetric();
   } else {
@@ -140,20 +140,20 @@ void Grower::probe(uint32_t workspace, std::span<Probe> probes) {
 }
 
 void Grower::expand(std::span<const Request> requests,
-                    const std::vector<uint32_t>* level_features) {
-  options_.joint ? expand_jointly(requests) : expand_apart(requests, level_features);
+                    const std::vector<uint32_t>* layer_features) {
+  options_.joint ? expand_jointly(requests) : expand_apart(requests, layer_features);
 }
 
 void Grower::expand_apart(std::span<const Request> requests,
-                          const std::vector<uint32_t>* level_features) {
+                          const std::vector<uint32_t>* layer_features) {
   for (size_t done = 0; done < requests.size(); done += options_.batch) {
     expand_batch(requests.subspan(done, std::min<size_t>(options_.batch, requests.size() - done)),
-                 level_features);
+                 layer_features);
   }
 }
 
 void Grower::expand_batch(std::span<const Request> requests,
-                          const std::vector<uint32_t>* level_features) {
+                          const std::vector<uint32_t>* layer_features) {
   const auto node_of = [this](const Request& request, uint32_t side) -> GrowingNode& {
     return request.split ? growing_[request.node->workspace][request.node->left + side]
                          : *request.node;
@@ -173,9 +173,9 @@ void Grower::expand_batch(std::span<const Request> requests,
       const GrowingNode& child = node_of(request, side);
       const bool search = growing_[node.workspace].may_split(child);
       std::vector<uint32_t>& mask = masks_[2 * (expansions_.size() - 1) + side];
-      if (search && level_features == nullptr) mask = growing_[node.workspace].features_for(child);
+      if (search && layer_features == nullptr) mask = growing_[node.workspace].features_for(child);
       expansion.children[side] = {child.total, child.bounds,
-                                  level_features == nullptr ? mask : *level_features, search};
+                                  layer_features == nullptr ? mask : *layer_features, search};
     }
   }
   slots_.make_room(slots_wanted);
@@ -195,7 +195,7 @@ void Grower::expand_batch(std::span<const Request> requests,
       Child& child = expansion.children[side];
       node.rows = child.rows;
       if (!child.search) continue;
-      if (level_features == nullptr) {
+      if (layer_features == nullptr) {
         growing_[node.workspace].propose(node, child.best, std::move(child.levels));
         if (!node.split.splits()) continue;
       }

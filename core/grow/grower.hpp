@@ -58,12 +58,12 @@ class Grower {
   // Whether max_leaves can end a tree before max_depth does.
   [[nodiscard]] bool leaves_bind() const;
 
-  // In top_levels.cpp.
-  [[nodiscard]] uint32_t levels_at_once(const TreeStyle& style, uint32_t trees) const;
-  void draw_masks(LevelPlan& plan, bool symmetric);
-  void read_levels(const LevelPlan& plan, bool symmetric);
+  // In top_layers.cpp.
+  [[nodiscard]] uint32_t layers_at_once(const TreeStyle& style, uint32_t trees) const;
+  void draw_masks(LayerPlan& plan, bool symmetric);
+  void read_layers(const LayerPlan& plan, bool symmetric);
   // Gives the node, in each workspace of its group, the rows, slot and split that the engine found.
-  void read_node(GrowingNode& node, uint32_t level, uint32_t position);
+  void read_node(GrowingNode& node, uint32_t layer, uint32_t position);
 
   // In policies.cpp.
   void grow_every_split();
@@ -90,13 +90,13 @@ class Grower {
   }
   // Over all workers' rows.
   void probe(uint32_t workspace, std::span<Probe> probes);
-  void expand_apart(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
+  void expand_apart(std::span<const Request> requests, const std::vector<uint32_t>* layer_features);
   // Makes the node's children, and says whether either is worth searching.
   bool open_children(GrowingNode& node);
   // Runs the requests through the engine, a batch at a time. In a symmetric tree the nodes vote,
-  // among `level_features`; otherwise each gets its best split.
-  void expand(std::span<const Request> requests, const std::vector<uint32_t>* level_features = {});
-  void expand_batch(std::span<const Request> requests, const std::vector<uint32_t>* level_features);
+  // among `layer_features`; otherwise each gets its best split.
+  void expand(std::span<const Request> requests, const std::vector<uint32_t>* layer_features = {});
+  void expand_batch(std::span<const Request> requests, const std::vector<uint32_t>* layer_features);
   void release(GrowingNode& node);
 
   const Job& job_;

@@ -80,7 +80,7 @@ void GrowingTree::propose(GrowingNode& node, const Split& split,
   node.split = {};
   if (split.score == kNoScore) return;
   node.split = decide(split, data_.layout.features[split.feature], levels.size(), node.total,
-                      rules_, node.bounds, constraints_.trend(split.feature), params_.gamma);
+                      rules_, node.bounds, constraints_.monotone(split.feature), params_.gamma);
   if (!node.split.splits()) return;
   node.set = std::move(levels);
   std::sort(node.set.begin(), node.set.end());
@@ -94,11 +94,11 @@ void GrowingTree::adopt(GrowingNode& node, const GrowingNode& twin, Sum left) co
 
 void GrowingTree::make_children(GrowingNode& node) {
   room_.add(2);
-  const int trend = constraints_.trend(node.split.rule.feature);
+  const int monotone = constraints_.monotone(node.split.rule.feature);
   node.left = static_cast<uint32_t>(nodes_.size());
   for (uint32_t side = 0; side < 2; ++side) {
     const NewChild child =
-        child_of(node.total, node.bounds, node.split.left, trend, rules_, side == 0);
+        child_of(node.total, node.bounds, node.split.left, monotone, rules_, side == 0);
     nodes_.push_back({.workspace = node.workspace,
                       .index = node.left + side,
                       .parent = node.index,

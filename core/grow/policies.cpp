@@ -85,7 +85,7 @@ class Turns {
 }  // namespace
 
 // The latest nodes go first, so few histograms wait however deep the tree is. With a batch as wide
-// as a level, that is level by level.
+// as a layer, that is layer by layer.
 void Grower::grow_every_split() {
   std::vector<Request> waiting;
   const auto offer = [&](GrowingNode& node) {
@@ -129,15 +129,15 @@ void Grower::grow_in_turn() {
   }
 }
 
-// Each level has one rule, elected by its nodes. A node that the rule would not split, for want of
-// rows or of gain, sits the level out and votes in the next.
+// Each layer has one rule, elected by its nodes. A node that the rule would not split, for want of
+// rows or of gain, sits the layer out and votes in the next.
 void Grower::grow_symmetric() {
   GrowingTree& growing = growing_[0];
   std::vector<Request> requests;
   if (growing.may_split(growing[0])) requests.push_back({&growing[0], false});
   std::vector<uint32_t> used;
-  for (uint32_t level = 0; !requests.empty(); ++level) {
-    std::vector<uint32_t> features = growing.sampler().node_mask(level, level);
+  for (uint32_t layer = 0; !requests.empty(); ++layer) {
+    std::vector<uint32_t> features = growing.sampler().node_mask(layer, layer);
     constraints_.restrict_to_path(used, features);
     expand(requests, &features);
     Split split = engine_.elect();
@@ -165,7 +165,7 @@ void Grower::grow_symmetric() {
     const std::vector<Probe> lefts = probe_all(split.missing_left);
     const std::vector<Probe> others = feature.has_missing ? probe_all(!split.missing_left) : lefts;
 
-    const bool last = level + 1 == params_.max_depth;
+    const bool last = layer + 1 == params_.max_depth;
     bool any = false;
     requests.clear();
     for (size_t i = 0; i < voters.size(); ++i) {

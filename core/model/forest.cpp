@@ -16,11 +16,12 @@ namespace {
 
 using Trees = std::span<const std::shared_ptr<const Tree>>;
 
-// Each feature that some tree uses has a slot, and so has each of their statistics that one does.
-class Slots {
+// Each feature that some tree uses has a channel, and so has each of their statistics that one
+// does.
+class Channels {
  public:
   // Fills the forest's lists of them.
-  Slots(Trees trees, Forest& forest) {
+  Channels(Trees trees, Forest& forest) {
     for (const auto& tree : trees) {
       for (const Node& node : tree->nodes) {
         if (node.is_leaf()) continue;
@@ -32,11 +33,11 @@ class Slots {
     forest.features.reserve(of_feature_.size());
     for (const auto& used : of_feature_) forest.features.push_back(used.first);
     std::ranges::sort(forest.features);
-    for (uint32_t slot = 0; slot < forest.features.size(); ++slot) {
-      of_feature_[forest.features[slot]] = slot;
+    for (uint32_t channel = 0; channel < forest.features.size(); ++channel) {
+      of_feature_[forest.features[channel]] = channel;
     }
-    forest.slot_features = forest.features;
-    for (auto& [key, slot] : of_statistic_) slot = add_look_up(key.first, key.second, forest);
+    forest.channel_features = forest.features;
+    for (auto& [key, channel] : of_statistic_) channel = add_look_up(key.first, key.second, forest);
     forest.tables.shrink_to_fit();
   }
 
@@ -50,10 +51,10 @@ class Slots {
     const ColumnStatistics& column = *statistics_of(forest.model.statistics.get(), feature);
     forest.look_ups.push_back({forest.tables.size(), column.levels, of(feature)});
     forest.look_up_statistics.push_back(statistic);
-    const std::span<const float> table = column.table(statistic);
+    const std::span<const float> table = column.of(statistic);
     forest.tables.insert(forest.tables.end(), table.begin(), table.end());
-    forest.slot_features.push_back(feature);
-    return static_cast<uint32_t>(forest.slots() - 1);
+    forest.channel_features.push_back(feature);
+    return static_cast<uint32_t>(forest.channels() - 1);
   }
 
   std::unordered_map<uint32_t, uint32_t> of_feature_;
@@ -79,8 +80,8 @@ uint32_t add_set(const uint32_t* set, std::vector<uint32_t>& words) {
   return start;
 }
 
-ForestNode pack(const Tree& tree, uint32_t number, uint32_t earlier_leaves, const Slots& slots,
-                std::vector<uint32_t>& sets) {
+ForestNode pack(const Tree& tree, uint32_t number, uint32_t earlier_leaves,
+                const Channels& channels, std::vector<uint32_t>& sets) {
   const auto holding = [](uint32_t payload) {
     return bits_as<double>(ForestNode::kLeafBits | payload);
   };
@@ -89,10 +90,11 @@ ForestNode pack(const Tree& tree, uint32_t number, uint32_t earlier_leaves, cons
     return {holding(tree.vectors.empty() ? bits_as<uint32_t>(node.value) : earlier_leaves), 0,
             number};
   }
-  uint32_t slot = slots.of(node.feature, node.statistic);
-  slot |= (node.missing_left ? 0 : ForestNode::kMissingRight);
-  if (node.set == kNoSet) return {node.threshold, slot, node.left};
-  return {holding(add_set(&tree.sets[node.set], sets)), slot | ForestNode::kCategorical, node.left};
+  uint32_t channel = channels.of(node.feature, node.statistic);
+  channel |= (node.missing_left ? 0 : ForestNode::kMissingRight);
+  if (node.set == kNoSet) return {node.threshold, channel, node.left};
+  return {holding(add_set(&tree.sets[node.set], sets)), channel | ForestNode::kCategorical,
+          node.left};
 }
 
 void measure_depths(const Tree& tree, size_t index, Forest& forest) {
@@ -131,7 +133,7 @@ void append(std::vector<ForestNode>& storage, const std::vector<Items>&... array
   (copy(arrays.data(), arrays.size() * sizeof(Items)), ...);
 }
 
-void add_tree(const Tree& tree, double weight, const Slots& slots, Forest& forest) {
+void add_tree(const Tree& tree, double weight, const Channels& channels, Forest& forest) {
   const size_t index = forest.heads.size();
   TreeHead& head = forest.heads.emplace_back(TreeHead{
       forest.storage.size(), forest.covers.size(), weight, static_cast<uint32_t>(tree.nodes.size()),
@@ -140,13 +142,13 @@ void add_tree(const Tree& tree, double weight, const Slots& slots, Forest& fores
   std::vector<uint32_t> sets;
   for (uint32_t number = 0, leaves = 0; number < head.nodes; ++number) {
     const Node& node = tree.nodes[number];
-    forest.storage.push_back(pack(tree, number, leaves, slots, sets));
+    forest.storage.push_back(pack(tree, number, leaves, channels, sets));
     leaves += node.is_leaf() ? 1 : 0;
     forest.covers.push_back(node.cover);
     if (!node.is_leaf()) forest.notes[forest.note_of(index, node.left)] = {node.value, node.gain};
   }
   std::vector<LinearTerm> terms = tree.terms;
-  for (LinearTerm& term : terms) term.feature = slots.of(term.feature);
+  for (LinearTerm& term : terms) term.feature = channels.of(term.feature);
   append(forest.storage, terms, terms.empty() ? std::vector<uint32_t>() : tree.term_begin,
          tree.vectors, sets);
   forest.linear.push_back(!tree.term_begin.empty());
@@ -158,7 +160,7 @@ void add_tree(const Tree& tree, double weight, const Slots& slots, Forest& fores
 
 Forest::Forest(const ModelHead& model, Trees trees, std::span<const double> weights)
     : model(model) {
-  const Slots slots(trees, *this);
+  const Channels channels(trees, *this);
   size_t all_nodes = 0;
   for (const auto& tree : trees) all_nodes += tree->nodes.size();
   storage.reserve(all_nodes);
@@ -166,7 +168,7 @@ Forest::Forest(const ModelHead& model, Trees trees, std::span<const double> weig
   notes.resize((all_nodes - trees.size()) / 2);
   heads.reserve(trees.size() + 1);
   for (size_t index = 0; index < trees.size(); ++index) {
-    add_tree(*trees[index], weights[index], slots, *this);
+    add_tree(*trees[index], weights[index], channels, *this);
   }
   heads.push_back({storage.size(), all_nodes});
   storage.shrink_to_fit();
@@ -183,7 +185,7 @@ double Forest::cover_share(size_t tree, uint32_t left, bool right) const {
 }
 
 uint64_t Forest::bytes() const {
-  return held_bytes(features, look_ups, tables, slot_features, heads, storage, covers, notes);
+  return held_bytes(features, look_ups, tables, channel_features, heads, storage, covers, notes);
 }
 
 std::shared_ptr<const Paths> Forest::paths() const {

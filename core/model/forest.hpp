@@ -30,10 +30,10 @@ struct Forest {
   }
   [[nodiscard]] TreeView view(size_t tree) const { return run(tree, tree + 1).view(0); }
 
-  [[nodiscard]] size_t slots() const { return slot_features.size(); }
-  // The slot that holds a slot's column.
-  [[nodiscard]] uint32_t column_slot(uint32_t slot) const {
-    return slot < features.size() ? slot : look_ups[slot - features.size()].slot;
+  [[nodiscard]] size_t channels() const { return channel_features.size(); }
+  // The channel that holds a channel's column.
+  [[nodiscard]] uint32_t column_channel(uint32_t channel) const {
+    return channel < features.size() ? channel : look_ups[channel - features.size()].channel;
   }
 
   // The part of a split's cover that its left or right child has; half if neither has any.
@@ -51,12 +51,13 @@ struct Forest {
   [[nodiscard]] std::shared_ptr<const TreeTops> tops_after(size_t rows) const;
 
   const ModelHead& model;
-  std::vector<uint32_t> features;  // by slot: those that some tree uses, ascending
-  // The slots after those hold statistics, each looked up from the level codes in an earlier slot.
+  std::vector<uint32_t> features;  // by channel: those that some tree uses, ascending
+  // The channels after those hold statistics, each looked up from the level codes in an earlier
+  // channel.
   std::vector<LookUp> look_ups;
   std::vector<float> tables;
-  std::vector<uint32_t> slot_features;  // by slot, of either kind
-  std::vector<TreeHead> heads;          // with one more, whose offset and first_node mark the end
+  std::vector<uint32_t> channel_features;  // by channel, of either kind
+  std::vector<TreeHead> heads;  // with one more, whose offset and first_node mark the end
   std::vector<ForestNode> storage;
 
   std::vector<uint8_t> look_up_statistics;  // which of its column's statistics each look-up is

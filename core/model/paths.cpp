@@ -67,11 +67,11 @@ class Tracer {
     uint32_t node = 0;
     edges[0] = {1, 1, 0, 0};
     path_.assign(1, 0);
-    const auto slot_of = [&](uint32_t split) {
-      return forest_.column_slot(view.nodes[split].slot());
+    const auto channel_of = [&](uint32_t split) {
+      return forest_.column_channel(view.nodes[split].channel());
     };
     const auto enter = [&](uint32_t parent, bool right) {
-      uint32_t& nearest = nearest_[slot_of(parent)];
+      uint32_t& nearest = nearest_[channel_of(parent)];
       const Edge& earlier = edges[path_[nearest]];
       node = view.nodes[parent].left + right;
       edges[node] = {forest_.cover_share(tree, node - right, right), earlier.before * earlier.share,
@@ -87,7 +87,7 @@ class Tracer {
         continue;
       }
       const Edge& edge = edges[node];
-      nearest_[slot_of(edge.parent)] = edge.earlier;
+      nearest_[channel_of(edge.parent)] = edge.earlier;
       if (edge.earlier == 0) --features;
       path_.pop_back();
       descending = node == view.nodes[edge.parent].left;
@@ -99,7 +99,7 @@ class Tracer {
 
  private:
   const Forest& forest_;
-  std::vector<uint32_t> nearest_;  // by slot, the depth of the path's last edge on it
+  std::vector<uint32_t> nearest_;  // by channel, the depth of the path's last edge on it
   std::vector<uint32_t> path_;     // by depth, the node
 };
 

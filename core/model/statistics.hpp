@@ -24,7 +24,7 @@ struct ColumnStatistics {
 
   [[nodiscard]] size_t places() const { return size_t{levels} + 1; }
   [[nodiscard]] size_t count() const { return values.size() / places(); }
-  [[nodiscard]] std::span<const float> table(size_t statistic) const {
+  [[nodiscard]] std::span<const float> of(size_t statistic) const {
     return {values.data() + statistic * places(), places()};
   }
   friend bool operator==(const ColumnStatistics&, const ColumnStatistics&) = default;
@@ -35,11 +35,11 @@ using Statistics = std::vector<ColumnStatistics>;  // ascending by feature
 // Null if the feature has none. `all` may be null.
 const ColumnStatistics* statistics_of(const Statistics* all, uint32_t feature);
 
-// How a predictor fills one slot with a statistic of the level codes in another.
+// How a predictor fills one channel with a statistic of the level codes in another.
 struct LookUp {
   uint64_t first_value = 0;
   uint32_t levels = 0;
-  uint32_t slot = 0;  // of the codes
+  uint32_t channel = 0;  // of the codes
 
   [[nodiscard]] LB_SHARED double value(const float* tables, double code) const {
     return tables[first_value + place_of_level(code, levels)];

@@ -50,54 +50,54 @@ Choice choose(const Forest& forest, size_t tree) {
   return choice.steps_saved < 0.5 ? Choice() : choice;
 }
 
-void add_ladder(uint32_t slot, std::span<const double> thresholds, TreeTops& tops) {
+void add_ladder(uint32_t channel, std::span<const double> thresholds, TreeTops& tops) {
   const size_t first = tops.rungs.size();
   tops.rungs.resize(first + RankSearch::items(thresholds.size()));
   tops.keys.resize(tops.rungs.size());
   const RankSearch search(thresholds, &tops.rungs[first], &tops.keys[first]);
-  tops.ladders.push_back({slot, search, first});
-  tops.search_levels += search.levels();
+  tops.ladders.push_back({channel, search, first});
+  tops.search_layers += search.layers();
 }
 
-// The distinct thresholds that the tops have on each slot, and the ladders that hold them.
+// The distinct thresholds that the tops have on each channel, and the ladders that hold them.
 class Ranking {
  public:
-  Ranking(const TreeRun& run, size_t slots, const std::vector<Choice>& choices, TreeTops& tops)
-      : thresholds_(slots), first_ladder_(slots), next_bit_(slots) {
-    std::vector<SideTable> wanted(slots);  // `first` counts the splits
+  Ranking(const TreeRun& run, size_t channels, const std::vector<Choice>& choices, TreeTops& tops)
+      : thresholds_(channels), first_ladder_(channels), next_bit_(channels) {
+    std::vector<SideTable> wanted(channels);  // `first` counts the splits
     for (uint32_t tree = 0; tree < run.count; ++tree) {
       for (const uint32_t number : choices[tree].nodes) {
         const ForestNode& node = run.view(tree).nodes[number];
         if (!node.categorical()) {
-          thresholds_[node.slot()].push_back(node.threshold);
+          thresholds_[node.channel()].push_back(node.threshold);
           continue;
         }
-        SideTable& own = wanted[node.slot()];
-        own = {node.slot(),
+        SideTable& own = wanted[node.channel()];
+        own = {node.channel(),
                std::max(own.levels, run.view(tree).sets[node.payload() + kKnownLevels]),
                own.first + 1};
       }
     }
-    for (uint32_t slot = 0; slot < slots; ++slot) {
-      std::vector<double>& all = thresholds_[slot];
+    for (uint32_t channel = 0; channel < channels; ++channel) {
+      std::vector<double>& all = thresholds_[channel];
       std::sort(all.begin(), all.end());
       all.erase(std::unique(all.begin(), all.end()), all.end());
-      first_ladder_[slot] = tops.ladders.size();
-      next_bit_[slot] = tops.side_tables.size() * kSplitsPerTable;
-      for (size_t held = 0; held < wanted[slot].first; held += kSplitsPerTable) {
-        tops.side_tables.push_back({slot, wanted[slot].levels, tops.sides.size()});
-        tops.sides.resize(tops.sides.size() + wanted[slot].levels + 1);
+      first_ladder_[channel] = tops.ladders.size();
+      next_bit_[channel] = tops.side_tables.size() * kSplitsPerTable;
+      for (size_t held = 0; held < wanted[channel].first; held += kSplitsPerTable) {
+        tops.side_tables.push_back({channel, wanted[channel].levels, tops.sides.size()});
+        tops.sides.resize(tops.sides.size() + wanted[channel].levels + 1);
       }
       for (size_t first = 0; first < all.size(); first += kMostRungs) {
-        add_ladder(slot, {&all[first], std::min(kMostRungs, all.size() - first)}, tops);
+        add_ladder(channel, {&all[first], std::min(kMostRungs, all.size() - first)}, tops);
       }
     }
   }
 
-  // Takes the next bit of the slot's tables.
+  // Takes the next bit of the channel's tables.
   TopSplit split_of_levels(const ForestNode& node, const uint32_t* sets, uint32_t from,
                            uint32_t skip, TreeTops& tops) {
-    const size_t place = next_bit_[node.slot()]++;
+    const size_t place = next_bit_[node.channel()]++;
     const SideTable& table = tops.side_tables[place / kSplitsPerTable];
     const auto bit = static_cast<uint8_t>(1U << place % kSplitsPerTable);
     for (uint32_t level = 0; level <= table.levels; ++level) {
@@ -108,9 +108,9 @@ class Ranking {
   }
 
   [[nodiscard]] TopSplit split(const ForestNode& node, uint32_t from, uint32_t skip) const {
-    const std::vector<double>& all = thresholds_[node.slot()];
+    const std::vector<double>& all = thresholds_[node.channel()];
     const size_t place = std::lower_bound(all.begin(), all.end(), node.threshold) - all.begin();
-    const size_t ladder = first_ladder_[node.slot()] + place / kMostRungs;
+    const size_t ladder = first_ladder_[node.channel()] + place / kMostRungs;
     return {static_cast<uint32_t>(2 * ladder + node.missing_right()), 0xFF,
             static_cast<uint8_t>(place % kMostRungs), static_cast<uint8_t>(from),
             static_cast<uint8_t>(skip)};
@@ -170,7 +170,7 @@ TreeTops::TreeTops(const Forest& forest) {
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     steps_saved += choices.emplace_back(choose(forest, tree)).steps_saved;
   }
-  Ranking ranking(run, forest.slots(), choices, *this);
+  Ranking ranking(run, forest.channels(), choices, *this);
   for (uint32_t tree = 0; tree < run.count; ++tree) {
     add_top(run.heads[tree], run.view(tree), choices[tree], ranking, *this);
   }

@@ -16,15 +16,15 @@ namespace leanboost {
 
 struct Forest;
 
-// Up to 255 ascending thresholds on one slot. A value's rank is how many of them it reaches.
+// Up to 255 ascending thresholds on one channel. A value's rank is how many of them it reaches.
 struct Ladder {
-  uint32_t slot;
+  uint32_t channel;
   RankSearch search;
   size_t first_rung;  // into TreeTops::rungs and TreeTops::keys, the search's two arrays
 };
 
 struct SideTable {
-  uint32_t slot;
+  uint32_t channel;
   uint32_t levels;  // any other level, and a missing one, has the byte after theirs
   size_t first;     // into TreeTops::sides
 };
@@ -55,13 +55,13 @@ struct TreeTops {
   std::vector<TopSplit> splits;  // parents before children
   std::vector<uint32_t> exit_nodes;
   std::vector<double> exit_margins;
-  std::vector<Ladder> ladders;  // by slot
+  std::vector<Ladder> ladders;  // by channel
   std::vector<double> rungs;
   std::vector<float> keys;
-  std::vector<SideTable> side_tables;  // by slot
+  std::vector<SideTable> side_tables;  // by channel
   std::vector<uint8_t> sides;
   double steps_saved = 0;    // per row, over all trees, less what the tops' own splits cost
-  double search_levels = 0;  // over all ladders
+  double search_layers = 0;  // over all ladders
 };
 
 }  // namespace leanboost

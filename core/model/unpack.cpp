@@ -39,9 +39,9 @@ Tree unpack_tree(const Forest& forest, size_t index) {
     node.gain = note.gain;
     node.left = packed.left;
     node.missing_left = !packed.missing_right();
-    node.feature = forest.slot_features[packed.slot()];
-    if (packed.slot() >= forest.features.size()) {
-      node.statistic = forest.look_up_statistics[packed.slot() - forest.features.size()];
+    node.feature = forest.channel_features[packed.channel()];
+    if (packed.channel() >= forest.features.size()) {
+      node.statistic = forest.look_up_statistics[packed.channel() - forest.features.size()];
     }
     if (packed.categorical()) {
       node.set = static_cast<uint32_t>(tree.sets.size());

@@ -13,18 +13,21 @@ namespace leanboost {
 struct alignas(16) ForestNode {
   static constexpr uint32_t kMissingRight = 1U << 31;
   static constexpr uint32_t kCategorical = 1U << 30;
-  static constexpr uint32_t kSlotMask = kCategorical - 1;
+  static constexpr uint32_t kChannelMask = kCategorical - 1;
   static constexpr uint64_t kLeafBits = 0x7FF8000000000000ULL;
 
   // The low half holds a leaf's value, or its place among vector leaves; or at a categorical split,
   // where its LevelSet starts.
   double threshold;
-  uint32_t slot_and_flags;  // the slot is the feature's place among those that the forest uses
+  uint32_t
+      channel_and_flags;  // the channel is the feature's place among those that the forest uses
   uint32_t left;
 
-  [[nodiscard]] LB_SHARED uint32_t slot() const { return slot_and_flags & kSlotMask; }
-  [[nodiscard]] LB_SHARED bool missing_right() const { return slot_and_flags >= kMissingRight; }
-  [[nodiscard]] LB_SHARED bool categorical() const { return (slot_and_flags & kCategorical) != 0; }
+  [[nodiscard]] LB_SHARED uint32_t channel() const { return channel_and_flags & kChannelMask; }
+  [[nodiscard]] LB_SHARED bool missing_right() const { return channel_and_flags >= kMissingRight; }
+  [[nodiscard]] LB_SHARED bool categorical() const {
+    return (channel_and_flags & kCategorical) != 0;
+  }
   [[nodiscard]] LB_SHARED uint32_t payload() const {
     return static_cast<uint32_t>(bits_as<uint64_t>(threshold));
   }
@@ -73,19 +76,19 @@ struct TreeHead {
   bool has_sets;
 };
 
-// Decoded rows: row r's value for slot s is at [s * stride + r]. NaN is missing.
+// Decoded rows: row r's value for channel s is at [s * stride + r]. NaN is missing.
 struct Values {
   const double* data;
   size_t stride;
 
-  [[nodiscard]] LB_SHARED double at(uint32_t slot, size_t row) const {
-    return data[slot * stride + row];
+  [[nodiscard]] LB_SHARED double at(uint32_t channel, size_t row) const {
+    return data[channel * stride + row];
   }
 };
 
 struct TreeView {
   const ForestNode* nodes;
-  const LinearTerm* terms;     // their features are slots
+  const LinearTerm* terms;     // their features are channels
   const uint32_t* term_begin;  // null unless the tree has terms
   const uint32_t* sets;
   double weight;
@@ -111,7 +114,7 @@ struct TreeView {
   template <Cases kCases = Cases::levels, class Rows>
   [[nodiscard]] LB_SHARED uint32_t step(uint32_t from, Rows values, size_t row) const {
     const ForestNode& node = nodes[from];
-    return node.left + goes_right<kCases>(node, sets, values.at(node.slot(), row));
+    return node.left + goes_right<kCases>(node, sets, values.at(node.channel(), row));
   }
 
   [[nodiscard]] LB_SHARED uint32_t leaf_of(Values values, size_t row, uint32_t node = 0) const {
@@ -133,7 +136,7 @@ struct TreeView {
     if (term_begin == nullptr) return constant_of(leaf);
     return weight * linear_leaf_value(nodes[leaf].value(), terms + term_begin[leaf],
                                       terms + term_begin[leaf + 1],
-                                      [&](uint32_t slot) { return values.at(slot, row); });
+                                      [&](uint32_t channel) { return values.at(channel, row); });
   }
 };
 

@@ -40,7 +40,7 @@ constexpr LabelRule kZeroOrOne{0, 1, true, "labels that are 0 or 1"};
 enum class LeafValue : uint8_t {
   newton,     // from the sums of gradients and hessians
   median,     // of the residuals
-  quantiles,  // likewise, at each of the objective's levels
+  quantiles,  // likewise, at each of the objective's alphas
 };
 
 // The metric whose change weights a ranking objective's pairs.
@@ -56,7 +56,7 @@ struct Objective {
   std::string_view parameters{};  // those it reads that not all objectives do, separated by spaces
   double max_delta_step = 0;      // unless given
   LeafValue leaves = LeafValue::newton;
-  std::vector<double> Params::* levels = nullptr;  // it has an output for each of these
+  std::vector<double> Params::* alphas = nullptr;  // it has an output for each of these
   uint32_t outputs = 0;  // or this many. With neither, it has one for each class or label column.
   PairMetric pair_metric = PairMetric::none;
   bool predicts_class = false;  // rather than each class's probability

@@ -29,7 +29,7 @@ const Objective& choose_objective(const Params& params, bool bounds, uint32_t cl
 void set_outputs(Task& task, const Params& params, const TargetShape& shape, uint32_t classes) {
   const ObjectiveKind kind = task.kind;
   const Objective& declared = *task.declared;
-  const bool levels = declared.levels != nullptr;
+  const bool alphas = declared.alphas != nullptr;
   const std::string& name = task.objective;
   const uint32_t stated = params.num_class > 1 ? params.num_class : 0;
   require(shape.label_columns > 0, "training needs labels, and none were given");
@@ -46,14 +46,14 @@ void set_outputs(Task& task, const Params& params, const TargetShape& shape, uin
           "num_class is ", stated, ", which has no effect with the objective ", name);
 
   const bool one_column =
-      task.multiclass || kind == ranking || levels || declared.outputs > 0 || kind == survival_cox;
+      task.multiclass || kind == ranking || alphas || declared.outputs > 0 || kind == survival_cox;
   require(!one_column || shape.label_columns == 1, name, " takes one column of labels, not ",
           shape.label_columns);
   if (task.multiclass) {
     task.outputs = std::max(classes, stated);
     require(task.outputs >= 2, name, " needs num_class, of 2 or more");
-  } else if (levels) {
-    task.outputs = static_cast<uint32_t>((params.*declared.levels).size());
+  } else if (alphas) {
+    task.outputs = static_cast<uint32_t>((params.*declared.alphas).size());
     require(task.outputs > 0, name, " needs ", declared.parameters);
   } else if (declared.outputs > 0) {
     task.outputs = declared.outputs;
@@ -86,11 +86,11 @@ bool suits(MetricKind kind, const Task& task, const Params& params, bool bounds)
     return task.outputs == 1 && (intervals || task.kind == survival_cox);
   if (intervals) return false;
   if (kind == MetricKind::normal_nloglik) return task.link == Link::mean_and_deviation;
-  if (kind == MetricKind::expectile) return task.declared->levels == &Params::expectile_alpha;
+  if (kind == MetricKind::expectile) return task.declared->alphas == &Params::expectile_alpha;
   if (kind == MetricKind::merror || kind == MetricKind::mlogloss) return task.multiclass;
   if (task.multiclass) return is_area(kind);
   if (kind == MetricKind::quantile) {
-    if (task.declared->levels == &Params::expectile_alpha || task.declared->outputs > 0)
+    if (task.declared->alphas == &Params::expectile_alpha || task.declared->outputs > 0)
       return false;
     require(task.declared->leaves == LeafValue::quantiles || params.quantile_alpha.size() == 1,
             "eval_metric 'quantile' needs one quantile_alpha with the objective ", task.objective);

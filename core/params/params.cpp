@@ -12,8 +12,8 @@
 namespace leanboost {
 namespace {
 
-using table::Draft;
-using table::Entry;
+using parameters::Draft;
+using parameters::Entry;
 
 // R writes max.depth for max_depth.
 bool spelt_before(std::string_view a, std::string_view b) {
@@ -29,9 +29,10 @@ struct Index {
   Draft defaults;
 
   Index() {
-    for (const Entry& entry : table::entries()) {
+    for (const Entry& entry : parameters::entries()) {
       spellings.emplace_back(entry.name, &entry);
-      for (const auto alias : table::words(entry.aliases)) spellings.emplace_back(alias, &entry);
+      for (const auto alias : parameters::words(entry.aliases))
+        spellings.emplace_back(alias, &entry);
       entry.values.read(entry, entry.default_value, defaults);
     }
     std::ranges::sort(spellings, spelt_before, &Spelling::first);
@@ -46,7 +47,7 @@ const Index& index() {
 const Entry& entry_of(std::string_view name) {
   const auto& all = index().spellings;
   const auto found = std::ranges::lower_bound(all, name, spelt_before, &Index::Spelling::first);
-  if (found == all.end() || spelt_before(name, found->first)) table::refuse_name(name);
+  if (found == all.end() || spelt_before(name, found->first)) parameters::refuse_name(name);
   return *found->second;
 }
 
@@ -95,7 +96,7 @@ void fold_older_settings(Draft& draft, std::vector<Given>& given) {
     given.erase(named);
   }
   draft.device = {DeviceKind::cuda, std::max(draft.gpu_id, draft.device.ordinal)};
-  add(given, {device, device->name, table::device_text(draft.device)});
+  add(given, {device, device->name, parameters::device_text(draft.device)});
 }
 
 // From version 3.4, XGBoost's users ask for DART by its parameters alone.
@@ -138,12 +139,12 @@ void check_conflicts(const Params& params) {
   }
   if (params.grow_policy == GrowPolicy::symmetric) {
     forbid(params.max_leaves > 0, "max_leaves",
-           "conflicts with grow_policy='symmetric', which splits whole levels; use max_depth");
+           "conflicts with grow_policy='symmetric', which splits whole layers; use max_depth");
     forbid(params.colsample_bynode < 1, "colsample_bynode",
-           "conflicts with grow_policy='symmetric', which has one split per level; use "
+           "conflicts with grow_policy='symmetric', which has one split for each depth; use "
            "colsample_bylevel");
     forbid(params.random_thresholds > 0, "random_thresholds",
-           "conflicts with grow_policy='symmetric', which has one split per level");
+           "conflicts with grow_policy='symmetric', which has one split for each depth");
   }
   forbid(params.sampling_method == SamplingMethod::gradient_based && params.num_parallel_tree > 1,
          "sampling_method", "must be 'uniform' with num_parallel_tree, whose trees each draw rows");
@@ -178,7 +179,7 @@ bool Params::is_given(std::string_view name) const {
 Params parse_params(const Settings& settings) {
   Draft draft = index().defaults;
   std::vector<Given> given;
-  given.reserve(std::min(settings.size(), table::entries().size()));
+  given.reserve(std::min(settings.size(), parameters::entries().size()));
   for (const auto& [name, value] : settings) {
     const Entry& entry = entry_of(name);
     add(given, {&entry, name, entry.values.read(entry, value, draft)});
@@ -187,7 +188,7 @@ Params parse_params(const Settings& settings) {
   infer_dart(draft, given);
   draft.given.reserve(given.size());
   for (Given& setting : given) {
-    if (setting.entry->role == table::Role::compatible) continue;
+    if (setting.entry->role == parameters::Role::compatible) continue;
     draft.given.emplace_back(setting.entry->name, std::move(setting.value));
   }
   check_conflicts(draft);
@@ -214,7 +215,7 @@ Settings model_settings(const Params& params) {
     const Entry& entry = entry_of(name);
     // An objective may have a default of its own, which a 0 turns off.
     const bool overrides = name == "max_delta_step" && has_own_max_delta_step(params.objective);
-    if (entry.role == table::Role::model && (value != entry.default_value || overrides)) {
+    if (entry.role == parameters::Role::model && (value != entry.default_value || overrides)) {
       kept.emplace_back(name, value);
     }
   }
@@ -224,16 +225,16 @@ Settings model_settings(const Params& params) {
 const std::vector<ParameterInfo>& parameter_table() {
   static const std::vector<ParameterInfo> built = [] {
     std::vector<ParameterInfo> rows;
-    for (const Entry& entry : table::entries()) {
-      const auto aliases = table::words(entry.aliases);
+    for (const Entry& entry : parameters::entries()) {
+      const auto aliases = parameters::words(entry.aliases);
       rows.push_back({.name = std::string(entry.name),
                       .aliases = {aliases.begin(), aliases.end()},
                       .type = std::string(entry.values.type),
                       .default_value = std::string(entry.default_value),
-                      .range = table::describe(entry.values),
+                      .range = parameters::describe(entry.values),
                       .help = std::string(entry.help),
-                      .shapes_model = entry.role == table::Role::model,
-                      .for_compatibility = entry.role == table::Role::compatible});
+                      .shapes_model = entry.role == parameters::Role::model,
+                      .for_compatibility = entry.role == parameters::Role::compatible});
     }
     return rows;
   }();

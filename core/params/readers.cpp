@@ -7,7 +7,7 @@
 #include "params/table.hpp"
 #include "params/text.hpp"
 
-namespace leanboost::table {
+namespace leanboost::parameters {
 namespace {
 
 std::string_view take_word(std::string_view& rest) {
@@ -237,4 +237,4 @@ std::string check_default(const Entry& entry, std::string_view value, Draft& dra
   return canonical;
 }
 
-}  // namespace leanboost::table
+}  // namespace leanboost::parameters

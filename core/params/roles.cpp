@@ -7,10 +7,11 @@
 namespace leanboost {
 namespace {
 
-Settings those_with(Settings given, table::Trait trait, bool wanted) {
+Settings those_with(Settings given, parameters::Trait trait, bool wanted) {
   std::erase_if(given, [&](const auto& setting) {
-    const auto entry = std::ranges::find(table::entries(), setting.first, &table::Entry::name);
-    return (entry != table::entries().end() && (entry->traits & trait) != 0) != wanted;
+    const auto entry =
+        std::ranges::find(parameters::entries(), setting.first, &parameters::Entry::name);
+    return (entry != parameters::entries().end() && (entry->traits & trait) != 0) != wanted;
   });
   return given;
 }
@@ -28,15 +29,15 @@ std::string_view conflict_with_vector_leaves(const Params& params) {
 
 bool uses_seed(const Params& params) {
   return params.grow_policy == GrowPolicy::mixed ||
-         !those_with(model_settings(params), table::kSamples, true).empty();
+         !those_with(model_settings(params), parameters::kSamples, true).empty();
 }
 
 Settings resource_settings(const Settings& given) {
-  return those_with(given, table::kResource, true);
+  return those_with(given, parameters::kResource, true);
 }
 
 Settings cache_settings(const Settings& given) {
-  return those_with(given, table::kPerRound, false);
+  return those_with(given, parameters::kPerRound, false);
 }
 
 }  // namespace leanboost

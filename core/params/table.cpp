@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 
-namespace leanboost::table {
+namespace leanboost::parameters {
 namespace {
 
 template <auto field>
@@ -161,7 +161,7 @@ constexpr Entry kEntries[] = {
   // Trees.
   {"grow_policy", "", model, choice<&P::grow_policy>("depthwise lossguide symmetric mixed"),
    "depthwise",
-   "Splits level by level, best gain first, or with one split for a whole level. mixed takes turns, "
+   "Splits depth by depth, best gain first, or with one split for each depth. mixed takes turns, "
    "round by round: symmetric, depthwise with random thresholds (2 if unset), and depthwise to "
    "two thirds of max_depth."},
   {"multi_strategy", "", model,
@@ -193,9 +193,9 @@ constexpr Entry kEntries[] = {
   {"colsample_bytree", "", model, number<&P::colsample_bytree>(kShare), "1",
    "The share of columns that each tree sees.", kSamples},
   {"colsample_bylevel", "", model, number<&P::colsample_bylevel>(kShare), "1",
-   "The share of the tree's columns that each level sees.", kSamples},
+   "The share of the tree's columns that each depth sees.", kSamples},
   {"colsample_bynode", "", model, number<&P::colsample_bynode>(kShare), "1",
-   "The share of the level's columns that each node sees.", kSamples},
+   "The share of the depth's columns that each node sees.", kSamples},
   {"random_thresholds", "", model, integer<&P::random_thresholds>(0, 65536), "0",
    "Each node tries only about this many thresholds per numeric column, at evenly spaced quantiles "
    "of its rows from a random start, which smooths the model. 0 tries them all.", kSamples},
@@ -290,4 +290,4 @@ constexpr Entry kEntries[] = {
 
 std::span<const Entry> entries() { return kEntries; }
 
-}  // namespace leanboost::table
+}  // namespace leanboost::parameters

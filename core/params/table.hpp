@@ -8,7 +8,7 @@
 
 #include "params/params.hpp"
 
-namespace leanboost::table {
+namespace leanboost::parameters {
 
 // Params, and the older settings that parse_params folds into them.
 struct Draft : Params {
@@ -92,4 +92,4 @@ std::string device_text(DeviceChoice device);
 // The error for a name that is not in the table.
 [[noreturn]] void refuse_name(std::string_view name);
 
-}  // namespace leanboost::table
+}  // namespace leanboost::parameters

@@ -7,7 +7,7 @@
 #include "params/roles.hpp"
 #include "params/table.hpp"
 
-namespace leanboost::table {
+namespace leanboost::parameters {
 namespace {
 
 // Our name, then LightGBM's, CatBoost's and scikit-learn's for much the same thing.
@@ -92,8 +92,8 @@ void refuse_name(std::string_view name) {
              advice.empty() ? "The manual's page of parameters lists them all." : advice));
 }
 
-}  // namespace leanboost::table
+}  // namespace leanboost::parameters
 
 bool leanboost::is_unlike_any_parameter(std::string_view name) {
-  return table::advice_for(name).empty();
+  return parameters::advice_for(name).empty();
 }

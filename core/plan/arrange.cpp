@@ -71,9 +71,9 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
 }
 
 // Lists the arrangements for one placement of the bins, from the fastest to the smallest.
-class Ladder {
+class Fallbacks {
  public:
-  Ladder(const RunShape& shape, Placement placement, Bytes limit, bool as_bound)
+  Fallbacks(const RunShape& shape, Placement placement, Bytes limit, bool as_bound)
       : shape_(shape),
         on_gpu_(shape.space == Space::device),
         least_workspaces_(std::max(1U, shape.sketch_columns())),
@@ -104,7 +104,7 @@ class Ladder {
     };
     slot_bytes_ = std::max<uint64_t>(1, (bytes_with(34) - bytes_with(2)) / 32);
     const uint64_t spare = as_bound ? 1 : 0;
-    // Going deep takes a slot for each level, which is all that very large slots are given.
+    // Going deep takes a slot for each layer, which is all that very large slots are given.
     const uint64_t depth = shape.params->max_depth;
     const bool goes_deep = !on_gpu_ && !shape.is_shared() && !paged && depth > 0;
     const uint64_t fewest =
@@ -119,17 +119,17 @@ class Ladder {
     step_.workspaces = symmetric ? 1 : static_cast<uint32_t>(std::max<uint64_t>(1, workspaces));
     if (shape.task.vector_leaves) step_.workspaces = least_workspaces_;
     step_.node_bytes = step_.workspaces * most_node_bytes(shape);
-    // A GPU grows by itself only the levels whose histograms all fit at once. Where that can be all
+    // A GPU grows by itself only the layers whose histograms all fit at once. Where that can be all
     // of them, as it can to the depth of 10 that is chosen automatically, it has half of its limit.
     const bool whole =
-        on_gpu_ && (widest_level() <= 512 || step_.workspaces * widest_level() <= kMostSlots);
+        on_gpu_ && (widest_layer() <= 512 || step_.workspaces * widest_layer() <= kMostSlots);
     const uint64_t allowance =
         on_gpu_ ? std::max(64 * kMebibyte,
                            std::min(limit.device / 2, whole ? kUnlimited : 2 * layout.bytes()))
                 : std::max(32 * kMebibyte, layout.bytes() / 2);
     const uint64_t affordable = std::clamp<uint64_t>(allowance / slot_bytes_ + spare, fewest,
                                                      whole ? kUnlimited : kMostSlots);
-    step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_level()));
+    step_.slots = static_cast<uint32_t>(std::min(affordable, step_.workspaces * widest_layer()));
     step_.slots = std::max(step_.slots, 2 * least_workspaces_);
     settle();
   }
@@ -147,7 +147,7 @@ class Ladder {
       step_.workspaces /= 2;
       step_.node_bytes = step_.workspaces * most_node_bytes(shape_);
       step_.slots =
-          static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.workspaces * widest_level()));
+          static_cast<uint32_t>(std::min<uint64_t>(step_.slots, step_.workspaces * widest_layer()));
     } else if (step_.slots > 2 * least_workspaces_ &&
                !(pages_shrink && 2 * step_.page_bytes > step_.slots * slot_bytes_)) {
       step_.slots = std::max(2 * least_workspaces_, step_.slots * 2 / 3);
@@ -162,21 +162,21 @@ class Ladder {
 
  private:
   // The most histograms that one tree has a use for.
-  [[nodiscard]] uint64_t widest_level() const {
+  [[nodiscard]] uint64_t widest_layer() const {
     const uint32_t depth = shape_.params->max_depth;
     const uint64_t leaves = shape_.max_nodes / 2 + 1;
     return std::max<uint64_t>(
         2, depth == 0 || depth > 32 ? leaves : std::min(leaves, uint64_t{1} << (depth - 1)));
   }
 
-  // A GPU, a cluster and a pass over pages want whole levels. A CPU does better going deep with few
+  // A GPU, a cluster and a pass over pages want whole layers. A CPU does better going deep with few
   // nodes, whose histograms are then in cache and not evicted.
   void settle() {
     step_.workspaces = std::min(step_.workspaces, step_.slots / 2);
     step_.batch = step_.slots / 2;
     if (on_gpu_ || shape_.is_shared() || step_.page_bytes > 0) return;
     const uint32_t roomy =
-        step_.slots >= step_.workspaces * widest_level() ? step_.batch : step_.slots / 6;
+        step_.slots >= step_.workspaces * widest_layer() ? step_.batch : step_.slots / 6;
     step_.batch = std::max(step_.workspaces, std::min<uint32_t>(roomy, 16 * shape_.threads));
   }
 
@@ -201,21 +201,21 @@ std::vector<Arrangement> with_sources(const RunShape& shape, Arrangement arrange
   return all;
 }
 
-// The foot of each ladder, given no room to spare.
+// The smallest arrangement for each placement of the bins.
 std::vector<Footprint> smallest(const RunShape& shape) {
-  std::vector<Footprint> feet;
+  std::vector<Footprint> all;
   for (const Placement placement : placements(shape)) {
-    Ladder ladder(shape, placement, {}, false);
-    while (ladder.descend()) {
+    Fallbacks fallbacks(shape, placement, {}, false);
+    while (fallbacks.descend()) {
     }
-    for (const Arrangement& foot : with_sources(shape, ladder.step())) {
-      feet.push_back(footprint_of(shape, foot, {}));
+    for (const Arrangement& each : with_sources(shape, fallbacks.step())) {
+      all.push_back(footprint_of(shape, each, {}));
     }
   }
-  std::stable_sort(feet.begin(), feet.end(), [](const Footprint& a, const Footprint& b) {
+  std::stable_sort(all.begin(), all.end(), [](const Footprint& a, const Footprint& b) {
     return std::tie(a.peak.device, a.peak.host) < std::tie(b.peak.device, b.peak.host);
   });
-  return feet;
+  return all;
 }
 
 }  // namespace
@@ -232,13 +232,13 @@ uint64_t most_node_bytes(const RunShape& shape) {
 
 std::optional<Footprint> arrange(const RunShape& shape, Bytes limit, bool as_bound) {
   for (const Placement placement : placements(shape)) {
-    Ladder ladder(shape, placement, limit, as_bound);
+    Fallbacks fallbacks(shape, placement, limit, as_bound);
     do {
-      for (const Arrangement& step : with_sources(shape, ladder.step())) {
+      for (const Arrangement& step : with_sources(shape, fallbacks.step())) {
         Footprint footprint = footprint_of(shape, step, limit);
         if (footprint.peak.within(limit)) return footprint;
       }
-    } while (ladder.descend());
+    } while (fallbacks.descend());
   }
   return std::nullopt;
 }
@@ -253,11 +253,11 @@ Arrangement agree_on(const Job& job, Arrangement own) {
 Footprint least_footprint(const RunShape& shape) { return smallest(shape).front(); }
 
 OutOfMemory shortage_of(const RunShape& shape, Bytes limit) {
-  const std::vector<Footprint> feet = smallest(shape);
-  const bool on_device = feet.front().peak.device > limit.device;
-  uint64_t needed = on_device ? feet.front().peak.device : kUnlimited;
-  for (const Footprint& foot : feet) {
-    if (!on_device && foot.peak.device <= limit.device) needed = std::min(needed, foot.peak.host);
+  const std::vector<Footprint> all = smallest(shape);
+  const bool on_device = all.front().peak.device > limit.device;
+  uint64_t needed = on_device ? all.front().peak.device : kUnlimited;
+  for (const Footprint& each : all) {
+    if (!on_device && each.peak.device <= limit.device) needed = std::min(needed, each.peak.host);
   }
   const Params& params = *shape.params;
   const bool limited = (on_device ? params.device_memory_limit : params.memory_limit) != 0;

@@ -70,9 +70,9 @@ class SomeColumns final : public Table {
       std::vector<int64_t> indices;
       std::vector<double> values;
       const auto take = [&](std::span<const SparseEntry> run) {
-        for (const auto& [row, slot, value] : run) {
-          ++offsets[(matrix.by_row ? row - first : slot) + 1];
-          indices.push_back(static_cast<int64_t>(matrix.by_row ? slot : row - first));
+        for (const auto& [row, channel, value] : run) {
+          ++offsets[(matrix.by_row ? row - first : channel) + 1];
+          indices.push_back(static_cast<int64_t>(matrix.by_row ? channel : row - first));
           values.push_back(value);
         }
       };

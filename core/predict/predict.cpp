@@ -40,7 +40,7 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   if (ahead > job.budget->left(Space::host)) {
     // The runner gives its exact need only for a batch, so this has twice a row's cells to spare.
     const uint64_t row =
-        2 * sizeof(double) * (forest.slots() + 2 * request.layout.cells + query.stack_cells());
+        2 * sizeof(double) * (forest.channels() + 2 * request.layout.cells + query.stack_cells());
     throw OutOfMemory(false, job.budget->held().host + ahead + row + 4096,
                       job.budget->limit().host);
   }

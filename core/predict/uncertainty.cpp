@@ -18,13 +18,13 @@ bool is_cox(const Model& model) {
 }
 
 // `lower` holds the margins, and `upper` those of the spread model.
-void write_intervals(const Model& model, double level, std::span<double> lower,
+void write_intervals(const Model& model, double coverage, std::span<double> lower,
                      std::span<double> upper) {
   const Calibration& calibration = *model.calibration;
   // A new row's score is as likely to fall in any of the gaps that the held-out ones leave.
   const std::vector<double>& scores = calibration.scores;
   const auto rank = static_cast<size_t>(
-      std::ceil(static_cast<double>(scores.size() + 1) * (1 + level) / 2 - 1e-9));
+      std::ceil(static_cast<double>(scores.size() + 1) * (1 + coverage) / 2 - 1e-9));
   const double least = rank > scores.size() ? -maths::kInfinity : scores[scores.size() - rank];
   const double most = rank > scores.size() ? maths::kInfinity : scores[rank - 1];
   const Link link = link_of(model.objective);
@@ -38,13 +38,13 @@ void write_intervals(const Model& model, double level, std::span<double> lower,
 }
 
 // `out` may be the margins.
-void write_cox(const BaselineHazard& baseline, Spread spread, double at,
+void write_cox(const BaselineHazard& baseline, Uncertainty kind, double at,
                std::span<const double> margins, double* out) {
   const size_t steps = std::ranges::upper_bound(baseline.times, at) - baseline.times.begin();
   const double hazard = steps == 0 ? 0 : baseline.hazards[steps - 1];
   for (size_t row = 0; row < margins.size(); ++row) {
     const double risk = maths::exp(maths::clamp(margins[row] - baseline.margin, -700.0, 700.0));
-    if (spread == Spread::survival) {
+    if (kind == Uncertainty::survival) {
       out[row] = maths::exp(-hazard * risk);
       continue;
     }
@@ -55,26 +55,26 @@ void write_cox(const BaselineHazard& baseline, Spread spread, double at,
   }
 }
 
-void write_aft(const loss::AftLikelihood& aft, Spread spread, double at,
+void write_aft(const loss::AftLikelihood& aft, Uncertainty kind, double at,
                std::span<const double> margins, double* out) {
   double low = -800;
   double high = 800;
-  for (int step = 0; spread == Spread::survival_time && step < 80; ++step) {
+  for (int step = 0; kind == Uncertainty::survival_time && step < 80; ++step) {
     const double middle = (low + high) / 2;
     (aft.survival(middle) > 1 - at ? low : high) = middle;
   }
   const double log_time = maths::log(std::max(at, 0.0));
   for (size_t row = 0; row < margins.size(); ++row) {
-    out[row] = spread == Spread::survival ? aft.survival((log_time - margins[row]) / aft.scale)
-                                          : maths::exp(margins[row] + aft.scale * high);
+    out[row] = kind == Uncertainty::survival ? aft.survival((log_time - margins[row]) / aft.scale)
+                                             : maths::exp(margins[row] + aft.scale * high);
   }
 }
 
 }  // namespace
 
-size_t spread_columns(const Model& model, Spread spread, std::span<const double> at) {
+size_t uncertainty_columns(const Model& model, Uncertainty kind, std::span<const double> at) {
   const auto is_share = [](double value) { return value > 0 && value < 1; };
-  if (spread == Spread::interval) {
+  if (kind == Uncertainty::interval) {
     require(model.calibration != nullptr,
             "this model has no intervals: train it with intervals set to true. Slicing a model, or "
             "training on from it, drops them");
@@ -86,7 +86,7 @@ size_t spread_columns(const Model& model, Spread spread, std::span<const double>
   require(!is_cox(model) || model.baseline,
           "this Cox model has no baseline hazard. Training on from it for 0 rounds, on its data, "
           "estimates one");
-  if (spread == Spread::survival) {
+  if (kind == Uncertainty::survival) {
     require(!at.empty() && std::ranges::none_of(at, [](double time) { return std::isnan(time); }),
             "times must hold at least one number, and no missing value");
   } else {
@@ -96,17 +96,17 @@ size_t spread_columns(const Model& model, Spread spread, std::span<const double>
   return at.size();
 }
 
-void predict_spread(const Model& model, const Table& table, Spread spread,
-                    std::span<const double> at, PredictOptions options, const Params& params,
-                    const Interrupt& interrupt, double* out) {
-  const size_t columns = spread_columns(model, spread, at);
+void predict_uncertainty(const Model& model, const Table& table, Uncertainty kind,
+                         std::span<const double> at, PredictOptions options, const Params& params,
+                         const Interrupt& interrupt, double* out) {
+  const size_t columns = uncertainty_columns(model, kind, at);
   require((options.begin_round == 0 &&
            (options.end_round == 0 || options.end_round == model.rounds())) ||
-              (spread != Spread::interval && !is_cox(model)),
+              (kind != Uncertainty::interval && !is_cox(model)),
           "intervals and a baseline hazard hold for the whole model, not for an iteration_range");
   const auto column = [&](size_t index) { return std::span(out + index * table.rows, table.rows); };
   options.output = Output::margin;
-  if (spread == Spread::interval) {
+  if (kind == Uncertainty::interval) {
     predict(model, table, options, params, interrupt, out);
     predict(*model.calibration->spread, table,
             {.output = Output::margin, .match_names = options.match_names}, params, interrupt,
@@ -117,8 +117,8 @@ void predict_spread(const Model& model, const Table& table, Spread spread,
   predict(model, table, options, params, interrupt, margins.data());
   const auto aft = loss::AftLikelihood::of(parse_params(model.settings));
   for (size_t index = 0; index < columns; ++index) {
-    is_cox(model) ? write_cox(*model.baseline, spread, at[index], margins, column(index).data())
-                  : write_aft(aft, spread, at[index], margins, column(index).data());
+    is_cox(model) ? write_cox(*model.baseline, kind, at[index], margins, column(index).data())
+                  : write_aft(aft, kind, at[index], margins, column(index).data());
   }
 }
 

@@ -6,18 +6,18 @@
 
 namespace leanboost {
 
-enum class Spread {
+enum class Uncertainty {
   interval,       // at one level: the lower and the upper end
   survival,       // at each time: the chance of no event by then
   survival_time,  // at each probability: the time by which an event has that chance, or NaN
 };
 
 // How many numbers each row gets. Throws InvalidArgument if the model cannot give them.
-size_t spread_columns(const Model& model, Spread spread, std::span<const double> at);
+size_t uncertainty_columns(const Model& model, Uncertainty kind, std::span<const double> at);
 
 // Writes them column by column. The options' output and layout play no part.
-void predict_spread(const Model& model, const Table& table, Spread spread,
-                    std::span<const double> at, PredictOptions options, const Params& params,
-                    const Interrupt& interrupt, double* out);
+void predict_uncertainty(const Model& model, const Table& table, Uncertainty kind,
+                         std::span<const double> at, PredictOptions options, const Params& params,
+                         const Interrupt& interrupt, double* out);
 
 }  // namespace leanboost

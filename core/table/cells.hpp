@@ -124,7 +124,7 @@ struct NumberLevel {
   }
 };
 
-// How one slot of a TableReader reads a matrix.
+// How one channel of a TableReader reads a matrix.
 struct CellRule {
   int64_t origin = 0;
   uint32_t column = 0;
@@ -144,8 +144,8 @@ struct MatrixCells {
   const NumberLevel* levels = nullptr;
 
   // What BatchReader::read gives.
-  [[nodiscard]] LB_SHARED double read(uint64_t row, uint32_t slot) const {
-    const CellRule& rule = rules[slot];
+  [[nodiscard]] LB_SHARED double read(uint64_t row, uint32_t channel) const {
+    const CellRule& rule = rules[channel];
     const char* cell = static_cast<const char*>(data) + static_cast<ptrdiff_t>(row) * row_stride +
                        static_cast<ptrdiff_t>(rule.column) * column_stride;
     const double value = decode_cell(type, cell, rule.origin, missing);

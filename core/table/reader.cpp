@@ -10,7 +10,7 @@
 namespace leanboost {
 namespace {
 
-constexpr uint32_t kNoSlot = UINT32_MAX;
+constexpr uint32_t kNoChannel = UINT32_MAX;
 // For this many rows, searching the levels in turn costs less than indexing them.
 constexpr size_t kFewRows = 8;
 
@@ -64,40 +64,41 @@ TableReader::TableReader(const Schema& schema, const Table& table, const ReadOpt
       table_(table),
       features_(options.features),
       columns_(match_columns(schema, table, options.match_names)) {
-  for (size_t slot = 0; slot < slots(); ++slot) {
-    const Feature& read = schema.features[feature(slot)];
+  for (size_t channel = 0; channel < channels(); ++channel) {
+    const Feature& read = schema.features[feature(channel)];
     if (read.origin == 0 && !read.has_levels()) continue;
     plain_ = false;
     if (!read.has_levels()) continue;
-    matchers_.resize(slots());
-    matchers_[slot] = std::make_unique<LevelMatcher>(read, table.rows > kFewRows);
+    matchers_.resize(channels());
+    matchers_[channel] = std::make_unique<LevelMatcher>(read, table.rows > kFewRows);
   }
 }
 
-double TableReader::absent(size_t slot) const {
+double TableReader::absent(size_t channel) const {
   const bool missing = schema_.missing == 0 || schema_.absent_is_missing;
   if (plain_) return missing ? kMissing : 0;
-  const Feature& read = schema_.features[feature(slot)];
+  const Feature& read = schema_.features[feature(channel)];
   if (read.is_ordered()) return 0;
   if (missing) return kMissing;
   if (!read.has_levels()) return minus_origin(0.0, read.origin);
-  const auto code = matchers_[slot]->find_number("0");
+  const auto code = matchers_[channel]->find_number("0");
   return code ? *code : kMissing;
 }
 
 CellRules TableReader::cell_rules() const {
   CellRules all;
-  all.rules.reserve(slots());
+  all.rules.reserve(channels());
   LabelText room;
-  for (size_t slot = 0; slot < slots(); ++slot) {
-    const Feature& read = schema_.features[feature(slot)];
-    if (table_.device && read.has_levels() && !matchers_[slot]->takes_numbers()) {
-      matchers_[slot]->refuse({}, ValueKind::number, column_name(table_, column(slot)));
+  for (size_t channel = 0; channel < channels(); ++channel) {
+    const Feature& read = schema_.features[feature(channel)];
+    if (table_.device && read.has_levels() && !matchers_[channel]->takes_numbers()) {
+      matchers_[channel]->refuse({}, ValueKind::number, column_name(table_, column(channel)));
     }
     const auto first = static_cast<uint32_t>(all.levels.size());
     for (uint32_t code = 0; code < read.levels.size(); ++code) {
       const auto label = respell(read.levels[code], ValueKind::number, room);
-      if (!label || (label != read.levels[code] && matchers_[slot]->find_number(*label) != code)) {
+      if (!label ||
+          (label != read.levels[code] && matchers_[channel]->find_number(*label) != code)) {
         continue;
       }
       if (const auto number = parse_number_label(*label)) {
@@ -105,8 +106,8 @@ CellRules TableReader::cell_rules() const {
       }
     }
     std::sort(all.levels.begin() + first, all.levels.end());
-    all.rules.push_back({read.origin, column(slot), first, static_cast<uint32_t>(all.levels.size()),
-                         read.has_levels()});
+    all.rules.push_back({read.origin, column(channel), first,
+                         static_cast<uint32_t>(all.levels.size()), read.has_levels()});
   }
   return all;
 }
@@ -127,75 +128,75 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
 
 // A kernel may read the matrix, and cannot refuse a value.
 void BatchReader::check_kinds(const Matrix& matrix) const {
-  for (size_t slot = 0; slot < table_.matchers_.size(); ++slot) {
-    if (!table_.matchers_[slot]) continue;
-    const ValueKind kind = table_.schema_.features[table_.feature(slot)].level_kind;
-    if (kind == value_kind({.type = matrix.type}) || table_.matchers_[slot]->has_numbers())
+  for (size_t channel = 0; channel < table_.matchers_.size(); ++channel) {
+    if (!table_.matchers_[channel]) continue;
+    const ValueKind kind = table_.schema_.features[table_.feature(channel)].level_kind;
+    if (kind == value_kind({.type = matrix.type}) || table_.matchers_[channel]->has_numbers())
       continue;
     double unused = 0;
-    read_levels(matrix.column(table_.column(slot)), {0, rows_}, slot, &unused, 0);
+    read_levels(matrix.column(table_.column(channel)), {0, rows_}, channel, &unused, 0);
   }
 }
 
 void BatchReader::open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget) {
-  for (size_t slot = 0; slot < table_.matchers_.size(); ++slot) {
-    if (!table_.schema_.features[table_.feature(slot)].is_ordered()) continue;
-    throw InvalidArgument(concat(column_name(table_.table_, table_.column(slot)),
+  for (size_t channel = 0; channel < table_.matchers_.size(); ++channel) {
+    if (!table_.schema_.features[table_.feature(channel)].is_ordered()) continue;
+    throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
                                  " is an ordered feature, which a sparse matrix cannot hold"));
   }
   sparse_ = {matrix.by_row, matrix.values.length};
   lines_.emplace(matrix, budget);
   if (!matrix.by_row || (!table_.features_ && table_.columns_.empty())) return;
-  slot_of_column_.assign(matrix.columns, kNoSlot);
-  for (uint32_t slot = 0; slot < table_.slots(); ++slot)
-    slot_of_column_[table_.column(slot)] = slot;
+  channel_of_column_.assign(matrix.columns, kNoChannel);
+  for (uint32_t channel = 0; channel < table_.channels(); ++channel)
+    channel_of_column_[table_.column(channel)] = channel;
 }
 
 void BatchReader::open_frame(const Frame& frame) {
-  size_t sparse_slots = 0;
+  size_t sparse_channels = 0;
   size_t stored = 0;
-  for (size_t slot = 0; slot < table_.slots(); ++slot) {
-    const Column& column = frame.columns[table_.column(slot)];
-    check_column(table_.table_, table_.column(slot), column, rows_);
+  for (size_t channel = 0; channel < table_.channels(); ++channel) {
+    const Column& column = frame.columns[table_.column(channel)];
+    check_column(table_.table_, table_.column(channel), column, rows_);
     const bool sparse = column.sparse && column.sparse->fill == 0;
-    sparse_slots += sparse ? 1 : 0;
+    sparse_channels += sparse ? 1 : 0;
     stored += sparse ? column.sparse->count : rows_;
     if (!is_coded(column)) continue;
-    const Feature& feature = table_.schema_.features[table_.feature(slot)];
+    const Feature& feature = table_.schema_.features[table_.feature(channel)];
     const size_t size = dictionary_size(column);
     if (size == 0 || size > std::min(rows_, 2 * feature.levels.size())) continue;
     // Format 1 left `missing` out of categories.
     const bool marked = feature.level_kind != ValueKind::unknown;
     const double missing = marked ? table_.schema_.missing : kMissing;
     const Column values = dictionary_of(column);
-    dictionaries_.resize(table_.slots());
-    dictionaries_[slot].reserve(size);
+    dictionaries_.resize(table_.channels());
+    dictionaries_[channel].reserve(size);
     LabelText room;
     for (size_t index = 0; index < size; ++index) {
-      const LevelMatch match = table_.matchers_[slot]->match(values, index, missing, room);
+      const LevelMatch match = table_.matchers_[channel]->match(values, index, missing, room);
       const auto code = static_cast<float>(match.code ? *match.code : kMissing);
-      dictionaries_[slot].push_back(match.fault == LevelMatch::Fault::none ? code : kFaulty);
+      dictionaries_[channel].push_back(match.fault == LevelMatch::Fault::none ? code : kFaulty);
     }
   }
-  if (4 * sparse_slots > 3 * table_.slots()) sparse_ = {false, stored};
+  if (4 * sparse_channels > 3 * table_.channels()) sparse_ = {false, stored};
 }
 
-void BatchReader::read_levels(const Column& column, const CellRun& run, size_t slot, double* out,
+void BatchReader::read_levels(const Column& column, const CellRun& run, size_t channel, double* out,
                               size_t step) const {
-  const LevelMatcher& matcher = *table_.matchers_[slot];
+  const LevelMatcher& matcher = *table_.matchers_[channel];
   LabelText room;
   const auto code_at = [&](size_t row) {
     const LevelMatch match = matcher.match(column, row, table_.schema_.missing, room);
     if (match.fault != LevelMatch::Fault::none) {
-      matcher.refuse(match, value_kind(column), column_name(table_.table_, table_.column(slot)));
+      matcher.refuse(match, value_kind(column), column_name(table_.table_, table_.column(channel)));
     }
     return match.code ? *match.code : kMissing;
   };
-  if (dictionaries_.empty() || dictionaries_[slot].empty()) {
+  if (dictionaries_.empty() || dictionaries_[channel].empty()) {
     for (size_t i = 0; i < run.count; ++i) out[i * step] = code_at(run.row(i));
     return;
   }
-  const std::vector<float>& codes = dictionaries_[slot];
+  const std::vector<float>& codes = dictionaries_[channel];
   read_numbers(column, run, 0, kMissing, out, step);
   for (size_t i = 0; i < run.count; ++i) {
     const double index = out[i * step] - column.first_code;
@@ -206,10 +207,10 @@ void BatchReader::read_levels(const Column& column, const CellRun& run, size_t s
 }
 
 // Categories of numbers, logicals or times are those values, and so is a factor that spells them.
-void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run, size_t slot,
+void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run, size_t channel,
                                         double* out, size_t step) const {
   const double missing = table_.schema_.missing;
-  const int64_t origin = table_.schema_.features[table_.feature(slot)].origin;
+  const int64_t origin = table_.schema_.features[table_.feature(channel)].origin;
   const bool typed = column.values && !holds_text(*column.values);
   LabelText room;
   for (size_t i = 0; i < run.count; ++i, out += step) {
@@ -221,7 +222,7 @@ void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run
       const bool spells = is_coded(column) && !column.plain_text;
       const auto number = spells ? spelt_number(*label) : std::nullopt;
       if (!number) {
-        throw InvalidArgument(concat(column_name(table_.table_, table_.column(slot)), " holds ",
+        throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)), " holds ",
                                      kind_name(value_kind(column)), ", such as ",
                                      quoted_label(*label), ", but the feature is numeric"));
       }
@@ -230,41 +231,42 @@ void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run
   }
 }
 
-void BatchReader::read_cells(const Column& column, const CellRun& run, size_t slot, double* out,
+void BatchReader::read_cells(const Column& column, const CellRun& run, size_t channel, double* out,
                              size_t step) const {
   const Schema& schema = table_.schema_;
-  const Feature& feature = schema.features[table_.feature(slot)];
-  if (feature.has_levels()) return read_levels(column, run, slot, out, step);
-  if (holds_text(column)) return read_labelled_numbers(column, run, slot, out, step);
+  const Feature& feature = schema.features[table_.feature(channel)];
+  if (feature.has_levels()) return read_levels(column, run, channel, out, step);
+  if (holds_text(column)) return read_labelled_numbers(column, run, channel, out, step);
   if (column.from_arrow_periods && schema.periods_are_ordinals) {
     return read_numbers(as_ordinals(column), run, feature.origin, schema.missing, out, step);
   }
   read_numbers(column, run, feature.origin, schema.missing, out, step);
 }
 
-void BatchReader::read(Range rows, Range slots, double* out, size_t row_step,
-                       size_t slot_step) const {
+void BatchReader::read(Range rows, Range channels, double* out, size_t row_step,
+                       size_t channel_step) const {
   if (rows.size() == 0) return;
   if (lines_) {
-    for (size_t i = 0; i < slots.size(); ++i) {
-      const double absent = table_.absent(slots.begin + i);
-      for (size_t row = 0; row < rows.size(); ++row) out[row * row_step + i * slot_step] = absent;
+    for (size_t i = 0; i < channels.size(); ++i) {
+      const double absent = table_.absent(channels.begin + i);
+      for (size_t row = 0; row < rows.size(); ++row)
+        out[row * row_step + i * channel_step] = absent;
     }
-    visit_entries(rows, slots, [&](std::span<const SparseEntry> entries) {
-      for (const auto& [row, slot, value] : entries) {
-        out[(row - rows.begin) * row_step + (slot - slots.begin) * slot_step] = value;
+    visit_entries(rows, channels, [&](std::span<const SparseEntry> entries) {
+      for (const auto& [row, channel, value] : entries) {
+        out[(row - rows.begin) * row_step + (channel - channels.begin) * channel_step] = value;
       }
     });
     return;
   }
   const auto* matrix = std::get_if<Matrix>(&batch_);
-  if (matrix != nullptr && table_.plain_ && table_.columns_.empty() && slot_step == 1 &&
-      rows.size() < slots.size()) {
+  if (matrix != nullptr && table_.plain_ && table_.columns_.empty() && channel_step == 1 &&
+      rows.size() < channels.size()) {
     // Few rows: read each as if it were a column.
     Column line{.type = matrix->type, .stride = matrix->column_stride};
     const CellRun run = table_.features_
-                            ? CellRun{0, slots.size(), table_.features_->data() + slots.begin}
-                            : CellRun{slots.begin, slots.size()};
+                            ? CellRun{0, channels.size(), table_.features_->data() + channels.begin}
+                            : CellRun{channels.begin, channels.size()};
     for (size_t row = rows.begin; row < rows.end; ++row, out += row_step) {
       line.data =
           static_cast<const char*>(matrix->data) + static_cast<ptrdiff_t>(row) * matrix->row_stride;
@@ -272,26 +274,26 @@ void BatchReader::read(Range rows, Range slots, double* out, size_t row_step,
     }
     return;
   }
-  for (size_t slot = slots.begin; slot < slots.end; ++slot, out += slot_step) {
-    read_slot({rows.begin, rows.size()}, slot, out, row_step);
+  for (size_t channel = channels.begin; channel < channels.end; ++channel, out += channel_step) {
+    read_channel({rows.begin, rows.size()}, channel, out, row_step);
   }
 }
 
-void BatchReader::read_picked(size_t first_row, std::span<const uint32_t> picks, size_t slot,
+void BatchReader::read_picked(size_t first_row, std::span<const uint32_t> picks, size_t channel,
                               double* out) const {
-  read_slot({first_row, picks.size(), picks.data()}, slot, out, 1);
+  read_channel({first_row, picks.size(), picks.data()}, channel, out, 1);
 }
 
-void BatchReader::read_slot(const CellRun& run, size_t slot, double* out, size_t step) const {
+void BatchReader::read_channel(const CellRun& run, size_t channel, double* out, size_t step) const {
   if (const auto* matrix = std::get_if<Matrix>(&batch_)) {
-    read_cells(matrix->column(table_.column(slot)), run, slot, out, step);
+    read_cells(matrix->column(table_.column(channel)), run, channel, out, step);
   } else {
-    read_cells(std::get<Frame>(batch_).columns[table_.column(slot)], run, slot, out, step);
+    read_cells(std::get<Frame>(batch_).columns[table_.column(channel)], run, channel, out, step);
   }
 }
 
 double BatchReader::sparse_value(const SparseLines& lines, const SparseLines::Cell& cell,
-                                 size_t slot) const {
+                                 size_t channel) const {
   const Column& values = std::get<SparseMatrix>(batch_).values;
   double value = 0;
   if (cell.end == cell.begin + 1) {
@@ -301,24 +303,24 @@ double BatchReader::sparse_value(const SparseLines& lines, const SparseLines::Ce
           static_cast<const char*>(values.data) + static_cast<ptrdiff_t>(at) * values.stride;
       return decode_cell(values.type, stored, 0, table_.schema_.missing);
     }
-    read_cells(values, {at, 1}, slot, &value, 1);
+    read_cells(values, {at, 1}, channel, &value, 1);
   } else {
     const double sum = lines.sum(cell);
-    read_cells({.data = &sum, .kind = value_kind(values)}, {0, 1}, slot, &value, 1);
+    read_cells({.data = &sum, .kind = value_kind(values)}, {0, 1}, channel, &value, 1);
   }
   return value;
 }
 
 // A column's stored cells will do if its others read as absent. Otherwise every row is read.
-void BatchReader::visit_frame(Range rows, Range slots,
+void BatchReader::visit_frame(Range rows, Range channels,
                               FunctionRef<void(const SparseEntry&)> add) const {
   std::array<double, 256> values;
-  for (auto slot = static_cast<uint32_t>(slots.begin); slot < slots.end; ++slot) {
-    const Column& column = std::get<Frame>(batch_).columns[table_.column(slot)];
-    const double absent = table_.absent(slot);
-    const bool numeric = table_.matchers_.empty() || !table_.matchers_[slot];
+  for (auto channel = static_cast<uint32_t>(channels.begin); channel < channels.end; ++channel) {
+    const Column& column = std::get<Frame>(batch_).columns[table_.column(channel)];
+    const double absent = table_.absent(channel);
+    const bool numeric = table_.matchers_.empty() || !table_.matchers_[channel];
     if (column.sparse && numeric)
-      read_cells({.data = &column.sparse->fill}, {0, 1}, slot, values.data(), 1);
+      read_cells({.data = &column.sparse->fill}, {0, 1}, channel, values.data(), 1);
     if (column.sparse && numeric && same_value(values[0], absent)) {
       const std::span stored(column.sparse->rows, column.sparse->count);
       const Column cells{.type = column.type, .data = column.data, .stride = column.stride};
@@ -326,22 +328,22 @@ void BatchReader::visit_frame(Range rows, Range slots,
       for (auto at = std::ranges::lower_bound(stored, first); at != stored.end(); ++at) {
         const size_t row = *at - column.first_row;
         if (row < rows.begin || row >= rows.end) break;
-        read_cells(cells, {static_cast<size_t>(at - stored.begin()), 1}, slot, values.data(), 1);
-        add({row, slot, values[0]});
+        read_cells(cells, {static_cast<size_t>(at - stored.begin()), 1}, channel, values.data(), 1);
+        add({row, channel, values[0]});
       }
       continue;
     }
     for (size_t begin = rows.begin; begin < rows.end; begin += values.size()) {
       const size_t count = std::min(values.size(), rows.end - begin);
-      read_cells(column, {begin, count}, slot, values.data(), 1);
+      read_cells(column, {begin, count}, channel, values.data(), 1);
       for (size_t i = 0; i < count; ++i) {
-        if (!same_value(values[i], absent)) add({begin + i, slot, values[i]});
+        if (!same_value(values[i], absent)) add({begin + i, channel, values[i]});
       }
     }
   }
 }
 
-void BatchReader::visit_entries(Range rows, Range slots,
+void BatchReader::visit_entries(Range rows, Range channels,
                                 FunctionRef<void(std::span<const SparseEntry>)> visit) const {
   if (!sparse_) throw Error("internal: a dense batch has no entries");
   std::array<SparseEntry, 128> run;
@@ -351,29 +353,29 @@ void BatchReader::visit_entries(Range rows, Range slots,
     if (filled == run.size()) visit({run.data(), std::exchange(filled, 0)});
   };
   if (!lines_) {
-    visit_frame(rows, slots, put);
+    visit_frame(rows, channels, put);
     if (filled != 0) visit({run.data(), filled});
     return;
   }
   const SparseLines& lines = *lines_;
-  const auto add = [&](size_t row, size_t slot, const SparseLines::Cell& cell) {
-    put({row, static_cast<uint32_t>(slot), sparse_value(lines, cell, slot)});
+  const auto add = [&](size_t row, size_t channel, const SparseLines::Cell& cell) {
+    put({row, static_cast<uint32_t>(channel), sparse_value(lines, cell, channel)});
   };
   if (!sparse()->by_row) {
-    for (size_t slot = slots.begin; slot < slots.end; ++slot) {
-      lines.visit(table_.column(slot), rows.begin, rows.end,
-                  [&](const SparseLines::Cell& cell) { add(cell.index, slot, cell); });
+    for (size_t channel = channels.begin; channel < channels.end; ++channel) {
+      lines.visit(table_.column(channel), rows.begin, rows.end,
+                  [&](const SparseLines::Cell& cell) { add(cell.index, channel, cell); });
     }
   } else {
-    Range columns = slots;
-    if (!slot_of_column_.empty()) {
-      columns = {0, slot_of_column_.size()};
-      // Narrowing the search pays only when the slots are no more than the rows.
-      if (slots.size() <= rows.size()) {
+    Range columns = channels;
+    if (!channel_of_column_.empty()) {
+      columns = {0, channel_of_column_.size()};
+      // Narrowing the search pays only when the channels are no more than the rows.
+      if (channels.size() <= rows.size()) {
         std::swap(columns.begin, columns.end);
-        for (size_t slot = slots.begin; slot < slots.end; ++slot) {
-          columns.begin = std::min<size_t>(columns.begin, table_.column(slot));
-          columns.end = std::max<size_t>(columns.end, table_.column(slot) + 1);
+        for (size_t channel = channels.begin; channel < channels.end; ++channel) {
+          columns.begin = std::min<size_t>(columns.begin, table_.column(channel));
+          columns.end = std::max<size_t>(columns.end, table_.column(channel) + 1);
         }
       }
     }
@@ -381,14 +383,14 @@ void BatchReader::visit_entries(Range rows, Range slots,
     const auto read_whole_rows = [&]<class Number>(Number) {
       const auto* indices = static_cast<const char*>(matrix.indices.data);
       const auto* values = static_cast<const char*>(matrix.values.data);
-      const uint32_t* slot_of = slot_of_column_.empty() ? nullptr : slot_of_column_.data();
+      const uint32_t* channel_of = channel_of_column_.empty() ? nullptr : channel_of_column_.data();
       size_t held = 0;
       for (size_t row = rows.begin; row < rows.end; ++row) {
         for (size_t at = lines.start(row), end = lines.start(row + 1); at < end; ++at) {
           const auto index = load_cell<uint32_t>(indices + 4 * at);
-          const uint32_t slot = slot_of == nullptr ? index : slot_of[index];
-          run[held] = {row, slot, load_cell<Number>(values + at * sizeof(Number))};
-          held += slot - slots.begin < slots.size() ? 1 : 0;
+          const uint32_t channel = channel_of == nullptr ? index : channel_of[index];
+          run[held] = {row, channel, load_cell<Number>(values + at * sizeof(Number))};
+          held += channel - channels.begin < channels.size() ? 1 : 0;
           if (held == run.size()) visit({run.data(), std::exchange(held, 0)});
         }
       }
@@ -403,8 +405,9 @@ void BatchReader::visit_entries(Range rows, Range slots,
     }
     for (size_t row = rows.begin; row < rows.end; ++row) {
       lines.visit(row, columns.begin, columns.end, [&](const SparseLines::Cell& cell) {
-        const size_t slot = slot_of_column_.empty() ? cell.index : slot_of_column_[cell.index];
-        if (slot >= slots.begin && slot < slots.end) add(row, slot, cell);
+        const size_t channel =
+            channel_of_column_.empty() ? cell.index : channel_of_column_[cell.index];
+        if (channel >= channels.begin && channel < channels.end) add(row, channel, cell);
       });
     }
   }

@@ -29,12 +29,12 @@ std::string column_name(const Table& table, size_t column);
 
 struct ReadOptions {
   bool match_names = true;
-  // The features to read, each once, in any order; slot i is features[i]. Unset: all of them.
+  // The features to read, each once, in any order; channel i is features[i]. Unset: all of them.
   std::optional<std::span<const uint32_t>> features;
 };
 
 struct CellRules {
-  std::vector<CellRule> rules;  // one per slot
+  std::vector<CellRule> rules;  // one per channel
   std::vector<NumberLevel> levels;
 };
 
@@ -45,18 +45,18 @@ class TableReader {
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const Table& table() const { return table_; }
-  [[nodiscard]] size_t slots() const {
+  [[nodiscard]] size_t channels() const {
     return features_ ? features_->size() : schema_.features.size();
   }
-  [[nodiscard]] uint32_t feature(size_t slot) const {
-    return features_ ? (*features_)[slot] : static_cast<uint32_t>(slot);
+  [[nodiscard]] uint32_t feature(size_t channel) const {
+    return features_ ? (*features_)[channel] : static_cast<uint32_t>(channel);
   }
-  [[nodiscard]] uint32_t column(size_t slot) const {
-    return columns_.empty() ? feature(slot) : columns_[feature(slot)];
+  [[nodiscard]] uint32_t column(size_t channel) const {
+    return columns_.empty() ? feature(channel) : columns_[feature(channel)];
   }
   // What the number 0, and so a cell that a sparse matrix leaves out, reads as. For an ordered
   // feature it is the first level.
-  [[nodiscard]] double absent(size_t slot) const;
+  [[nodiscard]] double absent(size_t channel) const;
   // For MatrixCells.
   [[nodiscard]] CellRules cell_rules() const;
 
@@ -67,9 +67,9 @@ class TableReader {
   const Table& table_;
   std::optional<std::span<const uint32_t>> features_;
   std::vector<uint32_t> columns_;
-  // Per slot, null where it has no levels; empty if none has.
+  // Per channel, null where it has no levels; empty if none has.
   std::vector<std::unique_ptr<const LevelMatcher>> matchers_;
-  bool plain_ = true;  // no slot has levels or an origin
+  bool plain_ = true;  // no channel has levels or an origin
 };
 
 struct Range {
@@ -81,7 +81,7 @@ struct Range {
 
 struct SparseEntry {
   size_t row;
-  uint32_t slot;
+  uint32_t channel;
   double value;
 };
 
@@ -104,40 +104,41 @@ class BatchReader {
   // Null unless it is a sparse matrix, or a frame of mostly sparse columns.
   [[nodiscard]] const SparseShape* sparse() const { return sparse_ ? &*sparse_ : nullptr; }
 
-  // Writes out[(row - rows.begin) * row_step + (slot - slots.begin) * slot_step].
-  void read(Range rows, Range slots, double* out, size_t row_step, size_t slot_step) const;
+  // Writes out[(row - rows.begin) * row_step + (channel - channels.begin) * channel_step].
+  void read(Range rows, Range channels, double* out, size_t row_step, size_t channel_step) const;
   // Writes out[i] for row first_row + picks[i]. Not for sparse matrices.
-  void read_picked(size_t first_row, std::span<const uint32_t> picks, size_t slot,
+  void read_picked(size_t first_row, std::span<const uint32_t> picks, size_t channel,
                    double* out) const;
 
-  // Sparse batches only: hands over, in runs, each stored cell of these rows and slots once. Every
-  // other cell is TableReader::absent(slot). Beside the cells, a call costs one search per row of
-  // a CSR matrix, which it gives row by row, or per slot of a CSC one, given slot by slot.
-  void visit_entries(Range rows, Range slots,
+  // Sparse batches only: hands over, in runs, each stored cell of these rows and channels once.
+  // Every other cell is TableReader::absent(channel). Beside the cells, a call costs one search per
+  // row of a CSR matrix, which it gives row by row, or per channel of a CSC one, given channel by
+  // channel.
+  void visit_entries(Range rows, Range channels,
                      FunctionRef<void(std::span<const SparseEntry>)> visit) const;
 
  private:
   void check_kinds(const Matrix& matrix) const;
   void open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget);
   void open_frame(const Frame& frame);
-  void read_levels(const Column& column, const CellRun& run, size_t slot, double* out,
+  void read_levels(const Column& column, const CellRun& run, size_t channel, double* out,
                    size_t step) const;
-  void read_labelled_numbers(const Column& column, const CellRun& run, size_t slot, double* out,
+  void read_labelled_numbers(const Column& column, const CellRun& run, size_t channel, double* out,
                              size_t step) const;
-  void visit_frame(Range rows, Range slots, FunctionRef<void(const SparseEntry&)> add) const;
-  void read_cells(const Column& column, const CellRun& run, size_t slot, double* out,
+  void visit_frame(Range rows, Range channels, FunctionRef<void(const SparseEntry&)> add) const;
+  void read_cells(const Column& column, const CellRun& run, size_t channel, double* out,
                   size_t step) const;
-  void read_slot(const CellRun& run, size_t slot, double* out, size_t step) const;
+  void read_channel(const CellRun& run, size_t channel, double* out, size_t step) const;
   [[nodiscard]] double sparse_value(const SparseLines& lines, const SparseLines::Cell& cell,
-                                    size_t slot) const;
+                                    size_t channel) const;
 
   const TableReader& table_;
   const Batch& batch_;
   size_t rows_ = 0;
-  std::vector<std::vector<float>> dictionaries_;  // per slot: each value's code, if worth it
+  std::vector<std::vector<float>> dictionaries_;  // per channel: each value's code, if worth it
   std::optional<SparseShape> sparse_;
   std::optional<SparseLines> lines_;
-  std::vector<uint32_t> slot_of_column_;  // for CSR, unless each column is its own slot
+  std::vector<uint32_t> channel_of_column_;  // for CSR, unless each column is its own channel
 };
 
 // The rows of a batch.

@@ -201,8 +201,9 @@ void for_each_batch(Job& job, const Table& table, std::span<const uint32_t> colu
 
 void for_each_batch(Job& job, const TableReader& reader,
                     FunctionRef<void(const Batch&, size_t)> visit) {
-  std::vector<uint32_t> columns(reader.slots());
-  for (size_t slot = 0; slot < columns.size(); ++slot) columns[slot] = reader.column(slot);
+  std::vector<uint32_t> columns(reader.channels());
+  for (size_t channel = 0; channel < columns.size(); ++channel)
+    columns[channel] = reader.column(channel);
   for_each_batch(job, reader.table(), columns, visit);
 }
 

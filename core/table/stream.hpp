@@ -126,7 +126,7 @@ uint64_t plan_reading(const Job& job, const Table& table);
 void for_each_batch(Job& job, const Table& table, std::span<const uint32_t> columns,
                     FunctionRef<void(const Batch&, size_t)> visit);
 
-// for_each_batch for a pass that looks only at the reader's slots.
+// for_each_batch for a pass that looks only at the reader's channels.
 void for_each_batch(Job& job, const TableReader& reader,
                     FunctionRef<void(const Batch&, size_t)> visit);
 

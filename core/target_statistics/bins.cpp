@@ -57,7 +57,7 @@ class Copier {
         continue;
       }
       const FoldTable<uint8_t> table = codes_.tables[index];
-      const std::span<const float> level_rows = codes_.statistics[index].table(0);
+      const std::span<const float> level_rows = codes_.statistics[index].of(0);
       const bool hides = codes_.hides[index];
       for (size_t i = 0; i < count; ++i) {
         const uint32_t place = place_of_code(read[i], own, shape.columns[index].levels);

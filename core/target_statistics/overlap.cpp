@@ -10,7 +10,7 @@ namespace {
 
 bool same_tables(const ColumnStatistics& kept, const FoldTable<float>& table) {
   for (uint32_t statistic = 0; statistic < table.statistics; ++statistic) {
-    const std::span<const float> values = kept.table(statistic);
+    const std::span<const float> values = kept.of(statistic);
     for (size_t place = 0; place < values.size(); ++place) {
       if (table.of(place, kNoFold)[statistic] != values[place]) return false;
     }
@@ -25,7 +25,7 @@ void rescale_folds(const ColumnStatistics& kept, double smoothing, const FoldTab
   };
   for (size_t place = 1; place < kept.places(); ++place) {
     const double rows = table.of(place, kNoFold)[0];
-    const double kept_rows = kept.table(0)[place];
+    const double kept_rows = kept.of(0)[place];
     const double factor = shrinkage(kept_rows) / shrinkage(rows);
     for (uint32_t fold = 0; fold < kFolds; ++fold) {
       float* values = table.of(place, fold);
@@ -57,7 +57,7 @@ bool keep_tables(const ColumnStatistics& kept, const OverlapTest& test, double s
   const bool overlaps = test.finds_overlap();
   if (overlaps) rescale_folds(kept, smoothing, table);
   for (uint32_t statistic = 0; statistic < table.statistics; ++statistic) {
-    const std::span<const float> values = kept.table(statistic);
+    const std::span<const float> values = kept.of(statistic);
     for (size_t place = 0; place < values.size(); ++place) {
       for (uint32_t fold = overlaps ? kNoFold : 0; fold <= kNoFold; ++fold) {
         table.of(place, fold)[statistic] = values[place];

@@ -18,7 +18,7 @@ class OverlapTest {
     gap_count_ += 1;
   }
   // The squares about that mean between these rows' folds, by rows, and their degrees of freedom.
-  void add_spread(double squares, double degrees) {
+  void add_variation(double squares, double degrees) {
     squares_ += squares;
     degrees_ += degrees;
   }

@@ -59,7 +59,7 @@ void append_cuts(const ColumnStatistics& column, uint32_t statistic, uint32_t bi
   std::vector<std::pair<float, float>> levels(column.places());  // each one's value and rows
   double rows_left = 0;
   for (size_t place = 0; place < levels.size(); ++place) {
-    levels[place] = {column.table(statistic)[place], column.table(0)[place]};
+    levels[place] = {column.of(statistic)[place], column.of(0)[place]};
     rows_left += levels[place].second;
   }
   // Unknown levels count as one row however many they have, and are given a bin's worth.

@@ -87,10 +87,10 @@ class Formula {
   void compare(const ColumnStatistics& kept, uint64_t place, const Wide* folds, const Seen& seen,
                OverlapTest& test) const {
     const Parts& all = seen[kNoFold];
-    const double kept_rows = kept.table(0)[place];
+    const double kept_rows = kept.of(0)[place];
     if (all[kRows] == 0 || kept_rows < kLeastRows) return;
     for (uint32_t mean = 0; mean < means; ++mean) {
-      const double kept_gap = kept.table(1 + mean)[place] * (1 + inputs.smoothing / kept_rows);
+      const double kept_gap = kept.of(1 + mean)[place] * (1 + inputs.smoothing / kept_rows);
       test.add_gap(gap(seen, kNoFold, mean) - kept_gap, kept_rows, all[kRows]);
       double squares = 0;
       double filled = 0;
@@ -103,7 +103,7 @@ class Formula {
         squares += apart * apart * weight * all[kRows] / all[kWeight];
         filled += 1;
       }
-      test.add_spread(squares, filled - 1);
+      test.add_variation(squares, filled - 1);
     }
   }
 

@@ -81,7 +81,7 @@ void TrainingCache::allocate(const Arrangement& arrangement) {
   EngineInput input{.weights = states_[0].targets.weights,
                     .keys = keys_,
                     .total_weight = roles_->total_weight,
-                    .trends = constraints_->trends,
+                    .monotones = constraints_->monotones,
                     .rules = split_rules(params_)};
   for (size_t set = 0; set < sets_.size(); ++set) input.sets.push_back(&grown_on(set).bins);
   engine_ = backend.tree_engine(job_, arena, engine_shape(shape_, arrangement), input);

@@ -209,7 +209,7 @@ class Link(enum.Enum):
     sorted = ...
     mean_and_deviation = ...
 
-class Spread(enum.Enum):
+class Uncertainty(enum.Enum):
     interval = ...
     survival = ...
     survival_time = ...
@@ -249,10 +249,10 @@ class Model:
         params: Params,
         /,
     ) -> tuple[Floats | DeviceResult, list[int]]: ...
-    def predict_spread(
+    def predict_uncertainty(
         self,
         table: Table,
-        spread: Spread,
+        kind: Uncertainty,
         at: list[float],
         base_margin: list[Column],
         offset: list[Column],

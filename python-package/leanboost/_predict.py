@@ -53,19 +53,19 @@ def predict(
     return values.reshape(shape)
 
 
-def predict_spread(
+def predict_uncertainty(
     model: _core.Model,
     data: TableLike,
-    spread: _core.Spread,
+    kind: _core.Uncertainty,
     at: ValuesLike,
     params: _core.Params,
     margins: tuple[ValuesLike, ValuesLike],
 ) -> Floats:
-    """Give each row's interval, or its survival curve or times, at these levels or times."""
+    """Give each row's interval, or its survival curve or times, at these coverages, times or chances."""
     table, base_margin, offset = _inputs(data, model.schema, *margins)
     points = np.asarray(at, dtype=np.float64)
-    values = model.predict_spread(
-        table, spread, points.ravel().tolist(), base_margin, offset, params
+    values = model.predict_uncertainty(
+        table, kind, points.ravel().tolist(), base_margin, offset, params
     )
     return values[:, 0] if points.ndim == 0 and values.shape[1] == 1 else values
 

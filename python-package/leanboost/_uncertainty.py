@@ -1,7 +1,7 @@
 """Predictions that say how sure a model is, for Boosters and estimators alike."""
 
 from . import _core
-from ._predict import predict_spread
+from ._predict import predict_uncertainty
 from ._types import Floats, TableLike, ValuesLike
 
 
@@ -23,7 +23,7 @@ class UncertaintyMethods:
 
         The model must have been trained with ``intervals=True``.
         """
-        return self._spread(X, _core.Spread.interval, [level], base_margin, offset)
+        return self._uncertainty(X, _core.Uncertainty.interval, [level], base_margin, offset)
 
     def predict_survival(
         self,
@@ -34,7 +34,7 @@ class UncertaintyMethods:
         offset: ValuesLike = None,
     ) -> Floats:
         """Give each row's chance of no event by each of `times`, from a Cox or AFT model."""
-        return self._spread(X, _core.Spread.survival, times, base_margin, offset)
+        return self._uncertainty(X, _core.Uncertainty.survival, times, base_margin, offset)
 
     def predict_survival_time(
         self,
@@ -48,15 +48,15 @@ class UncertaintyMethods:
 
         It is NaN where a Cox model's curve never falls that far.
         """
-        return self._spread(X, _core.Spread.survival_time, p, base_margin, offset)
+        return self._uncertainty(X, _core.Uncertainty.survival_time, p, base_margin, offset)
 
-    def _spread(
+    def _uncertainty(
         self,
         X: TableLike,
-        spread: _core.Spread,
+        kind: _core.Uncertainty,
         at: ValuesLike,
         base_margin: ValuesLike,
         offset: ValuesLike,
     ) -> Floats:
         model, params = self._model_and_params()
-        return predict_spread(model, X, spread, at, params, (base_margin, offset))
+        return predict_uncertainty(model, X, kind, at, params, (base_margin, offset))

@@ -52,18 +52,18 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
   return py::make_tuple(result, shape);
 }
 
-py::array predict_spreads(const ModelHandle& self, const TableHandle& input, Spread spread,
-                          const std::vector<double>& at, const std::vector<HeldColumn>& base_margin,
-                          const std::vector<HeldColumn>& offset, const Params& params) {
+py::array uncertainty_of(const ModelHandle& self, const TableHandle& input, Uncertainty kind,
+                         const std::vector<double>& at, const std::vector<HeldColumn>& base_margin,
+                         const std::vector<HeldColumn>& offset, const Params& params) {
   const Table& table = *input.table;
   check_width(*self.model, table, true);
   const PredictOptions options{.base_margin = columns_of(base_margin),
                                .offset = columns_of(offset)};
   py::array_t<double, py::array::f_style> result(
-      {size_t{table.rows}, spread_columns(*self.model, spread, at)});
+      {size_t{table.rows}, uncertainty_columns(*self.model, kind, at)});
   double* out = result.mutable_data();
   without_gil(
-      [&] { predict_spread(*self.model, table, spread, at, options, params, signals(), out); });
+      [&] { predict_uncertainty(*self.model, table, kind, at, options, params, signals(), out); });
   return result;
 }
 
@@ -250,10 +250,10 @@ void bind_model(py::module_& module) {
       .value("step", Link::step)
       .value("sorted", Link::sorted)
       .value("mean_and_deviation", Link::mean_and_deviation);
-  py::enum_<Spread>(module, "Spread")
-      .value("interval", Spread::interval)
-      .value("survival", Spread::survival)
-      .value("survival_time", Spread::survival_time);
+  py::enum_<Uncertainty>(module, "Uncertainty")
+      .value("interval", Uncertainty::interval)
+      .value("survival", Uncertainty::survival)
+      .value("survival_time", Uncertainty::survival_time);
   py::class_<ModelHandle>(module, "Model")
       .def_static(
           "from_bytes", [](std::string_view bytes) { return ModelHandle{deserialize(bytes)}; },
@@ -281,7 +281,7 @@ void bind_model(py::module_& module) {
           },
           NoGil())
       .def("predict", &predict_table)
-      .def("predict_spread", &predict_spreads)
+      .def("predict_uncertainty", &uncertainty_of)
       .def("nodes", &nodes)
       .def("with_schema", &with_schema, py::arg("names") = py::none(),
            py::arg("missing") = py::none())

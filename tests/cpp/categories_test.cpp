@@ -162,8 +162,8 @@ TEST(Statistics, TablesFollowTheFormula) {
   ASSERT_EQ(column.levels, 8U);
   for (size_t code = 0; code < 8; ++code) {
     const auto [rows, own, sum] = sums.at(model->schema->features[1].levels[code]);
-    EXPECT_EQ(column.table(0)[code + 1], rows);
-    EXPECT_NEAR(column.table(1)[code + 1], (sum - own * total / weight) / (own + 3 * weight / 500),
+    EXPECT_EQ(column.of(0)[code + 1], rows);
+    EXPECT_NEAR(column.of(1)[code + 1], (sum - own * total / weight) / (own + 3 * weight / 500),
                 1e-6);
   }
 }
@@ -297,7 +297,7 @@ TEST(Statistics, ExplanationsFallUnderTheColumn) {
     for (Node& node : tree.nodes) {
       if (node.statistic == kNoStatistic) continue;
       const ColumnStatistics& column = *statistics_of(model->statistics.get(), node.feature);
-      const auto table = column.table(std::exchange(node.statistic, kNoStatistic));
+      const auto table = column.of(std::exchange(node.statistic, kNoStatistic));
       node.set = static_cast<uint32_t>(tree.sets.size());
       node.missing_left = table[0] < node.threshold;
       tree.sets.insert(tree.sets.end(), {column.levels, 0});

@@ -65,7 +65,11 @@ void at_each_width(const Check& check) {
 TEST(Predict, MarginsAndLeavesAreTheNaiveWalks) {
   const std::vector<ModelRecipe> recipes{
       {.rounds = 30, .depth = 6},
-      {.columns = 2, .rounds = 20, .depth = 8, .stop = 0, .grid = 300},  // several ladders a slot
+      {.columns = 2,
+       .rounds = 20,
+       .depth = 8,
+       .stop = 0,
+       .grid = 300},  // several ladders a channel
       {.columns = 3, .rounds = 12, .depth = 11, .stop = 0.05, .grid = 20},
       {.categorical = 2, .outputs = 3, .rounds = 6, .trees_per_output = 2, .depth = 6},
       {.columns = 4, .categorical = 1, .levels = 5000, .rounds = 10},

@@ -163,8 +163,8 @@ TEST(Training, EveryLeafHasMinDataInLeaf) {
 }
 
 TEST(Training, MonotoneConstraintsHold) {
-  const Settings trends{{"monotone_constraints", "1,-1,0,0,0,0,0,0"}};
-  for_each_kind_of_tree(trends, [](const Model& model, const Sample&) {
+  const Settings monotone{{"monotone_constraints", "1,-1,0,0,0,0,0,0"}};
+  for_each_kind_of_tree(monotone, [](const Model& model, const Sample&) {
     for (const size_t column : {0, 1}) {
       Sample probe = make_sample(8, 200, 8, "", true);
       std::vector<double> before;

@@ -50,7 +50,7 @@ struct Trial {
   Placement placement = Placement::host;
   uint64_t page_bytes = 0;
   int64_t min_rows = 0;
-  bool extras = false;  // weights, sampling, masks, trends and bounds
+  bool extras = false;  // weights, sampling, masks, constraints and bounds
   bool symmetric = false;
   bool column_copy = false;
   bool saturated = false;  // every gradient is near the largest
@@ -125,7 +125,7 @@ struct Problem {
   std::vector<Gradient> gradients;  // [workspace][row]
   std::vector<float> weights;
   std::vector<uint32_t> keys;
-  std::vector<int8_t> trends;
+  std::vector<int8_t> monotones;
   double total_weight = 0;
 
   explicit Problem(const Trial& trial)
@@ -155,7 +155,7 @@ struct Problem {
     }
     total_weight = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (const Kind& kind : sets[0].kinds) {
-      trends.push_back(int8_t(kind.categorical ? 0 : int(trends.size() % 3) - 1));
+      monotones.push_back(int8_t(kind.categorical ? 0 : int(monotones.size() % 3) - 1));
     }
   }
 };
@@ -199,9 +199,9 @@ struct Rig {
                            .min_rows = trial.min_rows,
                            .max_cat_to_onehot = 4,
                            .max_cat_threshold = shape.max_cat_threshold};
-    const EngineInput input{
-        {stores.data(), &stores[1]}, place(problem.weights), place(problem.keys),
-        problem.total_weight,        problem.trends,         rules};
+    const EngineInput input{{stores.data(), &stores[1]}, place(problem.weights),
+                            place(problem.keys),         problem.total_weight,
+                            problem.monotones,           rules};
     Arena measured(job.space());
     (gpu ? cuda::lay_out_tree_engine : cpu::lay_out_tree_engine)(measured, shape);
     arena.emplace(job, measured);
@@ -217,17 +217,17 @@ struct Rig {
   }
 };
 
-// Grows trees level by level, and writes down every answer that the engine gives.
-class LevelDriver {
+// Grows trees layer by layer, and writes down every answer that the engine gives.
+class LayerDriver {
  public:
   std::vector<std::string> answers;
   std::vector<TreeRoot> roots;
   std::vector<Split> splits;
 
-  LevelDriver(const Problem& problem, bool gpu)
+  LayerDriver(const Problem& problem, bool gpu)
       : problem_(problem), trial_(problem.trial), rig_(problem, gpu), trees_(trial_.workspaces) {
     begin();
-    for (uint32_t depth = 0; depth < trial_.depth; ++depth) split_level(depth);
+    for (uint32_t depth = 0; depth < trial_.depth; ++depth) split_layer(depth);
     finish();
   }
 
@@ -330,7 +330,7 @@ class LevelDriver {
   }
 
   // Some parents count as evicted, and some children are not searched.
-  void split_level(uint32_t depth) {
+  void split_layer(uint32_t depth) {
     const std::vector<Open> parents = open_;
     std::vector<uint32_t> free_slots(size_t{2} * kBatch);
     std::iota(free_slots.begin(), free_slots.end(), 0);
@@ -395,8 +395,8 @@ struct Outcome {
 
 Outcome expect_same(const Trial& trial) {
   const Problem problem(trial);
-  const LevelDriver expected(problem, false);
-  const std::vector<std::string> answers = LevelDriver(problem, true).answers;
+  const LayerDriver expected(problem, false);
+  const std::vector<std::string> answers = LayerDriver(problem, true).answers;
   const auto [ours, theirs] = std::ranges::mismatch(answers, expected.answers);
   EXPECT_EQ(ours == answers.end() ? "" : *ours, theirs == expected.answers.end() ? "" : *theirs);
   return {expected.roots, expected.splits.size()};
@@ -556,7 +556,7 @@ TEST_F(EmulatedTreeEngine, EachFailedCallIsAnErrorThatLeavesNothing) {
   for (int64_t calls = 0; countdown < 0; ++calls) {
     countdown = calls;
     try {
-      const LevelDriver driver(problem, true);
+      const LayerDriver driver(problem, true);
     } catch (const DeviceError& error) {
       EXPECT_NE(std::string(error.what()).find(" failed: injected failure"), std::string::npos);
       ++errors;

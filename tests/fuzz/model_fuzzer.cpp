@@ -15,13 +15,13 @@ namespace {
 
 void walk(const Model& model, const std::vector<double>& row) {
   const Forest& forest = model.forest();
-  std::vector<double> slots;
-  for (const uint32_t feature : forest.features) slots.push_back(row[feature]);
+  std::vector<double> channels;
+  for (const uint32_t feature : forest.features) channels.push_back(row[feature]);
   for (const LookUp& look_up : forest.look_ups) {
-    slots.push_back(look_up.value(forest.tables.data(), slots[look_up.slot]));
+    channels.push_back(look_up.value(forest.tables.data(), channels[look_up.channel]));
   }
-  slots.push_back(0);  // for a forest with no splits
-  const Values values{slots.data(), 1};
+  channels.push_back(0);  // for a forest with no splits
+  const Values values{channels.data(), 1};
   const TreeRun run = forest.run(0, model.tree_count());
   for (uint32_t index = 0; index < run.count; ++index) {
     const Tree tree = model.tree(index);

@@ -12,7 +12,7 @@ struct Expectile {
                                                     .link = Link::sorted,
                                                     .metric = "expectile",
                                                     .parameters = "expectile_alpha",
-                                                    .levels = &Params::expectile_alpha,
+                                                    .alphas = &Params::expectile_alpha,
                                                     .xgboost_section = "expectile_loss_param",
                                                     .xgboost_parameters = "expectile_alpha"}};
 
@@ -34,13 +34,13 @@ struct Expectile {
   static double intercept(InterceptEstimator& rows) {
     const auto residual = [&](uint64_t row) { return rows.label(row) - rows.offset(row); };
     const double mean = rows.mean([&](uint64_t row) { return Term{residual(row)}; });
-    const double spread =
+    const double scale =
         rows.mean([&](uint64_t row) { return Term{maths::abs(residual(row) - mean)}; });
-    if (spread == 0) return mean;
+    if (scale == 0) return mean;
     const Expectile loss{rows.params.expectile_alpha[rows.output]};
     return rows.solve(
         [&](double label, double margin) { return loss.derivatives(label, margin).g; }, mean,
-        spread);
+        scale);
   }
 };
 

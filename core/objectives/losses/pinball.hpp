@@ -16,7 +16,7 @@ struct Pinball {
                 .metric = "quantile",
                 .parameters = "quantile_alpha",
                 .leaves = LeafValue::quantiles,
-                .levels = &Params::quantile_alpha,
+                .alphas = &Params::quantile_alpha,
                 .xgboost_section = "quantile_loss_param",
                 .xgboost_parameters = "quantile_alpha"}};
 

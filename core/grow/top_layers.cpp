@@ -1,4 +1,4 @@
-// Has the engine grow the top levels of the trees in one call, then makes their nodes from its
+// Has the engine grow the top layers of the trees in one call, then makes their nodes from its
 // answers. Both decide by backend/node_rules.hpp, so they agree on which nodes there are.
 #include <bit>
 #include <utility>
@@ -7,40 +7,40 @@
 
 namespace leanboost {
 
-uint32_t Grower::levels_at_once(const TreeStyle& style, uint32_t trees) const {
-  // These features depend on the splits above, and a cluster sums every level over its workers.
+uint32_t Grower::layers_at_once(const TreeStyle& style, uint32_t trees) const {
+  // These features depend on the splits above, and a cluster sums every layer over its workers.
   if (!constraints_.groups.empty() || job_.cluster || params_.max_leaves == 1) return 0;
-  uint32_t levels = engine_.most_levels(trees);
-  if (style.max_depth > 0) levels = std::min(levels, style.max_depth);
-  if (style.symmetric) return levels == style.max_depth ? levels : 0;
+  uint32_t layers = engine_.most_layers(trees);
+  if (style.max_depth > 0) layers = std::min(layers, style.max_depth);
+  if (style.symmetric) return layers == style.max_depth ? layers : 0;
   // Deeper than this, too many of the splits would be dropped again.
-  return leaves_bind() ? std::min<uint32_t>(levels, std::bit_width(params_.max_leaves) - 1)
-                       : levels;
+  return leaves_bind() ? std::min<uint32_t>(layers, std::bit_width(params_.max_leaves) - 1)
+                       : layers;
 }
 
-void Grower::draw_masks(LevelPlan& plan, bool symmetric) {
+void Grower::draw_masks(LayerPlan& plan, bool symmetric) {
   if (growing_[0].sampler().tree_mask().empty()) return;
   plan.mask_per_node = !symmetric && params_.colsample_bynode < 1;
-  std::vector<uint64_t> paths(plan.mask_per_node ? place_of(plan.levels, 0) : 0);
+  std::vector<uint64_t> paths(plan.mask_per_node ? place_of(plan.layers, 0) : 0);
   for (size_t place = 1; place < paths.size(); ++place) {
     paths[place] = child_path(paths[(place - 1) / 2], (place - 1) % 2);
   }
   for (GrowingTree& growing : growing_) {
-    for (uint32_t level = 0; level < plan.levels; ++level) {
-      for (uint32_t at = 0; at < (plan.mask_per_node ? 1U << level : 1); ++at) {
+    for (uint32_t layer = 0; layer < plan.layers; ++layer) {
+      for (uint32_t at = 0; at < (plan.mask_per_node ? 1U << layer : 1); ++at) {
         const std::vector<uint32_t> mask = growing.sampler().node_mask(
-            level, plan.mask_per_node ? paths[place_of(level, at)] : level);
+            layer, plan.mask_per_node ? paths[place_of(layer, at)] : layer);
         plan.masks.insert(plan.masks.end(), mask.begin(), mask.end());
       }
     }
   }
 }
 
-void Grower::read_node(GrowingNode& node, uint32_t level, uint32_t position) {
+void Grower::read_node(GrowingNode& node, uint32_t layer, uint32_t position) {
   std::array<Sum, kMostJointWorkspaces> lefts;
   for (GrowingTree& growing : group_of(node.workspace)) {
     GrowingNode& own = growing[node.index];
-    auto [found, left] = engine_.level_answer(own.workspace, level, position);
+    auto [found, left] = engine_.layer_answer(own.workspace, layer, position);
     if (growing.may_split(own)) growing.propose(own, found.best, std::move(found.levels));
     own.rows = found.rows;
     own.slot = found.slot;
@@ -53,20 +53,20 @@ void Grower::read_node(GrowingNode& node, uint32_t level, uint32_t position) {
   }
 }
 
-void Grower::read_levels(const LevelPlan& plan, bool symmetric) {
+void Grower::read_layers(const LayerPlan& plan, bool symmetric) {
   struct Placed {
     GrowingNode* node;
     uint32_t position;
   };
-  std::vector<Placed> level_nodes;
+  std::vector<Placed> layer_nodes;
   std::vector<Placed> next;
   std::vector<GrowingNode*> holders(options_.slots);
   for (GrowingTree& leader : leaders()) {
-    level_nodes = {{&leader[0], 0}};
-    for (uint32_t level = 0; level < plan.levels; ++level, level_nodes.swap(next), next.clear()) {
-      const bool hands_over = level + 1 == plan.levels && !plan.finishes;
-      for (const auto& [node, position] : level_nodes) {
-        read_node(*node, level, position);
+    layer_nodes = {{&leader[0], 0}};
+    for (uint32_t layer = 0; layer < plan.layers; ++layer, layer_nodes.swap(next), next.clear()) {
+      const bool hands_over = layer + 1 == plan.layers && !plan.finishes;
+      for (const auto& [node, position] : layer_nodes) {
+        read_node(*node, layer, position);
         const bool splits = node->split.splits();
         for (GrowingTree& growing : group_of(node->workspace)) {
           GrowingNode& own = growing[node->index];

@@ -1,20 +1,20 @@
 #include "backend/node_rules.hpp"
 #include "cuda/best_split.cuh"
 #include "cuda/positions.cuh"
-#include "cuda/tree_levels.cuh"
+#include "cuda/tree_layers.cuh"
 
 namespace leanboost::cuda {
 namespace {
 
 constexpr uint32_t kCloseThreads = 256;
 
-__device__ inline const uint32_t* mask_of(const Levels& levels, uint32_t level, uint32_t node) {
-  if (levels.masks == nullptr) return nullptr;
-  const uint32_t tree = node >> level;
-  const uint32_t index = levels.mask_per_node ? tree * place_of(levels.count, 0) +
-                                                    place_of(level, node - (tree << level))
-                                              : tree * levels.count + level;
-  return levels.masks + uint64_t{index} * levels.mask_words;
+__device__ inline const uint32_t* mask_of(const Layers& layers, uint32_t layer, uint32_t node) {
+  if (layers.masks == nullptr) return nullptr;
+  const uint32_t tree = node >> layer;
+  const uint32_t index = layers.mask_per_node ? tree * place_of(layers.count, 0) +
+                                                    place_of(layer, node - (tree << layer))
+                                              : tree * layers.count + layer;
+  return layers.masks + uint64_t{index} * layers.mask_words;
 }
 
 __device__ inline uint64_t slot_cells(const TreeTables& tables) {
@@ -22,28 +22,28 @@ __device__ inline uint64_t slot_cells(const TreeTables& tables) {
 }
 
 __global__ void __launch_bounds__(kWarp)
-    roots_kernel(TreeTables tables, Levels levels, StartTask* starts, double total_weight,
+    roots_kernel(TreeTables tables, Layers layers, StartTask* starts, double total_weight,
                  SplitRules rules, Bounds bounds) {
-  for_each_item(levels.trees, [&](uint64_t tree) {
+  for_each_item(layers.trees, [&](uint64_t tree) {
     StartTask& start = starts[tree];
     const TreeRoot root = start.root(total_weight, tables.counts_rows());
     const SplitRules own_rules = in_units_of(root.scale, rules);
-    const TreeRoot lead = levels.joint ? starts[0].root(total_weight, tables.counts_rows()) : root;
+    const TreeRoot lead = layers.joint ? starts[0].root(total_weight, tables.counts_rows()) : root;
     bool idle =
         !root.range.is_finite() || !can_be_parent(lead.total, in_units_of(lead.scale, rules));
-    for (uint32_t other = 0; levels.joint && other < levels.trees; ++other) {
+    for (uint32_t other = 0; layers.joint && other < layers.trees; ++other) {
       idle = idle || !std::bit_cast<GradientRange>(starts[other].range).is_finite();
     }
     start.take_scale(root);
-    levels.nodes[tree] = {
-        .own = {start.order, start.order + levels.rows, 0, moved_to(start.sampled, kLeft)}};
-    levels.builds[tree] = {.workspace = start.workspace,
-                           .cells = levels.slots + tree * slot_cells(tables),
-                           .node = &levels.nodes[tree],
+    layers.nodes[tree] = {
+        .own = {start.order, start.order + layers.rows, 0, moved_to(start.sampled, kLeft)}};
+    layers.builds[tree] = {.workspace = start.workspace,
+                           .cells = layers.slots + tree * slot_cells(tables),
+                           .node = &layers.nodes[tree],
                            .idle = idle};
-    SearchTask& search = levels.searches[tree];
-    search = {.mask = mask_of(levels, 0, static_cast<uint32_t>(tree)),
-              .build = &levels.builds[tree],
+    SearchTask& search = layers.searches[tree];
+    search = {.mask = mask_of(layers, 0, static_cast<uint32_t>(tree)),
+              .build = &layers.builds[tree],
               .idle = idle};
     search.describe(root.total, bounds, own_rules);
   });
@@ -92,30 +92,30 @@ __device__ inline uint32_t write_set(const FeatureBins& feature, const Split& sp
 }
 
 // What a node makes of its own best split or, in a symmetric tree, of the elected one.
-__device__ inline Decision propose(const TreeTables& tables, const Levels& levels, uint32_t index,
+__device__ inline Decision propose(const TreeTables& tables, const Layers& layers, uint32_t index,
                                    Split& best) {
   if (!is_found(best)) return {};
-  const SearchTask& task = levels.searches[index];
+  const SearchTask& task = layers.searches[index];
   const FeatureBins& feature = tables.features[best.feature];
-  const uint32_t first_level = index * levels.max_levels;
-  if (!levels.symmetric) write_levels(tables, task, best, levels.levels + first_level);
+  const uint32_t first_level = index * layers.max_levels;
+  if (!layers.symmetric) write_levels(tables, task, best, layers.levels + first_level);
   const uint32_t set_size =
-      write_set(feature, best, levels.symmetric || is_one_hot(feature, task.rules),
-                levels.levels + first_level, levels.sets + first_level);
-  if (levels.symmetric) {
+      write_set(feature, best, layers.symmetric || is_one_hot(feature, task.rules),
+                layers.levels + first_level, layers.sets + first_level);
+  if (layers.symmetric) {
     const Parting parting =
-        part_by(tables, task, rule_of(best, feature, set_size), levels.sets + first_level);
+        part_by(tables, task, rule_of(best, feature, set_size), layers.sets + first_level);
     best.left = parting.left;
     best.has_missing = parting.has_missing;
   }
   Decision decision = decide(best, feature, set_size, task.total(), task.rules, task.bounds,
-                             trend_of(tables, best.feature), levels.gamma);
+                             monotone_of(tables, best.feature), layers.gamma);
   decision.rule.set = first_level;
   return decision;
 }
 
 // Gives each warp of a joint tree the winning split. Returns whether the leader's children go on.
-__device__ inline bool agree(const TreeTables& tables, const Levels& levels, const SearchTask& task,
+__device__ inline bool agree(const TreeTables& tables, const Layers& layers, const SearchTask& task,
                              Decision& decision) {
   struct Proposals {
     Decision of[kMostJointWorkspaces];
@@ -126,10 +126,10 @@ __device__ inline bool agree(const TreeTables& tables, const Levels& levels, con
   if (lane() == 0) shared.of[own] = decision;
   __syncthreads();
   const uint32_t winner = winner_among(
-      levels.trees, [&](uint32_t other) -> const Decision& { return shared.of[other]; });
+      layers.trees, [&](uint32_t other) -> const Decision& { return shared.of[other]; });
   decision = shared.of[winner];
   if (decision.splits() && winner != own) {
-    decision.left = part_by(tables, task, decision.rule, levels.sets).left;
+    decision.left = part_by(tables, task, decision.rule, layers.sets).left;
   }
   if (threadIdx.x == 0) shared.leader_goes_on = goes_on(task.total(), decision.left, task.rules);
   __syncthreads();
@@ -139,66 +139,66 @@ __device__ inline bool agree(const TreeTables& tables, const Levels& levels, con
 // One warp per node, and a block has those of one place in a joint tree's workspaces. Lanes 0 and 1
 // write the tasks of the two children.
 __global__ void __launch_bounds__(kWarp* kMostJointWorkspaces, 1)
-    split_kernel(TreeTables tables, Levels levels, uint32_t level, const Split* bests,
+    split_kernel(TreeTables tables, Layers layers, uint32_t layer, const Split* bests,
                  uint32_t bests_each) {
-  const uint32_t node = (threadIdx.x / kWarp << level) + blockIdx.x;
-  const uint32_t index = levels.first_node(level) + node;
-  const SearchTask& task = levels.searches[index];
-  // A symmetric tree ends at a level that splits no node.
+  const uint32_t node = (threadIdx.x / kWarp << layer) + blockIdx.x;
+  const uint32_t index = layers.first_node(layer) + node;
+  const SearchTask& task = layers.searches[index];
+  // A symmetric tree ends at a layer that splits no node.
   const bool live =
-      !task.idle && (!levels.symmetric || level == 0 || levels.any_split[level - 1] != 0);
+      !task.idle && (!layers.symmetric || layer == 0 || layers.any_split[layer - 1] != 0);
 
   Split best;
   if (live && can_be_parent(task.total(), task.rules)) {
-    best = best_among(bests + (levels.symmetric ? 0 : uint64_t{node} * bests_each), bests_each);
+    best = best_among(bests + (layers.symmetric ? 0 : uint64_t{node} * bests_each), bests_each);
   }
-  Decision decision = propose(tables, levels, index, best);
-  const bool searched = levels.joint ? agree(tables, levels, task, decision)
+  Decision decision = propose(tables, layers, index, best);
+  const bool searched = layers.joint ? agree(tables, layers, task, decision)
                                      : goes_on(task.total(), decision.left, task.rules);
   if (lane() >= 2) return;
 
   const NodeRows rows = task.build->node->rows_of(task.side);
   const bool is_split = decision.splits();
   const bool parts = is_split && searched;
-  const bool sits_out = live && levels.symmetric && !is_split;
-  const bool last = level + 1 == levels.count;
-  const uint32_t next = levels.first_build(level + 1) + node;
+  const bool sits_out = live && layers.symmetric && !is_split;
+  const bool last = layer + 1 == layers.count;
+  const uint32_t next = layers.first_build(layer + 1) + node;
   const bool is_left = lane() == 0;
   if (is_left) {
-    const auto slot = static_cast<uint32_t>((task.cells() - levels.slots) /
+    const auto slot = static_cast<uint32_t>((task.cells() - layers.slots) /
                                             greater<uint64_t>(1, slot_cells(tables)));
-    levels.answers[index] = {best, decision.left, rows.begin, rows.count, slot, is_split};
-    FullRule& rule = levels.rules[index];
+    layers.answers[index] = {best, decision.left, rows.begin, rows.count, slot, is_split};
+    FullRule& rule = layers.rules[index];
     if (is_split) {
       const FeatureBins& feature = tables.features[decision.rule.feature];
       rule = full_rule(decision.rule, feature,
                        is_dense(feature) ? tables.tiles[feature.group].group : Group{});
-      if (levels.symmetric) atomicOr(levels.any_split + level, 1U);
+      if (layers.symmetric) atomicOr(layers.any_split + layer, 1U);
     }
     if (last) return;
-    levels.nodes[next] = {.step = parts ? step_for(rule) : Step{},
+    layers.nodes[next] = {.step = parts ? step_for(rule) : Step{},
                           .rule = parts ? rule : FullRule{},
                           .own = rows,
-                          .first_tile = levels.first_tile(node >> level, node, rows.begin),
+                          .first_tile = layers.first_tile(node >> layer, node, rows.begin),
                           .has_rule = parts};
-    levels.builds[next] = {
+    layers.builds[next] = {
         .workspace = task.build->workspace,
-        .cells = sits_out ? task.cells() : levels.slots + next * slot_cells(tables),
-        .node = &levels.nodes[next],
+        .cells = sits_out ? task.cells() : layers.slots + next * slot_cells(tables),
+        .node = &layers.nodes[next],
         .takes_smaller = parts,
         .idle = !parts};
   }
   if (last) return;
 
-  const NewChild own = parts
-                           ? child_of(task.total(), task.bounds, decision.left,
-                                      trend_of(tables, decision.rule.feature), task.rules, is_left)
-                           : NewChild{task.total(), task.bounds};
+  const NewChild own =
+      parts ? child_of(task.total(), task.bounds, decision.left,
+                       monotone_of(tables, decision.rule.feature), task.rules, is_left)
+            : NewChild{task.total(), task.bounds};
   // A joint tree's node may have to follow another workspace's split, which takes its histogram.
-  const bool wanted = parts && (levels.joint || can_be_parent(own.total, task.rules));
-  SearchTask& child = levels.searches[levels.first_node(level + 1) + 2 * node + lane()];
-  child = {.mask = mask_of(levels, level + 1, 2 * node + lane()),
-           .build = &levels.builds[next],
+  const bool wanted = parts && (layers.joint || can_be_parent(own.total, task.rules));
+  SearchTask& child = layers.searches[layers.first_node(layer + 1) + 2 * node + lane()];
+  child = {.mask = mask_of(layers, layer + 1, 2 * node + lane()),
+           .build = &layers.builds[next],
            .parent = parts ? task.cells() : nullptr,
            .side = sits_out && is_left ? kWhole
                    : is_left           ? kLeft
@@ -207,64 +207,64 @@ __global__ void __launch_bounds__(kWarp* kMostJointWorkspaces, 1)
   if (!child.idle) child.describe(own.total, own.bounds, task.rules);
 }
 
-// A block takes its tree a depth at a time. A step holds its node's level and number until its
+// A block takes its tree a depth at a time. A step holds its node's layer and number until its
 // turn.
 __global__ void __launch_bounds__(kCloseThreads)
-    close_kernel(Levels levels, const StartTask* starts, Step* all_steps, int64_t* all_sums,
+    close_kernel(Layers layers, const StartTask* starts, Step* all_steps, int64_t* all_sums,
                  WalkTask* walks) {
   const uint32_t tree = blockIdx.x;
-  Step* steps = all_steps + uint64_t{tree} * levels.max_nodes;
-  int64_t* sums = all_sums + 2 * uint64_t{tree} * levels.max_nodes;
+  Step* steps = all_steps + uint64_t{tree} * layers.max_nodes;
+  int64_t* sums = all_sums + 2 * uint64_t{tree} * layers.max_nodes;
   if (threadIdx.x == 0) steps[0] = {.left = 0, .place = tree};
   uint32_t nodes = 1;
   for (uint32_t done = 0; done < nodes;) {
     __syncthreads();
     const uint32_t at = done + threadIdx.x;
     const bool own = at < nodes;
-    uint32_t level = own ? steps[at].left : levels.count;
+    uint32_t layer = own ? steps[at].left : layers.count;
     uint32_t node = own ? steps[at].place : 0;
-    while (level < levels.count && !levels.answers[levels.first_node(level) + node].is_split) {
-      level = levels.symmetric ? level + 1 : levels.count;
+    while (layer < layers.count && !layers.answers[layers.first_node(layer) + node].is_split) {
+      layer = layers.symmetric ? layer + 1 : layers.count;
       node *= 2;
     }
-    const bool is_split = level < levels.count;
+    const bool is_split = layer < layers.count;
     const Scanned<uint32_t> children = block_scan(is_split ? 2U : 0U);
     if (own) sums[2 * at] = sums[2 * at + 1] = 0;
     if (own) steps[at] = {};
     if (is_split) {
-      const uint32_t index = levels.first_node(level) + node;
+      const uint32_t index = layers.first_node(layer) + node;
       const uint32_t left = nodes + children.before;
-      steps[at] = step_for(levels.rules[index]);
+      steps[at] = step_for(layers.rules[index]);
       steps[at].left = left;
       if (!steps[at].holds_rule()) steps[at].place = index;
-      steps[left] = {.left = level + 1, .place = 2 * node};
-      steps[left + 1] = {.left = level + 1, .place = 2 * node + 1};
+      steps[left] = {.left = layer + 1, .place = 2 * node};
+      steps[left + 1] = {.left = layer + 1, .place = 2 * node + 1};
     }
     done = lesser(nodes, done + blockDim.x);
     nodes += children.total;
   }
   if (threadIdx.x != 0) return;
-  walks[tree] = {starts[tree].workspace, steps, levels.rules, levels.sets,
+  walks[tree] = {starts[tree].workspace, steps, layers.rules, layers.sets,
                  starts[tree].order,     sums,  nodes};
 }
 
 }  // namespace
 
-void open_roots(Gpu& gpu, const TreeTables& tables, const Levels& levels, StartTask* starts,
+void open_roots(Gpu& gpu, const TreeTables& tables, const Layers& layers, StartTask* starts,
                 double total_weight, const SplitRules& rules, Bounds bounds) {
-  launch(gpu, roots_kernel, {1, kWarp}, tables, levels, starts, total_weight, rules, bounds);
+  launch(gpu, roots_kernel, {1, kWarp}, tables, layers, starts, total_weight, rules, bounds);
 }
 
-void split_level(Gpu& gpu, const TreeTables& tables, const Levels& levels, uint32_t level,
+void split_layer(Gpu& gpu, const TreeTables& tables, const Layers& layers, uint32_t layer,
                  const Split* block_bests, uint32_t bests_each) {
-  const Grid grid{levels.leaders() << level, kWarp * levels.trees / levels.leaders()};
-  launch(gpu, split_kernel, grid, tables, levels, level, block_bests, bests_each);
+  const Grid grid{layers.leaders() << layer, kWarp * layers.trees / layers.leaders()};
+  launch(gpu, split_kernel, grid, tables, layers, layer, block_bests, bests_each);
 }
 
-void close_trees(Gpu& gpu, const Levels& levels, const StartTask* starts, Step* steps,
+void close_trees(Gpu& gpu, const Layers& layers, const StartTask* starts, Step* steps,
                  int64_t* sums, WalkTask* walks) {
-  const uint32_t threads = std::min(kCloseThreads, round_up(levels.max_nodes / 2 + 1, kWarp));
-  launch(gpu, close_kernel, {levels.leaders(), threads}, levels, starts, steps, sums, walks);
+  const uint32_t threads = std::min(kCloseThreads, round_up(layers.max_nodes / 2 + 1, kWarp));
+  launch(gpu, close_kernel, {layers.leaders(), threads}, layers, starts, steps, sums, walks);
 }
 
 }  // namespace leanboost::cuda
