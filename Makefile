@@ -37,7 +37,7 @@ SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configu
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench gpu-check gpu-kit env build install-python install-r format docs clean \
-  fuzz test-threads test-long check-installs check-r check-platforms cuda-wheel \
+  bench-scaling fuzz test-threads test-long check-installs check-r check-platforms cuda-wheel \
   test-cpp test-kernels test-sanitized test-python test-r test-parity r-libraries \
   lint-format lint-cpp lint-python lint-r lint-scripts
 
@@ -60,6 +60,10 @@ lint: lint-format lint-scripts lint-python lint-r lint-cpp
 # Options go in BENCH, such as BENCH="train --device cuda". R is timed after `make install-r`.
 bench: install-python
 	$(ENV_PYTHON) benchmarks/run.py $(BENCH)
+
+bench-scaling: build
+	cmake --build build/test --target python_core_scaling
+	PYTHONPATH=$(CURDIR)/build/test/python-package/stage_scaling $(ENV_PYTHON) benchmarks/scaling.py $(BENCH)
 
 gpu-kit: env
 	scripts/gpu-kit $(ENV_DIR) gpu-kit

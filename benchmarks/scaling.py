@@ -5,7 +5,7 @@ serial work, joins and uneven tasks, but not cores that vie for memory. `run.py 
 """
 
 import argparse
-import functools
+import ctypes
 import time
 
 import workloads
@@ -14,7 +14,8 @@ from measure import print_table
 import leanboost as lb
 from leanboost import _core
 
-JOIN_SECONDS, TASK_SECONDS = 5e-6, 1e-7
+# Only in the extension that `make bench-scaling` builds.
+SAVED = ctypes.c_double.in_dll(ctypes.CDLL(_core.__file__), "seconds_saved")
 LOSSGUIDE = {"grow_policy": "lossguide", "max_leaves": 255, "max_depth": 0}
 
 
@@ -30,10 +31,9 @@ def main() -> None:
         model.fit(X, y)
         alone, line = time.perf_counter() - start, [name]
         for cores in (8, 16, 64):
-            fit = functools.partial(model.set_params(n_jobs=cores).fit, X, y)
-            start = time.perf_counter()
-            in_loops, estimated, _ = _core.estimate_scaling(fit, JOIN_SECONDS, TASK_SECONDS)
-            line.append(f"{alone / (time.perf_counter() - start - in_loops + estimated):.1f}")
+            SAVED.value, start = 0, time.perf_counter()
+            model.set_params(n_jobs=cores).fit(X, y)
+            line.append(f"{alone / (time.perf_counter() - start - SAVED.value):.1f}")
         lines.append(line)
     print_table(("estimated speed-up", "8 cores", "16 cores", "64 cores"), lines)
 

@@ -33,3 +33,13 @@ install(TARGETS python_core DESTINATION leanboost)
 if(TARGET leanboost_on_host)
   add_extension(python_core_on_host leanboost_on_host stage_on_host)
 endif()
+
+# For benchmarks/scaling.py, with GNU's linker.
+if(NOT SKBUILD)
+  add_extension(python_core_scaling leanboost stage_scaling)
+  set(run_tasks _ZN9leanboost9run_tasksEimNS_11FunctionRefIFvmiEEE)
+  target_sources(python_core_scaling PRIVATE ${PROJECT_SOURCE_DIR}/benchmarks/scaling_estimate.cpp)
+  target_link_options(python_core_scaling PRIVATE
+    LINKER:--wrap=${run_tasks},--defsym=__wrap_${run_tasks}=estimated_run_tasks)
+  set_target_properties(python_core_scaling PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -121,8 +121,12 @@ cpp_format_bytes <- function(bytes) {
     .Call(`_leanboost_cpp_format_bytes`, bytes)
 }
 
-cpp_merge_settings <- function(base, changes) {
-    .Call(`_leanboost_cpp_merge_settings`, base, changes)
+cpp_canonical_settings <- function(settings) {
+    .Call(`_leanboost_cpp_canonical_settings`, settings)
+}
+
+cpp_spill_folder <- function(given) {
+    .Call(`_leanboost_cpp_spill_folder`, given)
 }
 
 cpp_parameter_table <- function() {
@@ -155,6 +159,14 @@ cpp_fit_finish <- function(handle) {
 
 cpp_booster <- function(model, settings) {
     .Call(`_leanboost_cpp_booster`, model, settings)
+}
+
+cpp_booster_use <- function(handle, request) {
+    .Call(`_leanboost_cpp_booster_use`, handle, request)
+}
+
+cpp_booster_step <- function(handle, custom) {
+    .Call(`_leanboost_cpp_booster_step`, handle, custom)
 }
 
 cpp_booster_reset <- function(handle) {

@@ -1,8 +1,9 @@
 #' Train round by round
 #'
 #' A booster is a model together with, while it trains, a training cache: margins, gradients,
-#' histograms and device copies. `lb_reset()` frees the cache at once and keeps the trees; training
-#' goes on, to the same bits, when `lb_update()` is given the data again.
+#' histograms and device copies. `lb_reset()` frees the cache at once and ends the model as a fit does,
+#' at its best round under early stopping. Training goes on when `lb_update()` is given the data
+#' again: to the same bits, unless `match_total` has moved the intercept.
 #'
 #' A booster is a handle, like an environment: its copies are the same booster, and it does not
 #' survive [saveRDS()]. `lb_model()` gives its trees so far as an ordinary value, which later rounds
@@ -32,20 +33,24 @@ lb_booster <- function(params = list(), data = NULL, evals = list(), objective =
   params <- c(check_params(params), list(objective = objective, ...))
   metric <- check_function(custom_metric, "custom_metric")
   request <- new_request(params, data, 0L, init_model, weighs = TRUE, metric)
+  booster <- new_booster(cpp_booster(request$start, request$settings), request)
   if (!is.null(data) || length(evals) || is.null(init_model)) {
-    request <- with_datasets(request, data, evals)
+    use_datasets(booster, data, evals)
   }
-  new_booster(request)
+  booster
 }
 
-new_booster <- function(request, booster = new.env(parent = emptyenv())) {
-  booster$handle <- if (is.null(request$training)) {
-    cpp_booster(request$start, request$settings)
-  } else {
-    cpp_fit(request)
-  }
-  for (name in c("functions", "custom", "datasets", "spec")) booster[[name]] <- request[[name]]
-  `class<-`(booster, "lb_booster")
+new_booster <- function(handle, request) {
+  fields <- intersect(c("functions", "custom", "datasets", "spec"), names(request))
+  `class<-`(list2env(c(list(handle = handle), request[fields]), parent = emptyenv()), "lb_booster")
+}
+
+use_datasets <- function(booster, data, evals) {
+  request <- new_request(list(), check_dataset(data, "data"), 0L, NULL, weighs = TRUE)
+  request[c("functions", "spec")] <- list(booster$functions, booster$spec)
+  request <- with_datasets(request, data, evals)
+  cpp_booster_use(booster$handle, request)
+  list2env(request[c("custom", "datasets", "spec")], booster)
 }
 
 check_booster <- function(booster) {
@@ -71,16 +76,10 @@ lb_update <- function(booster, data = NULL, nrounds = 1L, evals = list()) {
     raise("invalid_state", "This booster is not training. Give lb_update() its data again.")
   same <- identical(data, held$data) && (!length(evals) || identical(evals, held$evals))
   if (!info$training || !same) {
-    request <- with_datasets(list(
-      settings = cpp_booster_set_params(booster$handle, NULL), nrounds = 0L, draw_seed = draw_seed,
-      start = if (info$rounds > 0L) cpp_booster_model(booster$handle),
-      functions = booster$functions, spec = booster$spec
-    ), data, evals)
-    new_booster(request, lb_reset(booster))
+    use_datasets(booster, data, evals)
   }
   for (round in seq_len(nrounds)) {
-    cpp_fit_step(booster$handle, booster$custom)
-    if (cpp_booster_info(booster$handle)$stopped) break
+    if (cpp_booster_step(booster$handle, booster$custom)) break
   }
   invisible(booster)
 }

@@ -6,13 +6,16 @@
 #' @inheritParams lb_train
 #' @param nrounds The number of rounds. Without it, each fold chooses its rounds and the parameters
 #'   left unset from its own training rows, and keeps its last scores once it has finished.
-#' @param nfold The number of folds.
+#' @param nfold The number of folds. Under `has_time` the rows are cut into one more run than this,
+#'   and each fold trains on all the rows before its own.
 #' @param prediction Whether to return each row's prediction from the model that did not see it.
 #' @param showsd Whether printed scores show their standard deviation over the folds.
 #' @param metrics Metric names.
-#' @param stratified Whether folds keep the shares of the classes. `"auto"` does when classifying.
-#' @param folds A list of each fold's test rows, in place of `nfold`.
-#' @param train_folds A list of each fold's training rows. By default, all the others.
+#' @param stratified Whether folds keep the shares of the classes. `"auto"` does when classifying,
+#'   unless there are groups or `has_time`.
+#' @param folds A list of each fold's test rows, in place of `nfold`. They must keep to any groups.
+#' @param train_folds A list of each fold's training rows. By default, all the others or, under
+#'   `has_time`, all the earlier ones.
 #' @param groups One value per row; rows with equal values share a fold. Without it, so do the
 #'   dataset's `holdout_groups`, the rows of a ranking group, and copies of a row.
 #' @param shuffle `FALSE` cuts the rows into folds in their order. Otherwise they are shuffled by

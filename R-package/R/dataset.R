@@ -10,14 +10,15 @@
 #' @param label The target, as for `y` in [leanboost()]. A `Surv` object is coded for
 #'   `"survival:aft"` unless `objective = "survival:cox"` is given here.
 #' @param weight One weight per row or, when ranking, per group.
-#' @param missing A value that means missing, as `NA` does.
+#' @param missing A value that means missing, as `NA` does, wherever this dataset is used.
 #' @param feature_names Names in place of the columns' own.
 #' @param label_lower_bound,label_upper_bound Bounds on survival times, in place of `label`.
 #' @param ref A training dataset whose cuts and classes this evaluation set shares.
 #' @param keep_data Whether to refer to `data`, without copying it. That is needed to predict on
 #'   the dataset, to go on from a model, and to evaluate on it without `ref`.
-#' @param ... Parameters for binning, such as `max_bin`, `nthread` and `memory_limit`. `x`, `y` and
-#'   `weights` are accepted for `data`, `label` and `weight`.
+#' @param ... Parameters for binning, such as `max_bin`, `nthread` and `memory_limit`, and
+#'   `objective`, which says how to read `label` and is the default in training. Others are errors.
+#'   `x`, `y` and `weights` are accepted for `data`, `label` and `weight`.
 #' @inheritParams leanboost
 #' @returns `lb_dataset()` returns a handle of class `lb_dataset`, which has [dim()] and
 #'   [colnames()]. `lb_getinfo()` returns a vector, a matrix if there are several columns, or `NULL`
@@ -56,7 +57,10 @@ lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = N
     colnames(x) <- feature_names
   }
   settings <- as_settings(c(without(dots, c("x", "y", "weights")), list(missing = missing)))
-  rules <- replace(label_rules(settings), "classes", FALSE)
+  rules <- label_rules(settings)
+  if (rules$classes) {
+    rules$intent <- plain_intent
+  }
   targets <- as_targets(label, given, rules, c("label", "weight"))
   if (!is.null(bounds)) {
     targets$labels <- bounds
@@ -67,7 +71,7 @@ lb_dataset <- function(data = NULL, label = NULL, weight = NULL, base_margin = N
   structure(list(
     handle = cpp_dataset(raw_data(x, targets), settings, reference, keep_data),
     spec = target_spec(label),
-    feature_weights = feature_weights
+    feature_weights = feature_weights, objective = dots[["objective"]]
   ), class = "lb_dataset")
 }
 

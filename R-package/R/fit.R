@@ -10,7 +10,10 @@ new_request <- function(params, x, nrounds, start, weighs, metric = NULL) {
     objective = params[own][["objective"]], objective_weighs = weighs,
     metric = either(metric, params[own][["eval_metric"]], "custom_metric", "eval_metric")
   )
-  params <- params[!own]
+  params <- Filter(Negate(is.null), params[!own])
+  if (inherits(x, "lb_dataset") && is.null(functions$objective)) {
+    params$objective <- params[["objective"]] %||% x$objective
+  }
   weights <- params[["feature_weights"]] %||% if (inherits(x, "lb_dataset")) x$feature_weights
   params$feature_weights <- order_feature_weights(weights, colnames(x))
   start <- if (is.character(start) || is.raw(start)) lb_load(start) else start
@@ -59,7 +62,7 @@ run_fit <- function(request, callbacks) {
   request <- with_callbacks(request, force(callbacks))
   booster <- NULL
   on.exit(if (!is.null(booster)) lb_reset(booster))
-  booster <- new_booster(request)
+  booster <- new_booster(cpp_fit(request), request)
   info <- cpp_booster_info(booster$handle)
   iteration <- info$rounds
   last <- iteration + info$nrounds

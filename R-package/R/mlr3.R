@@ -112,6 +112,7 @@ mlr3_parameters <- function(classifies) {
     "objective",
     "eval_metric",
     "grow_policy",
+    if (classifies) "class_weight",
     "monotone_constraints",
     "interaction_constraints",
     "device",

@@ -27,7 +27,8 @@
 #'   every round of the model.
 #' @param validate_features `FALSE` matches columns by position.
 #' @param device Where to predict. The default is the CPU, wherever the model was trained.
-#' @param ... `nthread`, `memory_limit` and `device_memory_limit`; and the spellings of
+#' @param ... `nthread`, `memory_limit` and `device_memory_limit`; `missing`, in place of the value
+#'   that the model was trained to read as missing; and the spellings of
 #'   `xgb.train()`'s models: `outputmargin`, `predleaf`, `predcontrib`, `predinteraction`,
 #'   `iterationrange` and `strict_shape`.
 #' @returns A vector, factor, matrix or array, named after the rows, classes and features.
@@ -153,13 +154,7 @@ predict_options <- function(args, type, iteration_range, handle) {
     refuse("'", on[on %in% unsupported][1L], " = TRUE' is not supported.")
   }
   settings <- as_settings(without(args, c(switches, "iterationrange")))
-  if ("missing" %in% names(settings)) {
-    trained <- c(cpp_model_info(handle)$settings, missing = "nan")[["missing"]]
-    if (identical(as.numeric(settings[["missing"]]), as.numeric(trained))) {
-      settings <- without(settings, "missing")
-    }
-  }
-  fixed <- setdiff(names(settings), names(cpp_resource_settings(settings)))
+  fixed <- setdiff(names(settings), c("missing", names(cpp_resource_settings(settings))))
   if (length(fixed)) {
     refuse(quoted(fixed[1L]), " is set when training, and cannot change in predict().")
   }

@@ -14,7 +14,7 @@ as_settings <- function(params) {
   }
   # XGBoost reads max.depth as max_depth.
   names(params) <- gsub(".", "_", names(params), fixed = TRUE)
-  cpp_merge_settings(character(), unlist(Map(format_setting, params, names(params))))
+  cpp_canonical_settings(unlist(Map(format_setting, params, names(params))))
 }
 
 format_setting <- function(value, name) {
@@ -22,12 +22,24 @@ format_setting <- function(value, name) {
     groups <- vapply(value, function(group) toString(format_items(group, name, quote = TRUE)), "")
     return(paste0("[", groups, "]", collapse = ",", recycle0 = TRUE))
   }
+  if (name == "class_weight" && !is.character(value)) {
+    by_column <- is.list(value) && !any(vapply(lapply(value, names), is.null, NA))
+    return(paste0("[", vapply(if (by_column) value else list(value), named_items, "", name), "]", collapse = ","))
+  }
   value <- unlist(if (is.list(value)) value else list(value))
   if (name == "monotone_constraints" && !is.null(names(value))) {
-    value <- paste0(names(value), ":", value)
-    return(paste(format_items(value, name, quote = TRUE), collapse = ","))
+    return(named_items(value, name))
   }
   paste(format_items(value, name), collapse = ",")
+}
+
+named_items <- function(values, name) {
+  values <- unlist(as.list(values))
+  if (is.null(names(values))) {
+    refuse("'", name, "' must have a name for each value.")
+  }
+  items <- paste0(names(values), ":", format_items(values, name))
+  paste(format_items(items, name, quote = TRUE), collapse = ",")
 }
 
 format_items <- function(value, name, quote = FALSE) {
@@ -70,7 +82,8 @@ with_seed <- function(settings, draw = draw_seed) cpp_with_seed(settings, draw)
 # A model stores no seed of 0, but passing its settings again must not draw another.
 stating_seed <- function(settings) with_seed(settings, function() 0)
 
-# How labels are to be read: list(classes, numbers, signed_times).
+# How labels are to be read: list(intent, classes, signed_times), where `classes` says
+# that the intent makes classes of whole numbers.
 label_rules <- function(settings, start = NULL) cpp_label_rules(settings, start)
 
 # leanboost() counts columns from 1, and the core from 0.

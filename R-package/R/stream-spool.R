@@ -2,7 +2,7 @@
 # read(group) gives a Table. Returns a function that gives `rows` rows of all the columns at a time,
 # and then NULL.
 side_by_side <- function(groups, read, rows, folder, collect) {
-  path <- tempfile("leanboost-", if (nzchar(folder)) folder else tempdir())
+  path <- tempfile("leanboost-", cpp_spill_folder(folder))
   on_disk <- function(code) {
     tryCatch(code, error = function(error) {
       raise("file_error", paste0(

@@ -100,7 +100,6 @@ stand_in_labels <- function(x, y) {
 raw_data <- function(x, targets) {
   if (inherits(x, "lb_stream") && length(x$stored[["label"]])) {
     x$stored$bounds <- targets$bounds
-    x$stored$booleans_are_classes <- is.logical(targets$labels) && !isTRUE(targets$as_numbers)
     targets$labels <- NULL
   }
   list(x = x, targets = targets)

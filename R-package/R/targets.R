@@ -16,6 +16,9 @@ as_targets <- function(y, given, rules, arguments) {
   c(labels, given[names(given) %in% row_arguments], names)
 }
 
+# The core's LabelIntent::infer, under which numbers stay numbers.
+plain_intent <- 0L
+
 check_numbers <- function(x, name) {
   columns <- if (is.data.frame(x)) x else list(x)
   if (!is.null(x) && !all(vapply(columns, function(v) is.numeric(v) || is.logical(v), NA))) {
@@ -34,9 +37,7 @@ plain_labels <- function(y, rules) {
   if (is.data.frame(y) && ncol(y) == 1L) {
     y <- y[[1L]]
   }
-  # Numbers with fractions are not classes, which the compiled code looks for.
-  classify <- rules$classes && NCOL(y) == 1L && is.numeric(y)
-  list(labels = y, classify = classify, bounds = FALSE, as_numbers = rules$numbers)
+  list(labels = y, intent = rules$intent, bounds = FALSE)
 }
 
 survival_labels <- function(y, signed_times, name) {
@@ -56,7 +57,7 @@ survival_labels <- function(y, signed_times, name) {
     }
     # The sign marks censoring, so a time of 0 becomes the least that has one.
     time <- pmax(time, .Machine$double.xmin)
-    return(list(labels = ifelse(status == 1, time, -time), classify = FALSE, bounds = FALSE))
+    return(list(labels = ifelse(status == 1, time, -time), intent = plain_intent, bounds = FALSE))
   }
   bounds <- switch(type,
     right = list(time, ifelse(status == 1, time, Inf)),
@@ -67,7 +68,7 @@ survival_labels <- function(y, signed_times, name) {
     ),
     refuse("'", name, "' must be right-, left- or interval-censored, not '", type, "'.")
   )
-  list(labels = lapply(bounds, as.double), classify = FALSE, bounds = TRUE)
+  list(labels = lapply(bounds, as.double), intent = plain_intent, bounds = TRUE)
 }
 
 # What a model keeps of its target: the names of several, or an empty vector of a time's class.

@@ -341,14 +341,23 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_merge_settings
-SEXP cpp_merge_settings(SEXP base, SEXP changes);
-RcppExport SEXP _leanboost_cpp_merge_settings(SEXP baseSEXP, SEXP changesSEXP) {
+// cpp_canonical_settings
+SEXP cpp_canonical_settings(SEXP settings);
+RcppExport SEXP _leanboost_cpp_canonical_settings(SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type base(baseSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type changes(changesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_merge_settings(base, changes));
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_canonical_settings(settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_spill_folder
+SEXP cpp_spill_folder(SEXP given);
+RcppExport SEXP _leanboost_cpp_spill_folder(SEXP givenSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type given(givenSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_spill_folder(given));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -426,6 +435,28 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_booster(model, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_booster_use
+SEXP cpp_booster_use(SEXP handle, SEXP request);
+RcppExport SEXP _leanboost_cpp_booster_use(SEXP handleSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_booster_use(handle, request));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_booster_step
+SEXP cpp_booster_step(SEXP handle, SEXP custom);
+RcppExport SEXP _leanboost_cpp_booster_step(SEXP handleSEXP, SEXP customSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type custom(customSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_booster_step(handle, custom));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -608,7 +639,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_model_list", (DL_FUNC) &_leanboost_cpp_model_list, 1},
     {"_leanboost_cpp_format_numbers", (DL_FUNC) &_leanboost_cpp_format_numbers, 1},
     {"_leanboost_cpp_format_bytes", (DL_FUNC) &_leanboost_cpp_format_bytes, 1},
-    {"_leanboost_cpp_merge_settings", (DL_FUNC) &_leanboost_cpp_merge_settings, 2},
+    {"_leanboost_cpp_canonical_settings", (DL_FUNC) &_leanboost_cpp_canonical_settings, 1},
+    {"_leanboost_cpp_spill_folder", (DL_FUNC) &_leanboost_cpp_spill_folder, 1},
     {"_leanboost_cpp_parameter_table", (DL_FUNC) &_leanboost_cpp_parameter_table, 0},
     {"_leanboost_cpp_memory_usage", (DL_FUNC) &_leanboost_cpp_memory_usage, 0},
     {"_leanboost_cpp_reset_peak_memory", (DL_FUNC) &_leanboost_cpp_reset_peak_memory, 0},
@@ -617,6 +649,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_fit_step", (DL_FUNC) &_leanboost_cpp_fit_step, 2},
     {"_leanboost_cpp_fit_finish", (DL_FUNC) &_leanboost_cpp_fit_finish, 1},
     {"_leanboost_cpp_booster", (DL_FUNC) &_leanboost_cpp_booster, 2},
+    {"_leanboost_cpp_booster_use", (DL_FUNC) &_leanboost_cpp_booster_use, 2},
+    {"_leanboost_cpp_booster_step", (DL_FUNC) &_leanboost_cpp_booster_step, 2},
     {"_leanboost_cpp_booster_reset", (DL_FUNC) &_leanboost_cpp_booster_reset, 1},
     {"_leanboost_cpp_booster_info", (DL_FUNC) &_leanboost_cpp_booster_info, 1},
     {"_leanboost_cpp_booster_set_params", (DL_FUNC) &_leanboost_cpp_booster_set_params, 2},

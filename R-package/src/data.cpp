@@ -1,7 +1,6 @@
 #include "data.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "table/pieces.hpp"
@@ -25,12 +24,6 @@ SEXP slot(SEXP object, const char* name) { return Rf_getAttrib(object, Rf_instal
 // What pandas calls an index with no name when it writes a file.
 bool is_pandas_index(const std::string& name) {
   return name.starts_with("__index_level_") && name.ends_with("__");
-}
-
-bool has_fractions(SEXP labels) {
-  if (TYPEOF(labels) != REALSXP || Rf_inherits(labels, "integer64") != 0) return false;
-  return std::ranges::any_of(doubles(labels),
-                             [](double label) { return std::abs(label - std::trunc(label)) > 0; });
 }
 
 }  // namespace
@@ -153,13 +146,8 @@ TargetInput Reader::targets(SEXP targets) {
   const auto flag = [&](const char* name) { return Rf_asLogical(element(targets, name)) == TRUE; };
   const auto label_name = Rcpp::as<std::string>(element(targets, "label_name"));
   const auto weight_name = Rcpp::as<std::string>(element(targets, "weight_name"));
-  SEXP given = element(targets, "labels");
-  std::vector<Column> labels = target_columns(given, label_name);
-  for (Column& label : labels) {
-    if (label.type == CellType::r_logical && flag("as_numbers")) label.type = CellType::r_integer;
-  }
-  return {.labels = std::move(labels),
-          .classify = flag("classify") && !has_fractions(given),
+  return {.labels = target_columns(element(targets, "labels"), label_name),
+          .intent = static_cast<LabelIntent>(Rf_asInteger(element(targets, "intent"))),
           .bounds = flag("bounds"),
           .weights = column(element(targets, "weights"), weight_name),
           .base_margin = columns(element(targets, "base_margin"), "base_margin"),

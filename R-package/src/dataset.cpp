@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "data.h"
-#include "plan/inputs.hpp"
+#include "params/roles.hpp"
+#include "prepare/inputs.hpp"
 
 namespace leanboost::r {
 
@@ -43,8 +44,10 @@ using Rcpp::_;
 SEXP cpp_dataset(SEXP data, SEXP settings, SEXP reference, bool keep_table) {
   return guarded([&] {
     Reader reader;
+    const Params params = read_params(settings);
+    check_use(params, Use::dataset);
     return make_handle(kDatasetTag,
-                       make_dataset(reader.raw_data(data), read_settings(settings),
+                       make_dataset(reader.raw_data(data), params,
                                     Rf_isNull(reference) != 0 ? nullptr : dataset_of(reference),
                                     keep_table, r_interrupt()));
   });

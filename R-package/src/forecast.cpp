@@ -41,7 +41,7 @@ forecast::Options read_options(SEXP call) {
           .quantiles = {quantiles.begin(), quantiles.end()},
           .calibration_windows = count("calibration_windows"),
           .rounds = count_if_given("rounds"),
-          .settings = read_settings(element(call, "settings"))};
+          .params = read_params(element(call, "settings"))};
 }
 
 forecast::Frames read_frames(SEXP call) {
@@ -105,7 +105,7 @@ SEXP cpp_forecast_predict(SEXP model, SEXP state, SEXP call) {
         .history_name = "newdata",
         .future = optional_table(element(call, "future_df")),
         .future_dated = Rf_asLogical(element(call, "future_dated")) == TRUE,
-        .settings = read_settings(element(call, "settings"))};
+        .params = read_params(element(call, "settings"))};
     const auto result = forecast::predict(*model_of(model), bytes, request, r_interrupt());
     return Rcpp::List::create(_["times"] = numbers(result.times),
                               _["values"] = named_columns(result.values),

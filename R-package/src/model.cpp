@@ -8,8 +8,8 @@
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "model_handle.h"
-#include "plan/inputs.hpp"
 #include "predict/uncertainty.hpp"
+#include "prepare/inputs.hpp"
 
 using namespace leanboost;
 using namespace leanboost::r;
@@ -106,7 +106,7 @@ Rcpp::RObject from_document(const Document& document) {
 SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end_round,
                  SEXP base_margin, SEXP offset, bool match_names, SEXP settings, SEXP at) {
   return guarded([&] {
-    static const Params defaults = parse_params({});
+    const Params params = read_params(settings);
     const ModelPtr model = model_of(handle);
     Reader reader;
     const std::optional<Uncertainty> kind = uncertainty_named(type);
@@ -121,18 +121,23 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     const Schema* wanted = match_names && model->schema->named ? model->schema.get() : nullptr;
     const std::shared_ptr<const Table> table =
         TYPEOF(x) == EXTPTRSXP ? table_of(*dataset_of(x), r_interrupt()) : Reader::table(x, wanted);
+    if (TYPEOF(x) != EXTPTRSXP) {
+      std::const_pointer_cast<Table>(table)->reading.state(params);
+    } else if (!std::isnan(params.missing) && params.missing != dataset_of(x)->schema->missing) {
+      throw InvalidArgument("Give 'missing' to the dataset, not beside it.");
+    }
     std::vector<size_t> shape = output_shape(*model, table->rows, options);
     if (kind) shape[1] = uncertainty_columns(*model, *kind, doubles(at));
     const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
     if (count > static_cast<double>(R_XLEN_T_MAX)) throw std::bad_alloc();
 
     Rcpp::RObject result = allocate(REALSXP, static_cast<size_t>(count));
-    const auto run = [&](const Params& params) {
-      if (!kind) return predict(*model, *table, options, params, r_interrupt(), REAL(result));
+    if (kind) {
       predict_uncertainty(*model, *table, *kind, doubles(at), options, params, r_interrupt(),
                           REAL(result));
-    };
-    Rf_xlength(settings) == 0 ? run(defaults) : run(parse_params(read_settings(settings)));
+    } else {
+      predict(*model, *table, options, params, r_interrupt(), REAL(result));
+    }
     result.attr("dim") = Rcpp::IntegerVector(shape.begin(), shape.end());
     return result;
   });

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "memory/budget.hpp"
+#include "platform/spill_file.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost::r {
@@ -147,9 +148,13 @@ SEXP cpp_format_bytes(double bytes) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_merge_settings(SEXP base, SEXP changes) {
-  return guarded(
-      [&] { return write_settings(merge_settings(read_settings(base), read_settings(changes))); });
+SEXP cpp_canonical_settings(SEXP settings) {
+  return guarded([&] { return write_settings(to_settings(read_params(settings))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_spill_folder(SEXP given) {
+  return guarded([&] { return string(spill_folder(utf8_strings(given).at(0))); });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -62,6 +62,7 @@ SEXP element(SEXP list, const char* name);
 
 // Settings are a named character vector in R.
 Settings read_settings(SEXP settings);
+inline Params read_params(SEXP settings) { return parse_params(read_settings(settings)); }
 Rcpp::RObject write_settings(const Settings& settings);
 
 inline Interrupt r_interrupt() { return Interrupt(&Rcpp::checkUserInterrupt); }

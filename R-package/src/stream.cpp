@@ -47,10 +47,7 @@ StoredTargets stored_targets(SEXP stored) {
           .base_margin = all("base_margin"),
           .query_ids = one("qid"),
           .offset = all("offset"),
-          .holdout_groups = one("holdout_groups"),
-          .booleans_are_classes = flag("booleans_are_classes"),
-          .keep_dictionary_order = true,
-          .fractions_are_numbers = true};
+          .holdout_groups = one("holdout_groups")};
 }
 
 }  // namespace

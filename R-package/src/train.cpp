@@ -3,6 +3,7 @@
 #include "fit/automatic.hpp"
 #include "fit/cross_validation.hpp"
 #include "fit/fit.hpp"
+#include "fit/stepwise.hpp"
 #include "model_handle.h"
 #include "params/roles.hpp"
 
@@ -14,9 +15,9 @@ namespace {
 
 constexpr const char* kBoosterTag = "leanboost booster";
 
-// What an lb_booster holds. It has no fit until it is given data.
+// What an lb_booster holds. It has a fit only as the booster that callbacks are given.
 struct Training {
-  std::shared_ptr<Booster> booster;
+  Stepwise steps;
   std::unique_ptr<Fit> fit;
 };
 
@@ -51,17 +52,19 @@ DrawSeed seed_from(SEXP function) {
 FitRequest read_request(Reader& reader, SEXP given) {
   SEXP share = element(given, "holdout_fraction");
   SEXP start = element(given, "start");
-  FitRequest request{.settings = read_settings(element(given, "settings")),
-                     .inputs = {.training = read_data(reader, element(given, "training")),
-                                .holdout_fraction = is_null(share) ? 0 : Rf_asReal(share),
-                                .holdout_rows = read_rows(element(given, "holdout_rows")),
-                                .holdout_name = "eval"},
-                     .start = optional_model(start),
-                     .caller = flag(given, "by_labels") ? Caller::by_labels : Caller::booster,
-                     .custom_objective = !is_null(element(element(given, "custom"), "objective")),
-                     .scores_training = flag(given, "scores_training"),
-                     .draw_seed = seed_from(element(given, "draw_seed")),
-                     .interrupt = r_interrupt()};
+  FitRequest request{
+      .params = read_params(element(given, "settings")),
+      .inputs = {.training = read_data(reader, element(given, "training")),
+                 .split = {.share = is_null(share) ? 0 : Rf_asReal(share), .name = "eval"}},
+      .start = optional_model(start),
+      .goal = flag(given, "by_labels") ? Goal::by_labels : Goal::margins,
+      .custom_objective = !is_null(element(element(given, "custom"), "objective")),
+      .scores_training = flag(given, "scores_training"),
+      .draw_seed = seed_from(element(given, "draw_seed")),
+      .interrupt = r_interrupt()};
+  if (SEXP rows = element(given, "holdout_rows"); !is_null(rows)) {
+    request.inputs.split.fold = std::make_shared<const Fold>(Fold{read_rows(rows)});
+  }
   if (SEXP rounds = element(given, "nrounds"); !is_null(rounds)) {
     request.rounds = Rf_asInteger(rounds);
   }
@@ -69,7 +72,7 @@ FitRequest read_request(Reader& reader, SEXP given) {
     SEXP maximize = element(rule, "maximize");
     const std::vector<std::string> names = utf8_strings(element(rule, "names"));
     request.stopping.push_back(
-        {static_cast<uint32_t>(Rf_asInteger(element(rule, "rounds"))),
+        {Rf_asReal(element(rule, "rounds")),
          is_null(maximize) ? std::nullopt : std::optional(Rf_asLogical(maximize) != 0), names.at(0),
          names.at(1)});
   }
@@ -136,12 +139,12 @@ Rcpp::RObject write_scores(const std::vector<Score>& scores) {
   return result;
 }
 
-Rcpp::List write_folds(const std::vector<Fold>& folds) {
+Rcpp::List write_folds(const std::vector<std::shared_ptr<const Fold>>& folds) {
   Rcpp::List result;
-  for (const Fold& fold : folds) {
-    Rcpp::RObject rows = allocate(INTSXP, fold.test.size());
+  for (const auto& fold : folds) {
+    Rcpp::RObject rows = allocate(INTSXP, fold->test.size());
     int* out = INTEGER(rows);
-    for (const uint32_t row : fold.test) *out++ = static_cast<int>(row) + 1;
+    for (const uint32_t row : fold->test) *out++ = static_cast<int>(row) + 1;
     result.push_back(rows);
   }
   return result;
@@ -175,8 +178,8 @@ SEXP cpp_fit(SEXP request) {
   return guarded([&] {
     Reader reader;
     auto fit = std::make_unique<Fit>(read_request(reader, request));
-    std::shared_ptr<Booster> booster = fit->booster();
-    return make_handle(kBoosterTag, std::make_shared<Training>(Training{booster, std::move(fit)}));
+    const Stepwise steps(fit->booster());
+    return make_handle(kBoosterTag, std::make_shared<Training>(Training{steps, std::move(fit)}));
   });
 }
 
@@ -193,15 +196,34 @@ SEXP cpp_fit_finish(SEXP handle) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster(SEXP model, SEXP settings) {
   return guarded([&] {
-    auto booster = std::make_shared<Booster>(model_of(model), read_settings(settings));
-    return make_handle(kBoosterTag, std::make_shared<Training>(Training{booster, nullptr}));
+    auto booster = std::make_shared<Booster>(optional_model(model), read_params(settings));
+    return make_handle(kBoosterTag,
+                       std::make_shared<Training>(Training{Stepwise(booster), nullptr}));
   });
+}
+
+// The request's settings are those that come with its data.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_booster_use(SEXP handle, SEXP request) {
+  return guarded([&] {
+    Reader reader;
+    training_of(handle)->steps.use(read_request(reader, request), true);
+    return R_NilValue;
+  });
+}
+
+// Says whether early stopping has ended training.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_booster_step(SEXP handle, SEXP custom) {
+  return guarded([&] { return Rcpp::wrap(training_of(handle)->steps.step(read_custom(custom))); });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_reset(SEXP handle) {
   return guarded([&] {
-    if (const auto training = training_of(handle); training->fit) training->fit->close();
+    const auto training = training_of(handle);
+    training->steps.finish();
+    if (training->fit) training->fit->close();
     return R_NilValue;
   });
 }
@@ -211,26 +233,24 @@ SEXP cpp_booster_info(SEXP handle) {
   return guarded([&] {
     const auto training = training_of(handle);
     const Fit* fit = training->fit.get();
-    return Rcpp::List::create(_["training"] = training->booster->is_training(),
-                              _["rounds"] = static_cast<int>(training->booster->rounds()),
+    return Rcpp::List::create(_["training"] = training->steps.booster().is_training(),
+                              _["rounds"] = static_cast<int>(training->steps.booster().rounds()),
                               _["nrounds"] = fit != nullptr ? static_cast<int>(fit->rounds()) : 0,
                               _["stopped"] = fit != nullptr && fit->has_stopped());
   });
 }
 
-// Gives all that the caller has set, after these changes.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_set_params(SEXP handle, SEXP settings) {
   return guarded([&] {
-    const std::shared_ptr<Booster> booster = training_of(handle)->booster;
-    if (Rf_xlength(settings) > 0) booster->set_params(read_settings(settings));
-    return write_settings(booster->given());
+    training_of(handle)->steps.booster().set_params(read_params(settings));
+    return R_NilValue;
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_booster_model(SEXP handle) {
-  return guarded([&] { return make_model_handle(training_of(handle)->booster->model()); });
+  return guarded([&] { return make_model_handle(training_of(handle)->steps.model()); });
 }
 
 // NULL unless the training cache has them.
@@ -238,7 +258,7 @@ SEXP cpp_booster_model(SEXP handle) {
 SEXP cpp_booster_predictions(SEXP handle, SEXP dataset, bool as_margins) {
   return guarded([&] {
     const DatasetPtr data = dataset_of(dataset);
-    const auto known = training_of(handle)->booster->known_predictions(*data, as_margins);
+    const auto known = training_of(handle)->steps.booster().known_predictions(*data, as_margins);
     return by_column(known.value_or(std::vector<double>{}), data->layout.rows);
   });
 }
@@ -261,7 +281,8 @@ SEXP cpp_model_notes(SEXP model, SEXP notes) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_with_seed(SEXP settings, SEXP draw) {
   return guarded([&] {
-    return write_settings(with_seed(read_settings(settings), nullptr, false, seed_from(draw)));
+    return write_settings(
+        to_settings(with_seed(read_params(settings), nullptr, false, seed_from(draw))));
   });
 }
 
@@ -270,14 +291,15 @@ bool cpp_is_unlike_any_parameter(const std::string& name) { return is_unlike_any
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_resource_settings(SEXP settings) {
-  return guarded([&] { return write_settings(resource_settings(read_settings(settings))); });
+  return guarded([&] { return write_settings(to_settings(resources_of(read_params(settings)))); });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_label_rules(SEXP settings, SEXP start) {
   return guarded([&] {
-    const LabelRules rules = label_rules(read_settings(settings), optional_model(start).get());
-    return Rcpp::List::create(_["classes"] = rules.classes, _["numbers"] = rules.numbers,
+    const LabelRules rules = label_rules(read_params(settings), optional_model(start).get());
+    return Rcpp::List::create(_["intent"] = static_cast<int>(rules.intent),
+                              _["classes"] = rules.intent == LabelIntent::classes_if_whole,
                               _["signed_times"] = rules.signed_times);
   });
 }
@@ -294,7 +316,7 @@ SEXP cpp_plan_fit(SEXP request) {
 SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, int classes,
                     int targets, double eval_rows, bool weighted, bool double_labels) {
   return guarded([&] {
-    const Settings given = read_settings(settings);
+    const Params given = read_params(settings);
     const DataShape shape{.rows = static_cast<uint64_t>(rows),
                           .columns = static_cast<uint64_t>(columns),
                           .classes = static_cast<uint32_t>(classes),
@@ -306,20 +328,22 @@ SEXP cpp_plan_shape(bool automatic, SEXP settings, double rows, double columns, 
   });
 }
 
-// `options` has the fields of CvOptions, with `folds` and `train_folds` as lists of row numbers.
+// `options` has the fields of FoldOptions, with `folds` and `train_folds` as lists of row numbers.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_cross_validate(SEXP request, SEXP options, SEXP before_rounds, SEXP after_round) {
   return guarded([&] {
     Reader reader;
-    CvOptions dealing{.count = static_cast<uint32_t>(Rf_asInteger(element(options, "count"))),
-                      .shuffle = flag(options, "shuffle"),
-                      .groups = reader.column(element(options, "groups"), "groups")};
-    if (!is_null(element(options, "stratified"))) dealing.stratified = flag(options, "stratified");
+    CvOptions folds;
+    folds.dealing = {.count = static_cast<uint32_t>(Rf_asInteger(element(options, "count"))),
+                     .shuffle = flag(options, "shuffle"),
+                     .groups = reader.column(element(options, "groups"), "groups")};
+    if (!is_null(element(options, "stratified")))
+      folds.dealing.stratified = flag(options, "stratified");
     SEXP test = element(options, "folds");
     SEXP train = element(options, "train_folds");
     for (R_xlen_t i = 0; i < Rf_xlength(test); ++i) {
-      dealing.folds.push_back({read_rows(VECTOR_ELT(test, i)),
-                               read_rows(is_null(train) ? R_NilValue : VECTOR_ELT(train, i))});
+      folds.folds.push_back({read_rows(VECTOR_ELT(test, i)),
+                             read_rows(is_null(train) ? R_NilValue : VECTOR_ELT(train, i))});
     }
     CvHooks hooks;
     hooks.before_rounds = [&](uint32_t rounds) {
@@ -333,15 +357,16 @@ SEXP cpp_cross_validate(SEXP request, SEXP options, SEXP before_rounds, SEXP aft
         return Rcpp::as<bool>(Rcpp::Function(after_round)(static_cast<int>(round) + 1, scores));
       };
     }
-    const CvResult result = cross_validate(read_request(reader, request), std::move(dealing),
+    const CvResult result = cross_validate(read_request(reader, request), std::move(folds),
                                            read_custom(element(request, "custom")), hooks);
     Rcpp::List models;
     for (const ModelPtr& model : result.models) models.push_back(make_model_handle(model));
-    return Rcpp::List::create(
-        _["settings"] = write_settings(result.settings), _["folds"] = write_folds(result.folds),
-        _["models"] = models, _["mean"] = write_series(result.mean),
-        _["sd"] = write_series(result.sd), _["rounds"] = static_cast<int>(result.rounds_run),
-        _["best_rounds"] = static_cast<int>(result.best_rounds),
-        _["could_stop"] = result.could_stop, _["stopped"] = result.stopped);
+    return Rcpp::List::create(_["settings"] = write_settings(to_settings(result.params)),
+                              _["folds"] = write_folds(result.folds), _["models"] = models,
+                              _["mean"] = write_series(result.mean),
+                              _["sd"] = write_series(result.sd),
+                              _["rounds"] = static_cast<int>(result.rounds_run),
+                              _["best_rounds"] = static_cast<int>(result.best_rounds),
+                              _["could_stop"] = result.could_stop, _["stopped"] = result.stopped);
   });
 }

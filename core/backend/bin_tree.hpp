@@ -44,17 +44,4 @@ struct BinTree {
   std::vector<uint16_t> sets;
 };
 
-// The leaf that a row reaches.
-LB_SHARED uint32_t find_leaf(const BinNode* nodes, const uint16_t* sets, const BinView& bins,
-                             const FeatureBins* features, const Group* groups, uint64_t row) {
-  uint32_t at = 0;
-  while (nodes[at].left != 0) {
-    const Rule& rule = nodes[at].rule;
-    const FeatureBins& feature = features[rule.feature];
-    const bool left = goes_left(rule, feature, sets, bins.code(feature, groups, row));
-    at = nodes[at].left + (left ? 0 : 1);
-  }
-  return at;
-}
-
 }  // namespace leanboost

@@ -179,7 +179,7 @@ class LossEngineOn final : public LossEngine {
   }
 
   [[nodiscard]] const std::vector<double>& levels() const {
-    return task_.declared->levels != nullptr ? params_.*task_.declared->levels
+    return task_.declared->alphas != nullptr ? params_.*task_.declared->alphas
                                              : params_.quantile_alpha;
   }
 

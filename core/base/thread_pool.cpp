@@ -10,7 +10,6 @@
 #include <mutex>
 #include <utility>
 
-#include "base/scaling_estimate.hpp"
 #include "platform/cgroup.hpp"
 #include "platform/threads.hpp"
 
@@ -156,9 +155,6 @@ void run_tasks(int threads, size_t tasks, FunctionRef<void(size_t, int)> task) {
   if (threads <= 1 || tasks <= 1) {
     for (size_t index = 0; index < tasks; ++index) task(index, 0);
     return;
-  }
-  if (ScalingEstimate* estimate = ScalingEstimate::current()) {
-    return estimate->run_tasks(threads, tasks, task);
   }
   Pool& pool = Pool::instance();
   Loop loop{tasks, task};

@@ -199,7 +199,8 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
   const Reservation read_ahead(job.budget, Space::host, plan_reading(job, table));
   Survey result{.targets = read_targets(job, data, options.classes),
                 .max_bin = params.max_bin,
-                .max_categories = params.max_categories};
+                .max_categories = params.max_categories,
+                .reading = table.reading};
   Buffer ranks;
   const RowWeights weights = weigh_rows(job, result.targets, ranks);
   const Summariser passes{job, scanner, table, weights};

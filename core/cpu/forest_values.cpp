@@ -74,7 +74,7 @@ bool readable_in_place(const TableReader& table, const BatchReader& batch) {
   const auto* matrix = std::get_if<Matrix>(&batch.batch());
   if (matrix == nullptr || (matrix->type != CellType::f32 && matrix->type != CellType::f64) ||
       matrix->column_stride != static_cast<ptrdiff_t>(cell_bytes(matrix->type)) ||
-      matrix->columns < kStripe || !is_missing(table.schema().missing)) {
+      matrix->columns < kStripe || !is_missing(table.missing())) {
     return false;
   }
   for (size_t channel = 0; channel < table.channels(); ++channel) {

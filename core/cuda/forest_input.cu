@@ -127,7 +127,7 @@ void ForestInput::load_matrix(const ForestChunk& slice, const Matrix& matrix, si
   all_floats_ = all_floats_ && holds_floats(matrix.type);
   decode_matrix(gpu_, slice,
                 {matrix.type, matrix.data, matrix.row_stride, matrix.column_stride,
-                 query_.table.schema().missing, device_rules_, levels_},
+                 query_.table.missing(), device_rules_, levels_},
                 first_row);
 }
 

@@ -142,8 +142,8 @@ class DevicePass {
         const Range rows{begin, std::min(matrix.rows, begin + height)};
         const uint64_t stripes =
             std::min(filling, divide_up<uint64_t>(rows.size(), kLeastThreadRows));
-        start_kernel({cells_of(matrix, rows, reader_.schema().missing, rules_, levels_),
-                      first_row + begin, channels, static_cast<uint32_t>(stripes)});
+        start_kernel({cells_of(matrix, rows, reader_.missing(), rules_, levels_), first_row + begin,
+                      channels, static_cast<uint32_t>(stripes)});
         gpu.wait();
         job_.interrupt.poll();
       }

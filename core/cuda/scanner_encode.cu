@@ -99,7 +99,7 @@ class DeviceEncoder {
   }
 
   [[nodiscard]] DeviceCells view(const Matrix& matrix, Range rows) const {
-    return cells_of(matrix, rows, encoding_.reader.schema().missing, tables_.rules, tables_.levels);
+    return cells_of(matrix, rows, encoding_.reader.missing(), tables_.rules, tables_.levels);
   }
 
   [[nodiscard]] bool spills() const { return encoding_.writer.placement() == Placement::spilled; }

@@ -7,10 +7,10 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "cuda/cuda.hpp"
+#include "fit/run.hpp"
 #include "model/format.hpp"
 #include "predict/predict.hpp"
 #include "runtime/runtime.hpp"
-#include "train/booster.hpp"
 
 namespace leanboost {
 namespace {
@@ -22,7 +22,7 @@ struct Trial {
   const char* name;
   size_t rows;  // above 4,096, gradients are summed in 32 bits
   uint32_t classes;
-  Settings settings;
+  Params params;
 };
 
 // The first column has gaps, the second holds levels and the third is sparse.
@@ -56,22 +56,20 @@ struct MadeTable {
 };
 
 // The model's bytes, then those of what it gives.
-std::string outcome(const Trial& trial, const std::string& device, const Interrupt& interrupt) {
+std::string outcome(const Trial& trial, DeviceChoice device, const Interrupt& interrupt) {
   const MadeTable made(trial);
-  const Settings place{{"device", device}, {"nthread", "1"}};
+  const Params place = Params().set(&Params::device, device).set(&Params::nthread, 1);
   RawData data{made.first_rows(trial.rows)};
   data.targets.labels.push_back({CellType::f64, made.labels.data(), trial.rows, sizeof(double)});
-  Booster booster(merge_settings(trial.settings, place), {data}, nullptr, interrupt);
-  for (int round = 0; round < 3; ++round) booster.step();
-  const ModelPtr model = booster.model();
+  const ModelPtr model =
+      Run(overlay(trial.params, place), {data}, nullptr, interrupt).train(3).finish();
   std::string bytes = serialize(*model);
   for (const Output output : {Output::response, Output::contributions}) {
     const PredictOptions options{.output = output};
     size_t count = 1;
     for (const size_t extent : output_shape(*model, kPredictedRows, options)) count *= extent;
     std::vector<double> values(count);
-    predict(*model, *made.first_rows(kPredictedRows), options, parse_params(place), interrupt,
-            values.data());
+    predict(*model, *made.first_rows(kPredictedRows), options, place, interrupt, values.data());
     bytes.append(reinterpret_cast<const char*>(values.data()), count * sizeof(double));
   }
   return bytes;
@@ -93,36 +91,33 @@ std::string DeviceCheck::describe() const {
                                    "program is using it, please report the above.\n");
 }
 
-DeviceCheck check_device(const std::string& device, const Interrupt& interrupt) {
-  const DeviceChoice choice = parse_params({{"device", device}}).device;
+DeviceCheck check_device(DeviceChoice choice, const Interrupt& interrupt) {
   if (choice.kind == DeviceKind::cpu) {
     throw InvalidArgument("device must name a GPU, such as \"cuda\" or \"cuda:1\"");
   }
   std::shared_ptr<Device> gpu = choice.kind == DeviceKind::cuda ? nullptr : open_any_device();
   if (!gpu) gpu = cuda::open_device(std::max(choice.ordinal, 0));
-  const std::string place = concat("cuda:", gpu->ordinal());
+  const DeviceChoice place{DeviceKind::cuda, gpu->ordinal()};
   const cuda::DeviceDescription found = cuda::describe(*gpu);
-  DeviceCheck check{
-      concat(place, " is ", found.name, " (compute capability ", found.capability / 10, ".",
-             found.capability % 10, ", ", format_bytes(found.total_bytes), ")."),
-      found.versions};
+  DeviceCheck check{concat("cuda:", place.ordinal, " is ", found.name, " (compute capability ",
+                           found.capability / 10, ".", found.capability % 10, ", ",
+                           format_bytes(found.total_bytes), ")."),
+                    found.versions};
 
-  const std::array<Trial, 3> trials{
-      Trial{"two classes, depthwise",
-            5000,
-            2,
-            {{"objective", "binary:logistic"}, {"max_depth", "4"}}},
-      Trial{"three classes, lossguide",
-            600,
-            3,
-            {{"objective", "multi:softprob"}, {"grow_policy", "lossguide"}, {"max_leaves", "7"}}},
-      Trial{"regression, symmetric",
-            1000,
-            0,
-            {{"grow_policy", "symmetric"}, {"max_depth", "3"}, {"subsample", "0.8"}}}};
+  using P = Params;
+  const std::array trials{Trial{"two classes, depthwise", 5000, 2,
+                                P().set(&P::objective, "binary:logistic").set(&P::max_depth, 4)},
+                          Trial{"three classes, lossguide", 600, 3,
+                                P().set(&P::objective, "multi:softprob")
+                                    .set(&P::grow_policy, GrowPolicy::lossguide)
+                                    .set(&P::max_leaves, 7)},
+                          Trial{"regression, symmetric", 1000, 0,
+                                P().set(&P::grow_policy, GrowPolicy::symmetric)
+                                    .set(&P::max_depth, 3)
+                                    .set(&P::subsample, 0.8)}};
   for (const Trial& trial : trials) {
     check.jobs.push_back(
-        {trial.name, outcome(trial, place, interrupt) == outcome(trial, "cpu", interrupt)});
+        {trial.name, outcome(trial, place, interrupt) == outcome(trial, {}, interrupt)});
   }
   // CUDA keeps each kernel's code from its first launch, so only a later run can show a leak. There
   // are several, since other programs move the count too.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
+#include "params/params.hpp"
 
 namespace leanboost {
 
@@ -23,6 +24,6 @@ struct DeviceCheck {
 };
 
 // `device` is as the parameter of that name. Throws DeviceError saying why there is no such GPU.
-DeviceCheck check_device(const std::string& device, const Interrupt& interrupt = {});
+DeviceCheck check_device(DeviceChoice choice, const Interrupt& interrupt = {});
 
 }  // namespace leanboost

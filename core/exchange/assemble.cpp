@@ -172,15 +172,13 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
     settings.emplace_back("num_class", concat(parts.outputs()));
   }
   if (foreign.schema.absent_is_missing) settings.emplace_back("absent_is_missing", "true");
-  if (!std::isnan(foreign.schema.missing)) {
-    settings.emplace_back("missing", concat(foreign.schema.missing));
-  }
+  settings.emplace_back("missing", concat(foreign.schema.missing));
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
   const bool one_against_rest = parts.objective.starts_with("binary:") && parts.outputs() > 1;
   if (!one_against_rest) parts.classes = options.classes;
   validate_structure(parts);
   validate_settings(parts);
-  settings = model_settings(parse_params(settings));
+  settings = model_settings(checked(parts.params()));
   result.model = std::make_shared<const Model>(parts);
   return result;
 }

@@ -90,7 +90,7 @@ Document write_levels(const Schema& schema) {
 // Whether a level goes left. A code past the column's levels is an unknown one.
 bool level_goes_left(const Model& model, const Tree& tree, const Node& node, uint32_t level) {
   if (const ColumnStatistics* own = statistics_of(model.statistics.get(), node.feature)) {
-    return own->table(node.statistic)[place_of_level(level, own->levels)] < node.threshold;
+    return own->of(node.statistic)[place_of_level(level, own->levels)] < node.threshold;
   }
   const uint32_t* set = &tree.sets[node.set];
   return level < set[0] ? std::binary_search(set + 2, set + 2 + set[1], level) : node.missing_left;

@@ -32,7 +32,7 @@ inline const XgboostObjective* find_xgboost_objective(std::string_view name) {
                               : own.link == Link::exponential ? BaseScore::exponential
                                                               : BaseScore::margin;
       shared.push_back(
-          {own.name, score, own.xgboost_section, table::words(own.xgboost_parameters)});
+          {own.name, score, own.xgboost_section, parameters::words(own.xgboost_parameters)});
     }
     return shared;
   }();

@@ -12,23 +12,17 @@ struct DataFacts {
   uint64_t units = 0;          // what a hold-out deals: ranking groups, or else rows
   uint64_t columns = 0;
   uint32_t classes = 0;
-  double total_weight = 0;         // with scale_pos_weight
-  double mean_positive_label = 1;  // under a log link
+  double total_weight = 0;  // with scale_pos_weight
   bool has_margins = false;
   bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;
-
-  [[nodiscard]] bool has_log_link() const {
-    return task.kind == ObjectiveKind::regression && task.link == Link::exponential;
-  }
 };
 
 struct AutoSettings {
-  Settings settings;   // the caller's over the automatic ones, at the final rate
+  Params params;       // the caller's over the automatic ones, at the final rate
   std::string metric;  // that judges trials: the loss that is being trained
-  // Others that may suit a table with little noise. The plan for `settings` covers them.
-  std::vector<Settings> rivals;
-  double rate = 0;
+  // Others that may suit a table with little noise. The plan for `params` covers them.
+  std::vector<Params> rivals;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;
   uint32_t most_trial_rounds = 0;

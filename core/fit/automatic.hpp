@@ -3,7 +3,7 @@
 // choice explicitly gives the same one.
 #pragma once
 #include "fit/request.hpp"
-#include "plan/plan.hpp"
+#include "prepare/plan_run.hpp"
 
 namespace leanboost {
 
@@ -14,6 +14,6 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress);
 
 // The most that choosing, and then training, can need.
 Plan plan_automatic(const FitRequest& request);
-Plan plan_automatic(const Settings& given, const DataShape& shape);
+Plan plan_automatic(const Params& given, const DataShape& shape);
 
 }  // namespace leanboost

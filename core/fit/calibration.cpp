@@ -5,22 +5,35 @@
 #include <tuple>
 #include <utility>
 
+#include "fit/run.hpp"
+#include "fit/spread.hpp"
 #include "objectives/declaration.hpp"
 #include "params/roles.hpp"
+#include "prepare/plan_run.hpp"
 
 namespace leanboost {
 namespace {
 
-using Values = std::vector<double>;
-
-constexpr uint64_t kRowBytes = 72;      // of the arrays below, at their most
+constexpr std::string_view kItem = "calibrating intervals";
+constexpr uint64_t kRowBytes = 72;      // of the errors and the arrays of a round, at their most
+constexpr uint64_t kCopyBytes = 24;     // of those, for a copy of the bins, where one is made
 constexpr uint64_t kHoldoutBytes = 16;  // that a fold's fit takes for a row beyond the model's own
 constexpr uint64_t kSpreadBytes = uint64_t{2} << 20;  // for the spread model's trees and cells
-constexpr uint32_t kErrorFolds = 5;
-constexpr size_t kLeastRows = 10;
+
+constexpr uint32_t kFolds = 5;
+constexpr size_t kLeastErrors = 10;
+constexpr size_t kEnoughErrors = 10'000;
 constexpr size_t kMostScores = 4095;
 
-uint64_t extra_bytes(uint64_t rows) { return rows * (kRowBytes + kHoldoutBytes) + kSpreadBytes; }
+// From this many rows, calibrating takes less time than the fit: one repeat, on a share of the
+// rows, and a spread model that goes through a set share of the rows that the fit's rounds do.
+constexpr uint64_t kManyRows = 50'000;
+constexpr double kShareOfManyRows = 0.4;
+constexpr size_t kMostErrors = 20'000;
+constexpr uint64_t kFitToSpread = 20;
+
+// Fewer than this cannot spare half for a spread model.
+constexpr size_t kErrorsToHalve = 400;
 
 void check_objective(std::string_view name, uint32_t outputs) {
   const ObjectiveKind kind = find_objective(name).kind;
@@ -31,268 +44,180 @@ void check_objective(std::string_view name, uint32_t outputs) {
              outputs == 1 ? concat("the objective ", name) : concat(outputs, " outputs")));
 }
 
-// Each row's, where its weight is above zero.
-struct Errors {
-  Values weights;
-  Values margins;
-  Values errors;               // the label less the prediction
-  std::vector<uint32_t> rows;  // that have one
-  bool any_negative_label = false;
-};
-
-TrainingInputs fold_of(TrainingInputs inputs, uint32_t folds, uint32_t fold) {
-  inputs.holdout_fraction = 1.0 / folds;
-  inputs.holdout_part = fold;
-  return inputs;
-}
-
-Errors held_out_errors(const Model& model, const Settings& settings, const TrainingInputs& inputs,
-                       uint64_t rows, const Interrupt& interrupt) {
-  constexpr size_t kEnoughRows = 10'000;
-  const uint32_t folds = parse_params(settings).has_time ? 1 : kErrorFolds;
-  const Link link = link_of(model.objective);
-  Errors found{Values(rows), Values(rows), Values(rows)};
-  for (uint32_t fold = 0; fold < folds && found.rows.size() < kEnoughRows; ++fold) {
-    Booster booster(settings, fold_of(inputs, kErrorFolds, fold), nullptr, interrupt);
-    while (booster.rounds() < model.rounds()) booster.step();
-    const Values labels = booster.labels(0);
-    const Values weights = booster.weights(0);
-    const Values margins = booster.margins(0);
-    const double intercept = booster.model()->intercept[0];
-    const double shift = booster.finish()->intercept[0] - intercept;
-    for (uint32_t row = 0; row < rows; ++row) {
-      found.any_negative_label = found.any_negative_label || labels[row] < 0;
-      if (weights[row] == 0 || found.weights[row] > 0) continue;
-      found.rows.push_back(row);
-      found.weights[row] = weights[row];
-      found.margins[row] = margins[row] + shift;
-      found.errors[row] = labels[row] - link_value(link, found.margins[row]);
+// Adds the errors of the rows that a run holds out, or of evenly spaced ones among them.
+void add_errors(Run& run, const TargetView& targets, size_t most, Errors& errors) {
+  const size_t first = errors.size();
+  std::vector<bool> known(targets.rows);
+  for (const HeldOutError& each : errors) known[each.row] = true;
+  {
+    const std::vector<double> weights = run.booster()->weights(0);
+    const uint64_t held = targets.rows - std::ranges::count(weights, 0.0);
+    for (uint64_t row = 0, seen = 0; row < targets.rows; ++row) {
+      if (weights[row] == 0 || known[row] || seen++ * most % held >= most) continue;
+      errors.push_back({static_cast<uint32_t>(row), static_cast<float>(weights[row])});
     }
   }
-  if (found.rows.size() >= kLeastRows) return found;
-  throw InvalidArgument(concat("intervals need at least ", kLeastRows,
-                               " rows to hold out, but there are ", found.rows.size()));
+  const std::vector<double> margins = run.booster()->margins(0);
+  const double intercept = run.booster()->model()->intercept[0];
+  const ModelPtr model = run.finish();
+  for (HeldOutError& each : std::span(errors).subspan(first)) {
+    each.margin = margins[each.row] + (model->intercept[0] - intercept);
+    each.error = targets.label(each.row) - link_value(link_of(model->objective), each.margin);
+  }
 }
 
 // Errors often grow with the prediction, which trees on few rows would be slow to learn.
-void fit_spread_by_margin(Errors& found, Calibration& calibration) {
-  std::ranges::sort(found.rows, {},
-                    [&](uint32_t row) { return std::pair(found.margins[row], row); });
-  const auto mean_error = [&](std::span<const uint32_t> rows) {
+void fit_spread_by_margin(Errors& errors, Calibration& calibration) {
+  std::ranges::sort(errors, {}, [](const auto& each) { return std::pair(each.margin, each.row); });
+  const auto mean_error = [](std::span<const HeldOutError> some) {
     double total = 0;
     double weight = 0;
-    for (const uint32_t row : rows) {
-      total += found.weights[row] * std::abs(found.errors[row]);
-      weight += found.weights[row];
+    for (const HeldOutError& each : some) {
+      total += each.weight * std::abs(each.error);
+      weight += each.weight;
     }
     return total / weight;
   };
-  const double least = std::max(mean_error(found.rows) / 1000, 1e-300);
-  const size_t count = found.rows.size();
+  const double least = std::max(mean_error(errors) / 1000, 1e-300);
+  const size_t count = errors.size();
   const auto points =
       std::clamp<size_t>(static_cast<size_t>(std::sqrt(static_cast<double>(count)) / 6), 1, 24);
   for (size_t point = 0; point < points; ++point) {
     const size_t begin = count * point / points;
-    const auto own = std::span(found.rows).subspan(begin, count * (point + 1) / points - begin);
-    calibration.margins.push_back(found.margins[own[own.size() / 2]]);
+    const auto own = std::span(errors).subspan(begin, count * (point + 1) / points - begin);
+    calibration.margins.push_back(own[own.size() / 2].margin);
     calibration.log_spreads.push_back(maths::log(std::max(mean_error(own), least)));
   }
-}
-
-// Learns the log of the errors' mean size, by the gamma deviance.
-class SpreadFit {
- public:
-  SpreadFit(const Errors& found, const Settings& settings, const TrainingInputs& inputs,
-            const Interrupt& interrupt)
-      : found_(found),
-        booster_(settings, inputs, nullptr, interrupt),
-        start_(booster_.margins(-1)) {}
-
-  [[nodiscard]] Values margins() {
-    Values margins = booster_.margins(-1);
-    for (size_t row = 0; row < margins.size(); ++row) margins[row] -= start_[row];
-    return margins;
+  for (HeldOutError& each : errors) {
+    each.error *= maths::exp(-calibration.log_spread_at(std::exchange(each.margin, 0)));
   }
-
-  void step(Values margins) {
-    Values hessians(margins.size());
-    for (size_t row = 0; row < margins.size(); ++row) {
-      const bool counts = found_.weights[row] > 0;
-      const double ratio = counts ? size_over(row, margins[row]) : 1;
-      margins[row] = 1 - ratio;
-      hessians[row] = counts ? (1 + ratio) / 2 : 0;
-    }
-    booster_.step(margins, hessians, false);
-  }
-
-  // Leaves the held-out rows' margins at the best round in `best_margins`, and returns that round.
-  uint32_t train_to_best(Values& best_margins) {
-    constexpr uint32_t kMostRounds = 200;
-    constexpr uint32_t kPatience = 12;
-    std::vector<uint32_t> held = found_.rows;
-    std::erase_if(held,
-                  [weights = booster_.weights(0)](uint32_t row) { return weights[row] == 0; });
-    uint32_t best = 0;
-    double lowest = maths::kInfinity;
-    for (uint32_t round = 0; round <= std::min(kMostRounds, best + kPatience); ++round) {
-      Values now = margins();
-      double loss = 0;
-      for (const uint32_t row : held)
-        loss += found_.weights[row] * (size_over(row, now[row]) + now[row]);
-      if (loss < lowest) {
-        lowest = loss;
-        best = round;
-        for (const uint32_t row : held) best_margins[row] = now[row];
-      }
-      step(std::move(now));
-    }
-    return best;
-  }
-
-  ModelPtr finish() { return booster_.finish(); }
-
- private:
-  [[nodiscard]] double size_over(size_t row, double margin) const {
-    return std::abs(found_.errors[row]) * maths::exp(-margin);
-  }
-
-  const Errors& found_;
-  Booster booster_;
-  Values start_;  // the rows' base margins, which are not this model's
-};
-
-double mean_weight(const Errors& found) {
-  double weight = 0;
-  for (const uint32_t row : found.rows) weight += found.weights[row];
-  return weight / static_cast<double>(found.rows.size());
-}
-
-Settings spread_settings(const Settings& settings, double weight) {
-  const Params params = parse_params(settings);
-  return merge_settings(resource_settings(params.given),
-                        {{"objective", "custom"},
-                         {"learning_rate", "0.1"},
-                         {"max_depth", "4"},
-                         {"colsample_bynode", "0.6"},
-                         {"min_child_weight", format_number(20 * weight)},
-                         {"reg_lambda", format_number(20 * weight)},
-                         {"seed", concat(params.seed ^ 1)},
-                         {"target_statistics", concat(params.target_statistics)},
-                         {"max_bin", concat(params.max_bin)},
-                         {"max_categories", concat(params.max_categories)},
-                         {"missing", format_number(params.missing)},
-                         {"absent_is_missing", params.absent_is_missing ? "true" : "false"},
-                         {"spill_dir", params.spill_dir}});
 }
 
 // At evenly spaced shares of the rows' weight.
-Values ranked_scores(Errors& found) {
-  std::ranges::sort(found.rows, {},
-                    [&](uint32_t row) { return std::pair(found.errors[row], row); });
+std::vector<double> ranked_scores(Errors& errors) {
+  std::ranges::sort(errors, {}, [](const auto& each) { return std::pair(each.error, each.row); });
   double total = 0;
-  for (const uint32_t row : found.rows) total += found.weights[row];
-  const auto count = static_cast<double>(std::min(kMostScores, found.rows.size()));
-  Values scores;
+  for (const HeldOutError& each : errors) total += each.weight;
+  const auto count = static_cast<double>(std::min(kMostScores, errors.size()));
+  std::vector<double> scores;
   double passed = 0;
-  for (const uint32_t row : found.rows) {
-    passed += found.weights[row];
+  for (const HeldOutError& each : errors) {
+    passed += each.weight;
     while (static_cast<double>(scores.size()) + 0.5 < passed / total * count)
-      scores.push_back(found.errors[row]);
+      scores.push_back(each.error);
   }
   return scores;
 }
 
 }  // namespace
 
-Calibrator::Calibrator(FitRequest& request) : interrupt_(request.interrupt) {
-  const Params params = request.params();
-  if (request.custom_objective || request.inputs.peers ||
-      (request.start && request.start->tree_count() > 0)) {
+void make_room_for_intervals(FitRequest& request) {
+  if (request.custom_objective || (request.start && request.start->tree_count() > 0)) {
     throw InvalidArgument(
         concat("intervals cannot be calibrated ",
-               request.custom_objective ? "for a custom objective"
-               : request.inputs.peers
-                   ? "on a cluster"
+               request.custom_objective
+                   ? "for a custom objective"
                    : "when training goes on from a model, whose trees may have seen any row"));
   }
-  if (!params.objective.empty()) check_objective(params.objective, 1);
-  const RawData* raw = std::get_if<RawData>(&request.inputs.training);
-  rows_ = raw != nullptr ? raw->table->rows
-                         : std::get<DatasetPtr>(request.inputs.training)->layout.rows;
-  limit_ = params.memory_limit;
-  if (limit_ == 0) return;
-  const uint64_t left = limit_ - std::min(limit_ - 1, extra_bytes(rows_));
-  request.settings = merge_settings(request.settings, {{"memory_limit", concat(left)}});
+  if (!request.params.objective.empty()) check_objective(request.params.objective, 1);
+  const uint64_t rows = outline_of(request.inputs.training).rows;
+  request.inputs.beside.push_back({kItem, {rows * (kRowBytes + kHoldoutBytes) + kSpreadBytes}});
 }
 
-void Calibrator::follow(const Booster& booster) {
-  check_objective(booster.objective(), booster.outputs());
-  settings_ = booster.given();
-  if (limit_ != 0)
-    settings_ = merge_settings(settings_, {{"memory_limit", concat(limit_ - rows_ * kRowBytes)}});
-  const TrainingInputs own = booster.inputs();
-  inputs_ = {.training = own.training, .was_raw = own.was_raw, .replaced = own.replaced};
-}
-
-ModelPtr Calibrator::calibrated(const Model& model) const {
-  constexpr uint32_t kFolds = 3;
-  const Reservation counted(std::make_shared<Budget>(), Space::host, rows_ * kRowBytes);
-  Errors found = held_out_errors(model, settings_, inputs_, rows_, interrupt_);
-  Calibration calibration;
-  fit_spread_by_margin(found, calibration);
-  for (const uint32_t row : found.rows) {
-    found.errors[row] *=
-        maths::exp(-calibration.log_spread_at(std::exchange(found.margins[row], 0)));
-  }
-
-  const Settings settings = spread_settings(settings_, mean_weight(found));
-  uint32_t rounds = 0;
-  for (uint32_t fold = 0; fold < kFolds; ++fold) {
-    rounds += SpreadFit(found, settings, fold_of(inputs_, kFolds, fold), interrupt_)
-                  .train_to_best(found.margins);
-  }
-  SpreadFit whole(found, settings, inputs_, interrupt_);
-  for (uint32_t round = 0; round < rounds / kFolds; ++round) whole.step(whole.margins());
-  const ModelParts trained = whole.finish()->parts();
-  ModelParts spread = spread_model_of(model.schema);
-  std::tie(spread.statistics, spread.trees, spread.tree_weights) =
-      std::tie(trained.statistics, trained.trees, trained.tree_weights);
-  calibration.spread = std::make_shared<const Model>(spread);
-
-  for (const uint32_t row : found.rows) found.errors[row] *= maths::exp(-found.margins[row]);
-  calibration.scores = ranked_scores(found);
-  calibration.lowest = found.any_negative_label ? -maths::kInfinity : 0;
-  calibration.highest = link_of(model.objective) == Link::sigmoid ? 1 : maths::kInfinity;
-  ModelParts parts = model.parts();
-  parts.calibration = std::make_shared<const Calibration>(std::move(calibration));
-  return std::make_shared<const Model>(parts);
-}
-
-OutOfMemory Calibrator::added_to(const OutOfMemory& shortage) const {
-  if (shortage.on_device || limit_ == 0) return shortage;
-  return {false, shortage.needed + extra_bytes(rows_), limit_,
-          concat("Calibrating intervals takes ", format_bytes(extra_bytes(rows_)),
-                 " of that. Raise memory_limit.")};
-}
-
-void Calibrator::add_to(Plan& whole, const FitRequest& request) const {
-  const Bytes more{extra_bytes(rows_)};
-  whole.peak = whole.peak + more;
-  whole.least = whole.least + more;
-  whole.items.push_back({"calibrating intervals", more});
+void add_calibration(Plan& whole, const FitRequest& request) {
   if (whole.peak.device == 0) return;
-  // On a GPU each fit takes the place of the last. Automatic settings have planned for hold-outs.
-  TrainingInputs inputs = request.inputs;
+  TrainingInputs inputs = with_split(request.inputs, request.inputs.split.inner(1.0 / kFolds, 0));
   inputs.evals.clear();
-  inputs.holdout_rows.clear();
-  std::vector<Settings> fits{spread_settings(request.settings, 1)};
-  if (request.rounds) fits.push_back(request.settings);
-  for (const Settings& settings : fits) {
-    const Plan fold = plan(settings, fold_of(inputs, kErrorFolds, 0), nullptr, interrupt_);
+  // Automatic settings have planned for hold-outs.
+  std::vector<Params> runs{spread_params(request.in_force(), 1)};
+  if (request.rounds) runs.push_back(request.params);
+  for (const Params& params : runs) {
+    const Plan fold = plan(params, inputs, nullptr, request.interrupt);
     whole.peak.device = std::max(whole.peak.device, fold.peak.device);
     whole.least.device = std::max(whole.least.device, fold.least.device);
     whole.fits = whole.fits && fold.fits;
   }
+}
+
+Calibrator::Calibrator(const Booster& booster, Interrupt interrupt)
+    : interrupt_(std::move(interrupt)),
+      inputs_(booster.inputs()),
+      schedule_{{0, booster.params()}} {
+  const Params& params = schedule_[0].second;
+  check_objective(params.objective, booster.outputs());
+  inputs_.evals.clear();
+  if (!inputs_.split.is_sealed) inputs_.split = {};
+  // From here on the runs count their own hold-outs and trees.
+  std::erase_if(inputs_.beside, [](const PlanItem& item) { return item.name == kItem; });
+  inputs_.beside.push_back({kItem, {booster.rows(-1) * kRowBytes}});
+  if (params.device_memory_limit == 0 || inputs_.device == DeviceChoice{}) return;
+  Plan needs{.peak = {0, 1}};
+  add_calibration(needs,
+                  {.params = params, .inputs = inputs_, .rounds = 0, .interrupt = interrupt_});
+  if (needs.least.device <= params.device_memory_limit) return;
+  throw OutOfMemory(true, needs.least.device, params.device_memory_limit,
+                    "Calibrating intervals needs that much. Raise device_memory_limit.");
+}
+
+void Calibrator::follow(const Booster& booster) {
+  Params params = booster.params();
+  if (!is_same(params, schedule_.back().second))
+    schedule_.emplace_back(booster.rounds(), std::move(params));
+}
+
+ModelPtr Calibrator::calibrated(const Model& model) const {
+  const Params& params = schedule_.back().second;
+  const TargetView targets = outline_of(inputs_.training).dataset->targets.view();
+  const bool many = targets.rows >= kManyRows;
+  const Reservation counted(
+      std::make_shared<Budget>(), Space::host,
+      targets.rows * (kRowBytes - (many || params.has_time ? kCopyBytes : 0)));
+  const double share = many && !params.has_time ? kShareOfManyRows : 1.0 / kFolds;
+  Errors errors;
+  for (uint32_t fold = 0;
+       fold < (many || params.has_time ? 1 : kFolds) && errors.size() < kEnoughErrors; ++fold) {
+    Run run(schedule_[0].second, with_split(inputs_, inputs_.split.inner(share, fold)), nullptr,
+            interrupt_, {.end_scored = 0});
+    for (const auto& [round, changed] : schedule_) {
+      if (round < model.rounds()) run.train(round).booster()->set_params(changed);
+    }
+    add_errors(run.train(model.rounds()), targets,
+               many ? std::min<uint64_t>(kMostErrors, targets.rows / kFolds) : targets.rows,
+               errors);
+  }
+  if (errors.size() < kLeastErrors) {
+    throw InvalidArgument(concat("intervals need at least ", kLeastErrors,
+                                 " rows to hold out, but there are ", errors.size()));
+  }
+  Calibration calibration;
+  fit_spread_by_margin(errors, calibration);
+
+  ModelPtr trained;
+  if (!many && !params.has_time) {
+    trained = fit_spread_in_folds(errors, params, inputs_, interrupt_);
+  } else if (errors.size() >= kErrorsToHalve) {
+    const uint64_t rounds =
+        many ? model.rounds() * targets.rows / (kFitToSpread * errors.size()) : UINT32_MAX;
+    trained =
+        fit_spread_on_half(errors, params, inputs_, std::clamp<uint64_t>(rounds, 2, UINT32_MAX),
+                           targets.rows * kCopyBytes, interrupt_);
+  }
+  ModelParts spread = spread_model_of(model.schema);
+  if (trained) {
+    const ModelParts own = trained->parts();
+    std::tie(spread.statistics, spread.trees, spread.tree_weights) =
+        std::tie(own.statistics, own.trees, own.tree_weights);
+  }
+  calibration.spread = std::make_shared<const Model>(spread);
+  calibration.scores = ranked_scores(errors);
+  calibration.lowest = 0;
+  for (uint64_t row = 0; row < targets.rows; ++row) {
+    if (targets.label(row) < 0) calibration.lowest = -maths::kInfinity;
+  }
+  calibration.highest = link_of(model.objective) == Link::sigmoid ? 1 : maths::kInfinity;
+  ModelParts parts = model.parts();
+  parts.calibration = std::make_shared<const Calibration>(std::move(calibration));
+  return std::make_shared<const Model>(parts);
 }
 
 }  // namespace leanboost

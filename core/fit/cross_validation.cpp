@@ -5,58 +5,26 @@
 
 #include "base/error.hpp"
 #include "fit/automatic.hpp"
-#include "runtime/runtime.hpp"
+#include "fit/calibration.hpp"
+#include "fit/run.hpp"
+#include "prepare/survey_run.hpp"
+#include "table/pieces.hpp"
 
 namespace leanboost {
 namespace {
 
-std::vector<Fold> deal_folds(const FitRequest& request, const CvOptions& options) {
-  const Dataset& data = *std::get<DatasetPtr>(request.inputs.training);
-  const Params params = request.params();
-  const bool classifies = !data.targets.classes.labels.empty() ||
-                          (!params.objective.empty() &&
-                           label_rules({{"objective", params.objective}}, nullptr).classes);
-  Job job{.threads = threads_of(params), .interrupt = request.interrupt};
-  return make_folds(job, data,
-                    {.count = options.count,
-                     .stratified = options.stratified.value_or(
-                         classifies && data.targets.shape.label_columns == 1),
-                     .shuffle = options.shuffle,
-                     .seed = options.seed.value_or(params.seed),
-                     .groups = options.groups});
-}
-
-std::vector<uint32_t> training_rows(const Fold& fold, uint64_t rows) {
-  if (!fold.train.empty()) return fold.train;
-  std::vector<bool> tested(rows);
-  for (const uint32_t row : fold.test) tested[row] = true;
-  std::vector<uint32_t> others;
-  for (uint32_t row = 0; row < rows; ++row) {
-    if (!tested[row]) others.push_back(row);
-  }
-  return others;
-}
-
-void check_folds(const std::vector<Fold>& folds, uint64_t rows) {
-  const auto is_bad = [rows](const Fold& fold) {
-    const auto beyond = [rows](uint32_t row) { return row >= rows; };
-    return fold.test.empty() || std::ranges::any_of(fold.test, beyond) ||
-           std::ranges::any_of(fold.train, beyond);
-  };
-  if (!folds.empty() && std::ranges::none_of(folds, is_bad)) return;
-  throw InvalidArgument("cross-validation needs folds, each with rows of the data to test on");
-}
-
 struct FoldRun {
-  Settings settings;
+  Params params;
+  RowSplit split;
   uint32_t rounds = 0;
-  ModelPtr model;
+  std::optional<Run> run;  // from its first turn
+  std::optional<Calibrator> calibrator;
   std::vector<Score> latest;
 };
 
 class CrossValidation {
  public:
-  CrossValidation(const FitRequest& request, const CustomFunctions& custom, const CvHooks& hooks,
+  CrossValidation(FitRequest& request, const CustomFunctions& custom, const CvHooks& hooks,
                   CvResult& result)
       : request_(request),
         custom_(custom),
@@ -64,7 +32,20 @@ class CrossValidation {
         result_(result),
         progress_(request.progress),
         stopping_(request.stopping) {
-    for (const Fold& fold : result.folds) runs_.push_back(settle(fold));
+    for (const auto& fold : result.folds) {
+      request.inputs.split = {.fold = fold, .name = "test", .is_sealed = true};
+      FitRequest own = request;
+      const uint32_t rounds = request.rounds ? *request.rounds : choose_settings(own, progress_);
+      runs_.push_back({own.params, own.inputs.split, rounds});
+      request.inputs = own.inputs;  // any bins that it made serve the other folds
+    }
+  }
+
+  // A hook may keep a Booster, but not its training cache.
+  ~CrossValidation() {
+    for (const FoldRun& fold : runs_) {
+      if (fold.run) fold.run->booster()->reset();
+    }
   }
 
   // Where the run may stop early, the folds take turns in blocks of rounds. Going on from a model
@@ -80,7 +61,7 @@ class CrossValidation {
     progress_.begin_rounds(steps, true);
     uint32_t least_block = 16;
     for (const StoppingRule& rule : request_.stopping)
-      least_block = std::max(least_block, rule.rounds);
+      least_block = std::max(least_block, static_cast<uint32_t>(rule.patience));
     const bool may_stop = stopping_.is_on() || hooks_.after_round;
     do {
       const uint32_t done = result_.rounds_run;
@@ -91,46 +72,34 @@ class CrossValidation {
   }
 
  private:
-  FoldRun settle(const Fold& fold) {
-    if (request_.rounds) return {request_.settings, *request_.rounds};
-    FitRequest own = request_;
-    own.inputs.evals.clear();
-    own.inputs.training_rows =
-        training_rows(fold, std::get<DatasetPtr>(own.inputs.training)->layout.rows);
-    const uint32_t rounds = choose_settings(own, progress_);
-    return {own.settings, rounds};
-  }
-
-  [[nodiscard]] std::shared_ptr<Booster> resume(size_t fold) const {
-    TrainingInputs inputs = request_.inputs;
-    inputs.holdout_rows = result_.folds[fold].test;
-    inputs.holdout_name = "test";
-    inputs.training_rows = result_.folds[fold].train;
-    const FoldRun& run = runs_[fold];
-    return std::make_shared<Booster>(run.settings, inputs, run.model, request_.interrupt);
+  Run& resume(FoldRun& fold) {
+    const TrainingInputs inputs = with_split(request_.inputs, fold.split);
+    if (fold.run) {
+      fold.run->booster()->attach(inputs, request_.interrupt);
+      return *fold.run;
+    }
+    Run& run = fold.run.emplace(fold.params, inputs, nullptr, request_.interrupt);
+    request_.inputs = run.booster()->inputs();
+    if (fold.params.intervals) fold.calibrator.emplace(*run.booster(), request_.interrupt);
+    return run;
   }
 
   void run_block(uint32_t begin, uint32_t end) {
     std::vector<std::vector<std::vector<Score>>> scores;  // by round, then fold
-    for (size_t fold = 0; fold < runs_.size(); ++fold) {
-      FoldRun& run = runs_[fold];
-      // A hook may keep the Booster, but not its training cache.
-      const std::shared_ptr<Booster> booster =
-          !run.model || begin < run.rounds ? resume(fold) : nullptr;
-      const auto reset = [](Booster* used) { used->reset(); };
-      const std::unique_ptr<Booster, decltype(reset)> guard(booster.get(), reset);
+    for (FoldRun& fold : runs_) {
+      Run* run = !fold.run || begin < fold.rounds ? &resume(fold) : nullptr;
       for (uint32_t round = begin; round < end && !over_; ++round) {
-        if (round < run.rounds) {
-          if (hooks_.before_step) hooks_.before_step(booster);
-          add_round(*booster, custom_);
+        if (run != nullptr && round < fold.rounds) {
+          if (hooks_.before_step) hooks_.before_step(run->booster());
+          if (fold.calibrator) fold.calibrator->follow(*run->booster());
+          fold.latest = run->step(custom_);
           progress_.count_round();
-          run.latest = score_sets(*booster, custom_);
         }
-        if (fold == 0) scores.emplace_back();
-        scores[round - begin].push_back(run.latest);
-        if (fold + 1 == runs_.size()) summarise(scores[round - begin]);
+        if (&fold == &runs_.front()) scores.emplace_back();
+        scores[round - begin].push_back(fold.latest);
+        if (&fold == &runs_.back()) summarise(scores[round - begin]);
       }
-      if (booster) run.model = booster->model();
+      if (run != nullptr) run->booster()->reset();
     }
   }
 
@@ -156,8 +125,8 @@ class CrossValidation {
       record_score(result_.sd, {mean.set, mean.metric, deviations.back()}, round);
       record_score(result_.mean, mean, round);
     }
-    if (!means.empty() && means.back().maximize) lowest_.observe(round, means);
-    result_.stopped = stopping_.observe(round, means);
+    if (!means.empty() && means.back().maximize) lowest_.observe(round + 1, means);
+    result_.stopped = stopping_.observe(round + 1, means);
     const bool asked = hooks_.after_round && hooks_.after_round(round, means, deviations);
     over_ = result_.stopped || asked;
   }
@@ -165,44 +134,80 @@ class CrossValidation {
   void finish() {
     progress_.close();
     const std::optional<BestRound> best = stopping_.is_on() ? stopping_.best() : lowest_.best();
-    result_.best_rounds = best ? best->round + 1 : result_.rounds_run;
+    result_.best_rounds = best ? best->rounds : result_.rounds_run;
     result_.could_stop = stopping_.is_on();
     const uint32_t kept = stopping_.is_on() ? result_.best_rounds : result_.rounds_run;
     truncate_history(result_.mean, kept);
     truncate_history(result_.sd, kept);
-    for (size_t fold = 0; fold < runs_.size(); ++fold) {
-      ModelPtr& model = runs_[fold].model;
+    for (FoldRun& fold : runs_) {
+      Booster& booster = *fold.run->booster();
+      ModelPtr model = booster.model();
       if (kept < model->rounds()) {
-        model = std::make_shared<const Model>(first_rounds(model->parts(), kept));
+        booster.set_model(model =
+                              std::make_shared<const Model>(first_rounds(model->parts(), kept)));
       }
-      if (parse_params(model->settings).match_total) model = resume(fold)->finish();
-      result_.models.push_back(model);
+      if (has_ending(model->params())) model = resume(fold).finish();
+      result_.models.push_back(fold.calibrator ? fold.calibrator->calibrated(*model) : model);
     }
-    result_.settings = runs_.front().settings;
+    result_.params = runs_.front().params;
   }
 
-  const FitRequest& request_;
+  FitRequest& request_;
   const CustomFunctions& custom_;
   const CvHooks& hooks_;
   CvResult& result_;
   ProgressLine progress_;
-  EarlyStopping stopping_;
-  EarlyStopping lowest_{{StoppingRule{}}};  // only finds the best round
+  Stopping stopping_;
+  Stopping lowest_{{StoppingRule{}}};  // only finds the best round
   std::vector<FoldRun> runs_;
   bool over_ = false;
 };
 
 }  // namespace
 
+std::vector<Fold> folds_for(const FitRequest& request, CvOptions options) {
+  const Params params = request.in_force();
+  const Dataset& data = *outline_of(request.inputs.training).dataset;
+  FoldOptions& dealing = options.dealing;
+  dealing.seed = options.seed.value_or(params.seed);
+  dealing.has_time = params.has_time;
+  dealing.has_classes =
+      data.targets.shape.label_columns == 1 &&
+      (!data.targets.classes.labels.empty() ||
+       label_rules(Params().set(&Params::objective, params.objective), nullptr).intent ==
+           LabelIntent::classes_if_whole);
+  Job job = open_run(Params(params).unset(&Params::device), request.inputs, request.interrupt);
+  try {
+    if (options.folds.empty()) return make_folds(job, data, dealing);
+    for (Fold& fold : options.folds) {
+      if (params.has_time && !fold.test.empty()) fold.train_end = std::ranges::min(fold.test);
+    }
+    check_folds(job, data.targets, options.folds, dealing);
+  } catch (const OutOfMemory& error) {
+    // The most that any way of dealing holds for a row, beside converted groups.
+    const uint64_t dealing_bytes = std::max(error.needed, 18 * data.layout.rows + kPieceBytes);
+    const uint64_t held = data.bytes().host;
+    throw OutOfMemory(false, held + dealing_bytes, held + error.available,
+                      "Dealing the folds needs that much. Raise memory_limit.");
+  }
+  return std::move(options.folds);
+}
+
 CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunctions& custom,
                         const CvHooks& hooks) {
   request.inputs.evals = {{"train"}};
-  const bool shuffles = options.folds.empty() && options.shuffle && !options.seed;
-  request.settings = with_seed(request.settings, nullptr, shuffles, request.draw_seed);
-  complete(request);
+  const bool shuffles =
+      options.folds.empty() && options.dealing.shuffle && !options.seed && !request.params.has_time;
+  request.params = with_seed(request.params, nullptr, shuffles, request.draw_seed);
   CvResult result;
-  result.folds = options.folds.empty() ? deal_folds(request, options) : std::move(options.folds);
-  check_folds(result.folds, std::get<DatasetPtr>(request.inputs.training)->layout.rows);
+  uint64_t bytes = 0;
+  for (Fold& fold : folds_for(complete(request), std::move(options))) {
+    bytes += (fold.test.size() + fold.train.size()) * sizeof(uint32_t);
+    result.folds.push_back(std::make_shared<const Fold>(std::move(fold)));
+  }
+  const Reservation counted(std::make_shared<Budget>(), Space::host, bytes);
+  request.inputs.beside.push_back({"the folds' rows", {bytes}});
+  if (request.params.intervals) make_room_for_intervals(request);
   CrossValidation(request, custom, hooks, result).run();
   return result;
 }

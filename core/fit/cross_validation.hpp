@@ -5,18 +5,15 @@
 #include <vector>
 
 #include "fit/custom.hpp"
-#include "fit/folds.hpp"
 #include "fit/request.hpp"
+#include "prepare/folds.hpp"
 
 namespace leanboost {
 
 struct CvOptions {
-  std::vector<Fold> folds;  // empty: they are dealt, as the rest says
-  uint32_t count = 3;
-  std::optional<bool> stratified;  // unset: if the labels are classes
-  bool shuffle = true;
-  std::optional<uint64_t> seed;  // unset: the parameter
-  std::optional<Column> groups;
+  std::vector<Fold> folds;       // empty: they are dealt, as the rest says
+  FoldOptions dealing;           // its seed, has_time and has_classes come from the request
+  std::optional<uint64_t> seed;  // in place of the parameter
 };
 
 // Each may be unset. Those that return true stop the run.
@@ -30,8 +27,8 @@ struct CvHooks {
 };
 
 struct CvResult {
-  Settings settings;  // given or chosen; if chosen, the first fold's
-  std::vector<Fold> folds;
+  Params params;  // given or chosen; if chosen, the first fold's
+  std::vector<std::shared_ptr<const Fold>> folds;
   std::vector<ModelPtr> models;  // one per fold
   std::vector<Series> mean;      // up to the best round, under early stopping
   std::vector<Series> sd;
@@ -43,7 +40,12 @@ struct CvResult {
   bool stopped = false;     // and ended the run
 };
 
-// The request's training set is a Dataset, and it has no other. With no round count each fold
+// The request's training set is a Dataset, and it has no other.
+
+// The folds that the options list, checked, or else those that they deal.
+std::vector<Fold> folds_for(const FitRequest& request, CvOptions options);
+
+// With no round count each fold
 // chooses from its own training rows, and one that has run its rounds keeps its last scores.
 CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunctions& custom = {},
                         const CvHooks& hooks = {});

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "fit/early_stopping.hpp"
+#include "fit/stopping.hpp"
 
 namespace leanboost {
 namespace {
@@ -86,16 +86,6 @@ std::vector<Score> score_set(Booster& booster, size_t set, int as, const CustomF
     const std::string& own_name = metric;
     std::erase_if(scores, [&](const Score& score) { return score.metric == own_name; });
     scores.push_back({name, metric, value, direction_of(metric)});
-  }
-  return scores;
-}
-
-std::vector<Score> score_sets(Booster& booster, const CustomFunctions& custom) {
-  std::vector<Score> scores;
-  const size_t sets = booster.set_names().size();
-  for (size_t set = 0; set < sets; ++set) {
-    std::ranges::move(score_set(booster, set, static_cast<int>(set), custom),
-                      std::back_inserter(scores));
   }
   return scores;
 }

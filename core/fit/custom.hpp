@@ -42,7 +42,4 @@ void add_round(Booster& booster, const CustomFunctions& custom);
 // set is number `as`.
 std::vector<Score> score_set(Booster& booster, size_t set, int as, const CustomFunctions& custom);
 
-// The same for each set in turn.
-std::vector<Score> score_sets(Booster& booster, const CustomFunctions& custom);
-
 }  // namespace leanboost

@@ -10,9 +10,7 @@
 #include <memory>
 
 #include "fit/calibration.hpp"
-#include "fit/custom.hpp"
-#include "fit/request.hpp"
-#include "plan/plan.hpp"
+#include "fit/run.hpp"
 
 namespace leanboost {
 
@@ -23,11 +21,11 @@ class Fit {
 
   // The rounds to add, as given or chosen, unless early stopping ends the fit sooner.
   [[nodiscard]] uint32_t rounds() const { return rounds_; }
-  [[nodiscard]] const std::shared_ptr<Booster>& booster() const { return booster_; }
+  [[nodiscard]] const std::shared_ptr<Booster>& booster() const { return run_->booster(); }
 
   // Adds a round, and gives the scores of each set.
   std::vector<Score> step(const CustomFunctions& custom = {});
-  [[nodiscard]] bool has_stopped() const { return stopped_; }
+  [[nodiscard]] bool has_stopped() const { return run_->has_stopped(); }
 
   // Frees the training cache, and gives the model up to its best round. The rounds of the model
   // that the fit went on from are always kept.
@@ -36,14 +34,10 @@ class Fit {
   void close();
 
  private:
-  std::vector<Score> score(const CustomFunctions& custom);
-
   ProgressLine progress_;
-  EarlyStopping stopping_;
+  std::unique_ptr<Run> run_;
   std::optional<Calibrator> calibrator_;
-  std::shared_ptr<Booster> booster_;
   uint32_t rounds_ = 0;
-  bool stopped_ = false;
 };
 
 // The most memory that the fit can need, its trials included. It draws no seed.

@@ -3,57 +3,115 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "fit/request.hpp"
+#include "params/roles.hpp"
 
 namespace leanboost {
 
-void use_datasets(Booster& booster, std::vector<DatasetPtr> sets, bool custom_objective,
-                  const StepwiseCall& call) {
-  const std::vector<DatasetPtr> attached = booster.datasets();
-  if (sets.empty()) sets = attached;
-  if (sets.empty()) throw InvalidState("this Booster has no training data: pass it a Dataset");
-  std::string objective;
-  if (booster.rounds() == 0) {
-    objective = implied_objective({.settings = booster.given(),
-                                   .inputs = {.training = sets[0]},
-                                   .custom_objective = custom_objective,
-                                   .interrupt = call.interrupt});
+template <class Work>
+auto Stepwise::guarded(const Work& work) {
+  const auto turn = booster_->take_turn();
+  try {
+    return work();
+  } catch (...) {
+    if (!is_running()) state_.reset();
+    throw;
   }
-  if (sets == attached && (objective.empty() || objective == booster.objective())) return;
-  Settings defaults = call.defaults;
-  if (!objective.empty()) defaults.emplace_back("objective", objective);
-  booster.attach_datasets(std::move(sets), call.interrupt, defaults);
 }
 
-void use_training_set(Booster& booster, const DatasetPtr& training, bool custom_objective,
-                      const StepwiseCall& call) {
-  std::vector<DatasetPtr> sets = booster.datasets();
-  if (training) {
-    sets.resize(std::max<size_t>(sets.size(), 1));
-    sets[0] = training;
-  }
-  use_datasets(booster, std::move(sets), custom_objective, call);
+void Stepwise::use(FitRequest request, bool keeps_history) {
+  guarded([&] {
+    FitRequest completed = request;
+    completed.params = overlay(request.params, booster_->given());
+    check_use(completed.params, Use::stepwise);
+    completed.start = booster_->rounds() > 0 ? booster_->model() : nullptr;
+    completed.rounds = 0;
+    complete(completed).start = nullptr;
+    booster_->attach(completed.inputs, completed.interrupt, completed.params);
+    // A seed that was drawn lasts.
+    if (completed.params.is_given(&Params::seed)) {
+      booster_->set_params(Params().set(&Params::seed, completed.params.seed));
+    }
+    const bool scores = keeps_history || !completed.stopping.empty();
+    Run run(booster_, {completed.stopping, 0, scores ? completed.inputs.evals.size() : 0, scores});
+    state_ = std::make_shared<State>(
+        State{std::move(request), std::move(completed), keeps_history, std::move(run)});
+  });
 }
 
-std::vector<std::vector<Score>> score_datasets(Booster& booster,
-                                               const std::vector<DatasetPtr>& sets,
-                                               const CustomFunctions& custom,
-                                               const StepwiseCall& call) {
-  if (sets.empty()) return {};
-  std::vector<DatasetPtr> all = booster.datasets();
-  std::optional<Booster> copy;
-  Booster& scorer = all.empty() ? copy.emplace(booster.model(), booster.given()) : booster;
-  const bool is_custom = !all.empty() && booster.objective() == "custom";
-  for (const DatasetPtr& set : sets) {
-    if (std::ranges::count(all, set) == 0) all.push_back(set);
+void Stepwise::train_on(const FitRequest& request) {
+  const auto turn = booster_->take_turn();
+  const bool names_data = std::get<DatasetPtr>(request.inputs.training) != nullptr;
+  if (!is_running()) return names_data ? use(request, false) : void();
+  const FitRequest& asked = state_->asked;
+  FitRequest next = request;
+  if (!names_data) next.inputs.training = asked.inputs.training;
+  if (outline_of(asked.inputs.training).dataset == outline_of(next.inputs.training).dataset &&
+      (asked.custom_objective == request.custom_objective || booster_->rounds() > 0)) {
+    return;
   }
-  use_datasets(scorer, all, is_custom, call);
-  std::vector<std::vector<Score>> scores;
-  for (const DatasetPtr& set : sets) {
-    const size_t number = std::ranges::find(all, set) - all.begin();
-    scores.push_back(score_set(scorer, number, static_cast<int>(scores.size()), custom));
-  }
-  return scores;
+  next.inputs.evals = asked.inputs.evals;
+  use(std::move(next), state_->keeps_history);
+}
+
+bool Stepwise::step(const CustomFunctions& custom) {
+  return guarded([&] {
+    if (!is_running()) throw InvalidState("this Booster has no training data: pass it a Dataset");
+    const std::shared_ptr<State> state = state_;  // a custom function may reset the Booster
+    if (!state->run.has_stopped()) state->run.step(custom);
+    return state->run.has_stopped();
+  });
+}
+
+std::vector<std::vector<Score>> Stepwise::score(const std::vector<DatasetPtr>& sets,
+                                                const CustomFunctions& custom,
+                                                const Interrupt& interrupt) {
+  return guarded([&] {
+    std::vector<std::vector<Score>> scores;
+    for (const DatasetPtr& set : sets) {
+      const auto as = static_cast<int>(scores.size());
+      if (!is_running()) {
+        Booster copy(booster_->model(), after_call(booster_->given())
+                                            .unset(&Params::missing)
+                                            .unset(&Params::absent_is_missing)
+                                            .set(&Params::match_total, false));
+        copy.attach({set, {{"", set}}}, interrupt);
+        scores.push_back(score_set(copy, 0, as, custom));
+        continue;
+      }
+      TrainingInputs inputs = state_->completed.inputs;
+      const size_t number =
+          std::ranges::find(inputs.evals, set.get(),
+                            [&](const EvalSet& each) {
+                              return outline_of(each.data.value_or(inputs.training)).dataset;
+                            }) -
+          inputs.evals.begin();
+      if (number == inputs.evals.size()) {
+        inputs.evals.push_back({concat('#', number), set});
+        booster_->attach(inputs, interrupt, state_->completed.params);
+        state_->completed.inputs = std::move(inputs);
+      }
+      scores.push_back(score_set(*booster_, number, as, custom));
+    }
+    return scores;
+  });
+}
+
+ModelPtr Stepwise::model() const {
+  const auto turn = booster_->take_turn();
+  return state_ ? booster_->ended_model() : booster_->model();
+}
+
+void Stepwise::finish() {
+  guarded([&] {
+    state_ ? void(booster_->finish()) : booster_->reset();
+    state_.reset();
+  });
+}
+
+void Stepwise::set_model(ModelPtr model) {
+  const auto turn = booster_->take_turn();
+  booster_->set_model(std::move(model));
+  state_.reset();
 }
 
 }  // namespace leanboost

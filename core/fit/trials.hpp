@@ -2,19 +2,18 @@
 #pragma once
 #include "fit/auto_settings.hpp"
 #include "fit/progress.hpp"
-#include "plan/inputs.hpp"
+#include "prepare/inputs.hpp"
 
 namespace leanboost {
 
 struct Verdict {
-  Settings settings;    // at the final rate
-  double rate = 0;      // that rate
+  Params params;        // at the final rate
   uint32_t rounds = 0;  // at the trials' rate; 0 if there was nothing to validate on
 };
 
 // A hold-out for each trial. The caller's own, if there is one, since its labels must reach no
 // tree.
-std::vector<TrainingInputs> trial_inputs(const AutoSettings& automatic, TrainingInputs inputs);
+std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit& given);
 
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt);

@@ -15,10 +15,8 @@ namespace leanboost::forecast {
 namespace {
 
 // All but the growing of trees is done on the host.
-Job open_host_job(const Settings& settings, const Interrupt& interrupt) {
-  Params params = parse_params(settings);
-  params.device = {};
-  return open_job(params, interrupt);
+Job open_host_job(Params params, const Interrupt& interrupt) {
+  return open_job(params.unset(&Params::device), interrupt);
 }
 
 Values no_values(const std::vector<double>& quantiles) {
@@ -48,11 +46,11 @@ void append(Values& values, const Point& point, const Intervals& intervals,
 }
 
 // The fits of one call.
-class Run {
+class Call {
  public:
-  Run(const Options& options, const Frames& frames, const Interrupt& interrupt)
+  Call(const Options& options, const Frames& frames, const Interrupt& interrupt)
       : setup(options, *frames.series),
-        job(open_host_job(setup.settings, interrupt)),
+        job(open_host_job(setup.params, interrupt)),
         frames_(frames) {}
 
   [[nodiscard]] Panel panel() {
@@ -80,9 +78,9 @@ class Run {
   }
 
   std::optional<TrainingSet> training_set(const Method& method, int64_t origin) {
-    auto positions = bin_positions(job, method.design, panel(), method.settings, origin);
+    auto positions = bin_positions(job, method.design, panel(), method.params, origin);
     if (!positions) return {};
-    return TrainingSet(job, std::move(*positions), method.settings);
+    return TrainingSet(job, std::move(*positions));
   }
 
   [[noreturn]] void refuse_too_short(const Design& design, int64_t origin) const {
@@ -98,13 +96,7 @@ class Run {
   ModelPtr train(const Method& method, int64_t origin) {
     const std::optional<TrainingSet> set = training_set(method, origin);
     if (!set) refuse_too_short(method.design, origin);
-    Booster booster(set->settings, set->inputs, {}, job.interrupt);
-    check_one_output(booster);
-    for (uint32_t round = 0; round < method.rounds; ++round) {
-      job.interrupt.poll();
-      booster.step();
-    }
-    return booster.finish();
+    return set->run(method.params, job.interrupt).train(method.rounds).finish();
   }
 
   // Each series from the origin, and from the `each` - 1 steps after it.
@@ -194,19 +186,18 @@ void check_request(const RecentHistory& saved, const Request& request, uint32_t 
 // Of one of the methods that may be chosen. The stages before and after training are run, so that
 // the job's budget sees them. With quantiles, an earlier origin is taken to need as much as the
 // last.
-std::optional<Plan> plan_method(Run& run, const Method& method) {
-  const bool calibrates = !run.setup.quantiles.empty();
+std::optional<Plan> plan_method(Call& call, const Method& method) {
+  const bool calibrates = !call.setup.quantiles.empty();
   const auto residuals =
-      calibrates ? std::optional(run.room_for_residuals(method.design)) : std::nullopt;
-  const Bytes held = run.job.budget->held();
+      calibrates ? std::optional(call.room_for_residuals(method.design)) : std::nullopt;
   std::optional<Plan> result;
-  if (const auto set = run.training_set(method, kEndOfTime)) result = set->plan(run.job.interrupt);
-  if (result && calibrates) result->items.push_back({"errors for the quantiles", held});
-  const Panel panel = run.panel();
+  if (const auto set = call.training_set(method, kEndOfTime))
+    result = set->plan(method.params, call.job.interrupt);
+  const Panel panel = call.panel();
   const Array<Start> starts =
-      run.starts_from(panel, kEndOfTime, residuals ? residuals->starts() : 1);
-  const RecentHistory recent(run.job, method.design, panel, starts, kEndOfTime);
-  const Reservation forecasts(run.job.budget, Space::host,
+      call.starts_from(panel, kEndOfTime, residuals ? residuals->starts() : 1);
+  const RecentHistory recent(call.job, method.design, panel, starts, kEndOfTime);
+  const Reservation forecasts(call.job.budget, Space::host,
                               calibrates ? recent.bytes_to_roll_forward() : 0);
   return result;
 }
@@ -214,19 +205,19 @@ std::optional<Plan> plan_method(Run& run, const Method& method) {
 }  // namespace
 
 Fitted fit(const Options& options, const Frames& frames, const Interrupt& interrupt) {
-  Run run(options, frames, interrupt);
-  const Method method = run.trials(kEndOfTime).choose();
-  const Intervals intervals = run.calibrate(method, kEndOfTime);
-  Fitted fitted{.model = run.train(method, kEndOfTime),
-                .has_ids = !run.setup.id.empty(),
+  Call call(options, frames, interrupt);
+  const Method method = call.trials(kEndOfTime).choose();
+  const Intervals intervals = call.calibrate(method, kEndOfTime);
+  Fitted fitted{.model = call.train(method, kEndOfTime),
+                .has_ids = !call.setup.id.empty(),
                 .input_size = method.design.input_size,
                 .differences = method.design.differences.lags()};
   const RecentHistory recent = [&] {
-    const Panel panel = run.panel();
+    const Panel panel = call.panel();
     for (const uint32_t first : panel.begin.first(panel.series())) {
       fitted.rows.push_back(panel.rows[first]);
     }
-    return RecentHistory(run.job, method.design, panel, starts_at(run.job, panel, kEndOfTime),
+    return RecentHistory(call.job, method.design, panel, starts_at(call.job, panel, kEndOfTime),
                          kEndOfTime);
   }();
   fitted.state = save_state(recent, intervals);
@@ -235,7 +226,7 @@ Fitted fit(const Options& options, const Frames& frames, const Interrupt& interr
 
 Forecast predict(const Model& model, std::string_view state, const Request& request,
                  const Interrupt& interrupt) {
-  Job job = open_host_job(request.settings, interrupt);
+  Job job = open_host_job(request.params, interrupt);
   RecentHistory recent;
   Intervals intervals;
   load_state(job, state, recent, intervals);
@@ -267,16 +258,16 @@ Forecast predict(const Model& model, std::string_view state, const Request& requ
 
 Backtest cross_validate(const Options& options, const Frames& frames, uint32_t origins,
                         uint32_t step, const Interrupt& interrupt) {
-  Run run(options, frames, interrupt);
+  Call call(options, frames, interrupt);
   check_steps("n_windows", origins);
   check_steps("step_size", step);
-  Backtest result{.values = no_values(run.setup.quantiles), .has_ids = !run.setup.id.empty()};
+  Backtest result{.values = no_values(call.setup.quantiles), .has_ids = !call.setup.id.empty()};
   for (int64_t back = int64_t{origins} - 1; back >= 0; --back) {
-    const int64_t origin = run.before(kEndOfTime, options.h + back * step);
-    const Method method = run.trials(origin).choose();
-    const Intervals intervals = run.calibrate(method, origin);
+    const int64_t origin = call.before(kEndOfTime, options.h + back * step);
+    const Method method = call.trials(origin).choose();
+    const Intervals intervals = call.calibrate(method, origin);
     const std::vector<double> growth = method.design.differences.error_growth(options.h);
-    run.test_from(method, origin, 1, [&](const Panel& panel, size_t at, const Point& point) {
+    call.test_from(method, origin, 1, [&](const Panel& panel, size_t at, const Point& point) {
       result.rows.push_back(panel.rows[at]);
       result.cutoff_rows.push_back(panel.rows[at - point.step - 1]);
       append(result.values, point, intervals, growth);
@@ -286,24 +277,24 @@ Backtest cross_validate(const Options& options, const Frames& frames, uint32_t o
 }
 
 Plan plan(const Options& options, const Frames& frames, const Interrupt& interrupt) {
-  Run run(options, frames, interrupt);
-  const uint64_t limit = run.job.budget->limit().host;
-  run.job.budget = std::make_shared<Budget>(Bytes{free_host_bytes(), kUnlimited});
+  Call call(options, frames, interrupt);
+  const uint64_t limit = call.job.budget->limit().host;
+  call.job.budget = std::make_shared<Budget>(Bytes{free_host_bytes(), kUnlimited});
   std::vector<Plan> plans;
   std::vector<Method> methods;
   {
-    const Trials trials = run.trials(kEndOfTime);
+    const Trials trials = call.trials(kEndOfTime);
     plans = trials.plans();
     methods = trials.candidates();
   }
   for (const Method& method : methods) {
-    if (std::optional<Plan> own = plan_method(run, method)) plans.push_back(std::move(*own));
+    if (std::optional<Plan> own = plan_method(call, method)) plans.push_back(std::move(*own));
   }
-  if (plans.empty()) run.refuse_too_short(methods.front().design, kEndOfTime);
+  if (plans.empty()) call.refuse_too_short(methods.front().design, kEndOfTime);
   Plan result = std::ranges::max(
       plans, {}, [](const Plan& each) { return each.peak.host + each.peak.device; });
-  result.least = larger_of(result.least, run.job.budget->least_peak());
-  result.peak = larger_of(result.peak, {std::min(run.job.budget->peak().host, limit)});
+  result.least = larger_of(result.least, call.job.budget->least_peak());
+  result.peak = larger_of(result.peak, {std::min(call.job.budget->peak().host, limit)});
   for (const Plan& each : plans) {
     result.least = larger_of(result.least, each.least);
     result.peak = larger_of(result.peak, each.peak);

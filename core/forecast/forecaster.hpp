@@ -26,7 +26,7 @@ struct Options {
   std::vector<double> quantiles;
   uint32_t calibration_windows = 2;
   std::optional<uint32_t> rounds;
-  Settings settings;
+  Params params;
 };
 
 // Dense tables with names, on the host. Only the columns that the options name are read.
@@ -61,7 +61,7 @@ struct Request {
   // The known-future features of each series' next h steps; null if there are none.
   std::shared_ptr<const Table> future;
   bool future_dated = false;
-  Settings settings;  // the threads and the memory limit
+  Params params;  // the threads and the memory limit
 };
 
 // Each series' h steps, series by series.

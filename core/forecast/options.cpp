@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "params/nearest.hpp"
+#include "params/roles.hpp"
 
 namespace leanboost::forecast {
 namespace {
@@ -33,13 +34,10 @@ void check_params(const Params& params) {
   const auto refuse_if = [](bool given, std::string_view name, std::string_view why) {
     if (given) throw InvalidArgument(concat(name, " cannot be used for forecasting: ", why));
   };
-  refuse_if(params.linear_tree, "linear_tree", "it needs a copy of every window");
-  refuse_if(params.is_given("target_statistics") && params.target_statistics != 0,
+  check_use(params, Use::forecast);
+  refuse_if(params.is_given(&Params::target_statistics) && params.target_statistics != 0,
             "target_statistics", "it needs a copy of every window");
   refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
-  refuse_if(params.missing == params.missing, "missing", "mark missing values as NaN or NA");
-  refuse_if(params.early_stopping_rounds != 0, "early_stopping_rounds",
-            "leave the rounds out, and they are chosen on the end of each series");
   refuse_if(params.objective == "custom", "a custom objective", "name a regression objective");
 }
 
@@ -75,14 +73,11 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   std::ranges::sort(quantiles);
   quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
 
-  const Params params = parse_params(settings);
-  check_params(params);
-  settings = merge_settings(settings, {{"target_statistics", "0"}});
+  check_params(params = checked(params));
+  params.set(&Params::target_statistics, 0);
   // A lag's byte keeps one code for missing values.
-  if (params.max_bin == 256) settings = merge_settings(settings, {{"max_bin", "255"}});
-  if (params.objective.empty()) {
-    settings = merge_settings(settings, {{"objective", "reg:squarederror"}});
-  }
+  if (params.max_bin == 256) params.set(&Params::max_bin, 255);
+  if (params.objective.empty()) params.set(&Params::objective, "reg:squarederror");
 }
 
 }  // namespace leanboost::forecast

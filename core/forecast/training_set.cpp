@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "binning/scanner.hpp"
+#include "prepare/survey_run.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost::forecast {
@@ -160,7 +161,7 @@ class Positions final : public Table {
 }  // namespace
 
 std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, const Panel& panel,
-                                             const Settings& settings, int64_t origin) {
+                                             const Params& params, int64_t origin) {
   const auto table = std::make_shared<const Positions>(job, design, panel, origin);
   const std::unique_ptr<Scanner> scanner = backend_of(job).scanner(job);
   BinnedPositions result;
@@ -177,7 +178,7 @@ std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, con
         .label_name =
             concat(design.scaling == Scaling::none ? "" : "scaled ",
                    design.differences.reach() == 0 ? "" : "differenced ", panel.target.name)};
-    surveyed = survey(job, *scanner, {table, targets}, parse_params(settings));
+    surveyed = survey(job, *scanner, {table, targets}, params);
   }
   const Bytes room = job.budget->left() - BinStore::bytes(surveyed.layout, Placement::host);
   const DatasetPtr binned =
@@ -196,29 +197,26 @@ std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, con
   return result;
 }
 
-TrainingSet::TrainingSet(Job& job, BinnedPositions positions, Settings given)
-    : inputs{.training = with_windows(job, std::move(positions.data), positions.windows),
-             .holdout_rows = std::move(positions.held_out)},
-      settings(std::move(given)),
-      beside(job.budget->held().host - std::get<DatasetPtr>(inputs.training)->bytes().host) {
-  const uint64_t limit = parse_params(settings).memory_limit;
-  if (limit == 0) return;
-  settings =
-      merge_settings(settings, {{"memory_limit", concat(limit - std::min(limit - 1, beside))}});
+TrainingSet::TrainingSet(Job& job, BinnedPositions positions)
+    : inputs{.training = with_windows(job, std::move(positions.data), positions.windows)} {
+  if (!positions.held_out.empty()) {
+    inputs.split.fold = std::make_shared<const Fold>(Fold{std::move(positions.held_out)});
+  }
+  inputs.beside.push_back({"errors for the quantiles, or a trial's series",
+                           job.budget->held() - outline_of(inputs.training).dataset->bytes()});
 }
 
-Plan TrainingSet::plan(const Interrupt& interrupt) const {
-  Plan result = leanboost::plan(settings, inputs, {}, interrupt);
+Plan TrainingSet::plan(const Params& params, const Interrupt& interrupt) const {
+  Plan result = leanboost::plan(params, inputs, {}, interrupt);
   for (PlanItem& item : result.items) {
-    if (item.name == "the caller's datasets") item.name = "binned panel and labels";
+    if (item.name == kCallersDatasets) item.name = "binned panel and labels";
   }
-  result.least.host += beside;
-  result.peak.host += beside;
   return result;
 }
 
-void check_one_output(const Booster& booster) {
-  if (booster.outputs() == 1) return;
+Run TrainingSet::run(const Params& params, const Interrupt& interrupt, RunOptions options) const {
+  Run made(params, inputs, nullptr, interrupt, std::move(options));
+  if (made.booster()->outputs() == 1) return made;
   throw InvalidArgument(
       "a forecaster needs an objective with one output; for intervals, give it quantiles");
 }

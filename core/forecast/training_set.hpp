@@ -3,9 +3,10 @@
 // weight zero, which only fill its first window.
 #pragma once
 #include "binning/windows.hpp"
+#include "fit/run.hpp"
 #include "forecast/design.hpp"
 #include "forecast/panel.hpp"
-#include "train/booster.hpp"
+#include "prepare/plan_run.hpp"
 
 namespace leanboost::forecast {
 
@@ -19,21 +20,17 @@ struct BinnedPositions {
 // Reads nothing after the origin. The features are the target's lags from 1, each past feature's
 // from h, the known-future features, the static ones, and the calendar. Nothing if no row trains.
 std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, const Panel& panel,
-                                             const Settings& settings, int64_t origin);
+                                             const Params& params, int64_t origin);
 
-// What a Booster is given.
 struct TrainingSet {
-  TrainingSet(Job& job, BinnedPositions positions, Settings given);
+  TrainingSet(Job& job, BinnedPositions positions);
 
-  // With all that the job holds beside it.
-  [[nodiscard]] Plan plan(const Interrupt& interrupt) const;
+  [[nodiscard]] Plan plan(const Params& params, const Interrupt& interrupt) const;
+  // Throws InvalidArgument for an objective with several outputs.
+  [[nodiscard]] Run run(const Params& params, const Interrupt& interrupt,
+                        RunOptions options = {.end_scored = 0}) const;
 
-  TrainingInputs inputs;
-  Settings settings;  // their memory limit leaves room for `beside`
-  uint64_t beside;    // the other bytes that the job holds
+  TrainingInputs inputs;  // with all else that the job holds beside them
 };
-
-// Throws InvalidArgument for an objective with several.
-void check_one_output(const Booster& booster);
 
 }  // namespace leanboost::forecast

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "fit/auto_rules.hpp"
 #include "forecast/sample.hpp"
 #include "forecast/season.hpp"
 #include "forecast/training_set.hpp"
@@ -12,8 +13,7 @@
 namespace leanboost::forecast {
 namespace {
 
-constexpr uint32_t kRoundsWithoutTrial = 50;
-constexpr uint32_t kMostTrialRounds = 500;
+using namespace rules::forecast;
 
 uint32_t longest_series(const Panel& panel, int64_t origin) {
   uint32_t longest = 0;
@@ -41,7 +41,7 @@ bool may_difference(const Params& params) {
 std::vector<Differences> differences_to_try(const Setup& setup, uint32_t season, uint32_t longest) {
   if (setup.differences) return {Differences(*setup.differences)};
   std::vector<Differences> all(1);
-  if (!may_difference(parse_params(setup.settings))) return all;
+  if (!may_difference(setup.params)) return all;
   using Lags = std::vector<uint32_t>;
   const auto seasonal = {Lags{season}, Lags{1}, Lags{1, season}};
   for (const Lags& lags : season > 1 ? std::vector(seasonal) : std::vector(1, Lags{1})) {
@@ -50,10 +50,11 @@ std::vector<Differences> differences_to_try(const Setup& setup, uint32_t season,
   return all;
 }
 
-// A few hundred windows cannot fill deep trees.
-Settings usual_settings(size_t rows) {
-  const int depth = rows < 2'000 ? 3 : rows < 20'000 ? 4 : 6;
-  return {{"learning_rate", "0.1"}, {"max_depth", concat(depth)}, {"min_data_in_leaf", "3"}};
+Params usual_params(size_t rows) {
+  return Params()
+      .set(&Params::learning_rate, kRate)
+      .set(&Params::max_depth, kDepth.at(rows))
+      .set(&Params::min_data_in_leaf, kLeastRowsInLeaf);
 }
 
 // Spread over each series' held-out steps; the fewer the series, the more of them.
@@ -73,26 +74,13 @@ Array<Start> held_out_starts(const Job& job, const Panel& sample) {
 }
 
 std::optional<TrainingSet> trial_set(Job& job, const Panel& sample, const Method& method) {
-  auto positions = bin_positions(job, method.design, sample, method.settings, kEndOfTime);
+  auto positions = bin_positions(job, method.design, sample, method.params, kEndOfTime);
   if (!positions || positions->held_out.empty()) return {};
-  return TrainingSet(job, std::move(*positions),
-                     merge_settings(method.settings, {{"disable_default_eval_metric", "false"}}));
+  return TrainingSet(job, std::move(*positions));
 }
 
-// Trains until the held-out loss has stopped falling, and returns the rounds to its lowest point.
-uint32_t train_to_best(Booster& booster) {
-  uint32_t best = 1;
-  double lowest = kInfinity;
-  while (booster.rounds() < std::min(kMostTrialRounds, best + best / 4 + 20)) {
-    booster.step();
-    const Score score = booster.evaluate().back();
-    const double loss = score.maximize.value_or(false) ? -score.value : score.value;
-    if (loss + 1e-4 * std::abs(loss) < lowest) {
-      lowest = loss;
-      best = booster.rounds();
-    }
-  }
-  return best;
+Params trial_params(const Method& method) {
+  return Params(method.params).unset(&Params::disable_default_eval_metric);
 }
 
 // The mean of each run of `steps` values, the last first.
@@ -115,7 +103,7 @@ double share_leaving_their_range(const Panel& sample, uint32_t season) {
     const auto means = means_of_runs(sample.first_values(own, sample.length(own)), season);
     if (means.size() < 3) continue;
     const auto [least, greatest] = std::ranges::minmax(std::span(means).subspan(1));
-    const double chance = means.size() < 8 ? 2 / static_cast<double>(means.size()) : 0;
+    const double chance = means.size() < kFewSeasons ? 2 / static_cast<double>(means.size()) : 0;
     surplus += (means[0] < least || means[0] > greatest ? 1 : 0) - chance;
     variance += chance * (1 - chance);
   }
@@ -126,8 +114,10 @@ double share_leaving_their_range(const Panel& sample, uint32_t season) {
 // the series that are leaving the range they have had. With a difference at lag 1, any bias adds up
 // step by step, and not season by season.
 double handicap(const Differences& differences, const Panel& sample, uint32_t season) {
-  if (differences.reach() > 0) return season > 1 && differences.lags().front() == 1 ? 1.1 : 1.03;
-  return 1 + std::min(share_leaving_their_range(sample, season), 0.25);
+  if (differences.reach() > 0)
+    return season > 1 && differences.lags().front() == 1 ? kHandicapOfLagOne
+                                                         : kHandicapOfDifferences;
+  return 1 + std::min(share_leaving_their_range(sample, season), kMostHandicapOfTrends);
 }
 
 }  // namespace
@@ -138,8 +128,8 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
   const uint32_t season =
       setup.season_length ? *setup.season_length : find_season_length(job, panel, origin);
   season_ = season;
-  const uint32_t usual_lags =
-      std::min(std::clamp(2 * season, 12U, 336U), std::max(longest_series(panel, origin) / 2, 1U));
+  const uint32_t usual_lags = std::min(std::clamp(2 * season, kLeastLags, kMostLags),
+                                       std::max(longest_series(panel, origin) / 2, 1U));
   const size_t rows = known_rows(panel, origin);
   Method method{.design = {.h = setup.h,
                            .input_size = setup.input_size.value_or(usual_lags),
@@ -149,14 +139,14 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
                            .calendar = panel.calendar,
                            .zoned = frames.zone != nullptr,
                            .scaling = setup.scaled_by},
-                .settings = setup.settings,
-                .rounds = setup.rounds.value_or(kRoundsWithoutTrial)};
-  if (chooses_rounds_) method.settings = merge_settings(usual_settings(rows), setup.settings);
+                .params = setup.params,
+                .rounds = setup.rounds.value_or(kPlainRounds)};
+  if (chooses_rounds_) method.params = overlay(usual_params(rows), setup.params);
   for (Differences& each : differences_to_try(setup, season, longest_series(panel, earliest))) {
     candidates_.emplace_back(method).design.differences = std::move(each);
   }
   if (!is_needed()) return;
-  scores_forecasts_ = may_difference(parse_params(setup.settings));
+  scores_forecasts_ = may_difference(setup.params);
   const uint32_t span = method.design.input_size + candidates_.back().design.differences.reach();
   sample_ = sample_for_trials(job, panel, origin, setup.h, 3 * span + 6 * setup.h);
   starts_ = held_out_starts(job, sample_);
@@ -168,14 +158,14 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
 ModelPtr Trials::train(const Method& method) const {
   const std::optional<TrainingSet> set = trial_set(job_, sample_, method);
   if (!set) return nullptr;
-  Booster booster(set->settings, set->inputs, {}, job_.interrupt);
-  check_one_output(booster);
-  if (chooses_rounds_) {
-    const uint32_t best = train_to_best(booster);
-    return slice_model(*booster.finish(), 0, best);
+  if (!chooses_rounds_) {
+    return set->run(trial_params(method), job_.interrupt)
+        .train(std::min(method.rounds, kMostTrialRounds))
+        .finish();
   }
-  while (booster.rounds() < std::min(method.rounds, kMostTrialRounds)) booster.step();
-  return booster.finish();
+  Run run = set->run(trial_params(method), job_.interrupt, {{kUntilFlat}});
+  const ModelPtr model = run.train(kMostTrialRounds).finish();
+  return slice_model(*model, 0, run.best().value_or(BestRound{}).rounds);
 }
 
 // The sum over series of the root mean squared error, each in its series' mean step.
@@ -212,7 +202,7 @@ Trials::Result Trials::score(const Design& design, const Model& model) const {
   const bool halves = chooses_rounds_ && sample_.series() > 1;
   for (uint32_t fewer = result.rounds / 2; halves && fewer > 0; fewer /= 2) {
     const double error = forecast_error(design, *slice_model(model, 0, fewer));
-    if (!(error < 1.02 * result.error)) break;
+    if (!(error < kCostOfHalfTheRounds * result.error)) break;
     result = {fewer, std::min(error, result.error)};
   }
   return result;
@@ -241,7 +231,7 @@ std::vector<Plan> Trials::plans() const {
   if (!is_needed()) return all;
   for (const Method& candidate : candidates_) {
     if (const auto set = trial_set(job_, sample_, candidate))
-      all.push_back(set->plan(job_.interrupt));
+      all.push_back(set->plan(trial_params(candidate), job_.interrupt));
     if (!scores_forecasts_) break;
     const RecentHistory recent(job_, candidate.design, sample_, starts_, kEndOfTime);
     const Reservation forecasts(job_.budget, Space::host, recent.bytes_to_roll_forward());

@@ -9,7 +9,7 @@ namespace leanboost::forecast {
 // All that a fit follows.
 struct Method {
   Design design;
-  Settings settings;
+  Params params;
   uint32_t rounds = 0;
 };
 

@@ -7,19 +7,6 @@
 
 namespace leanboost::forecast {
 
-// Counted, uninitialised items on the host.
-template <class T>
-class Array : public std::span<T> {
- public:
-  Array() = default;
-  Array(const Job& job, size_t count) : buffer_(job, Space::host, count * sizeof(T)) {
-    std::span<T>::operator=({buffer_.data<T>(), count});
-  }
-
- private:
-  Buffer buffer_;
-};
-
 struct Labels {
   std::vector<std::string> all;
   Reservation counted;

@@ -25,21 +25,18 @@ uint32_t find_feature(const Schema& schema, std::string_view item, std::string_v
                                features.size(), " columns"));
 }
 
-std::vector<int8_t> read_monotones(const std::vector<std::string>& items, const Schema& schema) {
+std::vector<int8_t> read_monotones(const std::vector<MonotoneConstraint>& items,
+                                   const Schema& schema) {
   std::vector<int8_t> monotones(items.empty() ? 0 : schema.features.size());
   for (size_t i = 0; i < items.size(); ++i) {
-    const std::string_view item = items[i];
-    const size_t colon = item.rfind(':');
-    const bool named = colon != std::string_view::npos;
-    if (!named && items.size() > monotones.size()) {
+    const auto& [column, sign] = items[i];
+    if (!column && items.size() > monotones.size()) {
       throw InvalidArgument(concat("monotone_constraints has ", items.size(), " values for ",
                                    monotones.size(), " columns"));
     }
-    const size_t feature =
-        named ? find_feature(schema, item.substr(0, colon), "monotone_constraints") : i;
-    const std::string_view monotone = named ? item.substr(colon + 1) : item;
-    monotones[feature] = static_cast<int8_t>(monotone == "1" ? 1 : monotone == "-1" ? -1 : 0);
-    if (monotones[feature] != 0 && schema.features[feature].kind == FeatureKind::categorical) {
+    const size_t feature = column ? find_feature(schema, *column, "monotone_constraints") : i;
+    monotones[feature] = sign;
+    if (sign != 0 && schema.features[feature].kind == FeatureKind::categorical) {
       throw InvalidArgument(
           concat("monotone_constraints constrains the categorical column ",
                  schema.named ? quote(schema.features[feature].name) : concat(feature),

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "memory/job.hpp"
 
@@ -33,6 +34,19 @@ class Buffer {
   Reservation reservation_;
   std::shared_ptr<Device> device_;
   void* data_ = nullptr;
+};
+
+// Counted, uninitialised items on the host.
+template <class T>
+class Array : public std::span<T> {
+ public:
+  Array() = default;
+  Array(const Job& job, size_t count) : buffer_(job, Space::host, count * sizeof(T)) {
+    std::span<T>::operator=({buffer_.data<T>(), count});
+  }
+
+ private:
+  Buffer buffer_;
 };
 
 }  // namespace leanboost

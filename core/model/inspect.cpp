@@ -66,7 +66,7 @@ std::vector<double> importance(const Model& model, std::string_view kind) {
 std::vector<std::string> output_names(const Model& model) {
   if (model.objective == "reg:normal") return {"mean", "sd"};
   std::vector<std::string> names;
-  const Params params = parse_params(model.settings);
+  const Params params = model.params();
   for (const double alpha : params.quantile_alpha)
     names.push_back(concat("q", format_number(alpha)));
   for (const double alpha : params.expectile_alpha)

@@ -53,6 +53,7 @@ struct ModelHead {
   [[nodiscard]] size_t trees_per_round() const {
     return size_t{vector_leaves ? 1 : outputs()} * trees_per_output;
   }
+  [[nodiscard]] Params params() const { return parse_params(settings); }
   // After its trees have changed.
   void forget_uncertainty() {
     calibration.reset();

@@ -195,12 +195,13 @@ void validate_structure(const Model& model) {
 void validate_settings(const ModelHead& model) {
   Params params;
   try {
-    params = parse_params(model.settings);
+    params = checked(model.params());
   } catch (const InvalidArgument& error) {
     refuse_model(error.what());
   }
-  for (const ParameterInfo& info : parameter_table()) {
-    if (!info.shapes_model && params.is_given(info.name)) {
+  for (size_t row = 0; row < parameter_table().size(); ++row) {
+    if (const ParameterInfo& info = parameter_table()[row];
+        !info.shapes_model && params.given[row]) {
       refuse_model(concat("it sets ", info.name, ", which no model stores"));
     }
   }

@@ -172,17 +172,21 @@ Arena measure(const Task& task, uint64_t rows, int threads) {
 
 }  // namespace
 
+std::vector<double> base_margins(const Task& task, const Params& params) {
+  const std::vector<double>& scores = params.base_score;
+  std::vector<double> margins(task.outputs);
+  for (uint32_t k = 0; k < task.outputs; ++k) {
+    const bool deviation = task.link == Link::mean_and_deviation && k == 1;
+    margins[k] = margin_of_score(deviation ? Link::exponential : task.link,
+                                 scores[scores.size() == 1 ? 0 : k]);
+  }
+  return margins;
+}
+
 std::vector<double> fit_intercept(Job& job, const Task& task, const Params& params,
                                   const TargetView& targets, const double* offsets) {
+  if (!params.base_score.empty()) return base_margins(task, params);
   std::vector<double> margins(task.outputs);
-  if (const std::vector<double>& scores = params.base_score; !scores.empty()) {
-    for (uint32_t k = 0; k < task.outputs; ++k) {
-      const bool deviation = task.link == Link::mean_and_deviation && k == 1;
-      margins[k] = margin_of_score(deviation ? Link::exponential : task.link,
-                                   scores[scores.size() == 1 ? 0 : k]);
-    }
-    return margins;
-  }
   const uint64_t rows = total_of(job, targets.rows);
   Arena arena(job, measure(task, rows, job.threads));
   const loss::InterceptScratch scratch(arena, task, rows, job.threads);

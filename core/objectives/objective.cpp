@@ -117,14 +117,19 @@ void set_metrics(Task& task, const Objective& objective, const Params& params, b
 
 // A parameter that only some objectives or metrics read must have one of them, or its default.
 void check_parameters_take_effect(const Task& task, const Params& params) {
-  for (const auto& setting : params.given) {
-    const auto reads = [&](const auto& reader) { return lists(reader.parameters, setting.first); };
-    if (reads(*task.declared) || std::ranges::any_of(task.metrics, reads)) continue;
-    if (std::ranges::none_of(objectives(), reads)) continue;
-    const auto info = std::ranges::find(parameter_table(), setting.first, &ParameterInfo::name);
-    require(setting.second == info->default_value, setting.first,
-            " has no effect with the objective ", task.objective, " and its metrics");
+  for (size_t row = 0; row < parameter_table().size(); ++row) {
+    if (!params.given[row] || !is_changed(params, row)) continue;
+    const std::string& name = parameter_table()[row].name;
+    const auto reads = [&](const auto& reader) { return lists(reader.parameters, name); };
+    require(reads(*task.declared) || std::ranges::any_of(task.metrics, reads) ||
+                std::ranges::none_of(objectives(), reads),
+            name, " has no effect with the objective ", task.objective, " and its metrics");
   }
+  require(!params.match_total || task.has_log_link(),
+          "match_total needs a regression with a log link, such as count:poisson, not ",
+          task.objective);
+  require(params.class_weight.empty() || task.declared->classifies() || task.kind == custom,
+          "class_weight is for a classifier, not ", task.objective, "; weigh the rows instead");
 }
 
 void check_parameter_values(const Task& task, const Params& params) {
@@ -168,7 +173,7 @@ Task resolve_task(const Params& params, const TargetShape& shape, uint32_t class
   task.link = objective.link;
   task.refits_leaves = objective.leaves != LeafValue::newton;
   task.max_delta_step =
-      params.is_given("max_delta_step") ? params.max_delta_step : objective.max_delta_step;
+      params.is_given(&Params::max_delta_step) ? params.max_delta_step : objective.max_delta_step;
   if (task.kind == ranking) {
     const uint32_t usual = params.lambdarank_pair_method == PairMethod::topk ? kTopPairs : 1;
     const uint32_t stated = params.lambdarank_num_pair_per_sample;

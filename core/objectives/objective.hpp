@@ -24,6 +24,9 @@ struct Task {
   bool vector_leaves = false;  // each tree serves all of several outputs
   uint32_t pairs = 0;          // ranking: lambdarank_num_pair_per_sample, or the method's own
 
+  [[nodiscard]] bool has_log_link() const {
+    return kind == ObjectiveKind::regression && link == Link::exponential;
+  }
   // The column of labels that an output learns.
   [[nodiscard]] uint32_t column_of(uint32_t output) const {
     return label_columns == outputs ? output : 0;
@@ -47,6 +50,9 @@ double quantile_of(const Task& task, const Params& params, uint32_t output);
 // Throws InvalidArgument naming the first label of positive weight that the objective or a metric
 // cannot take. A training set must also have something to learn, such as two classes.
 void check_labels(const Task& task, const Params& params, const Targets& targets, bool training);
+
+// Those that base_score stands for, which must be given.
+std::vector<double> base_margins(const Task& task, const Params& params);
 
 // The starting margin of each output: from base_score, or else the best constant, on top of any
 // `offsets`, which are [output][row]. All is on the host. On a cluster it is collective.

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/limits.hpp"
 #include "params/nearest.hpp"
 #include "params/objective_names.hpp"
-#include "params/roles.hpp"
 #include "params/table.hpp"
 
 namespace leanboost {
@@ -27,6 +25,7 @@ struct Index {
   using Spelling = std::pair<std::string_view, const Entry*>;
   std::vector<Spelling> spellings;
   Draft defaults;
+  std::vector<const void*> addresses;  // by row, of its field in `defaults`
 
   Index() {
     for (const Entry& entry : parameters::entries()) {
@@ -34,6 +33,8 @@ struct Index {
       for (const auto alias : parameters::words(entry.aliases))
         spellings.emplace_back(alias, &entry);
       entry.values.read(entry, entry.default_value, defaults);
+      const parameters::Field* field = entry.values.field;
+      addresses.push_back(field != nullptr ? field->address(defaults) : nullptr);
     }
     std::ranges::sort(spellings, spelt_before, &Spelling::first);
   }
@@ -51,175 +52,106 @@ const Entry& entry_of(std::string_view name) {
   return *found->second;
 }
 
-struct Given {
-  const Entry* entry;
-  std::string_view spelling;
-  std::string value;  // canonical
-};
-
-// Keeps `given` in the table's order.
-void add(std::vector<Given>& given, Given next) {
-  const auto place = std::ranges::lower_bound(given, next.entry, {}, &Given::entry);
-  if (place == given.end() || place->entry != next.entry) {
-    given.insert(place, std::move(next));
-  } else if (next.entry->name == "eval_metric") {
-    place->value = std::move(next.value);
-  } else if (place->value != next.value) {
-    throw InvalidArgument(concat("parameter '", next.entry->name,
-                                 "' is set twice: ", place->spelling, "=", quote(place->value),
-                                 " and ", next.spelling, "=", quote(next.value), "."));
-  }
-}
-
 // Turns the older ways of naming a device or asking for quiet into today's.
-void fold_older_settings(Draft& draft, std::vector<Given>& given) {
+void fold_older_settings(const Draft& draft, Params& params) {
   if (draft.silent) {
-    draft.verbosity = 0;
-    add(given, {&entry_of("verbosity"), "silent: verbosity", "0"});
-  }
-  const Entry* bins = &entry_of("max_bin");
-  if (draft.exact && std::ranges::count(given, bins, &Given::entry) == 0) {
-    add(given, {bins, bins->name, concat(draft.max_bin = kMaxBins)});
+    if (params.is_given(&Params::verbosity) && params.verbosity != 0) {
+      throw InvalidArgument("parameter 'verbosity' is set twice: by that name, and by silent.");
+    }
+    params.set(&Params::verbosity, 0);
   }
   if (!draft.gpu_hist && !draft.gpu_predictor && draft.gpu_id < 0) return;
-  const Entry* device = &entry_of("device");
-  const auto named = std::ranges::find(given, device, &Given::entry);
-  if (named != given.end()) {
-    const bool other_card =
-        draft.gpu_id >= 0 && draft.device.ordinal != 0 && draft.device.ordinal != draft.gpu_id;
-    if (draft.device.kind == DeviceKind::cpu || other_card) {
-      const char* older = draft.gpu_hist ? "tree_method='gpu_hist'" : "predictor='gpu_predictor'";
-      throw InvalidArgument(concat("device='", named->value, "' conflicts with ",
-                                   draft.gpu_id >= 0 ? concat("gpu_id=", draft.gpu_id) : older,
-                                   ". Set only device."));
-    }
-    given.erase(named);
+  const bool other_card =
+      draft.gpu_id >= 0 && draft.device.ordinal != 0 && draft.device.ordinal != draft.gpu_id;
+  if (params.is_given(&Params::device) && (draft.device.kind == DeviceKind::cpu || other_card)) {
+    const char* older = draft.gpu_hist ? "tree_method='gpu_hist'" : "predictor='gpu_predictor'";
+    throw InvalidArgument(concat("device='", parameters::text_of(draft.device), "' conflicts with ",
+                                 draft.gpu_id >= 0 ? concat("gpu_id=", draft.gpu_id) : older,
+                                 ". Set only device."));
   }
-  draft.device = {DeviceKind::cuda, std::max(draft.gpu_id, draft.device.ordinal)};
-  add(given, {device, device->name, parameters::device_text(draft.device)});
+  params.set(&Params::device, {DeviceKind::cuda, std::max(draft.gpu_id, draft.device.ordinal)});
 }
 
-// From version 3.4, XGBoost's users ask for DART by its parameters alone.
-void infer_dart(Draft& draft, std::vector<Given>& given) {
-  const Entry* booster = &entry_of("booster");
-  const bool drops = draft.rate_drop > 0 || draft.one_drop;
-  if (!drops || std::ranges::count(given, booster, &Given::entry) > 0) return;
-  draft.booster = BoosterKind::dart;
-  add(given, {booster, booster->name, "dart"});
+// Metrics add up. Any other parameter may be repeated only with the same value.
+void check_repeat(const Entry& entry, const Settings::value_type& first,
+                  const Settings::value_type& second) {
+  if (entry.name == "eval_metric") return;
+  const bool same = entry.values.field != nullptr
+                        ? entry.values.field->equal(parse_params({first}), parse_params({second}))
+                        : first.second == second.second;
+  if (same) return;
+  throw InvalidArgument(concat("parameter '", entry.name, "' is set twice: ", first.first, "=",
+                               quote(first.second), " and ", second.first, "=",
+                               quote(second.second), "."));
 }
 
-bool is_changed(const Params& params, std::string_view name) {
-  return std::ranges::any_of(params.given, [name](const auto& setting) {
-    return setting.first == name && setting.second != entry_of(name).default_value;
-  });
-}
-
-void check_conflicts(const Params& params) {
-  const auto forbid = [](bool conflict, std::string_view name, std::string_view why) {
-    if (conflict) throw InvalidArgument(concat("parameter '", name, "' ", why, "."));
-  };
-  if (params.booster != BoosterKind::dart) {
-    for (const std::string_view name :
-         {"rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type"}) {
-      forbid(is_changed(params, name), name, "needs booster='dart'");
-    }
+template <class Wanted>
+Settings written(const Params& params, const Wanted& wanted) {
+  Settings settings;
+  for (size_t row = 0; row < parameters::entries().size(); ++row) {
+    const Entry& entry = parameters::entries()[row];
+    if (!params.given[row] || !wanted(entry, is_changed(params, row))) continue;
+    settings.emplace_back(entry.name, entry.values.field->write(entry, params));
   }
-  if (params.linear_tree) {
-    const auto binds = [](const std::string& item) { return !item.ends_with('0'); };
-    forbid(std::ranges::any_of(params.monotone_constraints, binds), "monotone_constraints",
-           "conflicts with linear_tree, whose leaves may slope either way");
-    forbid(params.max_delta_step > 0, "max_delta_step",
-           "conflicts with linear_tree, whose leaves have no bound");
-  } else {
-    forbid(is_changed(params, "linear_lambda"), "linear_lambda", "needs linear_tree=true");
-  }
-  if (params.grow_policy == GrowPolicy::mixed) {
-    forbid(params.max_leaves > 0, "max_leaves",
-           "conflicts with grow_policy='mixed', some of whose trees are symmetric; use max_depth");
-  }
-  if (params.grow_policy == GrowPolicy::symmetric) {
-    forbid(params.max_leaves > 0, "max_leaves",
-           "conflicts with grow_policy='symmetric', which splits whole layers; use max_depth");
-    forbid(params.colsample_bynode < 1, "colsample_bynode",
-           "conflicts with grow_policy='symmetric', which has one split for each depth; use "
-           "colsample_bylevel");
-    forbid(params.random_thresholds > 0, "random_thresholds",
-           "conflicts with grow_policy='symmetric', which has one split for each depth");
-  }
-  forbid(params.sampling_method == SamplingMethod::gradient_based && params.num_parallel_tree > 1,
-         "sampling_method", "must be 'uniform' with num_parallel_tree, whose trees each draw rows");
-  if (const std::string_view other = conflict_with_vector_leaves(params);
-      params.multi_strategy == MultiStrategy::multi_output_tree) {
-    forbid(!other.empty(), other, "conflicts with multi_strategy='multi_output_tree'");
-  }
-  const auto& weights = params.feature_weights;
-  forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
-         "must have a weight above 0");
-  forbid(params.quantile_alpha.size() > kMaxOutputs, "quantile_alpha",
-         "has more values than a model can have outputs");
-}
-
-// Settings with one key replace each other in a merge.
-std::string_view key_of(const Settings::value_type& setting) {
-  const auto& [name, value] = setting;
-  const std::string_view canonical = entry_of(name).name;
-  if (canonical == "silent") return "verbosity";
-  const bool names_device = (canonical == "gpu_id" && value != "-1") ||
-                            (canonical == "tree_method" && value == "gpu_hist") ||
-                            (canonical == "predictor" && value == "gpu_predictor");
-  return names_device ? "device" : canonical;
+  return settings;
 }
 
 }  // namespace
 
-bool Params::is_given(std::string_view name) const {
-  return std::ranges::any_of(given, [name](const auto& setting) { return setting.first == name; });
+Params::Params() : ParamFields(index().defaults) {}
+
+size_t Params::row_of(const void* field) const {
+  const auto bytes = [](const ParamFields* fields) {
+    return reinterpret_cast<const char*>(fields);
+  };
+  const Index& all = index();
+  const void* address = bytes(&all.defaults) + (static_cast<const char*>(field) - bytes(this));
+  return std::ranges::find(all.addresses, address) - all.addresses.begin();
+}
+
+bool is_changed(const Params& params, size_t row) {
+  const parameters::Field* field = parameters::entries()[row].values.field;
+  return field != nullptr && !field->equal(params, index().defaults);
 }
 
 Params parse_params(const Settings& settings) {
   Draft draft = index().defaults;
-  std::vector<Given> given;
-  given.reserve(std::min(settings.size(), parameters::entries().size()));
-  for (const auto& [name, value] : settings) {
-    const Entry& entry = entry_of(name);
-    add(given, {&entry, name, entry.values.read(entry, value, draft)});
+  Params params;
+  std::vector<const Settings::value_type*> firsts(parameters::entries().size());
+  for (const auto& setting : settings) {
+    const Entry& entry = entry_of(setting.first);
+    const size_t row = &entry - parameters::entries().data();
+    entry.values.read(entry, setting.second, draft);
+    if (firsts[row] != nullptr) check_repeat(entry, *firsts[row], setting);
+    firsts[row] = &setting;
+    params.given[row] = entry.values.field != nullptr;
   }
-  fold_older_settings(draft, given);
-  infer_dart(draft, given);
-  draft.given.reserve(given.size());
-  for (Given& setting : given) {
-    if (setting.entry->role == parameters::Role::compatible) continue;
-    draft.given.emplace_back(setting.entry->name, std::move(setting.value));
-  }
-  check_conflicts(draft);
-  return std::move(static_cast<Params&>(draft));
+  static_cast<ParamFields&>(params) = draft;
+  fold_older_settings(draft, params);
+  return params;
 }
 
-Settings merge_settings(const Settings& base, const Settings& changes) {
-  std::vector<std::string_view> replaced;
-  for (const auto& change : changes) {
-    const std::string_view key = key_of(change);
-    if (std::ranges::find(replaced, key) == replaced.end()) replaced.push_back(key);
-  }
-  Settings merged;
-  for (const auto& setting : base) {
-    if (std::ranges::find(replaced, key_of(setting)) == replaced.end()) merged.push_back(setting);
-  }
-  merged.insert(merged.end(), changes.begin(), changes.end());
-  return merged;
+Settings to_settings(const Params& params) {
+  return written(params, [](const Entry& entry, bool changed) {
+    return changed || entry.role != parameters::Role::compatible;
+  });
 }
 
 Settings model_settings(const Params& params) {
-  Settings kept;
-  for (const auto& [name, value] : params.given) {
-    const Entry& entry = entry_of(name);
+  return written(params, [&](const Entry& entry, bool changed) {
     // An objective may have a default of its own, which a 0 turns off.
-    const bool overrides = name == "max_delta_step" && has_own_max_delta_step(params.objective);
-    if (entry.role == parameters::Role::model && (value != entry.default_value || overrides)) {
-      kept.emplace_back(name, value);
-    }
+    return entry.role == parameters::Role::model &&
+           (changed ||
+            (entry.name == "max_delta_step" && has_own_max_delta_step(params.objective)));
+  });
+}
+
+Params overlay(Params base, const Params& changes) {
+  for (size_t row = 0; row < parameters::entries().size(); ++row) {
+    if (changes.given[row]) parameters::entries()[row].values.field->copy(changes, base);
   }
-  return kept;
+  base.given |= changes.given;
+  return base;
 }
 
 const std::vector<ParameterInfo>& parameter_table() {
@@ -227,12 +159,15 @@ const std::vector<ParameterInfo>& parameter_table() {
     std::vector<ParameterInfo> rows;
     for (const Entry& entry : parameters::entries()) {
       const auto aliases = parameters::words(entry.aliases);
+      std::vector<std::string> refusals = parameters::refusals_of(entry);
+      std::erase(refusals, "");
       rows.push_back({.name = std::string(entry.name),
                       .aliases = {aliases.begin(), aliases.end()},
                       .type = std::string(entry.values.type),
                       .default_value = std::string(entry.default_value),
                       .range = parameters::describe(entry.values),
                       .help = std::string(entry.help),
+                      .refusals = std::move(refusals),
                       .shapes_model = entry.role == parameters::Role::model,
                       .for_compatibility = entry.role == parameters::Role::compatible});
     }

@@ -1,15 +1,17 @@
 // Parameters as the core reads them. Names, aliases, ranges, defaults and help are in table.cpp.
 #pragma once
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace leanboost {
 
-// Names and values as text, the way the bindings pass them and a model stores them. A number is
+// Names and values as text, for the bindings and for model files alone. A number is
 // its shortest exact text, a flag "true" or "false". A list is "a,b,c", brackets optional, and a
 // list of lists "[a,b],[c]". An item in double quotes may hold anything, with \" and \\ escaped.
 using Settings = std::vector<std::pair<std::string, std::string>>;
@@ -27,10 +29,27 @@ enum class DeviceKind { cpu, cuda, automatic };
 struct DeviceChoice {
   DeviceKind kind = DeviceKind::cpu;
   int ordinal = 0;
+
+  friend bool operator==(DeviceChoice, DeviceChoice) = default;
 };
 
-// Made by parse_params, which sets every field.
-struct Params {
+struct MonotoneConstraint {
+  std::optional<std::string> column;  // unset: the one at this place in the list
+  int8_t sign = 0;
+
+  friend bool operator==(const MonotoneConstraint&, const MonotoneConstraint&) = default;
+};
+
+struct ClassWeights {
+  bool balanced = false;
+  // For each column of labels, some of its classes and their weights.
+  std::vector<std::vector<std::pair<std::string, double>>> columns;
+
+  [[nodiscard]] bool empty() const { return !balanced && columns.empty(); }
+  friend bool operator==(const ClassWeights&, const ClassWeights&) = default;
+};
+
+struct ParamFields {
   // What is learnt.
   std::string objective;  // canonical name; empty: from the labels; "custom": the caller's own
   std::vector<std::string> eval_metric;  // empty: the objective's own
@@ -40,6 +59,7 @@ struct Params {
   bool margin_is_offset{};
   bool match_total{};
   double scale_pos_weight{};
+  ClassWeights class_weight;
   double huber_slope{};
   std::vector<double> quantile_alpha;
   std::vector<double> expectile_alpha;
@@ -91,11 +111,12 @@ struct Params {
   double target_smoothing{};
   bool linear_tree{};
   double linear_lambda{};
-  std::vector<std::string> monotone_constraints;  // "1", "0", "-1" per column, or "name:1" items
+  std::vector<MonotoneConstraint> monotone_constraints;
   std::vector<std::vector<std::string>> interaction_constraints;  // names, or indices from 0
 
   // Reading data.
   uint32_t max_bin{};
+  bool exact{};  // tree_method
   uint32_t max_categories{};
   double missing{};  // NaN, or a value that means missing as NaN does
   bool absent_is_missing{};
@@ -105,28 +126,61 @@ struct Params {
   int nthread{};                   // 0: default_thread_count()
   uint64_t memory_limit{};         // 0: what is free
   uint64_t device_memory_limit{};  // 0: what is free
-  std::string spill_dir;           // empty: the temporary directory
+  std::string spill_dir;           // empty: spill_folder() chooses
   uint32_t verbosity{};
+};
 
-  // What the caller set, under canonical names with canonical values, in the table's order.
-  // Older settings appear as what they mean: tree_method=gpu_hist as device=cuda.
-  Settings given;
+// Every field, and which of them were given: `params.is_given(&Params::seed)`.
+struct Params : ParamFields {
+  Params();  // the table's defaults, none of them given
 
-  [[nodiscard]] bool is_given(std::string_view name) const;
+  template <class T>
+  [[nodiscard]] bool is_given(T ParamFields::* field) const {
+    return given[row_of(&(this->*field))];
+  }
+  template <class T>
+  Params& set(T ParamFields::* field, std::type_identity_t<T> value) {
+    this->*field = std::move(value);
+    given.set(row_of(&(this->*field)));
+    return *this;
+  }
+  template <class T>
+  Params& unset(T ParamFields::* field) {
+    set(field, Params().*field).given.reset(row_of(&(this->*field)));
+    return *this;
+  }
   [[nodiscard]] bool has_symmetric_trees() const {
     return grow_policy == GrowPolicy::symmetric || grow_policy == GrowPolicy::mixed;
   }
+
+  std::bitset<128> given;  // by row of the table
+
+ private:
+  [[nodiscard]] size_t row_of(const void* field) const;
 };
 
 // Throws InvalidArgument for an unknown name (giving the nearest), an unsupported or out-of-range
-// value, and settings that conflict, such as two spellings of one name with different values.
+// value, and two spellings of one name with different values. Older settings become what they mean:
+// tree_method=gpu_hist is device=cuda.
 Params parse_params(const Settings& settings);
 
-// `base` with `changes` laid over it, whichever spellings each uses.
-Settings merge_settings(const Settings& base, const Settings& changes);
-
+// Those that are given, under canonical names with canonical values, in the table's order.
+Settings to_settings(const Params& params);
 // The settings that a model stores: those that shape it and differ from their defaults.
 Settings model_settings(const Params& params);
+
+// `base`, with all that is given in `changes`.
+Params overlay(Params base, const Params& changes);
+
+// A message about two parameters that cannot go together, or nothing.
+std::string conflict_in(const Params& params);
+
+// For the parameters in force, once all have been laid over each other. Adds those that others
+// imply, and throws InvalidArgument for a conflict.
+Params checked(Params params);
+
+// Whether a parameter, by its row, has another value than its default.
+bool is_changed(const Params& params, size_t row);
 
 struct ParameterInfo {
   std::string name;
@@ -135,7 +189,8 @@ struct ParameterInfo {
   std::string default_value;
   std::string range;
   std::string help;
-  bool shapes_model;       // and is stored in it
+  std::vector<std::string> refusals;  // of the entry points that do not take it
+  bool shapes_model;                  // and is stored in it
   bool for_compatibility;  // one of XGBoost's, which is folded into another or asks for nothing new
 };
 

@@ -34,6 +34,19 @@ text::List to_list(const Entry& entry, std::string_view value) {
   return std::move(*items);
 }
 
+std::vector<text::List> to_lists(const Entry& entry, std::string_view value) {
+  auto lists = text::read_lists(value);
+  if (!lists) refuse(entry, value);
+  return std::move(*lists);
+}
+
+// "name:number", or only the number, which is NaN if it cannot be read.
+std::pair<std::optional<std::string>, double> named_number(const std::string& item) {
+  const size_t start = item.rfind(':') + 1;  // 0 where there is no name
+  return {start == 0 ? std::nullopt : std::optional(item.substr(0, start - 1)),
+          text::read_number(std::string_view(item).substr(start)).value_or(NAN)};
+}
+
 std::string_view choices_of(const Values& values) {
   return values.read == read_objective ? objective_names() : values.choices;
 }
@@ -104,85 +117,72 @@ size_t to_choice(const Entry& entry, std::string_view value) {
   refuse(entry, value);
 }
 
-std::string to_numbers(const Entry& entry, std::string_view value, std::vector<double>& numbers) {
-  text::List items = to_list(entry, value);
-  numbers.clear();
-  for (std::string& item : items) {
-    numbers.push_back(to_number(entry, item));
-    item = format_number(numbers.back());
-  }
-  return text::write_list(items);
+std::vector<double> to_numbers(const Entry& entry, std::string_view value) {
+  std::vector<double> numbers;
+  for (const std::string& item : to_list(entry, value)) numbers.push_back(to_number(entry, item));
+  return numbers;
 }
 
-std::string read_objective(const Entry& entry, std::string_view value, Draft& draft) {
+void read_objective(const Entry& entry, std::string_view value, Draft& draft) {
   if (value == "reg:linear") value = "reg:squarederror";
   if (!value.empty()) to_choice(entry, value);
-  return draft.objective = value;
+  draft.objective = value;
 }
 
 // Adds to the metrics already there. The names are the loss layer's to check.
-std::string read_metrics(const Entry& entry, std::string_view value, Draft& draft) {
+void read_metrics(const Entry& entry, std::string_view value, Draft& draft) {
   constexpr size_t kMostMetrics = 256;
   auto& metrics = draft.eval_metric;
   for (std::string& name : to_list(entry, value)) {
     if (std::ranges::find(metrics, name) == metrics.end()) metrics.push_back(std::move(name));
     if (metrics.size() > kMostMetrics) refuse(entry, value);
   }
-  return text::write_list(metrics);
 }
 
-std::string read_maximize(const Entry& entry, std::string_view value, Draft& draft) {
-  if (value.empty()) return {};
-  const bool maximize = to_flag(entry, value);
-  draft.maximize = maximize;
-  return maximize ? "true" : "false";
+void read_maximize(const Entry& entry, std::string_view value, Draft& draft) {
+  if (!value.empty()) draft.maximize = to_flag(entry, value);
 }
 
-std::string read_seed(const Entry& entry, std::string_view value, Draft& draft) {
+void read_seed(const Entry& entry, std::string_view value, Draft& draft) {
   const auto bits = text::read_bits(value);
   if (!bits) refuse(entry, value);
   draft.seed = *bits;
-  return std::to_string(static_cast<int64_t>(*bits));
 }
 
-std::string read_monotone(const Entry& entry, std::string_view value, Draft& draft) {
-  text::List items = to_list(entry, value);
-  const bool named = !items.empty() && items[0].find(':') != std::string::npos;
-  for (std::string& item : items) {
-    const size_t start = item.rfind(':') + 1;  // 0 where there is no name
-    const double sign = text::read_number(std::string_view(item).substr(start)).value_or(2);
-    if ((start > 0) != named || (sign != -1 && sign != 0 && sign != 1)) refuse(entry, item);
-    item.resize(start);
-    item += format_number(sign);
+void read_monotone(const Entry& entry, std::string_view value, Draft& draft) {
+  auto& all = draft.monotone_constraints = {};
+  for (const std::string& item : to_list(entry, value)) {
+    auto [column, sign] = named_number(item);
+    const bool mixed = !all.empty() && all[0].column.has_value() != column.has_value();
+    if (mixed || (sign != -1 && sign != 0 && sign != 1)) refuse(entry, item);
+    all.push_back({std::move(column), static_cast<int8_t>(sign)});
   }
-  draft.monotone_constraints = std::move(items);
-  return text::write_list(draft.monotone_constraints);
 }
 
-std::string read_interactions(const Entry& entry, std::string_view value, Draft& draft) {
-  auto groups = text::read_lists(value);
-  if (!groups) refuse(entry, value);
-  draft.interaction_constraints = std::move(*groups);
-  std::string canonical;
-  for (const text::List& group : draft.interaction_constraints) {
-    canonical += concat(canonical.empty() ? "[" : ",[", text::write_list(group), "]");
+void read_interactions(const Entry& entry, std::string_view value, Draft& draft) {
+  draft.interaction_constraints = to_lists(entry, value);
+}
+
+void read_class_weight(const Entry& entry, std::string_view value, Draft& draft) {
+  draft.class_weight = {.balanced = value == "balanced"};
+  if (draft.class_weight.balanced) return;
+  for (const text::List& items : to_lists(entry, value)) {
+    auto& column = draft.class_weight.columns.emplace_back();
+    for (const std::string& item : items) {
+      const auto [label, weight] = named_number(item);
+      if (!label || !std::isfinite(weight) || weight < 0) refuse(entry, item);
+      column.emplace_back(*label, weight);
+    }
   }
-  return canonical;
 }
 
-std::string read_missing(const Entry& entry, std::string_view value, Draft& draft) {
+void read_missing(const Entry& entry, std::string_view value, Draft& draft) {
   const auto number = text::read_number(value == "NA" ? "nan" : value);
   if (!number) refuse(entry, value);
   draft.missing = *number;
-  return format_number(*number);
 }
 
-std::string device_text(DeviceChoice device) {
-  if (device.kind != DeviceKind::cuda) return device.kind == DeviceKind::cpu ? "cpu" : "auto";
-  return device.ordinal == 0 ? "cuda" : concat("cuda:", device.ordinal);
-}
-
-std::string read_device(const Entry& entry, std::string_view value, Draft& draft) {
+void read_device(const Entry& entry, std::string_view value, Draft& draft) {
   const size_t colon = value.find(':');
   const std::string_view kind = value.substr(0, colon);
   if (text::equal_ignoring_case(kind, "cuda") || text::equal_ignoring_case(kind, "gpu")) {
@@ -196,45 +196,41 @@ std::string read_device(const Entry& entry, std::string_view value, Draft& draft
   } else {
     refuse(entry, value);
   }
-  return device_text(draft.device);
 }
 
-std::string read_threads(const Entry& entry, std::string_view value, Draft& draft) {
+void read_threads(const Entry& entry, std::string_view value, Draft& draft) {
   draft.nthread = std::max(0, static_cast<int>(to_integer(entry, value)));
-  return std::to_string(draft.nthread);
 }
 
-std::string read_spill_dir(const Entry& entry, std::string_view value, Draft& draft) {
+void read_spill_dir(const Entry& entry, std::string_view value, Draft& draft) {
   if (value.find('\0') != std::string_view::npos) refuse(entry, value);
-  return draft.spill_dir = value;
+  draft.spill_dir = value;
 }
 
-std::string read_tree_method(const Entry& entry, std::string_view value, Draft& draft) {
+void read_tree_method(const Entry& entry, std::string_view value, Draft& draft) {
+  to_choice(entry, value);
   draft.gpu_hist = value == "gpu_hist";
   draft.exact = value == "exact";
-  to_choice(entry, value);
-  return draft.gpu_hist || draft.exact ? std::string(value) : "hist";
 }
 
-std::string read_predictor(const Entry& entry, std::string_view value, Draft& draft) {
+void read_predictor(const Entry& entry, std::string_view value, Draft& draft) {
+  to_choice(entry, value);
   draft.gpu_predictor = value == "gpu_predictor";
-  return check_choice(entry, value, draft);
 }
 
-std::string check_choice(const Entry& entry, std::string_view value, Draft& /*draft*/) {
+void check_choice(const Entry& entry, std::string_view value, Draft& /*draft*/) {
   to_choice(entry, value);
-  return std::string(value);
 }
 
-std::string check_flag(const Entry& entry, std::string_view value, Draft& /*draft*/) {
-  return to_flag(entry, value) ? "true" : "false";
+void check_flag(const Entry& entry, std::string_view value, Draft& /*draft*/) {
+  to_flag(entry, value);
 }
 
-std::string check_default(const Entry& entry, std::string_view value, Draft& draft) {
-  std::string canonical = entry.values.type == "flag" ? check_flag(entry, value, draft)
-                                                      : format_number(to_number(entry, value));
-  if (canonical != entry.default_value) refuse(entry, value);
-  return canonical;
+void check_default(const Entry& entry, std::string_view value, Draft& /*draft*/) {
+  const bool usual = entry.values.type == "flag"
+                         ? to_flag(entry, value) == to_flag(entry, entry.default_value)
+                         : to_number(entry, value) == to_number(entry, entry.default_value);
+  if (!usual) refuse(entry, value);
 }
 
 }  // namespace leanboost::parameters

@@ -2,42 +2,68 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "params/table.hpp"
 
 namespace leanboost {
 namespace {
 
-Settings those_with(Settings given, parameters::Trait trait, bool wanted) {
-  std::erase_if(given, [&](const auto& setting) {
-    const auto entry =
-        std::ranges::find(parameters::entries(), setting.first, &parameters::Entry::name);
-    return (entry != parameters::entries().end() && (entry->traits & trait) != 0) != wanted;
-  });
-  return given;
+using parameters::entries;
+
+bool has(size_t row, uint8_t traits) { return (entries()[row].traits & traits) != 0; }
+
+Params those_with(Params params, parameters::Trait trait, bool wanted) {
+  for (size_t row = 0; row < entries().size(); ++row) {
+    if (has(row, trait) != wanted) params.given.reset(row);
+  }
+  return overlay({}, params);
 }
 
 }  // namespace
 
-std::string_view conflict_with_vector_leaves(const Params& params) {
-  const auto binds = [](const std::string& item) { return !item.ends_with('0'); };
-  if (std::ranges::any_of(params.monotone_constraints, binds)) return "monotone_constraints";
-  if (params.has_symmetric_trees()) return "grow_policy";
-  if (params.booster == BoosterKind::dart) return "booster";
-  if (params.linear_tree) return "linear_tree";
-  return params.sampling_method == SamplingMethod::uniform ? "" : "sampling_method";
-}
-
 bool uses_seed(const Params& params) {
-  return params.grow_policy == GrowPolicy::mixed ||
-         !those_with(model_settings(params), parameters::kSamples, true).empty();
+  for (size_t row = 0; row < entries().size(); ++row) {
+    if (has(row, parameters::kSamples) && is_changed(params, row)) return true;
+  }
+  return params.grow_policy == GrowPolicy::mixed;
 }
 
-Settings resource_settings(const Settings& given) {
-  return those_with(given, parameters::kResource, true);
+Params resources_of(const Params& params) {
+  return those_with(params, parameters::kResource, true);
 }
 
-Settings cache_settings(const Settings& given) {
-  return those_with(given, parameters::kPerRound, false);
+Params after_call(const Params& params) { return those_with(params, parameters::kOfCall, false); }
+
+bool is_same(const Params& a, const Params& b) {
+  return std::ranges::all_of(entries(), [&](const parameters::Entry& entry) {
+    return entry.values.field == nullptr || entry.values.field->equal(a, b);
+  });
+}
+
+bool has_same_cache(const Params& now, const Params& next) {
+  // An objective may have a default of its own, which a 0 turns off.
+  bool same = now.is_given(&Params::max_delta_step) == next.is_given(&Params::max_delta_step);
+  for (size_t row = 0; row < entries().size(); ++row) {
+    const parameters::Field* field = entries()[row].values.field;
+    if (field == nullptr || has(row, parameters::kPerRound) || field->equal(now, next)) continue;
+    same = false;
+    if (!has(row, parameters::kOfCall)) continue;
+    throw InvalidArgument(concat(entries()[row].name, " cannot change in the middle of training"));
+  }
+  return same;
+}
+
+void check_use(const Params& params, Use use) {
+  for (size_t row = 0; row < entries().size(); ++row) {
+    if (!is_changed(params, row)) continue;
+    if (use != Use::dataset) {
+      const std::string why = refusals_of(entries()[row])[static_cast<size_t>(use)];
+      if (!why.empty()) throw InvalidArgument(why);
+    } else if (!has(row, parameters::kOfData)) {
+      throw InvalidArgument(
+          concat(entries()[row].name, " is not part of a dataset: give it to the training call"));
+    }
+  }
 }
 
 }  // namespace leanboost

@@ -7,15 +7,24 @@ namespace leanboost {
 // Whether the trees depend on the seed.
 bool uses_seed(const Params& params);
 
-// Those of these canonical settings that say where and within what limits work runs. They are all
-// that prediction takes.
-Settings resource_settings(const Settings& given);
+// Those that say where and within what limits work runs. They are all that prediction takes.
+Params resources_of(const Params& params);
 
-// Those that a training cache is made for. The others may change from round to round.
-Settings cache_settings(const Settings& given);
+// Without those that hold for one training call alone, such as early stopping.
+Params after_call(const Params& params);
 
-// The name of a parameter that is set to what vector leaves cannot do, or nothing.
-std::string_view conflict_with_vector_leaves(const Params& params);
+// In every value, whichever were given.
+bool is_same(const Params& a, const Params& b);
+
+// Whether a training cache that was made for `now` serves for `next`. Throws InvalidArgument if
+// they differ in what holds for a whole call.
+bool has_same_cache(const Params& now, const Params& next);
+
+// The entry points that do not take every parameter.
+enum class Use { stepwise, forecast, cluster, dataset };
+
+// Throws InvalidArgument, with the reason, for a parameter that this entry point cannot honour.
+void check_use(const Params& params, Use use);
 
 // Neither a parameter, nor a slip for one, nor another library's name for one.
 bool is_unlike_any_parameter(std::string_view name);

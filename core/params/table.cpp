@@ -10,24 +10,51 @@ namespace leanboost::parameters {
 namespace {
 
 template <auto field>
-std::string store(const Entry& entry, std::string_view value, Draft& draft) {
+void store(const Entry& entry, std::string_view value, Draft& draft) {
   auto& target = draft.*field;
-  using Field = std::remove_reference_t<decltype(target)>;
-  if constexpr (std::is_same_v<Field, bool>) {
-    return (target = to_flag(entry, value)) ? "true" : "false";
-  } else if constexpr (std::is_same_v<Field, double>) {
-    return format_number(target = to_number(entry, value));
-  } else if constexpr (std::is_same_v<Field, uint64_t>) {
-    return std::to_string(target = to_bytes(entry, value));
-  } else if constexpr (std::is_integral_v<Field>) {
-    return std::to_string(target = static_cast<Field>(to_integer(entry, value)));
-  } else if constexpr (std::is_enum_v<Field>) {
-    target = static_cast<Field>(to_choice(entry, value));
-    return std::string(value);
+  using Type = std::remove_reference_t<decltype(target)>;
+  if constexpr (std::is_same_v<Type, bool>) {
+    target = to_flag(entry, value);
+  } else if constexpr (std::is_same_v<Type, double>) {
+    target = to_number(entry, value);
+  } else if constexpr (std::is_same_v<Type, uint64_t>) {
+    target = to_bytes(entry, value);
+  } else if constexpr (std::is_integral_v<Type>) {
+    target = static_cast<Type>(to_integer(entry, value));
+  } else if constexpr (std::is_enum_v<Type>) {
+    target = static_cast<Type>(to_choice(entry, value));
   } else {
-    return to_numbers(entry, value, target);
+    target = to_numbers(entry, value);
   }
 }
+
+template <auto field>
+std::string write(const Entry& entry, const ParamFields& params) {
+  const auto& value = params.*field;
+  using Type = std::remove_cvref_t<decltype(value)>;
+  if constexpr (std::is_same_v<Type, bool>) {
+    if (entry.values.type == "choice") return value ? "exact" : "hist";
+    return text_of(std::optional(value));
+  } else if constexpr (std::is_same_v<Type, double>) {
+    return format_number(value);
+  } else if constexpr (std::is_integral_v<Type>) {
+    return entry.values.type == "bytes" ? concat(value) : concat(static_cast<int64_t>(value));
+  } else if constexpr (std::is_enum_v<Type>) {
+    return std::string(words(entry.values.choices)[static_cast<size_t>(value)]);
+  } else {
+    return text_of(value);
+  }
+}
+
+template <auto field>
+constexpr Field kField{[](const ParamFields& params) -> const void* { return &(params.*field); },
+                       [](const ParamFields& from, ParamFields& to) { to.*field = from.*field; },
+                       // NaN differs from itself.
+                       [](const ParamFields& a, const ParamFields& b) {
+                         return a.*field == b.*field ||
+                                (a.*field != a.*field && b.*field != b.*field);
+                       },
+                       write<field>};
 
 constexpr double kLargestCount = 2147483647;
 constexpr Range kOrdinals{0, 1023};
@@ -38,37 +65,47 @@ constexpr Range kShare{.low = 0, .high = 1, .above_low = true};
 
 template <auto field>
 constexpr Values flag() {
-  return {"flag", store<field>};
+  return {"flag", store<field>, &kField<field>};
 }
 template <auto field>
 constexpr Values number(Range range) {
-  return {"number", store<field>, range};
+  return {"number", store<field>, &kField<field>, range};
 }
 template <auto field>
 constexpr Values numbers(Range range) {
-  return {"list", store<field>, range};
+  return {"list", store<field>, &kField<field>, range};
 }
 template <auto field>
 constexpr Values integer(double low, double high = kLargestCount) {
-  return {"integer", store<field>, {low, high}};
+  return {"integer", store<field>, &kField<field>, {low, high}};
 }
 // The names are in the order of the field's enumerators.
 template <auto field>
 constexpr Values choice(std::string_view names) {
-  return {"choice", store<field>, {}, names};
+  return {"choice", store<field>, &kField<field>, {}, names};
 }
 template <auto field>
 constexpr Values bytes() {
-  return {"bytes", store<field>, {}, {}, "bytes, or a size such as 2GB or 512MiB"};
+  return {"bytes", store<field>, &kField<field>, {}, {}, "bytes, or a size such as 2GB or 512MiB"};
 }
 
-constexpr Values special(std::string_view type, Reader* read, std::string_view wording) {
-  return {type, read, {}, {}, wording};
+template <auto field>
+constexpr Values special(std::string_view type, Reader* read, std::string_view wording = {},
+                         Range range = {}, std::string_view choices = {}) {
+  return {type, read, &kField<field>, range, choices, wording};
 }
-constexpr Values only(std::string_view names) { return {"choice", check_choice, {}, names}; }
+constexpr Values only(std::string_view names, Reader* read = check_choice) {
+  return {"choice", read, nullptr, {}, names};
+}
+constexpr Values only_default(std::string_view type, std::string_view wording) {
+  return {type, check_default, nullptr, {}, {}, wording};
+}
 constexpr Values kEitherFlag{"flag", check_flag};
-constexpr Values kOnlyFalse = special("flag", check_default, "false");
-constexpr Values kOnlyTrue = special("flag", check_default, "true");
+constexpr Values kOnlyFalse = only_default("flag", "false");
+constexpr Values kOnlyTrue = only_default("flag", "true");
+
+constexpr std::string_view kOwnRounds =
+    "leave the rounds out, and they are chosen on the end of each series";
 
 using enum Role;
 using P = Params;
@@ -76,9 +113,11 @@ using P = Params;
 // clang-format off
 constexpr Entry kEntries[] = {
   // What is learnt.
-  {"objective", "", model, {"choice", read_objective}, "",
-   "The loss to minimise. Unset, it follows the labels. reg:linear means reg:squarederror."},
-  {"eval_metric", "", run, special("list", read_metrics, "up to 256 metric names"), "",
+  {"objective", "", model, special<&P::objective>("choice", read_objective), "",
+   "The loss to minimise. Unset, it follows the labels. reg:linear means reg:squarederror.",
+   kOfData},
+  {"eval_metric", "", run, special<&P::eval_metric>("list", read_metrics, "up to 256 metric names"),
+   "",
    "Metrics for the evaluation sets. Repeated entries add up, and early stopping follows the "
    "last. Unset, it is the objective's own."},
   {"disable_default_eval_metric", "", run, flag<&P::disable_default_eval_metric>(), "false",
@@ -92,9 +131,16 @@ constexpr Entry kEntries[] = {
    "automatic settings turn it on."},
   {"match_total", "", model, flag<&P::match_total>(), "false",
    "Under a log link, moves the intercept after the last round so that the predictions for the "
-   "training rows add up to their labels. Automatic settings turn it on.", kPerRound},
+   "training rows add up to their labels. It implies margin_is_offset. Automatic settings turn it "
+   "on."},
   {"scale_pos_weight", "", model, number<&P::scale_pos_weight>(kPositive), "1",
    "Multiplies the weight of rows of the positive class."},
+  {"class_weight", "", run,
+   special<&P::class_weight>("lists", read_class_weight,
+                             "balanced, or weights of at least 0 by class, such as [a:1,b:5]"), "",
+   "Multiplies each training row's weight by that of its class, which is 1 if not named. With "
+   "several columns of labels, give weights for each. balanced gives every class the same total.",
+   kOfCall, {.forecast = "a series has no classes"}},
   {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",
    "The residual at which the pseudo-Huber loss turns from quadratic to linear."},
   {"quantile_alpha", "", model, numbers<&P::quantile_alpha>(kChance), "",
@@ -103,7 +149,10 @@ constexpr Entry kEntries[] = {
    numbers<&P::expectile_alpha>({.low = 0, .high = 1, .above_low = true, .below_high = true}), "",
    "The expectiles that reg:expectileerror learns, one output each."},
   {"intervals", "", run, flag<&P::intervals>(), "false",
-   "Also calibrates prediction intervals, on rows that are held out in further fits."},
+   "Also calibrates prediction intervals, on rows that are held out in further fits.", kOfCall,
+   {.stepwise = "they repeat a whole fit, so give it to train",
+    .forecast = "give quantiles instead",
+    .cluster = "the errors of all rows are ranked in one process"}},
   {"tweedie_variance_power", "", model,
    number<&P::tweedie_variance_power>({.low = 1, .high = 2, .below_high = true}), "1.5",
    "Near 1, reg:tweedie is like Poisson; near 2, like gamma."},
@@ -134,15 +183,14 @@ constexpr Entry kEntries[] = {
    "Trees per output and round, which are averaged as in a random forest."},
   {"early_stopping_rounds", "", run, integer<&P::early_stopping_rounds>(0), "0",
    "Stops after this many rounds without a better score, and keeps the best round. 0 is off.",
-   kPerRound},
-  {"maximize", "", run, {"flag", read_maximize}, "",
+   kOfCall, {.forecast = kOwnRounds}},
+  {"maximize", "", run, special<&P::maximize>("flag", read_maximize), "",
    "Whether early stopping takes a higher score as better. Unset, it follows the metric.",
-   kPerRound},
+   kOfCall, {.forecast = kOwnRounds}},
   {"has_time", "", model, flag<&P::has_time>(), "false",
-   "The rows are in order of time, so a share that is held out, by eval_set or for automatic "
-   "settings, is the last rows and not a random sample, and target statistics see only earlier "
-   "rows."},
-  {"seed", "random_state", model, special("integer", read_seed, "a 64-bit integer"), "0",
+   "The rows are in order of time, so every hold-out and fold comes after the rows that train for "
+   "it, and target statistics see only earlier rows."},
+  {"seed", "random_state", model, special<&P::seed>("integer", read_seed, "a 64-bit integer"), "0",
    "Decides all sampling."},
   {"booster", "", model, choice<&P::booster>("gbtree dart"), "gbtree",
    "dart leaves out some earlier trees while it grows each new one. Unless booster is given, "
@@ -211,53 +259,62 @@ constexpr Entry kEntries[] = {
   {"target_smoothing", "", model, number<&P::target_smoothing>({0, 1e12}), "10",
    "Draws a level's mean toward the mean of all rows, as this many more rows would."},
   {"linear_tree", "", model, flag<&P::linear_tree>(), "false",
-   "Fits a ridge model in each leaf, on the numeric columns along its path."},
+   "Fits a ridge model in each leaf, on the numeric columns along its path.", 0,
+   {.forecast = "it needs a copy of every window"}},
   {"linear_lambda", "", model, number<&P::linear_lambda>(kNotNegative), "1",
    "The L2 penalty on the slopes of linear leaves."},
   {"monotone_constraints", "", model,
-   special("list", read_monotone, "1, 0 or -1 for each column, or for each of some named columns"),
+   special<&P::monotone_constraints>("list", read_monotone,
+     "1, 0 or -1 for each column, or for each of some named columns"),
    "", "Predictions never fall (1) or never rise (-1) as the column grows."},
   {"interaction_constraints", "", model,
-   special("lists", read_interactions, "lists of columns, such as [[0,1],[2,3,4]]"), "",
+   special<&P::interaction_constraints>("lists", read_interactions,
+     "lists of columns, such as [[0,1],[2,3,4]]"), "",
    "The groups of columns, by name or by index from 0, that may share a path from the root."},
 
   // Reading data.
   {"max_bin", "", model, integer<&P::max_bin>(2, kMaxBins), "256",
-   "The most bins for a numeric column."},
+   "The most bins for a numeric column.", kOfData},
   {"max_categories", "", model, integer<&P::max_categories>(0, kMaxLevels), "0",
    "The most levels of a categorical column that are told apart. 0 keeps every level with rows "
-   "enough to learn from."},
-  {"missing", "", model, special("number", read_missing, "a number or NaN"), "nan",
-   "A value that means missing, as NaN does."},
+   "enough to learn from.", kOfData},
+  {"missing", "", model, special<&P::missing>("number", read_missing, "a number or NaN"), "nan",
+   "A value that means missing, as NaN does.", kOfData,
+   {.forecast = "mark missing values as NaN or NA"}},
   {"absent_is_missing", "", model, flag<&P::absent_is_missing>(), "false",
-   "Reads the cells that a sparse matrix leaves out as missing, as XGBoost does, and not as 0."},
+   "Reads the cells that a sparse matrix leaves out as missing, as XGBoost does, and not as 0.",
+   kOfData},
 
   // Where and how it runs.
-  {"device", "", run, {"text", read_device, kOrdinals, {}, "cpu, cuda, cuda:N or auto"}, "cpu",
-   "Where to train. auto takes a usable GPU, unless the CPU is faster for a table of that size, and gpu means cuda.", kResource},
-  {"nthread", "n_jobs nthreads", run, {"integer", read_threads, {-1, 1024}}, "0",
-   "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS.", kResource},
+  {"device", "", run,
+   special<&P::device>("text", read_device, "cpu, cuda, cuda:N or auto", kOrdinals), "cpu",
+   "Where to train. auto takes a usable GPU, unless the CPU is faster for a table of that "
+   "size, and gpu means cuda.", kResource},
+  {"nthread", "n_jobs nthreads", run, special<&P::nthread>("integer", read_threads, {}, {-1, 1024}), "0",
+   "CPU threads. 0 or -1 is the least of affinity, cgroup quota and OMP_NUM_THREADS.",
+   kResource | kOfData},
   {"memory_limit", "", run, bytes<&P::memory_limit>(), "0",
    "Caps working memory on the host. 0 is what is free. GB is 1000^3 bytes and GiB 1024^3.",
-   kResource},
+   kResource | kOfData},
   {"device_memory_limit", "", run, bytes<&P::device_memory_limit>(), "0",
    "Caps working memory on the GPU. 0 is what is free.", kResource},
-  {"spill_dir", "", run, special("text", read_spill_dir, "a path"), "",
-   "Where binned rows go when memory_limit cannot hold them. Unset, the temporary directory."},
+  {"spill_dir", "", run, special<&P::spill_dir>("text", read_spill_dir, "a path"), "",
+   "Where binned rows go when memory_limit cannot hold them. Unset, the temporary directory, or "
+   "another where that lives in memory.", kOfData},
   {"verbosity", "", run, integer<&P::verbosity>(0, 3), "1",
-   "How much R and Python print. 0 is nothing.", kPerRound},
+   "How much R and Python print. 0 is nothing.", kPerRound | kOfData},
 
   // For scripts written for XGBoost.
   {"tree_method", "", compatible,
-   {"choice", read_tree_method, {}, "hist approx auto exact gpu_hist"}, "hist",
+   special<&P::exact>("choice", read_tree_method, {}, {}, "hist approx auto exact gpu_hist"), "hist",
    "Trees are always grown from histograms. exact sets max_bin, if it is not given, to its most, "
    "which is a bin for each value up to that. gpu_hist sets device to cuda."},
-  {"gpu_id", "", compatible, integer<&Draft::gpu_id>(-1, kOrdinals.high), "-1",
+  {"gpu_id", "", compatible, {"integer", store<&Draft::gpu_id>, nullptr, {-1, kOrdinals.high}}, "-1",
    "N sets device to cuda:N, and -1 leaves it alone."},
   {"predictor", "", compatible,
-   {"choice", read_predictor, {}, "auto cpu_predictor gpu_predictor"}, "auto",
+   only("auto cpu_predictor gpu_predictor", read_predictor), "auto",
    "Predictions are the same on every device. gpu_predictor sets device to cuda."},
-  {"silent", "", compatible, flag<&Draft::silent>(), "false",
+  {"silent", "", compatible, {"flag", store<&Draft::silent>}, "false",
    "true sets verbosity to 0."},
   {"enable_categorical", "", compatible, kEitherFlag, "true",
    "Categorical columns are always accepted."},
@@ -277,7 +334,7 @@ constexpr Entry kEntries[] = {
    "The intercept is estimated unless base_score is set."},
   {"lambdarank_unbiased", "", compatible, kOnlyFalse, "false",
    "Ranking does not estimate position bias."},
-  {"lambdarank_bias_norm", "", compatible, special("number", check_default, "1"), "1",
+  {"lambdarank_bias_norm", "", compatible, only_default("number", "1"), "1",
    "There is no position bias to regularise."},
   {"fail_on_invalid_gpu_id", "", compatible, kOnlyTrue, "true",
    "A GPU that is not there is always an error; device auto takes what there is."},
@@ -285,6 +342,7 @@ constexpr Entry kEntries[] = {
    "Device memory is allocated directly, within device_memory_limit."},
 };
 // clang-format on
+static_assert(std::size(kEntries) <= decltype(Params::given)().size());
 
 }  // namespace
 

@@ -11,9 +11,8 @@
 namespace leanboost::parameters {
 
 // Params, and the older settings that parse_params folds into them.
-struct Draft : Params {
+struct Draft : ParamFields {
   bool gpu_hist{};
-  bool exact{};
   bool gpu_predictor{};
   int gpu_id{};
   bool silent{};
@@ -33,11 +32,22 @@ struct Range {
 
 struct Entry;
 
+// A parameter's field, whatever its type.
+struct Field {
+  const void* (*address)(const ParamFields& params);
+  void (*copy)(const ParamFields& from, ParamFields& to);
+  bool (*equal)(const ParamFields& a, const ParamFields& b);
+  std::string (*write)(const Entry& entry, const ParamFields& params);  // its canonical text
+};
+
+// Stores a value, or throws InvalidArgument.
+using Reader = void(const Entry& entry, std::string_view value, Draft& draft);
+
 // What a parameter may be set to.
 struct Values {
   std::string_view type;
-  // Stores the value and returns its canonical text, or throws InvalidArgument.
-  std::string (*read)(const Entry& entry, std::string_view value, Draft& draft);
+  Reader* read;
+  const Field* field = nullptr;  // null: it is only checked, or is folded into another
   Range range{};
   std::string_view choices{};  // separated by spaces
   std::string_view wording{};  // in place of the range and choices
@@ -53,6 +63,15 @@ enum Trait : uint8_t {
   kSamples = 1,   // away from its default, it makes the trees depend on the seed
   kPerRound = 2,  // it may change without a new training cache
   kResource = 4,  // where work runs, or within what limits
+  kOfCall = 8,    // it holds from the start of one training call to its end, and no longer
+  kOfData = 16,   // a Dataset takes it
+};
+
+// Why an entry point does not take a parameter away from its default. Empty where it does.
+struct Refusals {
+  std::string_view stepwise{};
+  std::string_view forecast{};
+  std::string_view cluster{};
 };
 
 struct Entry {
@@ -63,6 +82,7 @@ struct Entry {
   std::string_view default_value;  // canonical
   std::string_view help;
   uint8_t traits = 0;
+  Refusals refused{};
 };
 
 std::span<const Entry> entries();
@@ -78,16 +98,27 @@ int64_t to_integer(const Entry& entry, std::string_view value);
 bool to_flag(const Entry& entry, std::string_view value);
 uint64_t to_bytes(const Entry& entry, std::string_view value);
 size_t to_choice(const Entry& entry, std::string_view value);
-std::string to_numbers(const Entry& entry, std::string_view value, std::vector<double>& numbers);
+std::vector<double> to_numbers(const Entry& entry, std::string_view value);
 
 // Readers of parameters with forms of their own.
-using Reader = std::string(const Entry& entry, std::string_view value, Draft& draft);
 Reader read_objective, read_metrics, read_maximize, read_seed, read_monotone, read_interactions,
-    read_missing, read_device, read_threads, read_spill_dir, read_tree_method, read_predictor;
+    read_class_weight, read_missing, read_device, read_threads, read_spill_dir, read_tree_method,
+    read_predictor;
 // Readers that check a value and store nothing.
 Reader check_choice, check_flag, check_default;
 
-std::string device_text(DeviceChoice device);
+// The canonical text of each type of field that is neither a number nor a choice.
+inline std::string text_of(const std::string& value) { return value; }
+std::string text_of(std::optional<bool> value);
+std::string text_of(const std::vector<double>& values);
+std::string text_of(const std::vector<std::string>& items);
+std::string text_of(const std::vector<std::vector<std::string>>& lists);
+std::string text_of(const std::vector<MonotoneConstraint>& constraints);
+std::string text_of(const ClassWeights& weights);
+std::string text_of(DeviceChoice device);
+
+// Such as "cannot be used on a cluster: ...", for each entry point in the order of Refusals.
+std::vector<std::string> refusals_of(const Entry& entry);
 
 // The error for a name that is not in the table.
 [[noreturn]] void refuse_name(std::string_view name);

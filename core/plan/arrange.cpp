@@ -26,13 +26,14 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
     descriptions.host += set.description_bytes;
     targets.host += set.placed ? 0 : set.targets.bytes();
   }
+  const Bytes borrowed = total_of(shape.borrowed);
   const Bytes messages{shape.message_bytes};
-  const Bytes surveyed = shape.borrowed + messages + descriptions + targets;
+  const Bytes surveyed = borrowed + messages + descriptions + targets;
   const Placement placement = binned_at(shape, arrangement);
   Bytes bins;
   Bytes derived{derived_description_bytes(shape)};
   Bytes values;
-  Bytes peak = shape.borrowed + shape.survey_least;
+  Bytes peak = borrowed + shape.survey_least;
   for (size_t index = 0; index < shape.sets.size(); ++index) {
     const SetShape& set = shape.sets[index];
     values.in(shape.space) += shape.value_bytes(index);
@@ -55,8 +56,7 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
   const Bytes work = values + larger_of(cache.bytes() + nodes + reading, shape.reading_bytes());
   Footprint footprint{arrangement,
                       larger_of(peak, held + larger_of(larger_of(deriving, intercept), work)),
-                      {{"the caller's datasets", shape.borrowed},
-                       {"messages between workers", messages},
+                      {{"messages between workers", messages},
                        {"bins", bins},
                        {"bins with target statistics", derived},
                        {"cuts and levels", descriptions},
@@ -65,6 +65,7 @@ Footprint footprint_of(const RunShape& shape, const Arrangement& arrangement, By
                        {"trees being grown", nodes},
                        {"raw values", values},
                        {"reading raw values", reading}}};
+  footprint.items.insert(footprint.items.begin(), shape.borrowed.begin(), shape.borrowed.end());
   for (const PlanItem& item : cache.items()) add_item(footprint.items, item);
   std::erase_if(footprint.items, [](const PlanItem& item) { return item.bytes == Bytes{}; });
   return footprint;
@@ -261,9 +262,16 @@ OutOfMemory shortage_of(const RunShape& shape, Bytes limit) {
   }
   const Params& params = *shape.params;
   const bool limited = (on_device ? params.device_memory_limit : params.memory_limit) != 0;
-  const bool held = shape.borrowed.host > needed / 4 && !on_device;
+  std::string shares;
+  for (const auto& [name, bytes] : shape.borrowed) {
+    if (on_device || bytes.host <= needed / 4) continue;
+    shares += concat("Of that, ", format_bytes(bytes.host), " is for ", name, ". ");
+  }
+  const bool held = !on_device && std::ranges::any_of(shape.sets, [&](const SetShape& set) {
+    return set.placed == Placement::host && set.layout->bytes() > needed / 4;
+  });
   return {on_device, needed, on_device ? limit.device : limit.host,
-          concat("Even with the bins streamed, training needs that much. ",
+          concat("Even with the bins streamed, training needs that much. ", shares,
                  !limited    ? "Free some memory"
                  : on_device ? "Raise device_memory_limit"
                              : "Raise memory_limit",

@@ -25,6 +25,12 @@ struct SetShape {
   }
 };
 
+inline Bytes total_of(const std::vector<PlanItem>& items) {
+  Bytes total;
+  for (const PlanItem& item : items) total = total + item.bytes;
+  return total;
+}
+
 struct RunShape {
   RunShape() = default;
   RunShape(const Params& params, Task task, Space space, int threads, std::vector<SetShape> sets,
@@ -57,7 +63,7 @@ struct RunShape {
   StatisticShape statistics;
   TargetShape training;  // with the weights that a hold-out gives it
   std::vector<TargetShape> evaluated;
-  Bytes borrowed;
+  std::vector<PlanItem> borrowed;
   uint64_t message_bytes = 0;  // that the job's cluster holds
   Bytes survey_least;  // the least peak that surveying the sets can have, without what is borrowed
   uint64_t max_nodes = 1;

@@ -7,11 +7,15 @@
 
 namespace leanboost {
 
+// `given` or, if that is empty, the temporary folder. Where that lives in memory, it is the first
+// of /var/tmp, the home folder and the working folder that does not; FileError if all do.
+std::string spill_folder(std::string given);
+
 // A private file with no name, so it is gone after any exit, mapped whole for reading. Throws
 // FileError for a folder that cannot hold it.
 class SpillFile {
  public:
-  // An empty `folder` means the temporary one.
+  // `folder` is as for spill_folder().
   SpillFile(std::string folder, uint64_t bytes);
   SpillFile(const SpillFile&) = delete;
   SpillFile& operator=(const SpillFile&) = delete;

@@ -2,7 +2,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -16,14 +21,34 @@ namespace {
 
 std::error_code code_of(int error) { return {error, std::generic_category()}; }
 
+bool lives_in_memory([[maybe_unused]] const char* folder) {
+#ifdef __linux__
+  struct statfs system{};
+  if (statfs(folder, &system) != 0) return false;
+  const auto type = static_cast<uint32_t>(system.f_type);
+  return type == TMPFS_MAGIC || type == RAMFS_MAGIC;
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
-SpillFile::SpillFile(std::string folder, uint64_t bytes)
-    : folder_(std::move(folder)), bytes_(bytes) {
-  if (folder_.empty()) {
-    const char* temporary = std::getenv("TMPDIR");
-    folder_ = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+std::string spill_folder(std::string given) {
+  if (!given.empty()) return given;
+  const char* temporary = std::getenv("TMPDIR");
+  if (temporary == nullptr || *temporary == '\0') temporary = "/tmp";
+  if (!lives_in_memory(temporary)) return temporary;
+  for (const char* other : std::array<const char*, 3>{"/var/tmp", std::getenv("HOME"), "."}) {
+    if (other != nullptr && access(other, W_OK) == 0 && !lives_in_memory(other)) return other;
   }
+  throw FileError(concat("cannot spill to '", temporary,
+                         "', which lives in memory. Give a "
+                         "spill_dir on a disk, or raise memory_limit."));
+}
+
+SpillFile::SpillFile(std::string folder, uint64_t bytes)
+    : folder_(spill_folder(std::move(folder))), bytes_(bytes) {
   // Writing past this limit would end the process with a signal.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
     fail(code_of(EFBIG));

@@ -115,10 +115,17 @@ void predict_uncertainty(const Model& model, const Table& table, Uncertainty kin
   }
   const std::span margins = column(columns - 1);
   predict(model, table, options, params, interrupt, margins.data());
-  const auto aft = loss::AftLikelihood::of(parse_params(model.settings));
+  const auto aft = loss::AftLikelihood::of(model.params());
+  constexpr size_t kBlock = 1 << 16;
+  Interrupt polled = interrupt;
   for (size_t index = 0; index < columns; ++index) {
-    is_cox(model) ? write_cox(*model.baseline, kind, at[index], margins, column(index).data())
-                  : write_aft(aft, kind, at[index], margins, column(index).data());
+    for (size_t begin = 0; begin < margins.size(); begin += kBlock) {
+      polled.poll();
+      const auto some = margins.subspan(begin, std::min(kBlock, margins.size() - begin));
+      double* values = column(index).data() + begin;
+      is_cox(model) ? write_cox(*model.baseline, kind, at[index], some, values)
+                    : write_aft(aft, kind, at[index], some, values);
+    }
   }
 }
 

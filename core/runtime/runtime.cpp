@@ -29,7 +29,7 @@ std::shared_ptr<Device> open_chosen_device(const Params& params, const Table* in
   if (holder < 0) return asked.ordinal < 0 ? nullptr : cuda::open_device(asked.ordinal);
   const bool elsewhere = asked.kind == DeviceKind::cuda
                              ? asked.ordinal != holder
-                             : asked.kind == DeviceKind::cpu && params.is_given("device");
+                             : asked.kind == DeviceKind::cpu && params.is_given(&Params::device);
   if (elsewhere) {
     throw InvalidArgument(concat("the data lies on cuda:", holder, ", but device names another ",
                                  "place: set device=\"cuda:", holder, "\", or move the data"));

@@ -2,11 +2,14 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "base/limits.hpp"
 #include "cluster/cluster.hpp"
+#include "params/nearest.hpp"
+#include "params/text.hpp"
 
 namespace leanboost {
 namespace {
@@ -81,7 +84,84 @@ void merge_classes(const Argument& labels, LabelKind& kind, ClassCells& cells) {
   sharing.finish();
 }
 
+// The rows of positive weight that have each code.
+std::vector<uint64_t> count_codes(const Job& job, const Targets& targets, uint32_t column) {
+  const TargetView view = targets.view();
+  std::vector<uint64_t> counts;
+  for (uint64_t row = 0; row < view.rows; ++row) {
+    const double label = view.label(row, column);
+    if (view.weight(row) == 0) continue;
+    if (label < 0 || label >= kMaxOutputs || label != std::trunc(label)) {
+      throw InvalidArgument(concat("class_weight is for a classifier, but ", targets.label_name,
+                                   " has the value ", label, " in row ", row + targets.first_row));
+    }
+    const auto code = static_cast<size_t>(label);
+    counts.resize(std::max(counts.size(), code + 1));
+    ++counts[code];
+  }
+  counts.resize(largest_of(job, std::max(counts.size(), targets.classes.labels.size())));
+  reduce_cells<uint64_t>(job, counts);
+  return counts;
+}
+
+// Unless classes are text, 1, 1.0 and true are one name.
+std::string class_name(const Classes& classes, const std::string& name) {
+  if (classes.kind == LabelKind::text) return name;
+  if (const auto flag = text::read_flag(name)) return *flag ? "1" : "0";
+  return name;
+}
+
 }  // namespace
+
+bool are_classes(const Argument& labels, LabelIntent intent) {
+  using enum LabelIntent;
+  const Column& column = labels.column;
+  if (any_worker(labels.job, holds_text(column) || (intent != numbers && holds_booleans(column)))) {
+    return true;
+  }
+  if (intent != classes_if_whole) return intent == classes;
+  bool fractions = false;
+  labels.for_each_cell(
+      [&](size_t, double cell) { fractions |= std::abs(cell - std::trunc(cell)) > 0; });
+  return !any_worker(labels.job, fractions);
+}
+
+std::vector<std::vector<double>> class_factors(const Job& job, const Targets& targets,
+                                               const ClassWeights& weights) {
+  const Classes& classes = targets.classes;
+  std::vector<std::vector<double>> factors(targets.shape.label_columns);
+  if (!weights.balanced && weights.columns.size() != factors.size()) {
+    throw InvalidArgument(concat("class_weight needs weights for each of the ", factors.size(),
+                                 " columns of ", targets.label_name, ", and has ",
+                                 weights.columns.size(), " sets"));
+  }
+  for (uint32_t column = 0; column < factors.size(); ++column) {
+    const std::vector<uint64_t> counts = count_codes(job, targets, column);
+    const uint64_t rows = std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+    const uint64_t present = counts.size() - std::ranges::count(counts, 0);
+    std::map<std::string, double> named;
+    for (size_t at = 0; !weights.balanced && at < weights.columns[column].size(); ++at) {
+      const auto& [name, weight] = weights.columns[column][at];
+      if (named.emplace(class_name(classes, name), weight).second) continue;
+      throw InvalidArgument(concat("class_weight names ", quote(name), " twice"));
+    }
+    std::optional<std::string> unnamed;
+    for (size_t code = 0; code < counts.size(); ++code) {
+      const std::string label = classes.labels.empty() ? concat(code) : classes.labels[code];
+      const auto own = named.extract(class_name(classes, label));
+      if (!own && counts[code] > 0) unnamed = label;
+      const auto even = static_cast<double>(std::max<uint64_t>(1, present * counts[code]));
+      factors[column].push_back(weights.balanced ? static_cast<double>(rows) / even
+                                : own            ? own.mapped()
+                                                 : 1);
+    }
+    // A fold may lack a class that is named. With a class that is not, the name is likely a slip.
+    if (named.empty() || !unnamed) continue;
+    throw InvalidArgument(concat("class_weight names ", quote(named.begin()->first),
+                                 ", which is no class, and not the class ", quote(*unnamed)));
+  }
+  return factors;
+}
 
 Classes find_classes(const Argument& labels, std::optional<LabelKind> code_kind,
                      const float* weights) {

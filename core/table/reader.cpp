@@ -75,7 +75,8 @@ TableReader::TableReader(const Schema& schema, const Table& table, const ReadOpt
 }
 
 double TableReader::absent(size_t channel) const {
-  const bool missing = schema_.missing == 0 || schema_.absent_is_missing;
+  const bool missing =
+      this->missing() == 0 || table_.reading.absent_is_missing.value_or(schema_.absent_is_missing);
   if (plain_) return missing ? kMissing : 0;
   const Feature& read = schema_.features[feature(channel)];
   if (read.is_ordered()) return 0;
@@ -167,7 +168,7 @@ void BatchReader::open_frame(const Frame& frame) {
     if (size == 0 || size > std::min(rows_, 2 * feature.levels.size())) continue;
     // Format 1 left `missing` out of categories.
     const bool marked = feature.level_kind != ValueKind::unknown;
-    const double missing = marked ? table_.schema_.missing : kMissing;
+    const double missing = marked ? table_.missing() : kMissing;
     const Column values = dictionary_of(column);
     dictionaries_.resize(table_.channels());
     dictionaries_[channel].reserve(size);
@@ -186,7 +187,7 @@ void BatchReader::read_levels(const Column& column, const CellRun& run, size_t c
   const LevelMatcher& matcher = *table_.matchers_[channel];
   LabelText room;
   const auto code_at = [&](size_t row) {
-    const LevelMatch match = matcher.match(column, row, table_.schema_.missing, room);
+    const LevelMatch match = matcher.match(column, row, table_.missing(), room);
     if (match.fault != LevelMatch::Fault::none) {
       matcher.refuse(match, value_kind(column), column_name(table_.table_, table_.column(channel)));
     }
@@ -209,7 +210,7 @@ void BatchReader::read_levels(const Column& column, const CellRun& run, size_t c
 // Categories of numbers, logicals or times are those values, and so is a factor that spells them.
 void BatchReader::read_labelled_numbers(const Column& column, const CellRun& run, size_t channel,
                                         double* out, size_t step) const {
-  const double missing = table_.schema_.missing;
+  const double missing = table_.missing();
   const int64_t origin = table_.schema_.features[table_.feature(channel)].origin;
   const bool typed = column.values && !holds_text(*column.values);
   LabelText room;
@@ -238,9 +239,9 @@ void BatchReader::read_cells(const Column& column, const CellRun& run, size_t ch
   if (feature.has_levels()) return read_levels(column, run, channel, out, step);
   if (holds_text(column)) return read_labelled_numbers(column, run, channel, out, step);
   if (column.from_arrow_periods && schema.periods_are_ordinals) {
-    return read_numbers(as_ordinals(column), run, feature.origin, schema.missing, out, step);
+    return read_numbers(as_ordinals(column), run, feature.origin, table_.missing(), out, step);
   }
-  read_numbers(column, run, feature.origin, schema.missing, out, step);
+  read_numbers(column, run, feature.origin, table_.missing(), out, step);
 }
 
 void BatchReader::read(Range rows, Range channels, double* out, size_t row_step,
@@ -270,7 +271,7 @@ void BatchReader::read(Range rows, Range channels, double* out, size_t row_step,
     for (size_t row = rows.begin; row < rows.end; ++row, out += row_step) {
       line.data =
           static_cast<const char*>(matrix->data) + static_cast<ptrdiff_t>(row) * matrix->row_stride;
-      read_numbers(line, run, 0, table_.schema_.missing, out);
+      read_numbers(line, run, 0, table_.missing(), out);
     }
     return;
   }
@@ -301,7 +302,7 @@ double BatchReader::sparse_value(const SparseLines& lines, const SparseLines::Ce
     if (table_.plain_) {
       const char* stored =
           static_cast<const char*>(values.data) + static_cast<ptrdiff_t>(at) * values.stride;
-      return decode_cell(values.type, stored, 0, table_.schema_.missing);
+      return decode_cell(values.type, stored, 0, table_.missing());
     }
     read_cells(values, {at, 1}, channel, &value, 1);
   } else {
@@ -397,7 +398,7 @@ void BatchReader::visit_entries(Range rows, Range channels,
       filled = held;
       rows.begin = rows.end;
     };
-    if (lines.is_simple() && table_.plain_ && is_missing(table_.schema_.missing) &&
+    if (lines.is_simple() && table_.plain_ && is_missing(table_.missing()) &&
         2 * columns.size() >= matrix.columns &&
         matrix.values.stride == static_cast<ptrdiff_t>(cell_bytes(matrix.values.type))) {
       if (matrix.values.type == CellType::f32) read_whole_rows(float{});

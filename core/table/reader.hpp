@@ -45,6 +45,8 @@ class TableReader {
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const Table& table() const { return table_; }
+  // The value that reads as missing, as NaN does.
+  [[nodiscard]] double missing() const { return table_.reading.missing.value_or(schema_.missing); }
   [[nodiscard]] size_t channels() const {
     return features_ ? features_->size() : schema_.features.size();
   }

@@ -1,7 +1,6 @@
 #include "table/stored_targets.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -87,7 +86,6 @@ class GatheredColumn {
       std::byte* out = cells_.data() + (first_row + row) * width_;
       if (is_missing(number)) return note_missing(first_row + row);
       if (!same_cells) throw InvalidArgument("the data changed while it was being read");
-      has_fractions_ |= number != std::trunc(number);
       if (piece.type == CellType::bit) {
         *out = static_cast<std::byte>(number != 0);
       } else {
@@ -102,8 +100,6 @@ class GatheredColumn {
     }
     return column_;
   }
-
-  [[nodiscard]] bool has_fractions() const { return has_fractions_; }
 
  private:
   void add_texts(const Column& piece, size_t first_row) {
@@ -133,7 +129,6 @@ class GatheredColumn {
   Job& job_;
   Column column_;
   bool keeps_order_;
-  bool has_fractions_ = false;
   size_t width_ = 0;
   Buffer cells_;
   Buffer mask_;
@@ -175,7 +170,7 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
     columns.push_back(source.column(name));
     places.push_back(&place);
     gathered.emplace_back(job, source.fields().types[columns.back()], table->rows,
-                          stored.keep_dictionary_order);
+                          !input.sorts_stored_codes);
   };
   const auto gather_all = [&](const std::vector<std::string>& names, std::vector<Column>& list) {
     if (!list.empty()) return false;
@@ -183,7 +178,7 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
     for (size_t index = 0; index < names.size(); ++index) gather(names[index], list[index]);
     return !names.empty();
   };
-  const bool labelled = gather_all(stored.labels, input.labels);
+  if (gather_all(stored.labels, input.labels)) input.bounds = stored.bounds;
   gather_all(stored.base_margin, input.base_margin);
   gather_all(stored.offset, input.offset);
   if (stored.holdout_groups && !input.holdout_groups) {
@@ -202,14 +197,6 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
     });
   }
   for (size_t index = 0; index < columns.size(); ++index) *places[index] = gathered[index].finish();
-  if (labelled) {
-    input.bounds = stored.bounds;
-    if (stored.fractions_are_numbers && gathered[0].has_fractions()) input.classify = false;
-    Column& label = input.labels[0];
-    if (holds_booleans(label) && !input.classify && !stored.booleans_are_classes) {
-      label.type = CellType::u8;
-    }
-  }
   return read_targets(job, input, table->rows, classes);
 }
 

@@ -76,10 +76,6 @@ struct StoredTargets {
   std::optional<std::string> query_ids;
   std::vector<std::string> offset;
   std::optional<std::string> holdout_groups;
-  // The languages differ in how they read labels that are in memory, and these follow suit.
-  bool booleans_are_classes = false;   // even without TargetInput::classify
-  bool keep_dictionary_order = false;  // of classes, which are otherwise sorted
-  bool fractions_are_numbers = false;  // in spite of TargetInput::classify
 };
 
 // Some columns of a source. Its source notices any change, so it needs no fingerprint.

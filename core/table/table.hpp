@@ -12,6 +12,7 @@
 
 #include "base/function_ref.hpp"
 #include "model/schema.hpp"
+#include "params/params.hpp"
 
 namespace leanboost {
 
@@ -140,6 +141,18 @@ struct SparseMatrix {
 
 using Batch = std::variant<Matrix, Frame, SparseMatrix>;
 
+// How the caller says that a table's cells are to be read. What is unset follows the schema.
+struct Reading {
+  std::optional<double> missing;
+  std::optional<bool> absent_is_missing;
+
+  // Takes what is given in `params`.
+  void state(const Params& params) {
+    if (params.is_given(&Params::missing)) missing = params.missing;
+    if (params.is_given(&Params::absent_is_missing)) absent_is_missing = params.absent_is_missing;
+  }
+};
+
 // Rows that can be read more than once, in batches.
 class Table {
  public:
@@ -161,6 +174,7 @@ class Table {
   std::vector<std::string> names;  // empty, or one per column
   std::vector<bool> categorical;   // empty, or which numeric columns hold levels
   std::optional<DevicePlace> device;
+  Reading reading;
 };
 
 // A table of batches that are all in memory. `owner` keeps their cells alive.
@@ -176,19 +190,25 @@ struct Partition {
   uint64_t rows = 0;
 };
 
+// What one column of labels is meant as. Text and codes are classes under each of these.
+enum class LabelIntent : uint8_t {
+  infer,             // booleans are classes too
+  numbers,           // booleans are 0 and 1
+  classes,           // numbers are classes too, and a fraction is an error
+  classes_if_whole,  // likewise, but a fraction makes them all numbers, such as probabilities
+};
+
 // What goes with each row. Read once, while the Dataset is made.
 struct TargetInput {
   // One column; or one per target or label; or, for survival:aft, the lower and upper bounds.
   std::vector<Column> labels;
-  // Treat one column of numbers as class labels. Text, codes and booleans always are; classes are
-  // sorted, except that codes keep the order of their texts.
-  bool classify = false;
-  bool bounds = false;                 // the labels are bounds, so infinite ones are allowed
-  std::optional<Column> weights;       // per row or, with groups, per group
-  std::vector<Column> base_margin;     // none, or one per output
-  std::optional<Column> query_ids;     // a group's rows must be adjacent
-  std::optional<Column> group_sizes;   // instead of query_ids
-  std::optional<LabelKind> code_kind;  // what the texts of coded labels spell, if not text
+  LabelIntent intent = LabelIntent::infer;  // classes are sorted, but codes keep their texts' order
+  bool bounds = false;                      // the labels are bounds, so infinite ones are allowed
+  std::optional<Column> weights;            // per row or, with groups, per group
+  std::vector<Column> base_margin;          // none, or one per output
+  std::optional<Column> query_ids;          // a group's rows must be adjacent
+  std::optional<Column> group_sizes;        // instead of query_ids
+  std::optional<LabelKind> code_kind;       // what the texts of coded labels spell, if not text
   // For messages: what the caller's language names these, and its first row's number.
   std::string label_name = "y";
   std::string weight_name = "sample_weight";
@@ -198,6 +218,8 @@ struct TargetInput {
   std::vector<Column> offset;
   std::optional<Column> holdout_groups;  // rows of equal value stay on one side of a hold-out
   bool groups_are_keys = false;          // holdout_groups is already Targets::holdout_keys
+  bool sorts_stored_codes = false;  // of a streamed table, whatever the order of their dictionary
+  ClassWeights class_weight;
 };
 
 struct RawData {

@@ -33,46 +33,51 @@ class TargetReader {
     }
   }
 
-  void read_weights() {
-    if (!input_.weights) return;
-    const Argument weights = argument(*input_.weights, input_.weight_name);
-    const size_t length = weights.column.length;
+  // Each row's own weight, times factor(row).
+  template <class Factor>
+  void read_weights(const Factor& factor) {
+    shape_.weighted = true;
+    auto* out = allocate<float>(targets_.weights, shape_.rows);
+    const Column none;
+    const Argument weights = argument(input_.weights ? *input_.weights : none, input_.weight_name);
+    const std::string name = targets_.class_weight.empty() ? weights.name
+                             : input_.weights              ? weights.name + " times class_weight"
+                                                           : "class_weight";
+    bool any_positive = false;
+    const auto store = [&](size_t row, double weight) {
+      weight *= factor(row);
+      if (weight > FLT_MAX) {
+        argument(none, name).fail("is too large", row, concat("; the limit is ", double{FLT_MAX}));
+      }
+      (weight == 0 ? shape_.zero_weights : any_positive) = true;
+      out[row] = weight == 0 ? 0 : std::max(static_cast<float>(weight), FLT_MIN);
+    };
+    const size_t length = input_.weights ? weights.column.length : shape_.rows;
     const bool per_group = shape_.groups != 0 && length == shape_.groups;
     if (shape_.groups != 0 && !per_group && length != shape_.rows) {
       throw InvalidArgument(concat(weights.name, " has ", length, " values, but the data has ",
                                    shape_.groups, " groups and ", shape_.rows, " rows"));
     }
-    weights.check_length(per_group ? length : shape_.rows);
-    shape_.weighted = true;
-    auto* out = allocate<float>(targets_.weights, shape_.rows);
+    if (input_.weights) weights.check_length(per_group ? length : shape_.rows);
+    for (size_t row = 0; !input_.weights && row < shape_.rows; ++row) store(row, 1);
     const uint32_t* begin = targets_.group_begin.data<uint32_t>();
-    bool any_positive = false;
     weights.for_each_number(true, [&](size_t at, double weight) {
       if (weight < 0) weights.fail("is negative", at);
-      if (weight > FLT_MAX)
-        weights.fail("is too large", at, concat("; the limit is ", double{FLT_MAX}));
-      (weight == 0 ? shape_.zero_weights : any_positive) = true;
-      const float stored = weight == 0 ? 0 : std::max(static_cast<float>(weight), FLT_MIN);
-      if (per_group) {
-        std::fill(out + begin[at], out + begin[at + 1], stored);
-      } else {
-        out[at] = stored;
-      }
+      if (!per_group) return store(at, weight);
+      for (size_t row = begin[at]; row < begin[at + 1]; ++row) store(row, weight);
     });
-    if (!any_worker(job_, any_positive)) {
-      throw InvalidArgument(
-          concat(weights.name, " is zero in every row; some weight must be above zero"));
-    }
+    if (any_worker(job_, any_positive)) return;
+    throw InvalidArgument(concat(name, " is zero in every row; some weight must be above zero"));
   }
 
   void read_labels(const Classes* classes) {
     const std::vector<Argument> labels = arguments(input_.labels, input_.label_name);
     shape_.label_columns = static_cast<uint32_t>(labels.size());
     shape_.bounds = input_.bounds;
-    shape_.boolean_labels = std::ranges::all_of(
-        input_.labels, [](const Column& column) { return holds_booleans(column); });
+    shape_.boolean_labels = !labels.empty() && std::ranges::all_of(input_.labels, holds_booleans);
     if (classes != nullptr && labels.empty()) targets_.classes = *classes;
-    if (labels.size() == 1 && any_worker(job_, are_classes(labels[0].column, classes))) {
+    if (labels.size() == 1 &&
+        (classes != nullptr ? !classes->labels.empty() : are_classes(labels[0], input_.intent))) {
       const float* weights = targets_.weights.data<float>();
       targets_.classes =
           classes != nullptr ? *classes : find_classes(labels[0], input_.code_kind, weights);
@@ -91,6 +96,24 @@ class TargetReader {
     } else {
       store<float>(labels, !input_.bounds, targets_.labels);
     }
+  }
+
+  void weigh_classes(const Classes* classes) {
+    const auto factors = class_factors(job_, targets_, input_.class_weight);
+    const TargetView view = targets_.view();
+    targets_.class_weight = input_.class_weight;
+    read_weights([&](size_t row) {
+      double product = 1;
+      for (uint32_t column = 0; column < factors.size(); ++column) {
+        // A row of weight zero may have any label.
+        const double label = view.label(row, column);
+        const bool known = label >= 0 && label < static_cast<double>(factors[column].size());
+        product *= known ? factors[column][static_cast<size_t>(label)] : 1;
+      }
+      return product;
+    });
+    // A class of weight zero is no class.
+    if (any_worker(job_, shape_.zero_weights)) read_labels(classes);
   }
 
   void read_margins() {
@@ -147,13 +170,9 @@ class TargetReader {
     return all;
   }
 
-  [[nodiscard]] bool are_classes(const Column& column, const Classes* classes) const {
-    if (classes != nullptr) return !classes->labels.empty();
-    return input_.classify || holds_text(column) || holds_booleans(column);
-  }
-
   template <class T>
   T* allocate(Buffer& buffer, uint64_t count) {
+    buffer = {};
     buffer = Buffer(job_, Space::host, count * sizeof(T));
     return buffer.data<T>();
   }
@@ -262,8 +281,9 @@ Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Cl
                   .row_share = std::move(row_share)};
   TargetReader reader(job, input, targets);
   reader.read_groups();
-  reader.read_weights();
+  if (input.weights) reader.read_weights([](size_t) { return 1.0; });
   reader.read_labels(classes);
+  if (!input.class_weight.empty() && !input.labels.empty()) reader.weigh_classes(classes);
   reader.read_margins();
   reader.read_holdout_groups();
   if (!job.cluster) return targets;

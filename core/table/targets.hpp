@@ -63,7 +63,8 @@ struct Targets {
   Buffer weights;
   Buffer base_margin;  // doubles, [output][row], with any offset added
   Buffer group_begin;
-  Buffer holdout_keys;  // a 32-bit hash of each row's value of holdout_groups
+  Buffer holdout_keys;        // a 32-bit hash of each row's value of holdout_groups
+  ClassWeights class_weight;  // that is in the weights
   std::string label_name;
   int first_row = 0;
   RowShare row_share;

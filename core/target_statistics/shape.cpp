@@ -36,7 +36,7 @@ void choose_signal(const Task& task, const Targets& targets, StatisticShape& sha
 }
 
 void keep_columns(const Model& start, const Params& params, StatisticShape& shape) {
-  const Params before = parse_params(start.settings);
+  const Params before = start.params();
   const auto require_same = [](std::string_view name, auto now, auto then) {
     if (now == then) return;
     throw InvalidArgument(concat(name, " must stay ", then, ", as in the model to go on from"));

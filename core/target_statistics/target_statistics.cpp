@@ -121,7 +121,8 @@ Statistics tables_of(const StatisticShape& shape, const Scratch& scratch) {
 }
 
 // Scores of a ranking or a custom objective say nothing of the labels to expect.
-Offsets offsets_of(Job& job, const RunShape& shape, const Targets& targets, const RowRoles& roles) {
+Offsets offsets_of(Job& job, const RunShape& shape, const Targets& targets,
+                   const TrainingRows& roles) {
   const Task& task = shape.task;
   if (targets.shape.margin_columns == 0 || task.kind == ObjectiveKind::ranking ||
       task.kind == ObjectiveKind::custom) {
@@ -167,7 +168,7 @@ uint64_t derive_scratch(const RunShape& shape, const Arrangement& arrangement, u
 }
 
 DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arrangement,
-                        std::span<const DatasetPtr> sources, const RowRoles& roles,
+                        std::span<const DatasetPtr> sources, const TrainingRows& roles,
                         const Model* start) {
   const StatisticShape& statistics = shape.statistics;
   DerivedSets derived{.description = {job.budget, Space::host, derived_description_bytes(shape)}};
@@ -183,9 +184,9 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
   const Scratch scratch = plan.lay_out(arena);
 
   const Params& params = *shape.params;
-  deal_folds(
-      job, {targets, roles.training, roles.view.keys, params.seed, params.has_time, roles.is_trial},
-      scratch.folds);
+  deal_folds(job,
+             {targets, roles.training, roles.keys, params.seed, params.has_time, roles.is_trial},
+             scratch.folds);
   const SumInputs inputs{*sources[0],
                          roles.training,
                          scratch.folds,
@@ -195,14 +196,14 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
                          start != nullptr ? start->statistics.get() : nullptr};
   const std::vector<bool> hides =
       fit_statistics(job, statistics, inputs, scratch.sums, scratch.values);
-  derived.tables = start != nullptr
-                       ? start->statistics
-                       : std::make_shared<const Statistics>(tables_of(statistics, scratch));
+  derived.statistics = start != nullptr
+                           ? start->statistics
+                           : std::make_shared<const Statistics>(tables_of(statistics, scratch));
 
   for (size_t index = 0; index < sources.size(); ++index) {
     const auto set = std::make_shared<Dataset>();
     if (index == 0) {
-      static_cast<Survey&>(*set) = derive_survey(*sources[0], statistics, *derived.tables);
+      static_cast<Survey&>(*set) = derive_survey(*sources[0], statistics, *derived.statistics);
       bin_values(job, statistics, *set, scratch);
     } else {
       const Survey& training = *derived.sets[0];
@@ -214,8 +215,8 @@ DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arra
     set->bins = std::move(stores[index]);
     const RowFold* folds = index == 0 ? scratch.folds : nullptr;
     copy_with_statistics(job, *sources[index],
-                         {statistics, scratch.codes, folds, *derived.tables, hides}, scratch.copy,
-                         *set);
+                         {statistics, scratch.codes, folds, *derived.statistics, hides},
+                         scratch.copy, *set);
     derived.sets.push_back(set);
   }
   return derived;

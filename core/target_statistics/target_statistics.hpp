@@ -1,12 +1,21 @@
 // A run's target statistics, and the copies of its sets that trees then grow on. The Datasets keep
 // their level codes, so each run works the statistics out from its own training rows.
 #pragma once
-#include "plan/row_roles.hpp"
+#include "binning/dataset.hpp"
+#include "model/model.hpp"
+#include "plan/run_shape.hpp"
 
 namespace leanboost {
 
+// As in RowRoles and RowSplit.
+struct TrainingRows {
+  TargetView training;
+  const uint32_t* keys = nullptr;
+  bool is_trial = false;
+};
+
 struct DerivedSets {
-  std::shared_ptr<const Statistics> tables;
+  std::shared_ptr<const Statistics> statistics;
   std::vector<DatasetPtr> sets;  // with no targets and no table
   Reservation description;
 };
@@ -18,9 +27,9 @@ uint64_t derived_description_bytes(const RunShape& shape);
 // than `room` only when nothing less will do.
 uint64_t derive_scratch(const RunShape& shape, const Arrangement& arrangement, uint64_t room);
 
-// A model to go on from keeps its tables: see overlap.hpp.
+// A model to go on from keeps its statistics: see overlap.hpp.
 DerivedSets derive_sets(Job& job, const RunShape& shape, const Arrangement& arrangement,
-                        std::span<const DatasetPtr> sources, const RowRoles& roles,
+                        std::span<const DatasetPtr> sources, const TrainingRows& roles,
                         const Model* start);
 
 }  // namespace leanboost

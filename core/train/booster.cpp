@@ -6,21 +6,6 @@
 #include "train/booster_state.hpp"
 
 namespace leanboost {
-namespace {
-
-// `own` in its canonical form. It is checked beside what it lies over, which it may depend on.
-Settings canonical_over(const Settings& under, const Settings& own) {
-  const Settings all = merge_settings(under, own);
-  const auto inherited = std::span(all).first(all.size() - own.size());
-  Settings given = parse_params(all).given;
-  std::erase_if(given, [&](const auto& setting) {
-    return std::ranges::count(inherited, setting.first, &Settings::value_type::first) > 0;
-  });
-  return given;
-}
-
-}  // namespace
-
 Booster::State::Lock Booster::State::lock() {
   const int64_t process = process_id();
   Lock turn(mutex, std::try_to_lock);
@@ -52,7 +37,8 @@ ModelPtr Booster::State::model() {
 
 void Booster::State::drop_cache() {
   cache.reset();
-  datasets.clear();
+  ended.reset();
+  ended_from.reset();
   sources.clear();
 }
 
@@ -65,21 +51,20 @@ void Booster::State::reset() {
 }
 
 void Booster::State::store_settings(const Params& params) {
-  parts.settings =
-      model_settings(parse_params(merge_settings(params.given, {{"objective", parts.objective}})));
+  parts.settings = model_settings(Params(params).set(&Params::objective, parts.objective));
   packed.reset();
 }
 
-void Booster::State::attach(const Settings& settings, const TrainingInputs& inputs,
+void Booster::State::attach(const Params& params, const TrainingInputs& inputs,
                             Interrupt interrupt) {
   check_idle();
   drop_cache();
   const ModelPtr earlier = model();
   const Model* start = earlier && earlier->tree_count() > 0 ? earlier.get() : nullptr;
-  auto made =
-      std::make_unique<TrainingCache>(parse_params(run_settings(settings, &inputs.training, start)),
-                                      inputs, start, std::move(interrupt));
-  const Dataset& data = made->training_set();
+  auto made = std::make_unique<TrainingCache>(params_in_force(params, inputs.training, start),
+                                              inputs, start, std::move(interrupt));
+  const PreparedData& prepared = made->data();
+  const Dataset& data = *prepared.sets[0];
   if (start == nullptr) {
     Notes notes = earlier ? earlier->notes : parts.notes;
     parts = {};
@@ -88,14 +73,14 @@ void Booster::State::attach(const Settings& settings, const TrainingInputs& inpu
     parts.objective = made->task().objective;
     parts.intercept = made->intercept();
     parts.vector_leaves = made->task().vector_leaves;
-    parts.trees_per_output = made->params().num_parallel_tree;
+    parts.trees_per_output = prepared.params.num_parallel_tree;
   } else if (!is_unpacked()) {
     parts = start->parts();
   }
   parts.schema = data.schema;
-  parts.statistics = made->statistics();
+  parts.statistics = prepared.derived.statistics;
   parts.needs_base_margin = data.targets.shape.margin_columns > 0;
-  store_settings(made->params());
+  store_settings(prepared.params);
   cache = std::move(made);
 
   const auto note_source = [this](const Data& source, int set) {
@@ -111,7 +96,7 @@ void Booster::State::attach(const Settings& settings, const TrainingInputs& inpu
 // A series goes on only if its set still gives its last score. Otherwise it was other data.
 void Booster::State::keep_history_that_holds() {
   truncate_history(parts.history, parts.rounds());
-  for (size_t set = 0; !parts.history.empty() && set < cache->evaluations().size(); ++set) {
+  for (size_t set = 0; !parts.history.empty() && set < cache->data().evaluations.size(); ++set) {
     for (const Score& score : evaluate(set)) {
       const bool changed = std::ranges::any_of(parts.history, [&](const Series& series) {
         return series.set == score.set && series.metric == score.metric &&
@@ -127,7 +112,7 @@ std::vector<Score> Booster::State::evaluate(size_t set) {
   return use_cache([&](TrainingCache& used) {
     std::vector<Score> scores;
     const std::vector<Metric>& metrics = used.task().metrics;
-    const std::string& name = used.evaluations().at(set).name;
+    const std::string& name = used.data().evaluations.at(set).name;
     if (metrics.empty()) return scores;
     const std::vector<double> values = used.evaluate(parts, set);
     for (size_t i = 0; i < metrics.size(); ++i) {
@@ -150,45 +135,31 @@ void Booster::State::step(FunctionRef<void(TrainingCache&)> set_gradients) {
   });
 }
 
-Booster::Booster(ModelPtr model, const Settings& settings) : state_(std::make_unique<State>()) {
-  const Settings earlier = model ? model->settings : Settings{};
-  // A model with no trees is not gone on from, so only in this way do its settings count.
-  const bool inherits = model && model->tree_count() == 0;
-  state_->given = canonical_over(earlier, inherits ? merge_settings(earlier, settings) : settings);
+Booster::Booster(ModelPtr model, const Params& params) : state_(std::make_unique<State>()) {
+  const Params all = overlay(model ? model->params() : Params(), params);
+  checked(all);
+  // Training starts afresh after a model with no trees, so its settings become the Booster's own.
+  state_->given = model && model->tree_count() == 0 ? all : params;
   state_->packed = std::move(model);
   state_->last_process = process_id();
 }
 
-Booster::Booster(const Settings& settings, const TrainingInputs& inputs, ModelPtr start,
+Booster::Booster(const Params& params, const TrainingInputs& inputs, ModelPtr start,
                  Interrupt interrupt)
-    : Booster(std::move(start), settings) {
+    : Booster(std::move(start), params) {
   attach(inputs, std::move(interrupt));
 }
 
 Booster::~Booster() = default;
 
-void Booster::attach(const TrainingInputs& inputs, Interrupt interrupt, const Settings& defaults) {
+void Booster::attach(const TrainingInputs& inputs, Interrupt interrupt, const Params& defaults) {
   const auto lock = state_->lock();
-  state_->attach(merge_settings(defaults, state_->given), inputs, std::move(interrupt));
-}
-
-void Booster::attach_datasets(std::vector<DatasetPtr> sets, Interrupt interrupt,
-                              const Settings& defaults) {
-  const auto lock = state_->lock();
-  TrainingInputs inputs{.training = sets.at(0)};
-  for (const DatasetPtr& set : sets) inputs.evals.push_back({concat(inputs.evals.size()), set});
-  attach(inputs, std::move(interrupt), defaults);
-  state_->datasets = std::move(sets);
+  state_->attach(overlay(defaults, state_->given), inputs, std::move(interrupt));
 }
 
 TrainingInputs Booster::inputs() const {
   const auto lock = state_->lock();
-  return state_->training().inputs();
-}
-
-std::vector<DatasetPtr> Booster::datasets() const {
-  const auto lock = state_->lock();
-  return state_->datasets;
+  return state_->training().data().binned;
 }
 
 void Booster::reset() {
@@ -207,39 +178,43 @@ std::unique_lock<std::recursive_mutex> Booster::try_turn() const {
   return turn;
 }
 
-void Booster::set_params(const Settings& changes) {
+std::unique_lock<std::recursive_mutex> Booster::take_turn() const { return state_->lock(); }
+
+void Booster::set_params(const Params& changes) {
   const auto lock = state_->lock();
   State& state = *state_;
   state.check_idle();
-  const Settings wanted = merge_settings(state.given, changes);
+  Params given = overlay(state.given, changes);
   if (!state.cache) {
     const ModelPtr model = state.model();
-    state.given = canonical_over(model ? model->settings : Settings{}, wanted);
-    return;
-  }
-  Settings given = canonical_over(state.cache->params().given, wanted);
-  Params params = parse_params(merge_settings(state.cache->params().given, changes));
-  if (cache_settings(params.given) == cache_settings(state.cache->params().given)) {
+    checked(overlay(model ? model->params() : Params(), given));
+  } else if (Params params = checked(overlay(state.cache->data().params, changes));
+             has_same_cache(state.cache->data().params, params)) {
     state.store_settings(params);
-    state.cache->params() = std::move(params);
+    state.cache->data().params = std::move(params);
   } else {
-    auto datasets = state.datasets;
     auto sources = state.sources;
-    state.attach(params.given, state.cache->inputs(), state.cache->job().interrupt);
-    state.datasets = std::move(datasets);
+    TrainingInputs inputs = state.cache->data().binned;
+    if (params.device != state.cache->data().params.device) inputs.device.reset();
+    state.attach(params, inputs, state.cache->data().job.interrupt);
     state.sources = std::move(sources);
   }
   state.given = std::move(given);
 }
 
-Settings Booster::given() const {
+void Booster::end_call() {
+  const auto lock = state_->lock();
+  state_->given = after_call(state_->given);
+}
+
+Params Booster::given() const {
   const auto lock = state_->lock();
   return state_->given;
 }
 
-std::string Booster::objective() const {
+Params Booster::params() const {
   const auto lock = state_->lock();
-  return state_->training().task().objective;
+  return Params(state_->training().data().params).set(&Params::objective, state_->parts.objective);
 }
 
 void Booster::step() {
@@ -253,7 +228,7 @@ void Booster::step() {
 std::vector<std::string> Booster::set_names() const {
   const auto lock = state_->lock();
   std::vector<std::string> names;
-  for (const Evaluation& evaluation : state_->training().evaluations()) {
+  for (const Evaluation& evaluation : state_->training().data().evaluations) {
     names.push_back(evaluation.name);
   }
   return names;
@@ -264,19 +239,10 @@ std::vector<Score> Booster::evaluate(size_t set) {
   return state_->evaluate(set);
 }
 
-std::vector<Score> Booster::evaluate() {
-  const auto lock = state_->lock();
-  std::vector<Score> scores;
-  for (size_t set = 0; set < state_->training().evaluations().size(); ++set) {
-    std::ranges::move(state_->evaluate(set), std::back_inserter(scores));
-  }
-  return scores;
-}
-
 void Booster::record(const std::vector<Score>& scores) {
   const auto lock = state_->lock();
   ModelParts& parts = state_->parts;
-  if (state_->training().evaluations().empty() || parts.trees.empty()) return;
+  if (state_->training().data().evaluations.empty() || parts.trees.empty()) return;
   for (const Score& score : scores) record_score(parts.history, score, parts.rounds() - 1);
   state_->packed.reset();
 }
@@ -285,7 +251,8 @@ void Booster::mark_best(uint32_t round, double score) {
   const auto lock = state_->lock();
   ModelParts& parts = state_->parts;
   // Later rounds of DART weigh the earlier trees anew.
-  if (state_->training().params().booster == BoosterKind::dart && round + 1 == parts.rounds()) {
+  if (state_->training().data().params.booster == BoosterKind::dart &&
+      round + 1 == parts.rounds()) {
     state_->best_weights = parts.tree_weights;
   }
   parts.best_round = round;
@@ -333,28 +300,49 @@ void Booster::set_model(ModelPtr model) {
   state_->packed = std::move(model);
 }
 
+bool has_ending(const Params& params) {
+  return params.match_total || find_objective(params.objective).kind == ObjectiveKind::survival_cox;
+}
+
+void Booster::State::add_ending(ModelParts& ended) {
+  use_cache([&](TrainingCache& used) {
+    if (used.data().params.match_total) {
+      ended.intercept = used.margins().intercept_matching_total(ended);
+    } else {
+      ended.baseline = baseline_hazard(used, ended);
+    }
+    return true;
+  });
+}
+
+ModelPtr Booster::ended_model() {
+  const auto lock = state_->lock();
+  State& state = *state_;
+  if (!state.cache || state.busy || !has_ending(params())) return state.model();
+  if (state.ended_from.lock() != state.model()) {
+    ModelParts parts = state.parts;
+    state.add_ending(parts);
+    state.ended = std::make_shared<const Model>(parts);
+    state.ended_from = state.model();
+  }
+  return state.ended;
+}
+
 ModelPtr Booster::finish() {
   const auto lock = state_->lock();
   State& state = *state_;
   state.check_idle();
   ModelParts& parts = state.parts;
   const uint32_t kept = parts.best_round.value_or(0) + 1;
-  const bool drops_rounds = state.has_best && kept < parts.rounds();
-  if (drops_rounds) {
+  if (state.has_best && kept < parts.rounds()) {
     const bool noted = state.best_weights.size() == kept * parts.trees_per_round();
     parts = first_rounds(std::move(parts), kept, noted ? &state.best_weights : nullptr);
     state.packed.reset();
+    if (state.cache) state.cache->margins().forget();
   }
-  if (state.cache && state.cache->params().match_total) {
-    parts.intercept = state.use_cache([&](TrainingCache& cache) {
-      if (drops_rounds) cache.forget_margins();
-      return cache.intercept_matching_total(parts);
-    });
+  if (state.cache && has_ending(params())) {
+    state.add_ending(parts);
     state.packed.reset();
-  }
-  if (state.cache && state.cache->task().kind == ObjectiveKind::survival_cox) {
-    if (drops_rounds) state.cache->forget_margins();
-    state.estimate_baseline();
   }
   state.reset();
   return state.packed;

@@ -1,4 +1,4 @@
-// A model and, while it trains, a training cache. fit/fit.hpp drives one from start to end.
+// A model and, while it trains, a training cache. A Run (fit/run.hpp) drives one.
 #pragma once
 #include <map>
 #include <memory>
@@ -8,10 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "plan/inputs.hpp"
+#include "prepare/inputs.hpp"
 #include "train/history.hpp"
 
 namespace leanboost {
+
+// Whether a model gets something from its training rows after its last round: the intercept of
+// match_total, or Cox's baseline hazard. The objective must be given.
+bool has_ending(const Params& params);
 
 // Calls from several threads take turns, so release the GIL around each. In a child that was forked
 // in the middle of one, every call throws InvalidState.
@@ -20,9 +24,9 @@ class Booster {
   using Notes = std::map<std::string, std::string>;
 
   // Around a finished model, or none, with no training cache.
-  explicit Booster(ModelPtr model, const Settings& settings = {});
+  explicit Booster(ModelPtr model, const Params& params = {});
   // The same, and attach().
-  Booster(const Settings& settings, const TrainingInputs& inputs, ModelPtr start = {},
+  Booster(const Params& params, const TrainingInputs& inputs, ModelPtr start = {},
           Interrupt interrupt = {});
   Booster(const Booster&) = delete;
   Booster& operator=(const Booster&) = delete;
@@ -31,26 +35,26 @@ class Booster {
   // Plans, bins and allocates a training cache, in place of any other. Training goes on from the
   // model, whose settings lie under `defaults`, and those under the Booster's own. The interrupt is
   // polled by whichever thread calls this Booster.
-  void attach(const TrainingInputs& inputs, Interrupt interrupt = {},
-              const Settings& defaults = {});
-  // The same to train on the first of these, with each as an evaluation set.
-  void attach_datasets(std::vector<DatasetPtr> sets, Interrupt interrupt, const Settings& defaults);
-  // Those, while the training cache lasts.
-  [[nodiscard]] std::vector<DatasetPtr> datasets() const;
+  void attach(const TrainingInputs& inputs, Interrupt interrupt = {}, const Params& defaults = {});
   // Destroys the training cache and drops its datasets. The model stays.
   void reset();
   [[nodiscard]] bool is_training() const;
   // Until the lock goes, no call of this thread's waits. It is empty if another is making one.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> try_turn() const;
+  // The same, but it waits.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn() const;
 
   // Changes parameters from the next round on, such as the learning rate.
-  void set_params(const Settings& changes);
+  void set_params(const Params& changes);
   // What the caller set, without the model's own settings.
-  [[nodiscard]] Settings given() const;
+  [[nodiscard]] Params given() const;
+  // Forgets those that held for one training call, such as early stopping.
+  void end_call();
 
   // The calls from here to mark_best() throw InvalidState without a training cache.
 
-  [[nodiscard]] std::string objective() const;
+  // Those in force, with the objective.
+  [[nodiscard]] Params params() const;
   // The same run, over the sets as they are now binned.
   [[nodiscard]] TrainingInputs inputs() const;
   // Adds one round, or none: if it fails or is interrupted, the Booster is reset.
@@ -71,9 +75,8 @@ class Booster {
   [[nodiscard]] std::vector<double> labels(int set);
   [[nodiscard]] std::vector<double> weights(int set);  // empty: all 1
 
-  // Each metric on one evaluation set, or on each in turn.
+  // Each metric on one evaluation set.
   std::vector<Score> evaluate(size_t set);
-  std::vector<Score> evaluate();
   // Adds the latest round's scores to the history.
   void record(const std::vector<Score>& scores);
   // Names the round that finish() keeps.
@@ -90,10 +93,11 @@ class Booster {
   // Every round so far, or null before any data or model. Training on from it gives the same bits
   // as not stopping. After a change it takes time in proportion to the model.
   [[nodiscard]] ModelPtr model() const;
+  // The same with its ending, as finish() would leave it. Training is not changed.
+  [[nodiscard]] ModelPtr ended_model();
   // Resets, and replaces the model.
   void set_model(ModelPtr model);
-  // Drops the rounds after one that was marked, applies match_total or estimates Cox's baseline
-  // hazard, resets, and returns the model.
+  // Drops the rounds after one that was marked, adds the ending, resets, and returns the model.
   ModelPtr finish();
 
  private:

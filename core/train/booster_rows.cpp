@@ -13,10 +13,10 @@ namespace {
 using Values = std::vector<double>;  // [column][row]
 
 Values of_all_workers(TrainingCache& cache, int set, Values own, uint32_t columns) {
-  if (!cache.job().cluster) return own;
-  Job on_host = cache.job();
+  if (!cache.data().job.cluster) return own;
+  Job on_host = cache.data().job;
   on_host.device = nullptr;
-  const Targets& targets = cache.stored_targets(set);
+  const Targets& targets = cache.data().sets[cache.set_of(set)]->targets;
   const uint64_t all_rows = targets.shape.all_rows();
   Values all(columns * all_rows);
   for (uint32_t column = 0; column < columns; ++column) {
@@ -66,10 +66,10 @@ void Booster::step(std::span<const double> gradients, std::span<const double> he
                    bool weighted) {
   const auto lock = state_->lock();
   TrainingCache& current = state_->training();
-  const Targets& targets = current.training_set().targets;
+  const Targets& targets = current.data().sets[0]->targets;
   Values own_gradients;
   Values own_hessians;
-  if (current.job().cluster) {
+  if (current.data().job.cluster) {
     gradients = own_gradients = of_this_worker(targets, gradients, outputs());
     hessians = own_hessians = of_this_worker(targets, hessians, outputs());
   }
@@ -81,31 +81,29 @@ void Booster::step(std::span<const double> gradients, std::span<const double> he
   });
 }
 
-void Booster::State::estimate_baseline() {
-  parts.baseline = use_cache([&](TrainingCache& used) {
-    const Values margins = of_all_workers(used, -1, used.margins(parts, -1, false), 1);
-    TargetView targets = used.targets(-1);
-    Values labels;
-    std::vector<float> weights;
-    if (used.job().cluster) {
-      const auto gathered = [&](const auto& of_row) {
-        Values own(targets.rows);
-        for (uint64_t row = 0; row < targets.rows; ++row) own[row] = of_row(row);
-        return of_all_workers(used, -1, std::move(own), 1);
-      };
-      labels = gathered([&](uint64_t row) { return targets.label(row); });
-      const Values wide = gathered([&](uint64_t row) { return targets.weight(row); });
-      weights.assign(wide.begin(), wide.end());
-      targets = {labels.size(), 1, nullptr, labels.data(), weights.data()};
-    }
-    return std::make_shared<const BaselineHazard>(breslow_hazard(targets, margins));
-  });
-  packed.reset();
+std::shared_ptr<const BaselineHazard> baseline_hazard(TrainingCache& used,
+                                                      const ModelParts& parts) {
+  const Values margins = of_all_workers(used, -1, used.margins(parts, -1, false), 1);
+  TargetView targets = used.targets(-1);
+  Values labels;
+  std::vector<float> weights;
+  if (used.data().job.cluster) {
+    const auto gathered = [&](const auto& of_row) {
+      Values own(targets.rows);
+      for (uint64_t row = 0; row < targets.rows; ++row) own[row] = of_row(row);
+      return of_all_workers(used, -1, std::move(own), 1);
+    };
+    labels = gathered([&](uint64_t row) { return targets.label(row); });
+    const Values wide = gathered([&](uint64_t row) { return targets.weight(row); });
+    weights.assign(wide.begin(), wide.end());
+    targets = {labels.size(), 1, nullptr, labels.data(), weights.data()};
+  }
+  return std::make_shared<const BaselineHazard>(breslow_hazard(targets, margins));
 }
 
 uint64_t Booster::rows(int set) const {
   const auto lock = state_->lock();
-  return state_->training().stored_targets(set).shape.all_rows();
+  return state_->training().data().sets[state_->training().set_of(set)]->targets.shape.all_rows();
 }
 
 std::vector<double> Booster::margins(int set) {
@@ -134,7 +132,7 @@ std::vector<double> Booster::weights(int set) {
   const auto lock = state_->lock();
   return state_->use_cache([&](TrainingCache& cache) {
     const TargetView targets = cache.targets(set);
-    if (!any_worker(cache.job(), targets.weights != nullptr)) return Values{};
+    if (!any_worker(cache.data().job, targets.weights != nullptr)) return Values{};
     return of_all_workers(cache, set, {targets.weights, targets.weights + targets.rows}, 1);
   });
 }

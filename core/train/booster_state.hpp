@@ -8,6 +8,8 @@
 
 namespace leanboost {
 
+std::shared_ptr<const BaselineHazard> baseline_hazard(TrainingCache& used, const ModelParts& parts);
+
 struct Booster::State {
   using Lock = std::unique_lock<std::recursive_mutex>;
 
@@ -15,17 +17,18 @@ struct Booster::State {
   std::recursive_mutex mutex;
   std::atomic<int64_t> last_process = 0;  // to have taken the mutex
   bool busy = false;
-  Settings given;
+  Params given;
 
   // While training the model is `parts`, and `packed` is a copy until they change. Otherwise it is
   // `packed`, and `parts` has only the notes of a Booster with no model.
   ModelParts parts;
   ModelPtr packed;
+  ModelPtr ended;  // what ended_model() made of that
+  std::weak_ptr<const Model> ended_from;
   bool has_best = false;             // from mark_best()
   std::vector<double> best_weights;  // DART's, at the best round
 
   std::unique_ptr<TrainingCache> cache;
-  std::vector<DatasetPtr> datasets;  // from attach_datasets()
   // The caller's Datasets, which the cache may have binned again, by their sets' numbers.
   std::vector<std::pair<std::weak_ptr<const Dataset>, int>> sources;
 
@@ -40,7 +43,7 @@ struct Booster::State {
     check_idle();
     TrainingCache& used = training();
     try {
-      const DeviceScope scope(used.job().device.get());
+      const DeviceScope scope(used.data().job.device.get());
       busy = true;
       auto result = work(used);
       busy = false;
@@ -56,9 +59,10 @@ struct Booster::State {
   ModelPtr model();
   void drop_cache();
   void reset();
-  void attach(const Settings& settings, const TrainingInputs& inputs, Interrupt interrupt);
+  void attach(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
   void store_settings(const Params& params);
-  void estimate_baseline();
+  // What has_ending() tells of. `ended` has the trees of `parts`.
+  void add_ending(ModelParts& ended);
   void keep_history_that_holds();
   std::vector<Score> evaluate(size_t set);
   void step(FunctionRef<void(TrainingCache&)> set_gradients);

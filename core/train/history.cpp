@@ -31,7 +31,7 @@ void truncate_history(std::vector<Series>& history, uint32_t rounds) {
 ModelParts first_rounds(ModelParts model, uint32_t rounds, const std::vector<double>* weights) {
   if (rounds == model.rounds()) return model;
   const size_t each = model.trees_per_round();
-  const Params params = parse_params(model.settings);
+  const Params params = model.params();
   if (weights != nullptr) {
     model.tree_weights = *weights;
   } else if (params.booster == BoosterKind::dart &&

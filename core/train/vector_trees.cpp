@@ -50,8 +50,8 @@ std::vector<float> sketch_directions(const ModelParts& model, uint64_t key) {
 
 std::shared_ptr<const Tree> TrainingCache::grow_vector_tree(const ModelParts& model,
                                                             uint32_t number) {
-  const TargetView& targets = states_[0].targets;
-  const uint64_t key = hash_of(params_.seed, Draw::sketch, model.rounds(), number);
+  const TargetView& targets = targets_[0];
+  const uint64_t key = hash_of(data_.params.seed, Draw::sketch, model.rounds(), number);
   const GradientRange range = loss_->sketch(
       targets, arrays_->gradients, sketch_directions(model, key), workspaces_, arrays_->sketch);
   std::vector<const Gradient*> columns;
@@ -69,7 +69,7 @@ std::shared_ptr<const Tree> TrainingCache::grow_vector_tree(const ModelParts& mo
     places.push_back(tree.nodes[node].is_leaf() ? earlier++ * outputs : SIZE_MAX);
   }
   tree.vectors.resize(tree.leaves() * outputs);
-  const double rate = params_.learning_rate / params_.num_parallel_tree;
+  const double rate = data_.params.learning_rate / data_.params.num_parallel_tree;
   const auto set = [&](uint32_t output, size_t node, double weight) {
     if (places[node] == SIZE_MAX) return;
     tree.vectors[places[node] + output] =
@@ -77,13 +77,13 @@ std::shared_ptr<const Tree> TrainingCache::grow_vector_tree(const ModelParts& mo
   };
   for (uint32_t output = 0; task().refits_leaves && output < outputs; ++output) {
     std::ranges::fill(grown.weights, 0);
-    loss_->refit(targets, output, leaf_rows(0, output, leaves), grown.weights);
+    loss_->refit(targets, output, margins_->leaf_rows(0, output, leaves), grown.weights);
     for (size_t node = 0; node < places.size(); ++node)
       set(output, node, bounds_.clamp(grown.weights[node]));
   }
   if (!task().refits_leaves) {
-    const GradientScale scale(range, roles_->total_weight);
-    SplitRules rules = split_rules(params_);
+    const GradientScale scale(range, data_.roles->total_weight);
+    SplitRules rules = split_rules(data_.params);
     rules.g_unit = scale.wide_g_unit();
     rules.h_unit = scale.wide_h_unit();
     loss_->sum_leaves(targets, arrays_->gradients, scale, leaves, places.size(),
@@ -91,7 +91,7 @@ std::shared_ptr<const Tree> TrainingCache::grow_vector_tree(const ModelParts& mo
                         set(output, node, fit_weight(sum, rules, bounds_).weight);
                       });
   }
-  if (adds_at_once()) loss_->add_tree(tree, 1, leaf_rows(0, 0, leaves));
+  margins_->note_tree(tree, 0, leaves);
   return std::make_shared<const Tree>(std::move(tree));
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -45,7 +46,7 @@ class LeanBoostModel(EstimatorParameters):
         ``"c"`` marks a column of numbers as categorical.
     categorical_feature : list of str or int, optional
         Does the same by name or position. Text and categoricals need no mark.
-    class_weight : dict or "balanced", optional
+    class_weight : dict, list of dict or "balanced", optional
         For a classifier: multiplies each training row's weight by that of its class.
     importance_type : str, optional
         What `feature_importances_` measures; ``"gain"`` if not given.
@@ -55,7 +56,7 @@ class LeanBoostModel(EstimatorParameters):
         docs/parameters.md.
     """
 
-    _caller: ClassVar[_core.Caller] = _core.Caller.booster
+    _goal: ClassVar[_core.Goal] = _core.Goal.margins
     _booster: Booster
 
     def fit(
@@ -208,6 +209,8 @@ class LeanBoostModel(EstimatorParameters):
         """The parameters, given or chosen, with which a new estimator trains this same model."""
         booster = self.get_booster()
         params = {"n_estimators": booster._model().rounds} | booster.params
+        if self.class_weight is not None:
+            params["class_weight"] = self.class_weight
         return {"random_state" if name == "seed" else name: params[name] for name in params}
 
     def __str__(self) -> str:
@@ -276,8 +279,9 @@ class LeanBoostModel(EstimatorParameters):
     def _rounds(self) -> int | None:
         return self.n_estimators
 
-    def _weigh_classes(self, rows: Rows) -> Rows:
-        raise InvalidArgumentError("class_weight is for a classifier; give sample_weight instead")
+    def _params(self, scored: bool) -> dict[str, Any]:
+        """Give the parameters of a fit, which has something to score or not."""
+        return self.get_xgb_params()
 
     @contextlib.contextmanager
     def _marking(self, given: Sequence[int | str] | str | None) -> Iterator[None]:
@@ -296,17 +300,23 @@ class LeanBoostModel(EstimatorParameters):
             return self.feature_types
         return marked_types(X, self.feature_types, [marked] if isinstance(marked, str) else marked)
 
+    def _has_marks(self, data: Dataset) -> bool:
+        """Say whether every column that the estimator marks as categorical already is."""
+        own = data.feature_types
+        marks = self._types(SimpleNamespace(columns=data.feature_names or range(len(own))))
+        pairs = zip(() if marks is None else marks, own, strict=False)
+        return all(kind == "c" for mark, kind in pairs if mark == "c")
+
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         self._booster, self.evals_result_ = booster, log
 
     def _request(
         self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike
     ) -> Request:
-        params = self.get_xgb_params()
+        params = self._params(bool(evals))
         if feature_weights is not None:
             params["feature_weights"] = feature_weights
         given = training[0]
-        training = training if self.class_weight is None else self._weigh_classes(training)
         start = None if xgb_model is None else read_model(xgb_model)
         request = Request(
             call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
@@ -315,11 +325,12 @@ class LeanBoostModel(EstimatorParameters):
             round_count(self._rounds(), "n_estimators"),
             start,
             estimator_functions(self.objective, filter(callable, self._metrics())),
-            self._caller,
+            self._goal,
             0.0 if isinstance(evals, list) else evals,
         )
         for index, rows in enumerate(map(self._prepare, evals) if isinstance(evals, list) else ()):
-            data = None if _same_rows(rows, training) else self._data(rows, index, False)
+            same = self.class_weight is None and _same_rows(rows, training)
+            data = None if same else self._data(rows, index, False)
             request.evals.append((f"validation_{index}", data))
         return request
 
@@ -328,13 +339,18 @@ class LeanBoostModel(EstimatorParameters):
     ) -> _core.RawData | _core.Dataset:
         """Describe one set. Only the `first` that a model sees decides its classes."""
         data, targets = rows
-        classifies = self._caller is _core.Caller.classifier
+        classifies = self._goal is _core.Goal.classification
         find_classes = classifies and first
         names = ("y", "sample_weight")
         if eval_index is not None:
             names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
         if not isinstance(data, Dataset):
             table = as_table(data, types=self._types(data) if eval_index is None else None)
+        elif eval_index is None and not self._has_marks(data):
+            raise InvalidArgumentError(
+                "a Dataset brings its own column types: give it feature_types, in place of the "
+                "estimator's feature_types or categorical_feature"
+            )
         elif find_classes and not (data._handle.classes.labels or data._indexed_classes()):
             table, targets = data._handle.table(), data._kept().targets
         else:

@@ -6,12 +6,15 @@ from typing import Any
 
 import pyarrow as pa
 
+from ._pages import largest_page
 from ._readers import is_text
 
 # Writers end a page, and give up on a dictionary, once it has passed this size. They look every so
-# many values, so pages of long text are larger. Footers tell neither.
+# many values, so pages of long text are larger. Footers tell neither, nor whether the writer was
+# told another size, so the pages of large chunks are looked at.
 _PAGE_BYTES = 1 << 20
 _VALUES_BETWEEN_LOOKS = 1024
+_LARGE_CHUNK = 2 << 20
 _CODE_BYTES = 2.5  # the most that a row of a column which is all codes takes in its pages
 _TEXT_BYTES = 16  # a guess, for text of which some is stored as codes
 
@@ -29,8 +32,8 @@ class Footer:
     cell_bytes: collections.Counter[str]
 
 
-def read_footer(file: Any, buffer_bytes: int) -> Footer:
-    """Describe an open ParquetFile, which buffers so much of each column."""
+def read_footer(file: Any, handle: Any, buffer_bytes: int) -> Footer:
+    """Describe an open ParquetFile, which buffers so much of each column of `handle`."""
     facts, schema = file.metadata, file.schema_arrow
     types = dict(zip(schema.names, schema.types, strict=True))
     texts = {name for name, kind in types.items() if is_text(kind)}
@@ -44,6 +47,9 @@ def read_footer(file: Any, buffer_bytes: int) -> Footer:
         collections.Counter(),
         collections.Counter(),
     )
+    measured: dict[
+        int, tuple[int, int]
+    ] = {}  # by leaf: its largest chunk so far, and that one's page
     for group in map(facts.row_group, range(facts.num_row_groups)):
         decoders, cells = collections.Counter[str](), collections.Counter[str]()
         for index, name in enumerate(owners if group.num_rows else ()):
@@ -53,7 +59,11 @@ def read_footer(file: Any, buffer_bytes: int) -> Footer:
                 footer.empty.discard(name)
             if not chunk.has_dictionary_page or whole - _CODE_BYTES * rows > 1.1 * _PAGE_BYTES:
                 footer.coded.discard(name)
-            decoders[name] += _decoder_bytes(chunk, rows, name in texts, buffer_bytes)
+            size, page = measured.get(index, (_LARGE_CHUNK // 2, 0))
+            if whole > 2 * size:
+                size, page = measured[index] = whole, max(page, largest_page(handle, chunk))
+            page = whole if 2 * page > size else page  # it may well be the chunk's only one
+            decoders[name] += _decoder_bytes(chunk, rows, page, name in texts, buffer_bytes)
             width = 16 if pa.types.is_decimal(types.get(name, pa.null())) else 8
             cells[name] += 1 + (max(_TEXT_BYTES, whole // rows + 4) if name in texts else width)
         footer.decoder_bytes |= decoders
@@ -73,10 +83,10 @@ def _is_empty(chunk: Any, rows: int) -> bool:
     return statistics is not None and statistics.has_null_count and statistics.null_count == rows
 
 
-def _decoder_bytes(chunk: Any, rows: int, of_text: bool, buffer_bytes: int) -> int:
+def _decoder_bytes(chunk: Any, rows: int, seen_page: int, of_text: bool, buffer_bytes: int) -> int:
     """Count the input buffer, a page before and after decompression, and the dictionary."""
     whole: int = chunk.total_uncompressed_size
-    page = min(whole, _PAGE_BYTES + _VALUES_BETWEEN_LOOKS * (whole // rows))
+    page = min(whole, max(seen_page, _PAGE_BYTES + _VALUES_BETWEEN_LOOKS * (whole // rows)))
     dictionary = 0
     if chunk.has_dictionary_page:
         stored = chunk.data_page_offset - chunk.dictionary_page_offset

@@ -13,7 +13,6 @@ _PYTHONS_OWN = (
     "n_estimators",
     "feature_types",
     "categorical_feature",
-    "class_weight",
     "importance_type",
     "callbacks",
 )
@@ -29,7 +28,7 @@ class EstimatorParameters(BaseEstimator):
     intervals: bool | None = None
     absent_is_missing: bool | None = None
     categorical_feature: Sequence[int | str] | str | None = None
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
 
     def __init__(
         self,
@@ -96,7 +95,7 @@ class EstimatorParameters(BaseEstimator):
         absent_is_missing: bool | None = None,
         feature_types: Sequence[str | None] | None = None,
         categorical_feature: Sequence[int | str] | str | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
+        class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None,
         device: str | None = None,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,

@@ -100,7 +100,7 @@ class ParquetReader(Reader):
     def _footer(self, file: File) -> Footer:
         def read() -> Footer:
             with file.open() as handle:
-                return read_footer(_open(file, handle, []), _buffer_bytes(file))
+                return read_footer(_open(file, handle, []), handle, _buffer_bytes(file))
 
         return self._storage.attempt(file.origin, read)
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._settings import whole_number
+from ._settings import to_settings, whole_number
 from ._tables import as_table
 from ._targets import margin_columns
 from ._types import Floats, TableLike, ValuesLike
 from .dataset import Dataset
 from .device import DeviceArray
+from .errors import InvalidArgumentError
 
 _LEAF = _core.Output.leaf
 
@@ -31,11 +32,12 @@ def predict(
 
     `margins` are the base margin and the offset.
     """
-    if isinstance(data, Dataset):
-        missing = data._handle.schema.missing
     table, *given = _inputs(data, model.schema if match_names else None, *margins)
-    if missing is not None and not math.isnan(missing) and missing != model.schema.missing:
-        model = model.with_schema(missing=missing)
+    if missing is not None and not math.isnan(missing):
+        if not isinstance(data, Dataset):
+            table.read_as(to_settings({"missing": missing}))
+        elif missing != data._handle.schema.missing:
+            raise InvalidArgumentError("give missing to the Dataset, not beside it")
     rounds = (0, 0)
     if iteration_range is not None:
         begin, end = (whole_number(each, "iteration_range", 2**32) for each in iteration_range)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._targets import class_text
 from ._types import Parameters, Settings
 from .errors import InvalidArgumentError
 
@@ -76,8 +77,9 @@ def _text(name: str, value: Any) -> str:
         return repr(float(value))
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return str(draw_seed(value))
-    if isinstance(value, Mapping):
-        return _text(name, [f"{key}:{_text(name, each)}" for key, each in value.items()])
+    if isinstance(value, Mapping) or (name == "class_weight" and hasattr(value, "items")):
+        spelt = class_text if name == "class_weight" else str
+        return _text(name, [f"{spelt(key)}:{_text(name, each)}" for key, each in value.items()])
     if isinstance(value, Iterable):
         return "[" + ",".join(_item(name, each) for each in value) + "]"
     raise InvalidArgumentError(f"parameter {name} cannot be a {type(value).__name__}")

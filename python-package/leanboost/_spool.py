@@ -1,17 +1,16 @@
 """Joins groups of columns that are decoded one after another, by way of a file with no name."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import pyarrow as pa
 
-from .errors import FileError
+from ._spill import on_disk, spill_file
 
 
 def side_by_side(groups: Iterable[Iterable[Any]], folder: str | None) -> Iterator[Any]:
     """Take each group's record batches in turn, and give batches that have all the columns."""
-    with _on_disk(folder, lambda: tempfile.TemporaryFile(dir=folder)) as file:
+    with spill_file(folder) as file:
         written = [[_write(file, batch, folder) for batch in batches] for batches in groups]
         readers = [_read(file, places) for places in written]
         held = [next(reader, None) for reader in readers]
@@ -26,27 +25,14 @@ def side_by_side(groups: Iterable[Iterable[Any]], folder: str | None) -> Iterato
             ]
 
 
-def _on_disk(folder: str | None, action: Any) -> Any:
-    try:
-        return action()
-    except OSError as error:
-        raise FileError(
-            f"cannot spill columns to {folder or tempfile.gettempdir()!r}: {error}. "
-            "Choose another spill_dir or raise memory_limit."
-        ) from None
-
-
 def _write(file: IO[bytes], batch: Any, folder: str | None) -> tuple[int, int]:
     """Append a batch, and give its place and size."""
-
-    def write() -> None:
+    begin = file.tell()
+    batch = batch.replace_schema_metadata()
+    with on_disk(folder):
         with pa.ipc.new_stream(file, batch.schema) as stream:
             stream.write_batch(batch)
         file.flush()
-
-    begin = file.tell()
-    batch = batch.replace_schema_metadata()
-    _on_disk(folder, write)
     return begin, file.tell() - begin
 
 

@@ -60,20 +60,18 @@ class Targets:
         elif self.label is None:
             labels = []
         else:
-            labels = _label_columns(
-                label_array(self.label), label_name, are_classes, find_classes, other_labels
-            )
+            labels = _label_columns(label_array(self.label), label_name, are_classes, other_labels)
         together = self.holdout_groups
         return _core.RawData(
             table=table,
             labels=labels,
-            classify=find_classes and len(labels) <= 1,  # with none, a Source may store them
+            intent=_core.LabelIntent.classes if find_classes else _core.LabelIntent.numbers,
             bounds=bounds,
             weights=None if self.weight is None else one_column(self.weight, weight_name, True),
-            base_margin=margin_columns(self.base_margin, table.rows),
+            base_margin=margin_columns(self.base_margin, table.rows, lazily=True),
             query_ids=None if self.qid is None else one_column(self.qid, "qid", True),
             group_sizes=None if self.group is None else one_column(self.group, "group", True),
-            offset=margin_columns(self.offset, table.rows, "offset"),
+            offset=margin_columns(self.offset, table.rows, "offset", lazily=True),
             holdout_groups=None
             if together is None
             else one_column(together, "holdout_groups", True),
@@ -89,14 +87,16 @@ def one_column(values: ValuesLike, name: str, lazily: bool = False) -> _core.Col
     return array_column(columns[0], name, lazily)
 
 
-def margin_columns(margin: ValuesLike, rows: int, name: str = "base_margin") -> list[_core.Column]:
+def margin_columns(
+    margin: ValuesLike, rows: int, name: str = "base_margin", lazily: bool = False
+) -> list[_core.Column]:
     """Describe a base margin or an offset: a column per output, or flattened row by row."""
     if margin is None:
         return []
-    values = host_array(margin)
-    if values.ndim == 1 and rows and values.size > rows and values.size % rows == 0:
-        values = values.reshape(rows, -1)
-    return [array_column(column, name) for column in _split(values, name)]
+    values = cells_of(margin) if lazily else host_array(margin)
+    if values.ndim == 1 and rows and len(values) > rows and len(values) % rows == 0:
+        values = np.asanyarray(values).reshape(rows, -1)
+    return [array_column(column, name, lazily) for column in _split(values, name)]
 
 
 def label_array(labels: ValuesLike) -> Cells:
@@ -127,7 +127,7 @@ def class_values(classes: _core.Classes, labels: Cells | None = None) -> Array:
         return np.array(values)
     if labels.dtype.kind in "biuf":
         return np.array(values, dtype=None if isinstance(values[0], str) else labels.dtype)
-    given = {_class_text(value): value for value in _distinct(labels)}
+    given = {class_text(value): value for value in _distinct(labels)}
     known = all(text in given for text in classes.labels)
     found = (given.get(text, value) for text, value in zip(classes.labels, values, strict=True))
     objects = np.fromiter(found, dtype=object)
@@ -160,7 +160,7 @@ def _distinct(labels: Cells) -> list[Any]:
     return list(found)
 
 
-def _class_text(label: Any) -> str:
+def class_text(label: Any) -> str:
     """Name a class. One that is neither a number nor a logical is known by its own text."""
     is_number = isinstance(label, numbers.Real | np.bool_) and not isinstance(label, np.timedelta64)
     return level_text(label if is_number or isinstance(label, bytes) else str(label))
@@ -175,21 +175,13 @@ def _split(values: Cells, name: str) -> list[Cells]:
 
 
 def _label_columns(
-    values: Cells, name: str, are_classes: bool, find_classes: bool, others: Array | None
+    values: Cells, name: str, are_classes: bool, others: Array | None
 ) -> list[_core.Column]:
     columns = _split(values, name)
     kind = values.dtype.kind
     if len(columns) == 1 and (has_text(values) or (are_classes and kind in "OMm")):
         return [_class_column(columns[0], others)]
-    if kind == "b" and not (find_classes and len(columns) == 1):
-        columns = list(map(_as_bytes, columns))  # to the core, booleans are classes
     return [array_column(column, name, True) for column in columns]
-
-
-def _as_bytes(flags: Cells) -> Cells:
-    if isinstance(flags, LazyArray):
-        return LazyArray(flags.__getitem__, flags.shape, np.dtype(np.uint8))
-    return flags.view(np.uint8)
 
 
 def _class_column(labels: Cells, others: Array | None) -> _core.Column:
@@ -198,9 +190,9 @@ def _class_column(labels: Cells, others: Array | None) -> _core.Column:
     try:
         distinct.sort()
     except TypeError:  # mixed or unordered types
-        distinct.sort(key=_class_text)
+        distinct.sort(key=class_text)
     ranks = {value: rank for rank, value in enumerate(distinct)}
-    texts = labels_column(list(map(_class_text, distinct)))
+    texts = labels_column(list(map(class_text, distinct)))
 
     def convert(rows: slice, _: int) -> _core.Column:
         piece = labels[rows]

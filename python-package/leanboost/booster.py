@@ -54,7 +54,7 @@ class Booster(ModelMethods):
         self.reset()
 
     def reset(self) -> Self:
-        """Free the training cache and let go of the Datasets. The model stays."""
+        """Free the training cache and let go of the Datasets. The model ends as a fit's does."""
         self._handle.reset()
         self._dtrain = None
         return self
@@ -72,8 +72,8 @@ class Booster(ModelMethods):
         dtrain: Dataset | None = None,
         iteration: int | None = None,
         fobj: Objective | None = None,
-    ) -> None:
-        """Add one round.
+    ) -> bool:
+        """Add one round, unless early stopping has ended training.
 
         Parameters
         ----------
@@ -83,14 +83,20 @@ class Booster(ModelMethods):
             Accepted for XGBoost's scripts; the Booster counts its own rounds.
         fobj : callable, optional
             ``fobj(margins, dtrain)`` gives the gradients and hessians, weighted.
+
+        Returns
+        -------
+        bool
+            Whether ``early_stopping_rounds``, which watches the last set of `cache`, has ended it.
         """
         if dtrain is not None:
             require_dataset(dtrain, "dtrain").num_row()  # refuses one that is closed
         if (data := dtrain or self._dtrain) is None:
             raise InvalidStateError("this Booster has no training data: pass it a Dataset")
-        self._handle.train_on(data._handle, data._training_settings(), fobj is not None)
+        custom = fobj and Custom(fobj, datasets=[data])
+        stopped = self._handle.step(data._handle, data._training_settings(), custom)
         self._dtrain = data
-        self._handle.step(fobj and Custom(fobj, datasets=[data]))
+        return stopped
 
     def boost(
         self,
@@ -224,8 +230,7 @@ class Booster(ModelMethods):
         return value
 
     def _score(self, datasets: Sequence[Dataset], custom: Custom) -> list[list[_core.Score]]:
-        defaults = (self._dtrain or datasets[0])._training_settings() if datasets else []
-        return self._handle.score([each._handle for each in datasets], defaults, custom)
+        return self._handle.score([each._handle for each in datasets], custom)
 
 
 def booster_of(handle: _core.Booster) -> Booster:

@@ -65,10 +65,13 @@ def cv(
         the fold's ``get_label``, ``get_weight`` and ``num_row``. With no `num_boost_round`, each
         fold chooses from its own training rows, and keeps its last scores once it has finished.
     nfold : int
+        Under ``has_time`` the rows are cut into one more run than this, and each fold trains on all
+        the rows before its own.
     stratified : bool
         Give each fold its share of each label.
     folds : splitter or list of (train, test), optional
-        A scikit-learn splitter, or each fold's row numbers. It replaces `nfold`.
+        A scikit-learn splitter, or each fold's row numbers. It replaces `nfold` and `stratified`,
+        and must keep to any groups and order of time.
     groups : array-like, optional
         Rows with equal values share a fold, as those of a ranking group and copies of a row do.
     metrics : str or list of str
@@ -81,7 +84,7 @@ def cv(
         Print their deviations too.
     seed : int
     shuffle : bool
-        These two decide the folds.
+        These two decide the folds, unless they are given or follow time.
     callbacks : list of TrainingCallback, optional
         ``before_iteration`` runs for each fold, with that fold's Booster, and cannot stop the run.
         The other methods get a :class:`FoldModels`. Each score in the log is (mean, deviation).
@@ -100,14 +103,7 @@ def cv(
     custom = Custom(obj, [custom_metric] if custom_metric else [])
     request = Request(settings, dtrain._handle, [], rounds, None, custom, stopping=hooks.stopping)
     request.progress = progress_line(False) if verbose_eval is None else hooks.progress
-    options = _core.CvOptions(
-        [] if folds is None else _given_folds(folds, dtrain, groups),
-        whole_number(nfold, "nfold", 2**32),
-        stratified,
-        shuffle,
-        whole_number(seed, "seed"),
-        None if groups is None or folds is not None else one_column(groups, "groups"),
-    )
+    options = fold_options(dtrain, nfold, stratified, folds, groups, seed, shuffle)
     whole = FoldModels([])
 
     def before_step(fold: _core.Booster) -> None:
@@ -122,7 +118,7 @@ def cv(
     means, deviations, models = _core.cross_validate(
         request, options, before_step if hooks.all else None, after_round
     )
-    whole.cvfolds = [FoldModel(booster_of(_core.Booster(model, settings))) for model in models]
+    whole.cvfolds = [FoldModel(booster_of(model)) for model in models]
     for hook in hooks.all:
         hook.after_training(whole)
 
@@ -132,6 +128,26 @@ def cv(
         for statistic, series in zip(("mean", "std"), pair, strict=True)
     }
     return as_table(result, as_pandas)
+
+
+def fold_options(
+    dtrain: Dataset,
+    nfold: int,
+    stratified: bool,
+    folds: Any,
+    groups: ValuesLike,
+    seed: int,
+    shuffle: bool,
+) -> _core.CvOptions:
+    """Convert the arguments of :func:`cv` that decide its folds."""
+    return _core.CvOptions(
+        [] if folds is None else _given_folds(folds, dtrain, groups),
+        whole_number(nfold, "nfold", 2**32),
+        stratified,
+        shuffle,
+        whole_number(seed, "seed"),
+        None if groups is None else one_column(groups, "groups", lazily=True),
+    )
 
 
 def as_table(result: dict[str, list[float]], as_pandas: bool) -> Any:
@@ -146,6 +162,8 @@ def as_table(result: dict[str, list[float]], as_pandas: bool) -> Any:
 def _given_folds(folds: Any, dtrain: Dataset, groups: ValuesLike) -> list[_core.Fold]:
     rows = dtrain.num_row()
     if hasattr(folds, "split"):
+        if groups is None and dtrain._handle.has_holdout_keys:
+            groups = dtrain._handle.holdout_keys().ravel()
         folds = folds.split(np.empty((rows, 0)), dtrain.get_label(), groups)
     if not (folds := list(folds)):
         raise InvalidArgumentError("folds is empty")

@@ -51,7 +51,7 @@ class Dataset:
     holdout_groups : array-like, optional
         Rows with equal values stay on one side of every hold-out and fold.
     missing : float, optional
-        A value that means missing, as NaN does.
+        A value that means missing, as NaN does, wherever this Dataset is used.
     feature_names, feature_types : sequence of str, optional
         Type ``"c"`` marks a column of numbers as categorical.
     group, qid : array-like, optional
@@ -353,9 +353,8 @@ class Dataset:
 
     def _training_settings(self) -> Settings:
         """Give the parameters that come with the data, to lie under the caller's."""
-        names = "missing", "absent_is_missing", "max_bin", "max_categories"
-        reading = {name: self._options[name] for name in names}
-        return to_settings({"feature_weights": self._feature_weights, **reading})
+        binning = {name: self._options[name] for name in ("max_bin", "max_categories")}
+        return to_settings({"feature_weights": self._feature_weights, **binning})
 
     def _indexed_classes(self) -> int:
         """Count the classes if the labels are the numbers 0, 1, ... with no gap; else give 0."""

@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from . import _core, _pandas
-from ._class_weights import row_weights
 from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
 from ._settings import prediction_params
@@ -36,7 +35,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         The labels as they were given, sorted. With several labels, their column numbers.
     """
 
-    _caller = _core.Caller.classifier
+    _goal = _core.Goal.classification
 
     def predict(
         self,
@@ -92,12 +91,14 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
             return data, targets
         return data, dataclasses.replace(targets, label=label_array(targets.label))
 
-    def _weigh_classes(self, rows: Rows) -> Rows:
-        data, targets = rows
-        if isinstance(data, Dataset):
-            raise InvalidArgumentError("a Dataset brings its own weights: leave out class_weight")
-        weights = row_weights(self.class_weight, targets.label, targets.weight)
-        return data, dataclasses.replace(targets, weight=weights)
+    def _params(self, scored: bool) -> dict[str, Any]:
+        """Let XGBoost's defaults for two classes stand for those of any number."""
+        params = super()._params(scored)
+        if params.get("objective") == "binary:logistic":
+            del params["objective"]
+        if not scored and params.get("eval_metric") in (["logloss"], ["mlogloss"]):
+            del params["eval_metric"]
+        return params
 
     def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
         model = booster._model()
@@ -119,7 +120,7 @@ class LeanBoostRegressor(RegressorMixin, UncertaintyMethods, LeanBoostModel):
     The parameters are those of :class:`LeanBoostModel`.
     """
 
-    _caller = _core.Caller.regressor
+    _goal = _core.Goal.regression
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,7 +140,7 @@ class LeanBoostRanker(LeanBoostModel):
     The parameters are those of :class:`LeanBoostModel`.
     """
 
-    _caller = _core.Caller.ranker
+    _goal = _core.Goal.ranking
 
     def fit(
         self,

@@ -27,7 +27,7 @@ class Request:
     rounds: int | None
     start: _core.Model | None = None
     custom: Custom = dataclasses.field(default_factory=Custom)
-    caller: _core.Caller = _core.Caller.booster
+    goal: _core.Goal = _core.Goal.margins
     holdout: float = 0.0
     stopping: Sequence[StoppingRule] = ()
     progress: Progress | None = None

@@ -1,5 +1,4 @@
 // The Booster, and the caller's own objectives and metrics.
-#include "fit/stepwise.hpp"
 #include "params/roles.hpp"
 #include "training.hpp"
 
@@ -19,8 +18,8 @@ py::object call_with(const py::handle& custom, const char* method, CustomRows ro
 // For calls that prediction makes. The GIL is kept unless they must wait, which is quicker, and
 // means that no fork by another thread finds the Booster locked.
 template <class Call>
-auto briefly(const Booster& booster, const Call& call) {
-  if (const auto turn = booster.try_turn()) return call();
+auto briefly(const Stepwise& self, const Call& call) {
+  if (const auto turn = self.booster().try_turn()) return call();
   return without_gil(call);
 }
 
@@ -31,11 +30,11 @@ std::vector<DatasetPtr> opened(const std::vector<DatasetHandle>& handles) {
   return sets;
 }
 
-// A Booster goes on with a Dataset that was closed meanwhile.
-void train_on(Booster& self, const DatasetHandle* data, const Settings& defaults, bool custom) {
-  const DatasetPtr training = data == nullptr ? nullptr : data->dataset;
-  const StepwiseCall call{defaults, signals()};
-  without_gil([&] { use_training_set(self, training, custom, call); });
+FitRequest request_for(DatasetPtr training, const Settings& defaults, bool custom) {
+  return {.params = parse_params(defaults),
+          .inputs = {std::move(training)},
+          .custom_objective = custom,
+          .interrupt = signals()};
 }
 
 }  // namespace
@@ -70,52 +69,77 @@ void bind_booster(py::module_& module) {
       .def_readonly("value", &Score::value);
   module.def("is_unlike_any_parameter", &is_unlike_any_parameter);
   module.def("resource_settings", [](const Settings& settings) {
-    return resource_settings(parse_params(settings).given);
+    return to_settings(resources_of(parse_params(settings)));
   });
-  py::class_<Booster, std::shared_ptr<Booster>>(module, "Booster")
+  py::class_<Stepwise>(module, "Booster")
       .def(py::init([](const ModelHandle* model, const Settings& settings) {
-        return std::make_shared<Booster>(model_of(model), settings);
+        return Stepwise(std::make_shared<Booster>(model_of(model), parse_params(settings)));
       }))
       .def("use",
-           [](Booster& self, const std::vector<DatasetHandle>& handles, const Settings& defaults) {
-             const StepwiseCall call{defaults, signals()};
-             std::vector<DatasetPtr> sets = opened(handles);
-             without_gil([&] { use_datasets(self, std::move(sets), false, call); });
+           [](Stepwise& self, const std::vector<DatasetHandle>& handles, const Settings& defaults) {
+             const std::vector<DatasetPtr> sets = opened(handles);
+             FitRequest request = request_for(sets.at(0), defaults, false);
+             for (size_t at = 1; at < sets.size(); ++at) {
+               request.inputs.evals.push_back({concat("cache_", at), sets[at]});
+             }
+             without_gil([&] { self.use(std::move(request), false); });
            })
-      .def("train_on", &train_on)
+      // A Booster goes on with a Dataset that was closed meanwhile.
       .def("step",
-           [](Booster& self, const py::handle& custom) {
-             const CustomFunctions functions = custom_functions(custom);
-             without_gil([&] { add_round(self, functions); });
-           })
-      .def("score",
-           [](Booster& self, const std::vector<DatasetHandle>& handles, const Settings& defaults,
+           [](Stepwise& self, const DatasetHandle& data, const Settings& defaults,
               const py::handle& custom) {
              const CustomFunctions functions = custom_functions(custom);
-             const StepwiseCall call{defaults, signals()};
+             const FitRequest request = request_for(data.dataset, defaults, !custom.is_none());
+             return without_gil([&] {
+               self.train_on(request);
+               return self.step(functions);
+             });
+           })
+      .def("score",
+           [](Stepwise& self, const std::vector<DatasetHandle>& handles, const py::handle& custom) {
+             const CustomFunctions functions = custom_functions(custom);
              const std::vector<DatasetPtr> sets = opened(handles);
-             return without_gil([&] { return score_datasets(self, sets, functions, call); });
+             return without_gil([&] { return self.score(sets, functions, signals()); });
            })
       .def("known_predictions",
-           [](Booster& self, const DatasetHandle& handle, bool as_margins) -> py::object {
+           [](Stepwise& self, const DatasetHandle& handle, bool as_margins) -> py::object {
              const DatasetPtr data = handle.open();
-             if (!briefly(self, [&] { return self.is_training(); })) return py::none();
-             auto values = without_gil([&] { return self.known_predictions(*data, as_margins); });
+             Booster& booster = self.booster();
+             if (!briefly(self, [&] { return booster.is_training(); })) return py::none();
+             auto values =
+                 without_gil([&] { return booster.known_predictions(*data, as_margins); });
              if (!values) return py::none();
              return to_array(*std::move(values));
            })
-      .def("reset", &Booster::reset, NoGil())
-      .def("is_training", &Booster::is_training, NoGil())
-      .def("set_params", &Booster::set_params, NoGil())
-      .def("set_notes", &Booster::set_notes, NoGil())
+      .def("reset", &Stepwise::finish, NoGil())
       .def(
-          "set_model", [](Booster& self, const ModelHandle& model) { self.set_model(model.model); },
+          "is_training", [](const Stepwise& self) { return self.booster().is_training(); }, NoGil())
+      .def(
+          "set_params",
+          [](Stepwise& self, const Settings& changes) {
+            self.booster().set_params(parse_params(changes));
+          },
           NoGil())
-      .def("given", [](const Booster& self) { return briefly(self, [&] { return self.given(); }); })
-      .def("notes", [](const Booster& self) { return briefly(self, [&] { return self.notes(); }); })
+      .def(
+          "set_notes",
+          [](Stepwise& self, const Booster::Notes& notes) { self.booster().set_notes(notes); },
+          NoGil())
+      .def(
+          "set_model",
+          [](Stepwise& self, const ModelHandle& model) { self.set_model(model.model); }, NoGil())
+      .def("given",
+           [](const Stepwise& self) {
+             return to_settings(briefly(self, [&] { return self.booster().given(); }));
+           })
+      .def("notes",
+           [](const Stepwise& self) {
+             return briefly(self, [&] { return self.booster().notes(); });
+           })
       .def("rounds",
-           [](const Booster& self) { return briefly(self, [&] { return self.rounds(); }); })
-      .def("model", [](const Booster& self) {
+           [](const Stepwise& self) {
+             return briefly(self, [&] { return self.booster().rounds(); });
+           })
+      .def("model", [](const Stepwise& self) {
         ModelPtr model = briefly(self, [&] { return self.model(); });
         return model ? std::optional(ModelHandle{std::move(model)}) : std::nullopt;
       });

@@ -1,6 +1,8 @@
 // Raw training data, and Datasets made from it.
 #include "dataset.hpp"
 
+#include <pybind11/native_enum.h>
+
 #include "fit/request.hpp"
 
 namespace leanboost::python {
@@ -8,12 +10,13 @@ namespace {
 
 using OptionalColumn = std::optional<HeldColumn>;
 
-HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& labels, bool classify,
-                  bool bounds, const OptionalColumn& weights,
+HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& labels,
+                  LabelIntent intent, bool bounds, const OptionalColumn& weights,
                   const std::vector<HeldColumn>& base_margin, const OptionalColumn& query_ids,
                   const OptionalColumn& group_sizes, const std::vector<HeldColumn>& offset,
                   const OptionalColumn& holdout_groups, std::pair<std::string, std::string> names) {
-  HeldData held{{table.table, {.classify = classify, .bounds = bounds}}, {}};
+  HeldData held{{table.table, {.intent = intent, .bounds = bounds, .sorts_stored_codes = true}},
+                {}};
   const auto hold = [&](const HeldColumn& each) {
     held.arrays.push_back(each.arrays);
     return each.column;
@@ -33,8 +36,8 @@ HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& label
 DatasetHandle bin(const HeldData& raw, const Settings& settings, const DatasetHandle* reference,
                   bool keep_table) {
   const DatasetPtr cuts = reference == nullptr ? nullptr : reference->open();
-  return {
-      without_gil([&] { return make_dataset(raw.data, settings, cuts, keep_table, signals()); })};
+  return {without_gil(
+      [&] { return make_dataset(raw.data, parse_params(settings), cuts, keep_table, signals()); })};
 }
 
 // A copy, of shape [column][row].
@@ -76,8 +79,12 @@ std::vector<uint32_t> dataset_groups(const DatasetHandle& self) {
 }  // namespace
 
 void bind_dataset(py::module_& module) {
+  py::native_enum<LabelIntent>(module, "LabelIntent", "enum.Enum")
+      .value("numbers", LabelIntent::numbers)
+      .value("classes", LabelIntent::classes)
+      .finalize();
   py::class_<HeldData>(module, "RawData")
-      .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("classify"),
+      .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("intent"),
            py::arg("bounds"), py::arg("weights"), py::arg("base_margin"), py::arg("query_ids"),
            py::arg("group_sizes"), py::arg("offset"), py::arg("holdout_groups"), py::arg("names"));
   py::class_<DatasetHandle>(module, "Dataset")
@@ -96,6 +103,9 @@ void bind_dataset(py::module_& module) {
       .def_property_readonly(
           "margin_is_offset",
           [](const DatasetHandle& self) { return self.open()->targets.shape.margin_is_offset; })
+      .def_property_readonly(
+          "has_holdout_keys",
+          [](const DatasetHandle& self) { return self.open()->targets.shape.has_holdout_keys; })
       .def("holdout_keys",
            [](const DatasetHandle& self) {
              const DatasetPtr dataset = self.open();

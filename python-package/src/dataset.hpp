@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
-#include "plan/inputs.hpp"
+#include "prepare/inputs.hpp"
 
 namespace leanboost::python {
 

@@ -114,7 +114,8 @@ py::object call_on_gpu(int ordinal, const py::function& work) {
 
 py::tuple checked_device(const std::string& device) {
   const Interrupt interrupt = signals();
-  const DeviceCheck check = without_gil([&] { return check_device(device, interrupt); });
+  const DeviceCheck check = without_gil(
+      [&] { return check_device(parse_params({{"device", device}}).device, interrupt); });
   return py::make_tuple(check.gpu, check.driver, check.same_bits(), check.memory_returned,
                         check.describe());
 }

@@ -44,7 +44,9 @@ ForecastCall forecast_call(const py::dict& given, const forecast::Frames& frames
   read("quantiles", options.quantiles);
   read("calibration_windows", options.calibration_windows);
   read("rounds", options.rounds);
-  read("settings", options.settings);
+  Settings settings;
+  read("settings", settings);
+  options.params = parse_params(settings);
   return {options, frames};
 }
 
@@ -84,7 +86,7 @@ py::tuple forecast_ahead(const ModelHandle& model, const py::bytes& state,
                                   .history = history,
                                   .future = table_or_null(future),
                                   .future_dated = future_dated,
-                                  .settings = settings};
+                                  .params = parse_params(settings)};
   forecast::Forecast result =
       without_gil([&] { return forecast::predict(*model.model, bytes, request, signals()); });
   return py::make_tuple(to_array(std::move(result.times)), named_arrays(std::move(result.values)),

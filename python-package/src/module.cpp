@@ -3,9 +3,9 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/scaling_estimate.hpp"
 #include "bindings.hpp"
 #include "memory/budget.hpp"
+#include "platform/spill_file.hpp"
 #include "runtime/runtime.hpp"
 
 namespace leanboost::python {
@@ -71,11 +71,8 @@ void bind_process(py::module_& module) {
   });
   module.def("reset_peak_memory", &reset_peak_memory);
   module.def("fail_reservation_after", &fail_reservation_after);
-  module.def("estimate_scaling", [](const py::function& work, double join, double task) {
-    ScalingEstimate estimate(join, task);  // NOLINT(misc-const-correctness): the loops add to it
-    work();
-    return py::make_tuple(estimate.measured_seconds, estimate.estimated_seconds, estimate.joins);
-  });
+  module.def("spill_folder",
+             [](const std::string& given) { return py::bytes(spill_folder(given)); });
   module.def("build_info", [] {
     const BuildInfo info = without_gil(build_info);
     return py::make_tuple(info.cuda, info.gpus, info.simd, info.threads, info.cuda_version,
@@ -88,8 +85,10 @@ void bind_process(py::module_& module) {
 void bind_params(py::module_& module) {
   py::class_<Params>(module, "Params")
       .def(py::init(&parse_params))
-      .def_readonly("given", &Params::given);
-  module.def("merge_settings", &merge_settings);
+      .def_property_readonly("given", &to_settings);
+  module.def("merge_settings", [](const Settings& base, const Settings& changes) {
+    return to_settings(overlay(parse_params(base), parse_params(changes)));
+  });
   module.def("parameter_names", [] {
     py::dict aliases;
     for (const ParameterInfo& info : parameter_table()) {

@@ -7,12 +7,13 @@
 #include "fit/cross_validation.hpp"
 #include "fit/fit.hpp"
 #include "objectives/declaration.hpp"
+#include "params/roles.hpp"
 
 namespace leanboost::python {
 namespace {
 
 using RowNumbers = py::array_t<uint32_t, py::array::c_style | py::array::forcecast>;
-using Rule = std::tuple<uint32_t, std::optional<bool>, std::string, std::string, double>;
+using Rule = std::tuple<double, std::optional<bool>, std::string, std::string, double>;
 
 // Python's arguments outlive the call, and with them the arrays that raw data points into.
 Data data_of(const py::handle& given) {
@@ -22,12 +23,12 @@ Data data_of(const py::handle& given) {
 
 // From a leanboost.training.Request.
 FitRequest request_of(const py::object& given) {
-  FitRequest request{.settings = given.attr("settings").cast<Settings>(),
+  FitRequest request{.params = parse_params(given.attr("settings").cast<Settings>()),
                      .inputs = {.training = data_of(given.attr("training")),
-                                .holdout_fraction = given.attr("holdout").cast<double>()},
+                                .split = {given.attr("holdout").cast<double>()}},
                      .start = model_of(given.attr("start").cast<const ModelHandle*>()),
                      .rounds = given.attr("rounds").cast<std::optional<uint32_t>>(),
-                     .caller = given.attr("caller").cast<Caller>(),
+                     .goal = given.attr("goal").cast<Goal>(),
                      .custom_objective = !given.attr("custom").attr("objective").is_none(),
                      .interrupt = signals()};
   TrainingInputs& inputs = request.inputs;
@@ -35,7 +36,7 @@ FitRequest request_of(const py::object& given) {
   for (const auto& [name, data] : given.attr("evals").cast<NamedSets>()) {
     inputs.evals.push_back({name, data.is_none() ? std::nullopt : std::optional(data_of(data))});
   }
-  inputs.holdout_name = concat("validation_", inputs.evals.size());
+  inputs.split.name = concat("validation_", inputs.evals.size());
   for (const Rule& rule : given.attr("stopping").cast<std::vector<Rule>>()) {
     request.stopping.push_back(
         std::apply([](const auto&... part) { return StoppingRule{part...}; }, rule));
@@ -59,7 +60,7 @@ py::tuple run_folds(const py::object& given, const CvOptions& options,
   if (!before_step.is_none()) {
     hooks.before_step = [&](const std::shared_ptr<Booster>& fold) {
       const GilHeld gil;
-      before_step(fold);
+      before_step(Stepwise(fold));
     };
     hooks.after_round = [&](uint32_t round, const std::vector<Score>& mean,
                             const std::vector<double>& sd) {
@@ -72,9 +73,11 @@ py::tuple run_folds(const py::object& given, const CvOptions& options,
   const CustomFunctions functions = custom_functions(custom);
   const CvResult result =
       without_gil([&] { return cross_validate(request, options, functions, hooks); });
-  std::vector<ModelHandle> models;
+  std::vector<Stepwise> models;
   models.reserve(result.models.size());
-  for (const ModelPtr& model : result.models) models.push_back({model});
+  for (const ModelPtr& model : result.models) {
+    models.emplace_back(std::make_shared<Booster>(model, after_call(request.params)));
+  }
   return py::make_tuple(result.mean, result.sd, models);
 }
 
@@ -87,15 +90,30 @@ void bind_folds(py::module_& module) {
   py::class_<CvOptions>(module, "CvOptions")
       .def(py::init([](std::vector<Fold> folds, uint32_t count, bool stratified, bool shuffle,
                        uint64_t seed, const HeldColumn* groups) {
-             return CvOptions{std::move(folds),
-                              count,
-                              stratified,
-                              shuffle,
-                              seed,
-                              groups == nullptr ? std::nullopt : std::optional(groups->column)};
+             return CvOptions{
+                 std::move(folds),
+                 {.count = count,
+                  .stratified = stratified,
+                  .shuffle = shuffle,
+                  .groups = groups == nullptr ? std::nullopt : std::optional(groups->column)},
+                 seed};
            }),
            py::keep_alive<1, 7>());
   module.def("cross_validate", &run_folds);
+  module.def("fold_rows", [](const py::object& given, const CvOptions& options) {
+    const FitRequest request = request_of(given);
+    py::list all;
+    for (const Fold& fold : without_gil([&] { return folds_for(request, options); })) {
+      std::vector<uint32_t> train;
+      for_each_training_row(&fold, outline_of(request.inputs.training).rows,
+                            [&](uint64_t row) { train.push_back(row); });
+      const auto array = [](const std::vector<uint32_t>& rows) {
+        return RowNumbers(static_cast<py::ssize_t>(rows.size()), rows.data());
+      };
+      all.append(py::make_tuple(array(train), array(fold.test)));
+    }
+    return all;
+  });
 }
 
 void bind_plans(py::module_& module) {
@@ -106,9 +124,10 @@ void bind_plans(py::module_& module) {
   module.def("plan_shape", [](bool automatic, const Settings& settings, uint64_t rows,
                               uint64_t columns, uint32_t classes, uint32_t targets,
                               uint64_t eval_rows, bool weighted, bool double_labels) {
+    const Params params = parse_params(settings);
     const DataShape shape{rows, columns, classes, targets, eval_rows, weighted, double_labels};
     return describe_plan(without_gil(
-        [&] { return automatic ? plan_automatic(settings, shape) : plan(settings, shape); }));
+        [&] { return automatic ? plan_automatic(params, shape) : plan(params, shape); }));
   });
 }
 
@@ -130,11 +149,11 @@ py::dict describe_plan(const Plan& plan) {
 
 void bind_training(py::module_& module) {
   bind_booster(module);
-  py::native_enum<Caller>(module, "Caller", "enum.Enum")
-      .value("booster", Caller::booster)
-      .value("classifier", Caller::classifier)
-      .value("regressor", Caller::regressor)
-      .value("ranker", Caller::ranker)
+  py::native_enum<Goal>(module, "Goal", "enum.Enum")
+      .value("margins", Goal::margins)
+      .value("classification", Goal::classification)
+      .value("regression", Goal::regression)
+      .value("ranking", Goal::ranking)
       .finalize();
   module.def("has_rival_classes", [](const ModelHandle& self) {
     check_classifies(self.model->objective);
@@ -151,7 +170,7 @@ void bind_training(py::module_& module) {
         return without_gil([&] { return std::make_unique<Fit>(std::move(request)); });
       }))
       .def_property_readonly("rounds", &Fit::rounds)
-      .def_property_readonly("booster", &Fit::booster)
+      .def_property_readonly("booster", [](const Fit& self) { return Stepwise(self.booster()); })
       .def_property_readonly("has_stopped", &Fit::has_stopped)
       .def("step",
            [](Fit& self, const py::handle& custom) {

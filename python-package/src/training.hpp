@@ -1,7 +1,7 @@
 // What the bindings of the Booster and of a fit share.
 #pragma once
 #include "dataset.hpp"
-#include "fit/custom.hpp"
+#include "fit/stepwise.hpp"
 
 namespace leanboost::python {
 

@@ -1,4 +1,3 @@
-import gc
 import sys
 
 import numpy as np
@@ -19,8 +18,6 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _no_leak():
     yield
-    if any(lb.memory_usage()[:2]):
-        gc.collect()  # a test's own Datasets, in the cycle of a caught exception
     assert lb.memory_usage()[:2] == (0, 0)
 
 

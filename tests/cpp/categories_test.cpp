@@ -42,7 +42,7 @@ std::vector<double> tree_numbers(const Model& model) {
 std::vector<float> training_means(const Sample& sample, bool has_time = false,
                                   uint64_t places = 1000) {
   const DatasetPtr data =
-      make_dataset(raw_data(sample), {{"max_categories", "999"}}, nullptr, false);
+      make_dataset(raw_data(sample), parse_params({{"max_categories", "999"}}), nullptr, false);
   const auto levels = static_cast<uint32_t>(data->schema->features[1].levels.size());
   const StatisticShape shape{{{1, levels}}, Signal::labels, 1};
   std::vector<RowFold> folds(sample.rows);
@@ -125,20 +125,19 @@ TEST(Statistics, RowsOfWeightZeroChangeNothing) {
 }
 
 TEST(Statistics, EveryObjectiveHasMeansThatTellLevelsApart) {
-  for (const std::string objective : kObjectives) {
+  for (const std::string& objective : kObjectives) {
     SCOPED_TRACE(objective);
     Sample sample = make_sample(17, 600, 6, objective, true);
     for (size_t row = 0; row < sample.rows; ++row) {  // column 4 gets two levels for each label
       const double label = std::fabs(sample.labels[0][row]);
       sample.cells[6 * row + 4] = 2 * std::floor(3 * std::min(label, 9.0)) + double(row % 2);
     }
-    Settings settings = kStatistics + Settings{{"objective", objective}};
-    if (objective == "reg:quantileerror") settings.emplace_back("quantile_alpha", "0.5");
+    const Settings settings = kStatistics + objective_settings(objective, {0.5});
     const ColumnStatistics tables = fit(settings, sample, 1)->statistics->at(0);
     EXPECT_EQ(tables.count(), objective.starts_with("multi")      ? 4U
                               : objective.starts_with("survival") ? 3U
                                                                   : 2U);
-    const auto [low, high] = std::ranges::minmax(tables.table(tables.count() - 1));
+    const auto [low, high] = std::ranges::minmax(tables.of(tables.count() - 1));
     EXPECT_GT(high - low, 0.2);
   }
 }
@@ -168,12 +167,18 @@ TEST(Statistics, TablesFollowTheFormula) {
   }
 }
 
+std::shared_ptr<Fold> every(uint32_t step, uint32_t rows) {
+  auto fold = std::make_shared<Fold>();
+  for (uint32_t row = 0; row < rows; row += step) fold->test.push_back(row);
+  return fold;
+}
+
 TEST(Statistics, HeldOutAndEvaluationLabelsReachNothing) {
   Sample sample = with_levels(4, 600, 100);
   Sample other = with_levels(5, 100, 100);
   const auto trained = [&] {
     TrainingInputs inputs{raw_data(sample), {{"other", raw_data(other)}}};
-    for (uint32_t row = 0; row < 600; row += 4) inputs.holdout_rows.push_back(row);
+    inputs.split.fold = every(4, 600);
     return fit(kStatistics, inputs, 4);
   };
   const ModelPtr before = trained();
@@ -190,9 +195,10 @@ TEST(Statistics, RowsOutsideTrainingGetTheMarginsThatPredictionGives) {
     const Sample sample = with_levels(6, 900, 400, objective);
     const Sample other = with_levels(7, 300, 600, objective);  // with unseen and pooled levels
     TrainingInputs inputs{raw_data(sample), {{"other", raw_data(other)}}};
-    for (uint32_t row = 0; row < 900; row += 3) inputs.holdout_rows.push_back(row);
-    Booster booster(kStatistics + Settings{{"objective", objective}, {"max_categories", "250"}},
-                    inputs);
+    inputs.split.fold = every(3, 900);
+    Booster booster(
+        parse_params(kStatistics + Settings{{"objective", objective}, {"max_categories", "250"}}),
+        inputs);
     for (int round = 0; round < 5; ++round) booster.step();
     const ModelPtr model = deserialize(serialize(*booster.model()));
     const size_t outputs = model->outputs();
@@ -246,10 +252,10 @@ TEST(Statistics, ThePlanCoversThemWithSparseBinsToo) {
   const TrainingInputs inputs{raw_data(sample), {{"again", raw_data(sample)}}};
   ASSERT_EQ(make_dataset(raw_data(sample), {}, nullptr, false)->layout.features[30].storage,
             Storage::sparse);
-  Booster booster(kStatistics, inputs);
+  Booster booster(parse_params(kStatistics), inputs);
   for (int round = 0; round < 2; ++round) {
     booster.step();
-    booster.record(booster.evaluate());
+    booster.record(booster.evaluate(0));
   }
   const std::vector<double> margins = booster.margins(0);
   const ModelPtr usual = booster.finish();
@@ -258,7 +264,7 @@ TEST(Statistics, ThePlanCoversThemWithSparseBinsToo) {
 
   for (const Settings& base : {kStatistics, kStatistics + kOnCuda}) {
     for (const Settings& settings : {base, base + tight_limits(base, inputs)}) {
-      const Bytes planned = plan(settings, inputs).peak;
+      const Bytes planned = plan(parse_params(settings), inputs).peak;
       reset_peak_memory();
       EXPECT_TRUE(same_model(usual, fit(settings, inputs, 2)));
       for (const Space space : {Space::host, Space::device}) {
@@ -278,7 +284,7 @@ TEST(Statistics, TrainingOnWithOtherDataKeepsTheTables) {
   EXPECT_GT(booster.model()->schema->features[1].levels.size(), 30U);
   EXPECT_EQ(booster.margins(-1), predicted(*deserialize(serialize(*booster.model())), other));
   for (const char* name : {"target_statistics", "target_smoothing"}) {
-    EXPECT_THROW(Booster({{name, "7"}}, {raw_data(other)}, first), InvalidArgument);
+    EXPECT_THROW(Booster(parse_params({{name, "7"}}), {raw_data(other)}, first), InvalidArgument);
   }
 }
 
@@ -390,7 +396,7 @@ TEST(Levels, TheHeaviestAreFoundExactlyUnderAnyLimit) {
   const RawData batches = raw_data(sample, {Form::frame, 7000});
   const Settings tight = settings + Settings{{"memory_limit", "1500000"}};
   EXPECT_GT(roomy_peak, 4 * 1500000U);
-  EXPECT_EQ(make_dataset(batches, tight, nullptr, false)->schema->features,
+  EXPECT_EQ(make_dataset(batches, parse_params(tight), nullptr, false)->schema->features,
             roomy->schema->features);
   EXPECT_TRUE(same_model(roomy, fit(settings + tight_limits(settings, {batches}), {batches}, 1)));
 }

@@ -112,8 +112,8 @@ TEST(ClusterScale, CountsLevelsOverAllWorkers) {
   const ColumnStatistics all = fit_copies(settings, sample, kCopies, 1)->statistics->at(0);
   const ColumnStatistics own = fit(settings, sample, 1)->statistics->at(0);
   for (size_t place = 1; place <= 3; ++place) {
-    EXPECT_FLOAT_EQ(all.table(0)[place], own.table(0)[place] * kCopies);
-    EXPECT_NEAR(all.table(1)[place], own.table(1)[place], 1e-3);
+    EXPECT_FLOAT_EQ(all.of(0)[place], own.of(0)[place] * kCopies);
+    EXPECT_NEAR(all.of(1)[place], own.of(1)[place], 1e-3);
   }
 }
 

@@ -167,8 +167,8 @@ void expect_one_model(const Case& job, uint32_t workers, const Work& work, const
 
 Work fitting(const Settings& settings, double holdout = 0) {
   return [=](uint32_t rank, TrainingInputs inputs) {
-    inputs.holdout_fraction = holdout;
-    inputs.holdout_name = "held out";
+    inputs.split.share = holdout;
+    inputs.split.name = "held out";
     inputs.evals.push_back({"training"});
     return fit(settings + Settings{{"nthread", concat(1 + rank % 2)}}, inputs, kRounds);
   };
@@ -176,8 +176,9 @@ Work fitting(const Settings& settings, double holdout = 0) {
 
 // Every objective but ranking's.
 Case drawn_case(uint64_t number, size_t rows) {
-  constexpr uint64_t kShared = kObjectives.size() - 3;
-  Case job(number / kShared * kObjectives.size() + number % kShared, rows);
+  uint64_t seed = 0;
+  while (kObjectives[seed % kObjectives.size()].starts_with("rank") || number-- > 0) ++seed;
+  Case job(seed, rows);
   if (job.objective.starts_with("binary"))
     job.settings.emplace_back("eval_metric", "auc,error,aucpr");
   if (job.objective == "multi:softprob") job.settings.emplace_back("eval_metric", "merror,auc");
@@ -239,7 +240,7 @@ TEST(Cluster, LaysOutSparseColumnsAlike) {
 // Each worker but the last runs in the least memory that it accepts.
 Work squeezed(const Settings& settings, uint32_t workers) {
   return [=](uint32_t rank, const TrainingInputs& inputs) {
-    const Plan usual = plan(settings, inputs);
+    const Plan usual = plan(parse_params(settings), inputs);
     if (rank + 1 == workers) return fit(settings, inputs, kRounds);
     const Settings limits{{"memory_limit", concat(usual.least.host)},
                           {"device_memory_limit", concat(usual.least.device)}};
@@ -272,8 +273,8 @@ TEST(Cluster, ChoosesSettingsAsOneProcessDoes) {
     Case job = plain_case(300, "binary:logistic");
     for (size_t row = 0; row < 300; ++row) job.training.weights.push_back(double(row % 4));
     expect_one_model(job, 3, [&](uint32_t /*rank*/, const TrainingInputs& inputs) {
-      return fit(
-          {job.settings + Settings{{"has_time", has_time}, {"learning_rate", "0.3"}}, inputs});
+      const Settings chosen{{"has_time", has_time}, {"learning_rate", "0.3"}};
+      return fit({parse_params(job.settings + chosen), inputs});
     });
   }
 }
@@ -286,9 +287,9 @@ TEST(Cluster, GoesOnFromAModelAndTakesNewParameters) {
     expect_one_model(job, 3, [&](uint32_t /*rank*/, const TrainingInputs& inputs) {
       Booster booster({}, inputs, start);
       for (const char* max_bin : {"256", "20"}) {
-        booster.set_params({{"max_depth", "3"}, {"max_bin", max_bin}});
+        booster.set_params(parse_params({{"max_depth", "3"}, {"max_bin", max_bin}}));
         booster.step();
-        booster.record(booster.evaluate());
+        booster.record(booster.evaluate(0));
       }
       return booster.finish();
     });

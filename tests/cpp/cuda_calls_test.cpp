@@ -31,10 +31,10 @@ TEST_F(CudaCalls, AFitOnAnotherGpuNeverTouchesTheFirst) {
     Sample sample = make_sample(1, 300, 8);
     const TrainingInputs inputs{raw_data(sample, {Form::matrix, 100})};
     for (const Settings& settings : {second, second + tight_limits(second, inputs)}) {
-      Booster booster(settings, inputs);
+      Booster booster(parse_params(settings), inputs);
       booster.step();
       booster.attach(inputs);
-      booster.set_params({{"reg_lambda", "3"}});
+      booster.set_params(parse_params({{"reg_lambda", "3"}}));
       booster.reset();
       booster.attach(inputs);
       booster.step();
@@ -96,16 +96,16 @@ TEST_F(CudaCalls, AutoStartsNoGpuForWorkThatTheCpuDoesSooner) {
   const Sample small = make_sample(1, 3000, 3);
   const Usage before = usage();
   const ModelPtr model = fit(automatic, small, 50);
-  fit(automatic, {make_dataset(raw_data(small), automatic, nullptr, false)}, 1);
+  fit(automatic, {make_dataset(raw_data(small), parse_params(automatic), nullptr, false)}, 1);
   predicted(*model, small, automatic);
   predicted(*model, make_sample(2, 10, 3), automatic, Output::contributions);
-  EXPECT_EQ(plan(automatic, {raw_data(small)}).peak.device, 0U);
-  EXPECT_EQ(plan(automatic, DataShape{3000, 3}).peak.device, 0U);
+  EXPECT_EQ(plan(parse_params(automatic), {raw_data(small)}).peak.device, 0U);
+  EXPECT_EQ(plan(parse_params(automatic), DataShape{3000, 3}).peak.device, 0U);
   EXPECT_EQ(usage().calls_on, before.calls_on);
 
   const DataShape large{100'000, 10};
-  EXPECT_GT(plan(automatic, large).peak.device, 0U);
-  EXPECT_EQ(plan(automatic + Settings{{"nthread", "4"}}, large).peak.device, 0U);
+  EXPECT_GT(plan(parse_params(automatic), large).peak.device, 0U);
+  EXPECT_EQ(plan(parse_params(automatic + Settings{{"nthread", "4"}}), large).peak.device, 0U);
   controls().runs_kernels = false;
   predicted(*model, make_sample(2, 50'000, 3), automatic, Output::contributions);
   EXPECT_GT(usage().launches, before.launches);
@@ -134,9 +134,9 @@ TEST_F(CudaCalls, APredictionWithinTheDeviceWaitsBeforeItsMemoryGoes) {
 }
 
 TEST_F(CudaCalls, CheckDeviceNoticesMemoryThatDoesNotComeBack) {
-  EXPECT_TRUE(check_device("cuda").memory_returned);
+  EXPECT_TRUE(check_device({DeviceKind::cuda}).memory_returned);
   controls().bytes_lost_at_each_free = 1;
-  const DeviceCheck check = check_device("cuda");
+  const DeviceCheck check = check_device({DeviceKind::cuda});
   EXPECT_TRUE(check.same_bits());
   EXPECT_FALSE(check.memory_returned);
 }
@@ -176,10 +176,10 @@ TEST_F(CudaCalls, PredictionSendsFloatsAsFloats) {
 TEST_F(CudaCalls, ARoundWaitsOnceWhateverItsTreesAre) {
   const Sample sample = make_sample(1, 300, 8, "multi:softprob", true);
   for (const char* policy : {"depthwise", "symmetric", "mixed"}) {
-    Booster booster(kOnCuda + Settings{{"grow_policy", policy},
-                                       {"max_depth", "4"},
-                                       {"colsample_bylevel", "0.8"},
-                                       {"subsample", "0.8"}},
+    Booster booster(parse_params(kOnCuda + Settings{{"grow_policy", policy},
+                                                    {"max_depth", "4"},
+                                                    {"colsample_bylevel", "0.8"},
+                                                    {"subsample", "0.8"}}),
                     {raw_data(sample)});
     booster.step();
     const uint64_t before = usage().waits;
@@ -189,7 +189,7 @@ TEST_F(CudaCalls, ARoundWaitsOnceWhateverItsTreesAre) {
 }
 
 uint64_t in_second_round(const Settings& settings, const Sample& sample, uint64_t Usage::* count) {
-  Booster booster(kOnCuda + settings, {raw_data(sample)});
+  Booster booster(parse_params(kOnCuda + settings), {raw_data(sample)});
   booster.step();
   const Usage before = usage();
   booster.step();
@@ -234,7 +234,8 @@ TEST_F(CudaCalls, RawValuesGoUpInAFewCopies) {
   const Sample sample = continuous(200, 300, 2);
   const auto copies = [&](const char* linear) {
     const uint64_t before = usage().copies;
-    const Booster booster(kOnCuda + Settings{{"linear_tree", linear}}, {raw_data(sample)});
+    const Booster booster(parse_params(kOnCuda + Settings{{"linear_tree", linear}}),
+                          {raw_data(sample)});
     return usage().copies - before;
   };
   EXPECT_LE(copies("true"), copies("false") + 2);

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <string>
@@ -13,8 +12,9 @@
 #include "base/hash.hpp"
 #include "fit/fit.hpp"
 #include "model/format.hpp"
-#include "plan/plan.hpp"
+#include "objectives/declaration.hpp"
 #include "predict/predict.hpp"
+#include "prepare/plan_run.hpp"
 
 namespace leanboost::end_to_end {
 
@@ -184,7 +184,7 @@ inline ModelPtr fit(FitRequest request) {
 
 inline ModelPtr fit(const Settings& settings, const TrainingInputs& inputs, int rounds,
                     ModelPtr start = {}) {
-  return fit({settings, inputs, std::move(start), rounds});
+  return fit({parse_params(settings), inputs, std::move(start), rounds});
 }
 
 inline ModelPtr fit(const Settings& settings, const Sample& sample, int rounds) {
@@ -226,7 +226,7 @@ inline testing::AssertionResult same_model(const ModelPtr& a, const ModelPtr& b)
 }
 
 inline Settings operator+(const Settings& base, const Settings& changes) {
-  return merge_settings(base, changes);
+  return to_settings(overlay(parse_params(base), parse_params(changes)));
 }
 
 inline const Settings kOnCuda{{"device", "cuda"}};
@@ -234,7 +234,7 @@ inline const Settings kOnCuda{{"device", "cuda"}};
 // Limits that leave `room` of the way from the least that the job accepts to its usual peak.
 inline Settings tight_limits(const Settings& settings, const TrainingInputs& inputs,
                              double room = 0) {
-  const Plan usual = plan(settings, inputs);
+  const Plan usual = plan(parse_params(settings), inputs);
   const auto between = [room](uint64_t least, uint64_t peak) {
     return concat(least + static_cast<uint64_t>(room * static_cast<double>(peak - least)));
   };
@@ -242,16 +242,23 @@ inline Settings tight_limits(const Settings& settings, const TrainingInputs& inp
           {"device_memory_limit", between(usual.least.device, usual.peak.device)}};
 }
 
-constexpr std::array kObjectives{"reg:squarederror",  "binary:logistic",
-                                 "multi:softprob",    "reg:gamma",
-                                 "count:poisson",     "reg:absoluteerror",
-                                 "reg:quantileerror", "reg:squaredlogerror",
-                                 "reg:logistic",      "reg:pseudohubererror",
-                                 "binary:logitraw",   "binary:hinge",
-                                 "multi:softmax",     "reg:tweedie",
-                                 "survival:cox",      "survival:aft",
-                                 "rank:pairwise",     "rank:ndcg",
-                                 "rank:map"};
+// All that the registry declares, but for the caller's own.
+inline const std::vector<std::string> kObjectives = [] {
+  std::vector<std::string> names;
+  for (const Objective& declared : objectives()) {
+    if (declared.kind != ObjectiveKind::custom) names.emplace_back(declared.name);
+  }
+  return names;
+}();
+
+// With quantiles or expectiles, if the objective needs them.
+inline Settings objective_settings(const std::string& objective, std::vector<double> alphas) {
+  Params params = parse_params({{"objective", objective}});
+  if (const auto field = find_objective(objective).alphas) {
+    params.set(static_cast<std::vector<double> ParamFields::*>(field), std::move(alphas));
+  }
+  return to_settings(params);
+}
 
 // A job drawn at random from all that training can do. Seeds take the objectives in turn.
 struct Case {
@@ -277,7 +284,8 @@ struct Case {
         for (double& label : sample->labels[1]) label *= label;
       }
     }
-    draw_settings(random, seed % kObjectives.size() < 4 && random.chance(0.4));
+    draw_settings(random,
+                  find_objective(objective).leaves == LeafValue::newton && random.chance(0.15));
   }
 
   [[nodiscard]] TrainingInputs inputs(Delivery delivery = {}) const {
@@ -300,8 +308,8 @@ struct Case {
       if (drawn) settings.emplace_back(name, random.among(values));
       return drawn;
     };
-    settings = {{"objective", objective}, {"seed", concat(random.below(1000))}, {"nthread", "1"}};
-    if (objective == "reg:quantileerror") sometimes(1, "quantile_alpha", {"0.3", "0.1,0.5,0.9"});
+    settings = objective_settings(objective, random.among({std::vector{0.3}, {0.1, 0.5, 0.9}})) +
+               Settings{{"seed", concat(random.below(1000))}, {"nthread", "1"}};
     if (objective.starts_with("rank")) sometimes(0.5, "lambdarank_pair_method", {"mean"});
     sometimes(1, "grow_policy", {"depthwise", "lossguide", "symmetric", "mixed"});
     const bool mixed = settings.back().second == "mixed";

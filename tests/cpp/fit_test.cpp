@@ -16,7 +16,8 @@ std::string drawn_by(FitRequest request, bool prints_scores, double quiet_second
 
 TEST(Fit, ProgressCoversTheTrialsAndIsWiped) {
   const Sample sample = make_sample(1, 100, 8);
-  FitRequest request{{{"learning_rate", "0.5"}, {"max_depth", "2"}}, {raw_data(sample)}};
+  FitRequest request{parse_params({{"learning_rate", "0.5"}, {"max_depth", "2"}}),
+                     {raw_data(sample)}};
   const std::string drawn = drawn_by(request, false, 0);
   EXPECT_TRUE(drawn.starts_with("\rChoosing settings: trial 1, round 1")) << drawn;
   EXPECT_TRUE(drawn.ends_with("     \r"));
@@ -30,7 +31,7 @@ TEST(Fit, ProgressCoversTheTrialsAndIsWiped) {
 
 TEST(Fit, DrawsASeedOnlyToSample) {
   const auto seed_of = [](const Settings& settings, const Model* start = nullptr) {
-    return parse_params(with_seed(settings, start, false, [] { return 7; })).seed;
+    return with_seed(parse_params(settings), start, false, [] { return 7; }).seed;
   };
   EXPECT_EQ(seed_of({{"subsample", "1"}, {"grow_policy", "lossguide"}}), 0U);
   EXPECT_EQ(seed_of({{"subsample", "0.5"}, {"random_state", "3"}}), 3U);
@@ -42,14 +43,14 @@ TEST(Fit, DrawsASeedOnlyToSample) {
   }
 }
 
-TEST(EarlyStopping, TakesNaNAsTheWorstScoreAndTheEarliestOfEqualOnes) {
-  EarlyStopping stopping({StoppingRule{.rounds = 2}});
+TEST(Stopping, TakesNaNAsTheWorstScoreAndTheEarliestOfEqualOnes) {
+  Stopping stopping({StoppingRule{.patience = 2}});
   std::vector<bool> stops;
   for (const double value : {std::nan(""), 3.0, 2.0, 2.0, std::nan("")}) {
     stops.push_back(stopping.observe(stops.size(), {{"valid", "own", value, false}}));
   }
   EXPECT_EQ(stops, (std::vector{false, false, false, false, true}));
-  EXPECT_EQ(stopping.best().value_or(BestRound{}).round, 2U);
+  EXPECT_EQ(stopping.best().value_or(BestRound{}).rounds, 2U);
 }
 
 }  // namespace

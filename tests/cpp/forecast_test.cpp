@@ -50,7 +50,7 @@ struct Sample {
   std::vector<double> cells;
 };
 
-Options options_for(uint32_t input_size, Settings settings) {
+Options options_for(uint32_t input_size, const Settings& settings) {
   return {.h = 3,
           .input_size = input_size,
           .statics = {"fixed"},
@@ -59,7 +59,7 @@ Options options_for(uint32_t input_size, Settings settings) {
           .differences = std::vector<uint32_t>{},
           .scaling = "none",
           .rounds = 3,
-          .settings = std::move(settings)};
+          .params = parse_params(settings)};
 }
 
 // Every window as a row of its own, binned with the cuts of `views`.
@@ -81,13 +81,13 @@ std::string explicit_model(const Sample& sample, const Setup& setup, const Datas
   for (const Feature& feature : views->schema->features) names.push_back(feature.name);
   const RawData raw{Sample::table_over(cells, names),
                     {{Column{.data = labels.data(), .length = labels.size(), .stride = 8}}}};
-  Booster booster(setup.settings, {make_dataset(raw, setup.settings, views, false)});
+  Booster booster(setup.params, {make_dataset(raw, setup.params, views, false)});
   for (uint32_t round = 0; round < setup.rounds; ++round) booster.step();
   return serialize(*booster.finish());
 }
 
 std::string model_with(Options options, const Sample& sample, const Settings& more = {}) {
-  options.settings = merge_settings(options.settings, more);
+  options.params = overlay(options.params, parse_params(more));
   std::string bytes = serialize(*fit(options, sample.frames()).model);
   EXPECT_EQ(memory_usage().held, Bytes{});
   return bytes;
@@ -104,7 +104,8 @@ TEST(Forecast, ViewsGiveTheModelOfExplicitWindowsOnBothDevices) {
       {150, {{"max_bin", "16"}, {"max_depth", "4"}, {"min_data_in_leaf", "3"}}}};
   for (const auto& [width, settings] : cases) {
     SCOPED_TRACE(width);
-    const Options options = options_for(width, merge_settings({{"max_depth", "4"}}, settings));
+    Options options = options_for(width, settings);
+    options.params = overlay(parse_params({{"max_depth", "4"}}), options.params);
     const std::string model = model_with(options, sample);
     EXPECT_TRUE(model == model_with(options, sample, {{"device", "cuda"}}));
     EXPECT_GT(deserialize(model)->tree(0).nodes.size(), 7U);
@@ -113,8 +114,8 @@ TEST(Forecast, ViewsGiveTheModelOfExplicitWindowsOnBothDevices) {
     const forecast::Setup setup(options, *sample.frames().series);
     const Design design{.h = setup.h, .input_size = width, .scaling = Scaling::none};
     auto positions =
-        bin_positions(job, design, Panel(job, setup, sample.frames()), setup.settings, kEndOfTime);
-    const TrainingSet set(job, std::move(positions).value(), setup.settings);
+        bin_positions(job, design, Panel(job, setup, sample.frames()), setup.params, kEndOfTime);
+    const TrainingSet set(job, std::move(positions).value());
     const DatasetPtr views = std::get<DatasetPtr>(set.inputs.training);
     EXPECT_LE(views->layout.dense_row_bytes, 7U);
     EXPECT_TRUE(model == explicit_model(sample, setup, views));
@@ -141,7 +142,7 @@ TEST(Forecast, ThePlanAndTheLimitsHold) {
     EXPECT_LE(memory_usage().peak.in(gpu ? Space::device : Space::host), least);
     EXPECT_THROW(model_with(options, sample, {{name, concat(least / 2)}}), OutOfMemory);
     EXPECT_EQ(memory_usage().held, Bytes{});
-    options.settings.emplace_back(name, concat(least));
+    options.params = overlay(options.params, parse_params({{name, concat(least)}}));
     if (gpu) {
       EXPECT_NE(plan(options, sample.frames()).bins.find("pages"), std::string::npos);
     }

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "data_bench.hpp"
-#include "plan/inputs.hpp"
+#include "prepare/inputs.hpp"
 #include "table/arrow.hpp"
 #include "table/arrow_abi.hpp"
 
@@ -168,7 +168,7 @@ TEST(Targets, BadValuesNameTheArgumentAndRow) {
   refuses({.labels = {column_of({1, 2, kInfinity})}, .first_row = 1}, "y is infinite in row 3");
   refuses({{text_column({"a", "b", std::nullopt})}}, "y is missing (NaN) in row 2");
   refuses({{column_of({1, 2})}}, "y has 2 values, but the data has 3 rows");
-  refuses({{column_of({1, 2, 2.5})}, true}, "look continuous");
+  refuses({{column_of({1, 2, 2.5})}, LabelIntent::classes}, "look continuous");
   refuses({.weights = column_of({1, -1, 1})}, "sample_weight is negative in row 1");
   refuses({.weights = column_of({1, 1, 1e300})}, "sample_weight is too large in row 2");
   refuses({.weights = column_of({0, 0, 0})}, "sample_weight is zero in every row");
@@ -184,7 +184,7 @@ TEST(Targets, LabelsAreFloatsOnlyWhenThatLosesNothing) {
 
 TEST(Targets, ClassesOfAnyTypeAreCoded) {
   const Targets numbers = targets_of({.labels = {column_of({10, -3, 9, 77})},
-                                      .classify = true,
+                                      .intent = LabelIntent::classes,
                                       .weights = column_of({1, 1, 1, 0})},
                                      4);
   EXPECT_EQ(numbers.classes, (Classes{LabelKind::real, {"-3", "9", "10"}}));
@@ -206,7 +206,7 @@ TEST(Targets, ClassesOfAnyTypeAreCoded) {
 TEST(Targets, ADatasetGivesItsRawDataBack) {
   const Values cells{7, 20, 7}, weights{2, 3}, margins{0.1, 0.2, 0.3};
   Binning bin{.targets = {.labels = {column_of(cells)},
-                          .classify = true,
+                          .intent = LabelIntent::classes,
                           .weights = column_of(weights),
                           .base_margin = {column_of(margins)},
                           .query_ids = text_column({"q", "q", "a"})}};

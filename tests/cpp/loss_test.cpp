@@ -491,7 +491,7 @@ std::string resolve(const Settings& settings, const Numbers& labels, bool classi
   try {
     Job job;
     TargetInput input{{Column{CellType::f64, labels.data(), labels.size(), sizeof(double)}},
-                      classify};
+                      classify ? LabelIntent::classes : LabelIntent::numbers};
     const Targets targets = read_targets(job, input, labels.size(), nullptr);
     const Params params = parse_params(settings);
     const Task task = resolve_task(params, targets);

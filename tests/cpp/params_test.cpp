@@ -12,6 +12,7 @@ namespace leanboost {
 namespace {
 
 using Strings = std::vector<std::string>;
+using Constraints = std::vector<MonotoneConstraint>;
 
 Params with(const std::string& name, const std::string& value) {
   return parse_params({{name, value}});
@@ -19,7 +20,7 @@ Params with(const std::string& name, const std::string& value) {
 
 void expect_refused(const Settings& settings, const std::string& words) {
   try {
-    parse_params(settings);
+    checked(parse_params(settings));
     ADD_FAILURE() << "accepted " << testing::PrintToString(settings);
   } catch (const InvalidArgument& error) {
     EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
@@ -39,7 +40,7 @@ TEST(Params, DefaultsAreXgboosts) {
   EXPECT_EQ(params.device.kind, DeviceKind::cpu);
   EXPECT_TRUE(std::isnan(params.missing));
   EXPECT_FALSE(params.maximize.has_value());
-  EXPECT_TRUE(params.given.empty());
+  EXPECT_TRUE(params.given.none());
 }
 
 TEST(Params, EveryRowHasItsOwnNamesAndACanonicalDefault) {
@@ -51,7 +52,7 @@ TEST(Params, EveryRowHasItsOwnNamesAndACanonicalDefault) {
       EXPECT_TRUE(seen.insert(name).second) << name;
       const Params params = with(name, row.default_value);
       const Settings expected{{row.name, row.default_value}};
-      EXPECT_EQ(params.given, row.for_compatibility ? Settings{} : expected);
+      EXPECT_EQ(to_settings(params), row.for_compatibility ? Settings{} : expected);
       EXPECT_EQ(model_settings(params), Settings{});
     }
     EXPECT_FALSE(row.range.empty() || row.help.empty()) << row.name;
@@ -72,9 +73,9 @@ TEST(Params, SpellingsBecomeCanonical) {
                           {"max_depth", "4"},
                           {"reg_lambda", "1e+05"},
                           {"nthread", "0"}};
-  EXPECT_EQ(params.given, expected);
-  EXPECT_TRUE(params.is_given("reg_lambda"));
-  EXPECT_FALSE(params.is_given("gamma"));
+  EXPECT_EQ(to_settings(params), expected);
+  EXPECT_TRUE(params.is_given(&Params::reg_lambda));
+  EXPECT_FALSE(params.is_given(&Params::gamma));
   EXPECT_EQ(with("seed", "18446744073709551615").seed, UINT64_MAX);
   EXPECT_EQ(with("seed", "-9223372036854775808").seed, uint64_t{1} << 63);
   EXPECT_EQ(with("grow_policy", "symmetric").grow_policy, GrowPolicy::symmetric);
@@ -91,7 +92,7 @@ TEST(Params, Devices) {
       {{{"tree_method", "gpu_hist"}, {"gpu_id", "2"}}, "cuda:2"},
       {{{"tree_method", "gpu_hist"}, {"device", "cuda:1"}}, "cuda:1"}};
   for (const auto& [settings, device] : cases) {
-    EXPECT_EQ(parse_params(settings).given, (Settings{{"device", device}}));
+    EXPECT_EQ(to_settings(parse_params(settings)), (Settings{{"device", device}}));
   }
   EXPECT_EQ(with("gpu_id", "2").device.ordinal, 2);
   EXPECT_EQ(with("tree_method", "gpu_hist").device.kind, DeviceKind::cuda);
@@ -112,18 +113,19 @@ TEST(Params, ByteSizes) {
 }
 
 TEST(Params, Lists) {
-  EXPECT_EQ(parse_params({{"eval_metric", "auc"}, {"eval_metric", "[error@0.7, auc]"}}).given,
-            (Settings{{"eval_metric", "auc,error@0.7"}}));
+  EXPECT_EQ(
+      to_settings(parse_params({{"eval_metric", "auc"}, {"eval_metric", "[error@0.7, auc]"}})),
+      (Settings{{"eval_metric", "auc,error@0.7"}}));
   EXPECT_EQ(with("quantile_alpha", "[0.1, 5E-1]").quantile_alpha, (std::vector{0.1, 0.5}));
   EXPECT_EQ(with("monotone_constraints", "(+1,0,-1.0,)").monotone_constraints,
-            (Strings{"1", "0", "-1"}));
+            (Constraints{{{}, 1}, {{}, 0}, {{}, -1}}));
   EXPECT_EQ(with("monotone_constraints", R"("a:b, \"c\":-1")").monotone_constraints,
-            Strings{"a:b, \"c\":-1"});
+            (Constraints{{"a:b, \"c\"", -1}}));
   const std::vector<Strings> groups{{"0", "1"}, {"x],\\"}};
   for (const char* text : {R"([[0, 1], [], ["x],\\"]])", R"([0,1],["x],\\"])"}) {
     const Params params = with("interaction_constraints", text);
     EXPECT_EQ(params.interaction_constraints, groups);
-    EXPECT_EQ(parse_params(params.given).interaction_constraints, groups);
+    EXPECT_EQ(parse_params(to_settings(params)).interaction_constraints, groups);
   }
 }
 
@@ -168,15 +170,15 @@ TEST(Params, ConflictsAreErrors) {
   expect_refused({{"tree_method", "gpu_hist"}, {"device", "cpu"}}, "conflicts");
   expect_refused({{"gpu_id", "2"}, {"device", "cuda:1"}}, "conflicts");
   EXPECT_EQ(with("max_leaves", "1").max_leaves, 1U);
-  EXPECT_TRUE(parse_params({{"linear_tree", "1"}, {"monotone_constraints", "0,0"}}).linear_tree);
+  EXPECT_EQ(conflict_in(parse_params({{"linear_tree", "1"}, {"monotone_constraints", "0,0"}})), "");
 }
 
 TEST(Params, DroppingTreesImpliesDart) {
-  const Params params = parse_params({{"rate_drop", "0.1"}, {"skip_drop", "0.5"}});
+  const Params params = checked(parse_params({{"rate_drop", "0.1"}, {"skip_drop", "0.5"}}));
   EXPECT_EQ(params.booster, BoosterKind::dart);
   EXPECT_EQ(model_settings(params).front(), Settings::value_type("booster", "dart"));
-  EXPECT_EQ(parse_params({{"one_drop", "true"}}).booster, BoosterKind::dart);
-  EXPECT_EQ(parse_params({{"rate_drop", "0"}}).booster, BoosterKind::gbtree);
+  EXPECT_EQ(checked(with("one_drop", "true")).booster, BoosterKind::dart);
+  EXPECT_EQ(checked(with("rate_drop", "0")).booster, BoosterKind::gbtree);
 }
 
 TEST(Params, ChangesReplaceOtherSpellings) {
@@ -185,7 +187,7 @@ TEST(Params, ChangesReplaceOtherSpellings) {
   const Settings changes{{"learning.rate", "0.2"}, {"eval_metric", "mae"}, {"device", "cpu"}};
   const Settings expected{
       {"eval_metric", "mae"}, {"learning_rate", "0.2"}, {"gamma", "2"}, {"device", "cpu"}};
-  EXPECT_EQ(parse_params(merge_settings(base, changes)).given, expected);
+  EXPECT_EQ(to_settings(overlay(parse_params(base), parse_params(changes))), expected);
 }
 
 TEST(Params, AModelStoresOnlyWhatShapesIt) {
@@ -214,12 +216,12 @@ TEST(Params, RandomTextIsRefusedOrReadsBackTheSame) {
       for (uint64_t i = 0; i <= trial % 7; ++i) value += pieces[hash_of(trial, i) % pieces.size()];
       Settings given;
       try {
-        given = with(row.name, value).given;
+        given = to_settings(with(row.name, value));
       } catch (const InvalidArgument&) {
         continue;
       }
       ++accepted;
-      ASSERT_EQ(parse_params(given).given, given) << value;
+      ASSERT_EQ(to_settings(parse_params(given)), given) << value;
     }
   }
   EXPECT_GT(accepted, 1000);

@@ -21,7 +21,7 @@ Bytes peak_of_fit(const Settings& settings, const TrainingInputs& inputs, int ro
 }
 
 void expect_plan_is_met(const Settings& settings, const TrainingInputs& inputs) {
-  const Plan planned = plan(settings, inputs);
+  const Plan planned = plan(parse_params(settings), inputs);
   SCOPED_TRACE(planned.describe());
   ASSERT_TRUE(planned.fits);
   const Bytes peak = peak_of_fit(settings, inputs);
@@ -71,8 +71,8 @@ TEST_P(Memory, ThePlanFromTheShapeIsAnUpperBound) {
         .eval_rows = job.validation.rows,
         .weighted = true,
         .double_labels = true};
-    const Plan bound = plan(job.settings + here(), shape);
-    const Plan exact = plan(job.settings + here(), job.inputs());
+    const Plan bound = plan(parse_params(job.settings + here()), shape);
+    const Plan exact = plan(parse_params(job.settings + here()), job.inputs());
     for (const Space space : {Space::host, Space::device}) {
       EXPECT_GE(bound.peak.in(space), exact.peak.in(space));
       EXPECT_GE(bound.least.in(space), exact.least.in(space));
@@ -85,7 +85,7 @@ TEST_P(Memory, OneByteBelowTheLeastIsRefusedBeforeTraining) {
     const Case job(seed, 300 + 700 * seed);
     SCOPED_TRACE(concat("seed ", seed, ", ", job.describe()));
     const Settings settings = job.settings + here();
-    const Bytes least = plan(settings, job.inputs()).least;
+    const Bytes least = plan(parse_params(settings), job.inputs()).least;
     const Settings enough = settings + tight_limits(settings, job.inputs());
     EXPECT_EQ(fit(enough, job.inputs(), 1)->rounds(), 1U);
     for (const bool on_device : {false, true}) {
@@ -94,9 +94,9 @@ TEST_P(Memory, OneByteBelowTheLeastIsRefusedBeforeTraining) {
       const Settings too_little =
           enough +
           Settings{{on_device ? "device_memory_limit" : "memory_limit", concat(needed - 1)}};
-      EXPECT_FALSE(plan(too_little, job.inputs()).fits);
+      EXPECT_FALSE(plan(parse_params(too_little), job.inputs()).fits);
       try {
-        const Booster booster(too_little, job.inputs());
+        const Booster booster(parse_params(too_little), job.inputs());
         ADD_FAILURE() << "accepted a limit of " << needed - 1;
       } catch (const OutOfMemory& error) {
         EXPECT_EQ(error.on_device, on_device);
@@ -119,12 +119,12 @@ TEST_P(Memory, ThePeakDoesNotDependOnChunking) {
 
 TEST_P(Memory, ResetLeavesOnlyTheModelAndTheCallersDataset) {
   const Sample sample = make_sample(1, 300, 8);
-  const DatasetPtr dataset = make_dataset(raw_data(sample), here(), nullptr, false);
+  const DatasetPtr dataset = make_dataset(raw_data(sample), parse_params(here()), nullptr, false);
   const Bytes kept = memory_usage().held;
   EXPECT_GT(kept.host, 0U);
   EXPECT_EQ(kept.device, 0U);
 
-  Booster booster(here(), {dataset});
+  Booster booster(parse_params(here()), {dataset});
   booster.step();
   EXPECT_GT(memory_usage().held.in(on_cuda() ? Space::device : Space::host),
             on_cuda() ? 0 : kept.host);
@@ -152,7 +152,7 @@ TEST_P(Memory, KeptModelsHoldNothing) {
 TEST_P(Memory, AFailureFreesEverything) {
   Sample sample = make_sample(1, 300, 8);
   sample.weights.assign(sample.rows, 1e10);
-  Booster booster(here() + Settings{{"learning_rate", "1e30"}}, {raw_data(sample)});
+  Booster booster(parse_params(here() + Settings{{"learning_rate", "1e30"}}), {raw_data(sample)});
   const auto diverge = [&booster] {
     for (int round = 0; round < 5; ++round) booster.step();
   };
@@ -169,14 +169,14 @@ TEST_P(Memory, AnInterruptFreesEverythingAndKeepsWholeRounds) {
     if (pressed) throw Stop{};
   });
   const Sample sample = make_sample(1, 300, 8);
-  Booster booster(here(), {raw_data(sample)}, nullptr, interrupt);
+  Booster booster(parse_params(here()), {raw_data(sample)}, nullptr, interrupt);
   booster.step();
   pressed = true;
   std::this_thread::sleep_for(std::chrono::milliseconds(60));  // until the next poll is due
   EXPECT_THROW(booster.step(), Stop);
   EXPECT_EQ(memory_usage().held, Bytes{});
   EXPECT_TRUE(same_model(booster.model(), fit({}, sample, 1)));
-  EXPECT_THROW(Booster(here(), {raw_data(sample)}, nullptr, interrupt), Stop);
+  EXPECT_THROW(Booster(parse_params(here()), {raw_data(sample)}, nullptr, interrupt), Stop);
 }
 
 TEST_P(Memory, DeepTreesNeedNoMoreThanShallowOnes) {
@@ -185,7 +185,7 @@ TEST_P(Memory, DeepTreesNeedNoMoreThanShallowOnes) {
   for (const char* depth : {"18", "40"}) {
     const Settings settings =
         here() + Settings{{"objective", "multi:softprob"}, {"max_depth", depth}, {"nthread", "2"}};
-    const Bytes planned = plan(settings, {raw_data(full)}).peak;
+    const Bytes planned = plan(parse_params(settings), {raw_data(full)}).peak;
     EXPECT_LE(planned.host + planned.device, 128'000'000U);
     const Bytes peak = peak_of_fit(settings, {raw_data(run)}, 1);
     EXPECT_LE(peak.host + peak.device, 128'000'000U);
@@ -203,18 +203,20 @@ TEST_P(Memory, LossguideOnABigTable) {
       depthwise + Settings{{"grow_policy", "lossguide"}, {"max_leaves", "511"}};
   const Space space = on_cuda() ? Space::device : Space::host;
   const DataShape big{.rows = 34'000'000, .columns = 100};
-  const uint64_t needed = plan(lossguide, big).peak.in(space);
-  EXPECT_LE(needed, plan(depthwise, big).peak.in(space) * 105 / 100);
+  const uint64_t needed = plan(parse_params(lossguide), big).peak.in(space);
+  EXPECT_LE(needed, plan(parse_params(depthwise), big).peak.in(space) * 105 / 100);
   if (on_cuda()) {
     // Given room, it keeps the bins a second time. That is the first thing to go.
-    const Plan lean = plan(lossguide + Settings{{"device_memory_limit", "4.5GB"}}, big);
+    const Plan lean =
+        plan(parse_params(lossguide + Settings{{"device_memory_limit", "4.5GB"}}), big);
     EXPECT_TRUE(lean.fits);
     EXPECT_EQ(lean.bins, "on the GPU");
     EXPECT_LT(needed - 100 * big.rows, 4'550'000'000U);
-    EXPECT_TRUE(plan(lossguide + Settings{{"device_memory_limit", "2GB"}}, big).fits);
+    EXPECT_TRUE(plan(parse_params(lossguide + Settings{{"device_memory_limit", "2GB"}}), big).fits);
   } else {
-    EXPECT_TRUE(
-        plan(lossguide + Settings{{"memory_limit", "160MB"}}, DataShape{3'000'000, 100}).fits);
+    EXPECT_TRUE(plan(parse_params(lossguide + Settings{{"memory_limit", "160MB"}}),
+                     DataShape{3'000'000, 100})
+                    .fits);
   }
 
   const Sample sample = make_sample(3, 5000, 100);

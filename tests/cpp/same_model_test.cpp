@@ -102,7 +102,7 @@ TEST_P(SameModel, OnCuda) {
   const ModelPtr begun = fit(job.settings, inputs, kRounds - 1);
   const TrainingInputs pieces =
       job.inputs({GetParam().seed % 2 == 0 ? Form::sparse : Form::matrix, 150});
-  const Bytes least = plan(cuda, pieces, begun).least;
+  const Bytes least = plan(parse_params(cuda), pieces, begun).least;
   const Settings limits{{"memory_limit", concat(least.host)},
                         {"device_memory_limit", concat(least.device)}};
   EXPECT_TRUE(same_model(model, fit(cuda + limits, pieces, 1, begun)));
@@ -128,8 +128,8 @@ TEST(SameTable, TheLeastLimitsReallySpillAndStream) {
   const ModelPtr model = fit(cpu, inputs, 1);
   for (const Settings& settings : {cpu, cpu + kOnCuda}) {
     const Settings limited = settings + tight_limits(settings, inputs);
-    EXPECT_EQ(plan(settings, inputs).spill_bytes, 0U);
-    EXPECT_GT(plan(limited, inputs).spill_bytes, 0U);
+    EXPECT_EQ(plan(parse_params(settings), inputs).spill_bytes, 0U);
+    EXPECT_GT(plan(parse_params(limited), inputs).spill_bytes, 0U);
     EXPECT_TRUE(same_model(model, fit(limited, inputs, 1)));
   }
 }

@@ -251,7 +251,7 @@ TEST(Training, ConcurrentFitsGiveTheSerialModels) {
 TEST(Training, ResetFromAnotherThreadLeavesWholeRounds) {
   const Sample sample = make_sample(1, 1000, 8);
   for (int trial = 0; trial < 20; ++trial) {
-    Booster booster({{"nthread", "2"}, {"max_depth", "3"}}, {raw_data(sample)});
+    Booster booster(parse_params({{"nthread", "2"}, {"max_depth", "3"}}), {raw_data(sample)});
     std::atomic<int> steps = 0;
     std::thread trainer([&] {
       try {

@@ -38,7 +38,8 @@ std::string row_of(std::string_view name, const Usage& before,
 std::string second_round(std::string_view name, const Settings& settings, size_t columns = 4,
                          int classes = 0) {
   const Sample sample = full_table(5000, columns, classes);
-  Booster booster(kOnCuda + Settings{{"max_depth", "8"}} + settings, {raw_data(sample)});
+  Booster booster(parse_params(kOnCuda + Settings{{"max_depth", "8"}} + settings),
+                  {raw_data(sample)});
   booster.step();
   const Usage before = cuda_on_host::usage();
   booster.step();
@@ -47,7 +48,7 @@ std::string second_round(std::string_view name, const Settings& settings, size_t
 
 std::string atomics_of(std::string_view name) {
   const Sample sample = full_table(50'000, 32, 0, 256);
-  Booster booster(kOnCuda + Settings{{"max_depth", "6"}}, {raw_data(sample)});
+  Booster booster(parse_params(kOnCuda + Settings{{"max_depth", "6"}}), {raw_data(sample)});
   const Usage before = cuda_on_host::usage();
   booster.step();
   return row_of(name, before, {&Usage::device_atomics});

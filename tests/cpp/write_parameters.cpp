@@ -29,7 +29,9 @@ std::string section(std::string_view title, std::string_view about, bool shapes_
     text += concat("| `", row.name, "`");
     for (const std::string& alias : row.aliases) text += concat(", `", alias, "`");
     text += concat(" | ", row.default_value.empty() ? "unset" : row.default_value, " | ", row.range,
-                   " | ", row.help, " |\n");
+                   " | ", row.help);
+    for (const std::string& refusal : row.refusals) text += " It" + refusal.substr(row.name.size());
+    text += " |\n";
   }
   return text;
 }
@@ -37,15 +39,15 @@ std::string section(std::string_view title, std::string_view about, bool shapes_
 }  // namespace
 
 int main() {
-  const std::string page =
-      concat(kIntroduction,
-             section("What is learnt",
-                     "A model stores those of these that differ from their defaults.", true, false),
-             section("Evaluation and resources",
-                     "None of these is stored in the model, and none changes a tree by a bit.",
-                     false, false),
-             section("For scripts written for XGBoost",
-                     "These are accepted with the values shown, and refused with any other.", false,
-                     true));
+  const std::string page = concat(
+      kIntroduction,
+      section("What is learnt", "A model stores those of these that differ from their defaults.",
+              true, false),
+      section("Evaluation and resources",
+              "None of these is stored in the model, and only `class_weight` changes a tree.",
+              false, false),
+      section("For scripts written for XGBoost",
+              "These are accepted with the values shown, and refused with any other.", false,
+              true));
   return std::fputs(page.c_str(), stdout) < 0 ? 1 : 0;
 }

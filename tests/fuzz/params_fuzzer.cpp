@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "check.hpp"
-#include "params/params.hpp"
+#include "params/roles.hpp"
 
 namespace leanboost {
 namespace {
@@ -32,18 +32,12 @@ void try_settings(const Settings& settings) {
   } catch (const InvalidArgument&) {
     return;
   }
-  const Params again = parse_params(params.given);
-  check(again.given == params.given, "canonical settings stay as they are");
-  check(again.eval_metric == params.eval_metric && again.seed == params.seed &&
-            again.quantile_alpha == params.quantile_alpha &&
-            again.memory_limit == params.memory_limit &&
-            again.monotone_constraints == params.monotone_constraints &&
-            again.interaction_constraints == params.interaction_constraints,
-        "canonical settings give the same values");
+  const Params again = parse_params(to_settings(params));
+  check(to_settings(again) == to_settings(params), "canonical settings stay as they are");
+  check(is_same(again, params), "canonical settings give the same values");
   const Settings stored = model_settings(params);
   check(model_settings(parse_params(stored)) == stored, "a model's settings can be read back");
-  check(parse_params(merge_settings(params.given, settings)).given == params.given,
-        "settings laid over themselves change nothing");
+  check(is_same(overlay(params, params), params), "settings laid over themselves change nothing");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ TEST(GpuMemory, TheDriverSeesWhatATrainingCacheHolds) {
   const Sample sample = make_sample(1, 500'000, 16);
   fit(kOnCuda, sample, 1);
   const uint64_t level = free_on_gpu();
-  Booster booster(kOnCuda, {raw_data(sample)});
+  Booster booster(parse_params(kOnCuda), {raw_data(sample)});
   booster.step();
   // The driver hands out blocks of 2 MiB, one of which may have been open already.
   EXPECT_GE(level - free_on_gpu() + (2 << 20), memory_usage().held.device);
@@ -61,7 +61,7 @@ TEST(GpuMemory, ReturnsAfterAnInterrupt) {
   fit(kOnCuda, sample, 2);
   const auto train_until_stopped = [&] {
     bool armed = false;
-    Booster booster(kOnCuda, {raw_data(sample)}, {}, Interrupt([&] {
+    Booster booster(parse_params(kOnCuda), {raw_data(sample)}, {}, Interrupt([&] {
                       if (armed) throw Stop{};
                     }));
     armed = true;

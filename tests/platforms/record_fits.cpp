@@ -52,13 +52,15 @@ uint64_t hash_bytes(std::string_view bytes) {
 void record(const std::string& objective, Settings settings, std::optional<uint32_t> rounds = 8,
             size_t rows = 3000) {
   std::cout << objective;
-  for (const auto& [name, value] : settings) std::cout << ' ' << name << '=' << value;
+  for (const auto& [name, value] : settings) {
+    if (name != "objective") std::cout << ' ' << name << '=' << value;
+  }
   settings = settings + Settings{{"objective", objective}, {"nthread", "3"}};
   if (objective.starts_with("multi")) settings.emplace_back("num_class", "9");
   const Sample sample = exact_sample(objective, rows);
   TrainingInputs inputs{raw_data(sample)};
   inputs.evals.push_back({"train"});
-  const ModelPtr model = fit({settings, inputs, nullptr, rounds});
+  const ModelPtr model = fit({parse_params(settings), inputs, nullptr, rounds});
   std::cout << ": " << hash_bytes(serialize(*model));
   const bool explains = rounds && !parse_params(settings).linear_tree;
   for (const Output output : {Output::response, explains ? Output::contributions : Output::leaf}) {
@@ -72,11 +74,9 @@ void record(const std::string& objective, Settings settings, std::optional<uint3
 
 void record_all() {
   const std::string plain = "reg:squarederror";
-  for (const std::string objective : kObjectives) {
-    record(objective,
-           objective == "reg:quantileerror" ? Settings{{"quantile_alpha", "0.1,0.9"}} : Settings{});
+  for (const std::string& objective : kObjectives) {
+    record(objective, objective_settings(objective, {0.1, 0.9}));
   }
-  record("reg:normal", {});
   record("reg:expectileerror", {{"expectile_alpha", "0.8"}});
   record("multi:softprob", {{"multi_strategy", "multi_output_tree"}});
   record("binary:logistic", {{"eval_metric", "auc"}, {"target_statistics", "8"}});

@@ -39,7 +39,8 @@ TEST(Races, FitsOfEveryKindRunSideBySide) {
 TEST(Races, FitsShareADatasetAndAModelToGoOnFrom) {
   const Sample sample = make_sample(1, 40'000, 8, "binary:logistic", true);
   const Settings settings = kThreads + Settings{{"objective", "binary:logistic"}};
-  const TrainingInputs inputs{make_dataset(raw_data(sample), settings, nullptr, true)};
+  const TrainingInputs inputs{
+      make_dataset(raw_data(sample), parse_params(settings), nullptr, true)};
   const ModelPtr start = fit(settings, inputs, 1);
   std::array<ModelPtr, 3> models;
   together(3, [&](int number) { models[number] = fit(settings, inputs, 2, start); });
@@ -70,16 +71,16 @@ TEST(Races, TheFirstPredictionsOfAModelComeAtOnce) {
 TEST(Races, ResetMeetsUse) {
   const Sample sample = make_sample(4, 2'000, 8);
   const TrainingInputs inputs{make_dataset(raw_data(sample), {}, nullptr, true), {{"training"}}};
-  Booster booster(kThreads, inputs);
+  Booster booster(parse_params(kThreads), inputs);
   std::atomic<int> steps{0};
   std::atomic<int> refusals{0};
   const auto use = [&] {
     try {
       booster.step();
       ++steps;
-      EXPECT_EQ(booster.evaluate().size(), 1U);
+      EXPECT_EQ(booster.evaluate(0).size(), 1U);
       EXPECT_EQ(booster.margins(0).size(), sample.rows);
-      booster.set_params({{"verbosity", "0"}});
+      booster.set_params(parse_params({{"verbosity", "0"}}));
     } catch (const InvalidState&) {
       ++refusals;
       booster.attach(inputs);

@@ -30,7 +30,8 @@ class DaskDataset:
     label, weight, base_margin, offset, holdout_groups, label_lower_bound, label_upper_bound
         Each is a Dask array, series or frame with as many rows as `data`, partitioned in any way
         and matched to it by position; or the name of a column of `data`, which is then no feature.
-    missing, feature_names, feature_types, feature_weights, max_bin, max_categories : optional
+    missing, absent_is_missing, feature_names, feature_types, feature_weights : optional
+    max_bin, max_categories : optional
         As for :class:`leanboost.Dataset`.
     enable_categorical : bool
         Accepted for XGBoost's scripts: categories are always on.
@@ -47,6 +48,7 @@ class DaskDataset:
         offset: Any = None,
         holdout_groups: Any = None,
         missing: float | None = None,
+        absent_is_missing: bool | None = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Sequence[str | None] | None = None,
         label_lower_bound: Any = None,
@@ -60,8 +62,8 @@ class DaskDataset:
             raise InvalidArgumentError("give both label_lower_bound and label_upper_bound")
         self._client = client_or_current(client)
         self._names, self._types = feature_names, feature_types
+        self._reading = to_settings({"missing": missing, "absent_is_missing": absent_is_missing})
         self._options = {
-            "missing": missing,
             "feature_weights": feature_weights,
             "max_bin": max_bin,
             "max_categories": max_categories,
@@ -119,6 +121,7 @@ class Placement:
                     frame_names=data._frame_names,
                     names=data._names,
                     types=data._types,
+                    reading=data._reading,
                 )
                 for data, partitions in zip(sets, placed, strict=True)
             ]

@@ -75,14 +75,14 @@ class DaskModel(LeanBoostModel):
     ) -> Self:
         client = self.client
         canonical(to_settings(self.get_xgb_params()))  # refuses bad parameters before any work
-        if self.class_weight is not None:
-            raise InvalidArgumentError("on a cluster, give sample_weight in place of class_weight")
         listed = evals if isinstance(evals, list) else []
         own_rows = [not _same_collections(rows, training) for rows in listed]
         others = [rows for rows, own in zip(listed, own_rows, strict=True) if own]
         prepare = functools.partial(
             _prepare,
-            self._one_process(**self.get_params() | {"callbacks": None}),
+            self._one_process(
+                **self.get_params() | {"callbacks": None, "categorical_feature": None}
+            ),
             own_rows if isinstance(evals, list) else evals,
             None if xgb_model is None else read_model(xgb_model).to_bytes(),
             feature_weights,

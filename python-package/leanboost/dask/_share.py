@@ -10,7 +10,7 @@ from .. import _core, _pandas
 from .._columns import factorize
 from .._tables import as_table, header_of
 from .._targets import Targets, label_array
-from .._types import Array
+from .._types import Array, Settings
 from ..errors import InvalidArgumentError
 from ._collectives import Collectives
 
@@ -60,6 +60,7 @@ class Share:
     frame_names: list[str] | None
     names: Sequence[str] | None
     types: Sequence[str | None] | None
+    reading: Settings
 
     @property
     def rows(self) -> int:
@@ -80,7 +81,9 @@ class Share:
         elif labels is not None:
             labels = labels[:0].copy()
         shared = SharedTargets(**targets, partitions=self.own, all_labels=labels)
-        return _core.joined_table(tables, self.columns, header), shared
+        table = _core.joined_table(tables, self.columns, header)
+        table.read_as(self.reading)
+        return table, shared
 
     def _table(self, piece: Any) -> _core.Table:
         names = _pandas.column_names(piece) if _pandas.is_frame(piece) else None

@@ -3,16 +3,21 @@
 import abc
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from .. import _core
+from .._lazy import LazyArray
 from .._tables import host_array
+from .._targets import label_array
 from .._types import FilePath, TableLike, ValuesLike
-from ..dataset import Dataset
+from ..dataset import Dataset, _Source
 from ..sources import scan_batches
 from . import _files
+from ._fields import SpooledField
 
 
 class DataIter(abc.ABC):
@@ -40,10 +45,10 @@ def _batches(source: DataIter) -> Iterator[dict[str, Any]]:
     source.reset()
 
 
-def _gather(source: DataIter) -> tuple[TableLike, dict[str, Any]]:
+def _gather(source: DataIter, spill_dir: FilePath | None) -> tuple[TableLike, dict[str, Any]]:
     """Keep what each row has beside its features. Only sparse features are kept too."""
     header: dict[str, Any] = {}
-    parts: dict[str, list[Any]] = {}
+    parts: dict[str, SpooledField] = {}
     sparse = []
     for batch in _batches(source):
         if scipy.sparse.issparse(data := batch.pop("data")):
@@ -52,8 +57,8 @@ def _gather(source: DataIter) -> tuple[TableLike, dict[str, Any]]:
             if name.startswith("feature_"):
                 header[name] = values
             elif values is not None:
-                parts.setdefault(name, []).append(host_array(values).copy())
-    fields = header | {name: np.concatenate(each) for name, each in parts.items()}
+                parts.setdefault(name, SpooledField(spill_dir)).add(host_array(values))
+    fields = header | {name: each.joined() for name, each in parts.items()}
     if sparse:
         return scipy.sparse.vstack(sparse, "csr"), fields
 
@@ -81,12 +86,21 @@ class DMatrix(Dataset):
     ) -> None:
         fields: dict[str, Any] = {}
         if isinstance(data, DataIter):
-            data, fields = _gather(data)
+            data, fields = _gather(data, options.get("spill_dir"))
         elif isinstance(data, str | os.PathLike):
             data, fields = _files.read(data)
         options |= {"label": label}
         given = {name: value for name, value in options.items() if value is not None}
         super().__init__(data, **{"absent_is_missing": True, **fields, **given})
+
+    def _bin(self, table: _core.Table, source: _Source, keep: bool) -> _core.Dataset:
+        """Give booleans as numbers, as XGBoost has them: they then imply no objective."""
+        if source.targets.label is not None:
+            labels = label_array(source.targets.label)
+            if labels.dtype == bool:
+                numbers = LazyArray(labels.__getitem__, labels.shape, np.dtype(np.uint8))
+                source = replace(source, targets=replace(source.targets, label=numbers))
+        return super()._bin(table, source, keep)
 
     def save_binary(self, fname: FilePath, silent: bool = True) -> None:
         """Write the rows and their fields for ``DMatrix(fname)``. XGBoost cannot read the file."""

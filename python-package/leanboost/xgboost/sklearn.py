@@ -18,6 +18,11 @@ from .config import get_config, unused_names
 from .core import renamed
 
 _ROUNDS = 100
+_TYPES = {
+    _core.Goal.classification: "classifier",
+    _core.Goal.regression: "regressor",
+    _core.Goal.ranking: "ranker",
+}
 
 
 class XGBModel(LeanBoostModel):
@@ -80,7 +85,7 @@ class XGBModel(LeanBoostModel):
         return self
 
     def _get_type(self) -> str | None:
-        return None if self._caller is _core.Caller.booster else self._caller.name
+        return _TYPES.get(self._goal)
 
     def _request(
         self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import KFold, StratifiedKFold
 
-from .. import cross_validation, training
-from .._types import EvalsLog, Parameters
+from .. import _core, cross_validation, training
+from .._settings import canonical
+from .._types import EvalsLog, Parameters, ValuesLike
 from ..dataset import Dataset
 from ..errors import InvalidArgumentError
 from .config import with_config
@@ -61,14 +62,21 @@ def cv(
     then copies, and are trained one after another, without callbacks or early stopping.
     """
     options.setdefault("custom_metric", feval)
-    if options.get("stratified") and options.get("folds") is None:
+    settings = _settings(params, dtrain)
+    # XGBoost's own folds know nothing of groups or time.
+    plain = not (
+        dtrain._handle.has_holdout_keys
+        or dtrain.get_group().size
+        or options.get("groups") is not None
+        or canonical(settings).get("has_time") == "true"
+    )
+    if plain and options.get("folds") is None and (options.get("stratified") or fpreproc):
         shuffle = options.get("shuffle", True)
         seed = options.get("seed", 0) if shuffle else None
-        options["folds"] = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed)
+        splitter = StratifiedKFold if options.get("stratified") else KFold
+        options["folds"] = splitter(nfold, shuffle=shuffle, random_state=seed)
     if fpreproc is None:
-        return cross_validation.cv(
-            _settings(params, dtrain), dtrain, num_boost_round, nfold, **options
-        )
+        return cross_validation.cv(settings, dtrain, num_boost_round, nfold, **options)
     for name in "callbacks", "early_stopping_rounds":
         if options.get(name):
             raise InvalidArgumentError(f"fpreproc cannot be combined with {name}")
@@ -83,6 +91,7 @@ def _separate_folds(
     fpreproc: Preprocess,
     *,
     folds: Any = None,
+    groups: ValuesLike = None,
     stratified: bool = False,
     shuffle: bool = True,
     seed: int = 0,
@@ -92,13 +101,13 @@ def _separate_folds(
     verbose_eval: bool | int | None = None,
     **options: Any,
 ) -> Any:
-    labels = dtrain.get_label()
-    usual = KFold(nfold, shuffle=shuffle, random_state=seed if shuffle else None)
-    splitter = check_cv(usual if folds is None else folds)
+    request = training.Request(_settings(params, dtrain), dtrain._handle, [], rounds)
+    dealing = cross_validation.fold_options(dtrain, nfold, stratified, folds, groups, seed, shuffle)
     given = dict(params or {}) | ({"eval_metric": metrics} if metrics else {})
     curves: dict[str, list[list[float]]] = {}
-    for rows, held in splitter.split(labels, labels):
-        own, test, changed = fpreproc(dtrain.slice(rows), dtrain.slice(held), dict(given))
+    for rows, held in _core.fold_rows(request, dealing):
+        sides = (dtrain.slice(each, allow_groups=True) for each in (rows, held))
+        own, test, changed = fpreproc(next(sides), next(sides), dict(given))
         log: EvalsLog = {}
         sets = [(own, "train"), (test, "test")]
         train(changed, own, rounds, sets, evals_result=log, verbose_eval=verbose_eval, **options)

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/inputs.hpp"
 #include "plan/run_shape.hpp"
+#include "prepare/inputs.hpp"
 
 namespace leanboost {
 
@@ -30,13 +30,20 @@ struct SurveyedRun {
   RunShape shape;  // refers to the sets and to the parameters
 };
 
-// The settings in force: the model's, then those that binned the Dataset, then the caller's.
-Settings run_settings(const Settings& given, const Data* training, const Model* start);
+// The model's parameters, under those that come with the data, under the caller's. Throws
+// InvalidArgument if they conflict.
+Params params_in_force(const Params& given, const Data& training, const Model* start);
 
-// The caller's Datasets, each once.
-std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs);
-// Their bytes, which count against the run's limits.
-Bytes borrowed_bytes(const TrainingInputs& inputs);
+// Calls `use` with the training set's targets. Of raw data only those are read, which takes less
+// memory than any run does.
+void with_targets(const Params& params, const TrainingInputs& inputs, const Interrupt& interrupt,
+                  FunctionRef<void(Job&, const Targets&)> use);
+
+constexpr std::string_view kCallersDatasets = "the caller's datasets";
+// Those among the inputs, each once.
+std::vector<const Dataset*> datasets_of(const TrainingInputs& inputs);
+// Their bytes and all else that counts against the run's limits without being its own.
+std::vector<PlanItem> borrowed_by(const TrainingInputs& inputs);
 
 // On the device that the parameters name or, for "auto", that the data's place and size call for.
 Job open_job_for(const Params& params, const TrainingInputs& inputs, Interrupt interrupt);
@@ -49,8 +56,5 @@ Bytes run_limit(const Job& job, const Params& params, Bytes borrowed);
 // is where the run would work, which for a plan need not be the job's.
 SurveyedRun survey_run(Job& job, Space space, const Params& params, const TrainingInputs& inputs,
                        const Model* start);
-
-// Bins the sets that are not ready.
-std::vector<DatasetPtr> encode_run(Job& job, SurveyedRun& run, Placement placement);
 
 }  // namespace leanboost

@@ -1,4 +1,4 @@
-#include "plan/survey_run.hpp"
+#include "prepare/survey_run.hpp"
 
 #include <algorithm>
 #include <set>
@@ -10,13 +10,27 @@
 #include "grow/constraints.hpp"
 #include "grow/tree_codes.hpp"
 #include "params/nearest.hpp"
-#include "plan/outline.hpp"
+#include "params/roles.hpp"
+#include "prepare/plan_run.hpp"
 #include "runtime/runtime.hpp"
+#include "table/stored_targets.hpp"
 
 namespace leanboost {
 namespace {
 
 bool same_number(double a, double b) { return a == b || (a != a && b != b); }
+
+bool lacks(const Dataset& data, const ClassWeights& class_weight) {
+  return !class_weight.empty() && data.targets.class_weight.empty();
+}
+
+// The rows to read, with class weights unless a Dataset's weights already have them.
+RawData weighed(const Data& data, const ClassWeights& class_weight) {
+  RawData raw = raw_of(data);
+  const Dataset* given = outline_of(data).dataset;
+  if (given == nullptr || lacks(*given, class_weight)) raw.targets.class_weight = class_weight;
+  return raw;
+}
 
 // Whether a Dataset can be used as it is, where a survey would have had these options.
 bool serves(const Job& job, const Dataset& data, const Params& params,
@@ -46,18 +60,58 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
          data.schema->absent_is_missing == params.absent_is_missing;
 }
 
+// A column that the caller marks as categorical cannot become so in a schema that has numbers.
+void check_marks(const Table& table, const Schema& schema) {
+  if (table.categorical.size() != table.columns) return;
+  const std::vector<uint32_t> columns = match_columns(schema, table, true);
+  for (size_t feature = 0; feature < schema.features.size(); ++feature) {
+    const size_t column = columns.empty() ? feature : columns[feature];
+    if (!table.categorical[column] || schema.features[feature].has_levels()) continue;
+    throw InvalidArgument(concat(column_name(table, column),
+                                 " is marked as categorical, by feature_types or "
+                                 "categorical_feature, but the model reads it as numbers"));
+  }
+}
+
 SurveyedSet survey_set(Job& job, Scanner& scanner, const Data& data, const Params& params,
-                       const SurveyOptions& options) {
-  const DatasetPtr* given = std::get_if<DatasetPtr>(&data);
-  if (given != nullptr && job.cluster && !(*given)->targets.shared_range) {
-    throw InvalidArgument("a cluster trains on raw data, not on a Dataset that one process made");
+                       const SurveyOptions& options, const ClassWeights& class_weight = {}) {
+  const Outline outline = outline_of(data);
+  if (outline.table != nullptr && options.schema) check_marks(*outline.table, *options.schema);
+  if (const Dataset* given = outline.dataset) {
+    if (job.cluster && !given->targets.shared_range) {
+      throw InvalidArgument("a cluster trains on raw data, not on a Dataset that one process made");
+    }
+    if (!any_worker(job, !serves(job, *given, params, options) || lacks(*given, class_weight))) {
+      return {std::get<DatasetPtr>(data), std::nullopt, given->table};
+    }
+    check_table_unchanged(job, scanner, *given);
   }
-  if (given != nullptr && !any_worker(job, !serves(job, **given, params, options))) {
-    return {*given, std::nullopt, (*given)->table};
+  const RawData raw = weighed(data, class_weight);
+  SurveyedSet set{nullptr, survey(job, scanner, raw, params, options), raw.table};
+  set.fresh->targets.class_weight = class_weight;
+  return set;
+}
+
+// That of the model to go on from, which then reads missing values as its newest data does.
+std::shared_ptr<const Schema> schema_after(const Model& start, const Params& params) {
+  const Schema& schema = *start.schema;
+  for (size_t feature = 0; params.max_categories != 0 && feature < schema.features.size();
+       ++feature) {
+    const Feature& own = schema.features[feature];
+    if (own.is_ordered() || own.levels.size() <= params.max_categories) continue;
+    if (params.max_categories == start.params().max_categories) break;
+    throw InvalidArgument(concat("max_categories is ", params.max_categories,
+                                 ", but the model to go on from has a column of ",
+                                 own.levels.size(), " levels"));
   }
-  if (given != nullptr) check_table_unchanged(job, scanner, **given);
-  const RawData raw = given != nullptr ? raw_data_of(*given) : std::get<RawData>(data);
-  return {nullptr, survey(job, scanner, raw, params, options), raw.table};
+  if (same_number(schema.missing, params.missing) &&
+      schema.absent_is_missing == params.absent_is_missing) {
+    return start.schema;
+  }
+  const auto changed = std::make_shared<Schema>(schema);
+  changed->missing = params.missing;
+  changed->absent_is_missing = params.absent_is_missing;
+  return changed;
 }
 
 const Classes* classes_of(const Classes& classes) {
@@ -65,10 +119,8 @@ const Classes* classes_of(const Classes& classes) {
 }
 
 bool is_training_set(const EvalSet& eval, const Data& training) {
-  if (!eval.data) return true;
-  const DatasetPtr* own = std::get_if<DatasetPtr>(&*eval.data);
-  const DatasetPtr* other = std::get_if<DatasetPtr>(&training);
-  return own != nullptr && other != nullptr && *own == *other;
+  const Dataset* binned = outline_of(training).dataset;
+  return !eval.data || (binned != nullptr && outline_of(*eval.data).dataset == binned);
 }
 
 void check_start(const Model& start, const Task& task, const Params& params, bool has_margin) {
@@ -87,6 +139,13 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
   if (start.needs_base_margin && !has_margin) {
     throw InvalidArgument(
         "the model was trained with a base_margin or offset, so its data needs one");
+  }
+  const auto is_near = [](double a, double b) {
+    return std::abs(a - b) <= 1e-6 * (1 + std::abs(b));
+  };
+  if (!params.base_score.empty() && params.base_score != start.params().base_score &&
+      !std::ranges::equal(base_margins(task, params), start.intercept, is_near)) {
+    throw InvalidArgument("base_score cannot change: the model to go on from has its intercept");
   }
 }
 
@@ -116,7 +175,8 @@ void join_cluster(Job& job, const Params& params, const TrainingInputs& inputs) 
     throw InvalidArgument(
         concat("the objective ", params.objective, " is not supported on a cluster"));
   }
-  if (!inputs.holdout_rows.empty()) {
+  check_use(params, Use::cluster);
+  if (inputs.split.fold) {
     throw InvalidArgument("a cluster holds out a share of the rows, not a list of them");
   }
   const DeviceScope scope(job.device.get());
@@ -153,30 +213,63 @@ void admit_trees(const Model& start, SurveyedRun& run) {
 
 }  // namespace
 
-Settings run_settings(const Settings& given, const Data* training, const Model* start) {
-  Settings base = start != nullptr ? start->settings : Settings{};
-  if (const DatasetPtr* data = std::get_if<DatasetPtr>(training)) {
-    const Dataset& set = **data;
-    const Params binned =
-        parse_params({{"max_bin", concat(set.max_bin)},
-                      {"max_categories", concat(set.max_categories)},
-                      {"missing", concat(set.schema->missing)},
-                      {"absent_is_missing", set.schema->absent_is_missing ? "true" : "false"}});
-    base = merge_settings(base, model_settings(binned));
+Params params_in_force(const Params& given, const Data& training, const Model* start) {
+  Params base = start != nullptr ? start->params() : Params();
+  const auto read_as = [&](const Schema& schema) {
+    if (!is_missing(schema.missing)) base.set(&Params::missing, schema.missing);
+    if (schema.absent_is_missing) base.set(&Params::absent_is_missing, true);
+  };
+  if (start != nullptr) read_as(*start->schema);
+  const Outline data = outline_of(training);
+  if (const Dataset* set = data.dataset) {
+    if (set->max_bin != Params().max_bin) base.set(&Params::max_bin, set->max_bin);
+    if (set->max_categories != 0) base.set(&Params::max_categories, set->max_categories);
+    read_as(*set->schema);
   }
   // A model that has had margins keeps its way of reading them.
-  if (training != nullptr && outline_of(*training).margin_is_offset &&
-      (start == nullptr || !start->needs_base_margin)) {
-    base = merge_settings(base, {{"margin_is_offset", "true"}});
+  const bool first_margins = data.margins && (start == nullptr || !start->needs_base_margin);
+  if (first_margins && (data.margin_is_offset || overlay(base, given).match_total)) {
+    base.set(&Params::margin_is_offset, true);
   }
-  return base.empty() ? given : merge_settings(base, given);
+  Params params = overlay(std::move(base), given);
+  const auto follow = [&]<class T>(T ParamFields::* field, std::optional<T> own, const char* name) {
+    if (own && given.is_given(field) && !same_number(given.*field, *own)) {
+      throw InvalidArgument(concat("the parameter ", name, " differs from the ", name,
+                                   " that the training Dataset was made with; give only one"));
+    }
+    if (own) params.set(field, *own);
+  };
+  follow(&Params::missing, data.reading.missing, "missing");
+  follow(&Params::absent_is_missing, data.reading.absent_is_missing, "absent_is_missing");
+  if (params.match_total && data.margins && !params.margin_is_offset) {
+    throw InvalidArgument(
+        "match_total moves the intercept, which a base_margin replaces without margin_is_offset");
+  }
+  return checked(std::move(params));
 }
 
-std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs) {
-  std::vector<DatasetPtr> sets = inputs.replaced;
+void with_targets(const Params& params, const TrainingInputs& inputs, const Interrupt& interrupt,
+                  FunctionRef<void(Job&, const Targets&)> use) {
+  Job job{.interrupt = interrupt};
+  if (params.memory_limit != 0) job.budget = std::make_shared<Budget>(Bytes{params.memory_limit});
+  if (inputs.peers) job.cluster = std::make_shared<Cluster>(job, inputs.peers);
+  const Outline data = outline_of(inputs.training);
+  check_size(data.rows, data.columns);
+  try {
+    if (data.dataset != nullptr && !lacks(*data.dataset, params.class_weight)) {
+      return use(job, data.dataset->targets);
+    }
+    use(job, read_targets(job, weighed(inputs.training, params.class_weight), nullptr));
+  } catch (const OutOfMemory& error) {
+    throw shortage_in_reading(params, inputs, error, interrupt);
+  }
+}
+
+std::vector<const Dataset*> datasets_of(const TrainingInputs& inputs) {
+  std::vector<const Dataset*> sets;
   const auto add = [&](const Data& data) {
-    const DatasetPtr* set = std::get_if<DatasetPtr>(&data);
-    if (set != nullptr && std::ranges::count(sets, *set) == 0) sets.push_back(*set);
+    const Dataset* set = outline_of(data).dataset;
+    if (set != nullptr && std::ranges::count(sets, set) == 0) sets.push_back(set);
   };
   add(inputs.training);
   for (const EvalSet& eval : inputs.evals) {
@@ -185,40 +278,34 @@ std::vector<DatasetPtr> datasets_of(const TrainingInputs& inputs) {
   return sets;
 }
 
-Bytes borrowed_bytes(const TrainingInputs& inputs) {
-  Bytes bytes;
-  for (const DatasetPtr& set : datasets_of(inputs)) bytes = bytes + set->bytes();
-  return bytes;
+std::vector<PlanItem> borrowed_by(const TrainingInputs& inputs) {
+  std::vector<PlanItem> items = inputs.beside;
+  for (const Dataset* set : datasets_of(inputs)) add_item(items, {kCallersDatasets, set->bytes()});
+  return items;
 }
 
 Job open_job_for(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
-  const auto table_in = [](const Data& data) {
-    const RawData* raw = std::get_if<RawData>(&data);
-    return raw != nullptr ? raw->table.get() : std::get<DatasetPtr>(data)->table.get();
-  };
-  const DatasetPtr* set = std::get_if<DatasetPtr>(&inputs.training);
-  const Table* own = table_in(inputs.training);
+  if (inputs.device) {
+    return open_job(Params(params).set(&Params::device, *inputs.device), std::move(interrupt));
+  }
+  const Outline data = outline_of(inputs.training);
   // A Dataset lies on the host, but its table may have to be read again, as may an evaluation
   // set's.
   const bool follows_data = params.device.kind == DeviceKind::automatic;
-  const Table* table = set == nullptr || inputs.was_raw || follows_data ? own : nullptr;
+  const Table* table = data.dataset == nullptr || follows_data ? data.table : nullptr;
   for (const EvalSet& eval : inputs.evals) {
-    const Table* other = follows_data && eval.data ? table_in(*eval.data) : nullptr;
+    const Table* other = follows_data && eval.data ? outline_of(*eval.data).table : nullptr;
     if (other != nullptr && other->device && (table == nullptr || !table->device)) table = other;
   }
   // A cluster's workers must all make one choice, and each knows only its own rows.
-  JobSize size = JobSize::large;
-  if (!inputs.peers && set != nullptr) {
-    size = size_of_training(params, (*set)->layout.rows, (*set)->layout.features.size());
-  } else if (!inputs.peers && own != nullptr) {
-    size = size_of_training(params, own->rows, own->columns);
-  }
-  return open_job(params, std::move(interrupt), table, size);
+  const bool sized = !inputs.peers && data.columns > 0;
+  return open_job(params, std::move(interrupt), table,
+                  sized ? size_of_training(params, data.rows, data.columns) : JobSize::large);
 }
 
 Job open_run(const Params& params, const TrainingInputs& inputs, Interrupt interrupt) {
   Job job = open_job_for(params, inputs, std::move(interrupt));
-  const Bytes borrowed = borrowed_bytes(inputs);
+  const Bytes borrowed = total_of(borrowed_by(inputs));
   // A limit that stands for what is free already leaves out what is held.
   Bytes limit = job.budget->limit();
   if (params.memory_limit != 0) limit.host -= std::min(limit.host, borrowed.host);
@@ -243,9 +330,12 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
   SurveyedRun run;
   run.sets.reserve(inputs.evals.size() + 1);
   SurveyOptions options;
-  if (start != nullptr) options = {start->schema, nullptr, classes_of(start->classes)};
-  const Survey& training =
-      run.sets.emplace_back(survey_set(job, *scanner, inputs.training, params, options)).survey();
+  if (start != nullptr)
+    options = {schema_after(*start, params), nullptr, classes_of(start->classes)};
+  const Survey& training = run.sets
+                               .emplace_back(survey_set(job, *scanner, inputs.training, params,
+                                                        options, params.class_weight))
+                               .survey();
   const Task task = task_of(params, training.targets, start);
   if (start != nullptr) {
     check_start(*start, task, params, training.targets.shape.margin_columns > 0);
@@ -261,8 +351,8 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
     run.sets.push_back(survey_set(job, *scanner, *eval.data, params, options));
     check_eval_set(run.sets.back().survey(), training, task, params, eval.name);
   }
-  const bool holds_out = inputs.holdout_fraction != 0 || !inputs.holdout_rows.empty();
-  if (holds_out) run.evaluations.push_back({inputs.holdout_name, 0, true});
+  const bool holds_out = inputs.split.holds_out();
+  if (holds_out) run.evaluations.push_back({inputs.split.name, 0, true});
   std::set<std::string_view> names;
   for (const Evaluation& evaluation : run.evaluations) {
     if (names.insert(evaluation.name).second) continue;
@@ -278,27 +368,12 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
   }
   run.shape = RunShape(params, task, space, job.threads, std::move(shapes), holds_out,
                        choose_statistics(params, task, training, start));
-  run.shape.borrowed = borrowed_bytes(inputs);
+  run.shape.borrowed = borrowed_by(inputs);
   run.shape.message_bytes = job.cluster ? job.cluster->bytes() : 0;
   run.shape.survey_least = job.budget->least_peak();
   for (const Evaluation& evaluation : run.evaluations) run.shape.evaluate(evaluation.set);
   if (start != nullptr) admit_trees(*start, run);
   return run;
-}
-
-std::vector<DatasetPtr> encode_run(Job& job, SurveyedRun& run, Placement placement) {
-  const std::unique_ptr<Scanner> scanner = backend_of(job).scanner(job);
-  std::vector<DatasetPtr> sets;
-  for (size_t index = 0; index < run.sets.size(); ++index) {
-    SurveyedSet& set = run.sets[index];
-    if (set.fresh) {
-      const Bytes room = job.budget->left() - BinStore::bytes(set.fresh->layout, placement);
-      set.ready = encode(job, *scanner, std::move(*set.fresh), set.table, placement, room);
-    }
-    sets.push_back(set.ready);
-    run.shape.sets[index].layout = &set.ready->layout;
-  }
-  return sets;
 }
 
 }  // namespace leanboost

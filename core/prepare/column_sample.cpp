@@ -1,4 +1,4 @@
-#include "plan/column_sample.hpp"
+#include "prepare/column_sample.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -6,9 +6,9 @@
 #include "binning/scanner.hpp"
 #include "cluster/cluster.hpp"
 #include "plan/arrange.hpp"
-#include "plan/column_sample.hpp"
-#include "plan/plan.hpp"
-#include "plan/survey_run.hpp"
+#include "prepare/column_sample.hpp"
+#include "prepare/plan_run.hpp"
+#include "prepare/survey_run.hpp"
 #include "runtime/runtime.hpp"
 #include "table/stored_targets.hpp"
 #include "table/stream.hpp"
@@ -33,7 +33,8 @@ Targets guess_targets(Job& job, const RawData& data, const Params& params) {
   const TargetInput& input = data.targets;
   const StreamedTable* streamed = as_streamed(data.table.get());
   const StoredTargets stored = streamed != nullptr ? streamed->targets : StoredTargets{};
-  const bool classifies = input.classify || params.objective.starts_with("multi:");
+  const bool classifies =
+      input.intent >= LabelIntent::classes || params.objective.starts_with("multi:");
   Targets targets;
   if (input.labels.size() == 1 && (classifies || holds_text(input.labels[0]))) {
     targets.classes.labels.resize(count_classes(job, input.labels[0]));
@@ -53,10 +54,10 @@ Targets guess_targets(Job& job, const RawData& data, const Params& params) {
 
 SetFacts facts_of(Job& job, const Data& data, const Params& params) {
   const auto summary = [](const Targets& all) { return Targets{all.shape, all.classes}; };
-  if (const DatasetPtr* set = std::get_if<DatasetPtr>(&data)) {
-    return {(*set)->table.get(), (*set)->bins.placement(), summary((*set)->targets)};
+  if (const Dataset* set = outline_of(data).dataset) {
+    return {set->table.get(), set->bins.placement(), summary(set->targets)};
   }
-  const RawData& raw = std::get<RawData>(data);
+  const RawData raw = raw_of(data);
   try {
     const Reservation read_ahead(job.budget, Space::host, read_ahead_bytes(raw.table.get()));
     return {raw.table.get(), std::nullopt, summary(read_targets(job, raw, nullptr))};
@@ -78,12 +79,10 @@ class Estimate {
     for (const EvalSet& eval : inputs.evals) {
       if (eval.data) sets_.push_back(facts_of(job, *eval.data, params));
     }
-    const DatasetPtr* ready = std::get_if<DatasetPtr>(&inputs.training);
-    sample_ = ready != nullptr ? sample_columns(**ready, params)
-                               : sample_columns(job, *sets_[0].table, params);
-    const size_t columns =
-        ready != nullptr ? (*ready)->layout.features.size() : sets_[0].table->columns;
-    copies_ = static_cast<double>(columns) / static_cast<double>(sample_.features.size());
+    const Outline data = outline_of(inputs.training);
+    sample_ = data.dataset != nullptr ? sample_columns(*data.dataset, params)
+                                      : sample_columns(job, *data.table, params);
+    copies_ = static_cast<double>(data.columns) / static_cast<double>(sample_.features.size());
   }
 
   [[nodiscard]] Bytes for_training() const {
@@ -106,7 +105,7 @@ class Estimate {
 
   // What the surveys leave behind.
   [[nodiscard]] Bytes surveyed(uint32_t copies) const {
-    Bytes bytes = borrowed_bytes(inputs_) + Bytes{copies * sample_.description_bytes};
+    Bytes bytes = total_of(borrowed_by(inputs_)) + Bytes{copies * sample_.description_bytes};
     for (const SetFacts& set : sets_) bytes.host += set.placed ? 0 : set.targets.shape.bytes();
     return bytes;
   }
@@ -154,9 +153,9 @@ class Estimate {
                           .targets = {targets.shape, targets.classes}};
     StatisticShape statistics = choose_statistics(params_, task, labelled, nullptr);
     statistics.columns = sample_.statistic_columns(copies);
-    const bool holds_out = inputs_.holdout_fraction != 0 || !inputs_.holdout_rows.empty();
+    const bool holds_out = inputs_.split.holds_out();
     RunShape shape(params_, task, space_, threads_, std::move(shapes), holds_out, statistics);
-    shape.borrowed = borrowed_bytes(inputs_);
+    shape.borrowed = borrowed_by(inputs_);
     shape.message_bytes = inputs_.peers ? Cluster::bytes_for(*inputs_.peers) : 0;
     if (holds_out || inputs_.evals.size() >= sets_.size()) shape.evaluate(0);
     for (size_t set = 1; set < sets_.size(); ++set) shape.evaluate(set);
@@ -177,13 +176,13 @@ OutOfMemory advise(const Params& params, const TrainingInputs& inputs, const Out
                    const Interrupt& interrupt, FunctionRef<Bytes(Job&)> need) {
   if (error.needed <= error.available) return error;  // the system refused what the limit allowed
   const Space space = error.on_device ? Space::device : Space::host;
-  const uint64_t borrowed = borrowed_bytes(inputs).in(space);
+  const uint64_t borrowed = total_of(borrowed_by(inputs)).in(space);
   const uint64_t given = error.on_device ? params.device_memory_limit : params.memory_limit;
   uint64_t needed = borrowed + error.needed;
   try {
     Job job = open_job_for(params, inputs, interrupt);
     const DeviceScope scope(job.device.get());
-    const Bytes room = job.budget->limit() - borrowed_bytes(inputs);
+    const Bytes room = job.budget->limit() - total_of(borrowed_by(inputs));
     job.budget = std::make_shared<Budget>(Bytes{room.host + kOverrun, room.device});
     needed = std::max(needed, need(job).in(space));
   } catch (const Error&) {

@@ -1,4 +1,4 @@
-#include "plan/holdout.hpp"
+#include "prepare/holdout.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -127,8 +127,7 @@ Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, floa
         concat("the share to hold out must be between 0 and 1, not ", holdout.share));
   }
   if (holdout.last_rows && shape.has_holdout_keys) {
-    throw InvalidArgument(
-        "has_time holds out the last rows, and holdout_groups whole groups: give only one");
+    refuse_time_with_groups();
   }
   Holdout dealt = holdout;
   if (holdout.last_rows || shape.groups > 0 || shape.has_holdout_keys) dealt.classes = 0;
@@ -139,6 +138,11 @@ Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, floa
     deal_in_order(job, data.targets, dealt, training, held_out);
   }
   return units;
+}
+
+void refuse_time_with_groups() {
+  throw InvalidArgument(
+      "has_time holds out the last rows, and holdout_groups or groups whole groups: give only one");
 }
 
 Dealer::Dealer(std::vector<uint64_t> hands)

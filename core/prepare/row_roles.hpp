@@ -1,7 +1,8 @@
 // Which of the training set's rows train, and which are held out.
 #pragma once
-#include "plan/inputs.hpp"
+#include "binning/dataset.hpp"
 #include "plan/run_shape.hpp"
+#include "prepare/row_split.hpp"
 
 namespace leanboost {
 
@@ -15,8 +16,8 @@ struct RoleView {
 };
 
 struct RowRoles {
-  // Throws InvalidArgument for a hold-out that names no such row, or leaves a side with no weight.
-  RowRoles(Job& job, const RunShape& shape, const Dataset& data, const TrainingInputs& inputs);
+  // Throws InvalidArgument for a hold-out that leaves a side with no weight.
+  RowRoles(Job& job, const RunShape& shape, const Dataset& data, const RowSplit& split);
 
   Buffer buffer;
   RoleView view;
@@ -24,7 +25,6 @@ struct RowRoles {
   double total_weight = 0;
   uint64_t counted_rows = 0;              // of positive weight, over all workers
   std::optional<uint64_t> distinct_rows;  // if a share was held out, and the data has copies
-  bool is_trial = false;                  // as in TrainingInputs
 };
 
 }  // namespace leanboost

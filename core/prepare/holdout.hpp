@@ -28,6 +28,8 @@ struct Holdout {
 Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, float* training,
                      float* held_out, uint32_t* keys);
 
+[[noreturn]] void refuse_time_with_groups();
+
 // Deals items into hands of set sizes, each arrangement as likely as any other, in one pass.
 class Dealer {
  public:

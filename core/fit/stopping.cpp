@@ -1,4 +1,4 @@
-#include "fit/early_stopping.hpp"
+#include "fit/stopping.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,6 +31,13 @@ bool maximizes(const StoppingRule& rule, const Score& score) {
                                "maximize to be true or false"));
 }
 
+bool improves(const StoppingRule& rule, double loss, double best, double first) {
+  if (std::isnan(best)) return !std::isnan(loss);
+  const auto share = [](double part, double whole) { return part == 0 ? 0 : part * whole; };
+  return best - loss > rule.min_delta && loss + share(rule.min_share_of_score, std::abs(loss)) <
+                                             best - share(rule.min_share_of_gain, first - best);
+}
+
 // In lower case. They end at anything but a letter or a digit, and where a capital follows a small
 // letter.
 std::vector<std::string> words_of(std::string_view name) {
@@ -50,26 +57,27 @@ std::vector<std::string> words_of(std::string_view name) {
 
 }  // namespace
 
-EarlyStopping::EarlyStopping(std::vector<StoppingRule> rules) : rules_(std::move(rules)) {}
-
-bool EarlyStopping::observe(uint32_t round, const std::vector<Score>& scores) {
+bool Stopping::observe(uint32_t rounds, const std::vector<Score>& scores) {
   bool stop = false;
   for (size_t index = 0; index < rules_.size(); ++index) {
     const StoppingRule& rule = rules_[index];
     const Score& score = watched(rule, scores);
-    const double sign = maximizes(rule, score) ? 1 : -1;
-    if (best_.size() == index) best_.push_back({round, score.value});
-    BestRound& best = best_[index];
-    if (std::isnan(best.score) ? !std::isnan(score.value)
-                               : sign * (score.value - best.score) > rule.min_delta) {
-      best = {round, score.value};
+    const double sign = maximizes(rule, score) ? -1 : 1;
+    if (best_.size() == index) {
+      best_.push_back({rounds, score.value});
+      first_.push_back(score.value);
     }
-    stop = stop || round - best.round >= std::max(rule.rounds, 1U);
+    BestRound& best = best_[index];
+    if (improves(rule, sign * score.value, sign * best.score, sign * first_[index])) {
+      best = {rounds, score.value};
+    }
+    const double patience = std::floor(rule.patience + rule.patience_per_round * best.rounds);
+    stop = stop || rounds - best.rounds >= std::max(patience, 1.0);
   }
   return stop;
 }
 
-std::optional<BestRound> EarlyStopping::best() const {
+std::optional<BestRound> Stopping::best() const {
   return best_.empty() ? std::nullopt : std::optional(best_.back());
 }
 

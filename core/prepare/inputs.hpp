@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "binning/dataset.hpp"
+#include "memory/arena.hpp"
 #include "model/model.hpp"
+#include "prepare/row_split.hpp"
 
 namespace leanboost {
 
@@ -25,30 +27,42 @@ struct EvalSet {
 struct TrainingInputs {
   Data training;
   std::vector<EvalSet> evals;
-  // Training rows to hold out, as the last evaluation set: a seeded share of them (see
-  // holdout.hpp), or the rows listed, from 0.
-  double holdout_fraction = 0;
-  std::vector<uint32_t> holdout_rows;
-  uint32_t holdout_part = 0;  // shares with other numbers here have no row in common
-  // The hold-out only serves to choose settings. Some of its rows then read their levels as
-  // unknown, as some training rows do, so that the choice suits new levels too.
-  bool is_trial = false;
-  std::string holdout_name = "validation";
-  // With a hold-out, the rows to train on, from which a share is also taken. Empty: all.
-  std::vector<uint32_t> training_rows;
+  RowSplit split;
   // For a worker of a cluster, whose sets are its own partitions of raw data. All workers then make
   // the same calls with the same parameters, their limits and threads apart, and get one model.
   std::shared_ptr<Peers> peers;
-  // Where an earlier run binned these sets: whether the training set was raw, so that its table
-  // still says which device to use, and the caller's own Datasets, which still count.
-  bool was_raw = false;
-  std::vector<DatasetPtr> replaced;
+  // What the call holds beside the run and these sets. It counts against the run's limits.
+  std::vector<PlanItem> beside;
+  std::optional<DeviceChoice> device;  // where an earlier run over these sets worked
 };
+
+inline TrainingInputs with_split(TrainingInputs inputs, RowSplit split) {
+  inputs.split = std::move(split);
+  return inputs;
+}
+
+// What a set is made of, as far as that shows without reading it.
+struct Outline {
+  const Dataset* dataset = nullptr;  // null for raw data
+  const Table* table = nullptr;      // null for a Dataset that kept none
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  Reading reading;
+  size_t label_columns = 0;  // bounds count as one
+  bool queries = false;
+  bool margins = false;
+  bool margin_is_offset = false;
+};
+Outline outline_of(const Data& data);
+
+// The rows to survey: raw data as it is, or the table and targets that a Dataset kept.
+RawData raw_of(const Data& data);
 
 // A Dataset for the caller to keep, on the host, or spilled if training on it would otherwise pass
 // the memory limit. `reference` gives an evaluation set the cuts and classes of a training set.
-// With `keep_table` it refers to the caller's table, without copying it.
-DatasetPtr make_dataset(const RawData& data, const Settings& settings, const DatasetPtr& reference,
+// With `keep_table` it refers to the caller's table, without copying it. The table must be the
+// Dataset's own, as it is marked with the Reading that `params` state.
+DatasetPtr make_dataset(const RawData& data, const Params& params, const DatasetPtr& reference,
                         bool keep_table, Interrupt interrupt = {});
 
 // How an evaluation set is surveyed.

@@ -1,0 +1,101 @@
+// Every constant of the automatic rules, which docs/automatic.md and docs/forecasting.md describe.
+// They were chosen by measurement. "Work" is the distinct rows times the outputs.
+#pragma once
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "fit/stopping.hpp"
+
+namespace leanboost::rules {
+
+// A value for sizes below each bound, and a last one for the rest.
+template <class T, size_t kBounds>
+struct BySize {
+  std::array<uint64_t, kBounds> bounds;
+  std::array<T, kBounds + 1> values;
+
+  [[nodiscard]] T at(uint64_t size) const {
+    return values[std::ranges::upper_bound(bounds, size) - bounds.begin()];
+  }
+};
+
+// Trees, by rows. Penalties are times the mean weight.
+constexpr BySize<uint32_t, 2> kDepth{{10'000, 1'000'000}, {6, 8, 10}};
+constexpr BySize<double, 1> kLambda{{200}, {1, 2}};
+constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
+constexpr double kLeastChild = 1;
+constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
+constexpr uint32_t kLevelsForStatistics = 16;
+
+// Many classes each get small hessians, and those of a well-fitted class are smaller still.
+constexpr uint32_t kFewOutputs = 4;
+constexpr double kLambdaOfManyClasses = 0.3;
+constexpr double kLambdaOfVectorLeaves = 0.1;
+constexpr double kLeastChildOfManyClasses = 0.001;
+constexpr uint32_t kClassesForVectorLeaves = 8;
+
+// Wide tables have redundant columns, and narrow ones cannot spare any.
+constexpr BySize<double, 2> kColumnShare{{5, 201}, {0.8, 0.6, 0.25}};
+constexpr BySize<double, 3> kColumnShareOfVectorLeaves{{5, 16, 201}, {0.8, 0.6, 0.3, 0.25}};
+
+// Millions of rows say little more than a sample that favours those with large gradients.
+constexpr uint64_t kRowsToSampleByGradient = 2'000'000;
+constexpr double kSampledRows = 1e6;
+constexpr double kLeastSample = 0.1;
+constexpr double kMostSample = 0.3;
+
+// Small jobs learn slowly, with a mix of trees that guards against overfitting.
+constexpr uint64_t kSmallWork = 100'000;
+constexpr double kSmallRate = 0.04;
+constexpr double kLargeRate = 0.1;
+constexpr double kRateOfManyOutputs = 0.15;
+constexpr double kRateOfVectorLeaves = 0.2;
+
+// DART's rounds cost more as they go on, and its rate does not trade against their number.
+constexpr double kDartRate = 0.2;
+constexpr uint32_t kMostDartTrialRounds = 200;
+
+// Trials learn faster than the final fit.
+constexpr double kTrialSpeedUp = 2;
+constexpr double kLeastTrialRate = 0.12;
+constexpr double kMostTrialRate = 0.3;
+constexpr uint32_t kMostTrialRounds = 1000;
+constexpr uint64_t kLeastUnitsForTrials = 5;
+constexpr BySize<uint32_t, 2> kTrials{{3'000, 30'000}, {5, 3, 1}};  // by work
+constexpr BySize<double, 1> kHeldOutShare{{1'000'000}, {0.2, 0.1}};
+inline const StoppingRule kUntilFlat{
+    .patience = 18.75, .min_share_of_gain = 2e-4, .patience_per_round = 0.25};
+// Other kinds of tree are tried if the loss falls to this share, and chosen if theirs is this
+// share.
+constexpr double kLowNoise = 0.4;
+constexpr double kRivalsLoss = 0.995;
+
+// The rounds that a trial found are multiplied: all rows bear a few more, and early stopping wants
+// a generous limit.
+constexpr double kMoreRounds = 1.15;
+constexpr double kMoreRoundsUnderStopping = 4;
+constexpr double kMostRounds = 20'000;
+constexpr uint32_t kPlainRounds = 100;  // where nothing is chosen
+
+namespace forecast {
+
+constexpr BySize<uint32_t, 2> kDepth{{2'000, 20'000}, {3, 4, 6}};  // few windows fill no deep tree
+constexpr double kRate = 0.1;
+constexpr uint32_t kLeastRowsInLeaf = 3;
+constexpr uint32_t kLeastLags = 12;
+constexpr uint32_t kMostLags = 336;
+constexpr uint32_t kPlainRounds = 50;
+constexpr uint32_t kMostTrialRounds = 500;
+inline const StoppingRule kUntilFlat{
+    .patience = 20, .min_share_of_score = 1e-4, .patience_per_round = 0.25};
+constexpr double kCostOfHalfTheRounds = 1.02;  // the most that is accepted
+// What a candidate's error is multiplied by: see handicap().
+constexpr double kHandicapOfDifferences = 1.03;
+constexpr double kHandicapOfLagOne = 1.1;
+constexpr double kMostHandicapOfTrends = 0.25;
+constexpr size_t kFewSeasons = 8;
+
+}  // namespace forecast
+
+}  // namespace leanboost::rules
