@@ -157,7 +157,7 @@ test-r: r-libraries
 
 test-parity: r-libraries
 	R_LIBS=$(CURDIR)/build/r/on_host PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host \
-	  pytest -q tests/parity
+	  pytest -q tests/parity tests/options
 	CUDA_VISIBLE_DEVICES= pytest -q tests/packaging
 
 lint-format: env

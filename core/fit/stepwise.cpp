@@ -70,10 +70,13 @@ std::vector<std::vector<Score>> Stepwise::score(const std::vector<DatasetPtr>& s
     for (const DatasetPtr& set : sets) {
       const auto as = static_cast<int>(scores.size());
       if (!is_running()) {
-        Booster copy(booster_->model(), after_call(booster_->given())
-                                            .unset(&Params::missing)
-                                            .unset(&Params::absent_is_missing)
-                                            .set(&Params::match_total, false));
+        const ModelPtr model = booster_->model();
+        Booster copy(model,
+                     after_call(booster_->given())
+                         .set(&Params::max_categories, model ? model->params().max_categories : 0)
+                         .unset(&Params::missing)
+                         .unset(&Params::absent_is_missing)
+                         .set(&Params::match_total, false));
         copy.attach({set, {{"", set}}}, interrupt);
         scores.push_back(score_set(copy, 0, as, custom));
         continue;

@@ -53,6 +53,14 @@ bool has_same_cache(const Params& now, const Params& next) {
   return same;
 }
 
+void update_in_place(Params& now, const Params& next) {
+  for (const parameters::Entry& entry : entries()) {
+    const parameters::Field* field = entry.values.field;
+    if (field != nullptr && !field->equal(now, next)) field->copy(next, now);
+  }
+  now.given = next.given;
+}
+
 void check_use(const Params& params, Use use) {
   for (size_t row = 0; row < entries().size(); ++row) {
     if (!is_changed(params, row)) continue;

@@ -20,6 +20,9 @@ bool is_same(const Params& a, const Params& b);
 // they differ in what holds for a whole call.
 bool has_same_cache(const Params& now, const Params& next);
 
+// Copies only the fields that differ, so that a training cache may point into the others.
+void update_in_place(Params& now, const Params& next);
+
 // The entry points that do not take every parameter.
 enum class Use { stepwise, forecast, cluster, dataset };
 

@@ -283,7 +283,7 @@ constexpr Entry kEntries[] = {
    {.forecast = "mark missing values as NaN or NA"}},
   {"absent_is_missing", "", model, flag<&P::absent_is_missing>(), "false",
    "Reads the cells that a sparse matrix leaves out as missing, as XGBoost does, and not as 0.",
-   kOfData},
+   kOfData, {.forecast = "its frames leave no cell out"}},
 
   // Where and how it runs.
   {"device", "", run,

@@ -188,10 +188,10 @@ void Booster::set_params(const Params& changes) {
   if (!state.cache) {
     const ModelPtr model = state.model();
     checked(overlay(model ? model->params() : Params(), given));
-  } else if (Params params = checked(overlay(state.cache->data().params, changes));
+  } else if (const Params params = checked(overlay(state.cache->data().params, changes));
              has_same_cache(state.cache->data().params, params)) {
     state.store_settings(params);
-    state.cache->data().params = std::move(params);
+    update_in_place(state.cache->data().params, params);
   } else {
     auto sources = state.sources;
     TrainingInputs inputs = state.cache->data().binned;

@@ -63,7 +63,7 @@ def predict_uncertainty(
     params: _core.Params,
     margins: tuple[ValuesLike, ValuesLike],
 ) -> Floats:
-    """Give each row's interval, or its survival curve or times, at these coverages, times or chances."""
+    """Give each row's interval, survival curve or times, at these coverages, times or chances."""
     table, base_margin, offset = _inputs(data, model.schema, *margins)
     points = np.asarray(at, dtype=np.float64)
     values = model.predict_uncertainty(
