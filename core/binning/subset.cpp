@@ -24,19 +24,26 @@ std::span<const uint32_t> entries_of(const BinView& page, uint64_t row) {
   return {page.entries + (offset[0] - page.first_offset), offset[1] - offset[0]};
 }
 
-Targets targets_of(Job& job, const Targets& all, std::span<const uint32_t> rows) {
-  const TargetView view = all.view();
-  std::vector<double> cells;
-  for (const uint32_t row : rows) {
-    const uint32_t key = all.shape.has_holdout_keys ? all.holdout_keys.data<uint32_t>()[row] : 0;
-    cells.insert(cells.end(), {view.label(row), view.weight(row), static_cast<double>(key)});
-  }
-  const auto column = [&](size_t index) {
-    return Column{CellType::f64, &cells[index], rows.size(), 3 * sizeof(double)};
+Targets targets_of(const Job& job, const Targets& all, std::span<const uint32_t> rows) {
+  const auto gather = [&](const Buffer& values) {
+    const size_t width = values.bytes() / all.shape.rows;
+    Buffer own(job, Space::host, width * rows.size());
+    for (size_t place = 0; place < rows.size(); ++place) {
+      std::copy_n(values.data() + width * rows[place], width, own.data() + width * place);
+    }
+    return own;
   };
-  TargetInput input{.labels = {column(0)}, .weights = column(1), .groups_are_keys = true};
-  if (all.shape.has_holdout_keys) input.holdout_groups = column(2);
-  return read_targets(job, input, rows.size(), nullptr);
+  Targets own{.shape = all.shape,
+              .classes = all.classes,
+              .labels = gather(all.labels),
+              .weights = gather(all.weights),
+              .base_margin = gather(all.base_margin),
+              .holdout_keys = gather(all.holdout_keys),
+              .class_weight = all.class_weight,
+              .row_share = find_row_share(job, {}, rows.size())};
+  own.shape.rows = rows.size();
+  own.shape.zero_weights = false;
+  return own;
 }
 
 }  // namespace

@@ -5,18 +5,20 @@
 #include <tuple>
 #include <utility>
 
+#include "binning/subset.hpp"
 #include "fit/run.hpp"
-#include "fit/spread.hpp"
 #include "objectives/declaration.hpp"
 #include "params/roles.hpp"
 #include "prepare/plan_run.hpp"
+#include "prepare/prepared_data.hpp"
 
 namespace leanboost {
 namespace {
 
 constexpr std::string_view kItem = "calibrating intervals";
-constexpr uint64_t kRowBytes = 72;      // of the errors and the arrays of a round, at their most
-constexpr uint64_t kCopyBytes = 24;     // of those, for a copy of the bins, where one is made
+constexpr uint64_t kRowBytes = 72;         // of the errors and the arrays of a round, at their most
+constexpr uint64_t kCopyBytes = 24;        // of those, for a copy of the bins, where one is made
+constexpr uint64_t kWidestCopiedRow = 52;  // likewise, where there are many rows and few errors
 constexpr uint64_t kHoldoutBytes = 16;  // that a fold's fit takes for a row beyond the model's own
 constexpr uint64_t kSpreadBytes = uint64_t{2} << 20;  // for the spread model's trees and cells
 
@@ -28,9 +30,10 @@ constexpr size_t kMostScores = 4095;
 // From this many rows, calibrating takes less time than the fit: one repeat, on a share of the
 // rows, and a spread model that goes through a set share of the rows that the fit's rounds do.
 constexpr uint64_t kManyRows = 50'000;
-constexpr double kShareOfManyRows = 0.4;
+constexpr double kShareOfManyRows = 0.5;
+constexpr uint64_t kRowsPerError = 8;
 constexpr size_t kMostErrors = 20'000;
-constexpr uint64_t kFitToSpread = 20;
+constexpr uint64_t kFitToSpread = 40;
 
 // Fewer than this cannot spare half for a spread model.
 constexpr size_t kErrorsToHalve = 400;
@@ -44,26 +47,49 @@ void check_objective(std::string_view name, uint32_t outputs) {
              outputs == 1 ? concat("the objective ", name) : concat(outputs, " outputs")));
 }
 
-// Adds the errors of the rows that a run holds out, or of evenly spaced ones among them.
-void add_errors(Run& run, const TargetView& targets, size_t most, Errors& errors) {
-  const size_t first = errors.size();
-  std::vector<bool> known(targets.rows);
+// Adds the rows that a run holds out, or evenly spaced ones among them.
+template <class Weight>
+void add_rows(std::span<const Weight> weights, size_t most, Errors& errors) {
+  std::vector<bool> known(weights.size());
   for (const HeldOutError& each : errors) known[each.row] = true;
+  const uint64_t held = weights.size() - std::ranges::count(weights, 0);
+  for (uint64_t row = 0, seen = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0 || known[row] || seen++ * most % held >= most) continue;
+    errors.push_back({static_cast<uint32_t>(row), static_cast<float>(weights[row])});
+  }
+}
+
+// Narrow rows train faster from a copy than among rows of weight zero, to the same bits.
+bool is_worth_copying(const Params& params, const TrainingInputs& inputs) {
+  const Dataset& all = *outline_of(inputs.training).dataset;
+  return inputs.device == DeviceChoice{} && !params.linear_tree &&
+         all.layout.bytes() + all.targets.shape.bytes() <= kWidestCopiedRow * all.layout.rows;
+}
+
+// Puts copies of the training rows and of the errors' rows in place of a split.
+TrainingInputs copied_sides(const Params& params, TrainingInputs inputs, size_t most,
+                            Errors& errors, const Interrupt& interrupt) {
+  const DatasetPtr all = std::get<DatasetPtr>(inputs.training);
+  std::vector<uint32_t> training;
   {
-    const std::vector<double> weights = run.booster()->weights(0);
-    const uint64_t held = targets.rows - std::ranges::count(weights, 0.0);
-    for (uint64_t row = 0, seen = 0; row < targets.rows; ++row) {
-      if (weights[row] == 0 || known[row] || seen++ * most % held >= most) continue;
-      errors.push_back({static_cast<uint32_t>(row), static_cast<float>(weights[row])});
+    const PreparedData data(params, inputs, nullptr, interrupt);
+    add_rows<float>({data.roles->view.held_out_weights, all->layout.rows}, most, errors);
+    for (uint32_t row = 0; row < all->layout.rows; ++row) {
+      if (data.roles->training.weight(row) != 0) training.push_back(row);
     }
   }
-  const std::vector<double> margins = run.booster()->margins(0);
-  const double intercept = run.booster()->model()->intercept[0];
-  const ModelPtr model = run.finish();
-  for (HeldOutError& each : std::span(errors).subspan(first)) {
-    each.margin = margins[each.row] + (model->intercept[0] - intercept);
-    each.error = targets.label(each.row) - link_value(link_of(model->objective), each.margin);
-  }
+  std::vector<uint32_t> scored;
+  for (const HeldOutError& each : errors) scored.push_back(each.row);
+  Job job = open_run(params, inputs, interrupt);
+  const auto copy = [&](std::span<const uint32_t> rows) {
+    DatasetPtr own = subset_of(job, *all, rows, UINT64_MAX, Placement::host);
+    inputs.beside.back().bytes = inputs.beside.back().bytes - own->bytes();
+    return own;
+  };
+  inputs.training = copy(training);
+  inputs.evals = {{"held out", copy(scored)}};
+  inputs.beside.push_back({"bins", all->bytes()});
+  return with_split(std::move(inputs), {});
 }
 
 // Errors often grow with the prediction, which trees on few rows would be slow to learn.
@@ -165,25 +191,45 @@ void Calibrator::follow(const Booster& booster) {
     schedule_.emplace_back(booster.rounds(), std::move(params));
 }
 
+void Calibrator::add_errors(RowSplit split, uint32_t rounds, Errors& errors) const {
+  const Params& params = schedule_[0].second;
+  const TargetView targets = outline_of(inputs_.training).dataset->targets.view();
+  const bool many = targets.rows >= kManyRows;
+  const size_t most =
+      many ? std::min<uint64_t>(kMostErrors, targets.rows / kRowsPerError) : targets.rows;
+  const size_t first = errors.size();
+  const bool copies = many && is_worth_copying(schedule_.back().second, inputs_);
+  TrainingInputs inputs = with_split(inputs_, std::move(split));
+  if (copies) inputs = copied_sides(params, std::move(inputs), most, errors, interrupt_);
+  Run run(params, inputs, nullptr, interrupt_, {.end_scored = 0});
+  if (!copies) add_rows<double>(run.booster()->weights(0), most, errors);
+  for (const auto& [round, changed] : schedule_) {
+    if (round < rounds) run.train(round).booster()->set_params(changed);
+  }
+  const std::vector<double> margins = run.train(rounds).booster()->margins(0);
+  const double intercept = run.booster()->model()->intercept[0];
+  const ModelPtr model = run.finish();
+  const Link link = link_of(model->objective);
+  for (size_t at = first; at < errors.size(); ++at) {
+    HeldOutError& each = errors[at];
+    each.margin = margins[copies ? at : each.row] + (model->intercept[0] - intercept);
+    each.error = targets.label(each.row) - link_value(link, each.margin);
+  }
+}
+
 ModelPtr Calibrator::calibrated(const Model& model) const {
   const Params& params = schedule_.back().second;
   const TargetView targets = outline_of(inputs_.training).dataset->targets.view();
   const bool many = targets.rows >= kManyRows;
-  const Reservation counted(
-      std::make_shared<Budget>(), Space::host,
-      targets.rows * (kRowBytes - (many || params.has_time ? kCopyBytes : 0)));
+  const Reservation counted(std::make_shared<Budget>(), Space::host,
+                            targets.rows * (kRowBytes - (many              ? kWidestCopiedRow
+                                                         : params.has_time ? kCopyBytes
+                                                                           : 0)));
   const double share = many && !params.has_time ? kShareOfManyRows : 1.0 / kFolds;
   Errors errors;
   for (uint32_t fold = 0;
        fold < (many || params.has_time ? 1 : kFolds) && errors.size() < kEnoughErrors; ++fold) {
-    Run run(schedule_[0].second, with_split(inputs_, inputs_.split.inner(share, fold)), nullptr,
-            interrupt_, {.end_scored = 0});
-    for (const auto& [round, changed] : schedule_) {
-      if (round < model.rounds()) run.train(round).booster()->set_params(changed);
-    }
-    add_errors(run.train(model.rounds()), targets,
-               many ? std::min<uint64_t>(kMostErrors, targets.rows / kFolds) : targets.rows,
-               errors);
+    add_errors(inputs_.split.inner(share, fold), model.rounds(), errors);
   }
   if (errors.size() < kLeastErrors) {
     throw InvalidArgument(concat("intervals need at least ", kLeastErrors,

@@ -6,6 +6,7 @@
 // size.
 #pragma once
 #include "fit/request.hpp"
+#include "fit/spread.hpp"
 #include "plan/plan.hpp"
 #include "train/booster.hpp"
 
@@ -28,6 +29,9 @@ class Calibrator {
   [[nodiscard]] ModelPtr calibrated(const Model& model) const;
 
  private:
+  // Repeats the fit over this split, for the errors of the rows that it holds out.
+  void add_errors(RowSplit split, uint32_t rounds, Errors& errors) const;
+
   Interrupt interrupt_;
   TrainingInputs inputs_;
   std::vector<std::pair<uint32_t, Params>> schedule_;  // those in force from each of these rounds
