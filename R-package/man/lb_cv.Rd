@@ -36,7 +36,8 @@ lb_cv(
 \item{nrounds}{The number of rounds. Without it, each fold chooses its rounds and the parameters
 left unset from its own training rows, and keeps its last scores once it has finished.}
 
-\item{nfold}{The number of folds.}
+\item{nfold}{The number of folds. Under \code{has_time} the rows are cut into one more run than this,
+and each fold trains on all the rows before its own.}
 
 \item{prediction}{Whether to return each row's prediction from the model that did not see it.}
 
@@ -51,11 +52,13 @@ each shaped like \code{preds}. It applies any weights itself; see \code{\link[=l
 margins under a custom objective, and otherwise what \link[=predict.leanboost]{predict()} gives.
 It is scored after the default metric, unless \code{disable_default_eval_metric} leaves that out.}
 
-\item{stratified}{Whether folds keep the shares of the classes. \code{"auto"} does when classifying.}
+\item{stratified}{Whether folds keep the shares of the classes. \code{"auto"} does when classifying,
+unless there are groups or \code{has_time}.}
 
-\item{folds}{A list of each fold's test rows, in place of \code{nfold}.}
+\item{folds}{A list of each fold's test rows, in place of \code{nfold}. They must keep to any groups.}
 
-\item{train_folds}{A list of each fold's training rows. By default, all the others.}
+\item{train_folds}{A list of each fold's training rows. By default, all the others or, under
+\code{has_time}, all the earlier ones.}
 
 \item{verbose}{Whether to print the scores.}
 

@@ -43,10 +43,11 @@ columns.}
 with a column per output. The model then needs one to predict. Without \code{nrounds}, an intercept
 is estimated on top of it.}
 
-\item{missing}{A value that means missing, as \code{NA} does.}
+\item{missing}{A value that means missing, as \code{NA} does, wherever this dataset is used.}
 
-\item{...}{Parameters for binning, such as \code{max_bin}, \code{nthread} and \code{memory_limit}. \code{x}, \code{y} and
-\code{weights} are accepted for \code{data}, \code{label} and \code{weight}.}
+\item{...}{Parameters for binning, such as \code{max_bin}, \code{nthread} and \code{memory_limit}, and
+\code{objective}, which says how to read \code{label} and is the default in training. Others are errors.
+\code{x}, \code{y} and \code{weights} are accepted for \code{data}, \code{label} and \code{weight}.}
 
 \item{feature_names}{Names in place of the columns' own.}
 

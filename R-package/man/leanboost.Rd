@@ -96,8 +96,8 @@ is estimated on top of it.}
 \item{interaction_constraints}{A list of groups of columns that may interact, by name or by
 number from 1.}
 
-\item{...}{Any other parameter, such as \code{subsample}, \code{max_bin}, \code{grow_policy} or
-\code{device_memory_limit}; a misspelt one is an error. The older spellings \code{label}, \code{params},
+\item{...}{Any other parameter, such as \code{subsample}, \code{max_bin}, \code{grow_policy} or \code{class_weight},
+which is \code{"balanced"} or a vector named by class; a misspelt one is an error. The older spellings \code{label}, \code{params},
 \code{verbose}, \code{eta}, \code{gamma}, \code{lambda} and \code{alpha} are accepted.}
 
 \item{data}{The data frame of a formula, or the older spelling of \code{x}.}

@@ -53,7 +53,8 @@ every round of the model.}
 
 \item{device}{Where to predict. The default is the CPU, wherever the model was trained.}
 
-\item{...}{\code{nthread}, \code{memory_limit} and \code{device_memory_limit}; and the spellings of
+\item{...}{\code{nthread}, \code{memory_limit} and \code{device_memory_limit}; \code{missing}, in place of the value
+that the model was trained to read as missing; and the spellings of
 \code{xgb.train()}'s models: \code{outputmargin}, \code{predleaf}, \code{predcontrib}, \code{predinteraction},
 \code{iterationrange} and \code{strict_shape}.}
 

@@ -272,6 +272,11 @@ class LeanBoostModel(EstimatorParameters):
                 raise InvalidArgumentError(
                     f"{name} requires y to be passed, but the target y is None"
                 )
+            if isinstance(targets.label, str):
+                raise InvalidArgumentError(
+                    "y must hold the labels themselves; to name their column, make a Dataset "
+                    "with from_parquet or from_batches"
+                )
         elif any(value is not None for value in vars(targets).values()):
             raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
         return rows

@@ -50,9 +50,10 @@ def test_class_weights_are_scikit_learns_and_take_no_memory_by_the_row(rng, colu
     ("class_weight", "label", "weights", "cause"),
     [
         ("balanced", None, None, "missing"),
-        ({"c": 2}, "a", None, "not in class_weight"),
+        ({"c": 2}, "a", None, "class_weight names 'c', which is no class"),
         ("balance", "a", None, "balanced"),
-        ("balanced", "a", [1, 2], "sample_weight has shape"),
+        ("balanced", "a", [1, 2], "sample_weight has 2 values"),
+        ({"b": -1}, "a", None, "class_weight"),
     ],
 )
 def test_bad_class_weights_name_the_cause(X, y, class_weight, label, weights, cause):

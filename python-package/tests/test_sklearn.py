@@ -29,7 +29,7 @@ def test_scikit_learns_checks(estimator, check):
 def test_keywords_are_the_cores_parameters():
     keywords = set(inspect.signature(lb.LeanBoostRegressor).parameters)
     keywords -= {"n_estimators", "feature_types", "importance_type", "callbacks", "kwargs"}
-    keywords -= {"categorical_feature", "class_weight"}
+    keywords -= {"categorical_feature"}
     for name, (aliases, for_compatibility) in _core.parameter_names().items():
         spellings = keywords & {name, *aliases}
         assert len(spellings) == 1 or for_compatibility, name
