@@ -45,8 +45,8 @@ struct CvResult {
 // The folds that the options list, checked, or else those that they deal.
 std::vector<Fold> folds_for(const FitRequest& request, CvOptions options);
 
-// With no round count each fold
-// chooses from its own training rows, and one that has run its rounds keeps its last scores.
+// With no round count each fold chooses from its own training rows, and one that has run its rounds
+// keeps its last scores.
 CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunctions& custom = {},
                         const CvHooks& hooks = {});
 

@@ -183,7 +183,7 @@ ColumnSample sample_columns(const Survey& surveyed, const Params& params) {
 uint32_t count_classes(Job& job, const Column& labels) {
   const std::shared_ptr<Table> table = make_table({Frame{labels.length, {labels}}});
   table->categorical = {true};
-  const Params params = parse_params({{"max_categories", concat(kMaxOutputs)}});
+  const Params params = Params().set(&Params::max_categories, kMaxOutputs);
   return static_cast<uint32_t>(survey_alone(job, table, params).schema->features[0].levels.size());
 }
 

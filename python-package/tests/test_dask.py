@@ -131,6 +131,16 @@ def test_frames_give_the_model_of_one_process(client, table, workers, rng):
     assert_nothing_is_held(client)
 
 
+def test_class_weights_and_marked_columns_are_those_of_one_process(client, table):
+    frame, _, label = table
+    frame = frame.assign(id=frame.id % 9)
+    params = {"n_estimators": 3, "class_weight": "balanced", "categorical_feature": ["id"]}
+    alone = lb.LeanBoostClassifier(**params).fit(frame, label, eval_set=[(frame, label)])
+    X, y = spread(client, frame), spread(client, label)
+    model = lbd.DaskLeanBoostClassifier(**params).fit(X, y, eval_set=[(X, y)])
+    assert raw(model) == raw(alone)
+
+
 @pytest.mark.parametrize("workers", [1, 2, 3])
 def test_arrays_give_the_model_of_one_process(client, table, workers, device, capsys):
     X, y = table[0][["a", "b", "c"]].to_numpy(np.float32), table[1].to_numpy()

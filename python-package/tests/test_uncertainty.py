@@ -151,3 +151,29 @@ def test_a_gpu_gives_the_same_model(params):
         for device in ("cpu", "cuda")
     ]
     assert models[0] == models[1]
+
+
+def coverage(model):
+    X, y = noisy(20_000, 1)
+    low, high = model.predict_interval(X).T
+    return np.mean((low <= y) & (y <= high))
+
+
+def test_intervals_follow_a_schedule():
+    slow = lb.callback.LearningRateScheduler(lambda round: 0.03 * 0.98**round)
+    model = lb.LeanBoostRegressor(n_estimators=30, intervals=True, callbacks=[slow])
+    assert coverage(model.fit(*noisy(3000, 0))) == pytest.approx(0.9, abs=0.025)
+
+
+@pytest.mark.parametrize("has_time", [False, True])
+def test_many_rows_get_their_intervals_from_one_repeat(device, has_time):
+    X, y = noisy(50_000, 0)
+    model = lb.LeanBoostRegressor(n_estimators=6, max_depth=3, intervals=True, has_time=has_time)
+    planned = model.plan(X, y)
+    lb.reset_peak_memory()
+    expected = model.fit(X, y).get_booster().save_raw()
+    assert lb.memory_usage().peak_host_bytes <= planned.host_bytes
+    assert coverage(model) == pytest.approx(0.9, abs=0.02)
+    # The CPU repeats the fit on a copy of the rows, and a GPU does not.
+    model.set_params(device=device, memory_limit=planned.min_host_bytes * (device == "cpu"))
+    assert model.fit(X, y).get_booster().save_raw() == expected

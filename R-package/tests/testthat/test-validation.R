@@ -1,0 +1,37 @@
+table <- random_table()
+x <- table$x
+y <- table$y
+
+test_that("folds follow time, and rows that break it are refused", {
+  data <- local_dataset(x, y)
+  cv <- lb_cv(list(has_time = TRUE), data, 2, nfold = 2, prediction = TRUE, verbose = FALSE)
+  expect_equal(cv$folds, list(101:200, 201:300))
+  expect_identical(is.na(cv$cv_predict$pred), seq_along(y) <= 100, ignore_attr = TRUE)
+  expect_refused(fit(x, y, has_time = TRUE, eval_set = 1:50), "earlier rows only")
+  expect_refused(fit(x, y, holdout_groups = seq_along(y) %% 5, eval_set = 1:50), "both sides")
+})
+
+test_that("class_weight weighs the rows of each class", {
+  expected <- fit(iris[1:4], iris$Species, weights = c(1, 5, 1)[iris$Species])
+  expect_same_model(fit(Species ~ ., iris, class_weight = c(versicolor = 5)), expected)
+  high <- y > 1.5
+  balanced <- ifelse(high, 0.5 / mean(high), 0.5 / mean(!high))
+  expect_same_model(fit(x, high, class_weight = "balanced"), fit(x, high, weights = balanced))
+  expect_refused(fit(x, y, class_weight = "balanced"), "for a classifier")
+  expect_refused(fit(x, high, class_weight = c(1, 5)), "a name for each")
+})
+
+test_that("missing goes with a dataset, or with a call to predict()", {
+  gaps <- replace(x, x > 0.8, NA)
+  coded <- replace(x, x > 0.8, -999)
+  model <- fit(gaps, y)
+  expect_identical(predict(model, coded, missing = -999), predict(model, gaps))
+  expect_identical(predict(model, local_dataset(coded, missing = -999)), predict(model, gaps))
+})
+
+test_that("a dataset passes on its objective, and refuses other parameters of training", {
+  counts <- local_dataset(x, exp(y), objective = "count:poisson")
+  expect_same_model(lb_train(list(), counts, 4), fit(x, exp(y), objective = "count:poisson"))
+  expect_refused(lb_dataset(x, y, max_depth = 2), "not part of a dataset")
+  expect_refused(lb_dataset(x, y, device = "cuda"), "not part of a dataset")
+})
