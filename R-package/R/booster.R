@@ -1,9 +1,9 @@
 #' Train round by round
 #'
 #' A booster is a model together with, while it trains, a training cache: margins, gradients,
-#' histograms and device copies. `lb_reset()` frees the cache at once and ends the model as a fit does,
-#' at its best round under early stopping. Training goes on when `lb_update()` is given the data
-#' again: to the same bits, unless `match_total` has moved the intercept.
+#' histograms and device copies. `lb_reset()` frees the cache at once and ends the model as a fit
+#' does, at its best round under early stopping. Training goes on when `lb_update()` is given the
+#' data again: to the same bits, unless `match_total` has moved the intercept.
 #'
 #' A booster is a handle, like an environment: its copies are the same booster, and it does not
 #' survive [saveRDS()]. `lb_model()` gives its trees so far as an ordinary value, which later rounds

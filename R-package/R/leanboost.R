@@ -45,8 +45,8 @@
 #' @param interaction_constraints A list of groups of columns that may interact, by name or by
 #'   number from 1.
 #' @param ... Any other parameter, such as `subsample`, `max_bin`, `grow_policy` or `class_weight`,
-#'   which is `"balanced"` or a vector named by class; a misspelt one is an error. The older spellings `label`, `params`,
-#'   `verbose`, `eta`, `gamma`, `lambda` and `alpha` are accepted.
+#'   which is `"balanced"` or a vector named by class; a misspelt one is an error. The older
+#'   spellings `label`, `params`, `verbose`, `eta`, `gamma`, `lambda` and `alpha` are accepted.
 #' @param data The data frame of a formula, or the older spelling of `x`.
 #' @param feature_weights One weight per column for column sampling, in order or by name.
 #' @param group,qid For ranking: the sizes of consecutive groups, or each row's query.

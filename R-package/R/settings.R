@@ -24,7 +24,8 @@ format_setting <- function(value, name) {
   }
   if (name == "class_weight" && !is.character(value)) {
     by_column <- is.list(value) && !any(vapply(lapply(value, names), is.null, NA))
-    return(paste0("[", vapply(if (by_column) value else list(value), named_items, "", name), "]", collapse = ","))
+    columns <- vapply(if (by_column) value else list(value), named_items, "", name)
+    return(paste0("[", columns, "]", collapse = ","))
   }
   value <- unlist(if (is.list(value)) value else list(value))
   if (name == "monotone_constraints" && !is.null(names(value))) {

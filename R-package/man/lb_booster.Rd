@@ -59,9 +59,9 @@ and \code{lb_reset()} return it invisibly. \code{lb_model()} returns a \code{lea
 }
 \description{
 A booster is a model together with, while it trains, a training cache: margins, gradients,
-histograms and device copies. \code{lb_reset()} frees the cache at once and ends the model as a fit does,
-at its best round under early stopping. Training goes on when \code{lb_update()} is given the data
-again: to the same bits, unless \code{match_total} has moved the intercept.
+histograms and device copies. \code{lb_reset()} frees the cache at once and ends the model as a fit
+does, at its best round under early stopping. Training goes on when \code{lb_update()} is given the
+data again: to the same bits, unless \code{match_total} has moved the intercept.
 }
 \details{
 A booster is a handle, like an environment: its copies are the same booster, and it does not

@@ -97,8 +97,8 @@ is estimated on top of it.}
 number from 1.}
 
 \item{...}{Any other parameter, such as \code{subsample}, \code{max_bin}, \code{grow_policy} or \code{class_weight},
-which is \code{"balanced"} or a vector named by class; a misspelt one is an error. The older spellings \code{label}, \code{params},
-\code{verbose}, \code{eta}, \code{gamma}, \code{lambda} and \code{alpha} are accepted.}
+which is \code{"balanced"} or a vector named by class; a misspelt one is an error. The older
+spellings \code{label}, \code{params}, \code{verbose}, \code{eta}, \code{gamma}, \code{lambda} and \code{alpha} are accepted.}
 
 \item{data}{The data frame of a formula, or the older spelling of \code{x}.}
 

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "end_to_end.hpp"
+#include "predict/uncertainty.hpp"
 
 namespace leanboost::end_to_end {
 namespace {
@@ -41,6 +42,20 @@ TEST(Fit, DrawsASeedOnlyToSample) {
     EXPECT_EQ(seed_of(sampling), 7U);
     EXPECT_EQ(seed_of({}, fit(sampling, make_sample(1, 50, 8), 1).get()), 0U);
   }
+}
+
+TEST(Uncertainty, SurvivalCurvesCanBeInterrupted) {
+  const Sample sample = make_sample(1, 20'000, 3, "survival:aft");
+  const ModelPtr model = fit({{"objective", "survival:aft"}}, sample, 1);
+  const std::vector<double> times(1000, 2);
+  std::vector<double> out(sample.rows * times.size(), -1);
+  const Interrupt interrupt([&] {
+    if (out.front() != -1) throw std::logic_error("stop");
+  });
+  EXPECT_THROW(predict_uncertainty(*model, *table_of(sample), Uncertainty::survival, times, {},
+                                   Params().set(&Params::nthread, 1), interrupt, out.data()),
+               std::logic_error);
+  EXPECT_EQ(out[out.size() - sample.rows - 1], -1);  // the last column holds the margins
 }
 
 TEST(Stopping, TakesNaNAsTheWorstScoreAndTheEarliestOfEqualOnes) {

@@ -106,7 +106,7 @@ entry_points <- list(
   },
   `lb_train, evaluation set` = function(call, context) {
     evals <- list(valid = own_set(call, context))
-    model <- lb_train(context$params, dataset(context, training), context$rounds, evals, verbose = 0)
+    model <- lb_train(context$params, dataset(context, training), context$rounds, evals)
     list(numeric(), scored(model)[[2L]])
   },
   `predict on a dataset` = function(call, context) {

@@ -44,7 +44,7 @@ class SpooledField:
             first, last = bisect.bisect_right(starts, begin) - 1, bisect.bisect_left(starts, end)
             parts = [like, *map(self._read, self._pieces[first:last])]
             join = np.ma.concatenate if any(map(np.ma.is_masked, parts)) else np.concatenate
-            return join(parts)[begin - starts[first] : end - starts[first]]  # type: ignore[no-any-return,no-untyped-call]
+            return join(parts)[begin - starts[first] : end - starts[first]]
 
         lazy = LazyArray(fetch, (starts[-1], *like.shape[1:]), like.dtype)
         return lazy if self._held > _BYTES_IN_MEMORY else lazy[:]
