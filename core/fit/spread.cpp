@@ -36,7 +36,7 @@ class SpreadRun {
       : errors_(errors), run_(params, inputs, nullptr, interrupt, std::move(options)) {
     const Values margins = run_.booster()->margins(-1);
     for (const HeldOutError& each : errors) starts_.push_back(margins[each.row]);
-    custom_.objective = [this](CustomRows rows) {
+    custom_.objective = [this](const CustomRows& rows) {
       Derivatives all{Values(rows.rows), Values(rows.rows)};
       for (size_t at = 0; at < errors_.size(); ++at) {
         const double ratio = size_over(errors_[at], margin_of(at, rows));
