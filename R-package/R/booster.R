@@ -54,6 +54,9 @@ use_datasets <- function(booster, data, evals) {
 }
 
 check_booster <- function(booster) {
+  if (is.null(booster)) {
+    refuse("'booster' is NULL, as it is for a callback of lb_cv(), which cannot change its folds.")
+  }
   if (!inherits(booster, "lb_booster")) {
     refuse("'booster' must come from lb_booster().")
   }

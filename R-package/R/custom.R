@@ -1,9 +1,9 @@
 # The caller's own objective and metric, as the compiled code calls them. `datasets` are the
-# caller's, the training set first. Without any, a function is given a stand-in for its rows.
+# caller's, the training set first. Where the core gives labels, a function gets those rows instead.
 new_custom <- function(functions, datasets = NULL) {
   call <- function(f, set, preds, label, weight) {
-    rows <- datasets[[set]] %||% structure(list(label = label, weight = weight), class = "lb_rows")
-    f(preds, rows)
+    rows <- structure(list(label = label, weight = weight), class = "lb_rows")
+    f(preds, if (is.null(label)) datasets[[set]] %||% rows else rows)
   }
   objective <- function(set, preds, ...) {
     result <- call(functions$objective, set, preds, ...)

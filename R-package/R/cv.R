@@ -16,8 +16,9 @@
 #' @param folds A list of each fold's test rows, in place of `nfold`. They must keep to any groups.
 #' @param train_folds A list of each fold's training rows. By default, all the others or, under
 #'   `has_time`, all the earlier ones.
-#' @param groups One value per row; rows with equal values share a fold. Without it, so do the
-#'   dataset's `holdout_groups`, the rows of a ranking group, and copies of a row.
+#' @param groups One value per row; rows with equal values share a fold. They must not split
+#'   the dataset's `holdout_groups`. Without it, those share a fold, as do the rows of a ranking
+#'   group and copies of a row.
 #' @param shuffle `FALSE` cuts the rows into folds in their order. Otherwise they are shuffled by
 #'   the parameter `seed` or, without one, by R's generator.
 #' @param ... Further parameters. The spelling `feval` is accepted.

@@ -36,6 +36,9 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     list(x = values$x, y = values$y, rows = rows, transforms = values$transforms)
   }
   given <- read(data, rows, earlier)
+  if (length(given$transforms$offsets)) {
+    given$transforms$has_whole_offset <- is.null(rows[["offset"]])
+  }
   given$read_frame <- function(other) {
     wanted <- c(all.vars(formula), unlist(reads[in_data]), if ("." %in% all.vars(formula)) columns)
     absent <- setdiff(intersect(c(wanted, given$transforms$columns), columns), names(other))

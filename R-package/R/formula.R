@@ -108,3 +108,14 @@ add_offset <- function(given, own) {
   }
   if (is.null(given) || is.null(own)) given %||% own else own + given
 }
+
+# The offset of new rows. Models that were saved without `has_whole_offset` add the two.
+formula_offset <- function(transforms, given, own) {
+  if (isTRUE(transforms$has_whole_offset)) {
+    return(given %||% own)
+  }
+  if (isFALSE(transforms$has_whole_offset) && is.null(given)) {
+    refuse("The model was trained with an 'offset' beside its formula's, so it needs one.")
+  }
+  add_offset(given, own)
+}

@@ -22,7 +22,8 @@
 #' @param level,times,p For the last three types.
 #' @param base_margin Each row's starting margin. A model trained with one needs one.
 #' @param offset Added to the intercept. A model trained with one needs one, unless its formula
-#'   computes it.
+#'   computes it, in which case this replaces the formula's. If it was trained with both, this is
+#'   added to the formula's.
 #' @param iteration_range The first and last round to use, from 1. By default, or with `"all"`,
 #'   every round of the model.
 #' @param validate_features `FALSE` matches columns by position.
@@ -69,7 +70,7 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- row_names(newdata)
     values <- apply_transforms(transforms_of(spec), newdata)
     newdata <- values$x
-    offset <- add_offset(offset, values$offset)
+    offset <- formula_offset(transforms_of(spec), offset, values$offset)
   } else if (is.matrix(newdata)) {
     rows <- dimnames(newdata)[[1L]]
   } else if (inherits(newdata, "lb_dataset")) {

@@ -74,8 +74,9 @@ an AUC or a score is maximised, an error or a loss minimised, and any other need
 
 \item{...}{Further parameters. The spelling \code{feval} is accepted.}
 
-\item{groups}{One value per row; rows with equal values share a fold. Without it, so do the
-dataset's \code{holdout_groups}, the rows of a ranking group, and copies of a row.}
+\item{groups}{One value per row; rows with equal values share a fold. They must not split
+the dataset's \code{holdout_groups}. Without it, those share a fold, as do the rows of a ranking
+group and copies of a row.}
 
 \item{shuffle}{\code{FALSE} cuts the rows into folds in their order. Otherwise they are shuffled by
 the parameter \code{seed} or, without one, by R's generator.}

@@ -59,7 +59,8 @@ that the model was trained to read as missing; and the spellings of
 \code{iterationrange} and \code{strict_shape}.}
 
 \item{offset}{Added to the intercept. A model trained with one needs one, unless its formula
-computes it.}
+computes it, in which case this replaces the formula's. If it was trained with both, this is
+added to the formula's.}
 
 \item{level, times, p}{For the last three types.}
 }

@@ -14,7 +14,11 @@ using Values = std::vector<double>;
 class Shown {
  public:
   Shown(Booster& booster, int set, const CustomFunctions& custom)
-      : booster_(booster), set_(set), all_(booster.rows(set)), has_datasets_(custom.has_datasets) {
+      : booster_(booster),
+        set_(set),
+        all_(booster.rows(set)),
+        // The caller's own Dataset lacks the class weights.
+        has_datasets_(custom.has_datasets && booster.params().class_weight.empty()) {
     if (!has_datasets_) weights_ = booster.weights(set);
     count_ = all_ - std::ranges::count(weights_, 0.0);
   }

@@ -216,8 +216,17 @@ void check_groups(const Job& job, const Fold& fold, const Numbers& groups,
   };
   const double chance = hashed ? count(1) * count(2) * 0x1p-32 : 0;
   if (count(3) <= (chance < 1e-6 ? 0 : 8 + 2 * chance)) return;
-  throw InvalidArgument(concat("the rows that are listed put ", count(3), " of the ",
-                               hashed ? "holdout_groups" : "groups", " on both sides of a split"));
+  throw InvalidArgument(concat(count(3), " of the ", hashed ? "holdout_groups" : "groups",
+                               " would be on both sides of a split"));
+}
+
+void check_apart(const Fold& fold, const Targets& targets) {
+  std::vector<bool> trains(fold.train.empty() ? 0 : targets.shape.rows);
+  for (const uint32_t row : fold.train) trains[row] = true;
+  for (const uint32_t row : fold.test) {
+    if (trains.empty() || !trains[row]) continue;
+    throw InvalidArgument(concat("row ", row + targets.first_row, " is on both sides of a split"));
+  }
 }
 
 }  // namespace
@@ -252,18 +261,19 @@ std::vector<Fold> make_folds(Job& job, const Dataset& dataset, const FoldOptions
   std::vector<Fold> folds(options.count);
   for (uint32_t fold = 0; fold < options.count; ++fold) folds[fold].test.reserve(sizes[fold]);
   for (uint32_t row = 0; row < rows; ++row) folds[fold_of[row]].test.push_back(row);
+  if (options.groups && dataset.targets.shape.has_holdout_keys) {
+    check_folds(job, dataset.targets, folds, {});
+  }
   return folds;
 }
 
 void check_folds(Job& job, const Targets& targets, std::span<const Fold> folds,
                  const FoldOptions& options) {
   const uint64_t rows = targets.shape.rows;
-  Numbers groups;
-  if (options.groups) {
-    groups = groups_in(job, *options.groups, targets);
-  } else if (targets.shape.has_holdout_keys) {
-    groups = numbered<uint32_t>(job, {targets.holdout_keys.data<uint32_t>(), rows});
-  }
+  const Numbers groups = options.groups ? groups_in(job, *options.groups, targets) : Numbers();
+  const Numbers keys = targets.shape.has_holdout_keys
+                           ? numbered<uint32_t>(job, {targets.holdout_keys.data<uint32_t>(), rows})
+                           : Numbers();
   for (const Fold& fold : folds) {
     if (fold.test.empty()) throw InvalidArgument("each fold needs rows of the data to test on");
     const uint64_t last = std::max(std::ranges::max(fold.test),
@@ -272,7 +282,9 @@ void check_folds(Job& job, const Targets& targets, std::span<const Fold> folds,
       throw InvalidArgument(concat("a hold-out names row ", last + targets.first_row,
                                    ", but there are ", rows, " rows"));
     }
-    if (!groups.empty()) check_groups(job, fold, groups, targets.view(), !options.groups);
+    check_apart(fold, targets);
+    if (!groups.empty()) check_groups(job, fold, groups, targets.view(), false);
+    if (!keys.empty()) check_groups(job, fold, keys, targets.view(), true);
     if (!options.has_time) continue;
     const uint64_t first = std::ranges::min(fold.test);
     for_each_training_row(&fold, rows, [&](uint64_t row) {

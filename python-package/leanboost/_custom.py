@@ -62,7 +62,8 @@ class Custom:
 
     def _shown(self, index: int, rows: int, *arrays: Floats) -> tuple[Floats, Dataset | Rows]:
         predictions, labels, weights = (by_row(each.reshape(-1, rows)) for each in arrays)
-        return predictions, self.datasets[index] if self.datasets else Rows(labels, weights)
+        is_own = self.datasets and not labels.size
+        return predictions, self.datasets[index] if is_own else Rows(labels, weights)
 
 
 def estimator_functions(objective: object, metrics: Iterable[Callable[..., float]]) -> Custom:

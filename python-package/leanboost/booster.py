@@ -110,6 +110,8 @@ class Booster(ModelMethods):
         """Add one round from weighted gradients and hessians, a column per output, or `fobj`."""
         if (grad is None) != (hess is None) or (grad is None) == (fobj is None):
             raise InvalidArgumentError("give grad and hess, or else fobj")
+        if fobj is None and dict(self._handle.given()).get("class_weight"):
+            raise InvalidArgumentError("class_weight cannot weigh grad and hess: give fobj instead")
         self.update(dtrain, iteration, fobj or (lambda margins, data: (grad, hess)))
 
     def eval(self, data: Dataset, name: str = "eval", iteration: int = 0) -> str:

@@ -120,3 +120,27 @@ def test_automatic_settings_give_way_to_a_given_parameter(X):
 
     for labels in X[:, :2], X[:, 0]:
         assert trained(labels, memory_limit="1GB") == trained(labels)
+
+
+def test_a_custom_objective_sees_the_class_weights(X, y):
+    def logistic(margins, rows):
+        chance = 1 / (1 + np.exp(-margins))
+        weight = rows.get_weight()
+        return (chance - rows.get_label()) * weight, chance * (1 - chance) * weight
+
+    high, params = (y > np.median(y)) * 1, {"objective": "custom", "class_weight": {1: 5}}
+    expected = lb.train({}, lb.Dataset(X, high, weight=1 + 4 * high), 3, obj=logistic).predict(X)
+    with lb.Dataset(X, high) as data, lb.Booster(params, data) as stepwise:
+        np.testing.assert_array_equal(lb.train(params, data, 3, obj=logistic).predict(X), expected)
+        with pytest.raises(lb.InvalidArgumentError, match="class_weight"):
+            stepwise.boost(data, 0, y, np.ones_like(y))
+
+
+def test_no_row_or_holdout_group_is_on_both_sides(X, y):
+    rows = np.arange(len(y))
+    with lb.Dataset(X, y, holdout_groups=rows // 10) as data:
+        assert len(lb.cv({}, data, 2, groups=rows // 20)) == 2
+        with pytest.raises(lb.InvalidArgumentError, match="holdout_groups would be on both sides"):
+            lb.cv({}, data, 2, groups=rows % 7)
+    with pytest.raises(lb.InvalidArgumentError, match="row 50 is on both sides"):
+        lb.cv({}, lb.Dataset(X, y), 2, folds=[(rows[:60], rows[50:])])

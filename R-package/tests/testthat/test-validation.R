@@ -35,3 +35,26 @@ test_that("a dataset passes on its objective, and refuses other parameters of tr
   expect_refused(lb_dataset(x, y, max_depth = 2), "not part of a dataset")
   expect_refused(lb_dataset(x, y, device = "cuda"), "not part of a dataset")
 })
+
+test_that("a custom objective sees the class weights", {
+  logistic <- function(preds, rows) {
+    p <- plogis(preds)
+    weight <- lb_getinfo(rows, "weight")
+    list(grad = (p - lb_getinfo(rows, "label")) * weight, hess = p * (1 - p) * weight)
+  }
+  high <- as.numeric(y > 1.5)
+  weighed <- lb_train(list(), local_dataset(x, high, weight = 1 + 4 * high), 3, list(), logistic)
+  model <- lb_train(list(class_weight = c(`1` = 5)), local_dataset(x, high), 3, list(), logistic)
+  expect_identical(predict(model, x), predict(weighed, x))
+})
+
+test_that("an offset for predict() is counted once", {
+  data <- data.frame(a = x[, 1], y = y, e = x[, 2])
+  model <- fit(y ~ a, data, offset = e)
+  expect_identical(predict(model, data, offset = data$e), predict(model, data))
+  expect_equal(predict(model, data, offset = 0 * y), predict(model, data) - data$e)
+  both <- fit(y ~ a + offset(e), data, offset = x[, 3])
+  expect_refused(predict(both, data), "needs one")
+  whole <- fit(data["a"], y, offset = data$e + x[, 3])
+  expect_equal(predict(both, data, offset = x[, 3]), predict(whole, data, offset = data$e + x[, 3]))
+})
