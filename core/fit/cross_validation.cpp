@@ -7,6 +7,8 @@
 #include "fit/automatic.hpp"
 #include "fit/calibration.hpp"
 #include "fit/run.hpp"
+#include "params/roles.hpp"
+#include "prepare/plan_run.hpp"
 #include "prepare/survey_run.hpp"
 #include "table/pieces.hpp"
 
@@ -163,6 +165,20 @@ class CrossValidation {
   bool over_ = false;
 };
 
+// The hold-outs inside a fold, which choose settings and calibrate, must keep groups whole too.
+void bin_with_groups(FitRequest& request, const Column& groups) {
+  const DatasetPtr given = std::get<DatasetPtr>(request.inputs.training);
+  RawData raw = raw_data_of(given);
+  raw.targets.holdout_groups = groups;
+  raw.targets.groups_are_keys = false;
+  request.inputs.beside.push_back({kCallersDatasets, given->bytes()});
+  Params params = resources_of(request.params).unset(&Params::device);
+  params.spill_dir = request.params.spill_dir;
+  const uint64_t held = total_of(request.inputs.beside).host;
+  if (params.memory_limit != 0) params.memory_limit -= std::min(held, params.memory_limit - 1);
+  request.inputs.training = make_dataset(raw, params, given, true, request.interrupt);
+}
+
 }  // namespace
 
 std::vector<Fold> folds_for(const FitRequest& request, CvOptions options) {
@@ -200,6 +216,7 @@ CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunct
       options.folds.empty() && options.dealing.shuffle && !options.seed && !request.params.has_time;
   request.params = with_seed(request.params, nullptr, shuffles, request.draw_seed);
   CvResult result;
+  const std::optional<Column> groups = options.dealing.groups;
   uint64_t bytes = 0;
   for (Fold& fold : folds_for(complete(request), std::move(options))) {
     bytes += (fold.test.size() + fold.train.size()) * sizeof(uint32_t);
@@ -207,6 +224,7 @@ CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunct
   }
   const Reservation counted(std::make_shared<Budget>(), Space::host, bytes);
   request.inputs.beside.push_back({"the folds' rows", {bytes}});
+  if (groups && (!request.rounds || request.params.intervals)) bin_with_groups(request, *groups);
   if (request.params.intervals) make_room_for_intervals(request);
   CrossValidation(request, custom, hooks, result).run();
   return result;

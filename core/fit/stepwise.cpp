@@ -46,6 +46,7 @@ void Stepwise::train_on(const FitRequest& request) {
   FitRequest next = request;
   if (!names_data) next.inputs.training = asked.inputs.training;
   if (outline_of(asked.inputs.training).dataset == outline_of(next.inputs.training).dataset &&
+      asked.params.feature_weights == request.params.feature_weights &&
       (asked.custom_objective == request.custom_objective || booster_->rounds() > 0)) {
     return;
   }
@@ -77,7 +78,7 @@ std::vector<std::vector<Score>> Stepwise::score(const std::vector<DatasetPtr>& s
                          .unset(&Params::missing)
                          .unset(&Params::absent_is_missing)
                          .set(&Params::match_total, false));
-        copy.attach({set, {{"", set}}}, interrupt);
+        copy.attach({set, {{"", set, model && model->statistics}}}, interrupt);
         scores.push_back(score_set(copy, 0, as, custom));
         continue;
       }

@@ -66,12 +66,13 @@ RawData raw_of(const Data& data) {
 
 DatasetPtr make_dataset(const RawData& data, const Params& given, const DatasetPtr& reference,
                         bool keep_table, Interrupt interrupt) {
-  const Params params = checked(given);
+  Params params = checked(given);
   Reading& reading = std::const_pointer_cast<Table>(data.table)->reading;
   if (reference) reading = reference->reading;
   reading.state(params);
   const auto follows = [&](uint32_t ParamFields::* field, uint32_t theirs, std::string_view name) {
-    if (!params.is_given(field) || params.*field == theirs) return;
+    if (!params.is_given(field)) params.*field = theirs;
+    if (params.*field == theirs) return;
     throw InvalidArgument(
         concat(name, " is ", params.*field, ", but the bins are those of ref, with ", theirs));
   };

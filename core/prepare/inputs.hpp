@@ -22,6 +22,8 @@ struct EvalSet {
   std::string name;
   // Nothing, or the training Dataset itself: the training rows, which costs no memory.
   std::optional<Data> data;
+  // Even if it is the training set, it reads target statistics as prediction does.
+  bool as_new_rows = false;
 };
 
 struct TrainingInputs {

@@ -345,7 +345,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
 
   options = options_like(training);
   for (const EvalSet& eval : inputs.evals) {
-    const bool own = !is_training_set(eval, inputs.training);
+    const bool own = eval.as_new_rows || !is_training_set(eval, inputs.training);
     run.evaluations.push_back({eval.name, own ? run.sets.size() : 0});
     if (!own) continue;
     run.sets.push_back(survey_set(job, *scanner, *eval.data, params, options));

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import leanboost as lb
 import leanboost.xgboost as xgb
@@ -144,3 +144,35 @@ def test_no_row_or_holdout_group_is_on_both_sides(X, y):
             lb.cv({}, data, 2, groups=rows % 7)
     with pytest.raises(lb.InvalidArgumentError, match="row 50 is on both sides"):
         lb.cv({}, lb.Dataset(X, y), 2, folds=[(rows[:60], rows[50:])])
+
+
+def test_groups_hold_inside_each_fold(rng):
+    groups = np.repeat(np.arange(40), 10)
+    X = rng.normal(size=(40, 2))[groups] + rng.normal(size=(400, 2)) / 1000
+    y = rng.normal(size=40)[groups]
+    folds = list(GroupKFold(3).split(X, y, groups))
+    expected = lb.cv({}, lb.Dataset(X, y, holdout_groups=groups), folds=folds)
+    assert lb.cv({}, lb.Dataset(X, y), folds=folds, groups=groups).equals(expected)
+
+
+def test_a_finished_model_scores_its_own_predictions(rng):
+    X = pd.DataFrame({"shop": rng.integers(0, 60, 400).astype(str), "z": rng.normal(size=400)})
+    y = X.shop.astype(int) % 3 + rng.normal(size=400)
+    with lb.Dataset(X, y) as data:
+        model = lb.train({"target_statistics": 3}, data, 5)
+        score = float(model.eval(data).rpartition(":")[2])
+    assert score == pytest.approx(np.sqrt(np.mean((model.predict(X) - y) ** 2)), rel=1e-6)
+
+
+def test_a_dataset_has_the_max_bin_of_its_ref(X, y):
+    part = lb.Dataset(X[:100], y[:100], ref=lb.Dataset(X, y, max_bin=8))
+    assert lb.train({"max_bin": 8}, part, 3).save_raw() == lb.train({}, part, 3).save_raw()
+
+
+def test_feature_weights_act_from_the_next_round(X, y):
+    with lb.Dataset(X, y) as data, lb.Booster({"colsample_bytree": 0.5}, data) as booster:
+        booster.update()
+        data.set_info(feature_weights=np.arange(X.shape[1]))
+        for _ in range(8):
+            booster.update()
+        assert "f0" not in booster[1:].get_score()
