@@ -32,9 +32,10 @@ struct Survey {
   Targets targets;
   uint32_t max_bin = 0;
   uint32_t max_categories = 0;
-  Reading reading;           // the table's
-  uint64_t fingerprint = 0;  // of the cells' values, however they were typed, stored or batched
-  Reservation description;   // counts the schema, cuts and layout
+  Reading reading;              // the table's
+  bool has_given_cuts = false;  // those of another set
+  uint64_t fingerprint = 0;     // of the cells' values, however they were typed, stored or batched
+  Reservation description;      // counts the schema, cuts and layout
   // Where a run has put target statistics in place of levels: the column of each feature past the
   // schema's own, ascending.
   std::vector<uint32_t> extra_columns;

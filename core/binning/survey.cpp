@@ -200,7 +200,8 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
   Survey result{.targets = read_targets(job, data, options.classes),
                 .max_bin = params.max_bin,
                 .max_categories = params.max_categories,
-                .reading = table.reading};
+                .reading = table.reading,
+                .has_given_cuts = options.cuts != nullptr};
   Buffer ranks;
   const RowWeights weights = weigh_rows(job, result.targets, ranks);
   const Summariser passes{job, scanner, table, weights};

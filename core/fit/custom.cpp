@@ -69,6 +69,9 @@ class Shown {
 
 void add_round(Booster& booster, const CustomFunctions& custom) {
   if (!custom.objective) return booster.step();
+  if (booster.params().scale_pos_weight != 1) {
+    throw InvalidArgument("scale_pos_weight cannot weigh a custom objective: give class_weight");
+  }
   const Shown shown(booster, -1, custom);
   Derivatives given = custom.objective(shown.rows(booster.margins(-1), custom.objective_weighs));
   const uint32_t outputs = booster.outputs();

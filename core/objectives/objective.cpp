@@ -129,7 +129,8 @@ void check_parameters_take_effect(const Task& task, const Params& params) {
           "match_total needs a regression with a log link, such as count:poisson, not ",
           task.objective);
   require(params.class_weight.empty() || task.declared->classifies() || task.kind == custom,
-          "class_weight is for a classifier, not ", task.objective, "; weigh the rows instead");
+          "class_weight is for a classifier, not ", task.objective,
+          "; weigh the rows instead, or for your own function set objective to custom");
 }
 
 void check_parameter_values(const Task& task, const Params& params) {

@@ -74,16 +74,18 @@ void check_marks(const Table& table, const Schema& schema) {
 }
 
 SurveyedSet survey_set(Job& job, Scanner& scanner, const Data& data, const Params& params,
-                       const SurveyOptions& options, const ClassWeights& class_weight = {}) {
+                       SurveyOptions options, const ClassWeights& class_weight = {}) {
   const Outline outline = outline_of(data);
   if (outline.table != nullptr && options.schema) check_marks(*outline.table, *options.schema);
   if (const Dataset* given = outline.dataset) {
     if (job.cluster && !given->targets.shared_range) {
       throw InvalidArgument("a cluster trains on raw data, not on a Dataset that one process made");
     }
-    if (!any_worker(job, !serves(job, *given, params, options) || lacks(*given, class_weight))) {
+    const bool bins_serve = serves(job, *given, params, options);
+    if (!any_worker(job, !bins_serve || lacks(*given, class_weight))) {
       return {std::get<DatasetPtr>(data), std::nullopt, given->table};
     }
+    if (bins_serve && given->has_given_cuts) options = options_like(*given);
     check_table_unchanged(job, scanner, *given);
   }
   const RawData raw = weighed(data, class_weight);

@@ -169,6 +169,20 @@ def test_a_dataset_has_the_max_bin_of_its_ref(X, y):
     assert lb.train({"max_bin": 8}, part, 3).save_raw() == lb.train({}, part, 3).save_raw()
 
 
+def test_class_weights_keep_the_cuts_of_a_ref(X, y):
+    high, ref = (y > 0) * 1, lb.Dataset(X[:20], y[:20])
+    params = {"objective": "binary:logistic"}
+    expected = lb.train(params, lb.Dataset(X, high, weight=1 + 4 * high, ref=ref), 3)
+    model = lb.train(params | {"class_weight": {1: 5}}, lb.Dataset(X, high, ref=ref), 3)
+    assert model.save_raw() == expected.save_raw()
+
+
+def test_scale_pos_weight_is_refused_beside_a_custom_objective(X, y):
+    model = lb.LeanBoostClassifier(objective=lambda y, p: (p - y, 1 + 0 * p), scale_pos_weight=5)
+    with pytest.raises(lb.InvalidArgumentError, match="give class_weight"):
+        model.fit(X, y > 0)
+
+
 def test_feature_weights_act_from_the_next_round(X, y):
     with lb.Dataset(X, y) as data, lb.Booster({"colsample_bytree": 0.5}, data) as booster:
         booster.update()
