@@ -37,7 +37,7 @@ SHELL_SCRIPTS = $(shell grep -lE '^.!.*sh$$' .ci/run scripts/* R-package/configu
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench gpu-check gpu-kit env build install-python install-r format docs clean \
-  bench-scaling fuzz test-threads test-long check-installs check-r check-platforms cuda-wheel \
+  bench-scaling fuzz test-threads test-long check-installs check-r check-platforms check-peers cuda-wheel \
   test-cpp test-kernels test-sanitized test-python test-r test-parity r-libraries \
   lint-format lint-cpp lint-python lint-r lint-scripts
 
@@ -125,13 +125,17 @@ test-long: r-libraries
 fuzz: env
 	cmake -S tests/fuzz -B build/fuzz -DCMAKE_CXX_COMPILER=$(FUZZ_CXX)
 	cmake --build build/fuzz
-	cd build/fuzz && printf '%s\n' model params | xargs -P 2 -I NAME sh -c \
+	cd build/fuzz && printf '%s\n' model params xgboost lightgbm | xargs -P 2 -I NAME sh -c \
 	  'nice ./NAME_fuzzer NAME_corpus -artifact_prefix=NAME- -max_total_time=$(FUZZ_SECONDS) \
 	  -timeout=10 -malloc_limit_mb=64 -rss_limit_mb=1024 2>NAME.log \
 	  && tail -n 1 NAME.log || { tail -n 60 NAME.log; exit 1; }'
 
 check-installs: env
 	CONDA=$(CONDA) scripts/check-installs $(INSTALLS)
+
+# Some parts can be named, as in PEERS="versions".
+check-peers: r-libraries
+	CONDA=$(CONDA) scripts/check-peers $(PEERS)
 
 check-r: env
 	scripts/check-r build/check-r
@@ -157,7 +161,7 @@ test-r: r-libraries
 
 test-parity: r-libraries
 	R_LIBS=$(CURDIR)/build/r/on_host PYTHONPATH=$(CURDIR)/build/test/python-package/stage_on_host \
-	  pytest -q tests/parity tests/options
+	  pytest -q tests/parity tests/options tests/peers
 	CUDA_VISIBLE_DEVICES= pytest -q tests/packaging
 
 lint-format: env

@@ -21,6 +21,54 @@ cpp_check_device <- function(device) {
     .Call(`_leanboost_cpp_check_device`, device)
 }
 
+cpp_is_ubjson <- function(bytes) {
+    .Call(`_leanboost_cpp_is_ubjson`, bytes)
+}
+
+cpp_lightgbm_frame_levels <- function(text) {
+    .Call(`_leanboost_cpp_lightgbm_frame_levels`, text)
+}
+
+cpp_import <- function(model, frame_levels, levels, missing) {
+    .Call(`_leanboost_cpp_import`, model, frame_levels, levels, missing)
+}
+
+cpp_to_xgboost <- function(handle, binary, given) {
+    .Call(`_leanboost_cpp_to_xgboost`, handle, binary, given)
+}
+
+cpp_save_bytes <- function(bytes, path) {
+    .Call(`_leanboost_cpp_save_bytes`, bytes, path)
+}
+
+cpp_xgboost_levels <- function(handle) {
+    .Call(`_leanboost_cpp_xgboost_levels`, handle)
+}
+
+cpp_xgboost_defaults <- function(settings, dataset, goes_on, custom, scores) {
+    .Call(`_leanboost_cpp_xgboost_defaults`, settings, dataset, goes_on, custom, scores)
+}
+
+cpp_xgboost_file_format <- function(handle, name) {
+    .Call(`_leanboost_cpp_xgboost_file_format`, handle, name)
+}
+
+cpp_text_file <- function(uri) {
+    .Call(`_leanboost_cpp_text_file`, uri)
+}
+
+cpp_csv_layout <- function(uri, first_line) {
+    .Call(`_leanboost_cpp_csv_layout`, uri, first_line)
+}
+
+cpp_read_libsvm <- function(uri, settings) {
+    .Call(`_leanboost_cpp_read_libsvm`, uri, settings)
+}
+
+cpp_partition_type <- function(texts) {
+    .Call(`_leanboost_cpp_partition_type`, texts)
+}
+
 cpp_forecast_fit <- function(call) {
     .Call(`_leanboost_cpp_forecast_fit`, call)
 }
@@ -81,32 +129,8 @@ cpp_node_table <- function(handle) {
     .Call(`_leanboost_cpp_node_table`, handle)
 }
 
-cpp_is_ubjson <- function(bytes) {
-    .Call(`_leanboost_cpp_is_ubjson`, bytes)
-}
-
 cpp_output_names <- function(handle) {
     .Call(`_leanboost_cpp_output_names`, handle)
-}
-
-cpp_import <- function(parsed, lightgbm, levels, missing) {
-    .Call(`_leanboost_cpp_import`, parsed, lightgbm, levels, missing)
-}
-
-cpp_to_xgboost <- function(handle, labels) {
-    .Call(`_leanboost_cpp_to_xgboost`, handle, labels)
-}
-
-cpp_to_xgboost_ubjson <- function(handle, labels) {
-    .Call(`_leanboost_cpp_to_xgboost_ubjson`, handle, labels)
-}
-
-cpp_save_bytes <- function(bytes, path) {
-    .Call(`_leanboost_cpp_save_bytes`, bytes, path)
-}
-
-cpp_xgboost_levels <- function(handle) {
-    .Call(`_leanboost_cpp_xgboost_levels`, handle)
 }
 
 cpp_model_list <- function(elements) {

@@ -104,7 +104,7 @@ all_callbacks <- function(callbacks, verbose, every, period = NULL, name = NULL,
   )
 }
 
-checkpoint_callback <- function(period, name, write = save_booster) {
+checkpoint_callback <- function(period, name, write = lb_save) {
   check_count(period, "save_period")
   name <- check_path(name, "save_name")
   save <- function(booster, iteration) {
@@ -122,5 +122,3 @@ checkpoint_callback <- function(period, name, write = save_booster) {
     }
   )
 }
-
-save_booster <- function(booster, path) cpp_model_save(cpp_booster_model(booster$handle), path)

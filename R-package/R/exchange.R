@@ -1,22 +1,24 @@
 #' Move models from and to other libraries
 #'
 #' Imported and exported models predict what the original does. What the other side cannot express,
-#' such as linear leaves, is an error. All but `lb_xgboost_levels()` need the jsonlite package.
+#' such as linear leaves, is an error. JSON needs the jsonlite package.
 #'
 #' The R packages of both libraries number a factor's levels from 0 and do not put the labels in
-#' the model. So give `levels` when importing a model that was trained on factors, and give an
-#' exported model factors whose levels are those of `lb_xgboost_levels()`.
+#' the model. So give `levels` when importing a model that was trained on factors. An exported model
+#' takes the codes of the factors that it was trained on, which `lb_xgboost_levels()` lists.
 #'
 #' @param model For `lb_from_xgboost()`, a model of the xgboost package, or the name or raw bytes of
 #'   a JSON or UBJSON file. For `lb_from_lightgbm()`, a model of the
-#'   lightgbm package, or the name of a text model file, which needs that package. Otherwise a
+#'   lightgbm package, or the name of a text model file. Otherwise a
 #'   leanboost model or booster.
 #' @param levels A list of categorical columns' labels, each in the order of their codes, such as
 #'   `lapply(data, levels)`. It is named after the columns, or has an element for each in turn.
 #' @param missing A value to read as missing, besides `NA`.
 #' @param file A file name, ending in `.json` for XGBoost's sake, or `NULL` for the bytes.
-#' @param labels Whether the file holds the labels of categorical columns. Treelite and the
-#'   xgboost package take only codes, and so need `FALSE`.
+#' @param labels Whether the file holds the labels of categorical columns. Treelite, XGBoost
+#'   before 3.1 and the xgboost package's `predict()` of a data frame need `FALSE`.
+#' @param sparse Whether the file sends missing values the way of zero, as it must for a sparse
+#'   matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on one.
 #' @returns The importers return a model; one that stopped early keeps the rounds up to its best.
 #'   `lb_to_xgboost()` returns `file`, invisibly, or a raw vector. `lb_xgboost_levels()` returns a
 #'   named list of each categorical column's labels, in the order of their exported codes.
@@ -38,30 +40,29 @@ lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
   } else {
     read_bytes(model)
   }
-  parsed <- if (cpp_is_ubjson(bytes)) bytes else parse_json(rawToChar(bytes), "XGBoost")
-  import_model(parsed, "XGBoost", levels, as.numeric(missing))
+  parsed <- if (cpp_is_ubjson(bytes)) bytes else parse_json(bytes, "XGBoost")
+  import_model(parsed, NULL, levels, as.numeric(missing))
 }
 
 #' @rdname lb_from_xgboost
 #' @export
 lb_from_lightgbm <- function(model, levels = NULL) {
-  need_package("lightgbm", "A LightGBM model")
-  if (!inherits(model, "lgb.Booster")) {
-    bytes <- read_bytes(model)
-    # LightGBM can crash on a file that is cut short.
-    if (!length(grepRaw("\nend of trees", bytes, fixed = TRUE))) {
-      raise("format_error", "This is not a whole LightGBM text model.")
-    }
-    model <- reading(lightgbm::lgb.load(model_str = rawToChar(bytes)), "LightGBM")
+  if (inherits(model, "lgb.Booster")) {
+    model <- charToRaw(model$save_model_to_string())
   }
-  import_model(parse_json(lightgbm::lgb.dump(model), "LightGBM"), "LightGBM", levels, NA_real_)
+  text <- if (is.raw(model)) model else read_bytes(model)
+  json <- cpp_lightgbm_frame_levels(text)
+  labels <- if (!length(grepRaw("^null", json))) parse_json(json, "LightGBM")
+  import_model(text, lapply(labels, function(own) as.character(unlist(own))), levels, NA_real_)
 }
 
 #' @rdname lb_from_xgboost
 #' @export
-lb_to_xgboost <- function(model, file, labels = TRUE) {
+lb_to_xgboost <- function(model, file, labels = TRUE, sparse = NULL) {
   binary <- !is.null(file) && endsWith(check_path(file, "file"), ".ubj")
-  bytes <- xgboost_bytes(model, binary, check_flag(labels, "labels"))
+  bytes <- xgboost_bytes(model, binary, list(
+    labels = check_flag(labels, "labels"), sparse = if (!is.null(sparse)) check_flag(sparse, "sparse")
+  ))
   if (is.null(file)) {
     return(bytes)
   }
@@ -69,21 +70,23 @@ lb_to_xgboost <- function(model, file, labels = TRUE) {
   invisible(file)
 }
 
-xgboost_bytes <- function(model, binary, labels = TRUE) {
+# Without `options`, as XGBoost's names save a model.
+xgboost_bytes <- function(model, binary, options = NULL) {
   model <- lb_model(model)
-  if (!is.null(transforms_of(model$spec))) {
+  if (!all(vapply(transforms_of(model$spec)$features, is.name, NA))) {
     refuse(
-      "XGBoost's format cannot express a formula's transformations and offsets. ",
+      "XGBoost's format cannot express a formula's transformations. ",
       "Train on the transformed columns instead."
     )
   }
+  document <- cpp_to_xgboost(model$handle, binary, options)
   if (binary) {
-    return(cpp_to_xgboost_ubjson(model$handle, labels))
+    return(document)
   }
   need_package("jsonlite", "Exporting a model")
   # Nine digits are enough for any float.
-  text <- jsonlite::toJSON(cpp_to_xgboost(model$handle, labels),
-    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE
+  text <- jsonlite::toJSON(document,
+    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE, json_verbatim = TRUE
   )
   charToRaw(enc2utf8(text))
 }
@@ -115,18 +118,18 @@ reading <- function(code, library) {
   })
 }
 
-parse_json <- function(text, library) {
+parse_json <- function(bytes, library) {
   need_package("jsonlite", "Importing a model")
-  reading(jsonlite::parse_json(strict_json(text)), library)
+  reading(jsonlite::parse_json(strict_json(rawToChar(bytes))), library)
 }
 
-import_model <- function(parsed, library, levels, missing) {
+import_model <- function(parsed, frame_levels, levels, missing) {
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
     refuse("'levels' must be a list of each column's labels, without NA.")
   }
   levels <- lapply(levels, as.character)
   names(levels) <- names(levels) %||% (seq_along(levels) - 1L)
-  result <- cpp_import(parsed, library == "LightGBM", levels[lengths(levels) > 0L], missing)
+  result <- cpp_import(parsed, frame_levels, levels[lengths(levels) > 0L], missing)
   if (nzchar(result$warning)) {
     warning(result$warning, call. = FALSE)
   }

@@ -14,7 +14,13 @@ read_formula <- function(formula, data, earlier = NULL) {
   check_terms(features, home)
   y <- eval(variables$response, data, home)
   if (!is.null(earlier)) {
-    features <- c(earlier$features, features)[names(features)]
+    # An earlier term is the same call with constants, though a file could make it any code.
+    is_same <- function(name) {
+      known <- c(all.names(features[[name]]), "c", "list", "structure", "-", ":")
+      all(all.names(earlier$features[[name]]) %in% known)
+    }
+    kept <- Filter(is_same, intersect(names(features), names(earlier$features)))
+    features[kept] <- earlier$features[kept]
   }
   values <- evaluate_features(list(features = features, offsets = offsets, scope = home), data)
   transforms <- NULL

@@ -152,13 +152,15 @@ lb_slice <- function(model, start = 1L, end = NULL, step = 1L) {
 #' Save and load models
 #'
 #' The file is the same in R and Python, and either reads the other's. Saving is atomic: a failed
-#' save leaves an older file whole. The file does not hold what only R knows, namely a formula's
-#' transformations, the names of several targets and a time's class (without which predictions are
-#' seconds); [saveRDS()] keeps those too.
+#' save leaves an older file whole. The file keeps a formula's transformations and offsets, and the
+#' class of a target of times. Python cannot apply those, and says which columns to give it.
 #'
 #' @param model A model or booster.
 #' @param file A file name. `lb_save()` returns the bytes if it is `NULL`, and `lb_load()` accepts
 #'   those in its place.
+#' @param trust A file's formula is R code. Unless this is `TRUE`, it can call only arithmetic and
+#'   the usual transformations, such as `log()`, `cut()`, `poly()` and `ns()`, and functions of its
+#'   own that are made of those. Any other is an error that names it.
 #' @returns `lb_save()` returns `file`, invisibly, or a raw vector. `lb_load()` returns a model.
 #' @examples
 #' model <- leanboost(mtcars[-1], mtcars$mpg, nrounds = 5)
@@ -167,32 +169,25 @@ lb_slice <- function(model, start = 1L, end = NULL, step = 1L) {
 #' unlink(file)
 #' @export
 lb_save <- function(model, file) {
-  model <- lb_model(model)
-  if (!is.null(transforms_of(model$spec))) {
-    warning(
-      "The file omits the formula's transformations and offsets; saveRDS() keeps them.",
-      call. = FALSE
-    )
-  }
-  if (!is.null(model$spec$target_time)) {
-    warning("The file's model predicts seconds; saveRDS() keeps the target's class.", call. = FALSE)
-  }
+  handle <- with_spec_notes(lb_model(model))
   if (is.null(file)) {
-    return(cpp_model_bytes(model$handle))
+    return(cpp_model_bytes(handle))
   }
-  cpp_model_save(model$handle, check_path(file, "file"))
+  cpp_model_save(handle, check_path(file, "file"))
   invisible(file)
 }
 
 #' @rdname lb_save
 #' @export
-lb_load <- function(file) {
+lb_load <- function(file, trust = FALSE) {
+  check_flag(trust, "trust")
   path <- if (!is.raw(file)) check_path(file, "file")
-  tryCatch(
-    new_model(if (is.raw(file)) cpp_model_from_bytes(file) else cpp_model_load(path)),
+  handle <- tryCatch(
+    if (is.raw(file)) cpp_model_from_bytes(file) else cpp_model_load(path),
     leanboost_format_error = function(error) {
       first <- readBin(path %||% file, "raw", 1L)
-      if (identical(first, charToRaw("{"))) lb_from_xgboost(file) else stop(error)
+      if (identical(first, charToRaw("{"))) lb_from_xgboost(file)$handle else stop(error)
     }
   )
+  from_spec_notes(handle, trust)
 }

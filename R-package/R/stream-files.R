@@ -12,7 +12,7 @@ arrow_source <- function(data, fields) {
   declared <- types_of(schema_of(data$schema, fields))
   if (inherits(data, "FileSystemDataset")) {
     parts <- lapply(data$files, file_part, data, fields)
-    types <- Reduce(widen_types, parts, declared)
+    types <- Reduce(widen_types, parts, with_files_times(declared, parts))
     return(list(parts = parts, types = types, widened = !identical(types, declared)))
   }
   if (inherits(data, "InMemoryDataset")) {
@@ -25,6 +25,15 @@ arrow_source <- function(data, fields) {
     )
   }
   list(parts = list(table_part(arrow::as_arrow_table(data))), types = declared, widened = FALSE)
+}
+
+# A dataset says nanoseconds for INT96 times, which the files here give in microseconds.
+with_files_times <- function(types, parts) {
+  for (name in names(Filter(function(type) inherits(type, "Timestamp"), types))) {
+    own <- lapply(parts, function(part) part$types[[name]])
+    if (length(own) && all(vapply(own, inherits, NA, "Timestamp"))) types[[name]] <- own[[1L]]
+  }
+  types
 }
 
 widen_types <- function(types, part) {
@@ -103,10 +112,17 @@ file_part <- function(path, dataset, fields) {
 # list(schema, rows, pieces, read, close). A file of any format but Parquet is one piece.
 open_file <- function(path, dataset) {
   if (dataset$format$type != "parquet") {
-    one <- arrow::FileSystemDatasetFactory$create(
+    factory <- arrow::FileSystemDatasetFactory$create(
       dataset$filesystem,
       paths = path, format = dataset$format
-    )$Finish()
+    )
+    types <- types_of(factory$Inspect())
+    # The types of a text file are a guess, which the dataset's own may overrule.
+    for (name in if (dataset$format$type == "csv") intersect(names(types), names(dataset$schema))) {
+      declared <- dataset$schema[[name]]$type
+      if (is.null(common_type(declared, types[[name]]))) types[[name]] <- declared
+    }
+    one <- factory$Finish(arrow::schema(types))
     return(list(
       schema = one$schema, rows = one$num_rows, pieces = 1L, close = function() NULL,
       read = function(i, fields) arrow::Scanner$create(one, fields)$ToTable()
@@ -115,6 +131,8 @@ open_file <- function(path, dataset) {
   handle <- dataset$filesystem$OpenInputFile(path)
   # Each of arrow's own threads would keep a heap that nothing counts or gives back.
   properties <- arrow::ParquetArrowReaderProperties$create(use_threads = FALSE)
+  # Nanoseconds wrap around after the year 2262.
+  properties$set_coerce_int96_timestamp_unit(arrow::TimeUnit$MICRO)
   schema <- arrow::ParquetFileReader$create(handle, properties)$GetSchema()
   # Parquet numbers the leaves of nested columns.
   fields <- schema$fields

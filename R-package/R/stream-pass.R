@@ -102,8 +102,10 @@ start_pass <- function(source, query, columns, room, spill_dir) {
     }
     part <- parts[[at$part]]
     table <- query$apply(at$open$conform(stored), columns)
-    for (name in intersect(columns, names(source$as_text))) {
-      table[[name]] <- constant_column(part$partitions[[source$as_text[[name]]]], table$num_rows)
+    for (name in intersect(columns, names(source$retyped))) {
+      key <- source$retyped[[name]]
+      table[[name]] <-
+        constant_column(part$partitions[[key]], source$partition_types[[key]], table$num_rows)
     }
     at$garbage <- at$garbage + copies_held * max(stored$nbytes(), table$nbytes())
     list(

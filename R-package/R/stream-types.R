@@ -38,20 +38,35 @@ index_columns <- function(schema) {
   listed <- regmatches(json, regexpr(listing, json))
   names <- unlist(regmatches(listed, gregexpr(string, listed)))[-1L]
   # JSON's escapes are R's too.
-  unnamed <- grep("^__index_level_\\d+__$", names(schema), value = TRUE)
+  unnamed <- grep("^__(index_level_\\d+|null_dask_index)__$", names(schema), value = TRUE)
   c(vapply(names, str2lang, "", USE.NAMES = FALSE), unnamed)
 }
 
-# Arrow reads the folder shop=001 as the number 1. This names the partitions that so lose their
-# text, and those whose integers are their text.
+# Arrow reads the folder shop=001 as the number 1, and day=2024-01-31 as text. This gives the types
+# of the partitions that it so misreads, and names those whose integers are their text.
 partition_readings <- function(parts, types) {
   values <- unlist(lapply(parts, `[[`, "partitions"))
-  keys <- Filter(function(key) is_integer_type(types[[key]]), unique(names(values)))
-  lossy <- unique(names(values)[!is.na(values) & !grepl("^(0|-?[1-9][0-9]*)$", values)])
-  list(text = intersect(keys, lossy), spelt = setdiff(keys, lossy))
+  is_guessed <- function(key) is_integer_type(types[[key]]) || types[[key]] == arrow::utf8()
+  keys <- Filter(is_guessed, unique(names(values)))
+  found <- vapply(keys, function(key) {
+    cpp_partition_type(unique(values[names(values) == key & !is.na(values)]))
+  }, "")
+  is_integer <- vapply(types[keys], is_integer_type, NA)
+  known <- list(
+    string = arrow::utf8(), double = arrow::float64(), bool = arrow::bool(),
+    date32 = arrow::date32(), `timestamp[us]` = arrow::timestamp("us")
+  )
+  misread <- found[found != "int64" & (is_integer | found != "string")]
+  list(
+    types = lapply(misread, function(name) known[[name]]),
+    spelt = keys[found == "int64" & is_integer]
+  )
 }
 
-constant_column <- function(text, rows) {
+constant_column <- function(text, type, rows) {
+  if (!is_text(type)) {
+    return(arrow::Scalar$create(text, arrow::utf8())$cast(type)$as_array(rows))
+  }
   codes <- arrow::Scalar$create(0L, arrow::int32())$as_array(rows)
   arrow::DictionaryArray$create(codes, arrow::Array$create(text, arrow::utf8()))
 }

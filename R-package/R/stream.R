@@ -26,7 +26,8 @@ as_stream <- function(x, targets = list(), features = NULL) {
   source <- arrow_source(query$data, query$fields(columns))
   readings <- partition_readings(source$parts, source$types)
   origins <- query$origins(columns)
-  source$as_text <- origins[origins %in% readings$text]
+  source$retyped <- origins[origins %in% names(readings$types)]
+  source$partition_types <- readings$types
   schema <- stream_schema(source, query, columns)
   read_ahead <- read_ahead_bytes(source, query, columns)
   structure(list(
@@ -47,7 +48,9 @@ stream_schema <- function(source, query, columns) {
     no_rows <- arrow::Table$create(schema = arrow::schema(source$types))
     schema <- schema_of(query$apply(no_rows, columns)$schema, columns)
   }
-  for (name in names(source$as_text)) schema[[name]] <- arrow::utf8()
+  for (name in names(source$retyped)) {
+    schema[[name]] <- source$partition_types[[source$retyped[[name]]]]
+  }
   schema
 }
 

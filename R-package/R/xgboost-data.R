@@ -2,7 +2,7 @@
 # the arguments that made it in order to bin the rows again.
 xgb_data <- function(data, label = NULL, ..., silent = FALSE) {
   arguments <- if (is.character(data) && length(data) == 1L) {
-    read_xgb_file(data)
+    read_xgb_file(data, list(...)[["nthread"]])
   } else {
     list(data = data)
   }
@@ -15,8 +15,21 @@ xgb_data <- function(data, label = NULL, ..., silent = FALSE) {
 }
 
 rebin <- function(object, arguments) {
+  arguments$data <- without_order(arguments$data)
+  if (is.logical(arguments[["label"]])) {
+    storage.mode(arguments$label) <- "double"
+  }
   dataset <- do.call(lb_dataset, c(arguments, list(absent_is_missing = TRUE)), quote = TRUE)
   list2env(c(unclass(dataset), list(arguments = arguments)), object)
+}
+
+# XGBoost splits an ordered factor by sets of levels, as it does any other.
+without_order <- function(x) {
+  if (is.data.frame(x) && any(ordered <- vapply(x, is.ordered, NA))) {
+    x <- as.data.frame(x)
+    x[ordered] <- lapply(x[ordered], `class<-`, "factor")
+  }
+  x
 }
 
 as_xgb_data <- function(data, label, weight, missing) {
@@ -78,6 +91,9 @@ xgb_data_slice <- function(object, idxset, allow_groups = FALSE) {
     values <- arguments[[name]]
     arguments[[name]] <- if (is.null(dim(values))) values[rows] else values[rows, , drop = FALSE]
   }
+  if (!is.null(attr(object$arguments$data, "open_ended"))) {
+    arguments$data <- structure(methods::as(arguments$data, "RsparseMatrix"), open_ended = TRUE)
+  }
   do.call(xgb_data, arguments, quote = TRUE)
 }
 
@@ -93,75 +109,4 @@ xgb_data_slice <- function(object, idxset, allow_groups = FALSE) {
 `dimnames<-.lb_xgb_data` <- function(x, value) {
   xgb_setinfo(x, "feature_name", value[[2L]])
   x
-}
-
-xgb_data_save <- function(dmatrix, fname) {
-  saveRDS(without(data_arguments(dmatrix), "ref"), check_path(fname, "fname"))
-  TRUE
-}
-
-# From "path?format=libsvm", "path?format=csv&label_column=0", or what xgb.DMatrix.save() wrote.
-read_xgb_file <- function(uri) {
-  path <- check_path(sub("[?].*", "", uri), "data")
-  option <- function(name) {
-    regmatches(uri, regexec(paste0("[?&]", name, "=([^&#]*)"), uri))[[1L]][2L]
-  }
-  if (!file.exists(path)) {
-    raise("file_error", paste0("There is no file ", quoted(path), "."))
-  }
-  saved <- identical(readBin(path, "raw", 2L), as.raw(c(0x1f, 0x8b))) && is.na(option("format"))
-  fail <- function(error) refuse("Cannot read ", quoted(path), ": ", conditionMessage(error))
-  tryCatch(
-    error = fail,
-    warning = fail,
-    if (saved) {
-      readRDS(path)
-    } else if (identical(option("format"), "csv")) {
-      cells <- as.matrix(utils::read.csv(
-        text = read_lines(path),
-        header = FALSE,
-        colClasses = "numeric",
-        fill = FALSE
-      ))
-      label <- as.integer(option("label_column")) + 1L
-      list(
-        data = unname(cells[, !seq_len(ncol(cells)) %in% label, drop = FALSE]),
-        label = if (!is.na(label)) cells[, label]
-      )
-    } else {
-      read_libsvm(path)
-    }
-  )
-}
-
-read_lines <- function(path) {
-  connection <- file(path, encoding = "UTF-8-BOM")
-  on.exit(close(connection))
-  readLines(connection, warn = FALSE)
-}
-
-read_libsvm <- function(path) {
-  need_package("Matrix", "A LIBSVM file")
-  lines <- trimws(sub("#.*", "", read_lines(path)))
-  fields <- strsplit(lines[nzchar(lines)], "[ \t]+")
-  pairs <- scan(
-    text = as.character(unlist(lapply(fields, `[`, -1L))),
-    what = list("", 0),
-    sep = ":",
-    multi.line = FALSE,
-    quiet = TRUE
-  )
-  rows <- rep(seq_along(fields), lengths(fields) - 1L)
-  query <- pairs[[1L]] == "qid"
-  columns <- as.integer(pairs[[1L]][!query]) + 1L
-  list(
-    data = Matrix::sparseMatrix(
-      rows[!query],
-      columns,
-      x = pairs[[2L]][!query],
-      dims = c(length(fields), max(columns))
-    ),
-    label = as.numeric(vapply(fields, `[`, "", 1L)),
-    qid = if (any(query)) pairs[[2L]][query]
-  )
 }

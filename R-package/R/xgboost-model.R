@@ -1,7 +1,30 @@
 # A model of xgb.train(): it has XGBoost 1's fields, and XGBoost's arguments of predict().
 as_xgb_model <- function(model) {
   attr(model, "evaluation_log") <- as_data_table(attr(model, "evaluation_log"))
-  `class<-`(model, c("lb_xgb_model", "leanboost"))
+  with_rounds(`class<-`(model, c("lb_xgb_model", "leanboost")))
+}
+
+# From XGBoost 2, a model is a sequence of rounds.
+with_rounds <- function(model) {
+  if (xgb_state$old) model else `class<-`(model, union("lb_xgb_rounds", class(model)))
+}
+
+#' @export
+length.lb_xgb_rounds <- function(x) model_info(x)$rounds
+
+#' @export
+`[.lb_xgb_rounds` <- function(x, i) {
+  if (missing(i)) {
+    return(x)
+  }
+  if (is.character(i)) {
+    return(.subset(x, i))
+  }
+  step <- unique(diff(i))
+  if (!is.numeric(i) || length(step) > 1L) {
+    refuse("A model can be sliced only by evenly spaced rounds, as in model[seq(1, 9, 2)].")
+  }
+  as_xgb_model(lb_slice(x, i[1L], i[length(i)], c(step, 1L)[1L]))
 }
 
 as_data_table <- function(frame) {
@@ -55,11 +78,14 @@ predict.lb_xgb_model <- function(
 }
 
 xgb_save <- function(model, fname) {
-  if (grepl("[.](json|ubj)$", fname)) {
-    lb_to_xgboost(model, fname)
-  } else {
-    lb_save(model, fname)
+  model <- lb_model(model)
+  path <- check_path(fname, "fname")
+  format <- cpp_xgboost_file_format(model$handle, path)
+  only_in_r <- !is.null(transforms_of(model$spec)) || !is.null(model$spec$target_time)
+  if (only_in_r && !endsWith(path, paste0(".", format))) {
+    format <- "lbm"
   }
+  cpp_save_bytes(xgb_save_raw(model, format), path)
   invisible(TRUE)
 }
 
@@ -124,7 +150,7 @@ xgb_dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
   info <- model_info(model)
   names <- info$names %||% paste0("f", seq_len(info$columns) - 1L)
   if (nzchar(fmap)) {
-    map <- scan(text = read_lines(fmap), what = list(0L, "", ""), quote = "", quiet = TRUE)
+    map <- scan(fmap, list(0L, "", ""), quote = "", quiet = TRUE, fileEncoding = "UTF-8-BOM")
     names[map[[1L]] + 1L] <- map[[2L]]
   }
   nodes <- tree_nodes(lb_model(model), NULL)
@@ -170,7 +196,7 @@ xgb_dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
   if (is.null(fname)) {
     return(lines)
   }
-  writeLines(enc2utf8(lines), check_path(fname, "fname"), useBytes = TRUE)
+  cpp_save_bytes(charToRaw(paste0(enc2utf8(lines), "\n", collapse = "")), check_path(fname, "fname"))
   TRUE
 }
 

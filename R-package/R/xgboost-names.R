@@ -2,7 +2,7 @@
 #'
 #' Call it in place of `library(xgboost)`. It attaches `xgboost()`, `xgb.train()`, `xgb.DMatrix()`
 #' and XGBoost's other names, which call leanboost. Under them, a sparse matrix's absent cells are
-#' missing, `xgboost()` runs 100 rounds unless told otherwise, and `.json` and `.ubj` files are in
+#' missing, `xgboost()` runs 100 rounds unless told otherwise, and models are saved in
 #' XGBoost's format. `detach("leanboost:xgboost")` removes them.
 #'
 #' @param version The XGBoost that the script was written for. Before 2, predictions of several
@@ -81,7 +81,8 @@ xgboost_names <- function() {
   )
   named <- function(prefix, functions) stats::setNames(functions, paste0(prefix, names(functions)))
   c(
-    list(xgboost = xgb_fit, getinfo = xgb_getinfo, setinfo = xgb_setinfo),
+    list(xgboost = if (xgb_state$old) xgb_fit_1 else xgb_fit),
+    list(getinfo = xgb_getinfo, setinfo = xgb_setinfo),
     if (xgb_state$old) list(slice = xgb_data_slice),
     named("xgb.", prefixed),
     named("xgb.cb.", callbacks),
@@ -105,36 +106,48 @@ xgb_threads <- function(names) {
   if (!given && xgb_state$config$nthread > 0) xgb_state$config["nthread"]
 }
 
-# XGBoost 1 took `data` and `label` and the arguments of xgb.train(). Later ones take `x` and `y`.
-xgb_fit <- function(
-  x = NULL,
-  y = NULL,
-  ...,
-  nrounds = 100L,
-  data = NULL,
-  label = NULL,
-  missing = NULL,
-  weight = NULL
-) {
-  if (xgb_state$old || !is.null(data) || !is.null(label) || inherits(x, "lb_dataset")) {
+# XGBoost 1 took `data` and `label` and the arguments of xgb.train().
+xgb_fit_1 <- function(data = NULL, label = NULL, missing = NULL, weight = NULL, params = list(),
+                      nrounds = 100L, ..., x = NULL, y = NULL) {
+  data <- either(data, x, "data", "x")
+  data <- as_xgb_data(data, either(label, y, "label", "y"), weight, missing)
+  xgb_train(params, data, nrounds, evals = list(train = data), ...)
+}
+
+# Later ones take `x` and `y`, and the arguments of leanboost().
+xgb_fit <- function(x = NULL, y = NULL, objective = NULL, nrounds = 100L, ..., data = NULL,
+                    label = NULL, missing = NULL, weight = NULL) {
+  if (!is.null(data) || !is.null(label) || inherits(x, "lb_dataset")) {
     if (!is.null(data) && is.null(y)) {
       y <- x
       x <- NULL
     }
-    data <- as_xgb_data(
-      either(data, x, "data", "x"),
-      either(label, y, "label", "y"),
-      weight,
-      missing
-    )
-    return(xgb_train(data = data, nrounds = nrounds, evals = list(train = data), ...))
+    return(xgb_fit_1(data, label, missing, weight,
+      nrounds = nrounds, objective = objective, x = x, y = y, ...
+    ))
   }
   dots <- list(...)
   if (!is.null(weight)) {
     dots$weights <- weight
   }
-  own <- list(x = x, y = y, nrounds = nrounds, missing = missing, absent_is_missing = TRUE)
-  do.call(leanboost, c(own, dots, xgb_threads(names(dots))), quote = TRUE)
+  dropout <- dots[intersect(c("rate_drop", "one_drop", "skip_drop"), names(dots))]
+  dots <- with_xgb_defaults(dots, dropout, NULL)
+  own <- list(
+    x = without_order(x), y = y, objective = objective, nrounds = nrounds, missing = missing,
+    absent_is_missing = TRUE
+  )
+  with_rounds(do.call(leanboost, c(own, dots, xgb_threads(names(dots))), quote = TRUE))
+}
+
+# Lays XGBoost's own defaults over `arguments`, for a call with these `params` on a dataset.
+with_xgb_defaults <- function(arguments, params, data, goes_on = FALSE, scores = FALSE) {
+  own <- vapply(params, is.function, NA)
+  changes <- cpp_xgboost_defaults(
+    as_settings(params[!own]), if (inherits(data, "lb_dataset")) data$handle, goes_on,
+    "objective" %in% names(params)[own], scores
+  )
+  arguments$params <- without(arguments[["params"]], names(changes))
+  c(without(arguments, names(changes)), as.list(changes))
 }
 
 xgb_train <- function(
@@ -149,6 +162,8 @@ xgb_train <- function(
   callbacks = list()
 ) {
   arguments <- xgb_arguments(params, objective, custom_metric, verbose, callbacks, list(...))
+  goes_on <- !is.null(arguments[["xgb_model"]] %||% arguments[["init_model"]])
+  arguments <- with_xgb_defaults(arguments, decisive_params(arguments), data, goes_on)
   as_xgb_model(do.call(lb_train, c(list(data = data, nrounds = nrounds, evals = evals), arguments)))
 }
 
@@ -167,17 +182,15 @@ xgb_cv <- function(
   callbacks = list()
 ) {
   arguments <- xgb_arguments(params, objective, custom_metric, verbose, callbacks, list(...))
+  data <- as_xgb_data(data, label, NULL, missing)
+  arguments <- with_xgb_defaults(arguments, decisive_params(arguments), data)
   predicts <- prediction || "cv_predict" %in% callback_names(arguments$callbacks)
   result <- do.call(
     lb_cv,
     c(
       arguments,
       if (!base::missing(nfold)) list(nfold = nfold),
-      list(
-        data = as_xgb_data(data, label, NULL, missing),
-        nrounds = nrounds,
-        prediction = predicts
-      )
+      list(data = data, nrounds = nrounds, prediction = predicts)
     )
   )
   result$pred <- result$cv_predict$pred
@@ -217,6 +230,13 @@ xgb_arguments <- function(params, objective, custom_metric, verbose, callbacks, 
   )
 }
 
+# Those on which XGBoost's defaults depend, whether they are in `params` or beside it.
+decisive_params <- function(arguments) {
+  given <- Filter(Negate(is.null), c(arguments[["params"]], arguments))
+  names(given) <- gsub(".", "_", names(given), fixed = TRUE)
+  given[names(given) %in% c("objective", "num_class", "booster", "rate_drop", "one_drop", "skip_drop")]
+}
+
 # XGBoost 1 shows a caller's functions the classes of one row after another.
 with_flat_classes <- function(f) {
   if (!xgb_state$old) {
@@ -233,11 +253,10 @@ with_flat_classes <- function(f) {
 
 xgb_cb_early_stop <- function(stopping_rounds, maximize = NULL, metric_name = NULL, ...) {
   callback <- lb_callback("early_stop")
-  name <- metric_name %||% ""
   callback$stopping <- list(
     rounds = check_count(stopping_rounds, "stopping_rounds", 1),
     maximize = maximize,
-    names = c(sub("[-_].*", "", name), gsub("_", "-", sub("^[^-_]*[-_]", "", name), fixed = TRUE))
+    names = c("", metric_name %||% "")
   )
   callback
 }

@@ -11,14 +11,14 @@ lb_from_xgboost(model, levels = NULL, missing = NA)
 
 lb_from_lightgbm(model, levels = NULL)
 
-lb_to_xgboost(model, file, labels = TRUE)
+lb_to_xgboost(model, file, labels = TRUE, sparse = NULL)
 
 lb_xgboost_levels(model)
 }
 \arguments{
 \item{model}{For \code{lb_from_xgboost()}, a model of the xgboost package, or the name or raw bytes of
 a JSON or UBJSON file. For \code{lb_from_lightgbm()}, a model of the
-lightgbm package, or the name of a text model file, which needs that package. Otherwise a
+lightgbm package, or the name of a text model file. Otherwise a
 leanboost model or booster.}
 
 \item{levels}{A list of categorical columns' labels, each in the order of their codes, such as
@@ -28,8 +28,11 @@ leanboost model or booster.}
 
 \item{file}{A file name, ending in \code{.json} for XGBoost's sake, or \code{NULL} for the bytes.}
 
-\item{labels}{Whether the file holds the labels of categorical columns. Treelite and the
-xgboost package take only codes, and so need \code{FALSE}.}
+\item{labels}{Whether the file holds the labels of categorical columns. Treelite, XGBoost
+before 3.1 and the xgboost package's \code{predict()} of a data frame need \code{FALSE}.}
+
+\item{sparse}{Whether the file sends missing values the way of zero, as it must for a sparse
+matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on one.}
 }
 \value{
 The importers return a model; one that stopped early keeps the rounds up to its best.
@@ -38,12 +41,12 @@ named list of each categorical column's labels, in the order of their exported c
 }
 \description{
 Imported and exported models predict what the original does. What the other side cannot express,
-such as linear leaves, is an error. All but \code{lb_xgboost_levels()} need the jsonlite package.
+such as linear leaves, is an error. JSON needs the jsonlite package.
 }
 \details{
 The R packages of both libraries number a factor's levels from 0 and do not put the labels in
-the model. So give \code{levels} when importing a model that was trained on factors, and give an
-exported model factors whose levels are those of \code{lb_xgboost_levels()}.
+the model. So give \code{levels} when importing a model that was trained on factors. An exported model
+takes the codes of the factors that it was trained on, which \code{lb_xgboost_levels()} lists.
 }
 \examples{
 \dontshow{if (requireNamespace("jsonlite", quietly = TRUE)) withAutoprint(\{ # examplesIf}

@@ -7,22 +7,25 @@
 \usage{
 lb_save(model, file)
 
-lb_load(file)
+lb_load(file, trust = FALSE)
 }
 \arguments{
 \item{model}{A model or booster.}
 
 \item{file}{A file name. \code{lb_save()} returns the bytes if it is \code{NULL}, and \code{lb_load()} accepts
 those in its place.}
+
+\item{trust}{A file's formula is R code. Unless this is \code{TRUE}, it can call only arithmetic and
+the usual transformations, such as \code{log()}, \code{cut()}, \code{poly()} and \code{ns()}, and functions of its
+own that are made of those. Any other is an error that names it.}
 }
 \value{
 \code{lb_save()} returns \code{file}, invisibly, or a raw vector. \code{lb_load()} returns a model.
 }
 \description{
 The file is the same in R and Python, and either reads the other's. Saving is atomic: a failed
-save leaves an older file whole. The file does not hold what only R knows, namely a formula's
-transformations, the names of several targets and a time's class (without which predictions are
-seconds); \code{\link[=saveRDS]{saveRDS()}} keeps those too.
+save leaves an older file whole. The file keeps a formula's transformations and offsets, and the
+class of a target of times. Python cannot apply those, and says which columns to give it.
 }
 \examples{
 model <- leanboost(mtcars[-1], mtcars$mpg, nrounds = 5)

@@ -17,7 +17,7 @@ The attached environment, invisibly.
 \description{
 Call it in place of \code{library(xgboost)}. It attaches \code{xgboost()}, \code{xgb.train()}, \code{xgb.DMatrix()}
 and XGBoost's other names, which call leanboost. Under them, a sparse matrix's absent cells are
-missing, \code{xgboost()} runs 100 rounds unless told otherwise, and \code{.json} and \code{.ubj} files are in
+missing, \code{xgboost()} runs 100 rounds unless told otherwise, and models are saved in
 XGBoost's format. \code{detach("leanboost:xgboost")} removes them.
 }
 \examples{

@@ -66,6 +66,139 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_is_ubjson
+bool cpp_is_ubjson(SEXP bytes);
+RcppExport SEXP _leanboost_cpp_is_ubjson(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_ubjson(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lightgbm_frame_levels
+SEXP cpp_lightgbm_frame_levels(SEXP text);
+RcppExport SEXP _leanboost_cpp_lightgbm_frame_levels(SEXP textSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type text(textSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lightgbm_frame_levels(text));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_import
+SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing);
+RcppExport SEXP _leanboost_cpp_import(SEXP modelSEXP, SEXP frame_levelsSEXP, SEXP levelsSEXP, SEXP missingSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type frame_levels(frame_levelsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< double >::type missing(missingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_import(model, frame_levels, levels, missing));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_to_xgboost
+SEXP cpp_to_xgboost(SEXP handle, bool binary, SEXP given);
+RcppExport SEXP _leanboost_cpp_to_xgboost(SEXP handleSEXP, SEXP binarySEXP, SEXP givenSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< bool >::type binary(binarySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type given(givenSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost(handle, binary, given));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_save_bytes
+SEXP cpp_save_bytes(SEXP bytes, std::string path);
+RcppExport SEXP _leanboost_cpp_save_bytes(SEXP bytesSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< std::string >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_save_bytes(bytes, path));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_xgboost_levels
+SEXP cpp_xgboost_levels(SEXP handle);
+RcppExport SEXP _leanboost_cpp_xgboost_levels(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_xgboost_levels(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_xgboost_defaults
+SEXP cpp_xgboost_defaults(SEXP settings, SEXP dataset, bool goes_on, bool custom, bool scores);
+RcppExport SEXP _leanboost_cpp_xgboost_defaults(SEXP settingsSEXP, SEXP datasetSEXP, SEXP goes_onSEXP, SEXP customSEXP, SEXP scoresSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dataset(datasetSEXP);
+    Rcpp::traits::input_parameter< bool >::type goes_on(goes_onSEXP);
+    Rcpp::traits::input_parameter< bool >::type custom(customSEXP);
+    Rcpp::traits::input_parameter< bool >::type scores(scoresSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_xgboost_defaults(settings, dataset, goes_on, custom, scores));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_xgboost_file_format
+SEXP cpp_xgboost_file_format(SEXP handle, std::string name);
+RcppExport SEXP _leanboost_cpp_xgboost_file_format(SEXP handleSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< std::string >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_xgboost_file_format(handle, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_text_file
+SEXP cpp_text_file(std::string uri);
+RcppExport SEXP _leanboost_cpp_text_file(SEXP uriSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type uri(uriSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_text_file(uri));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_csv_layout
+SEXP cpp_csv_layout(std::string uri, SEXP first_line);
+RcppExport SEXP _leanboost_cpp_csv_layout(SEXP uriSEXP, SEXP first_lineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type uri(uriSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type first_line(first_lineSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_csv_layout(uri, first_line));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_read_libsvm
+SEXP cpp_read_libsvm(std::string uri, SEXP settings);
+RcppExport SEXP _leanboost_cpp_read_libsvm(SEXP uriSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type uri(uriSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_read_libsvm(uri, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_partition_type
+std::string cpp_partition_type(SEXP texts);
+RcppExport SEXP _leanboost_cpp_partition_type(SEXP textsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type texts(textsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_partition_type(texts));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_forecast_fit
 SEXP cpp_forecast_fit(SEXP call);
 RcppExport SEXP _leanboost_cpp_forecast_fit(SEXP callSEXP) {
@@ -235,16 +368,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_is_ubjson
-bool cpp_is_ubjson(SEXP bytes);
-RcppExport SEXP _leanboost_cpp_is_ubjson(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_is_ubjson(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_output_names
 SEXP cpp_output_names(SEXP handle);
 RcppExport SEXP _leanboost_cpp_output_names(SEXP handleSEXP) {
@@ -252,62 +375,6 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_output_names(handle));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_import
-SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing);
-RcppExport SEXP _leanboost_cpp_import(SEXP parsedSEXP, SEXP lightgbmSEXP, SEXP levelsSEXP, SEXP missingSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type parsed(parsedSEXP);
-    Rcpp::traits::input_parameter< bool >::type lightgbm(lightgbmSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< double >::type missing(missingSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_import(parsed, lightgbm, levels, missing));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_to_xgboost
-SEXP cpp_to_xgboost(SEXP handle, bool labels);
-RcppExport SEXP _leanboost_cpp_to_xgboost(SEXP handleSEXP, SEXP labelsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost(handle, labels));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_to_xgboost_ubjson
-SEXP cpp_to_xgboost_ubjson(SEXP handle, bool labels);
-RcppExport SEXP _leanboost_cpp_to_xgboost_ubjson(SEXP handleSEXP, SEXP labelsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_to_xgboost_ubjson(handle, labels));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_save_bytes
-SEXP cpp_save_bytes(SEXP bytes, std::string path);
-RcppExport SEXP _leanboost_cpp_save_bytes(SEXP bytesSEXP, SEXP pathSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
-    Rcpp::traits::input_parameter< std::string >::type path(pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_save_bytes(bytes, path));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_xgboost_levels
-SEXP cpp_xgboost_levels(SEXP handle);
-RcppExport SEXP _leanboost_cpp_xgboost_levels(SEXP handleSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_xgboost_levels(handle));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -614,6 +681,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_dataset_info", (DL_FUNC) &_leanboost_cpp_dataset_info, 1},
     {"_leanboost_cpp_dataset_field", (DL_FUNC) &_leanboost_cpp_dataset_field, 2},
     {"_leanboost_cpp_check_device", (DL_FUNC) &_leanboost_cpp_check_device, 1},
+    {"_leanboost_cpp_is_ubjson", (DL_FUNC) &_leanboost_cpp_is_ubjson, 1},
+    {"_leanboost_cpp_lightgbm_frame_levels", (DL_FUNC) &_leanboost_cpp_lightgbm_frame_levels, 1},
+    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 4},
+    {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 3},
+    {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
+    {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},
+    {"_leanboost_cpp_xgboost_defaults", (DL_FUNC) &_leanboost_cpp_xgboost_defaults, 5},
+    {"_leanboost_cpp_xgboost_file_format", (DL_FUNC) &_leanboost_cpp_xgboost_file_format, 2},
+    {"_leanboost_cpp_text_file", (DL_FUNC) &_leanboost_cpp_text_file, 1},
+    {"_leanboost_cpp_csv_layout", (DL_FUNC) &_leanboost_cpp_csv_layout, 2},
+    {"_leanboost_cpp_read_libsvm", (DL_FUNC) &_leanboost_cpp_read_libsvm, 2},
+    {"_leanboost_cpp_partition_type", (DL_FUNC) &_leanboost_cpp_partition_type, 1},
     {"_leanboost_cpp_forecast_fit", (DL_FUNC) &_leanboost_cpp_forecast_fit, 1},
     {"_leanboost_cpp_forecast_predict", (DL_FUNC) &_leanboost_cpp_forecast_predict, 3},
     {"_leanboost_cpp_read_text_times", (DL_FUNC) &_leanboost_cpp_read_text_times, 2},
@@ -629,13 +708,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_model_slice", (DL_FUNC) &_leanboost_cpp_model_slice, 4},
     {"_leanboost_cpp_importance", (DL_FUNC) &_leanboost_cpp_importance, 2},
     {"_leanboost_cpp_node_table", (DL_FUNC) &_leanboost_cpp_node_table, 1},
-    {"_leanboost_cpp_is_ubjson", (DL_FUNC) &_leanboost_cpp_is_ubjson, 1},
     {"_leanboost_cpp_output_names", (DL_FUNC) &_leanboost_cpp_output_names, 1},
-    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 4},
-    {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 2},
-    {"_leanboost_cpp_to_xgboost_ubjson", (DL_FUNC) &_leanboost_cpp_to_xgboost_ubjson, 2},
-    {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
-    {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},
     {"_leanboost_cpp_model_list", (DL_FUNC) &_leanboost_cpp_model_list, 1},
     {"_leanboost_cpp_format_numbers", (DL_FUNC) &_leanboost_cpp_format_numbers, 1},
     {"_leanboost_cpp_format_bytes", (DL_FUNC) &_leanboost_cpp_format_bytes, 1},

@@ -23,7 +23,8 @@ SEXP slot(SEXP object, const char* name) { return Rf_getAttrib(object, Rf_instal
 
 // What pandas calls an index with no name when it writes a file.
 bool is_pandas_index(const std::string& name) {
-  return name.starts_with("__index_level_") && name.ends_with("__");
+  return (name.starts_with("__index_level_") && name.ends_with("__")) ||
+         name == "__null_dask_index__";
 }
 
 }  // namespace
@@ -139,7 +140,9 @@ std::shared_ptr<const Table> Reader::table(SEXP x, const Schema* wanted) {
     names = column_names(slot(x, "Dimnames"));
     batches.push_back(reader->read_sparse(x));
   }
-  return make_table(std::move(batches), std::move(names), reader);
+  const std::shared_ptr<Table> table = make_table(std::move(batches), std::move(names), reader);
+  table->is_open_ended = Rf_isNull(slot(x, "open_ended")) == 0 && Rf_isNull(slot(x, "j")) == 0;
+  return table;
 }
 
 TargetInput Reader::targets(SEXP targets) {

@@ -3,8 +3,6 @@
 #include <numeric>
 
 #include "data.h"
-#include "exchange/exchange.hpp"
-#include "exchange/ubjson.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "model_handle.h"
@@ -46,58 +44,6 @@ std::optional<Uncertainty> uncertainty_named(std::string_view name) {
   if (name == "interval") return Uncertainty::interval;
   if (name == "survival") return Uncertainty::survival;
   return name == "quantile" ? std::optional(Uncertainty::survival_time) : std::nullopt;
-}
-
-std::string_view bytes_of(SEXP raw) {
-  return {reinterpret_cast<const char*>(RAW(raw)), static_cast<size_t>(Rf_xlength(raw))};
-}
-
-// From what jsonlite reads without simplifying.
-Document to_document(SEXP value, int depth = 0) {
-  if (depth > kMaxDocumentDepth) throw FormatError("the model is nested too deeply");
-  using enum Document::Kind;
-  if (TYPEOF(value) != VECSXP) {
-    if (Rf_xlength(value) != 1) return {};
-    if (TYPEOF(value) == STRSXP) return Document::of_text(utf8(STRING_ELT(value, 0)));
-    return {real, Rf_asReal(value)};
-  }
-  SEXP keys = Rf_getAttrib(value, R_NamesSymbol);
-  Document document{keys == R_NilValue ? list : object};
-  for (R_xlen_t i = 0; i < Rf_xlength(value); ++i) {
-    Document item = to_document(VECTOR_ELT(value, i), depth + 1);
-    if (keys == R_NilValue) {
-      document.append(std::move(item));
-    } else {
-      document.add(utf8(STRING_ELT(keys, i)), std::move(item));
-    }
-  }
-  return document;
-}
-
-// For jsonlite, whose auto_unbox leaves a vector of class AsIs in brackets.
-Rcpp::RObject from_document(const Document& document) {
-  using enum Document::Kind;
-  if (document.kind == text) return string(document.text);
-  if (document.kind == integer) return Rcpp::wrap(static_cast<int>(document.value));
-  if (!document.numbers.empty()) {
-    Rcpp::RObject result =
-        allocate(document.kind == reals ? REALSXP : INTSXP, document.numbers.size());
-    if (document.kind == reals) {
-      std::ranges::copy(document.numbers, REAL(result));
-    } else {
-      std::ranges::copy(document.numbers, INTEGER(result));
-    }
-    result.attr("class") = "AsIs";
-    return result;
-  }
-  Rcpp::RObject result = allocate(VECSXP, document.items.size());
-  std::vector<std::string> keys;
-  for (const Document& item : document.items) {
-    SET_VECTOR_ELT(result, static_cast<R_xlen_t>(keys.size()), from_document(item));
-    keys.push_back(item.key);
-  }
-  if (document.kind == object) result.attr("names") = strings(keys);
-  return result;
 }
 
 }  // namespace
@@ -227,61 +173,6 @@ SEXP cpp_node_table(SEXP handle) {
 }
 
 // [[Rcpp::export(rng = false)]]
-bool cpp_is_ubjson(SEXP bytes) { return is_ubjson(bytes_of(bytes)); }
-
-// [[Rcpp::export(rng = false)]]
 SEXP cpp_output_names(SEXP handle) {
   return guarded([&] { return strings(output_names(*model_of(handle))); });
-}
-
-// `parsed` is what jsonlite read, or raw UBJSON. `levels` is a named list of character vectors.
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_import(SEXP parsed, bool lightgbm, SEXP levels, double missing) {
-  return guarded([&] {
-    ImportOptions options{.missing = missing, .up_to_best = true};
-    for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
-      options.levels.emplace_back(utf8(STRING_ELT(Rf_getAttrib(levels, R_NamesSymbol), i)),
-                                  utf8_strings(VECTOR_ELT(levels, i)));
-    }
-    const Imported result = (lightgbm ? from_lightgbm : from_xgboost)(
-        TYPEOF(parsed) == RAWSXP ? read_ubjson(bytes_of(parsed)) : to_document(parsed), options);
-    return Rcpp::List::create(_["handle"] = make_model_handle(result.model),
-                              _["warning"] = string(result.warning));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_to_xgboost(SEXP handle, bool labels) {
-  return guarded([&] { return from_document(to_xgboost(*model_of(handle), {labels})); });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_to_xgboost_ubjson(SEXP handle, bool labels) {
-  return guarded([&] {
-    const std::string bytes = write_ubjson(to_xgboost(*model_of(handle), {labels}));
-    Rcpp::RObject result = allocate(RAWSXP, bytes.size());
-    std::ranges::copy(bytes, RAW(result));
-    return result;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_save_bytes(SEXP bytes, std::string path) {
-  return guarded([&] {
-    save_bytes(bytes_of(bytes), path);
-    return R_NilValue;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_xgboost_levels(SEXP handle) {
-  return guarded([&] {
-    const ModelPtr model = model_of(handle);
-    const Features& features = model->schema->features;
-    Rcpp::RObject levels = allocate(VECSXP, features.size());
-    for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
-      SET_VECTOR_ELT(levels, i, strings(xgboost_levels(features[i])));
-    }
-    return levels;
-  });
 }

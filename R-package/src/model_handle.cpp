@@ -10,8 +10,6 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
-
 namespace leanboost::r {
 namespace {
 
@@ -24,7 +22,7 @@ R_altrep_class_t model_list_class;
 
 SEXP lazy_serialize(SEXP lazy) {
   BEGIN_RCPP
-  return guarded([&] { return model_bytes(*model_of(R_altrep_data1(lazy))); });
+  return guarded([&] { return model_bytes(*model_of(R_altrep_data1(lazy)), SavedAs::object); });
   END_RCPP
 }
 
@@ -76,8 +74,8 @@ SEXP list_duplicate(SEXP list, Rboolean deep) {
 
 }  // namespace
 
-Rcpp::RObject model_bytes(const Model& model) {
-  const std::string bytes = serialize(model);
+Rcpp::RObject model_bytes(const Model& model, SavedAs form) {
+  const std::string bytes = serialize(model, form);
   Rcpp::RObject result = allocate(RAWSXP, bytes.size());
   std::copy(bytes.begin(), bytes.end(), RAW(result));
   return result;

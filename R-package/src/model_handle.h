@@ -1,5 +1,5 @@
 #pragma once
-#include "model/model.hpp"
+#include "model/format.hpp"
 #include "plan/plan.hpp"
 #include "r_api.h"
 
@@ -12,7 +12,7 @@ inline ModelPtr optional_model(SEXP handle) {
   return Rf_isNull(handle) != 0 ? nullptr : model_of(handle);
 }
 
-Rcpp::RObject model_bytes(const Model& model);
+Rcpp::RObject model_bytes(const Model& model, SavedAs form = SavedAs::file);
 ModelPtr model_from_bytes(SEXP bytes);
 
 // A list of list(set, metric, first_round, values).

@@ -1,7 +1,9 @@
 // Where doubles pass from rounding to one float to rounding to the next.
 #pragma once
+#include <bit>
 #include <cfloat>
 #include <cmath>
+#include <cstdint>
 
 namespace leanboost {
 
@@ -23,13 +25,17 @@ inline float float_at_or_above(double threshold) {
 // Floats hold every whole number below this.
 constexpr double kLeastSparseFloat = 0x1p24;
 
-// Whether rounding a value to a float leaves it on its side of this threshold. A small threshold
-// that is itself a float counts, as only a value that agrees with it to seven digits could cross.
+// Whether rounding any value to a float leaves it on its side of this threshold.
 inline bool survives_rounding(double threshold) {
   if (!(std::abs(threshold) <= FLT_MAX)) return std::isinf(threshold);
+  return threshold == least_rounding_to(static_cast<float>(threshold));
+}
+
+// For people to read: 2.5 in place of the least double that rounds to 2.5.
+inline double shown_threshold(double threshold) {
+  if (!(std::abs(threshold) < kLeastSparseFloat) || !survives_rounding(threshold)) return threshold;
   const auto nearest = static_cast<float>(threshold);
-  return threshold == least_rounding_to(nearest) ||
-         (threshold == nearest && std::abs(threshold) < kLeastSparseFloat);
+  return (std::bit_cast<uint32_t>(nearest) & 0xF) == 0 ? nearest + 0.0 : threshold;
 }
 
 }  // namespace leanboost

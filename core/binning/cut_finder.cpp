@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
 constexpr uint64_t kChannelBytes = sizeof(Sampler) + reader_bytes(1, 0);
-// For each feature: its place in the queue, its count of cuts, where those begin, and a flag.
+// For each feature: its place in the queue, its count of cuts, where those begin, and two flags.
 constexpr uint64_t kFeatureBytes = 24;
 // Rarely filled features share the bins of this many full ones, which keeps the histograms of wide,
 // sparse tables small.
@@ -70,6 +70,7 @@ class CutFinder {
     std::vector<uint64_t>& begin = found_.cuts.begin;
     begin.resize(features + 1);
     found_.zero_alone.assign(features, 1);
+    found_.needs_doubles.resize(features);
     std::vector<uint32_t> queue;
     queue.reserve(features);
     for (uint32_t feature = 0; feature < features; ++feature) {
@@ -136,6 +137,7 @@ class CutFinder {
                                          room_.data<double>() + found_.cuts.begin[feature]);
     counts_[feature] = result.cuts;
     found_.zero_alone[feature] = complete && result.zero_alone ? 1 : 0;
+    found_.needs_doubles[feature] = result.needs_doubles ? 1 : 0;
   }
 
   void cut(uint32_t feature, const Sampler& sampler, const Samples& samples, KeyedWeights spare) {

@@ -13,6 +13,7 @@ struct FoundCuts {
   Reservation reservation;  // counts the cuts
   // Per feature: no row of positive weight has another value in zero's bin.
   std::vector<uint8_t> zero_alone;
+  std::vector<uint8_t> needs_doubles;  // per feature
 };
 
 // `summaries` are complete: they count every missing cell. On a cluster they, and the weights'

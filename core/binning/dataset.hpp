@@ -35,6 +35,7 @@ struct Survey {
   Reading reading;              // the table's
   bool has_given_cuts = false;  // those of another set
   uint64_t fingerprint = 0;     // of the cells' values, however they were typed, stored or batched
+  uint64_t present_cells = 0;   // of those, how many are not missing
   Reservation description;      // counts the schema, cuts and layout
   // Where a run has put target statistics in place of levels: the column of each feature past the
   // schema's own, ascending.

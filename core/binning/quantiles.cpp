@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/float_rounding.hpp"
+#include "binning/precision.hpp"
 #include "binning/summary.hpp"
 
 namespace leanboost {
@@ -77,14 +78,14 @@ void sort(KeyedWeights& items, KeyedWeights& spare, size_t count) {
   }
 }
 
-// Above `lower`, and at most `upper`: halfway, or else where values round from one float to the
-// next beside that, so that a value goes the same way as a float, here and in a library that rounds
-// it.
+// Above `lower`, and at most `upper`: near halfway, where values pass from rounding to one float to
+// rounding to the next. A value then goes the same way as its float, here and in a library that
+// rounds it. Two values that share a float have no such place between them.
 double cut_between(double lower, double upper) {
   const auto parts = [&](double cut) { return cut > lower && cut <= upper; };
   const double halfway = lower / 2 + upper / 2;
   const double middle = parts(halfway) ? halfway + 0.0 : upper;
-  if (survives_rounding(middle) || std::abs(middle) > FLT_MAX) return middle;
+  if (std::abs(middle) > FLT_MAX) return middle;
   const auto nearest = static_cast<float>(middle);
   for (const float above : {nearest, std::nextafter(nearest, INFINITY)}) {
     if (const double cut = least_rounding_to(above); parts(cut)) return cut;
@@ -165,7 +166,7 @@ CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
     sampled_weight += weight;
   }
 
-  const size_t zero = std::lower_bound(keys, keys + values, request.zero_key) - keys;
+  size_t zero = std::lower_bound(keys, keys + values, request.zero_key) - keys;
   if (request.zero_weight != 0) {
     std::copy_backward(keys + zero, keys + values, keys + values + 1);
     std::copy_backward(weights + zero, weights + values, weights + values + 1);
@@ -180,6 +181,18 @@ CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
   }
 
   CutResult result;
+  bool zero_is_merged = false;
+  if (DistinctValues distinct{{keys, values}, {weights, values}}; any_share_a_float(distinct)) {
+    result.needs_doubles = needs_doubles(distinct, request.exact_bins);
+    if (!result.needs_doubles) {
+      const auto zero_float = static_cast<float>(key_value(request.zero_key));
+      const auto float_of = [](uint64_t key) { return static_cast<float>(key_value(key)); };
+      zero_is_merged = std::ranges::count(distinct.keys, zero_float, float_of) > 1;
+      merge_by_float(distinct);
+      values = distinct.keys.size();
+      zero = std::lower_bound(keys, keys + values, request.zero_key) - keys;
+    }
+  }
   bool cut_below_zero = zero == 0;
   bool cut_above_zero = zero + 1 == values;
   const auto cut_before = [&](size_t at) {
@@ -192,7 +205,8 @@ CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
   } else {
     fill_bins({weights, values}, request.quantile_bins, cut_before);
   }
-  result.zero_alone = request.zero_weight != 0 && cut_below_zero && cut_above_zero;
+  result.zero_alone =
+      request.zero_weight != 0 && !zero_is_merged && cut_below_zero && cut_above_zero;
   return result;
 }
 

@@ -21,7 +21,8 @@ struct CutRequest {
 
 struct CutResult {
   uint32_t cuts = 0;
-  bool zero_alone = false;  // no value of the sample shares the bin of zero, which has weight
+  bool zero_alone = false;     // no value of the sample shares the bin of zero, which has weight
+  bool needs_doubles = false;  // see binning/precision.hpp
 };
 
 // Writes the cuts to `out`. `sample` holds `count` keys, none of them zero's. It and `spare` each

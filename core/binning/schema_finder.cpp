@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "binning/container_finder.hpp"
 #include "binning/heaviest_levels.hpp"
 #include "binning/stray_tokens.hpp"
 #include "binning/type_finder.hpp"
@@ -65,6 +66,7 @@ class LevelTally {
         scanner_(scanner),
         table_(table),
         weights_(weights),
+        width_(std::max(table.columns, schema.features.size())),
         missing_(schema.missing),
         absent_is_missing_(schema.absent_is_missing) {
     const std::vector<uint32_t> matched = match_columns(schema, table, true);
@@ -202,11 +204,10 @@ class LevelTally {
   }
 
   void add_sparse(const Batch& batch, size_t first_row) {
-    const Reservation counted(
-        job_.budget, Space::host,
-        table_.columns * sizeof(Feature) + reader_bytes(features_.size(), table_.columns));
+    const Reservation counted(job_.budget, Space::host,
+                              width_ * sizeof(Feature) + reader_bytes(features_.size(), width_));
     reading_bytes_ = std::max(reading_bytes_, counted.bytes() + table_.sorting_bytes());
-    const Schema numbers{std::vector<Feature>(table_.columns), false, missing_, absent_is_missing_};
+    const Schema numbers{std::vector<Feature>(width_), false, missing_, absent_is_missing_};
     const TableReader reader(numbers, table_, {.features = columns_});
     const BatchReader cells(reader, batch, job_.budget);
     const ValueKind kind = value_kind(std::get<SparseMatrix>(batch).values);
@@ -241,6 +242,7 @@ class LevelTally {
   Scanner& scanner_;
   const Table& table_;
   const RowWeights& weights_;
+  size_t width_;
   double missing_;
   bool absent_is_missing_;
   std::vector<uint32_t> features_;
@@ -275,6 +277,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     sort_levels(std::span(feature.levels).subspan(known));
     if (feature.levels.empty()) feature.level_kind = ValueKind::unknown;
   }
+  if (start == nullptr) find_container(job, table, found);
   return found;
 }
 

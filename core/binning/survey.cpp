@@ -8,6 +8,7 @@
 #include "binning/layout.hpp"
 #include "binning/schema_finder.hpp"
 #include "cluster/cluster.hpp"
+#include "model/text_check.hpp"
 #include "table/stored_targets.hpp"
 #include "table/stream.hpp"
 
@@ -233,12 +234,17 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
     among_all.total = total_of(job, weights.total);
     FoundCuts cuts =
         find_cuts(job, scanner, found.schema, table, among_all, summaries.all(), params.max_bin);
+    for (size_t index = 0; index < cuts.needs_doubles.size(); ++index) {
+      if (cuts.needs_doubles[index] != 0) found.schema.features[index].needs_doubles = true;
+    }
+    check_utf8(found.schema, result.targets.classes);
     describe(found.reservation);
     describe(cuts.reservation);
     result.schema = std::make_shared<const Schema>(std::move(found.schema));
     result.cuts = std::make_shared<const Cuts>(std::move(cuts.cuts));
     zero_alone = std::move(cuts.zero_alone);
   }
+  for (const Summary& own : summaries.own) result.present_cells += table.rows - own.missing_rows;
   result.fingerprint = fingerprint_of(summaries.own, table.rows);
   result.layout = lay_out(passes, result, summaries, [&](size_t index) {
     const Summary& summary = summaries.all()[index];

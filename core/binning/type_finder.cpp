@@ -176,7 +176,7 @@ std::map<uint32_t, LevelOrder> find_orders(Job& job, const Table& table, const S
   std::map<uint32_t, LevelOrder> orders;
   std::vector<uint32_t> wanted;
   for (uint32_t index = 0; index < seen.size(); ++index) {
-    if (!seen[index].ordered || seen[index].unordered) continue;
+    if (table.ignores_order || !seen[index].ordered || seen[index].unordered) continue;
     if (schema.features[index].kind == FeatureKind::categorical) continue;
     wanted.push_back(index);
     orders.try_emplace(index, job, column_name(table, index));

@@ -6,19 +6,27 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/from_text.hpp"
+#include "model/text_check.hpp"
 #include "model/validate.hpp"
+#include "table/value.hpp"
 
 namespace leanboost {
 namespace {
 
 using Codes = std::vector<uint32_t>;
 
+std::string name_of(bool named, const Feature& feature, size_t column) {
+  return named ? concat("column '", feature.name, "'")
+               : concat("column ", column + 1, " (counting from 1)");
+}
+
 // A column's levels, as the other library's codes, ascending.
 Codes level_codes(const Feature& feature, const std::set<uint32_t>& used, bool only_used) {
   size_t count = feature.levels.size();
   if (count == 0 && only_used) return {used.begin(), used.end()};
   if (count == 0) {
-    // Training may have seen codes above any in a split, and these must not be read as missing.
+    // Training may go on, with codes above any in a split.
     const size_t seen = used.empty() ? 0 : size_t{*used.rbegin()} + 1;
     count = std::clamp<size_t>(2 * seen, 256, kMaxBins);
   }
@@ -27,42 +35,50 @@ Codes level_codes(const Feature& feature, const std::set<uint32_t>& used, bool o
   return codes;
 }
 
-// Gives every categorical column its labels, and returns their codes.
-std::vector<Codes> settle_levels(ForeignModel& foreign, std::string& warning) {
-  Features& features = foreign.schema.features;
-  std::vector<std::set<uint32_t>> used(features.size());
+// Labels a column by its codes. XGBoost sends any other number the way of a code in no split.
+void label_by_codes(Feature& feature, const Codes& codes, const std::set<uint32_t>& used) {
+  for (const uint32_t code : codes) feature.levels.push_back(concat(code));
+  if (codes.empty()) return;
+  feature.level_kind = ValueKind::number;
+  if (!used.contains(codes.back())) feature.other_level = codes.back();
+}
+
+// Gives the schema its features, each categorical one with its labels, and returns their codes.
+std::map<uint32_t, Codes> settle_levels(ForeignModel& foreign, std::string& warning) {
+  std::map<uint32_t, std::set<uint32_t>> all_used;
   for (const auto& tree : foreign.trees) {
     for (const ForeignNode& node : tree) {
-      if (!node.codes || node.feature >= features.size()) continue;
-      features[node.feature].kind = FeatureKind::categorical;
-      used[node.feature].insert(node.codes->begin(), node.codes->end());
+      if (!node.codes || node.feature >= foreign.columns) continue;
+      foreign.features[node.feature].kind = FeatureKind::categorical;
+      all_used[node.feature].insert(node.codes->begin(), node.codes->end());
     }
   }
-  std::vector<Codes> codes(features.size());
-  for (size_t column = 0; column < features.size(); ++column) {
-    Feature& feature = features[column];
+  std::map<uint32_t, Codes> all_codes;
+  for (auto& [column, feature] : foreign.features) {
     if (feature.kind != FeatureKind::categorical) continue;
-    const std::string name = name_of(foreign.schema, column);
-    if (!foreign.unknown_codes_are_missing && !feature.levels.empty()) used[column].erase(kNoLevel);
-    codes[column] = level_codes(feature, used[column], foreign.unknown_codes_are_missing);
-    if (codes[column].size() > kMaxBins) {
+    const std::string name = name_of(foreign.schema.named, feature, column);
+    std::set<uint32_t>& used = all_used[column];
+    if (!foreign.unknown_codes_are_missing) used.erase(kNoLevel);
+    const Codes& codes = all_codes[column] =
+        level_codes(feature, used, foreign.unknown_codes_are_missing);
+    if (codes.size() > kMaxBins)
       refuse_import(concat(name, " has more than ", kMaxBins, " levels"));
-    }
-    if (!used[column].empty() && *used[column].rbegin() > codes[column].back()) {
-      refuse_import(concat("a split has the code ", *used[column].rbegin(), ", but ", name,
-                           " has only ", codes[column].size(), " levels"));
+    if (!used.empty() && *used.rbegin() > codes.back()) {
+      refuse_import(concat("a split has the code ", *used.rbegin(), ", but ", name, " has only ",
+                           codes.size(), " levels"));
     }
     if (feature.levels.empty()) {
-      for (const uint32_t code : codes[column]) feature.levels.push_back(concat(code));
-      if (foreign.schema.named && !used[column].empty() && warning.empty()) {
-        warning = concat("the model has no labels for ", name, ", so it takes codes from 0 and ",
-                         "reads any other label as missing. Give the labels in 'levels'.");
+      label_by_codes(feature, codes, used);
+      if (foreign.schema.named && !used.empty() && warning.empty()) {
+        warning = concat("the model has no labels for ", name, ", so it takes codes from 0. To ",
+                         "predict from categories or factors, give their labels in 'levels'.");
       }
     }
     const std::set<std::string_view> distinct(feature.levels.begin(), feature.levels.end());
     if (distinct.size() < feature.levels.size()) refuse_import(concat(name, " has a level twice"));
   }
-  return codes;
+  foreign.schema.features = {foreign.columns, std::move(foreign.features)};
+  return all_codes;
 }
 
 void add_set(const ForeignNode& split, const Codes& levels, std::vector<uint32_t>& sets) {
@@ -83,7 +99,7 @@ void add_set(const ForeignNode& split, const Codes& levels, std::vector<uint32_t
 }
 
 Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
-                   const std::vector<Codes>& codes) {
+                   const std::map<uint32_t, Codes>& codes) {
   Tree tree;
   std::vector<bool> reached(nodes.size());
   std::vector<uint32_t> order{0};
@@ -100,7 +116,8 @@ Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
       tree.vectors.insert(tree.vectors.end(), from.vector.begin(), from.vector.end());
       continue;
     }
-    if (from.feature >= codes.size()) refuse_model("a split is on a column that the model lacks");
+    if (from.feature >= schema.features.size())
+      refuse_model("a split is on a column that the model lacks");
     node.feature = from.feature;
     node.gain = static_cast<float>(from.gain);
     node.missing_left = from.missing_left;
@@ -108,7 +125,7 @@ Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
     order.insert(order.end(), {from.left, from.right});
     if (schema.features[from.feature].kind == FeatureKind::categorical) {
       node.set = tree.sets.size();
-      add_set(from, codes[from.feature], tree.sets);
+      add_set(from, codes.at(from.feature), tree.sets);
     } else {
       node.threshold = from.threshold;
     }
@@ -130,35 +147,48 @@ Tree assemble_tree(const std::vector<ForeignNode>& nodes, const Schema& schema,
 }  // namespace
 
 std::string name_of(const Schema& schema, size_t column) {
-  return schema.named ? concat("column '", schema.features[column].name, "'")
-                      : concat("column ", column + 1, " (counting from 1)");
+  return name_of(schema.named, schema.features[column], column);
 }
 
 void refuse_import(std::string_view reason) {
   throw InvalidArgument(concat("cannot import the model: ", reason));
 }
 
-void ForeignModel::set_columns(size_t count, const Document* names, const ImportOptions& options) {
-  Features& features = schema.features;
-  schema.named = names != nullptr && !names->items.empty();
-  if (schema.named && names->items.size() != count) refuse_model("it does not name every column");
-  features.resize(count);
-  for (size_t i = 0; schema.named && i < count; ++i) features[i].name = names->items[i].text;
+void ForeignModel::set_columns(size_t count, const Labels& names, const ImportOptions& options) {
+  columns = count;
+  schema.named = !names.empty();
+  if (schema.named && names.size() != count) refuse_model("it does not name every column");
+  for (uint32_t column = 0; column < names.size(); ++column) features[column].name = names[column];
   schema.missing = options.missing;
   for (const auto& [key, labels] : options.levels) {
-    size_t column = std::ranges::find(features, key, &Feature::name) - features.begin();
-    for (size_t i = 0; column == count && i < count; ++i) {
-      if (concat(i) == key) column = i;
+    uint32_t column = std::ranges::find(names, key) - names.begin();
+    if (column == names.size()) {
+      from_text(key.data(), key.data() + key.size(), column);
+      if (concat(column) != key || column >= count) {
+        refuse_import(concat("'levels' has '", key, "', which is not a column"));
+      }
     }
-    if (column == count) refuse_import(concat("'levels' has '", key, "', which is not a column"));
     features[column].kind = FeatureKind::categorical;
     features[column].levels = labels;
+    schema.container.declared[column] = {labels};
   }
+}
+
+void ForeignModel::set_labels(uint32_t column, DeclaredLevels declared) {
+  if (declared.labels.empty()) return;
+  Feature& feature = features[column];
+  feature.kind = FeatureKind::categorical;
+  feature.levels = declared.labels;
+  for (size_t code = 0; code < feature.levels.size(); ++code) {
+    const std::string& label = feature.levels[code];
+    feature.takes_only_categories |= parse_number(label) && label != concat(code);
+  }
+  schema.container.declared[column] = std::move(declared);
 }
 
 Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   Imported result;
-  const std::vector<Codes> codes = settle_levels(foreign, result.warning);
+  const std::map<uint32_t, Codes> codes = settle_levels(foreign, result.warning);
   ModelParts& parts = foreign.parts;
   for (const auto& nodes : foreign.trees) {
     parts.trees.push_back(
@@ -176,6 +206,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
   const bool one_against_rest = parts.objective.starts_with("binary:") && parts.outputs() > 1;
   if (!one_against_rest) parts.classes = options.classes;
+  check_utf8(*parts.schema, parts.classes);
   validate_structure(parts);
   validate_settings(parts);
   settings = model_settings(checked(parts.params()));

@@ -1,5 +1,6 @@
 // Makes a model of trees whose nodes, and whose levels, are numbered in another library's way.
 #pragma once
+#include <map>
 #include <optional>
 
 #include "base/limits.hpp"
@@ -32,13 +33,18 @@ struct ForeignNode {
 struct ForeignModel {
   // All but the schema, classes and trees. The settings leave out the objective.
   ModelParts parts;
-  // A column's levels are in the order of their codes. Without any, the codes are the labels.
-  Schema schema;
+  Schema schema;  // all but its features
+  size_t columns = 0;
+  // Those that are not plain. Levels are in the order of their codes, or else the codes are labels.
+  std::map<uint32_t, Feature> features;
   std::vector<std::vector<ForeignNode>> trees;
   bool unknown_codes_are_missing = false;  // so that only the codes in splits need be levels
 
   // Adds the columns, which `names` is empty or names, and gives them the levels of the options.
-  void set_columns(size_t count, const Document* names, const ImportOptions& options);
+  void set_columns(size_t count, const Labels& names, const ImportOptions& options);
+  // Gives a column the labels that the other library kept from a data frame, and which it applies
+  // to a data frame alone.
+  void set_labels(uint32_t column, DeclaredLevels declared);
 };
 
 // Validates the result as loading does.

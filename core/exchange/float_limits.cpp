@@ -20,19 +20,23 @@ struct Thresholds {
   double least = HUGE_VAL;
   double greatest = -HUGE_VAL;
   bool survive = true;
+  bool are_floats = true;  // or survive
 
   void add(double threshold) {
     if (std::isinf(threshold)) return;
     least = std::min(least, threshold);
     greatest = std::max(greatest, threshold);
-    survive = survive && survives_rounding(threshold);
+    const bool survives = survives_rounding(threshold);
+    survive = survive && survives;
+    are_floats = are_floats && (survives || (std::abs(threshold) < kLeastSparseFloat &&
+                                             threshold == static_cast<float>(threshold)));
   }
 
-  // Training gives a threshold that does not survive only between values that round to one float.
-  // That befalls any column of doubles now and then, and matters where the floats in the column's
-  // range are few: times in seconds, large ids, or small changes on a large offset.
-  [[nodiscard]] bool too_fine() const {
-    if (survive) return false;
+  // LightGBM and earlier releases cut anywhere, and do not say which columns need doubles. Those
+  // that do have few floats in their range: times, large ids, or small changes on a large offset.
+  [[nodiscard]] bool too_fine(const Feature& feature) const {
+    if (survive || feature.needs_doubles) return !survive;
+    if (are_floats) return false;
     const double size = std::max(-least, greatest);
     const double floats = (greatest - least) / (size * FLT_EPSILON);
     return size >= kLeastSparseFloat ? floats < 0x1p20 : floats > 0 && floats < 0x1p13;
@@ -82,7 +86,7 @@ std::optional<std::string> why_floats_fall_short(const Model& model) {
       return concat(name_of(schema, column),
                     " holds integers past 2^53, which floats cannot tell apart");
     }
-    if (!thresholds.too_fine()) continue;
+    if (!thresholds.too_fine(schema.features[column])) continue;
     return concat(name_of(schema, column), " is split between values near ", thresholds.least,
                   " that floats cannot tell apart. Subtract a constant ",
                   "from the column, or train on it as float32");

@@ -1,17 +1,21 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <set>
 
 #include "base/error.hpp"
 #include "exchange/assemble.hpp"
+#include "exchange/lightgbm_text.hpp"
 #include "model/validate.hpp"
+#include "params/table.hpp"
 
 namespace leanboost {
 namespace {
 
 // LightGBM reads anything no larger than this as zero.
 constexpr double kZero = 1e-35F;
-// What its dump has for an infinite threshold.
+// What its file has for an infinite threshold.
 constexpr double kInfinite = 1e300;
 
 // "custom" predicts the margin, for the losses that leanboost cannot go on training with.
@@ -55,20 +59,37 @@ struct MissingTypes {
   bool nan = false;
 };
 
-void read_test(const Document& split, ForeignNode& node, MissingTypes& seen) {
-  const Document& threshold = split["threshold"];
-  if (split["decision_type"].text == "==") {
-    node.codes.emplace();
-    for (const double code : threshold.numbers_in_text("|")) {
-      node.codes->push_back(threshold.whole(code));
+// The bits of a split's decision_type.
+constexpr uint32_t kCategorical = 1;
+constexpr uint32_t kDefaultLeft = 2;
+constexpr uint32_t kZeroIsMissing = 4;
+constexpr uint32_t kNanIsMissing = 8;
+
+// The numbers of a line, which is then named in the errors of reading them.
+Document numbers_of(const Document& lines, std::string_view key, bool needed = true) {
+  const Document* line = needed ? &lines[key] : lines.find(key);
+  return {.numbers = line != nullptr ? line->numbers_in_text(" ") : std::vector<double>(),
+          .key = std::string(key)};
+}
+
+// A set is a run of 32-bit words, with a bit for each code that goes left.
+std::vector<uint32_t> read_set(const Document& bounds, const Document& words, uint32_t set) {
+  std::vector<uint32_t> codes;
+  const uint32_t begin = bounds.count_at(set);
+  for (uint32_t at = begin; at < bounds.count_at(size_t{set} + 1); ++at) {
+    for (uint32_t word = words.count_at(at); word != 0; word &= word - 1) {
+      codes.push_back((at - begin) * 32 + std::countr_zero(word));
     }
-    return;  // missing values and unknown levels go right
   }
-  const double most = threshold.number();  // that goes left
-  const std::string& missing = split["missing_type"].text;
-  seen.zero |= missing == "Zero";
-  seen.nan |= missing == "NaN";
-  node.missing_left = missing == "None" ? most >= 0 : split["default_left"].number() != 0;
+  return codes;
+}
+
+// `most` is the greatest value that goes left.
+void read_threshold(double most, uint32_t type, ForeignNode& node, MissingTypes& seen) {
+  seen.zero |= (type & kZeroIsMissing) != 0;
+  seen.nan |= (type & kNanIsMissing) != 0;
+  const bool has_missing = (type & (kZeroIsMissing | kNanIsMissing)) != 0;
+  node.missing_left = has_missing ? (type & kDefaultLeft) != 0 : most >= 0;
   if (most >= kInfinite) {
     node.threshold = -HUGE_VAL;
     node.swap_children();
@@ -79,37 +100,100 @@ void read_test(const Document& split, ForeignNode& node, MissingTypes& seen) {
   }
 }
 
-// Covers are counts of rows, by which LightGBM weighs its own SHAP values.
-std::vector<ForeignNode> read_tree(const Document& root, MissingTypes& seen) {
-  std::vector<ForeignNode> nodes;
-  std::vector<const Document*> order{&root};
-  while (nodes.size() < order.size()) {
-    const Document& from = *order[nodes.size()];
-    ForeignNode& node = nodes.emplace_back();
-    if (const Document* value = from.find("leaf_value")) {
-      if (from.find("leaf_const") != nullptr) {
-        refuse_import("its leaves are linear, and treat missing values as leanboost's do not");
-      }
-      node.value = value->number();
-      if (const Document* rows = from.find("leaf_count")) node.cover = rows->number();
+// The splits come first, and then the leaves, which the file numbers from -1 down. Covers are
+// counts of rows, by which LightGBM weighs its own SHAP values.
+std::vector<ForeignNode> read_tree(const Document& tree, MissingTypes& seen) {
+  if (const Document* linear = tree.find("is_linear"); linear != nullptr && linear->text != "0") {
+    refuse_import("its leaves are linear, and treat missing values as leanboost's do not");
+  }
+  const Document values = numbers_of(tree, "leaf_value");
+  const size_t leaves = values.numbers.size();
+  if (leaves == 0 || leaves != tree["num_leaves"].count()) refuse_model("a tree lacks a leaf");
+  const size_t splits = leaves - 1;
+  const auto line = [&](std::string_view key) { return numbers_of(tree, key, splits > 0); };
+  const Document left = line("left_child"), right = line("right_child");
+  const Document features = line("split_feature"), thresholds = line("threshold");
+  const Document types = line("decision_type"), gains = line("split_gain");
+  const Document split_rows = line("internal_count"), leaf_rows = line("leaf_count");
+  const Document bounds = numbers_of(tree, "cat_boundaries", false);
+  const Document words = numbers_of(tree, "cat_threshold", false);
+  const auto child = [&](const Document& children, size_t at) {
+    const double number = children.number_at(at);
+    if (number == 0) refuse_model("a node has two parents");
+    return children.whole(number > 0 ? number : static_cast<double>(splits) - 1 - number);
+  };
+  std::vector<ForeignNode> nodes(splits + leaves);
+  uint32_t next_set = 0;
+  for (size_t at = 0; at < splits; ++at) {
+    ForeignNode& node = nodes[at];
+    node = {child(left, at), child(right, at), features.count_at(at)};
+    node.gain = gains.number_at(at);
+    node.cover = split_rows.number_at(at);
+    if ((types.count_at(at) & kCategorical) == 0) {
+      read_threshold(thresholds.number_at(at), types.count_at(at), node, seen);
       continue;
     }
-    node.left = order.size();
-    node.right = node.left + 1;
-    order.insert(order.end(), {&from["left_child"], &from["right_child"]});
-    node.feature = from["split_feature"].count();
-    node.gain = from["split_gain"].number();
-    node.cover = from["internal_count"].number();
-    read_test(from, node, seen);
+    if (thresholds.count_at(at) != next_set) refuse_model("its sets of levels are misplaced");
+    node.codes = read_set(bounds, words, next_set++);  // all else, and missing values, go right
+  }
+  for (size_t leaf = 0; leaf < leaves; ++leaf) {
+    nodes[splits + leaf].value = values.numbers[leaf];
+    if (!leaf_rows.numbers.empty()) nodes[splits + leaf].cover = leaf_rows.number_at(leaf);
   }
   return nodes;
 }
 
-bool are_made_up(const Document& names) {
-  for (size_t i = 0; i < names.items.size(); ++i) {
-    if (names.items[i].text != concat("Column_", i)) return false;
+// None if LightGBM made them up.
+Labels read_names(const Document& header, size_t columns) {
+  Labels names;
+  bool made_up = true;
+  for (const std::string_view name : parameters::words(header["feature_names"].text)) {
+    made_up = made_up && name == concat("Column_", names.size());
+    names.emplace_back(name);
   }
-  return true;
+  if (names.size() != columns) refuse_model("it does not name every column");
+  return made_up ? Labels() : names;
+}
+
+// LightGBM does not record which columns the labels of a frame's categories belong to. They are in
+// the order of the columns, but those of ordered categories, which it splits as numbers, are among
+// them, and a column of integers may be categorical without any.
+void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lists,
+                        ForeignModel& foreign) {
+  const auto refuse = [](const auto&... reason) {
+    refuse_import(
+        concat(reason..., ". Give the labels of every column of dtype category in 'levels'"));
+  };
+  std::map<uint32_t, double> highest;  // code of each categorical column, or -1 if it is unknown
+  const bool by_number = file.marked_columns.find_first_not_of("0123456789,]") == std::string::npos;
+  const Document marked{.text = by_number ? file.marked_columns : "", .key = "categorical_feature"};
+  for (const double column : marked.numbers_in_text(",]")) {
+    highest[marked.whole(column, foreign.columns - 1)] = -1;
+  }
+  std::set<double> tops;  // of the numeric columns that start at 0
+  uint32_t column = 0;
+  for (const std::string_view info : parameters::words(file.header["feature_infos"].text)) {
+    if (column++ == foreign.columns) refuse_model("it describes a column that it lacks");
+    if (info == "none") continue;
+    const Document line{.text = std::string(info), .key = "feature_infos"};
+    const std::vector<double> values = line.numbers_in_text("[:]");
+    if (values.empty() || std::isnan(values.back())) continue;
+    if (!info.starts_with('[')) highest[column - 1] = std::ranges::max(values);
+    if (info.starts_with('[') && values[0] == 0) tops.insert(values.back());
+  }
+  if (highest.size() != lists.size()) {
+    refuse("it has ", lists.size(), " lists of labels for ", highest.size(),
+           " categorical columns");
+  }
+  auto labels = lists.begin();
+  for (const auto& [own, code] : highest) {
+    const double last = static_cast<double>(labels->size()) - 1;
+    if (code > last || (code >= 0 && code < last && tops.contains(last))) {
+      refuse("the labels that it kept do not fit the categorical column '",
+             foreign.features[own].name, "'");
+    }
+    foreign.set_labels(own, {*labels++});
+  }
 }
 
 // A model has one marker of missing values, for all its columns.
@@ -124,21 +208,30 @@ void check_zero_as_missing(const Model& model, const MissingTypes& seen) {
 
 }  // namespace
 
-Imported from_lightgbm(const Document& document, const ImportOptions& options) {
+Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
+  const LightgbmText file = read_lightgbm_text(text);
+  const Document& header = file.header;
   ForeignModel foreign{.unknown_codes_are_missing = true};
   ModelParts& parts = foreign.parts;
-  const double sigmoid = read_objective(document, parts);
+  const double sigmoid = read_objective(header, parts);
   double weight = sigmoid;
-  parts.intercept.resize(document["num_tree_per_iteration"].count(kMaxOutputs));
-  const Document& names = document["feature_names"];
-  foreign.set_columns(document["max_feature_idx"].count(kMaxColumns - 1) + 1,
-                      are_made_up(names) ? nullptr : &names, options);
+  parts.intercept.resize(header["num_tree_per_iteration"].count(kMaxOutputs));
+  const size_t columns = header["max_feature_idx"].count(kMaxColumns - 1) + 1;
+  foreign.set_columns(columns, read_names(header, columns), options);
+  if (options.levels.empty() && !options.frame_levels.empty()) {
+    match_frame_levels(file, options.frame_levels, foreign);
+  }
 
   MissingTypes seen;
-  for (const Document& tree : document["tree_info"].items) {
-    foreign.trees.push_back(read_tree(tree["tree_structure"], seen));
+  for (const Document& tree : file.trees) {
+    foreign.trees.push_back(read_tree(tree, seen));
+    if (file.may_lack_labels && options.levels.empty() && tree.find("cat_threshold") != nullptr) {
+      throw FormatError(
+          "this is not a whole LightGBM text model: it ends where the labels of its categories "
+          "would begin. Give them in 'levels'");
+    }
   }
-  if (document["average_output"].number() != 0) {
+  if (header.find("average_output") != nullptr) {
     weight *= parts.outputs() / static_cast<double>(foreign.trees.size());
   }
   parts.tree_weights.assign(foreign.trees.size(), weight);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/float_rounding.hpp"
@@ -74,51 +75,43 @@ bool is_from_3_4(const Document& document) {
   return version != nullptr && version->numbers >= std::vector<double>{3, 4};
 }
 
-Labels read_labels(const Document& encoding, size_t column, bool only_ascii) {
-  const auto refuse = [column](std::string_view fault) {
-    refuse_import(concat("the levels of column ", column + 1, " (counting from 1) ", fault,
-                         ". Give them in 'levels', in the order of their codes"));
-  };
-  Labels labels;
-  const Document& values = encoding["values"];
-  const Document* offsets = encoding.find("offsets");
-  if (offsets == nullptr) {
-    for (const double value : values.numbers) {
-      if (!(std::abs(value) < 0x1p53)) refuse("are too large to read exactly");
-      labels.push_back(concat(static_cast<int64_t>(value)));
-    }
-    return labels;
-  }
-  size_t at = 0;
-  for (size_t level = 1; level < offsets->numbers.size(); ++level) {
-    std::string& label = labels.emplace_back();
-    for (; at < offsets->count_at(level); ++at) {
-      const double byte = values.number_at(at);
-      if (!(byte >= -128 && byte < 128)) refuse_model("a label is not made of bytes");
-      if (byte < 0 && only_ascii) refuse("are not all ASCII, which XGBoost garbles before 3.4");
-      label += static_cast<char>(static_cast<int8_t>(byte));
-    }
-  }
-  return labels;
-}
-
 void read_columns(const Document& document, const Document& forest, const ImportOptions& options,
                   ForeignModel& foreign) {
   const Document& learner = document["learner"];
+  const auto items_of = [](const Document* list) {
+    return list != nullptr ? std::span(list->items) : std::span<const Document>();
+  };
   const size_t count = learner["learner_model_param"]["num_feature"].count(kMaxColumns);
-  foreign.set_columns(count, learner.find("feature_names"), options);
-  const Document* types = learner.find("feature_types");
-  const Document* stored = forest.find("cats");
-  const Document* encodings = stored != nullptr ? stored->find("enc") : nullptr;
-  for (size_t column = 0; column < count; ++column) {
-    Feature& feature = foreign.schema.features[column];
-    if (feature.levels.empty() && encodings != nullptr && column < encodings->items.size()) {
-      feature.levels = read_labels(encodings->items[column], column, !is_from_3_4(document));
-    }
-    const bool typed =
-        types != nullptr && column < types->items.size() && types->items[column].text == "c";
-    if (typed || !feature.levels.empty()) feature.kind = FeatureKind::categorical;
+  Labels names;
+  for (const Document& name : items_of(learner.find("feature_names"))) names.push_back(name.text);
+  foreign.set_columns(count, names, options);
+  const auto types = items_of(learner.find("feature_types"));
+  for (uint32_t column = 0; column < std::min(count, types.size()); ++column) {
+    if (types[column].text == "c") foreign.features[column].kind = FeatureKind::categorical;
   }
+  const Document* notes = learner.find("attributes");
+  const bool is_ours = notes != nullptr && notes->find(kExactIntercept) != nullptr;
+  const Document* stored = forest.find("cats");
+  const auto encodings = items_of(stored != nullptr ? stored->find("enc") : nullptr);
+  for (uint32_t column = 0; column < std::min(count, encodings.size()); ++column) {
+    if (!foreign.features[column].levels.empty()) continue;
+    const DeclaredLevels own = read_labels(encodings[column], column, !is_from_3_4(document));
+    foreign.set_labels(column, own);
+    Feature& feature = foreign.features[column];
+    // The model that we exported read plain numbers as labels.
+    if (is_ours) feature.takes_only_categories = false;
+    if (own.integer_bytes == 0 && !own.labels.empty()) feature.level_kind = ValueKind::text;
+  }
+}
+
+// Before version 1.6 a file does not say, but the trees of one output are adjacent.
+uint32_t trees_per_output(const Document& forest, uint32_t outputs) {
+  if (const Document* parallel = forest["gbtree_model_param"].find("num_parallel_tree")) {
+    return std::max(1U, parallel->count());
+  }
+  const std::vector<double>& owners = forest["tree_info"].numbers;
+  const auto second = std::ranges::find(owners, 1);
+  return outputs > 1 && second != owners.end() ? std::max<uint32_t>(1, second - owners.begin()) : 1;
 }
 
 void read_objective(const Document& document, ModelParts& parts) {
@@ -190,9 +183,7 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   read_objective(document, parts);
   read_columns(document, forest, options, foreign);
   foreign.schema.absent_is_missing = true;
-  if (const Document* parallel = forest["gbtree_model_param"].find("num_parallel_tree")) {
-    parts.trees_per_output = std::max(1U, parallel->count());
-  }
+  parts.trees_per_output = trees_per_output(forest, parts.outputs());
   const std::vector<Document>& trees = forest["trees"].items;
   size_t count = trees.size();
   parts.vector_leaves = count > 0 && width_of(trees[0]) > 0;

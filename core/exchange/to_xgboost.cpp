@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/float_rounding.hpp"
@@ -16,99 +16,43 @@ namespace {
 using Kind = Document::Kind;
 using Numbers = std::vector<double>;
 
-// The labels as numbers, or nothing unless all are 32-bit integers.
-Numbers as_integers(const Labels& labels) {
-  Numbers numbers;
-  for (const std::string& label : labels) {
-    int32_t number = 0;
-    std::from_chars(label.data(), label.data() + label.size(), number);
-    if (concat(number) != label) return {};
-    numbers.push_back(number);
-  }
-  return numbers;
-}
-
-// Each level's code. Small whole numbers are their own codes, so a matrix of them serves as it is.
-Numbers codes_of(const Feature& feature) {
-  Numbers codes = as_integers(feature.levels);
-  if (codes.empty() || std::ranges::min(codes) < 0 || std::ranges::max(codes) >= kNoLevel) {
-    codes.resize(feature.levels.size());
-    std::iota(codes.begin(), codes.end(), 0);
-  }
-  return codes;
-}
+using Columns = std::vector<LevelCodes>;
 
 // Whether the model's input was more than a matrix of codes.
-bool has_labels(const Schema& schema) {
-  return std::ranges::any_of(schema.features, [&](const Feature& feature) {
-    return !feature.levels.empty() &&
-           (schema.named || as_integers(feature.levels) != codes_of(feature));
+bool has_labels(const Schema& schema, const Columns& columns) {
+  return std::ranges::any_of(columns, [&](const LevelCodes& own) {
+    return !own.labels.empty() && (schema.named || !own.are_numbers);
   });
 }
 
-// The labels, by which XGBoost recodes a data frame's categories.
-Document write_levels(const Schema& schema) {
-  constexpr double kInt64Array = 15;
-  Document encodings{Kind::list};
-  Numbers segments{0};
-  Numbers sorted;
-  for (const Feature& feature : schema.features) {
-    const Labels labels = xgboost_levels(feature);
-    Numbers values = as_integers(labels);
-    std::vector<uint32_t> order(labels.size());
-    std::iota(order.begin(), order.end(), 0U);
-    const auto signed_byte = [](char byte) { return static_cast<int8_t>(byte); };
-    std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
-      if (!values.empty()) return values[a] < values[b];
-      return std::ranges::lexicographical_compare(labels[a], labels[b], {}, signed_byte,
-                                                  signed_byte);
-    });
-    sorted.insert(sorted.end(), order.begin(), order.end());
-    segments.push_back(static_cast<double>(sorted.size()));
+constexpr uint32_t kMissingLevel = UINT32_MAX;
 
-    Document encoding{Kind::object};
-    if (values.empty()) {
-      Numbers offsets(labels.empty() ? 0 : 1);
-      for (const std::string& label : labels) {
-        for (const char byte : label) values.push_back(signed_byte(byte));
-        offsets.push_back(static_cast<double>(values.size()));
-      }
-      encoding.add("offsets", Document::of_numbers(std::move(offsets)));
-    } else {
-      encoding.add("type", Document::of_integer(kInt64Array));
-    }
-    encoding.add("values", Document::of_numbers(std::move(values)));
-    encodings.append(std::move(encoding));
-  }
-  Document levels{Kind::object};
-  levels.add("enc", std::move(encodings));
-  levels.add("feature_segments", Document::of_numbers(std::move(segments)));
-  levels.add("sorted_idx", Document::of_numbers(std::move(sorted)));
-  return levels;
-}
-
-// Whether a level goes left. A code past the column's levels is an unknown one.
 bool level_goes_left(const Model& model, const Tree& tree, const Node& node, uint32_t level) {
   if (const ColumnStatistics* own = statistics_of(model.statistics.get(), node.feature)) {
     return own->of(node.statistic)[place_of_level(level, own->levels)] < node.threshold;
   }
+  if (node.set == kNoSet)
+    return level == kMissingLevel ? node.missing_left : level < node.threshold;
   const uint32_t* set = &tree.sets[node.set];
   return level < set[0] ? std::binary_search(set + 2, set + 2 + set[1], level) : node.missing_left;
 }
 
-// XGBoost sends the listed codes right and all others left, so the side of unknown levels, which
-// missing values share, must be its left. With `sparse`, missing values go as the code 0 does.
-void write_set(const Model& model, const Tree& tree, const Node& node, const Numbers& codes,
+// XGBoost sends the listed codes right and all others left, so the side of unknown levels must be
+// its left. With `sparse`, missing values go as the code 0 does.
+void write_set(const Model& model, const Tree& tree, const Node& node, const LevelCodes& own,
                bool sparse, ForeignNode& split) {
-  const bool unknown_left = level_goes_left(model, tree, node, UINT32_MAX);
+  const auto goes_left = [&](uint32_t level) { return level_goes_left(model, tree, node, level); };
+  const uint32_t other = model.schema->features[node.feature].other_level;
+  const bool unknown_left = goes_left(other != 0 ? other : kMissingLevel);
   std::vector<uint32_t>& listed = split.codes.emplace();
-  for (uint32_t level = 0; level < codes.size(); ++level) {
-    if (level_goes_left(model, tree, node, level) != unknown_left) listed.push_back(codes[level]);
+  for (uint32_t level = 0; level < own.codes.size(); ++level) {
+    if (goes_left(level) != unknown_left) listed.push_back(own.codes[level]);
   }
-  if (listed.empty()) listed.push_back(kNoLevel);
+  if (listed.empty()) listed.push_back(std::max<uint32_t>(kNoLevel, own.labels.size()));
   std::ranges::sort(listed);
+  split.missing_left = goes_left(kMissingLevel);
   if (!unknown_left) split.swap_children();
-  split.missing_left = !(sparse && listed[0] == 0);
+  if (sparse) split.missing_left = listed[0] != 0;
 }
 
 // The finite float that parts finite floats as the threshold does.
@@ -119,8 +63,8 @@ void write_threshold(double threshold, ForeignNode& split) {
 
 // Each output's shift is added to its values.
 Document write_tree(const Model& model, const Tree& tree, double weight,
-                    std::span<const double> shifts, const std::vector<Numbers>& codes,
-                    bool sparse) {
+                    std::span<const double> shifts, const Columns& codes, bool sparse,
+                    bool needs_3_1) {
   if (!tree.terms.empty()) refuse_export("its leaves are linear");
   Numbers left, right, parents{INT32_MAX}, features, conditions, types, missing_left;
   Numbers values, gains, covers, listed, owners, segments, sizes;
@@ -139,7 +83,7 @@ Document write_tree(const Model& model, const Tree& tree, double weight,
     ForeignNode split{node.left, node.left + 1, node.feature, node.missing_left};
     if (node.is_leaf()) {
       split = {.threshold = value};
-    } else if (!codes[node.feature].empty()) {
+    } else if (!codes[node.feature].codes.empty()) {
       write_set(model, tree, node, codes[node.feature], sparse, split);
       owners.push_back(number);
       segments.push_back(static_cast<double>(listed.size()));
@@ -195,46 +139,12 @@ Document write_tree(const Model& model, const Tree& tree, double weight,
   add("split_type", types);
   add("sum_hessian", covers, Kind::reals);
   Document& shape = out.add_object("tree_param");
-  shape.add_text("num_deleted", "0");
+  // From version 3.1 XGBoost reads the number. Earlier ones refuse the file, quoting this text.
+  shape.add_text("num_deleted", needs_3_1 ? "0 (this model needs XGBoost 3.1 or later)" : "0");
   shape.add_text("num_feature", concat(codes.size()));
   shape.add_text("num_nodes", concat(order.size()));
   shape.add_text("size_leaf_vector", concat(std::max<size_t>(width, 1)));
   return out;
-}
-
-// `shifts` go into each output's first tree. A model without trees gets a round to hold them.
-Document write_forest(const Model& model, const Numbers& shifts, const ExportOptions& options) {
-  const bool sparse = options.sparse && !model.schema->absent_is_missing;
-  std::vector<Numbers> codes;
-  for (const Feature& feature : model.schema->features) codes.push_back(codes_of(feature));
-  const size_t per_round = model.trees_per_round();
-  const size_t count = std::max(model.tree_count(), per_round);
-  const Tree stump{.nodes = {Node{.cover = 1}},
-                   .vectors = std::vector<float>(model.vector_leaves ? model.outputs() : 0)};
-  const Numbers none(model.outputs());
-  Document trees{Kind::list};
-  Numbers outputs;
-  Numbers round_starts{0};
-  for (size_t tree = 0; tree < count; ++tree) {
-    const bool first = tree < per_round && tree % model.trees_per_output == 0;
-    const auto shift = std::span(first ? shifts : none).subspan(model.output_of(tree));
-    trees.append(
-        model.tree_count() == 0
-            ? write_tree(model, stump, 1, shift, codes, sparse)
-            : write_tree(model, model.tree(tree), model.tree_weight(tree), shift, codes, sparse));
-    trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
-    outputs.push_back(model.output_of(tree));
-    if ((tree + 1) % per_round == 0) round_starts.push_back(static_cast<double>(tree + 1));
-  }
-  Document forest{Kind::object};
-  if (options.labels && has_labels(*model.schema)) forest.add("cats", write_levels(*model.schema));
-  Document& shape = forest.add_object("gbtree_model_param");
-  shape.add_text("num_parallel_tree", concat(model.trees_per_output));
-  shape.add_text("num_trees", concat(count));
-  forest.add("iteration_indptr", Document::of_numbers(std::move(round_starts)));
-  forest.add("tree_info", Document::of_numbers(std::move(outputs)));
-  forest.add("trees", std::move(trees));
-  return forest;
 }
 
 // How the intercepts are written: as base_score, and what that cannot hold of each.
@@ -250,6 +160,7 @@ Start write_start(const Model& model, BaseScore kind) {
   constexpr double kMostRounding = 1e-3;
   const bool added = model.adds_intercept(false);
   Start start;
+  std::vector<std::string> scores;
   for (const double intercept : model.intercept) {
     const float score = base_score_for(kind, added ? 0 : intercept);
     double shift = intercept - starting_margin(kind, score);
@@ -263,21 +174,66 @@ Start write_start(const Model& model, BaseScore kind) {
       refuse_export(concat("base_score cannot hold its intercept, a margin of ", intercept,
                            ". Train with a less extreme base_score"));
     }
-    start.base_score += concat(start.shifts.empty() ? "" : ",", score);
+    // The fewest digits that give the float. Before 3.1, XGBoost takes more than nine for 0.5.
+    std::array<char, 32> digits{};
+    scores.emplace_back(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(),
+                                                     score, std::chars_format::scientific)
+                                           .ptr);
+    start.base_score += concat(start.shifts.empty() ? "" : ",", scores.back());
     start.shifts.push_back(shift);
   }
-  if (model.outputs() > 1) start.base_score = concat("[", start.base_score, "]");
+  const bool alike = std::ranges::adjacent_find(scores, std::not_equal_to()) == scores.end();
+  start.base_score = alike ? scores[0] : concat("[", start.base_score, "]");
   return start;
 }
 
+// The shifts go into each output's first tree. A model without trees gets a round to hold them.
+Document write_forest(const Model& model, const Start& start, const Columns& codes,
+                      const ExportOptions& options) {
+  const Schema& schema = *model.schema;
+  const bool sparse = options.sparse.value_or(schema.container.sparse) && !schema.absent_is_missing;
+  const bool labels = options.labels && has_labels(schema, codes);
+  // Earlier versions would pass over the labels, and take a list of base scores for 0.5.
+  const bool needs_3_1 = labels || start.base_score.starts_with('[');
+  const size_t per_round = model.trees_per_round();
+  const size_t count = std::max(model.tree_count(), per_round);
+  const Tree stump{.nodes = {Node{.cover = 1}},
+                   .vectors = std::vector<float>(model.vector_leaves ? model.outputs() : 0)};
+  const Numbers none(model.outputs());
+  Document trees{Kind::list};
+  Numbers outputs;
+  Numbers round_starts{0};
+  for (size_t tree = 0; tree < count; ++tree) {
+    const bool first = tree < per_round && tree % model.trees_per_output == 0;
+    const auto shift = std::span(first ? start.shifts : none).subspan(model.output_of(tree));
+    const bool is_real = tree < model.tree_count();
+    trees.append(write_tree(model, is_real ? model.tree(tree) : stump,
+                            is_real ? model.tree_weight(tree) : 1, shift, codes, sparse,
+                            needs_3_1 && tree == 0));
+    trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
+    outputs.push_back(model.output_of(tree));
+    if ((tree + 1) % per_round == 0) round_starts.push_back(static_cast<double>(tree + 1));
+  }
+  Document forest{Kind::object};
+  if (labels) forest.add("cats", write_labels(schema, codes));
+  Document& shape = forest.add_object("gbtree_model_param");
+  shape.add_text("num_parallel_tree", concat(model.trees_per_output));
+  shape.add_text("num_trees", concat(count));
+  forest.add("iteration_indptr", Document::of_numbers(std::move(round_starts)));
+  forest.add("tree_info", Document::of_numbers(std::move(outputs)));
+  forest.add("trees", std::move(trees));
+  return forest;
+}
+
 // A plain matrix is read as codes, so one that held other numbers would be misread.
-void check_matrix_codes(const Schema& schema) {
+void check_matrix_codes(const Schema& schema, const Columns& codes) {
   for (const uint32_t column : schema.features.described_columns()) {
     const Feature& feature = schema.features[column];
     const bool numbers = std::ranges::all_of(feature.levels, [](const std::string& label) {
       return parse_number_label(label).has_value();
     });
-    if (!numbers || as_integers(feature.levels) == codes_of(feature)) continue;
+    const bool is_category = schema.container.declared.contains(column);
+    if (feature.levels.empty() || !numbers || is_category || codes[column].are_numbers) continue;
     refuse_export(concat("the levels of ", name_of(schema, column), " are not whole numbers from ",
                          "0 to ", kNoLevel - 1, ", so readers would take them for other levels' ",
                          "codes. Export without the labels, and give the codes of xgboost_levels"));
@@ -298,20 +254,9 @@ Document write_objective(const Model& model, const XgboostObjective& objective) 
 
 }  // namespace
 
-Labels xgboost_levels(const Feature& feature) {
-  const Numbers codes = codes_of(feature);
-  Labels labels;
-  for (size_t level = 0; level < codes.size(); ++level) {
-    const auto code = static_cast<size_t>(codes[level]);
-    while (labels.size() <= code) labels.push_back(concat(labels.size()));
-    labels[code] = feature.levels[level];
-  }
-  return labels;
-}
-
 Document to_xgboost(const Model& model, const ExportOptions& options) {
   const Schema& schema = *model.schema;
-  if (!std::isnan(schema.missing)) {
+  if (!std::isnan(schema.missing) && !options.drops_missing) {
     refuse_export(concat("it reads ", schema.missing, " as missing. Train with NaN instead"));
   }
   if (link_of(model.objective) == Link::sorted && model.outputs() > 1) {
@@ -324,14 +269,18 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
   const XgboostObjective& objective = *shared;
   if (const auto fault = why_floats_fall_short(model)) refuse_export(*fault);
-  if (options.labels && !schema.named) check_matrix_codes(schema);
+  Columns codes;
+  for (uint32_t column = 0; column < schema.features.size(); ++column) {
+    codes.emplace_back(schema, column, options.numbers_are_codes);
+  }
+  if (options.labels && !schema.named) check_matrix_codes(schema, codes);
   const Start start = write_start(model, objective.base_score);
 
   Document names{Kind::list};
   Document types{Kind::list};
   for (const Feature& feature : schema.features) {
     if (schema.named) names.append(Document::of_text(feature.name));
-    types.append(Document::of_text(feature.kind == FeatureKind::categorical ? "c" : "float"));
+    types.append(Document::of_text(feature.has_levels() ? "c" : "float"));
   }
   Document out{Kind::object};
   Document& learner = out.add_object("learner");
@@ -345,7 +294,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   learner.add("feature_names", std::move(names));
   learner.add("feature_types", std::move(types));
   Document& booster = learner.add_object("gradient_booster");
-  booster.add("model", write_forest(model, start.shifts, options));
+  booster.add("model", write_forest(model, start, codes, options));
   booster.add_text("name", "gbtree");
   const bool multiclass = objective.name.starts_with("multi:");
   Document& shape = learner.add_object("learner_model_param");

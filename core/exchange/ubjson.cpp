@@ -119,7 +119,9 @@ void put_length(std::string& out, size_t length) { put(out, 'L', uint64_t{length
 
 void put_integer(std::string& out, double number) {
   if (number >= INT8_MIN && number <= INT8_MAX) return put(out, 'i', static_cast<int8_t>(number));
-  put(out, 'l', static_cast<int32_t>(number));
+  if (number >= INT32_MIN && number <= INT32_MAX)
+    return put(out, 'l', static_cast<int32_t>(number));
+  put(out, 'L', static_cast<int64_t>(number));
 }
 
 void put_value(std::string& out, const Document& document) {

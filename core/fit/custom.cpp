@@ -29,6 +29,12 @@ class Shown {
     rows.labels = narrow(booster_.labels(set_));
     const bool even = std::ranges::all_of(weights_, [](double w) { return w == 0 || w == 1; });
     if (with_weights && !even) rows.weights = narrow(weights_);
+    uint64_t begin = 0;
+    for (const uint32_t end : booster_.group_ends(set_)) {
+      uint64_t shown = 0;
+      for (; begin < end; ++begin) shown += weights_.empty() || weights_[begin] != 0 ? 1 : 0;
+      if (shown > 0) rows.group_sizes.push_back(static_cast<double>(shown));
+    }
     return rows;
   }
 

@@ -16,7 +16,8 @@ struct CustomRows {
   // Margins for an objective, and for a metric beside one. Otherwise what prediction gives.
   std::vector<double> predictions;
   std::vector<double> labels;
-  std::vector<double> weights;  // empty: all 1
+  std::vector<double> weights;      // empty: all 1
+  std::vector<double> group_sizes;  // of the ranking groups that have any of these rows
 };
 
 struct Derivatives {

@@ -12,6 +12,12 @@ namespace {
 
 const Score& watched(const StoppingRule& rule, const std::vector<Score>& scores) {
   check_validated(!scores.empty());
+  // A rule may name both at once, as a log's column does: "my_val_rmse".
+  const auto joined = [](char letter) { return letter == '-' ? '_' : letter; };
+  for (const Score& score : scores) {
+    const std::string both = concat(score.set, "_", score.metric);
+    if (rule.set.empty() && std::ranges::equal(both, rule.metric, {}, joined, joined)) return score;
+  }
   const std::string& set = rule.set.empty() ? scores.back().set : rule.set;
   if (std::ranges::count(scores, set, &Score::set) == 0) {
     throw InvalidArgument(concat("data_name is '", set, "', but no such set is scored"));

@@ -23,6 +23,12 @@ struct Feature {
   // was ordered: all of them, in that order, and its value is the code.
   std::vector<std::string> levels;
   ValueKind level_kind = ValueKind::unknown;
+  bool needs_doubles = false;  // its cuts may part values that round to one float
+  // Imported levels that are other numbers than their codes: a plain number could be either.
+  bool takes_only_categories = false;
+  // Unless 0, the code that a new level reads as, in place of a missing value. XGBoost sends the
+  // two different ways.
+  uint32_t other_level = 0;
 
   [[nodiscard]] bool is_ordered() const { return kind == FeatureKind::numeric && !levels.empty(); }
   [[nodiscard]] bool has_levels() const { return kind == FeatureKind::categorical || is_ordered(); }

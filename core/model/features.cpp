@@ -23,6 +23,16 @@ const Feature& Features::find(size_t column) const {
                                                      : plain_feature();
 }
 
+Features::Features(size_t count, std::map<uint32_t, Feature> described) {
+  std::vector<uint32_t> columns;
+  std::vector<Feature> held;
+  for (auto& entry : described) {
+    columns.push_back(entry.first);
+    held.push_back(std::move(entry.second));
+  }
+  *this = {count, std::move(columns), std::move(held)};
+}
+
 std::vector<uint32_t> Features::described_columns() const {
   std::vector<uint32_t> columns;
   for (uint32_t index = 0; index < held_.size(); ++index) {

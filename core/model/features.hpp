@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -40,6 +41,7 @@ class Features {
   Features(std::initializer_list<Feature> all) : held_(all) {}
   // Of `count` columns, those in the ascending `columns` are `held`, and the others plain.
   Features(size_t count, std::vector<uint32_t> columns, std::vector<Feature> held);
+  Features(size_t count, std::map<uint32_t, Feature> described);
 
   [[nodiscard]] size_t size() const { return held_.size() + left_out_; }
   [[nodiscard]] bool empty() const { return size() == 0; }

@@ -67,8 +67,8 @@ ModelParts read_sections(ByteReader body) {
     found->read(in, parts);
     if (!in.done()) refuse_model(concat("section ", tag, " is longer than its contents"));
   }
-  if (next != sections.end() && next->is_needed == nullptr)
-    refuse_model(concat("section ", next->tag, " is missing"));
+  next = std::ranges::find(next, sections.end(), nullptr, &Section::is_needed);
+  if (next != sections.end()) refuse_model(concat("section ", next->tag, " is missing"));
   return parts;
 }
 
@@ -76,12 +76,13 @@ ModelParts read_sections(ByteReader body) {
 
 uint64_t serialized_length(std::string_view bytes) { return read_header(bytes).length; }
 
-std::string serialize(const Model& model) {
+std::string serialize(const Model& model, SavedAs form) {
   validate_structure(model);
   ByteWriter out;
   out.bytes.resize(kModelHeaderBytes);
   for (const Section& section : model_sections()) {
     if (section.is_needed != nullptr && !section.is_needed(model)) continue;
+    if (section.only_in_objects && form == SavedAs::file) continue;
     out.bytes += section.tag;
     out.put(uint64_t{0});
     const size_t start = out.bytes.size();

@@ -13,8 +13,11 @@ constexpr size_t kModelHeaderBytes = 28;
 // as deserialize does.
 uint64_t serialized_length(std::string_view bytes);
 
+// An object, in a pickle or an RDS file, also keeps its schema's Container.
+enum class SavedAs : uint8_t { file, object };
+
 // Throws FormatError for a model that could not be read back, such as one with an infinite leaf.
-std::string serialize(const Model& model);
+std::string serialize(const Model& model, SavedAs form = SavedAs::file);
 // Throws FormatError, saying whether the bytes are not a model, truncated, altered or too new.
 ModelPtr deserialize(std::string_view bytes);
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/float_rounding.hpp"
 #include "params/params.hpp"
 
 namespace leanboost {
@@ -31,7 +32,7 @@ void add_split(const Model& model, const Tree& tree, const Node& node, NodeTable
                              : own->count() == 2 ? "mean"
                                                  : concat("mean ", int{node.statistic});
   } else if (node.set == kNoSet) {
-    table.threshold.back() = node.threshold + static_cast<double>(feature.origin);
+    table.threshold.back() = shown_threshold(node.threshold) + static_cast<double>(feature.origin);
   } else {
     table.levels.back() = levels_of(tree, node, feature);
   }

@@ -3,12 +3,31 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "model/features.hpp"
 
 namespace leanboost {
+
+// All the categories of a factor or a categorical, used or not, in the order of their codes.
+struct DeclaredLevels {
+  std::vector<std::string> labels;
+  uint8_t integer_bytes = 0;  // 0 unless they are integers
+  bool is_signed = true;
+
+  friend bool operator==(const DeclaredLevels&, const DeclaredLevels&) = default;
+};
+
+// How the training table was held. The model does not depend on it, and neither does its file, but
+// other libraries read a factor by its codes and a sparse matrix by its stored cells.
+struct Container {
+  bool sparse = false;
+  std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
+
+  friend bool operator==(const Container&, const Container&) = default;
+};
 
 struct Schema {
   Features features;
@@ -18,6 +37,7 @@ struct Schema {
   bool absent_is_missing = false;
   // Format 1 read pandas' periods in Arrow data as their ordinals, rather than as times.
   bool periods_are_ordinals = false;
+  Container container;  // not compared
 
   friend bool operator==(const Schema& a, const Schema& b) {
     const bool same_marker =

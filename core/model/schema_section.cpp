@@ -48,6 +48,21 @@ Features read_features(ByteReader& in) {
   return {count, std::move(columns), std::move(held)};
 }
 
+std::vector<uint32_t> columns_with_traits(const Features& features) {
+  std::vector<uint32_t> columns = features.described_columns();
+  std::erase_if(columns, [&](uint32_t column) {
+    const Feature& own = features[column];
+    return !own.needs_doubles && !own.takes_only_categories && own.other_level == 0;
+  });
+  return columns;
+}
+
+uint32_t read_column_number(ByteReader& in, const Schema& schema) {
+  const auto column = in.get<uint32_t>();
+  if (column >= schema.features.size()) refuse_model("it describes a column that it lacks");
+  return column;
+}
+
 }  // namespace
 
 void write_columns(const Model& model, ByteWriter& out) {
@@ -72,6 +87,57 @@ void read_columns(ByteReader& in, ModelParts& model) {
   if (in.version() >= 2) schema->absent_is_missing = in.get<bool>();
   schema->periods_are_ordinals = in.version() < 2 || in.get<bool>();
   schema->features = read_features(in);
+  model.schema = std::move(schema);
+}
+
+bool has_traits(const Model& model) { return !columns_with_traits(model.schema->features).empty(); }
+
+void write_traits(const Model& model, ByteWriter& out) {
+  const std::vector<uint32_t> columns = columns_with_traits(model.schema->features);
+  out.put_count(columns.size());
+  for (const uint32_t column : columns) {
+    const Feature& feature = model.schema->features[column];
+    out.put(column);
+    out.put(feature.needs_doubles);
+    out.put(feature.takes_only_categories);
+    out.put(feature.other_level);
+  }
+}
+
+void read_traits(ByteReader& in, ModelParts& model) {
+  const Features& features = model.schema->features;
+  std::map<uint32_t, Feature> described;
+  for (const uint32_t column : features.described_columns()) described[column] = features[column];
+  for (size_t left = in.get_count(10); left > 0; --left) {
+    Feature& feature = described[read_column_number(in, *model.schema)];
+    feature.needs_doubles = in.get<bool>();
+    feature.takes_only_categories = in.get<bool>();
+    feature.other_level = in.get<uint32_t>();
+  }
+  auto schema = std::make_shared<Schema>(*model.schema);
+  schema->features = {features.size(), std::move(described)};
+  model.schema = std::move(schema);
+}
+
+void write_container(const Model& model, ByteWriter& out) {
+  const Container& container = model.schema->container;
+  out.put(container.sparse);
+  out.put_count(container.declared.size());
+  for (const auto& [column, own] : container.declared) {
+    out.put(column);
+    out.put(own.labels);
+    out.put(own.integer_bytes);
+    out.put(own.is_signed);
+  }
+}
+
+void read_container(ByteReader& in, ModelParts& model) {
+  auto schema = std::make_shared<Schema>(*model.schema);
+  schema->container.sparse = in.get<bool>();
+  for (size_t left = in.get_count(10); left > 0; --left) {
+    DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];
+    own = {in.get_list<std::string>(), in.get<uint8_t>(), in.get<bool>()};
+  }
   model.schema = std::move(schema);
 }
 

@@ -241,10 +241,13 @@ void read_baseline(ByteReader& in, ModelParts& model) {
 }  // namespace
 
 std::span<const Section> model_sections() {
-  static constexpr std::array<Section, 8> kSections{{
+  static constexpr std::array<Section, 10> kSections{{
       {"TASK", write_task, read_task},
       {"PARM", write_settings, read_settings},
       {"COLS", write_columns, read_columns},
+      {"trts", write_traits, read_traits, has_traits},
+      {"held", write_container, read_container,
+       [](const Model& model) { return model.schema->container != Container{}; }, true},
       {"STAT", write_statistics, read_statistics},
       {"TREE", write_trees, read_trees},
       {"HIST", write_history, read_history},

@@ -13,6 +13,7 @@ struct Section {
   void (*write)(const Model&, ByteWriter&);
   void (*read)(ByteReader&, ModelParts&);
   bool (*is_needed)(const Model&) = nullptr;  // null: every file has it
+  bool only_in_objects = false;               // see SavedAs
 };
 
 // In the order of the file.

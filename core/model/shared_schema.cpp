@@ -28,6 +28,9 @@ uint64_t hash_schema(const Schema& schema, const std::vector<uint32_t>& describe
     hash = hash_of(hash, column, hash_text(feature.name), feature.kind, feature.origin);
     for (const auto& level : feature.levels) hash = hash_of(hash, hash_text(level));
   }
+  for (const auto& [column, own] : schema.container.declared) {
+    for (const auto& label : own.labels) hash = hash_of(hash, column, hash_text(label));
+  }
   return hash;
 }
 
@@ -50,10 +53,14 @@ void remember(uint64_t hash, const std::shared_ptr<const Schema>& schema) {
 std::shared_ptr<const Schema> shared_schema(std::shared_ptr<const Schema> schema) {
   const std::vector<uint32_t> described = schema->features.described_columns();
   const uint64_t hash = hash_schema(*schema, described);
-  if (auto known = recall(hash); known && (known == schema || *known == *schema)) return known;
+  if (auto known = recall(hash);
+      known && (known == schema || (*known == *schema && known->container == schema->container))) {
+    return known;
+  }
   if (described.size() < schema->features.held_count()) {
-    schema = std::make_shared<const Schema>(Schema{schema->features.without_plain(), schema->named,
-                                                   schema->missing, schema->absent_is_missing});
+    schema = std::make_shared<const Schema>(
+        Schema{schema->features.without_plain(), schema->named, schema->missing,
+               schema->absent_is_missing, schema->periods_are_ordinals, schema->container});
   }
   remember(hash, schema);
   return schema;

@@ -27,6 +27,8 @@ void check_schema(const Schema& schema) {
     require(feature.kind <= FeatureKind::categorical, "a column is of an unknown kind");
     require(feature.level_kind <= ValueKind::interval, "a column's levels are of an unknown kind");
     require(!feature.is_ordered() || feature.origin == 0, "an ordered column has an origin");
+    require(feature.other_level < std::max<size_t>(feature.levels.size(), 1),
+            "a column reads new levels as one that it lacks");
   }
 }
 

@@ -13,6 +13,8 @@ constexpr double kRowsPerCoefficient = 3;
 constexpr double kLeastPenalty = 1e-7;
 // A feature whose range in a leaf is wider, or narrower than the inverse, could overflow.
 constexpr double kWidestRange = 1e150;
+// A range that is this small beside its values is their rounding errors, and has no slope.
+constexpr double kLeastRelativeRange = 0x1p-32;
 // How far past its leaf's rows a term goes on, in interquartile ranges of its column.
 constexpr double kReach = 4;
 
@@ -72,6 +74,8 @@ void LinearBatch::set_ranges(const uint64_t* table) {
     const double high = value_of_key<double>(high_key);
     const double width = high - low;
     if (width > kWidestRange || width < 1 / kWidestRange) return;
+    if (width <= kLeastRelativeRange * std::max(-low, high) && std::max(-low, high) < 0x1p24)
+      return;
     frame.centre = frame.low = low;
     frame.high = high;
     frame.slope = 1 / width;

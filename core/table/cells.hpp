@@ -102,6 +102,12 @@ LB_SHARED double decode_cell(CellType type, const void* cell, int64_t origin, do
   });
 }
 
+// Whether a number is a level in another width, as 0.1 is in a float. Large ones never are.
+LB_SHARED bool share_a_float(double level, double number) {
+  return number > -0x1p24 && number < 0x1p24 && level > -0x1p24 && level < 0x1p24 &&
+         static_cast<float>(level) == static_cast<float>(number);
+}
+
 // A level whose label is a number. The low bits keep apart integers that share a double.
 struct NumberLevel {
   double value = 0;
@@ -131,6 +137,7 @@ struct CellRule {
   uint32_t first_level = 0;  // its NumberLevels, ascending
   uint32_t end_level = 0;
   bool categorical = false;
+  float new_level = kMissing;  // what one reads as
 };
 
 // A matrix as a kernel reads it; `rules` and `levels` are copies of TableReader::cell_rules().
@@ -160,8 +167,14 @@ struct MatrixCells {
         high = middle;
       }
     }
-    if (low == rule.end_level || key < levels[low]) return kMissing;
-    return levels[low].code;
+    if (low < rule.end_level && !(key < levels[low])) return levels[low].code;
+    const auto shares = [&](uint32_t at) {
+      return at >= rule.first_level && at < rule.end_level &&
+             share_a_float(levels[at].value, value);
+    };
+    const uint32_t near = shares(low) ? low : low - 1;
+    if (!shares(near) || shares(near - 1) || shares(near + 1)) return rule.new_level;
+    return levels[near].code;
   }
 };
 

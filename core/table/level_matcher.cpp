@@ -61,11 +61,43 @@ LevelMatcher::Readings LevelMatcher::read_levels_as(ValueKind kind) const {
   return all;
 }
 
+// The levels that are fractional numbers, by the label of their float.
+LevelMatcher::Readings LevelMatcher::read_fractions() const {
+  Readings all;
+  LabelText room;
+  for (uint32_t code = 0; code < feature_.levels.size(); ++code) {
+    const std::string& level = feature_.levels[code];
+    if (level.find_first_of(".e") == std::string::npos) continue;
+    const auto number = parse_number(level);
+    if (!number || !share_a_float(*number, *number)) continue;
+    const auto [entry, added] =
+        all.codes.emplace(number_label(static_cast<float>(*number), room), code);
+    if (!added) entry->second = kAmbiguous;
+  }
+  return all;
+}
+
+LevelMatch LevelMatcher::match_float(std::string_view label) const {
+  const auto number = parse_number(label);
+  if (!number || !share_a_float(*number, *number)) return {label};
+  LabelText room;
+  const std::string_view rounded = number_label(static_cast<float>(*number), room);
+  const auto own = rounded == label ? std::nullopt : find(rounded);
+  const auto& codes = readings(ValueKind::unknown).codes;
+  const auto found = codes.empty() ? codes.end() : codes.find(std::string(rounded));
+  if (found == codes.end()) return {label, own};
+  if (found->second == kAmbiguous || own.value_or(found->second) != found->second) {
+    return {label, {}, Fault::ambiguous};
+  }
+  return {label, found->second};
+}
+
 const LevelMatcher::Readings& LevelMatcher::readings(ValueKind kind) const {
   std::atomic<const Readings*>& place = readings_.at(static_cast<size_t>(kind));
   const Readings* known = place.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
-  auto made = std::make_unique<const Readings>(read_levels_as(kind));
+  auto made = std::make_unique<const Readings>(kind == ValueKind::unknown ? read_fractions()
+                                                                          : read_levels_as(kind));
   return place.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
@@ -138,7 +170,10 @@ LevelMatch LevelMatcher::match(const Column& column, size_t row, double missing,
   const ValueKind kind = value_kind(column);
   if (kind == ValueKind::text) return match_text(*label, room);
   if (const auto code = untyped ? find_by_count(column, row) : std::nullopt) return {label, code};
-  return match_value(*label, kind, (column.values ? *column.values : column).zoned);
+  const LevelMatch match =
+      match_value(*label, kind, (column.values ? *column.values : column).zoned);
+  const bool is_new_number = kind == ValueKind::number && !match.code && match.label == label;
+  return is_new_number && match.fault == Fault::none ? match_float(*label) : match;
 }
 
 std::optional<uint32_t> LevelMatcher::find_number(std::string_view label) const {

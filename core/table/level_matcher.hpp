@@ -20,8 +20,9 @@ struct LevelMatch {
 };
 
 // A value matches the level of its own label. Where one side is text and the other is not, it also
-// matches a level that spells it: TRUE matches "TRUE", and a date its ISO text. Any number of
-// threads may use it. The feature must outlive it.
+// matches a level that spells it: TRUE matches "TRUE", and a date its ISO text. A number
+// matches the one level that rounds to the same float. Any number of threads may use it. The
+// feature must outlive it.
 class LevelMatcher {
  public:
   // Without an index, the levels are searched in turn, which is quicker for a few rows.
@@ -50,6 +51,8 @@ class LevelMatcher {
 
   [[nodiscard]] std::optional<uint32_t> find(std::string_view label) const;
   [[nodiscard]] Readings read_levels_as(ValueKind kind) const;
+  [[nodiscard]] Readings read_fractions() const;
+  [[nodiscard]] LevelMatch match_float(std::string_view label) const;
   [[nodiscard]] const Readings& readings(ValueKind kind) const;
   [[nodiscard]] LevelMatch match_reading(std::string_view label, ValueKind kind) const;
   [[nodiscard]] LevelMatch match_text(std::string_view text, LabelText& room) const;
@@ -58,7 +61,8 @@ class LevelMatcher {
 
   const Feature& feature_;
   std::optional<LevelIndex> index_;
-  // By ValueKind, each made on first use. Threads that arrive together each make it, and one wins.
+  // By ValueKind, with read_fractions() in the place of `unknown`. Each is made on first use.
+  // Threads that arrive together each make it, and one wins.
   mutable std::array<std::atomic<const Readings*>, 8> readings_{};
 };
 

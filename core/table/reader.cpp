@@ -17,6 +17,19 @@ constexpr size_t kFewRows = 8;
 // In a batch's dictionary of codes, a value that is an error if a row has it.
 constexpr float kFaulty = -1;
 
+double new_level_of(const Feature& feature) {
+  return feature.other_level != 0 ? feature.other_level : double{kMissing};
+}
+
+double code_of(const LevelMatch& match, const Feature& feature) {
+  return match.code ? *match.code : match.label ? new_level_of(feature) : double{kMissing};
+}
+
+[[noreturn]] void refuse_plain_numbers(const std::string& name) {
+  throw InvalidArgument(concat(name, " holds plain numbers, which could be the imported model's ",
+                               "labels or their codes; give it as a categorical or a factor"));
+}
+
 bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
 
 }  // namespace
@@ -34,6 +47,7 @@ std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bo
   }
   if (!by_name || !schema.named || table.names.empty()) {
     if (table.columns == features.size()) return {};
+    if (table.is_open_ended && table.columns < features.size()) return {};
     throw InvalidArgument(
         concat("the data has ", table.columns, " columns, but ", features.size(), " are expected"));
   }
@@ -95,6 +109,9 @@ CellRules TableReader::cell_rules() const {
     if (table_.device && read.has_levels() && !matchers_[channel]->takes_numbers()) {
       matchers_[channel]->refuse({}, ValueKind::number, column_name(table_, column(channel)));
     }
+    if (table_.device && read.takes_only_categories) {
+      refuse_plain_numbers(column_name(table_, column(channel)));
+    }
     const auto first = static_cast<uint32_t>(all.levels.size());
     for (uint32_t code = 0; code < read.levels.size(); ++code) {
       const auto label = respell(read.levels[code], ValueKind::number, room);
@@ -108,7 +125,8 @@ CellRules TableReader::cell_rules() const {
     }
     std::sort(all.levels.begin() + first, all.levels.end());
     all.rules.push_back({read.origin, column(channel), first,
-                         static_cast<uint32_t>(all.levels.size()), read.has_levels()});
+                         static_cast<uint32_t>(all.levels.size()), read.has_levels(),
+                         static_cast<float>(new_level_of(read))});
   }
   return all;
 }
@@ -148,7 +166,7 @@ void BatchReader::open_matrix(const SparseMatrix& matrix, const std::shared_ptr<
   sparse_ = {matrix.by_row, matrix.values.length};
   lines_.emplace(matrix, budget);
   if (!matrix.by_row || (!table_.features_ && table_.columns_.empty())) return;
-  channel_of_column_.assign(matrix.columns, kNoChannel);
+  channel_of_column_.assign(std::max(matrix.columns, table_.schema_.features.size()), kNoChannel);
   for (uint32_t channel = 0; channel < table_.channels(); ++channel)
     channel_of_column_[table_.column(channel)] = channel;
 }
@@ -175,7 +193,7 @@ void BatchReader::open_frame(const Frame& frame) {
     LabelText room;
     for (size_t index = 0; index < size; ++index) {
       const LevelMatch match = table_.matchers_[channel]->match(values, index, missing, room);
-      const auto code = static_cast<float>(match.code ? *match.code : kMissing);
+      const auto code = static_cast<float>(code_of(match, feature));
       dictionaries_[channel].push_back(match.fault == LevelMatch::Fault::none ? code : kFaulty);
     }
   }
@@ -185,13 +203,17 @@ void BatchReader::open_frame(const Frame& frame) {
 void BatchReader::read_levels(const Column& column, const CellRun& run, size_t channel, double* out,
                               size_t step) const {
   const LevelMatcher& matcher = *table_.matchers_[channel];
+  const Feature& feature = table_.schema_.features[table_.feature(channel)];
+  if (feature.takes_only_categories && !holds_text(column)) {
+    refuse_plain_numbers(column_name(table_.table_, table_.column(channel)));
+  }
   LabelText room;
   const auto code_at = [&](size_t row) {
     const LevelMatch match = matcher.match(column, row, table_.missing(), room);
     if (match.fault != LevelMatch::Fault::none) {
       matcher.refuse(match, value_kind(column), column_name(table_.table_, table_.column(channel)));
     }
-    return match.code ? *match.code : kMissing;
+    return code_of(match, feature);
   };
   if (dictionaries_.empty() || dictionaries_[channel].empty()) {
     for (size_t i = 0; i < run.count; ++i) out[i * step] = code_at(run.row(i));

@@ -175,6 +175,9 @@ class Table {
   std::vector<bool> categorical;   // empty, or which numeric columns hold levels
   std::optional<DevicePlace> device;
   Reading reading;
+  bool ignores_order = false;  // its ordered categories are split by sets, as XGBoost splits them
+  // Sparse rows from a file that does not say its width: a schema's further columns are absent.
+  bool is_open_ended = false;
 };
 
 // A table of batches that are all in memory. `owner` keeps their cells alive.

@@ -73,7 +73,8 @@ class Booster {
   [[nodiscard]] std::vector<double> margins(int set);
   [[nodiscard]] std::vector<double> responses(int set);  // as prediction gives them
   [[nodiscard]] std::vector<double> labels(int set);
-  [[nodiscard]] std::vector<double> weights(int set);  // empty: all 1
+  [[nodiscard]] std::vector<double> weights(int set);             // empty: all 1
+  [[nodiscard]] std::vector<uint32_t> group_ends(int set) const;  // of this worker's ranking groups
 
   // Each metric on one evaluation set.
   std::vector<Score> evaluate(size_t set);

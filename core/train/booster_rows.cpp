@@ -137,6 +137,13 @@ std::vector<double> Booster::weights(int set) {
   });
 }
 
+std::vector<uint32_t> Booster::group_ends(int set) const {
+  const auto lock = state_->lock();
+  const TargetView targets = state_->training().targets(set);
+  if (targets.groups == 0) return {};
+  return {targets.group_begin + 1, targets.group_begin + targets.groups + 1};
+}
+
 std::optional<std::vector<double>> Booster::known_predictions(const Dataset& data,
                                                               bool as_margins) {
   const auto lock = state_->lock();

@@ -40,7 +40,7 @@ class BatchReader(Reader):
                 common = CommonSchema(features, targets + paired)
             common.add(table.schema, origin, _empty_columns(table))
             self.rows += table.num_rows
-            self._most_bytes = max(self._most_bytes, table.nbytes)
+            self._most_bytes = max(self._most_bytes, _bytes_of(table))
         if common is None:
             raise InvalidArgumentError("batches gave no batch")
         self._common, self.schema = common, common.schema()
@@ -53,7 +53,7 @@ class BatchReader(Reader):
         """Start the batches again."""
         for table, origin in self._tables():
             self._common.add(table.schema, origin, _empty_columns(table))
-            yield Piece(self._common.conform(table.select(names)), origin, 2 * table.nbytes)
+            yield Piece(self._common.conform(table.select(names)), origin, 2 * _bytes_of(table))
 
     def _tables(self) -> Iterator[tuple[Any, str]]:
         batches = self._batches
@@ -96,6 +96,14 @@ class BatchReader(Reader):
 def _as_arrow(values: Any) -> Any:
     """Make dense a sparse column of pandas, which Arrow has no type for."""
     return np.asarray(values) if hasattr(values, "sparse") else values
+
+
+def _bytes_of(table: Any) -> int:
+    """Count the rows' own bytes or, for the views that pyarrow 18 cannot, their whole buffers."""
+    return sum(
+        cells.get_total_buffer_size() if "_view" in str(cells.type) else cells.nbytes
+        for cells in table.columns
+    )
 
 
 def _empty_columns(table: Any) -> set[str]:

@@ -167,6 +167,12 @@ def factorize(cells: Array | list[Any]) -> tuple[Array, list[Any]]:
     return np.fromiter(coded, np.int32, len(cells)), list(codes)
 
 
+def name_text(name: Any) -> str:
+    """Give a column's name as text. Lone surrogates are written as escapes, as in a level."""
+    text = str(name)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def level_text(level: Any) -> str:
     """Give the label that the core has for a value."""
     return labels_column([level]).first_label() or ""

@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ._tables import host_array
 from ._types import Array, Floats, ValuesLike
 from .dataset import Dataset, by_row
@@ -21,6 +23,7 @@ class Rows:
 
     labels: Floats
     weights: Floats
+    group_sizes: Floats
 
     def num_row(self) -> int:
         """Give the number of rows."""
@@ -33,6 +36,10 @@ class Rows:
     def get_weight(self) -> Floats:
         """Give each row's weight, or nothing if all are 1."""
         return self.weights
+
+    def get_group(self) -> Array:
+        """Give the size of each ranking group."""
+        return self.group_sizes.astype(int)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,13 +68,18 @@ class Custom:
         return [(str(name), float(value)) for each in lists for name, value in each]
 
     def _shown(self, index: int, rows: int, *arrays: Floats) -> tuple[Floats, Dataset | Rows]:
-        predictions, labels, weights = (by_row(each.reshape(-1, rows)) for each in arrays)
+        predictions, labels, weights = (by_row(each.reshape(-1, rows)) for each in arrays[:3])
         is_own = self.datasets and not labels.size
-        return predictions, self.datasets[index] if is_own else Rows(labels, weights)
+        return predictions, self.datasets[index] if is_own else Rows(labels, weights, arrays[3])
 
 
-def estimator_functions(objective: object, metrics: Iterable[Callable[..., float]]) -> Custom:
-    """Adapt each ``function(y_true, y_pred)``, which may also take ``sample_weight=``."""
+def estimator_functions(
+    objective: object, metrics: Iterable[Callable[..., float]], by_query: bool = False
+) -> Custom:
+    """Adapt each ``function(y_true, y_pred)``, which may also take ``sample_weight=``.
+
+    With `by_query`, a metric is the mean of its values for each ranking group.
+    """
 
     def call(function: Callable[..., Any], predictions: Floats, rows: Rows, weighs: bool) -> Any:
         weights = {"sample_weight": rows.weights if rows.weights.size else None} if weighs else {}
@@ -75,7 +87,17 @@ def estimator_functions(objective: object, metrics: Iterable[Callable[..., float
 
     def metric(function: Callable[..., float]) -> Metric:
         name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-        return lambda values, rows: (name, call(function, values, rows, rows.weights.size > 0))
+
+        def score(values: Floats, rows: Rows) -> tuple[str, float]:
+            ends = np.cumsum(rows.get_group()[:-1]) if by_query else []
+            parts = (np.split(each, ends) for each in (values, rows.labels, rows.weights))
+            scores = [
+                call(function, own, Rows(labels, weights, rows.group_sizes[:0]), weights.size > 0)
+                for own, labels, weights in zip(*parts, strict=True)
+            ]
+            return name, float(np.mean(scores))
+
+        return score
 
     own = tuple(map(metric, metrics))
     if not callable(objective):

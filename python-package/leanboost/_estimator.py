@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from . import _core
-from ._custom import estimator_functions
+from ._custom import Custom, estimator_functions
 from ._parameters import EstimatorParameters
 from ._predict import predict
 from ._settings import prediction_params, round_count, to_settings
@@ -17,6 +17,7 @@ from ._tables import as_table, marked_types
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
 from .booster import Booster, ModelSource, read_model
+from .callback import TrainingCallback
 from .dataset import Dataset
 from .errors import InvalidArgumentError
 from .planning import Plan
@@ -281,6 +282,15 @@ class LeanBoostModel(EstimatorParameters):
             raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
         return rows
 
+    def _functions(self, objective: object) -> Custom:
+        return estimator_functions(objective, filter(callable, self._metrics()))
+
+    def _callbacks(self) -> Sequence[TrainingCallback] | None:
+        return self.callbacks
+
+    def _table(self, X: TableLike, types: Sequence[str | None] | None) -> _core.Table:
+        return as_table(X, types=types)
+
     def _rounds(self) -> int | None:
         return self.n_estimators
 
@@ -329,7 +339,7 @@ class LeanBoostModel(EstimatorParameters):
             [],
             round_count(self._rounds(), "n_estimators"),
             start,
-            estimator_functions(self.objective, filter(callable, self._metrics())),
+            self._functions(self.objective),
             self._goal,
             0.0 if isinstance(evals, list) else evals,
         )
@@ -350,7 +360,7 @@ class LeanBoostModel(EstimatorParameters):
         if eval_index is not None:
             names = (f"y of eval_set[{eval_index}]", f"sample_weight_eval_set[{eval_index}]")
         if not isinstance(data, Dataset):
-            table = as_table(data, types=self._types(data) if eval_index is None else None)
+            table = self._table(data, self._types(data) if eval_index is None else None)
         elif eval_index is None and not self._has_marks(data):
             raise InvalidArgumentError(
                 "a Dataset brings its own column types: give it feature_types, in place of the "
@@ -372,7 +382,7 @@ class LeanBoostModel(EstimatorParameters):
     ) -> Self:
         training = self._prepare(training)
         request = self._request(training, evals, xgb_model, feature_weights)
-        hooks = Hooks(self.callbacks, verbose)
+        hooks = Hooks(self._callbacks(), verbose)
         self._adopt(run_request(request, hooks), hooks.log, training[1].label)
         return self
 

@@ -69,11 +69,11 @@ class Storage:
                 raise
             kind = "glob"
         if kind == "directory":
-            root, paths = path, system.find(path)
+            root, paths = path, _files_under(system, path)
         elif kind == "glob" and magic is not None:
             root, paths = posixpath.dirname(path[: magic.start()]), []
             for match, facts in system.glob(path, detail=True).items():
-                paths += system.find(match) if facts["type"] == "directory" else [match]
+                paths += _files_under(system, match) if _is_folder(system, facts) else [match]
         else:
             return [File(system, path, {})]
         files = []
@@ -118,6 +118,23 @@ class File:
         if self.version not in (None, version):
             raise InvalidArgumentError(f"{self.origin} has changed since it was first read")
         self.version = version
+
+
+def _is_folder(system: Any, facts: dict[str, Any]) -> bool:
+    return facts["type"] == "directory" or bool(facts.get("islink") and system.isdir(facts["name"]))
+
+
+def _files_under(system: Any, folder: str, within: tuple[str, ...] = ()) -> list[str]:
+    """List a folder's files, with those of the folders that it links to, which are `within`."""
+    if os.path.realpath(folder) in within:
+        raise OSError(errno.ELOOP, "a link leads back to a folder above it", folder)
+    files = []
+    for path, facts in system.find(folder, detail=True).items():
+        if _is_folder(system, facts):
+            files += _files_under(system, path, (*within, os.path.realpath(folder)))
+        else:
+            files.append(path)
+    return files
 
 
 def _public(text: str) -> str:

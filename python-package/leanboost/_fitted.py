@@ -216,8 +216,7 @@ class ModelMethods(UncertaintyMethods):
         else:
             text = "".join(f"booster[{i}]:\n{tree}" for i, tree in enumerate(trees))
         if isinstance(fout, str | os.PathLike):
-            with open(fout, "w", encoding="utf-8") as file:
-                file.write(text)
+            _core.save_bytes(text.encode(), encode_path(fout))
         else:
             fout.write(text)
 

@@ -30,6 +30,7 @@ class Footer:
     coded: set[str]  # text that is read as codes, which stay small however long the text is
     decoder_bytes: collections.Counter[str]
     cell_bytes: collections.Counter[str]
+    disordered: set[str] = dataclasses.field(default_factory=set)  # whose order was not stored
 
 
 def read_footer(file: Any, handle: Any, buffer_bytes: int) -> Footer:
@@ -43,7 +44,7 @@ def read_footer(file: Any, handle: Any, buffer_bytes: int) -> Footer:
         facts.num_rows,
         8 * facts.serialized_size,
         set(types),
-        set(texts),
+        {name for name in texts if not pa.types.is_dictionary(types[name])},
         collections.Counter(),
         collections.Counter(),
     )
@@ -59,6 +60,8 @@ def read_footer(file: Any, handle: Any, buffer_bytes: int) -> Footer:
                 footer.empty.discard(name)
             if not chunk.has_dictionary_page or whole - _CODE_BYTES * rows > 1.1 * _PAGE_BYTES:
                 footer.coded.discard(name)
+            if getattr(types.get(name), "ordered", False) and not chunk.has_dictionary_page:
+                footer.disordered.add(name)
             size, page = measured.get(index, (_LARGE_CHUNK // 2, 0))
             if whole > 2 * size:
                 size, page = measured[index] = whole, max(page, largest_page(handle, chunk))

@@ -29,7 +29,7 @@ def load(source: Any) -> _core.Model:
             with open(encode_path(source), "rb") as file:
                 if file.read(1) != b"{":
                     raise
-    options = _core.ImportOptions([], math.nan, False, NO_CLASSES)
+    options = _core.ImportOptions([], [], math.nan, False, NO_CLASSES)
     return xgboost_model(read_bytes(source, "an XGBoost"), options)
 
 

@@ -15,6 +15,7 @@ from ._columns import (
     array_column,
     cell_types,
     is_typed,
+    name_text,
     object_column,
     text_column,
     time_column,
@@ -24,7 +25,7 @@ from ._lazy import FEW_ROWS, LazyArray, in_pieces
 _SMALL_CELLS = 4096
 # Categories never change, and rows that are predicted one by one share them. By their id().
 _dictionaries: dict[int, _core.Column] = {}
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def is_frame(data: object) -> bool:
@@ -36,7 +37,7 @@ def is_frame(data: object) -> bool:
 def column_names(frame: Any) -> list[str]:
     """Give the names as text; the levels of a MultiIndex are joined by spaces."""
     return [
-        " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+        name_text(" ".join(map(str, name)) if isinstance(name, tuple) else name)
         for name in frame.columns.tolist()
     ]
 

@@ -1,14 +1,18 @@
 """The estimators' parameters, spelt out so that scikit-learn and editors can see them."""
 
+import functools
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from . import _core
 from ._types import FilePath, ValuesLike
 from .callback import TrainingCallback
 
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _PYTHONS_OWN = (
     "n_estimators",
     "feature_types",
@@ -189,6 +193,10 @@ class EstimatorParameters(BaseEstimator):
         self.validate_parameters = validate_parameters
         self._other_spellings = kwargs
 
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return list(_parameters_of(cls))
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Give every parameter, with those given under other spellings."""
         return {**super().get_params(deep=False), **self._other_spellings}
@@ -207,10 +215,12 @@ class EstimatorParameters(BaseEstimator):
         """Give the parameters that are set, as :func:`leanboost.train` takes them."""
         params = self.get_params()
         params["eval_metric"] = [each for each in self._metrics() if not callable(each)] or None
+        own = _subclass_parameters(type(self))
         return {
             name: value
             for name, value in params.items()
             if name not in _PYTHONS_OWN
+            and name not in own
             and value is not None
             and not (name == "objective" and callable(value))
         }
@@ -227,3 +237,24 @@ class EstimatorParameters(BaseEstimator):
             ("memory_limit", self.memory_limit),
             ("device_memory_limit", self.device_memory_limit),
         )
+
+
+@functools.cache
+def _parameters_of(kind: type) -> tuple[str, ...]:
+    """Name a constructor's parameters, and those that its ``**kwargs`` pass to its bases."""
+    names: set[str] = set()
+    for base in kind.__mro__:
+        if "__init__" not in vars(base):
+            continue
+        taken = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
+        names |= {each.name for each in taken if each.kind not in _VARIADIC}
+        if base is EstimatorParameters or all(each.kind != each.VAR_KEYWORD for each in taken):
+            break
+    return tuple(sorted(names))
+
+
+@functools.cache
+def _subclass_parameters(kind: type) -> frozenset[str]:
+    """Name those that a subclass adds for itself, and that training does not know."""
+    added = set(_parameters_of(kind)) - set(_parameters_of(EstimatorParameters))
+    return frozenset(name for name in added if not _core.is_parameter(name))

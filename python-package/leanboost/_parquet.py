@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import functools
 import os
-import re
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
+from . import _core
 from ._files import File, Storage
 from ._footer import Footer, read_footer
 from ._readers import CommonSchema, Piece, Reader, is_text
@@ -29,7 +29,6 @@ _BATCHES_IN_ROOM = 8
 _LEAST_ROOM = 16 << 20
 _LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 18, 4 << 20  # for each column
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # as it would be written again
 
 
 @dataclasses.dataclass
@@ -110,6 +109,11 @@ class ParquetReader(Reader):
         for key in file.partitions:
             schema = schema.append(pa.field(key, self._partition_types[key]))
         self._common.add(schema, file.origin, footer.empty)
+        for name in (footer.disordered - footer.empty) & set(self._common.schema().names):
+            raise InvalidArgumentError(
+                f"column {name!r} is ordered, but {file.origin} does not store its order; write "
+                "it with use_dictionary=True"
+            )
         self.rows += footer.rows
         self._most_rows = max(self._most_rows, footer.rows)
         self._footer_bytes = max(self._footer_bytes, footer.own_bytes)
@@ -208,15 +212,15 @@ def _cell_bytes(batch: Any) -> int:
 
 
 def _partition_types(files: list[File]) -> dict[str, Any]:
-    """Give each key of the folders' names its type: integers if that loses no text, or text."""
-    types: dict[str, Any] = {}
+    """Give each key of the folders' names its type."""
+    values = collections.defaultdict(set)
     for file in files:
         for key, text in file.partitions.items():
-            if text == _NULL_PARTITION or _INTEGER.fullmatch(text):
-                types.setdefault(key, pa.int64())
-            else:
-                types[key] = pa.string()
-    return types
+            values[key].add(text)
+    return {
+        key: pa.type_for_alias(_core.partition_type(list(texts - {_NULL_PARTITION})))
+        for key, texts in values.items()
+    }
 
 
 def _buffer_bytes(file: File) -> int:
@@ -229,5 +233,6 @@ def _open(file: File, handle: Any, coded: list[str]) -> Any:
         read_dictionary=coded,
         buffer_size=_buffer_bytes(file),
         pre_buffer=False,
+        coerce_int96_timestamp_unit="us",  # nanoseconds wrap around after the year 2262
         page_checksum_verification=True,
     )

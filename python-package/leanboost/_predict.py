@@ -33,17 +33,24 @@ def predict(
     `margins` are the base margin and the offset.
     """
     table, *given = _inputs(data, model.schema if match_names else None, *margins)
-    if missing is not None and not math.isnan(missing):
+    if missing is not None:
         if not isinstance(data, Dataset):
             table.read_as(to_settings({"missing": missing}))
-        elif missing != data._handle.schema.missing:
+        elif not math.isnan(missing) and missing != data._handle.schema.missing:
             raise InvalidArgumentError("give missing to the Dataset, not beside it")
     rounds = (0, 0)
     if iteration_range is not None:
         begin, end = (whole_number(each, "iteration_range", 2**32) for each in iteration_range)
         rounds = (begin, end)
 
-    values, shape = model.predict(table, output, rounds, given[0], given[1], match_names, params)
+    try:
+        values, shape = model.predict(
+            table, output, rounds, given[0], given[1], match_names, params
+        )
+    except InvalidArgumentError as error:
+        if formula := model.notes.get("R.formula"):
+            raise InvalidArgumentError(f"{error}. {formula}") from None
+        raise
     if not strict_shape:
         if shape[1] == 1:
             del shape[1]

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from . import _core, _pandas
-from ._columns import PLAIN_TYPES, array_column, plain_type
+from ._columns import PLAIN_TYPES, array_column, name_text, plain_type
 from ._lazy import Cells, LazyArray, columns_of
 from ._types import Array, TableLike
 from .device import DeviceInput, is_on_device
@@ -19,6 +19,10 @@ _PIECE_CELLS = 1 << 17
 # What converting a sparse matrix to CSR holds for each stored cell, by its format.
 _CONVERSION_BYTES = {"coo": 16, "dok": 64}
 _IS_CATEGORICAL = {"c": True, "q": False, "float": False, "int": False, "i": False}
+
+
+class OpenEndedRows(scipy.sparse.csr_array):
+    """Rows of a file that does not say its width, so that a model may have more columns."""
 
 
 def as_table(
@@ -38,7 +42,10 @@ def as_table(
     if isinstance(data, Source):
         return data._table(header, None if wanted is None else wanted.names)
     if scipy.sparse.issparse(data):
-        return _sparse_table(data, header)
+        table = _sparse_table(data, header)
+        if isinstance(data, OpenEndedRows):
+            table.leave_open_ended()
+        return table
     if is_on_device(data):
         array = DeviceInput(data)
         _check_shape(array.shape)
@@ -106,7 +113,7 @@ def header_of(names: Sequence[str] | None, types: Sequence[str | None] | None) -
             raise InvalidArgumentError(
                 f"feature_types has {kind!r}, which is none of {', '.join(_IS_CATEGORICAL)}"
             )
-    texts = [] if names is None else [str(name) for name in names]
+    texts = [] if names is None else list(map(name_text, names))
     return _core.Header(texts, [_IS_CATEGORICAL[kind] for kind in kinds])
 
 

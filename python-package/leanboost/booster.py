@@ -210,7 +210,7 @@ class Booster(ModelMethods):
     def __getstate__(self) -> dict[str, Any]:
         model = self._handle.model()
         return {
-            "model": None if model is None else model.to_bytes(),
+            "model": None if model is None else model.to_bytes(as_object=True),
             "params": dict(self._handle.given()),
             "attributes": self._handle.notes(),
         }

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from . import _types
+from . import _core, _types
+from ._model_files import encode_path
 from ._settings import whole_number
 from .booster import Booster
 from .errors import InvalidArgumentError
@@ -247,11 +248,8 @@ class TrainingCheckPoint(TrainingCallback):
         if last == 0 or last % self.interval:
             return False
         stem = f"{self.name}_{last}"
-        if not self.as_pickle:
+        if self.as_pickle:
+            _core.save_bytes(pickle.dumps(model), encode_path(self.directory / f"{stem}.pkl"))
+        else:
             model.save_model(self.directory / f"{stem}.{self.default_format}")
-            return False
-        with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
-            partial = Path(scratch, "partial")
-            partial.write_bytes(pickle.dumps(model))
-            os.replace(partial, self.directory / f"{stem}.pkl")
         return False

@@ -29,9 +29,13 @@ _LINKS = {
 def _check(model: _core.Model, inputs: list[Any]) -> None:
     too_fine = _core.why_floats_fall_short(model)
     faults = {
-        "it has categorical columns, ordered or not": any(_core.xgboost_levels(model))
+        "it has categorical columns, ordered or not": any(_core.xgboost_levels(model, False))
         or any(model.schema.categorical),
         too_fine: too_fine is not None,
+        "it reads a sparse matrix's absent cells as missing, and the graph would read zeros. Make "
+        "the earlier steps give dense output, or set absent_is_missing=False": (
+            model.schema.was_sparse and model.schema.absent_is_missing
+        ),
         "its leaves are linear": dict(model.settings).get("linear_tree") == "true",
         "it needs a base_margin or an offset": model.needs_base_margin,
         f"it reads {model.schema.missing} as missing": not math.isnan(model.schema.missing),

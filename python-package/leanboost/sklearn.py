@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from . import _core, _pandas
-from ._custom import estimator_functions
 from ._estimator import EvalSets, LeanBoostModel, Rows, eval_rows
 from ._settings import prediction_params
 from ._targets import Targets, class_values, has_text, label_array
@@ -194,7 +193,7 @@ class LeanBoostRanker(LeanBoostModel):
         """Give the last metric on these queries, which are named as in :meth:`fit`."""
         data, targets = self._prepare((X, Targets(y, qid=qid)))
         booster = self.get_booster().copy()
-        custom = estimator_functions(None, filter(callable, self._metrics()))
+        custom = self._functions(None)
         with contextlib.ExitStack() as stack:
             if not isinstance(data, Dataset):
                 data = stack.enter_context(Dataset(data, targets.label, qid=targets.qid))

@@ -62,6 +62,7 @@ void bind_tables(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_device(py::module_& module);
 void bind_model(py::module_& module);
+void bind_exchange(py::module_& module);
 void bind_dataset(py::module_& module);
 void bind_cluster(py::module_& module);
 void bind_training(py::module_& module);

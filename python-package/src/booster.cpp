@@ -12,7 +12,8 @@ std::vector<double> values_of(const py::handle& array) {
 
 py::object call_with(const py::handle& custom, const char* method, CustomRows rows) {
   return custom.attr(method)(rows.set, rows.rows, to_array(std::move(rows.predictions)),
-                             to_array(std::move(rows.labels)), to_array(std::move(rows.weights)));
+                             to_array(std::move(rows.labels)), to_array(std::move(rows.weights)),
+                             to_array(std::move(rows.group_sizes)));
 }
 
 // For calls that prediction makes. The GIL is kept unless they must wait, which is quicker, and
@@ -67,6 +68,11 @@ void bind_booster(py::module_& module) {
       .def_readonly("set", &Score::set)
       .def_readonly("metric", &Score::metric)
       .def_readonly("value", &Score::value);
+  module.def("is_parameter", [](const std::string& name) {
+    return std::ranges::any_of(parameter_table(), [&](const ParameterInfo& each) {
+      return each.name == name || std::ranges::count(each.aliases, name) > 0;
+    });
+  });
   module.def("is_unlike_any_parameter", &is_unlike_any_parameter);
   module.def("resource_settings", [](const Settings& settings) {
     return to_settings(resources_of(parse_params(settings)));

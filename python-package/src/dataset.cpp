@@ -3,6 +3,7 @@
 
 #include <pybind11/native_enum.h>
 
+#include "base/float_rounding.hpp"
 #include "fit/request.hpp"
 
 namespace leanboost::python {
@@ -98,6 +99,7 @@ void bind_dataset(py::module_& module) {
       .def("labels", &dataset_labels)
       .def("indexed_classes",
            [](const DatasetHandle& self) { return indexed_classes(self.open()->targets); })
+      .def("present_cells", [](const DatasetHandle& self) { return self.open()->present_cells; })
       .def("weights", &dataset_weights)
       .def("base_margin", &dataset_base_margin)
       .def_property_readonly(
@@ -117,7 +119,9 @@ void bind_dataset(py::module_& module) {
       .def("cuts",
            [](const DatasetHandle& self) {
              const auto cuts = self.open()->cuts;
-             return py::make_tuple(cuts->begin, to_array(cuts->values));
+             std::vector<double> values = cuts->values;
+             std::ranges::transform(values, values.begin(), shown_threshold);
+             return py::make_tuple(cuts->begin, to_array(std::move(values)));
            })
       .def_property_readonly("rows",
                              [](const DatasetHandle& self) { return self.open()->layout.rows; })

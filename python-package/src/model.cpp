@@ -1,12 +1,8 @@
-// A finished model: its files, in any library's format, its description and its predictions.
+// A finished model: its files, its description and its predictions.
 #include <pybind11/native_enum.h>
 
 #include "base/error.hpp"
-#include "base/float_rounding.hpp"
 #include "bindings.hpp"
-#include "exchange/exchange.hpp"
-#include "exchange/float_limits.hpp"
-#include "exchange/ubjson.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "objectives/link.hpp"
@@ -17,7 +13,8 @@ namespace {
 
 void check_width(const Model& model, const Table& table, bool match_names) {
   const bool by_name = match_names && model.schema->named && !table.names.empty();
-  if (!by_name && table.columns != model.schema->features.size()) {
+  const bool may_lack = table.is_open_ended && table.columns < model.schema->features.size();
+  if (!by_name && !may_lack && table.columns != model.schema->features.size()) {
     // The words that scikit-learn's users, and its checks, look for.
     throw InvalidArgument(concat("X has ", table.columns, " features, but leanboost is expecting ",
                                  model.schema->features.size(), " features as input"));
@@ -114,77 +111,6 @@ py::dict nodes(const ModelHandle& self) {
                   "statistic"_a = table.statistic);
 }
 
-// From what the json module reads.
-Document to_document(py::handle value, int depth = 0) {
-  if (depth > kMaxDocumentDepth) throw FormatError("the model is nested too deeply");
-  using enum Document::Kind;
-  if (py::isinstance<py::float_>(value)) return {real, value.cast<double>()};
-  if (py::isinstance<py::int_>(value)) return {integer, py::float_(value.cast<py::int_>())};
-  if (py::isinstance<py::str>(value)) return Document::of_text(value.cast<std::string>());
-  Document document;
-  if (py::isinstance<py::list>(value)) {
-    document.kind = list;
-    for (const py::handle item : value) document.append(to_document(item, depth + 1));
-  } else if (py::isinstance<py::dict>(value)) {
-    document.kind = object;
-    for (const auto& [key, member] : value.cast<py::dict>()) {
-      document.add(key.cast<std::string>(), to_document(member, depth + 1));
-    }
-  }
-  return document;
-}
-
-py::object from_document(const Document& document) {
-  using enum Document::Kind;
-  if (document.kind == text) return py::str(document.text);
-  if (document.kind == integer) return py::int_(static_cast<int64_t>(document.value));
-  if (document.kind == reals) return py::cast(document.numbers);
-  if (document.kind == object) {
-    py::dict members;
-    for (const Document& each : document.items) members[py::str(each.key)] = from_document(each);
-    return members;
-  }
-  py::list items;
-  for (const double number : document.numbers) items.append(static_cast<int64_t>(number));
-  for (const Document& item : document.items) items.append(from_document(item));
-  return items;
-}
-
-// Gives the model and a warning. Bytes are UBJSON.
-template <auto read>
-py::tuple import_model(py::handle parsed, const ImportOptions& options) {
-  const Document document = py::isinstance<py::bytes>(parsed)
-                                ? read_ubjson(parsed.cast<std::string_view>())
-                                : to_document(parsed);
-  const Imported result = without_gil([&] { return read(document, options); });
-  return py::make_tuple(ModelHandle{result.model}, result.warning);
-}
-
-void bind_exchange(py::module_& module) {
-  py::class_<ImportOptions>(module, "ImportOptions")
-      .def(py::init<decltype(ImportOptions::levels), double, bool, Classes>());
-  module.def("from_xgboost", &import_model<from_xgboost>);
-  module.def("from_lightgbm", &import_model<from_lightgbm>);
-  module.def("to_xgboost", [](const ModelHandle& self, bool labels, bool sparse) {
-    return from_document(without_gil([&] { return to_xgboost(*self.model, {labels, sparse}); }));
-  });
-  module.def("to_xgboost_ubjson", [](const ModelHandle& self, bool labels, bool sparse) {
-    return py::bytes(
-        without_gil([&] { return write_ubjson(to_xgboost(*self.model, {labels, sparse})); }));
-  });
-  module.def(
-      "why_floats_fall_short",
-      [](const ModelHandle& self) { return why_floats_fall_short(*self.model); }, NoGil());
-  module.def("float_at_or_above", &float_at_or_above);
-  module.def("is_ubjson", &is_ubjson);
-  module.def("save_bytes", &save_bytes, NoGil());
-  module.def("xgboost_levels", [](const ModelHandle& self) {
-    std::vector<Labels> levels;
-    for (const Feature& each : self.model->schema->features) levels.push_back(xgboost_levels(each));
-    return levels;
-  });
-}
-
 // A read-only property from a member of the model.
 template <auto member>
 auto model_part(const ModelHandle& self) {
@@ -210,6 +136,7 @@ void bind_description(py::module_& module) {
   py::class_<Schema, std::shared_ptr<Schema>>(module, "Schema")
       .def_readonly("missing", &Schema::missing)
       .def_readonly("absent_is_missing", &Schema::absent_is_missing)
+      .def_property_readonly("was_sparse", [](const Schema& self) { return self.container.sparse; })
       .def_property_readonly("columns", [](const Schema& self) { return self.features.size(); })
       .def_property_readonly("names",
                              [](const Schema& self) {
@@ -260,10 +187,13 @@ void bind_model(py::module_& module) {
           NoGil())
       .def_static(
           "load", [](const std::string& path) { return ModelHandle{load_model(path)}; }, NoGil())
-      .def("to_bytes",
-           [](const ModelHandle& self) {
-             return py::bytes(without_gil([&] { return serialize(*self.model); }));
-           })
+      .def(
+          "to_bytes",
+          [](const ModelHandle& self, bool as_object) {
+            const SavedAs form = as_object ? SavedAs::object : SavedAs::file;
+            return py::bytes(without_gil([&] { return serialize(*self.model, form); }));
+          },
+          py::arg("as_object") = false)
       .def(
           "save",
           [](const ModelHandle& self, const std::string& path) { save_model(*self.model, path); },
@@ -293,6 +223,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("classes", &model_part<&Model::classes>)
       .def_property_readonly("settings", &model_part<&Model::settings>)
       .def_property_readonly("objective", &model_part<&Model::objective>)
+      .def_property_readonly("notes", &model_part<&Model::notes>)
       .def_property_readonly("history", &model_part<&Model::history>)
       .def_property_readonly("best_round", &model_part<&Model::best_round>)
       .def_property_readonly("best_score", &model_part<&Model::best_score>)

@@ -119,10 +119,18 @@ void bind_tables(py::module_& module) {
   bind_columns(module);
   py::class_<Header>(module, "Header").def(py::init<std::vector<std::string>, std::vector<bool>>());
   py::class_<TableHandle>(module, "Table")
-      // For a table that nothing else has yet.
+      // These three are for a table that nothing else has yet.
       .def("read_as",
            [](const TableHandle& self, const Settings& settings) {
              std::const_pointer_cast<Table>(self.table)->reading.state(parse_params(settings));
+           })
+      .def("ignore_order",
+           [](const TableHandle& self) {
+             std::const_pointer_cast<Table>(self.table)->ignores_order = true;
+           })
+      .def("leave_open_ended",
+           [](const TableHandle& self) {
+             std::const_pointer_cast<Table>(self.table)->is_open_ended = true;
            })
       .def_property_readonly("rows", [](const TableHandle& self) { return self.table->rows; })
       .def_property_readonly("columns",

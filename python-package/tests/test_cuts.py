@@ -44,3 +44,26 @@ def test_a_rarely_filled_column_gets_all_its_bins(rng, absent):
 def test_many_rarely_filled_columns_share_their_bins(rng):
     X = sparse.random(20_000, 2048, density=0.005, random_state=rng, format="csr")
     assert max(map(len, cuts_by_column(X))) == 31
+
+
+def test_no_cut_parts_rounding_errors(rng):
+    hour = rng.integers(0, 24, 2000)
+    prices = (1234.5 + hour / 100) - rng.choice([1234.5, 1234.51], 2000)
+    shares = rng.dirichlet(np.ones(7), 2000).sum(axis=1)
+    X = np.c_[np.sin(2 * np.pi * hour / 24), prices, shares]
+    for column, cuts in zip(X.T, cuts_by_column(X), strict=True):
+        assert len(cuts) == len(np.unique(column.astype(np.float32))) - 1
+
+
+@pytest.mark.parametrize(
+    ("first", "step"), [(1.7e9, 1), (1.7e9, 1e-3), (2**25, 1), (1000, 1e-6), (0, 1e-60)]
+)
+def test_a_column_that_needs_doubles_keeps_them(first, step):
+    X = np.r_[first + step * np.arange(100), -5][:, None]
+    assert len(cuts_by_column(X)[0]) == 100
+
+
+def test_a_value_beside_a_cut_goes_as_its_float_does():
+    model = lb.LeanBoostRegressor(n_estimators=1).fit([[0.25], [0.75]], [0, 1])
+    assert model.predict([[0.7 - 0.2]]) == model.predict([[0.5]]) > 0.5
+    assert "f0<0.5]" in model.get_booster().get_dump()[0]

@@ -430,6 +430,44 @@ def test_what_cannot_be_expressed_is_refused(frame, labels, rng):
             move(model)
 
 
+def test_an_imported_model_reads_numbers_as_its_library_does(frame, labels):
+    codes = frame.town.cat.codes.to_numpy(np.float32)[:, None]
+    codes[codes < 0] = np.nan
+    data = xgb.DMatrix(codes, labels["real"], feature_types=["c"], enable_categorical=True)
+    theirs, rows = xgb.train({}, data, 5), np.array([[-1], [3], [900], [np.nan]])
+    ours = lb.Booster(model_file=lb.from_xgboost(theirs).save_raw())
+    agree(ours.predict(rows), theirs.inplace_predict(rows))
+    agree(exported(ours).inplace_predict(rows), theirs.inplace_predict(rows))
+    labelled = lb.from_xgboost(run(xgb, {}, frame[["size"]], labels["real"]))
+    with pytest.raises(lb.InvalidArgumentError, match="labels or their codes"):
+        labelled.predict(np.ones((1, 1)))
+
+
+def test_a_lightgbm_file_is_whole_or_refused(frame, labels):
+    theirs = run_lightgbm({}, frame, labels["real"])
+    text = theirs.model_to_string().encode()
+    agree(lb.from_lightgbm(text.replace(b"\n", b"\r\n")).predict(frame), theirs.predict(frame))
+    as_r_ends = text.index(b"\npandas_categorical")
+    for end in {*range(0, len(text), 37), *range(as_r_ends - 20, len(text) - 1)} - {as_r_ends}:
+        if end == as_r_ends - 1:
+            continue
+        with pytest.raises(lb.ModelFormatError):
+            lb.from_lightgbm(text[:end])
+    with pytest.warns(UserWarning, match="no labels"):
+        without_labels = lb.from_lightgbm(text[:as_r_ends])
+    with pytest.raises(lb.InvalidArgumentError, match="holds text"):
+        without_labels.predict(frame)
+
+
+def test_an_old_forest_does_not_say_its_trees_per_class(frame, labels):
+    theirs = run(
+        xgb, {"objective": "multi:softprob", "num_parallel_tree": 2}, frame, labels["class"]
+    )
+    document = json.loads(theirs.save_raw("json"))
+    del document["learner"]["gradient_booster"]["model"]["gbtree_model_param"]["num_parallel_tree"]
+    agree(lb.from_xgboost(json.dumps(document).encode()).predict(frame), predict(theirs, frame))
+
+
 def test_damaged_models_are_refused(frame, labels, tmp_path):
     theirs = run(xgb, {}, frame, labels["real"], rounds=1)
     raw = bytes(theirs.save_raw("json"))

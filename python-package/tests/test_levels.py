@@ -123,3 +123,19 @@ def test_training_on_with_new_rows_uses_the_tables(rng):
     more = lb.LeanBoostRegressor(n_estimators=20, **settings)
     more.fit(X[20_000:21_000], y[20_000:21_000], xgb_model=start)
     assert rmse(more, X[21_000:], y[21_000:]) < 0.57  # the noise is 0.5
+
+
+@pytest.mark.parametrize("trained", [np.float32, np.float64])
+def test_levels_match_across_float_widths(trained):
+    levels = np.array([0.1, 1 / 3, 0.1 * 30 + 1e-15, 7] * 20)[:, None]
+    model = lb.LeanBoostRegressor(n_estimators=9, categorical_feature=[0])
+    expected = model.fit(levels.astype(trained), [0, 1, 2, 3] * 20).predict(levels.astype(trained))
+    for width in (np.float32, np.float64):
+        np.testing.assert_array_equal(model.predict(levels.astype(width)), expected)
+
+
+def test_a_float_that_two_levels_share_is_refused():
+    levels = np.array([0.3, 0.1 + 0.2] * 20)[:, None]
+    model = lb.LeanBoostRegressor(n_estimators=2, categorical_feature=[0]).fit(levels, [0, 1] * 20)
+    with pytest.raises(lb.InvalidArgumentError, match="several of the feature's levels"):
+        model.predict(levels.astype(np.float32))

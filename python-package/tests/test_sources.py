@@ -317,3 +317,47 @@ def test_bad_arguments_are_refused(table):
             lb.Dataset.from_batches(batches, **arguments)
     with pytest.raises(TypeError, match="cannot be pickled"):
         pickle.dumps(lb.scan_batches([table]))
+
+
+def test_parquet_keeps_an_order_and_far_dates(tmp_path):
+    codes = np.arange(60) % 3
+    size = pd.Categorical.from_codes(codes, ["s", "m", "l"], ordered=True)
+    until = np.array(["2020-01-01", "2021-01-01", "9999-12-31"], "M8[us]")[np.arange(60) // 20]
+    frame = pd.DataFrame({"size": size[::-1], "until": until, "y": np.arange(60) // 20 + codes})
+    frame.to_parquet(tmp_path / "a", use_deprecated_int96_timestamps=True)
+    expected = lb.train({}, lb.Dataset(frame[["size", "until"]], frame.y), 3)
+    assert (
+        lb.train({}, lb.Dataset.from_parquet(tmp_path / "a", "y"), 3).save_raw()
+        == expected.save_raw()
+    )
+    frame.to_parquet(tmp_path / "a", use_dictionary=False)
+    with pytest.raises(lb.InvalidArgumentError, match="does not store its order"):
+        lb.scan_parquet(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.5, 2.0],
+        [False, True],
+        list(np.array(["2024-01-01", "2024-02-01"], "M8[D]").astype(object)),
+    ],
+)
+def test_partition_folders_have_their_type(tmp_path, values):
+    frame = pd.DataFrame({"y": range(40), "key": np.repeat(values, 20)})
+    frame.to_parquet(tmp_path / "rows", partition_cols=["key"])
+    expected = lb.train({}, lb.Dataset(frame[["key"]], frame.y), 2)
+    model = lb.train({}, lb.Dataset.from_parquet(tmp_path / "rows", "y"), 2)
+    assert model.save_raw() == expected.save_raw()
+
+
+@pytest.mark.linux
+def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
+    for name in ("rows", "links"):
+        (tmp_path / name).mkdir()
+    pd.DataFrame({"x": range(9)}).to_parquet(tmp_path / "rows" / "a")
+    (tmp_path / "links" / "first").symlink_to(tmp_path / "rows")
+    assert lb.scan_parquet(tmp_path / "links").num_rows == 9
+    (tmp_path / "rows" / "back").symlink_to(tmp_path / "links")
+    with pytest.raises(lb.FileError, match="leads back"):
+        lb.scan_parquet(tmp_path / "links")

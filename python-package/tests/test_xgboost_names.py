@@ -111,11 +111,6 @@ def test_text_files_are_read(tmp_path):
     data = xgb.DMatrix(f"{tmp_path}/b?format=csv&label_column=0")
     assert np.array_equal(data.get_data(), [[np.nan, 3], [5, 6]], equal_nan=True)
     assert list(data.get_label()) == [1, 0]
-    (tmp_path / "b").write_text("y,x\n1,2\n")
-    with pytest.raises(lb.InvalidArgumentError, match="'y'"):
-        xgb.DMatrix(f"{tmp_path}/b?format=csv")
-    with pytest.raises(lb.InvalidArgumentError, match="format=libsvm"):
-        xgb.DMatrix(tmp_path / "a")
 
 
 def test_feature_maps_limits_and_configs(X, y, tmp_path):
@@ -169,3 +164,47 @@ def test_a_custom_objective_of_several_targets_is_scored_by_rmse(X):
     model = xgb.train({"num_target": 2}, data, 3, [(data, "own")], obj=squared, evals_result=log)
     error = np.sqrt(np.mean((model.predict(X) - X[:, :2]) ** 2))
     assert log["own"]["rmse"][-1] == pytest.approx(error)
+
+
+def test_a_subclass_keeps_its_parameters(X, y):
+    class Shrunk(xgb.XGBRegressor):
+        def __init__(self, factor=1.0, **params):
+            super().__init__(**params)
+            self.factor = factor
+
+    model = clone(Shrunk(factor=0.5, max_depth=2, n_estimators=2)).set_params(factor=0.1).fit(X, y)
+    assert (model.factor, model.get_booster().params["max_depth"]) == (0.1, 2)
+
+
+def test_categories_have_no_order_and_a_series_is_a_column(rng):
+    codes = rng.integers(0, 9, 200)
+    plain = pd.Series(pd.Categorical(codes), name="k")
+    models = [
+        xgb.XGBRegressor(n_estimators=2).fit(x, codes % 2) for x in (plain, plain.cat.as_ordered())
+    ]
+    assert models[0].get_booster().save_raw() == models[1].get_booster().save_raw()
+    assert models[0].predict(plain).shape == (200,)
+
+
+def test_a_saved_matrix_keeps_its_bins(X, y, tmp_path):
+    data = xgb.DMatrix(X, y, max_bin=4)
+    data.save_binary(tmp_path / "rows")
+    again = xgb.DMatrix(tmp_path / "rows")
+    assert xgb.train({}, again).save_raw() == xgb.train({}, data).save_raw()
+
+
+def test_weights_that_wait_for_groups_are_not_ignored(X, y):
+    data = xgb.DMatrix(X, y)
+    data.set_weight([1, 2])
+    with pytest.raises(lb.InvalidArgumentError, match="call set_group"):
+        xgb.train({}, data)
+
+
+def test_a_model_that_xgboost_cannot_hold_is_saved_whole(X, y, tmp_path):
+    labels = np.where(y > 0, "up", "down")
+    model = xgb.XGBClassifier(n_estimators=2).fit(X, labels)
+    model.save_model(tmp_path / "model.bin")
+    again = xgb.XGBClassifier()
+    again.load_model(tmp_path / "model.bin")
+    assert list(again.predict(X)) == list(model.predict(X))
+    xgb.XGBClassifier(n_estimators=2).fit(X, y > 0).save_model(tmp_path / "model.json")

@@ -26,10 +26,19 @@ set_source_files_properties(${core}/model/bytes.cpp ${core}/params/nearest.cpp
 
 file(GLOB params CONFIGURE_DEPENDS ${core}/params/*.cpp)
 file(GLOB model CONFIGURE_DEPENDS ${core}/model/*.cpp)
-add_library(params OBJECT ${params} ${core}/base/error.cpp)
-add_executable(params_fuzzer params_fuzzer.cpp $<TARGET_OBJECTS:params>)
-add_executable(model_fuzzer model_fuzzer.cpp ${model} $<TARGET_OBJECTS:params>)
+file(GLOB exchange CONFIGURE_DEPENDS ${core}/exchange/*.cpp)
+list(FILTER exchange EXCLUDE REGEX "/(libsvm|text_files|xgboost_habits).cpp$")
+add_library(reached STATIC ${params} ${model} ${exchange} ${core}/objectives/registry.cpp ${core}/base/error.cpp
+  ${core}/base/from_text.cpp ${core}/platform/fork_safe_lock.cpp
+  ${core}/table/levels.cpp ${core}/table/periods.cpp ${core}/table/value.cpp)
+target_compile_options(reached PRIVATE -ffunction-sections)
+foreach(name model params xgboost lightgbm)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer reached -Wl,--gc-sections)
+endforeach()
 
 file(GLOB models ../compatibility/*/*.model)
 file(COPY ${models} DESTINATION model_corpus)
-file(COPY seeds/ DESTINATION params_corpus)
+foreach(name params xgboost lightgbm)
+  file(COPY seeds/${name}/ DESTINATION ${name}_corpus)
+endforeach()

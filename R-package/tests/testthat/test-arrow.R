@@ -119,3 +119,26 @@ test_that("a file that differs, changes, breaks or goes is named", {
   lb_close(dataset)
   expect_identical(held(), c(0, 0))
 })
+
+test_that("partition folders have their type, and a CSV dataset the schema that it was given", {
+  for (key in list(c(0.5, 2), c(FALSE, TRUE), as.Date("2024-01-01") + 0:1)) {
+    data <- data.frame(y = 1:40 + 0, key = rep(key, each = 20))
+    folder <- withr::local_tempdir()
+    arrow::write_dataset(data, folder, partitioning = "key")
+    expect_same_model(fit(arrow::open_dataset(folder), "y"), fit(data["key"], data$y))
+  }
+  data <- data.frame(shop = rep(c("01", "2"), 20), y = 1:40 + 0)
+  folder <- withr::local_tempdir()
+  write.csv(data, file.path(folder, "a.csv"), row.names = FALSE)
+  schema <- arrow::schema(shop = arrow::utf8(), y = arrow::float64())
+  files <- arrow::open_dataset(folder, schema, format = "csv", skip = 1)
+  expect_same_model(fit(files, "y"), fit(data["shop"], data$y))
+})
+
+test_that("an INT96 date may lie far ahead", {
+  days <- as.POSIXct(c("2020-01-01", "2021-01-01", "9999-12-31"), tz = "UTC")
+  data <- data.frame(until = rep(days, 20), y = rep(1:3 + 0, 20))
+  file <- withr::local_tempfile()
+  arrow::write_parquet(data, file, use_deprecated_int96_timestamps = TRUE)
+  expect_same_model(fit(arrow::open_dataset(file), "y"), fit(data["until"], data$y))
+})

@@ -23,7 +23,7 @@ test_that("a model survives XGBoost's format", {
     expect_agree(predict(moved, data$x), predict(model, data$x))
     expect_same_model(lb_from_xgboost(lb_to_xgboost(model, NULL)), moved)
   }
-  expect_identical(lb_xgboost_levels(model), list(town = sort(levels(data$x$town))))
+  expect_identical(lb_xgboost_levels(model), list(town = levels(data$x$town)))
 })
 
 test_that("what cannot move is refused", {

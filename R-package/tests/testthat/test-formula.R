@@ -24,7 +24,6 @@ test_that("transformations are applied to new rows as they were in training", {
   expect_identical(predict(model, mtcars[5, ]), predict(model, mtcars)[5])
   expect_named(predict(model, mtcars), rownames(mtcars))
   expect_refused(predict(model, mtcars[-4]), "'hp'")
-  expect_warning(lb_save(model, NULL), "saveRDS")
 })
 
 test_that("rows with missing features are kept", {
@@ -45,4 +44,37 @@ test_that("a model that goes on training keeps its transformations", {
   second <- fit(formula, mtcars[1:12, ], init_model = first)
   expect_identical(predict(second, mtcars, iteration_range = c(1, 4)), predict(first, mtcars))
   expect_true(all.equal(first, fit(formula, mtcars)))
+})
+
+test_that("a file and a checkpoint keep the formula", {
+  half <- function(x, n = 2) if (n == 0) x else half(x / sqrt(2), n - 1)
+  breaks <- c(0, 100, 200.5, Inf)
+  formula <- mpg ~ poly(wt, 2) + half(disp) + cut(hp, breaks) + splines::ns(qsec, 2) + offset(log(cyl))
+  file <- withr::local_tempfile()
+  model <- fit(formula, mtcars, save_period = 2, save_name = file)
+  for (again in list(lb_load(file), lb_load(bytes(model)), lb_load(bytes(lb_load(file))))) {
+    expect_identical(predict(again, mtcars[3:9, ]), predict(model, mtcars[3:9, ]))
+    expect_length(lb_attr(again), 0)
+  }
+  more <- lapply(list(model, file), function(start) fit(formula, mtcars[1:20, ], init_model = start))
+  expect_same_model(more[[1]], more[[2]])
+  dates <- fit(cars_x, as.Date("2024-01-01") + cars_y)
+  expect_identical(predict(lb_load(bytes(dates)), cars_x), predict(dates, cars_x))
+})
+
+test_that("a file's formula runs other code only if it is trusted", {
+  model <- fit(mpg ~ I(wt + nchar(Sys.getenv("HOME"))), mtcars)
+  expect_refused(lb_load(bytes(model)), "calls 'Sys.getenv'")
+  expect_identical(predict(lb_load(bytes(model), trust = TRUE), mtcars), predict(model, mtcars))
+  plain <- fit(cars_x, cars_y)
+  for (code in c("list(transforms = list(scope = stats::sd))", "(Sys.getenv)('HOME')", "1 +")) {
+    lb_attr(plain, "R.code") <- code
+    expect_error(lb_load(bytes(plain)), class = "leanboost_format_error")
+  }
+})
+
+test_that("text that is not UTF-8 is refused in training", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  expect_refused(fit(cars_x, c("caf\xe9", "tea")[mtcars$vs + 1]), "not valid UTF-8 after 'caf'")
+  expect_refused(fit(setNames(mtcars[2:3], c("dur\xe9e", "b")), cars_y), "name of column 1")
 })

@@ -35,7 +35,7 @@ test_that("a matrix is changed in place, sliced, saved and read from text", {
   writeLines(c("1,,3", "0,5,6"), path)
   read <- xgb$xgb.DMatrix(paste0(path, "?format=csv&label_column=0"))
   expect_identical(list(dim(read), xgb$getinfo(read, "label")), list(c(2L, 2L), c(1, 0)))
-  expect_refused(xgb$xgb.DMatrix(paste0(path, "?format=libsvm")), "Cannot read")
+  expect_refused(xgb$xgb.DMatrix(paste0(path, "?format=libsvm")), "in line 1")
 })
 
 test_that("files are XGBoost's own, and come back exactly", {
@@ -92,4 +92,32 @@ test_that("dumps, tables and plots describe the model", {
   expect_identical(nrow(xgb$xgb.plot.deepness(model)), 4L)
   expect_identical(dim(xgb$xgb.plot.shap(cars_x, model = model)$shap_contrib), c(32L, 1L))
   expect_identical(ncol(xgb$xgb.create.features(model, cars_x)), ncol(cars_x) + 4L)
+})
+
+test_that("text files are read as in Python", {
+  skip_if_not_installed("arrow")
+  xgb <- use_names()
+  file <- withr::local_tempfile()
+  read <- function(lines, options) {
+    writeLines(lines, file)
+    xgb$xgb.DMatrix(paste0(file, options))
+  }
+  csv <- read(c('"y";"w";"x"', '"1";2;NA', "0;3;4"), "?format=csv&delimiter=;&label_column=y&weight_column=1")
+  expect_identical(list(colnames(csv), xgb$getinfo(csv, "weight")), list("x", c(2, 3)))
+  expect_refused(read("1,2", "?format=csv&label=0"), "not an option")
+  expect_refused(read(c("1,2", "1,two"), "?format=csv"), "two")
+  train <- read(rep(c("0:2 1:1", "9:1 3:3 1:2"), 5), "?format=libsvm&indexing_mode=1")
+  expect_identical(list(ncol(train), xgb$getinfo(train, "weight")[1:2]), list(3L, c(2, 1)))
+  model <- xgb$xgb.train(list(), train, 3)
+  narrow <- read("0 1:1", "?format=libsvm&indexing_mode=1")
+  expect_identical(predict(model, narrow), predict(model, train)[1])
+})
+
+test_that("arguments go by XGBoost's positions, and a set's name may hold an underscore", {
+  xgb <- use_names()
+  expect_length(xgb$xgboost(cars_x, cars_y, "reg:squarederror", 3), 3)
+  data <- xgb$xgb.DMatrix(cars_x, cars_y)
+  stopping <- xgb$xgb.cb.early.stop(2, metric_name = "my_val_rmse")
+  model <- xgb$xgb.train(list(), data, 4, list(my_val = data), verbose = 0, callbacks = stopping)
+  expect_identical(predict(model[1:2], data), predict(model, data, iterationrange = 1:2))
 })

@@ -1,59 +1,66 @@
 """The files that a DMatrix reads and writes."""
 
+import csv
+import io
 import os
-import urllib.parse
 import zipfile
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import scipy.sparse
-from sklearn.datasets import load_svmlight_file
 
-from .._tables import host_array
+from .. import _core
+from .._model_files import encode_path
+from .._settings import to_settings
+from .._tables import OpenEndedRows, host_array
 from .._types import FilePath
 from ..errors import InvalidArgumentError
 
 
-def read(uri: FilePath) -> tuple[Any, dict[str, Any]]:
+def read(uri: FilePath, nthread: int | None) -> tuple[Any, dict[str, Any]]:
     """Give the table and the fields of ``path?format=libsvm``, ``?format=csv`` or a saved one."""
-    path, _, query = os.fsdecode(uri).partition("?")
-    options = dict(urllib.parse.parse_qsl(query.partition("#")[0]))
-    kind = options.get("format")
-    if kind is None and zipfile.is_zipfile(path):
+    file = _core.TextFile(encode_path(uri))
+    path = os.fsdecode(file.path)
+    os.stat(path)
+    if file.format == "csv":
+        return _read_csv(path, file, nthread != 1)
+    if not file.format and zipfile.is_zipfile(path):
         return _read_saved(path)
-    if kind not in ("libsvm", "csv"):
-        os.stat(path)
-        raise InvalidArgumentError(
-            f"{path} was not written by leanboost's save_binary. For text, end the path with "
-            "?format=libsvm or ?format=csv&label_column=0"
-        )
+    columns, values, indices, offsets, *others = file.read_libsvm(to_settings({"nthread": nthread}))
+    offsets = offsets.astype(np.int32 if len(values) < 2**31 else np.int64)
+    fields = zip(("label", "weight", "qid"), others, strict=True)
+    rows = OpenEndedRows((values, indices, offsets), (len(offsets) - 1, columns))
+    return rows, {name: each for name, each in fields if each.size}
+
+
+def _read_csv(path: str, file: _core.TextFile, use_threads: bool) -> tuple[Any, dict[str, Any]]:
+    import pyarrow as pa
+    import pyarrow.csv
+
     try:
-        return _read_libsvm(path) if kind == "libsvm" else _read_csv(path, options)
-    except (ValueError, IndexError) as error:
-        raise InvalidArgumentError(f"cannot read {path} as {kind}: {error}") from None
-
-
-def _read_libsvm(path: str) -> tuple[Any, dict[str, Any]]:
-    data, label, qid = load_svmlight_file(path, zero_based=True, query_id=True)
-    return data, {"label": label, "qid": qid if qid.size else None}
-
-
-def _read_csv(path: str, options: Mapping[str, str]) -> tuple[Any, dict[str, Any]]:
-    cells = np.loadtxt(
-        path,
-        delimiter=options.get("delimiter", ","),
-        converters=lambda text: float(text.strip() or "nan"),
-        comments=None,
-        quotechar='"',
-        ndmin=2,
-        encoding="utf-8-sig",
-    )
-    columns = {
-        f: int(options[f"{f}_column"]) for f in ("label", "weight") if f"{f}_column" in options
-    }
-    fields = {field: cells[:, column] for field, column in columns.items()}
-    return np.delete(cells, list(columns.values()), axis=1), fields
+        with open(path, encoding="utf-8-sig", newline="") as lines:
+            first = next(csv.reader(lines, delimiter=file.delimiter), [])
+        layout = file.csv_layout(first)
+        places = [str(place) for place in range(len(first))]
+        table = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(
+                use_threads=use_threads, skip_rows=layout.header, column_names=places
+            ),
+            pyarrow.csv.ParseOptions(delimiter=file.delimiter),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(places, pa.float64()), null_values=layout.missing
+            ),
+        )
+    except (pa.ArrowInvalid, UnicodeError, csv.Error) as error:
+        raise InvalidArgumentError(f"cannot read {path} as csv: {error}") from None
+    cells = np.empty((len(table), len(layout.features)), order="F")
+    for column, place in zip(cells.T, layout.features, strict=True):
+        np.concatenate([np.empty(0), *table[place].chunks], out=column)
+    named = {"label": layout.label, "weight": layout.weight}
+    fields = {name: table[place].to_numpy() for name, place in named.items() if place >= 0}
+    return cells, fields | {"feature_names": layout.names or None}
 
 
 def save(path: FilePath, data: Any, fields: Mapping[str, Any]) -> None:
@@ -67,6 +74,7 @@ def save(path: FilePath, data: Any, fields: Mapping[str, Any]) -> None:
         arrays |= {
             f"_{part}": getattr(rows, part) for part in ("data", "indices", "indptr", "shape")
         }
+        arrays["_open_ended"] = np.array(isinstance(data, OpenEndedRows))
     elif hasattr(data, "__arrow_c_stream__"):
         import pyarrow as pa
 
@@ -76,18 +84,23 @@ def save(path: FilePath, data: Any, fields: Mapping[str, Any]) -> None:
         arrays["_arrow"] = np.frombuffer(sink.getvalue(), np.uint8)
     else:
         arrays["_cells"] = np.ma.asarray(host_array(data), float).filled(np.nan)
-    with open(path, "wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    archive = io.BytesIO()
+    np.savez(archive, **arrays)
+    _core.save_bytes(archive.getvalue(), encode_path(path))
 
 
 def _read_saved(path: str) -> tuple[Any, dict[str, Any]]:
-    with np.load(path) as archive:
-        arrays = dict(archive)
+    try:
+        with np.load(path) as archive:
+            arrays = dict(archive)
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InvalidArgumentError(f"cannot read {path} as a saved DMatrix: {error}") from None
+    arrays.pop("allow_pickle", None)  # in files that earlier releases wrote under NumPy 2.0
     fields = {name: each for name, each in arrays.items() if not name.startswith("_")}
     fields |= {
-        name: fields[name].tolist()
-        for name in ("feature_names", "feature_types", "missing")
-        if name in fields
+        name: each.tolist()
+        for name, each in fields.items()
+        if each.ndim == 0 or name in ("feature_names", "feature_types")
     }
     if "_arrow" in arrays:
         import pyarrow as pa
@@ -95,7 +108,8 @@ def _read_saved(path: str) -> tuple[Any, dict[str, Any]]:
         return pa.ipc.open_stream(pa.py_buffer(arrays["_arrow"])).read_all(), fields
     if "_indptr" in arrays:
         parts = arrays["_data"], arrays["_indices"], arrays["_indptr"]
-        return scipy.sparse.csr_array(parts, tuple(arrays["_shape"])), fields
+        kind = OpenEndedRows if arrays.get("_open_ended") else scipy.sparse.csr_array
+        return kind(parts, tuple(arrays["_shape"])), fields
     if "_cells" not in arrays:
         raise InvalidArgumentError(f"{path} was not written by leanboost's save_binary")
     return arrays["_cells"], fields

@@ -9,6 +9,8 @@ from typing import Any
 
 from .. import _core
 from .._settings import canonical, to_settings
+from .._types import Settings
+from ..dataset import Dataset
 from ..errors import InvalidArgumentError
 
 # The two that choose a GPU allocator are kept and have no effect: memory is planned instead.
@@ -48,7 +50,20 @@ def unused_names(names: Iterable[str]) -> list[str]:
     return unused
 
 
-def with_config(params: Any) -> list[tuple[str, Any]]:
+def xgboost_settings(
+    params: Any, dtrain: Any, goes_on: bool = False, custom: bool = False, scores: bool = False
+) -> Settings:
+    """Give a call's parameters, with the global settings and with XGBoost's own defaults."""
+    data = dtrain._handle if isinstance(dtrain, Dataset) else None
+    settings = to_settings(_with_config(params))
+    if data is not None and any(name == "num_target" for name, _ in settings):
+        known = "num_target", str(len(data.labels()))  # which only repeats what the labels say
+        settings = [each for each in settings if each != known]
+    changes = _core.xgboost_defaults(settings, data, goes_on, custom, scores)
+    return _core.merge_settings(settings, changes) if changes else settings
+
+
+def _with_config(params: Any) -> list[tuple[str, Any]]:
     """Give `params`, after the settings that they do not set under any spelling."""
     own = to_settings(params)
     unused = unused_names(name for name, _ in own)

@@ -3,18 +3,20 @@
 import contextlib
 import dataclasses
 import json
-import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _core, _dump, booster
 from .._model_files import encode_path
-from .._types import FilePath, TableLike
+from .._types import EvalsLog, FilePath, Parameters, TableLike
+from ..callback import TrainingCallback
+from ..cross_validation import FoldModels
+from ..dataset import Dataset
 from ..errors import InvalidArgumentError
 from ..errors import LeanBoostError as XGBoostError
 from ..exchange import xgboost_bytes
-from .data import DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
+from .config import xgboost_settings
+from .data import DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix, as_columns
 
 __all__ = [
     "Booster",
@@ -50,11 +52,54 @@ class Booster(booster.Booster):
 
     _declared_types: Sequence[str | None] | None = None
 
+    def __init__(
+        self,
+        params: Parameters | None = None,
+        cache: Dataset | Sequence[Dataset] | None = None,
+        model_file: "booster.ModelSource | None" = None,
+    ) -> None:
+        first = next(iter(cache), None) if isinstance(cache, Sequence) else cache
+        if params or first is not None:
+            params = xgboost_settings(params, first, goes_on=model_file is not None)
+        super().__init__(params, cache, model_file)
+
     @property
     def feature_types(self) -> list[str]:
         """Each column's type: as it was declared for training, or else ``"c"`` or ``"float"``."""
         found = super().feature_types
         return [own or each for own, each in zip(self._declared_types or found, found, strict=True)]
+
+    @feature_types.setter
+    def feature_types(self, types: Sequence[str | None] | None) -> None:
+        categorical = self._model().schema.categorical
+        if types is not None and [each == "c" for each in types] != categorical:
+            raise InvalidArgumentError(
+                'feature_types needs an item for each column, and "c" for just those that were '
+                "categorical in training"
+            )
+        self._declared_types = types
+
+    @property
+    def best_iteration(self) -> int:
+        """The best round, from 0. It exists after early stopping, or once it is set."""
+        return super().best_iteration
+
+    @best_iteration.setter
+    def best_iteration(self, value: int) -> None:
+        self.set_attr(best_iteration=value)
+
+    @property
+    def best_score(self) -> float:
+        """The score of the best round, likewise."""
+        return super().best_score
+
+    @best_score.setter
+    def best_score(self, value: float) -> None:
+        self.set_attr(best_score=value)
+
+    def inplace_predict(self, data: TableLike, *more: Any, **options: Any) -> Any:
+        """Predict without a DMatrix."""
+        return super().inplace_predict(as_columns(data), *more, **options)
 
     def predict(
         self, data: TableLike, output_margin: bool = False, *, ntree_limit: int = 0, **options: Any
@@ -72,28 +117,24 @@ class Booster(booster.Booster):
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         """Give the levels of each column."""
         model = self._model()
-        return Categories(_dump.feature_names(model), _core.xgboost_levels(model))
+        return Categories(_dump.feature_names(model), _core.xgboost_levels(model, False))
 
     def save_model(self, fname: FilePath) -> None:
-        """Write a .json or .ubj file as XGBoost does, and any other in leanboost's format."""
-        kind = os.fsdecode(fname).rpartition(".")[2]
-        if kind not in ("json", "ubj"):
-            return super().save_model(fname)
-        return _core.save_bytes(self.save_raw(kind), encode_path(fname))
+        """Write XGBoost's JSON to a .json file, leanboost's format to a .lbm, or else UBJSON."""
+        path = encode_path(fname)
+        _core.save_bytes(self.save_raw(_core.xgboost_file_format(self._model(), path)), path)
 
     def save_raw(self, raw_format: str | None = "ubj") -> bytearray:
         """Give XGBoost's ``"json"`` or ``"ubj"``, or else leanboost's format."""
         if raw_format not in ("json", "ubj"):
             return super().save_raw()
         model = self._model()
-        labels = model.classes.labels
-        if labels not in (["FALSE", "TRUE"], [str(index) for index in range(len(labels))]):
+        if not _core.has_numbered_classes(model):
             raise InvalidArgumentError(
                 "XGBoost's format has only the classes 0, 1 and so on, and would lose this "
                 "model's labels. Save it under a name that ends in .lbm"
             )
-        # XGBoost keeps `missing` with the data, and not with the model.
-        return xgboost_bytes(model.with_schema(missing=math.nan), raw_format == "ubj")
+        return xgboost_bytes(model, raw_format == "ubj", _core.XGBOOST_SAVING)
 
     def save_config(self) -> str:
         """Give the parameters in XGBoost's layout. Those that were never set may be left out."""
@@ -136,3 +177,26 @@ def renamed(model: booster.Booster, types: Sequence[str | None] | None = None) -
     vars(other).update(vars(model))
     other._declared_types = types
     return other
+
+
+class _Renaming(TrainingCallback):
+    """Runs first, so that the caller's callbacks get Boosters under XGBoost's names."""
+
+    def before_training(self, model: Any) -> Any:
+        boosters = (
+            [each.bst for each in model.cvfolds] if isinstance(model, FoldModels) else [model]
+        )
+        for each in boosters:
+            each.__class__ = Booster
+        return model
+
+    after_training = before_training
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        self.before_training(model)
+        return False
+
+
+def renaming(callbacks: Sequence[TrainingCallback] | None) -> list[TrainingCallback] | None:
+    """Give callbacks that see XGBoost's names."""
+    return [_Renaming(), *callbacks] if callbacks else None

@@ -15,9 +15,12 @@ from .._tables import host_array
 from .._targets import label_array
 from .._types import FilePath, TableLike, ValuesLike
 from ..dataset import Dataset, _Source
+from ..errors import InvalidArgumentError
 from ..sources import scan_batches
 from . import _files
 from ._fields import SpooledField
+
+_SAVED_OPTIONS = ("missing", "absent_is_missing", "max_bin", "max_categories")
 
 
 class DataIter(abc.ABC):
@@ -69,12 +72,28 @@ def _gather(source: DataIter, spill_dir: FilePath | None) -> tuple[TableLike, di
     return scan_batches(tables), fields
 
 
+def as_columns(data: TableLike) -> TableLike:
+    """Make one column of a Series."""
+    return data.to_frame() if hasattr(data, "to_frame") else data
+
+
+def _copy_of(data: Any) -> Any:
+    """Copy what its owner could change in place."""
+    if type(data) is np.ndarray:
+        return data.copy("K")
+    return data.copy() if scipy.sparse.issparse(data) or hasattr(data, "iloc") else data
+
+
 class DMatrix(Dataset):
     """A :class:`~leanboost.Dataset`, whose `data` may also be a :class:`DataIter` or a path.
 
     A path ends in ``?format=libsvm`` or ``?format=csv&label_column=0``, or names a file that
-    :meth:`save_binary` wrote.
+    :meth:`save_binary` wrote. It keeps a copy of an array or a frame, unless it is given a
+    `memory_limit`.
     """
+
+    _copies = True
+    _waiting_weight: ValuesLike = None
 
     def __init__(
         self,
@@ -88,13 +107,44 @@ class DMatrix(Dataset):
         if isinstance(data, DataIter):
             data, fields = _gather(data, options.get("spill_dir"))
         elif isinstance(data, str | os.PathLike):
-            data, fields = _files.read(data)
+            data, fields = _files.read(data, options.get("nthread"))
+        elif self._copies and options.get("memory_limit") is None:
+            data = _copy_of(data)
         options |= {"label": label}
-        given = {name: value for name, value in options.items() if value is not None}
-        super().__init__(data, **{"absent_is_missing": True, **fields, **given})
+        given = {name: _copy_of(value) for name, value in options.items() if value is not None}
+        super().__init__(as_columns(data), **{"absent_is_missing": True, **fields, **given})
+
+    def set_info(self, **fields: Any) -> None:
+        """Replace fields. Weights that are not one for each row wait for the groups."""
+        fields = {name: _copy_of(value) for name, value in fields.items() if value is not None}
+        waiting, self._waiting_weight = self._waiting_weight, None
+        if (weight := fields.pop("weight", waiting)) is not None:
+            has_groups = {"group", "qid"} & fields.keys() or self.get_group().size
+            if has_groups or np.size(weight) == self.num_row():
+                fields["weight"], weight = weight, None
+        super().set_info(**fields)
+        self._waiting_weight = weight
+
+    @property
+    def _handle(self) -> _core.Dataset:
+        if self._waiting_weight is not None:
+            raise InvalidArgumentError(
+                f"weight has {np.size(self._waiting_weight)} values for {self._binned.rows} rows; "
+                "if they are the groups', call set_group"
+            )
+        return self._binned
+
+    @_handle.setter
+    def _handle(self, binned: _core.Dataset) -> None:
+        self._binned = binned
+
+    def num_nonmissing(self) -> int:
+        """Count the cells that have a value."""
+        return self._handle.present_cells()
 
     def _bin(self, table: _core.Table, source: _Source, keep: bool) -> _core.Dataset:
-        """Give booleans as numbers, as XGBoost has them: they then imply no objective."""
+        """Read as XGBoost does: categories have no order, and booleans imply no objective."""
+        table.ignore_order()
         if source.targets.label is not None:
             labels = label_array(source.targets.label)
             if labels.dtype == bool:
@@ -109,14 +159,16 @@ class DMatrix(Dataset):
             "feature_names": self.feature_names,
             "feature_types": source.types and [each or "" for each in source.types],
             "feature_weights": self._feature_weights,
-            "missing": self._options["missing"],
+            **{name: self._options[name] for name in _SAVED_OPTIONS},
         }
         _files.save(fname, source.data, fields)
 
 
 class QuantileDMatrix(DMatrix):
-    """The same as :class:`DMatrix`."""
+    """A :class:`DMatrix` that keeps a reference to its table, and no copy."""
+
+    _copies = False
 
 
-class ExtMemQuantileDMatrix(DMatrix):
-    """The same as :class:`DMatrix`, whose bins go to `spill_dir` if they pass `memory_limit`."""
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A :class:`QuantileDMatrix`, whose bins go to `spill_dir` if they pass `memory_limit`."""

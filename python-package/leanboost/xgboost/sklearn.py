@@ -1,21 +1,24 @@
 """XGBoost's estimators."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .. import _core
+from .._custom import Custom, estimator_functions
 from .._estimator import LeanBoostModel, Rows
-from .._parameters import EstimatorParameters
-from .._settings import draw_seed
-from .._types import Array, EvalsLog, FilePath, ValuesLike
+from .._settings import draw_seed, to_settings
+from .._types import Array, EvalsLog, FilePath, TableLike, ValuesLike
 from ..booster import Booster, ModelSource
+from ..callback import TrainingCallback
 from ..errors import InvalidArgumentError
 from ..sklearn import LeanBoostClassifier, LeanBoostRanker, LeanBoostRegressor
 from ..training import Request
 from .config import get_config, unused_names
-from .core import renamed
+from .core import renamed, renaming
+from .data import as_columns
 
 _ROUNDS = 100
 _TYPES = {
@@ -33,10 +36,6 @@ class XGBModel(LeanBoostModel):
     def __init__(self, **params: Any) -> None:
         super().__init__(**self._defaults | params)
 
-    @classmethod
-    def _get_param_names(cls) -> list[str]:
-        return list(EstimatorParameters._get_param_names())
-
     def __repr__(self) -> str:
         given = (f"{name}={each!r}" for name, each in self.get_params().items() if each is not None)
         return f"{type(self).__name__}({', '.join(given)})"
@@ -52,6 +51,9 @@ class XGBModel(LeanBoostModel):
             params["random_state"] = draw_seed(self.random_state)
         if get_config()["nthread"] and not {"n_jobs", "nthread"} & params.keys():
             params["nthread"] = get_config()["nthread"]
+        if {"rate_drop", "one_drop", "skip_drop"} & params.keys():
+            dropout = {name: params.get(name) for name in ("rate_drop", "one_drop", "skip_drop")}
+            params |= _core.xgboost_defaults(to_settings(dropout), None, False, False, False)
         return params
 
     def get_num_boosting_rounds(self) -> int:
@@ -59,10 +61,8 @@ class XGBModel(LeanBoostModel):
         return _ROUNDS if self.n_estimators is None else self.n_estimators
 
     def load_model(self, fname: ModelSource) -> None:
-        """Take a file's model, to read this estimator's `missing` as missing if it has one."""
+        """Take a file's model and its objective. It reads this estimator's `missing`, if any."""
         booster = Booster(model_file=fname)
-        if self.missing is not None:
-            booster = booster._around(booster._model().with_schema(missing=self.missing))
         kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
         if kind not in (None, self._get_type()):
             raise TypeError(f"the model is a {kind}'s, which a {type(self).__name__} cannot load")
@@ -70,6 +70,8 @@ class XGBModel(LeanBoostModel):
         if "c" in booster.feature_types:
             self.feature_types, self.enable_categorical = booster.feature_types, True
         super().load_model(booster)
+        if not callable(self.objective) and booster._model().objective != "custom":
+            self.objective = booster._model().objective
 
     def save_model(self, fname: FilePath) -> None:
         """Write the model as :meth:`Booster.save_model` does, with the kind of estimator."""
@@ -96,6 +98,26 @@ class XGBModel(LeanBoostModel):
             )
         return super()._request(training, evals, xgb_model, feature_weights)
 
+    def _callbacks(self) -> Sequence[TrainingCallback] | None:
+        return renaming(self.callbacks)
+
+    def _table(self, X: TableLike, types: Sequence[str | None] | None) -> _core.Table:
+        table = super()._table(as_columns(X), types)
+        table.ignore_order()
+        return table
+
+    def get_booster(self) -> Booster:
+        """Give the fitted model, which reads the estimator's `missing` as it now is."""
+        booster = super().get_booster()
+        if self.missing is not None and repr(float(self.missing)) != repr(
+            (model := booster._model()).schema.missing
+        ):
+            booster._handle.set_model(model.with_schema(missing=self.missing))
+        return booster
+
+    def _predict(self, X: TableLike, *more: Any) -> Any:
+        return super()._predict(as_columns(X), *more)
+
     def _rounds(self) -> int | None:
         return self.get_num_boosting_rounds()
 
@@ -119,6 +141,9 @@ class XGBRanker(XGBModel, LeanBoostRanker):
     """A :class:`~leanboost.LeanBoostRanker` with XGBoost's defaults."""
 
     _defaults: ClassVar[dict[str, Any]] = {"objective": "rank:ndcg"}
+
+    def _functions(self, objective: object) -> Custom:
+        return estimator_functions(objective, filter(callable, self._metrics()), by_query=True)
 
 
 _FOREST = {"learning_rate": 1.0, "subsample": 0.8, "colsample_bynode": 0.8, "reg_lambda": 1e-5}

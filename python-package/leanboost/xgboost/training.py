@@ -11,8 +11,8 @@ from .._settings import canonical
 from .._types import EvalsLog, Parameters, ValuesLike
 from ..dataset import Dataset
 from ..errors import InvalidArgumentError
-from .config import with_config
-from .core import Booster, renamed
+from .config import xgboost_settings
+from .core import Booster, renamed, renaming
 
 Preprocess = Callable[[Dataset, Dataset, dict[str, Any]], tuple[Dataset, Dataset, Parameters]]
 
@@ -28,22 +28,11 @@ def train(
 ) -> Booster:
     """Do as :func:`leanboost.train` does, for 10 rounds unless told otherwise."""
     options.setdefault("custom_metric", feval)
-    settings = _settings(params, dtrain)
-    # With `obj` alone, XGBoost still scores its default objective's metric.
-    decisive = {"objective", "eval_metric", "disable_default_eval_metric", "num_class"}
-    if options.get("obj") and evals and not decisive & dict(settings).keys():
-        settings.append(("eval_metric", "rmse"))
+    goes_on, custom = options.get("xgb_model") is not None, bool(options.get("obj"))
+    settings = xgboost_settings(params, dtrain, goes_on, custom, bool(evals))
+    options["callbacks"] = renaming(options.get("callbacks"))
     model = training.train(settings, dtrain, num_boost_round, evals, **options)
     return renamed(model, dtrain._source.types if dtrain._source else None)
-
-
-def _settings(params: Parameters | None, dtrain: Dataset) -> list[tuple[str, Any]]:
-    """Leave out a `num_target` that only repeats what the labels say."""
-    settings = with_config(params)
-    if all(name != "num_target" for name, _ in settings):
-        return settings
-    known = "num_target", str(len(dtrain._handle.labels()))
-    return [each for each in settings if each != known]
 
 
 def cv(
@@ -62,7 +51,9 @@ def cv(
     then copies, and are trained one after another, without callbacks or early stopping.
     """
     options.setdefault("custom_metric", feval)
-    settings = _settings(params, dtrain)
+    settings = xgboost_settings(
+        params, dtrain, custom=bool(options.get("obj")), scores=not options.get("metrics")
+    )
     # XGBoost's own folds know nothing of groups or time.
     plain = not (
         dtrain._handle.has_holdout_keys
@@ -76,6 +67,7 @@ def cv(
         splitter = StratifiedKFold if options.get("stratified") else KFold
         options["folds"] = splitter(nfold, shuffle=shuffle, random_state=seed)
     if fpreproc is None:
+        options["callbacks"] = renaming(options.get("callbacks"))
         return cross_validation.cv(settings, dtrain, num_boost_round, nfold, **options)
     for name in "callbacks", "early_stopping_rounds":
         if options.get(name):
@@ -101,7 +93,7 @@ def _separate_folds(
     verbose_eval: bool | int | None = None,
     **options: Any,
 ) -> Any:
-    request = training.Request(_settings(params, dtrain), dtrain._handle, [], rounds)
+    request = training.Request(xgboost_settings(params, dtrain), dtrain._handle, [], rounds)
     dealing = cross_validation.fold_options(dtrain, nfold, stratified, folds, groups, seed, shuffle)
     given = dict(params or {}) | ({"eval_metric": metrics} if metrics else {})
     curves: dict[str, list[list[float]]] = {}

@@ -1,0 +1,62 @@
+# The files that an xgb.DMatrix reads and writes.
+
+xgb_data_save <- function(dmatrix, fname) {
+  bytes <- serialize(without(data_arguments(dmatrix), "ref"), NULL)
+  cpp_save_bytes(bytes, check_path(fname, "fname"))
+  TRUE
+}
+
+# From "path?format=libsvm", "path?format=csv&label_column=0", or what xgb.DMatrix.save() wrote.
+read_xgb_file <- function(uri, nthread) {
+  uri <- check_path(uri, "data")
+  file <- cpp_text_file(uri)
+  if (!utils::file_test("-f", file$path)) {
+    raise("file_error", paste0("There is no file ", quoted(file$path), "."))
+  }
+  start <- paste(readBin(file$path, "raw", 2L), collapse = "")
+  tryCatch(
+    if (file$format == "csv") {
+      read_csv(uri, file)
+    } else if (!nzchar(file$format) && start %in% c("580a", "1f8b")) {
+      readRDS(file$path)
+    } else {
+      read_libsvm(uri, nthread)
+    },
+    error = function(error) {
+      if (inherits(error, "leanboost_error")) stop(error)
+      refuse("Cannot read ", quoted(file$path), ": ", conditionMessage(error))
+    }
+  )
+}
+
+read_csv <- function(uri, file) {
+  need_package("arrow", "A CSV file")
+  first <- scan(file$path, "",
+    sep = file$delimiter, quote = "\"", nlines = 1L, na.strings = character(), quiet = TRUE,
+    fileEncoding = "UTF-8-BOM"
+  )
+  layout <- cpp_csv_layout(uri, first)
+  types <- stats::setNames(rep(list(arrow::float64()), length(first)), seq_along(first) - 1L)
+  table <- arrow::read_delim_arrow(file$path, file$delimiter,
+    schema = arrow::schema(types), na = layout$missing, skip = as.integer(layout$header),
+    as_data_frame = FALSE
+  )
+  column <- function(place) if (place >= 0L) as.vector(table$column(place))
+  cells <- vapply(layout$features, column, numeric(table$num_rows))
+  dim(cells) <- c(table$num_rows, length(layout$features))
+  if (layout$header) {
+    colnames(cells) <- layout$names
+  }
+  list(data = cells, label = column(layout$label), weight = column(layout$weight))
+}
+
+read_libsvm <- function(uri, nthread) {
+  need_package("Matrix", "A LIBSVM file")
+  rows <- cpp_read_libsvm(uri, as_settings(list(nthread = nthread)))
+  data <- methods::new(methods::getClass("dgRMatrix", where = asNamespace("Matrix")),
+    p = rows$p, j = rows$j, x = rows$x, Dim = c(length(rows$label), rows$columns)
+  )
+  # The file does not say its width, so a model may have more columns.
+  attr(data, "open_ended") <- TRUE
+  c(list(data = data), Filter(length, rows[c("label", "weight", "qid")]))
+}

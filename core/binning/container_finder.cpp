@@ -1,0 +1,65 @@
+#include "binning/container_finder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "binning/heaviest_levels.hpp"
+#include "table/pieces.hpp"
+#include "table/stream.hpp"
+
+namespace leanboost {
+namespace {
+
+// A model's size must not follow categories that it has no use for.
+constexpr size_t kMostUnusedLevels = 4096;
+// A piece has all its column's categories only if it has as many rows.
+constexpr size_t kPieceRows = size_t{1} << 14;
+
+std::optional<DeclaredLevels> declared_in(const Column& column, const Feature& feature) {
+  const Column dictionary = dictionary_of(column);
+  if (dictionary.length > std::min(kMaxBins, feature.levels.size() + kMostUnusedLevels)) return {};
+  DeclaredLevels own;
+  LabelText room;
+  for (size_t index = 0; index < dictionary.length; ++index) {
+    own.labels.emplace_back(read_level(dictionary, index, kMissing, room).value_or("<NA>"));
+  }
+  const bool numbers = std::ranges::all_of(
+      own.labels, [](const std::string& label) { return parse_number_label(label).has_value(); });
+  if (!numbers && own.labels == feature.levels) return {};
+  if (dictionary.type >= CellType::i8 && dictionary.type <= CellType::u64) {
+    own.integer_bytes = static_cast<uint8_t>(cell_bytes(dictionary.type));
+    own.is_signed = dictionary.type <= CellType::i64;
+  }
+  return own;
+}
+
+void note_frame(const Frame& frame, FoundSchema& found) {
+  for (uint32_t index = 0; index < frame.columns.size(); ++index) {
+    const Column& column = frame.columns[index];
+    if (!is_coded(column) || column.plain_text) continue;
+    const size_t rows = std::min(column.length, kPieceRows);
+    const ColumnPiece first = column.pieces
+                                  ? column.pieces->piece(0, rows, rows * column.pieces->row_bytes)
+                                  : ColumnPiece{column};
+    auto own = declared_in(first.column, std::as_const(found.schema).features[index]);
+    if (!own) continue;
+    uint64_t bytes = found.reservation.bytes();
+    for (const std::string& label : own->labels) bytes += level_bytes(label);
+    found.reservation.resize(bytes);
+    found.schema.container.declared.emplace(index, *std::move(own));
+  }
+}
+
+}  // namespace
+
+void find_container(Job& job, const Table& table, FoundSchema& found) {
+  if (job.cluster || as_streamed(&table) != nullptr) return;
+  for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
+    if (first_row != 0 || rows_of(batch) == 0) return;
+    found.schema.container.sparse = std::holds_alternative<SparseMatrix>(batch);
+    if (const auto* frame = std::get_if<Frame>(&batch)) note_frame(*frame, found);
+  });
+}
+
+}  // namespace leanboost

@@ -1,0 +1,10 @@
+#pragma once
+#include "binning/schema_finder.hpp"
+
+namespace leanboost {
+
+// Sets the schema's Container from the table's first batch, once its levels are known. A streamed
+// table, or one on a cluster, has no one order of categories, and is left undescribed.
+void find_container(Job& job, const Table& table, FoundSchema& found);
+
+}  // namespace leanboost

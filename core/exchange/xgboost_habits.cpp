@@ -1,0 +1,47 @@
+#include "exchange/xgboost_habits.hpp"
+
+#include "base/error.hpp"
+
+namespace leanboost {
+
+Settings xgboost_defaults(const Params& given, const XgboostCall& call) {
+  Settings changes;
+  const bool drops = given.rate_drop > 0 || given.one_drop || given.skip_drop > 0;
+  if (drops && given.booster != BoosterKind::dart) changes.emplace_back("booster", "dart");
+  if (!given.objective.empty()) return changes;
+  if (call.custom_objective) {
+    const bool decided = given.is_given(&Params::eval_metric) ||
+                         given.is_given(&Params::num_class) ||
+                         given.is_given(&Params::disable_default_eval_metric);
+    if (call.scores && !decided) changes.emplace_back("eval_metric", "rmse");
+  } else if (!call.goes_on && given.num_class > 1) {
+    changes.emplace_back("objective", "multi:softmax");
+  } else if (!call.goes_on && call.training != nullptr && call.training->targets.shape.groups > 0 &&
+             call.training->targets.classes.labels.empty()) {
+    changes.emplace_back("objective", "reg:squarederror");
+  }
+  return changes;
+}
+
+bool has_numbered_classes(const Model& model) {
+  const std::vector<std::string>& labels = model.classes.labels;
+  for (size_t index = 0; index < labels.size(); ++index) {
+    if (labels[index] != concat(index)) return model.classes.kind == LabelKind::boolean;
+  }
+  return true;
+}
+
+std::string_view xgboost_file_format(const Model& model, std::string_view name) {
+  for (const std::string_view ending : {".json", ".ubj", ".lbm"}) {
+    if (name.ends_with(ending)) return ending.substr(1);
+  }
+  if (model.calibration || !has_numbered_classes(model)) return "lbm";
+  try {
+    to_xgboost(model, kXgboostSaving);
+  } catch (const InvalidArgument&) {
+    return "lbm";
+  }
+  return "ubj";
+}
+
+}  // namespace leanboost

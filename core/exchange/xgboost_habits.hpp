@@ -1,0 +1,30 @@
+// What XGBoost does where leanboost's own names do otherwise, for its names in both languages.
+#pragma once
+#include <string_view>
+
+#include "binning/dataset.hpp"
+#include "exchange/exchange.hpp"
+
+namespace leanboost {
+
+struct XgboostCall {
+  const Dataset* training = nullptr;
+  bool goes_on = false;  // from a model, which has its objective
+  bool custom_objective = false;
+  bool scores = false;  // some evaluation set
+};
+
+// The settings that make a call train as XGBoost's would, to be laid over those given.
+Settings xgboost_defaults(const Params& given, const XgboostCall& call);
+
+// How XGBoost's names save a model.
+inline constexpr ExportOptions kXgboostSaving{.drops_missing = true};
+
+// Whether the classes, if any, are 0, 1 and so on, or false and true.
+bool has_numbered_classes(const Model& model);
+
+// "json" or "ubj" for a name that ends so, and "lbm", leanboost's own, for .lbm. Any other name
+// gets UBJSON, as in XGBoost, unless that would lose part of the model.
+std::string_view xgboost_file_format(const Model& model, std::string_view name);
+
+}  // namespace leanboost
