@@ -12,6 +12,8 @@ namespace {
 constexpr double kRoundingError = 0x1p-48;  // relative, of a few operations on doubles
 // Values that are this much nearer to each other than to any other are one value and its errors.
 constexpr double kIsolation = 0x1p12;
+// Unless they are so many, and most of the column's.
+constexpr size_t kMostErrors = 256;
 constexpr uint64_t kCrowdedShare = 16;  // one part in so many
 
 float float_of(uint64_t key) { return static_cast<float>(key_value(key)); }
@@ -39,6 +41,7 @@ bool is_spread(std::span<const uint64_t> keys, size_t begin, size_t end) {
   if (std::isinf(size)) return true;
   if (greatest - least <= size * kRoundingError) return false;
   if (size >= kLeastSparseFloat || size < FLT_MIN || end - begin == keys.size()) return true;
+  if (end - begin > std::max(kMostErrors, keys.size() / 2)) return true;
   const double below = begin > 0 ? least - key_value(keys[begin - 1]) : HUGE_VAL;
   const double above = end < keys.size() ? key_value(keys[end]) - greatest : HUGE_VAL;
   return (greatest - least) * kIsolation > std::min(below, above);

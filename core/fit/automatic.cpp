@@ -17,11 +17,10 @@ namespace {
 DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
                    const RowSplit& split) {
   const TargetView view = targets.view();
-  DataFacts facts{.classes = static_cast<uint32_t>(targets.classes.labels.size()),
-                  .has_margins = targets.shape.margin_columns > 0,
+  DataFacts facts{.has_margins = targets.shape.margin_columns > 0,
                   .task = resolve_task(given, targets)};
   check_labels(facts.task, given, targets, true);
-  if (facts.task.multiclass) facts.classes = facts.task.outputs;
+  facts.classes = count_classes(job, facts.task, targets);
   ExactSum total;
   for_each_training_row(split.is_sealed ? split.fold.get() : nullptr, view.rows, [&](uint64_t row) {
     const double weight = view.weight(row) * (view.label(row) == 1 ? given.scale_pos_weight : 1);

@@ -11,6 +11,7 @@
 #include "prepare/plan_run.hpp"
 #include "prepare/survey_run.hpp"
 #include "table/pieces.hpp"
+#include "target_statistics/shape.hpp"
 
 namespace leanboost {
 namespace {
@@ -165,7 +166,16 @@ class CrossValidation {
   bool over_ = false;
 };
 
-// The hold-outs inside a fold, which choose settings and calibrate, must keep groups whole too.
+// Whether a fold's training rows are split again: to choose settings, calibrate or find statistics.
+bool splits_within_folds(const FitRequest& request) {
+  const Params params = request.in_force();
+  const Features& features = outline_of(request.inputs.training).dataset->schema->features;
+  return !request.rounds || params.intervals ||
+         std::ranges::any_of(features,
+                             [&](const Feature& each) { return wants_statistics(params, each); });
+}
+
+// Those splits must keep groups whole too.
 void bin_with_groups(FitRequest& request, const Column& groups) {
   const DatasetPtr given = std::get<DatasetPtr>(request.inputs.training);
   RawData raw = raw_data_of(given);
@@ -224,7 +234,7 @@ CvResult cross_validate(FitRequest request, CvOptions options, const CustomFunct
   }
   const Reservation counted(std::make_shared<Budget>(), Space::host, bytes);
   request.inputs.beside.push_back({"the folds' rows", {bytes}});
-  if (groups && (!request.rounds || request.params.intervals)) bin_with_groups(request, *groups);
+  if (groups && splits_within_folds(request)) bin_with_groups(request, *groups);
   if (request.params.intervals) make_room_for_intervals(request);
   CrossValidation(request, custom, hooks, result).run();
   return result;

@@ -203,7 +203,7 @@ std::vector<Fold> forward_folds(const Targets& own, const FoldOptions& options) 
 
 // Hold-out groups are known by 32 bits, so among many a few look alike by chance.
 void check_groups(const Job& job, const Fold& fold, const Numbers& groups,
-                  const TargetView& targets, bool hashed) {
+                  const TargetView& targets, std::string_view name) {
   const Array<uint8_t> sides(job, std::ranges::max(groups) + 1);
   std::ranges::fill(sides, 0);
   const auto mark = [&](uint64_t row, uint8_t side) {
@@ -214,10 +214,9 @@ void check_groups(const Job& job, const Fold& fold, const Numbers& groups,
   const auto count = [&](uint8_t side) {
     return static_cast<double>(std::ranges::count(sides, side));
   };
-  const double chance = hashed ? count(1) * count(2) * 0x1p-32 : 0;
+  const double chance = name == "holdout_groups" ? count(1) * count(2) * 0x1p-32 : 0;
   if (count(3) <= (chance < 1e-6 ? 0 : 8 + 2 * chance)) return;
-  throw InvalidArgument(concat(count(3), " of the ", hashed ? "holdout_groups" : "groups",
-                               " would be on both sides of a split"));
+  throw InvalidArgument(concat(count(3), " of the ", name, " would be on both sides of a split"));
 }
 
 void check_apart(const Fold& fold, const Targets& targets) {
@@ -261,7 +260,8 @@ std::vector<Fold> make_folds(Job& job, const Dataset& dataset, const FoldOptions
   std::vector<Fold> folds(options.count);
   for (uint32_t fold = 0; fold < options.count; ++fold) folds[fold].test.reserve(sizes[fold]);
   for (uint32_t row = 0; row < rows; ++row) folds[fold_of[row]].test.push_back(row);
-  if (options.groups && dataset.targets.shape.has_holdout_keys) {
+  const TargetShape& shape = dataset.targets.shape;
+  if (options.groups && (shape.has_holdout_keys || shape.groups > 0)) {
     check_folds(job, dataset.targets, folds, {});
   }
   return folds;
@@ -274,6 +274,12 @@ void check_folds(Job& job, const Targets& targets, std::span<const Fold> folds,
   const Numbers keys = targets.shape.has_holdout_keys
                            ? numbered<uint32_t>(job, {targets.holdout_keys.data<uint32_t>(), rows})
                            : Numbers();
+  const TargetView view = targets.view();
+  const Numbers queries = view.groups > 0 ? Numbers(job, rows) : Numbers();
+  for (uint32_t group = 0; group < view.groups; ++group) {
+    std::fill(queries.data() + view.group_begin[group],
+              queries.data() + view.group_begin[group + 1], group);
+  }
   for (const Fold& fold : folds) {
     if (fold.test.empty()) throw InvalidArgument("each fold needs rows of the data to test on");
     const uint64_t last = std::max(std::ranges::max(fold.test),
@@ -283,8 +289,9 @@ void check_folds(Job& job, const Targets& targets, std::span<const Fold> folds,
                                    ", but there are ", rows, " rows"));
     }
     check_apart(fold, targets);
-    if (!groups.empty()) check_groups(job, fold, groups, targets.view(), false);
-    if (!keys.empty()) check_groups(job, fold, keys, targets.view(), true);
+    if (!groups.empty()) check_groups(job, fold, groups, targets.view(), "groups");
+    if (!keys.empty()) check_groups(job, fold, keys, targets.view(), "holdout_groups");
+    if (!queries.empty()) check_groups(job, fold, queries, targets.view(), "ranking groups");
     if (!options.has_time) continue;
     const uint64_t first = std::ranges::min(fold.test);
     for_each_training_row(&fold, rows, [&](uint64_t row) {

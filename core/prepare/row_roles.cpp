@@ -17,6 +17,19 @@ RoleView::RoleView(std::byte* data, const RunShape& shape) {
   held_out_weights = training_weights + shape.training.rows;
 }
 
+uint32_t count_classes(const Job& job, const Task& task, const Targets& targets) {
+  if (task.multiclass) return task.outputs;
+  if (!targets.classes.labels.empty() || task.kind != ObjectiveKind::binary || task.outputs > 1) {
+    return targets.classes.labels.size();
+  }
+  const TargetView view = targets.view();
+  bool fractions = false;
+  for (uint64_t row = 0; row < view.rows && !fractions; ++row) {
+    fractions = view.label(row) != 0 && view.label(row) != 1;
+  }
+  return any_worker(job, fractions) ? 0 : 2;
+}
+
 RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data, const RowSplit& split)
     : buffer(job, Space::host, shape.role_bytes()),
       view(buffer.data(), shape),
@@ -30,9 +43,7 @@ RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data, const R
     for_each_training_row(split.fold.get(), rows,
                           [&](uint64_t row) { view.training_weights[row] = training.weight(row); });
     if (split.share != 0) {
-      const size_t classes =
-          shape.task.multiclass ? shape.task.outputs : targets.classes.labels.size();
-      const Holdout holdout{split.share, split.part, static_cast<uint32_t>(classes),
+      const Holdout holdout{split.share, split.part, count_classes(job, shape.task, targets),
                             shape.params->seed, shape.params->has_time};
       distinct_rows = hold_out_share(job, data, holdout, view.training_weights,
                                      view.held_out_weights, view.keys)

@@ -6,6 +6,10 @@
 
 namespace leanboost {
 
+// How many classes the labels are, whether or not they were given as such; 0 if they are none. On a
+// cluster it is collective.
+uint32_t count_classes(const Job& job, const Task& task, const Targets& targets);
+
 // Where the parts of RowRoles lie, on the host or in a copy. Null for a part that is not there.
 struct RoleView {
   RoleView(std::byte* data, const RunShape& shape);

@@ -190,3 +190,19 @@ def test_feature_weights_act_from_the_next_round(X, y):
         for _ in range(8):
             booster.update()
         assert "f0" not in booster[1:].get_score()
+
+
+def test_listed_folds_keep_queries_whole(X, y):
+    data = lb.Dataset(X, (y > 0) * 1, qid=np.arange(len(y)) // 10)
+    with (
+        data,
+        pytest.raises(lb.InvalidArgumentError, match="ranking groups would be on both sides"),
+    ):
+        lb.cv({}, data, 2, folds=KFold(3, shuffle=True, random_state=0))
+
+
+def test_zeros_and_ones_are_stratified_as_classes_are(X, y):
+    high = (y > 1) * 1
+    expected = lb.LeanBoostClassifier().fit(X, high).predict_proba(X)[:, 1]
+    model = lb.train({"objective": "binary:logistic"}, lb.Dataset(X, high))
+    np.testing.assert_array_equal(model.predict(X), expected)

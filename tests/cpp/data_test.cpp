@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/float_rounding.hpp"
 #include "data_bench.hpp"
 
 namespace leanboost {
@@ -146,7 +147,9 @@ void expect_same(const Dataset& expected, const Dataset& actual, const Job& job 
 Values cuts_of(const Values& cells, const Settings& settings = {}, const Values& weights = {}) {
   Binning bin{settings};
   if (!weights.empty()) bin.targets.weights = column_of(weights);
-  return bin(frame_of({column_of(cells)}))->cuts->values;
+  Values cuts = bin(frame_of({column_of(cells)}))->cuts->values;
+  std::ranges::transform(cuts, cuts.begin(), shown_threshold);
+  return cuts;
 }
 
 Values counting(size_t size) {
@@ -159,7 +162,8 @@ TEST(Cuts, FewValuesGetMidpoints) {
   EXPECT_EQ(cuts_of({4, -0.0, 1, 0, kMissing, -2, 1}), (Values{-1, 0.5, 2.5}));
   EXPECT_EQ(cuts_of({-kInfinity, 1, kInfinity}), (Values{1, kInfinity}));
   EXPECT_EQ(cuts_of({-kInfinity, kInfinity}), (Values{kInfinity}));
-  EXPECT_EQ(cuts_of({1, 1 + 0x1p-52}), (Values{1 + 0x1p-52}));
+  EXPECT_EQ(cuts_of({1, 1 + 0x1p-52}), Values{});
+  EXPECT_EQ(cuts_of({1, 1 + 0x1p-40}), (Values{1 + 0x1p-41}));
   EXPECT_EQ(cuts_of({0x1p1023, 0x1.8p1023}), (Values{0x1.4p1023}));
   EXPECT_EQ(cuts_of({7, 7, kMissing}), Values{});
 }

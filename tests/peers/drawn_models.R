@@ -18,7 +18,7 @@ columns <- list(
 )
 targets <- list(
   "reg:squarederror" = function(s) if (runif(1) < 0.5) s + 123.456 else unname(cbind(s, 9 - s^2)),
-  "binary:logistic" = function(s) as.numeric(s > 0.8),
+  "binary:logistic" = function(s) as.numeric(s > min(0.8, mean(range(s)))),
   "multi:softprob" = function(s) findInterval(rank(s, ties.method = "first"), rows * c(0.5, 0.8)),
   "count:poisson" = function(s) round(exp(s)),
   "reg:gamma" = exp,

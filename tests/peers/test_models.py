@@ -18,7 +18,7 @@ import leanboost as lb
 import leanboost.onnx
 
 DRAWS = int(os.environ.get("LEANBOOST_DRAWS", "150"))
-CONFLICTS = "conflicts with|needs several outputs|multi_strategy"
+CONFLICTS = "linear_tree cannot be used with"
 
 
 @pytest.fixture(scope="module", params=range(DRAWS))
