@@ -22,12 +22,14 @@ read_formula <- function(formula, data, earlier = NULL) {
     kept <- Filter(is_same, intersect(names(features), names(earlier$features)))
     features[kept] <- earlier$features[kept]
   }
+  seed <- globalenv()$.Random.seed
   values <- evaluate_features(list(features = features, offsets = offsets, scope = home), data)
   transforms <- NULL
   if (length(offsets) || !all(vapply(features, is.name, NA))) {
     # scale(), poly() and their kind must reuse what they computed from the training rows.
     features[] <- Map(stats::makepredictcall, values$x, features)
     transforms <- new_transforms(features, offsets, names(data), home, NROW(y))
+    if (identical(seed, globalenv()$.Random.seed)) check_scope(transforms, data, home, values)
   }
   c(values, list(y = y, transforms = transforms))
 }
@@ -53,34 +55,6 @@ new_transforms <- function(features, offsets, columns, home, rows) {
   }, NA)
   scope <- copy_scope(expressions, home, skip = variables[is_column])
   list(features = features, offsets = offsets, columns = variables[is_column], scope = scope)
-}
-
-free_names <- function(code) {
-  if (!is.function(code)) {
-    code <- as.function(list(as.call(c(as.name("{"), unname(code)))), baseenv())
-  }
-  codetools::findGlobals(code, merge = FALSE)
-}
-
-# A new environment with just what `code` needs from `home`, and the same for each function copied.
-copy_scope <- function(code, home, skip = NULL, enclosing = list()) {
-  scope <- new.env(parent = baseenv())
-  if (is.function(code)) {
-    enclosing <- c(enclosing, list(list(code = code, scope = scope)))
-  }
-  needs <- free_names(code)
-  for (name in union(needs$functions, setdiff(needs$variables, skip))) {
-    value <- get0(name, home, mode = if (name %in% needs$functions) "function" else "any")
-    if (is.null(value) || identical(value, get0(name, baseenv()))) next
-    if (typeof(value) == "closure" && !isNamespace(environment(value))) {
-      again <- Find(function(seen) identical(seen$code, value), enclosing)
-      inner <- again$scope %||% copy_scope(value, environment(value), enclosing = enclosing)
-      value <- utils::removeSource(value)
-      environment(value) <- inner
-    }
-    assign(name, value, scope)
-  }
-  scope
 }
 
 evaluate_features <- function(transforms, data) {

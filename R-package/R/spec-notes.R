@@ -46,7 +46,7 @@ closure_code <- function(f, scope, enclosing = list()) {
   enclosing <- c(enclosing, scope)
   assignments <- lapply(sort(names(scope), method = "radix"), function(name) {
     value <- scope[[name]]
-    is_own <- typeof(value) == "closure" && !isNamespace(environment(value))
+    is_own <- is_callers_function(value)
     if (is_own && any(vapply(enclosing, identical, NA, environment(value)))) {
       return(NULL)
     }
@@ -63,12 +63,12 @@ value_code <- function(value, name) {
   if (is_plain(value)) {
     return(value)
   }
-  if (is.function(value)) {
-    home <- environment(value) %||% .BaseNamespaceEnv
-    for (export in union(name, getNamespaceExports(home))) {
-      if (identical(get0(export, home, inherits = FALSE), value)) {
-        return(call("::", as.name(getNamespaceName(home)), as.name(export)))
-      }
+  home <- if (is.function(value)) topenv(environment(value) %||% .BaseNamespaceEnv)
+  exports <- if (isNamespace(home)) getNamespaceExports(home)
+  for (own in if (isNamespace(home)) union(name, exports)) {
+    if (identical(get0(own, home, inherits = FALSE), value)) {
+      operator <- if (own %in% exports) "::" else ":::"
+      return(call(operator, as.name(getNamespaceName(home)), as.name(own)))
     }
   }
   refuse_to_write(paste("the variable", quoted(name)))

@@ -19,6 +19,7 @@ rebin <- function(object, arguments) {
   if (is.logical(arguments[["label"]])) {
     storage.mode(arguments$label) <- "double"
   }
+  arguments$missing <- arguments[["missing"]] %||% NaN
   dataset <- do.call(lb_dataset, c(arguments, list(absent_is_missing = TRUE)), quote = TRUE)
   list2env(c(unclass(dataset), list(arguments = arguments)), object)
 }

@@ -54,7 +54,8 @@ predict.lb_xgb_model <- function(
   ...,
   ntreelimit = NULL,
   iterationrange = NULL,
-  reshape = FALSE
+  reshape = FALSE,
+  missing = NULL
 ) {
   if (xgb_state$old && is.numeric(iterationrange)) {
     iterationrange <- if (iterationrange[2L] > 1) iterationrange - c(0, 1)
@@ -63,7 +64,13 @@ predict.lb_xgb_model <- function(
     info <- model_info(object)
     iterationrange <- c(1, min(max(ntreelimit %/% info$trees_per_output, 1), info$rounds))
   }
-  result <- predict.leanboost(object, newdata, ..., iterationrange = iterationrange)
+  best <- if (!"iteration_range" %in% ...names()) lb_attr(object, "best_iteration")
+  if (is.null(iterationrange) && !is.null(best)) {
+    iterationrange <- c(1, min(as.numeric(best) + 1, model_info(object)$rounds))
+  }
+  # XGBoost's models remember no `missing`.
+  missing <- missing %||% if (!inherits(newdata, "lb_dataset")) NaN
+  result <- predict.leanboost(object, newdata, ..., iterationrange = iterationrange, missing = missing)
   asks <- function(name) isTRUE(list(...)[[name]])
   if (asks("strict_shape")) {
     result

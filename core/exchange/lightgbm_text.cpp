@@ -36,16 +36,21 @@ LightgbmText read_lightgbm_text(std::string_view text) {
     throw FormatError("this is not a whole LightGBM text model: its first line is not \"tree\"");
   }
   LightgbmText file;
+  std::vector<double> bytes;  // of each tree's lines, with LightGBM's own line ends
   for (std::string_view line; line != "end of trees"; line = take_line(text)) {
     if (text.empty()) refuse_as_cut();
-    if (line.starts_with("Tree=")) file.trees.emplace_back();
+    if (line.starts_with("Tree=")) {
+      file.trees.emplace_back();
+      bytes.push_back(0);
+    }
+    if (!bytes.empty()) bytes.back() += static_cast<double>(line.size() + 1);
     const std::string_view key = line.substr(0, line.find('='));
     const std::string_view value = line.substr(std::min(line.size(), key.size() + 1));
     (file.trees.empty() ? file.header : file.trees.back()).add_text(key, std::string(value));
   }
   const Document* sizes = file.header.find("tree_sizes");
-  if (sizes != nullptr && sizes->numbers_in_text(" ").size() != file.trees.size()) {
-    refuse_model("it has another number of trees than its header lists");
+  if (sizes != nullptr && sizes->numbers_in_text(" ") != bytes) {
+    refuse_model("its trees do not have the sizes that its header lists");
   }
   constexpr std::string_view kMarked = "[categorical_feature: ";
   for (std::string_view line; !line.starts_with(kLabels); line = take_line(text)) {

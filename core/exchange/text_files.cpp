@@ -112,8 +112,8 @@ TextFile parse_text_uri(std::string_view uri) {
 
 CsvLayout csv_layout(const TextFile& file, const std::vector<std::string>& first_line) {
   if (first_line.empty()) refuse_csv(file, "its first line is empty");
-  CsvLayout layout{
-      .missing = {"", " ", "NA", " NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"}};
+  CsvLayout layout{.missing = {"", " ", "NA", " NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN",
+                               "nan", " nan"}};
   layout.header = has_header(file, first_line, layout.missing);
   if (layout.header && first_line[0].empty()) {
     refuse_csv(file,

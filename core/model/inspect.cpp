@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/float_rounding.hpp"
+#include "objectives/link.hpp"
 #include "params/params.hpp"
 
 namespace leanboost {
@@ -73,6 +74,15 @@ std::vector<std::string> output_names(const Model& model) {
   for (const double alpha : params.expectile_alpha)
     names.push_back(concat("e", format_number(alpha)));
   return names;
+}
+
+std::vector<double> base_score_of(const Model& model) {
+  std::vector<double> score = model.intercept;
+  const Link link = link_of(model.objective);
+  if (link == Link::sigmoid || link == Link::exponential || link == Link::mean_and_deviation) {
+    apply_link(link, score.data(), model.outputs(), 1);
+  }
+  return score;
 }
 
 NodeTable node_table(const Model& model) {

@@ -15,6 +15,9 @@ std::vector<double> importance(const Model& model, std::string_view kind);
 // or "mean" and "sd". Otherwise nothing.
 std::vector<std::string> output_names(const Model& model);
 
+// The intercept as the parameter base_score gives it.
+std::vector<double> base_score_of(const Model& model);
+
 // One entry per node of the model, to become a data frame.
 struct NodeTable {
   std::vector<int32_t> tree, node, depth;

@@ -1,11 +1,45 @@
 // A Booster's model, cache and rounds. booster_rows.cpp has what it tells of its rows.
 #include <algorithm>
+#include <cmath>
 
+#include "model/inspect.hpp"
 #include "params/roles.hpp"
 #include "platform/process.hpp"
 #include "train/booster_state.hpp"
 
 namespace leanboost {
+namespace {
+
+// Whether two objectives have one loss, and differ only in what they predict.
+bool share_a_loss(std::string_view one, std::string_view other) {
+  const auto is_logistic = [](std::string_view name) { return name.starts_with("binary:logi"); };
+  return (one.starts_with("multi:") && other.starts_with("multi:")) ||
+         (is_logistic(one) && is_logistic(other));
+}
+
+// The parameters that a finished model's predictions follow.
+ModelPtr with_changes(const ModelPtr& model, const Params& changes) {
+  Params params = model->params();
+  const std::vector<double>& wanted = changes.base_score;
+  const std::vector<double> own = base_score_of(*model);
+  for (size_t k = 0; !wanted.empty() && wanted != params.base_score && k < own.size(); ++k) {
+    // An imported model has its base_score only as an intercept, from a float.
+    if (std::abs(wanted[k % wanted.size()] - own[k]) <= 1e-5 * std::abs(own[k])) continue;
+    throw InvalidArgument("base_score cannot change once the model has trees");
+  }
+  if (changes.objective.empty() || changes.objective == model->objective) return model;
+  if (!share_a_loss(changes.objective, model->objective)) {
+    throw InvalidArgument(concat("the model has objective ", model->objective,
+                                 ", which cannot change to ", changes.objective));
+  }
+  ModelParts parts = model->parts();
+  parts.objective = changes.objective;
+  parts.settings = model_settings(params.set(&Params::objective, changes.objective));
+  return std::make_shared<const Model>(parts);
+}
+
+}  // namespace
+
 Booster::State::Lock Booster::State::lock() {
   const int64_t process = process_id();
   Lock turn(mutex, std::try_to_lock);
@@ -188,6 +222,7 @@ void Booster::set_params(const Params& changes) {
   if (!state.cache) {
     const ModelPtr model = state.model();
     checked(overlay(model ? model->params() : Params(), given));
+    if (model && model->tree_count() > 0) state.packed = with_changes(model, changes);
   } else if (const Params params = checked(overlay(state.cache->data().params, changes));
              has_same_cache(state.cache->data().params, params)) {
     state.store_settings(params);

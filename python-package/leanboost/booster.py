@@ -40,7 +40,9 @@ class Booster(ModelMethods):
         model_file: ModelSource | None = None,
     ) -> None:
         model = None if model_file is None else read_model(model_file)
-        self._handle = _core.Booster(model, to_settings(params))
+        self._handle = _core.Booster(model, settings := to_settings(params))
+        if model is not None and cache is None:
+            self._handle.set_params(settings)  # no training will act on them, or refuse them
         self._dtrain: Dataset | None = None
         datasets = cache if isinstance(cache, Sequence) else [] if cache is None else [cache]
         if handles := [require_dataset(each, "cache")._handle for each in datasets]:
@@ -216,7 +218,8 @@ class Booster(ModelMethods):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Booster.__init__(self, state["params"], model_file=state["model"])
+        model = None if state["model"] is None else read_model(state["model"])
+        self._handle, self._dtrain = _core.Booster(model, to_settings(state["params"])), None
         self._handle.set_notes(state["attributes"])
 
     def _around(self, model: _core.Model | None) -> Self:

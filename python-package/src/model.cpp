@@ -90,16 +90,6 @@ ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::
   return {std::make_shared<const Model>(parts)};
 }
 
-// The intercept as the parameter base_score gives it.
-std::vector<double> base_score(const ModelHandle& self) {
-  std::vector<double> score = self.model->intercept;
-  const Link link = link_of(self.model->objective);
-  if (link == Link::sigmoid || link == Link::exponential || link == Link::mean_and_deviation) {
-    apply_link(link, score.data(), self.model->outputs(), 1);
-  }
-  return score;
-}
-
 py::dict nodes(const ModelHandle& self) {
   const NodeTable table = without_gil([&] { return node_table(*self.model); });
   using py::literals::operator""_a;
@@ -219,7 +209,8 @@ void bind_model(py::module_& module) {
                              [](const ModelHandle& self) {
                                return std::const_pointer_cast<Schema>(self.model->schema);
                              })
-      .def_property_readonly("base_score", &base_score)
+      .def_property_readonly("base_score",
+                             [](const ModelHandle& self) { return base_score_of(*self.model); })
       .def_property_readonly("classes", &model_part<&Model::classes>)
       .def_property_readonly("settings", &model_part<&Model::settings>)
       .def_property_readonly("objective", &model_part<&Model::objective>)

@@ -185,3 +185,16 @@ def test_a_reset_just_after_scoring_keeps_the_scores(data):
     booster = lb.Booster({}, data)
     booster.update()
     assert booster.eval_set([(data, "a")], feval=resets).endswith("a-own:0.5")
+
+
+def test_a_finished_model_follows_a_new_objective_or_refuses_it(X, y):
+    params = {"objective": "multi:softmax", "num_class": 3}
+    with lb.Dataset(X, np.digitize(y, [0, 1])) as data:
+        model = lb.train(params, data, 2)
+        expected = lb.train(params | {"objective": "multi:softprob"}, data, 2).predict(X)
+    model.set_param("objective", "multi:softprob")
+    np.testing.assert_array_equal(model.predict(X), expected)
+    with pytest.raises(lb.InvalidArgumentError, match="cannot change"):
+        model.set_param("base_score", 0.2)
+    with pytest.raises(lb.InvalidArgumentError, match="cannot change"):
+        lb.Booster({"objective": "count:poisson"}, model_file=model)

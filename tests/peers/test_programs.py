@@ -54,19 +54,27 @@ class Shaped:
         self.value = value
 
 
-def check(ours, theirs):
+def distance(one, other):
+    return np.sqrt(np.mean((np.asarray(one, float) - np.asarray(other, float)) ** 2))
+
+
+def check(ours, theirs, labels):
     if isinstance(theirs, Shaped | Near):
         ours, both = vars(ours).popitem()[1], theirs
         theirs = next(iter(vars(both).values()))
         assert (type(ours), np.shape(ours)) == (type(theirs), np.shape(theirs))
         if isinstance(both, Near):
-            gap = np.sqrt(np.mean((np.asarray(ours, float) - np.asarray(theirs, float)) ** 2))
-            assert gap <= 0.45 * np.std(np.asarray(theirs, float)) + 0.05 * np.abs(theirs).mean()
+            # Where two splits or classes tie, the models may part. Ours must then fit as well.
+            as_good = np.shape(ours) == labels.shape and (
+                distance(ours, labels) <= distance(theirs, labels)
+            )
+            noise = (1 if as_good else 0.45) * np.std(theirs) + 0.05 * np.abs(theirs).mean()
+            assert distance(ours, theirs) <= noise
     elif isinstance(theirs, dict | list | tuple):
         assert isinstance(ours, dict) == isinstance(theirs, dict)
         assert len(ours) == len(theirs)
         for key in theirs if isinstance(theirs, dict) else range(len(theirs)):
-            check(ours[key], theirs[key])
+            check(ours[key], theirs[key], labels)
     elif isinstance(theirs, np.ndarray) and theirs.dtype.kind == "f":
         assert np.shape(ours) == theirs.shape
         np.testing.assert_allclose(ours, theirs, rtol=1e-6)
@@ -105,6 +113,7 @@ class Program:
         self.objective = TASKS[task][rng.integers(len(TASKS[task]))]
         self.params = {"nthread": 1} | ({"objective": self.objective} if self.objective else {})
         self.params |= {"quantile_alpha": 0.4} if self.objective == "reg:quantileerror" else {}
+        self.params |= {"scale_pos_weight": 9} if self.objective == "binary:logistic" else {}
         for index in rng.choice(len(OPTIONS), 2, p=[0.11] * 9 + [0.01]):
             self.params |= OPTIONS[index]
 
@@ -207,6 +216,13 @@ class Program:
         model = self.train()
         margins = model.inplace_predict(self.X, predict_type="margin", **missing)
         return Near(model.inplace_predict(self.X, **missing)), Shaped(margins)
+
+    def step_forgotten_marker(self):
+        model = self.train()
+        again = self.xgb.Booster(model_file=model.save_raw("json"))
+        data = self.xgb.DMatrix(self.X, enable_categorical=True)
+        pairs = [(each.predict(data), each.inplace_predict(self.X)) for each in (model, again)]
+        return np.allclose(*pairs, atol=1e-5)
 
     def step_description(self):
         model = self.train()
@@ -329,6 +345,6 @@ def test_a_program_sees_the_same(seed, tmp_path):
         about = f"{own.__name__} on {ours.container}, {ours.task}, {ours.params}"
         assert (error is None) == (refusal is None), f"{about}: {error or refusal}"
         try:
-            check(seen, expected)
+            check(seen, expected, ours.y)
         except AssertionError as difference:
             raise AssertionError(f"{about}: {difference}") from difference

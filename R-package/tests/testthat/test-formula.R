@@ -78,3 +78,19 @@ test_that("text that is not UTF-8 is refused in training", {
   expect_refused(fit(cars_x, c("caf\xe9", "tea")[mtcars$vs + 1]), "not valid UTF-8 after 'caf'")
   expect_refused(fit(setNames(mtcars[2:3], c("dur\xe9e", "b")), cars_y), "name of column 1")
 })
+
+test_that("a formula's functions give predict() what they gave the fit, or are refused", {
+  withr::local_package("Matrix")
+  cuts <- c(2, 3)
+  band <- function(x) {
+    cuts <- c(-Inf, cuts, Inf)
+    findInterval(x, cuts)
+  }
+  curve <- stats::approxfun(c(0, 400), c(0, 1))
+  model <- fit(mpg ~ band(wt) + curve(hp) + rowMeans(cbind(disp, drat)), mtcars)
+  plain <- with(mtcars, cbind(band(wt), curve(hp), (disp + drat) / 2))
+  expect_equal(predict(model, mtcars), predict(fit(plain, cars_y), plain), ignore_attr = TRUE)
+  expect_identical(predict(lb_load(bytes(model), trust = TRUE), mtcars), predict(model, mtcars))
+  hidden <- function(x) x * get0("cuts", ifnotfound = 1)[1]
+  expect_refused(fit(mpg ~ hidden(wt), mtcars), "cannot keep")
+})

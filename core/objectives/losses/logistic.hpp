@@ -39,7 +39,8 @@ constexpr Objective logistic_objective(std::string_view name, ObjectiveKind kind
           .labels = kProbabilities,
           .metric = metric,
           .parameters = "scale_pos_weight",
-          .xgboost_section = "reg_loss_param"};
+          .xgboost_section = "reg_loss_param",
+          .xgboost_parameters = "scale_pos_weight"};
 }
 
 struct Logistic {

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -98,7 +99,9 @@ class Booster(booster.Booster):
         self.set_attr(best_score=value)
 
     def inplace_predict(self, data: TableLike, *more: Any, **options: Any) -> Any:
-        """Predict without a DMatrix."""
+        """Predict without a DMatrix. Only NaN is missing, unless `missing` is given."""
+        if len(more) < 3:
+            options.setdefault("missing", math.nan)
         return super().inplace_predict(as_columns(data), *more, **options)
 
     def predict(

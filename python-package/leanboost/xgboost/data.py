@@ -20,6 +20,7 @@ from ..sources import scan_batches
 from . import _files
 from ._fields import SpooledField
 
+_READING = {"missing": np.nan, "absent_is_missing": True}
 _SAVED_OPTIONS = ("missing", "absent_is_missing", "max_bin", "max_categories")
 
 
@@ -112,7 +113,7 @@ class DMatrix(Dataset):
             data = _copy_of(data)
         options |= {"label": label}
         given = {name: _copy_of(value) for name, value in options.items() if value is not None}
-        super().__init__(as_columns(data), **{"absent_is_missing": True, **fields, **given})
+        super().__init__(as_columns(data), **{**_READING, **fields, **given})
 
     def set_info(self, **fields: Any) -> None:
         """Replace fields. Weights that are not one for each row wait for the groups."""
