@@ -3,7 +3,7 @@
 #' Imported and exported models predict what the original does. What the other side cannot express,
 #' such as linear leaves, is an error. JSON needs the jsonlite package.
 #'
-#' The R packages of both libraries number a factor's levels from 0 and do not put the labels in
+#' The R packages of both libraries do not put a factor's labels in
 #' the model. So give `levels` when importing a model that was trained on factors. An exported model
 #' takes the codes of the factors that it was trained on, which `lb_xgboost_levels()` lists.
 #'

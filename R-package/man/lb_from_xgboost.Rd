@@ -44,7 +44,7 @@ Imported and exported models predict what the original does. What the other side
 such as linear leaves, is an error. JSON needs the jsonlite package.
 }
 \details{
-The R packages of both libraries number a factor's levels from 0 and do not put the labels in
+The R packages of both libraries do not put a factor's labels in
 the model. So give \code{levels} when importing a model that was trained on factors. An exported model
 takes the codes of the factors that it was trained on, which \code{lb_xgboost_levels()} lists.
 }

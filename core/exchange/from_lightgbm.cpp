@@ -155,6 +155,47 @@ Labels read_names(const Document& header, size_t columns) {
   return made_up ? Labels() : names;
 }
 
+// The least and the greatest value, or code, that training saw in a column.
+struct Seen {
+  bool categorical = false;
+  double least = 0;
+  double greatest = 0;
+};
+
+// Of the columns that were not constant.
+std::map<uint32_t, Seen> read_seen(const Document& header, size_t columns) {
+  std::map<uint32_t, Seen> all;
+  uint32_t column = 0;
+  for (const std::string_view info : parameters::words(header["feature_infos"].text)) {
+    if (column++ == columns) refuse_model("it describes a column that it lacks");
+    if (info == "none") continue;
+    const bool categorical = !info.starts_with('[');
+    std::vector<double> values =
+        Document{.text = std::string(info), .key = "feature_infos"}.numbers_in_text("[:]");
+    std::erase_if(values,
+                  [&](double each) { return std::isnan(each) || (categorical && each < 0); });
+    if (values.empty()) continue;
+    all[column - 1] = {categorical, std::ranges::min(values), std::ranges::max(values)};
+  }
+  return all;
+}
+
+// LightGBM's R package numbers a factor's levels from 1, and the code 0 then has no label.
+void find_first_code(const std::map<uint32_t, Seen>& seen, ForeignModel& foreign) {
+  for (auto& [column, feature] : foreign.features) {
+    const auto own = seen.find(column);
+    if (feature.levels.empty() || feature.levels[0].empty() || own == seen.end()) continue;
+    if (own->second.least < 1) continue;
+    if (own->second.greatest < static_cast<double>(feature.levels.size())) {
+      refuse_import(concat(
+          "column ", column + 1, " (counting from 1) never had the code 0, so its ",
+          "codes may count from 0 or from 1. In 'levels', give the code 0 the ", "label \"\""));
+    }
+    feature.levels.emplace(feature.levels.begin());
+    foreign.schema.container.declared[column] = {feature.levels};
+  }
+}
+
 // LightGBM does not record which columns the labels of a frame's categories belong to. They are in
 // the order of the columns, but those of ordered categories, which it splits as numbers, are among
 // them, and a column of integers may be categorical without any.
@@ -171,15 +212,9 @@ void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lis
     highest[marked.whole(column, foreign.columns - 1)] = -1;
   }
   std::set<double> tops;  // of the numeric columns that start at 0
-  uint32_t column = 0;
-  for (const std::string_view info : parameters::words(file.header["feature_infos"].text)) {
-    if (column++ == foreign.columns) refuse_model("it describes a column that it lacks");
-    if (info == "none") continue;
-    const Document line{.text = std::string(info), .key = "feature_infos"};
-    const std::vector<double> values = line.numbers_in_text("[:]");
-    if (values.empty() || std::isnan(values.back())) continue;
-    if (!info.starts_with('[')) highest[column - 1] = std::ranges::max(values);
-    if (info.starts_with('[') && values[0] == 0) tops.insert(values.back());
+  for (const auto& [column, own] : read_seen(file.header, foreign.columns)) {
+    if (own.categorical) highest[column] = own.greatest;
+    if (!own.categorical && own.least == 0) tops.insert(own.greatest);
   }
   if (highest.size() != lists.size()) {
     refuse("it has ", lists.size(), " lists of labels for ", highest.size(),
@@ -218,8 +253,10 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
   parts.intercept.resize(header["num_tree_per_iteration"].count(kMaxOutputs));
   const size_t columns = header["max_feature_idx"].count(kMaxColumns - 1) + 1;
   foreign.set_columns(columns, read_names(header, columns), options);
-  if (options.levels.empty() && !options.frame_levels.empty()) {
-    match_frame_levels(file, options.frame_levels, foreign);
+  if (!options.frame_levels.empty()) {
+    if (options.levels.empty()) match_frame_levels(file, options.frame_levels, foreign);
+  } else if (!options.levels.empty()) {
+    find_first_code(read_seen(header, columns), foreign);
   }
 
   MissingTypes seen;

@@ -62,6 +62,15 @@ void set_option(TextFile& file, std::string_view name, const std::string& value)
   throw InvalidArgument(concat("cannot read ", file.path, " as csv: ", reason));
 }
 
+// For too long to be chance, or after the empty name of an index.
+bool counts_from_zero(const std::vector<std::string>& cells) {
+  const size_t first = cells[0].empty() ? 1 : 0;
+  for (size_t at = first; at < cells.size(); ++at) {
+    if (cells[at] != concat(at - first)) return false;
+  }
+  return cells.size() >= (first == 1 ? 3 : 5);
+}
+
 bool has_header(const TextFile& file, const std::vector<std::string>& cells,
                 const std::vector<std::string>& missing) {
   if (file.header) return *file.header;
@@ -69,12 +78,18 @@ bool has_header(const TextFile& file, const std::vector<std::string>& cells,
   const auto text = std::ranges::find_if(cells, [&](const std::string& cell) {
     return !is_number(cell) && std::ranges::count(missing, cell) == 0;
   });
+  if (text == cells.end() && counts_from_zero(cells)) {
+    refuse_csv(file,
+               "its first line counts from 0, as pandas' header does for unnamed columns. Add "
+               "&header=true, or &header=false if it is a row");
+  }
   if (text == cells.end()) return false;
-  if (cells.size() == 1 && text->find_first_of(",;\t|") != std::string::npos) {
-    refuse_csv(file, concat("its first line is one cell, ", quoted_label(*text),
+  const bool has_numbers = std::ranges::any_of(cells, is_number);
+  if ((cells.size() == 1 || has_numbers) && text->find_first_of(",;\t|") != std::string::npos) {
+    refuse_csv(file, concat("its first line has the cell ", quoted_label(*text),
                             ". Give its delimiter, as in &delimiter=;"));
   }
-  if (std::ranges::none_of(cells, is_number)) return true;
+  if (!has_numbers) return true;
   refuse_csv(file, concat("its first line has numbers, and text such as ", quoted_label(*text),
                           ". If that line is a header, add &header=true. Cells must be numbers"));
 }

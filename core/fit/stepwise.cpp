@@ -6,6 +6,16 @@
 #include "params/roles.hpp"
 
 namespace leanboost {
+namespace {
+
+bool same_sets(const std::vector<EvalSet>& some, const std::vector<EvalSet>& others) {
+  return std::ranges::equal(some, others, [](const EvalSet& one, const EvalSet& other) {
+    return one.name == other.name && one.data && other.data &&
+           outline_of(*one.data).dataset == outline_of(*other.data).dataset;
+  });
+}
+
+}  // namespace
 
 template <class Work>
 auto Stepwise::guarded(const Work& work) {
@@ -20,6 +30,7 @@ auto Stepwise::guarded(const Work& work) {
 
 void Stepwise::use(FitRequest request, bool keeps_history) {
   guarded([&] {
+    const bool was_running = is_running();
     FitRequest completed = request;
     completed.params = overlay(request.params, booster_->given());
     check_use(completed.params, Use::stepwise);
@@ -33,6 +44,11 @@ void Stepwise::use(FitRequest request, bool keeps_history) {
     }
     const bool scores = keeps_history || !completed.stopping.empty();
     Run run(booster_, {completed.stopping, 0, scores ? completed.inputs.evals.size() : 0, scores});
+    // Early stopping goes on over other training rows, while it watches the same sets.
+    if (was_running && !completed.stopping.empty() &&
+        same_sets(state_->asked.inputs.evals, request.inputs.evals)) {
+      run = state_->run;
+    }
     state_ = std::make_shared<State>(
         State{std::move(request), std::move(completed), keeps_history, std::move(run)});
   });

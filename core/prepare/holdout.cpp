@@ -109,9 +109,13 @@ Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* 
     units.distinct_rows = find_equal_rows(job, data, weights, keys);
     if (!units.distinct_rows) return {};
   }
-  // A ranking group goes with its first row's hold-out group, or with the copies of all its rows.
+  // A ranking group goes with its hold-out group, or with the copies of all its rows.
   for (uint32_t group = 0; group < view.groups; ++group) {
     const std::span rows(keys + view.group_begin[group], keys + view.group_begin[group + 1]);
+    if (!units.distinct_rows &&
+        std::ranges::adjacent_find(rows, std::not_equal_to()) != rows.end()) {
+      throw InvalidArgument("holdout_groups must be the same for all the rows of a ranking group");
+    }
     const uint32_t key =
         units.distinct_rows ? std::accumulate(rows.begin(), rows.end(), 0U) : rows.front();
     std::ranges::fill(rows, key);

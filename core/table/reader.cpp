@@ -182,6 +182,12 @@ void BatchReader::open_frame(const Frame& frame) {
     stored += sparse ? column.sparse->count : rows_;
     if (!is_coded(column)) continue;
     const Feature& feature = table_.schema_.features[table_.feature(channel)];
+    // XGBoost would read a factor by its codes, whatever numbers its labels spell.
+    if (feature.other_level != 0 && !column.plain_text && value_kind(column) == ValueKind::text) {
+      throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
+                                   " has labels, but the imported model has only codes. Give its "
+                                   "labels in 'levels' when importing it"));
+    }
     const size_t size = dictionary_size(column);
     if (size == 0 || size > std::min(rows_, 2 * feature.levels.size())) continue;
     // Format 1 left `missing` out of categories.

@@ -78,7 +78,8 @@ def estimator_functions(
 ) -> Custom:
     """Adapt each ``function(y_true, y_pred)``, which may also take ``sample_weight=``.
 
-    With `by_query`, a metric is the mean of its values for each ranking group.
+    With `by_query`, a metric is the mean over the rows of its value for each one's ranking group,
+    which is 1 for a group of one row.
     """
 
     def call(function: Callable[..., Any], predictions: Floats, rows: Rows, weighs: bool) -> Any:
@@ -88,16 +89,21 @@ def estimator_functions(
     def metric(function: Callable[..., float]) -> Metric:
         name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
-        def score(values: Floats, rows: Rows) -> tuple[str, float]:
-            ends = np.cumsum(rows.get_group()[:-1]) if by_query else []
-            parts = (np.split(each, ends) for each in (values, rows.labels, rows.weights))
-            scores = [
-                call(function, own, Rows(labels, weights, rows.group_sizes[:0]), weights.size > 0)
-                for own, labels, weights in zip(*parts, strict=True)
-            ]
-            return name, float(np.mean(scores))
+        def on_all_rows(values: Floats, rows: Rows) -> tuple[str, float]:
+            return name, call(function, values, rows, rows.weights.size > 0)
 
-        return score
+        def on_each_query(values: Floats, rows: Rows) -> tuple[str, float]:
+            starts = np.cumsum(rows.get_group()) - rows.get_group()
+            pairs = zip(
+                *(np.split(each, starts[1:]) for each in (rows.labels, values)), strict=True
+            )
+            scores = [function(*pair) if len(pair[0]) > 1 else 1.0 for pair in pairs]
+            weights = (
+                np.add.reduceat(rows.weights, starts) if rows.weights.size else rows.group_sizes
+            )
+            return name, float(np.average(scores, weights=weights))
+
+        return on_each_query if by_query else on_all_rows
 
     own = tuple(map(metric, metrics))
     if not callable(objective):

@@ -195,7 +195,8 @@ class EstimatorParameters(BaseEstimator):
 
     @classmethod
     def _get_param_names(cls) -> list[str]:
-        return list(_parameters_of(cls))
+        kind: type = cls
+        return list(_parameters_of(kind))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Give every parameter, with those given under other spellings."""
@@ -215,7 +216,8 @@ class EstimatorParameters(BaseEstimator):
         """Give the parameters that are set, as :func:`leanboost.train` takes them."""
         params = self.get_params()
         params["eval_metric"] = [each for each in self._metrics() if not callable(each)] or None
-        own = _subclass_parameters(type(self))
+        kind: type = type(self)
+        own = _subclass_parameters(kind)
         return {
             name: value
             for name, value in params.items()
@@ -256,5 +258,5 @@ def _parameters_of(kind: type) -> tuple[str, ...]:
 @functools.cache
 def _subclass_parameters(kind: type) -> frozenset[str]:
     """Name those that a subclass adds for itself, and that training does not know."""
-    added = set(_parameters_of(kind)) - set(_parameters_of(EstimatorParameters))
+    added = set(_parameters_of(kind)) - set(EstimatorParameters._get_param_names())
     return frozenset(name for name in added if not _core.is_parameter(name))

@@ -326,7 +326,8 @@ class Dataset:
         }
         if isinstance(source.data, Source) and not fields:
             fields = source.data._take_labels(rows)
-        keys = self._handle.holdout_keys().ravel()
+        groups = source.targets.holdout_groups
+        keys = self._handle.holdout_keys().ravel() if groups is None else host_array(groups)
         others = {"weight": self.get_weight(), "holdout_groups": keys, **self._margins()}
         for name, values in others.items():
             if values.size:

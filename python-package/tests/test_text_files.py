@@ -78,6 +78,8 @@ def test_a_test_file_may_lack_the_last_features(read):
         ("1;2\n", "?format=csv", "delimiter"),
         ("y,2019\n1,2\n", "?format=csv", "header=true"),
         ('"","y"\n"1",2\n', "?format=csv", "row.names = FALSE"),
+        (",0,1\n0,5,6\n", "?format=csv", "counts from 0"),
+        ("1,5;2,5\n", "?format=csv", "delimiter"),
         ("1,2\n1,two\n", "?format=csv", "'two'"),
         ("1,2\n1\n", "?format=csv", "Expected 2 columns"),
         ("", "?format=csv", "empty"),

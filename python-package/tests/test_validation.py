@@ -206,3 +206,30 @@ def test_zeros_and_ones_are_stratified_as_classes_are(X, y):
     expected = lb.LeanBoostClassifier().fit(X, high).predict_proba(X)[:, 1]
     model = lb.train({"objective": "binary:logistic"}, lb.Dataset(X, high))
     np.testing.assert_array_equal(model.predict(X), expected)
+
+
+def test_holdout_groups_do_not_cut_queries(X, y):
+    rows = np.arange(len(y))
+    data = lb.Dataset(X, (y > 0) * 1, qid=rows // 10, holdout_groups=rows % 7)
+    with data, pytest.raises(lb.InvalidArgumentError, match="rows of a ranking group"):
+        lb.cv({}, data, 2)
+
+
+def test_early_stopping_outlasts_a_change_of_training_rows(X, y):
+    kept = []
+    with lb.Dataset(X[:100], y[:100]) as data, lb.Dataset(X[100:], -y[100:]) as valid:
+        for changes in (False, True):
+            with lb.Booster({"early_stopping_rounds": 3}, [data, valid]) as booster:
+                for _ in range(20):
+                    if changes:
+                        data.set_label(y[:100])
+                    booster.update()
+            kept.append(booster.num_boosted_rounds())
+    assert kept == [1, 1]
+
+
+def test_a_slice_of_all_rows_keeps_its_groups(rng):
+    X, y = pd.DataFrame({"shop": rng.integers(0, 40, 300).astype(str)}), rng.normal(size=300)
+    with lb.Dataset(X, y, holdout_groups=np.arange(300) // 5) as data:
+        models = [lb.train({"target_statistics": 3}, d, 3) for d in (data, data.slice(range(300)))]
+    assert models[0].save_raw() == models[1].save_raw()

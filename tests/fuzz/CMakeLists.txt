@@ -18,6 +18,7 @@ endif()
 set(core ${CMAKE_CURRENT_SOURCE_DIR}/../../core)
 include_directories(${core} ../cpp)
 add_compile_options(-O1 -g1 ${sanitizers} -fno-sanitize-recover=all -fsanitize=fuzzer-no-link)
+add_compile_options(-Wno-bitwise-conditional-parentheses -Wno-psabi)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(${sanitizers} -fsanitize=fuzzer)
 # Tracing the checksum and the spelling hints would take most of the time, and guide nothing.
@@ -29,7 +30,8 @@ file(GLOB model CONFIGURE_DEPENDS ${core}/model/*.cpp)
 file(GLOB exchange CONFIGURE_DEPENDS ${core}/exchange/*.cpp)
 list(FILTER exchange EXCLUDE REGEX "/(libsvm|text_files|xgboost_habits).cpp$")
 add_library(reached STATIC ${params} ${model} ${exchange} ${core}/objectives/registry.cpp ${core}/base/error.cpp
-  ${core}/base/from_text.cpp ${core}/platform/fork_safe_lock.cpp
+  ${core}/base/from_text.cpp ${core}/base/rank_search.cpp ${core}/base/simd.cpp
+  ${core}/platform/fork_safe_lock.cpp ${core}/platform/threads.cpp
   ${core}/table/levels.cpp ${core}/table/periods.cpp ${core}/table/value.cpp)
 target_compile_options(reached PRIVATE -ffunction-sections)
 foreach(name model params xgboost lightgbm)

@@ -22,7 +22,7 @@ def table_for(case, names, as_frame):
     frame = pd.DataFrame(cells, columns=names)
     for name, (codes, labels, dtype) in case["categories"].items():
         column = pd.Categorical.from_codes(codes, pd.Index(labels, dtype=dtype))
-        frame[name] = column.reorder_categories(column.categories[::-1])
+        frame[name] = column.reorder_categories(pd.Index(labels[::-1], dtype=dtype))
     return frame
 
 

@@ -107,7 +107,7 @@ class Program:
             self.reading = {"missing": -999.0}
         if self.container == "levels":
             self.reading = {"enable_categorical": True}
-        self.rows = {"qid": np.arange(ROWS) // 20} if task == "rank" else {}
+        self.rows = {"qid": np.sqrt(np.arange(ROWS)).astype(int)} if task == "rank" else {}
         if task != "rank" and rng.random() < 0.3:
             self.rows["weight"] = rng.integers(1, 4, ROWS) / 2
         self.objective = TASKS[task][rng.integers(len(TASKS[task]))]

@@ -76,3 +76,18 @@ test_that("models come from the lightgbm package", {
   writeLines(readLines(file, 20), file)
   expect_error(lb_from_lightgbm(file), "not a whole", class = "leanboost_format_error")
 })
+
+test_that("the factors of a model from R are read by their codes, or refused", {
+  skip_if_not_installed("lightgbm")
+  skip_if_not_installed("xgboost")
+  teeth <- transform(ToothGrowth[-1], dose = factor(dose * 2))
+  codes <- data.matrix(teeth)
+  params <- list(objective = "regression", verbose = -1, min_data_in_leaf = 2, min_data_per_group = 2)
+  data <- lightgbm::lgb.Dataset(codes, label = ToothGrowth$len, categorical_feature = 1:2)
+  theirs <- lightgbm::lgb.train(params, data, 5)
+  ours <- lb_from_lightgbm(theirs, lapply(teeth, levels))
+  expect_equal(unname(predict(ours, teeth)), predict(theirs, codes), tolerance = 1e-6)
+  expect_refused(lb_from_lightgbm(theirs, list(dose = c(levels(teeth$dose), "9"))), "from 0 or from 1")
+  theirs <- xgboost::xgb.train(list(nthread = 1), xgboost::xgb.DMatrix(teeth["dose"], ToothGrowth$len), 2)
+  expect_refused(predict(suppressWarnings(lb_from_xgboost(theirs)), teeth), "in 'levels'")
+})

@@ -58,3 +58,7 @@ test_that("an offset for predict() is counted once", {
   whole <- fit(data["a"], y, offset = data$e + x[, 3])
   expect_equal(predict(both, data, offset = x[, 3]), predict(whole, data, offset = data$e + x[, 3]))
 })
+
+test_that("a marker of missing values is not transformed", {
+  expect_refused(fit(mpg ~ I(hp / 2), mtcars, missing = -999), "Make those cells NA")
+})

@@ -65,7 +65,9 @@ def _read_csv(path: str, file: _core.TextFile, use_threads: bool) -> tuple[Any, 
 
 def save(path: FilePath, data: Any, fields: Mapping[str, Any]) -> None:
     """Write a NumPy archive that holds no pickle: a frame is in it as Arrow's bytes."""
-    arrays = {name: host_array(each) for name, each in fields.items() if each is not None}
+    arrays: dict[str, Any] = {
+        name: host_array(each) for name, each in fields.items() if each is not None
+    }
     arrays = {
         name: each.astype(str) if each.dtype == object else each for name, each in arrays.items()
     }

@@ -1,5 +1,6 @@
 """XGBoost's estimators."""
 
+import functools
 import json
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -141,6 +142,8 @@ class XGBRanker(XGBModel, LeanBoostRanker):
     """A :class:`~leanboost.LeanBoostRanker` with XGBoost's defaults."""
 
     _defaults: ClassVar[dict[str, Any]] = {"objective": "rank:ndcg"}
+
+    fit = functools.partialmethod(LeanBoostRanker.fit, verbose=True)
 
     def _functions(self, objective: object) -> Custom:
         return estimator_functions(objective, filter(callable, self._metrics()), by_query=True)
