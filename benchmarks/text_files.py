@@ -1,13 +1,16 @@
 """Time making a DMatrix from CSV and LIBSVM files, beside XGBoost in each language.
 
-leanboost's time includes binning the rows, which XGBoost leaves to its first round.
+leanboost bins the rows in the DMatrix and XGBoost in its first round, so each is also timed with a
+first round of one split.
 """
 
 import subprocess
 import tempfile
 import timeit
 import warnings
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import scipy.sparse
@@ -18,9 +21,13 @@ from sklearn.datasets import dump_svmlight_file
 import leanboost.xgboost
 
 IN_R = """
-ours <- leanboost::lb_use_xgboost_names(3)$xgb.DMatrix
-for (read in list(ours, xgboost::xgb.DMatrix)) {
-  cat(min(replicate(5, system.time(read(commandArgs(TRUE), silent = TRUE))[[3]])), "")
+uri <- commandArgs(TRUE)
+for (rounds in 0:1) for (xgb in list(leanboost::lb_use_xgboost_names(3), asNamespace("xgboost"))) {
+  work <- function() {
+    data <- xgb$xgb.DMatrix(uri, silent = TRUE)
+    if (rounds > 0) xgb$xgb.train(list(max_depth = 1), data, rounds)
+  }
+  cat(min(replicate(5, system.time(work())[[3]])), "")
 }
 """
 
@@ -41,13 +48,21 @@ def write_files(folder: str) -> dict[str, str]:
 
 
 def in_python(uri: str) -> list[float]:
-    readers = leanboost.xgboost.DMatrix, xgboost.DMatrix
-    return [min(timeit.repeat(lambda read=read: read(uri), number=1)) for read in readers]
+    def work(xgb: ModuleType, rounds: int) -> None:
+        data = xgb.DMatrix(uri)
+        if rounds > 0:
+            xgb.train({"max_depth": 1}, data, rounds)
+
+    return [
+        min(timeit.repeat(partial(work, xgb, rounds), number=1))
+        for rounds in (0, 1)
+        for xgb in (leanboost.xgboost, xgboost)
+    ]
 
 
 def in_r(uri: str) -> list[float]:
     done = subprocess.run(["Rscript", "-e", IN_R, uri], capture_output=True, check=True)
-    return list(map(float, done.stdout.split()[-2:]))
+    return list(map(float, done.stdout.split()[-4:]))
 
 
 def main() -> None:
@@ -56,9 +71,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, uri in write_files(folder).items():
             rows.append([name])
-            for ours, theirs in in_python(uri), in_r(uri):
-                rows[-1] += [duration(ours), f"{theirs / ours:.2f}"]
-    print_table(("file", "Python", "XGBoost's time over it", "R", "XGBoost's time over it"), rows)
+            for ours, theirs, ours_trained, theirs_trained in in_python(uri), in_r(uri):
+                ratios = theirs / ours, theirs_trained / ours_trained
+                rows[-1] += [duration(ours), *(f"{ratio:.2f}" for ratio in ratios)]
+    against = "XGBoost's time over it", "with a first round"
+    print_table(("file", "Python", *against, "R", *against), rows)
 
 
 if __name__ == "__main__":

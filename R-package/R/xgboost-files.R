@@ -16,7 +16,7 @@ read_xgb_file <- function(uri, nthread) {
   start <- paste(readBin(file$path, "raw", 2L), collapse = "")
   tryCatch(
     if (file$format == "csv") {
-      read_csv(uri, file)
+      read_csv(uri, file, nthread)
     } else if (!nzchar(file$format) && start %in% c("580a", "1f8b")) {
       readRDS(file$path)
     } else {
@@ -29,7 +29,7 @@ read_xgb_file <- function(uri, nthread) {
   )
 }
 
-read_csv <- function(uri, file) {
+read_csv <- function(uri, file, nthread) {
   need_package("arrow", "A CSV file")
   first <- scan(file$path, "",
     sep = file$delimiter, quote = "\"", nlines = 1L, na.strings = character(), quiet = TRUE,
@@ -37,13 +37,19 @@ read_csv <- function(uri, file) {
   )
   layout <- cpp_csv_layout(uri, first)
   types <- stats::setNames(rep(list(arrow::float64()), length(first)), seq_along(first) - 1L)
-  table <- arrow::read_delim_arrow(file$path, file$delimiter,
-    schema = arrow::schema(types), na = layout$missing, skip = as.integer(layout$header),
-    as_data_frame = FALSE
-  )
-  column <- function(place) if (place >= 0L) as.vector(table$column(place))
-  cells <- vapply(layout$features, column, numeric(table$num_rows))
-  dim(cells) <- c(table$num_rows, length(layout$features))
+  input <- arrow::ReadableFile$create(file$path)
+  on.exit(input$close())
+  columns <- arrow::CsvTableReader$create(
+    input,
+    arrow::csv_read_options(
+      use_threads = !isTRUE(nthread == 1), block_size = layout$block_bytes,
+      skip_rows = as.integer(layout$header), column_names = names(types)
+    ),
+    arrow::csv_parse_options(delimiter = file$delimiter),
+    arrow::csv_convert_options(col_types = arrow::schema(types), null_values = layout$missing)
+  )$Read()$to_data_frame()
+  column <- function(place) if (place >= 0L) columns[[place + 1L]]
+  cells <- do.call(cbind, lapply(layout$features, column))
   if (layout$header) {
     colnames(cells) <- layout$names
   }

@@ -189,7 +189,7 @@ SEXP cpp_csv_layout(std::string uri, SEXP first_line) {
     return Rcpp::List::create(
         _["header"] = layout.header, _["label"] = layout.label, _["weight"] = layout.weight,
         _["features"] = as_integers(layout.features), _["names"] = strings(layout.names),
-        _["missing"] = strings(layout.missing));
+        _["missing"] = strings(layout.missing), _["block_bytes"] = layout.block_bytes);
   });
 }
 

@@ -32,6 +32,7 @@ struct CsvLayout {
   std::vector<int> features;
   std::vector<std::string> names;    // of the features, if there is a header
   std::vector<std::string> missing;  // the cells that mean a missing value
+  int block_bytes = 0;               // for the reader, which pays for each column of each block
 };
 
 CsvLayout csv_layout(const TextFile& file, const std::vector<std::string>& first_line);

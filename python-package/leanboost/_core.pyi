@@ -308,6 +308,7 @@ class CsvLayout:
     features: list[int]
     names: list[str]
     missing: list[str]
+    block_bytes: int
 
 class TextFile:
     path: bytes

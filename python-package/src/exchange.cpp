@@ -139,7 +139,8 @@ void bind_text_files(py::module_& module) {
       .def_readonly("weight", &CsvLayout::weight)
       .def_readonly("features", &CsvLayout::features)
       .def_readonly("names", &CsvLayout::names)
-      .def_readonly("missing", &CsvLayout::missing);
+      .def_readonly("missing", &CsvLayout::missing)
+      .def_readonly("block_bytes", &CsvLayout::block_bytes);
   py::class_<TextFile>(module, "TextFile")
       .def(py::init(&parse_text_uri))
       .def_property_readonly("path", [](const TextFile& self) { return py::bytes(self.path); })

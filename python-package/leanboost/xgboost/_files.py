@@ -46,7 +46,10 @@ def _read_csv(path: str, file: _core.TextFile, use_threads: bool) -> tuple[Any, 
         table = pyarrow.csv.read_csv(
             path,
             pyarrow.csv.ReadOptions(
-                use_threads=use_threads, skip_rows=layout.header, column_names=places
+                use_threads=use_threads,
+                block_size=layout.block_bytes,
+                skip_rows=layout.header,
+                column_names=places,
             ),
             pyarrow.csv.ParseOptions(delimiter=file.delimiter),
             pyarrow.csv.ConvertOptions(
