@@ -18,7 +18,8 @@
 #' @param labels Whether the file holds the labels of categorical columns. Treelite, XGBoost
 #'   before 3.1 and the xgboost package's `predict()` of a data frame need `FALSE`.
 #' @param sparse Whether the file sends missing values the way of zero, as it must for a sparse
-#'   matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on one.
+#'   matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on
+#'   one.
 #' @returns The importers return a model; one that stopped early keeps the rounds up to its best.
 #'   `lb_to_xgboost()` returns `file`, invisibly, or a raw vector. `lb_xgboost_levels()` returns a
 #'   named list of each categorical column's labels, in the order of their exported codes.
@@ -61,7 +62,8 @@ lb_from_lightgbm <- function(model, levels = NULL) {
 lb_to_xgboost <- function(model, file, labels = TRUE, sparse = NULL) {
   binary <- !is.null(file) && endsWith(check_path(file, "file"), ".ubj")
   bytes <- xgboost_bytes(model, binary, list(
-    labels = check_flag(labels, "labels"), sparse = if (!is.null(sparse)) check_flag(sparse, "sparse")
+    labels = check_flag(labels, "labels"),
+    sparse = if (!is.null(sparse)) check_flag(sparse, "sparse")
   ))
   if (is.null(file)) {
     return(bytes)

@@ -1,4 +1,4 @@
-# What only R knows of a model goes into its file as two notes: "R.code", which makes the spec again,
+# What only R knows of a model is in its file as two notes: "R.code", which makes the spec again,
 # and "R.formula", which tells a reader in another language what to compute.
 
 with_spec_notes <- function(model) {
@@ -33,7 +33,8 @@ describe_transforms <- function(transforms) {
       paste("the offset is", paste(vapply(transforms$offsets, deparse1, ""), collapse = " + "))
     }
   )
-  paste0("The model is of an R formula, so compute its terms first: ", paste(steps, collapse = "; "))
+  steps <- paste(steps, collapse = "; ")
+  paste0("The model is of an R formula, so compute its terms first: ", steps)
 }
 
 refuse_to_write <- function(what) {
@@ -50,7 +51,11 @@ closure_code <- function(f, scope, enclosing = list()) {
     if (is_own && any(vapply(enclosing, identical, NA, environment(value)))) {
       return(NULL)
     }
-    code <- if (is_own) closure_code(value, environment(value), enclosing) else value_code(value, name)
+    code <- if (is_own) {
+      closure_code(value, environment(value), enclosing)
+    } else {
+      value_code(value, name)
+    }
     call("<-", as.name(name), code)
   })
   literal <- call("function", formals(f), body(f))
@@ -87,7 +92,8 @@ harmless <- list(
     "scale", "cut", "findInterval", "match", "factor", "as.factor", "ordered", "as.ordered",
     "addNA", "interaction", "levels", "as.numeric", "as.double", "as.integer", "as.logical",
     "as.character", "as.Date", "difftime", "format", "months", "weekdays", "quarters", "paste",
-    "paste0", "nchar", "substr", "substring", "tolower", "toupper", "trimws", "grepl", "sub", "gsub",
+    "paste0", "nchar", "substr", "substring", "tolower", "toupper", "trimws", "grepl", "sub",
+    "gsub",
     "startsWith", "endsWith", "numeric", "character", "integer", "logical"
   ),
   stats = c("poly", "relevel", "plogis", "qlogis", "pnorm", "qnorm", "median", "sd", "quantile"),

@@ -70,7 +70,9 @@ predict.lb_xgb_model <- function(
   }
   # XGBoost's models remember no `missing`.
   missing <- missing %||% if (!inherits(newdata, "lb_dataset")) NaN
-  result <- predict.leanboost(object, newdata, ..., iterationrange = iterationrange, missing = missing)
+  result <- predict.leanboost(object, newdata, ...,
+    iterationrange = iterationrange, missing = missing
+  )
   asks <- function(name) isTRUE(list(...)[[name]])
   if (asks("strict_shape")) {
     result
@@ -203,7 +205,8 @@ xgb_dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
   if (is.null(fname)) {
     return(lines)
   }
-  cpp_save_bytes(charToRaw(paste0(enc2utf8(lines), "\n", collapse = "")), check_path(fname, "fname"))
+  bytes <- charToRaw(paste0(enc2utf8(lines), "\n", collapse = ""))
+  cpp_save_bytes(bytes, check_path(fname, "fname"))
   TRUE
 }
 

@@ -234,7 +234,8 @@ xgb_arguments <- function(params, objective, custom_metric, verbose, callbacks, 
 decisive_params <- function(arguments) {
   given <- Filter(Negate(is.null), c(arguments[["params"]], arguments))
   names(given) <- gsub(".", "_", names(given), fixed = TRUE)
-  given[names(given) %in% c("objective", "num_class", "booster", "rate_drop", "one_drop", "skip_drop")]
+  wanted <- c("objective", "num_class", "booster", "rate_drop", "one_drop", "skip_drop")
+  given[names(given) %in% wanted]
 }
 
 # XGBoost 1 shows a caller's functions the classes of one row after another.

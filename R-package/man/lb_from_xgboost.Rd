@@ -32,7 +32,8 @@ leanboost model or booster.}
 before 3.1 and the xgboost package's \code{predict()} of a data frame need \code{FALSE}.}
 
 \item{sparse}{Whether the file sends missing values the way of zero, as it must for a sparse
-matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on one.}
+matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on
+one.}
 }
 \value{
 The importers return a model; one that stopped early keeps the rounds up to its best.

@@ -1,4 +1,4 @@
-# Draws small programs, runs each under xgboost and under its names here, and compares what they see.
+# Draws small programs, runs each under xgboost and under its names here, and compares the two.
 #   Rscript drawn_programs.R COUNT
 rows <- 400
 rounds <- 6L
@@ -26,7 +26,9 @@ draw <- function() {
   cells[runif(rows) < 0.1, 3] <- switch(container, sparse = 0, marked = -999, NA)
   x <- switch(container,
     frame = as.data.frame(cells),
-    factors = transform(as.data.frame(cells), b = factor(b, sample(6), ordered = runif(1) < 0.5)),
+    factors = data.frame(
+      a = cells[, 1], b = factor(cells[, 2], sample(6), ordered = runif(1) < 0.5), c = cells[, 3]
+    ),
     sparse = Matrix::Matrix(cells, sparse = TRUE),
     cells
   )
@@ -117,12 +119,14 @@ steps <- alist(
   )
 )
 
+shorthands <- expression(
+  data <- function() xgb.DMatrix(x, label = y, missing = missing, qid = qid, weight = weight),
+  train <- function(on = data(), ...) xgb.train(params, on, rounds, verbose = 0, ...)
+)
+
 run <- function(step, program, library, seed) {
   names <- list2env(program, parent = list2env(as.list(library), parent = globalenv()))
-  local(envir = names, {
-    data <- function() xgb.DMatrix(x, label = y, missing = missing, qid = qid, weight = weight)
-    train <- function(on = data(), ...) xgb.train(params, on, rounds, verbose = 0, ...)
-  })
+  eval(shorthands, names)
   set.seed(seed)
   tryCatch(suppressWarnings(eval(step, names)), error = identity)
 }

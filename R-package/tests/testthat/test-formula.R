@@ -49,14 +49,17 @@ test_that("a model that goes on training keeps its transformations", {
 test_that("a file and a checkpoint keep the formula", {
   half <- function(x, n = 2) if (n == 0) x else half(x / sqrt(2), n - 1)
   breaks <- c(0, 100, 200.5, Inf)
-  formula <- mpg ~ poly(wt, 2) + half(disp) + cut(hp, breaks) + splines::ns(qsec, 2) + offset(log(cyl))
+  formula <- mpg ~ poly(wt, 2) + half(disp) + cut(hp, breaks) + splines::ns(qsec, 2) +
+    offset(log(cyl))
   file <- withr::local_tempfile()
   model <- fit(formula, mtcars, save_period = 2, save_name = file)
   for (again in list(lb_load(file), lb_load(bytes(model)), lb_load(bytes(lb_load(file))))) {
     expect_identical(predict(again, mtcars[3:9, ]), predict(model, mtcars[3:9, ]))
     expect_length(lb_attr(again), 0)
   }
-  more <- lapply(list(model, file), function(start) fit(formula, mtcars[1:20, ], init_model = start))
+  more <- lapply(list(model, file), function(start) {
+    fit(formula, mtcars[1:20, ], init_model = start)
+  })
   expect_same_model(more[[1]], more[[2]])
   dates <- fit(cars_x, as.Date("2024-01-01") + cars_y)
   expect_identical(predict(lb_load(bytes(dates)), cars_x), predict(dates, cars_x))

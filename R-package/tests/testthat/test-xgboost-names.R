@@ -102,7 +102,9 @@ test_that("text files are read as in Python", {
     writeLines(lines, file)
     xgb$xgb.DMatrix(paste0(file, options))
   }
-  csv <- read(c('"y";"w";"x"', '"1";2;NA', "0;3;4"), "?format=csv&delimiter=;&label_column=y&weight_column=1")
+  csv <- read(
+    c('"y";"w";"x"', '"1";2;NA', "0;3;4"), "?format=csv&delimiter=;&label_column=y&weight_column=1"
+  )
   expect_identical(list(colnames(csv), xgb$getinfo(csv, "weight")), list("x", c(2, 3)))
   expect_refused(read("1,2", "?format=csv&label=0"), "not an option")
   expect_refused(read(c("1,2", "1,two"), "?format=csv"), "two")
