@@ -145,7 +145,7 @@ def test_times_go_on_as_they_began(times):
 
 
 def test_one_series_needs_no_id_and_may_be_indexed_or_dated_by_text():
-    df = panel([40])[["unique_id", "ds", "y"]]
+    df = panel([40])[["unique_id", "ds", "y"]].astype({"ds": "datetime64[us]"})  # as text is read
     expected = small().fit(df).predict().drop(columns="unique_id")
     alone = df.drop(columns="unique_id")
     text = alone.astype({"ds": str})
