@@ -42,19 +42,22 @@ lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
     read_bytes(model)
   }
   parsed <- if (cpp_is_ubjson(bytes)) bytes else parse_json(bytes, "XGBoost")
-  import_model(parsed, NULL, levels, as.numeric(missing))
+  import_model(parsed, NULL, levels, as.numeric(missing), attr(model, "metadata")$y_levels)
 }
 
 #' @rdname lb_from_xgboost
 #' @export
 lb_from_lightgbm <- function(model, levels = NULL) {
+  classes <- NULL
   if (inherits(model, "lgb.Booster")) {
+    classes <- model$data_processor$factor_levels
     model <- charToRaw(model$save_model_to_string())
   }
   text <- if (is.raw(model)) model else read_bytes(model)
   json <- cpp_lightgbm_frame_levels(text)
   labels <- if (!length(grepRaw("^null", json))) parse_json(json, "LightGBM")
-  import_model(text, lapply(labels, function(own) as.character(unlist(own))), levels, NA_real_)
+  labels <- lapply(labels, function(own) as.character(unlist(own)))
+  import_model(text, labels, levels, NA_real_, classes)
 }
 
 #' @rdname lb_from_xgboost
@@ -125,13 +128,14 @@ parse_json <- function(bytes, library) {
   reading(jsonlite::parse_json(strict_json(rawToChar(bytes))), library)
 }
 
-import_model <- function(parsed, frame_levels, levels, missing) {
+import_model <- function(parsed, frame_levels, levels, missing, classes) {
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
     refuse("'levels' must be a list of each column's labels, without NA.")
   }
   levels <- lapply(levels, as.character)
   names(levels) <- names(levels) %||% (seq_along(levels) - 1L)
-  result <- cpp_import(parsed, frame_levels, levels[lengths(levels) > 0L], missing)
+  levels <- levels[lengths(levels) > 0L]
+  result <- cpp_import(parsed, frame_levels, levels, missing, as.character(classes))
   if (nzchar(result$warning)) {
     warning(result$warning, call. = FALSE)
   }

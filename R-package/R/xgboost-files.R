@@ -45,7 +45,7 @@ read_csv <- function(uri, file, nthread) {
       use_threads = !isTRUE(nthread == 1), block_size = layout$block_bytes,
       skip_rows = as.integer(layout$header), column_names = names(types)
     ),
-    arrow::csv_parse_options(delimiter = file$delimiter),
+    arrow::csv_parse_options(file$delimiter, ignore_empty_lines = layout$skips_blank_lines),
     arrow::csv_convert_options(col_types = arrow::schema(types), null_values = layout$missing)
   )$Read()$to_data_frame()
   column <- function(place) if (place >= 0L) columns[[place + 1L]]

@@ -87,15 +87,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_import
-SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing);
-RcppExport SEXP _leanboost_cpp_import(SEXP modelSEXP, SEXP frame_levelsSEXP, SEXP levelsSEXP, SEXP missingSEXP) {
+SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes);
+RcppExport SEXP _leanboost_cpp_import(SEXP modelSEXP, SEXP frame_levelsSEXP, SEXP levelsSEXP, SEXP missingSEXP, SEXP classesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type frame_levels(frame_levelsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
     Rcpp::traits::input_parameter< double >::type missing(missingSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_import(model, frame_levels, levels, missing));
+    Rcpp::traits::input_parameter< SEXP >::type classes(classesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_import(model, frame_levels, levels, missing, classes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -683,7 +684,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_check_device", (DL_FUNC) &_leanboost_cpp_check_device, 1},
     {"_leanboost_cpp_is_ubjson", (DL_FUNC) &_leanboost_cpp_is_ubjson, 1},
     {"_leanboost_cpp_lightgbm_frame_levels", (DL_FUNC) &_leanboost_cpp_lightgbm_frame_levels, 1},
-    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 4},
+    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 5},
     {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 3},
     {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
     {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},

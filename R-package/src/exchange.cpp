@@ -104,9 +104,10 @@ SEXP cpp_lightgbm_frame_levels(SEXP text) {
 // `model` is what jsonlite read, or raw UBJSON, or with `frame_levels` LightGBM's raw text. Both
 // kinds of levels are lists of character vectors, and `levels` is named.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing) {
+SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes) {
   return guarded([&] {
     ImportOptions options{.missing = missing, .up_to_best = true};
+    options.classes = {LabelKind::text, utf8_strings(classes)};
     for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
       options.levels.emplace_back(utf8(STRING_ELT(Rf_getAttrib(levels, R_NamesSymbol), i)),
                                   utf8_strings(VECTOR_ELT(levels, i)));
@@ -189,7 +190,8 @@ SEXP cpp_csv_layout(std::string uri, SEXP first_line) {
     return Rcpp::List::create(
         _["header"] = layout.header, _["label"] = layout.label, _["weight"] = layout.weight,
         _["features"] = as_integers(layout.features), _["names"] = strings(layout.names),
-        _["missing"] = strings(layout.missing), _["block_bytes"] = layout.block_bytes);
+        _["missing"] = strings(layout.missing), _["block_bytes"] = layout.block_bytes,
+        _["skips_blank_lines"] = layout.skips_blank_lines);
   });
 }
 

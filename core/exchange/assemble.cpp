@@ -205,7 +205,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   settings.emplace_back("missing", concat(foreign.schema.missing));
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
   const bool one_against_rest = parts.objective.starts_with("binary:") && parts.outputs() > 1;
-  if (!one_against_rest) parts.classes = options.classes;
+  if (!one_against_rest && !options.classes.labels.empty()) parts.classes = options.classes;
   check_utf8(*parts.schema, parts.classes);
   validate_structure(parts);
   validate_settings(parts);

@@ -142,8 +142,22 @@ void read_objective(const Document& document, ModelParts& parts) {
   const Document* section = stored.find(objective->section);
   for (const std::string_view name : objective->parameters) {
     const Document* value = section != nullptr && !name.empty() ? section->find(name) : nullptr;
-    if (value != nullptr) parts.settings.emplace_back(name, value->text);
+    if (value == nullptr || (name == kPairCount && value->text == kUsualPairs)) continue;
+    parts.settings.emplace_back(name, value->text);
   }
+}
+
+Classes read_classes(const Document& notes) {
+  const Document* kind = notes.find(kClassNotes);
+  if (kind == nullptr) return {};
+  Classes classes{.kind = static_cast<LabelKind>(kind->count(static_cast<int>(LabelKind::text)))};
+  for (const Document& note : notes.items) {
+    if (note.key.starts_with(concat(kClassNotes, "_"))) classes.labels.emplace_back();
+  }
+  for (size_t index = 0; index < classes.labels.size(); ++index) {
+    classes.labels[index] = notes[concat(kClassNotes, "_", index)].text;
+  }
+  return classes;
 }
 
 // It counts only for as long as base_score agrees with it.
@@ -191,10 +205,12 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
     for (const Document& note : notes->items) {
       if (note.key == kExactIntercept) {
         read_exact_intercept(note, parts.intercept);
-      } else if (note.key != "best_iteration" && note.key != "best_score") {
+      } else if (!note.key.starts_with(kClassNotes) && note.key != "best_iteration" &&
+                 note.key != "best_score") {
         parts.notes[note.key] = note.text;
       }
     }
+    parts.classes = read_classes(*notes);
   }
   read_best_round(learner, count / parts.trees_per_round(), parts);
   if (options.up_to_best && parts.best_round) {

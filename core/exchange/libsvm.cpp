@@ -139,9 +139,11 @@ std::string next_block(const InputFile& input, std::string& rest) {
 }
 
 [[noreturn]] void refuse_file(const TextFile& file, std::string_view reason) {
-  throw InvalidArgument(concat(
-      "cannot read ", file.path, " as libsvm: ", reason,
-      file.format.empty() ? ". Nor did leanboost save it, and a CSV file needs ?format=csv" : ""));
+  throw InvalidArgument(
+      concat("cannot read ", file.path, " as libsvm: ", reason,
+             file.format.empty()
+                 ? ". Nor did leanboost save it in this language, and a CSV file needs ?format=csv"
+                 : ""));
 }
 
 std::vector<BlockReader> read_blocks(const TextFile& file, int threads, Interrupt& interrupt) {

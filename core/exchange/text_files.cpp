@@ -130,6 +130,7 @@ CsvLayout csv_layout(const TextFile& file, const std::vector<std::string>& first
   CsvLayout layout{.missing = {"", " ", "NA", " NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN",
                                "nan", " nan"}};
   layout.block_bytes = static_cast<int>(std::clamp<size_t>(first_line.size(), 64, 8192)) * 8192;
+  layout.skips_blank_lines = first_line.size() > 1;
   layout.header = has_header(file, first_line, layout.missing);
   if (layout.header && first_line[0].empty()) {
     refuse_csv(file,

@@ -27,7 +27,8 @@ TextFile parse_text_uri(std::string_view uri);
 
 struct CsvLayout {
   bool header = false;
-  int label = -1;  // columns from 0, or -1
+  bool skips_blank_lines = true;  // unless there is one column, whose missing cells they are
+  int label = -1;                 // columns from 0, or -1
   int weight = -1;
   std::vector<int> features;
   std::vector<std::string> names;    // of the features, if there is a header

@@ -240,6 +240,14 @@ void check_matrix_codes(const Schema& schema, const Columns& codes) {
   }
 }
 
+bool has_numbered_classes(const Model& model) {
+  const std::vector<std::string>& labels = model.classes.labels;
+  for (size_t index = 0; index < labels.size(); ++index) {
+    if (labels[index] != concat(index)) return false;
+  }
+  return true;
+}
+
 Document write_objective(const Model& model, const XgboostObjective& objective) {
   Document out{Kind::object};
   out.add_text("name", std::string(objective.name));
@@ -247,6 +255,7 @@ Document write_objective(const Model& model, const XgboostObjective& objective) 
   Document& section = out.add_object(objective.section);
   if (objective.name.starts_with("multi:")) section.add_text("num_class", concat(model.outputs()));
   for (const auto& [name, value] : model.settings) {
+    if (name == kPairCount && value == "0") continue;
     if (std::ranges::count(objective.parameters, name) > 0) section.add_text(name, value);
   }
   return out;
@@ -287,6 +296,12 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
   all[std::string(kExactIntercept)] = start.exact;
+  if (options.keeps_classes && !has_numbered_classes(model)) {
+    all[std::string(kClassNotes)] = concat(static_cast<int>(model.classes.kind));
+    for (size_t index = 0; index < model.classes.labels.size(); ++index) {
+      all[concat(kClassNotes, "_", index)] = model.classes.labels[index];
+    }
+  }
   if (model.best_round) all.try_emplace("best_iteration", concat(*model.best_round));
   if (model.best_score && std::isfinite(*model.best_score))
     all.try_emplace("best_score", concat(*model.best_score));

@@ -23,19 +23,11 @@ Settings xgboost_defaults(const Params& given, const XgboostCall& call) {
   return changes;
 }
 
-bool has_numbered_classes(const Model& model) {
-  const std::vector<std::string>& labels = model.classes.labels;
-  for (size_t index = 0; index < labels.size(); ++index) {
-    if (labels[index] != concat(index)) return model.classes.kind == LabelKind::boolean;
-  }
-  return true;
-}
-
 std::string_view xgboost_file_format(const Model& model, std::string_view name) {
   for (const std::string_view ending : {".json", ".ubj", ".lbm"}) {
     if (name.ends_with(ending)) return ending.substr(1);
   }
-  if (model.calibration || !has_numbered_classes(model)) return "lbm";
+  if (model.calibration) return "lbm";
   try {
     to_xgboost(model, kXgboostSaving);
   } catch (const InvalidArgument&) {

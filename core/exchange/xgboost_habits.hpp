@@ -18,10 +18,7 @@ struct XgboostCall {
 Settings xgboost_defaults(const Params& given, const XgboostCall& call);
 
 // How XGBoost's names save a model.
-inline constexpr ExportOptions kXgboostSaving{.drops_missing = true};
-
-// Whether the classes, if any, are 0, 1 and so on, or false and true.
-bool has_numbered_classes(const Model& model);
+inline constexpr ExportOptions kXgboostSaving{.drops_missing = true, .keeps_classes = true};
 
 // "json" or "ubj" for a name that ends so, and "lbm", leanboost's own, for .lbm. Any other name
 // gets UBJSON, as in XGBoost, unless that would lose part of the model.

@@ -11,6 +11,12 @@ namespace leanboost {
 
 // The attribute that lets an exported model come back with the very same predictions.
 constexpr std::string_view kExactIntercept = "leanboost_intercept";
+// The attribute that has the classes' LabelKind. With "_0" and so on after it, each one's label.
+constexpr std::string_view kClassNotes = "leanboost_classes";
+
+// The usual number of pairs is 0 here, and kUsualPairs in XGBoost.
+constexpr std::string_view kPairCount = "lambdarank_num_pair_per_sample";
+constexpr std::string_view kUsualPairs = "4294967295";
 
 // What base_score is in terms of the starting margin.
 enum class BaseScore : uint8_t { margin, probability, exponential };

@@ -145,7 +145,7 @@ def object_column(cells: Cells, kinds: set[type], what: str, lazily: bool) -> _c
     whole = (
         all_are(*_WHOLE)
         and np.timedelta64 not in kinds
-        and all(-(2**63) <= cell < 2**63 for cell in _objects(cells) if type(cell) in kinds)
+        and all(-(2**63) <= int(cell) < 2**63 for cell in _objects(cells) if type(cell) in kinds)
     )
 
     def convert(rows: slice, _: int) -> _core.Column:

@@ -297,7 +297,6 @@ def xgboost_levels(model: Model, numbers_are_codes: bool, /) -> list[list[str]]:
 def xgboost_defaults(
     given: Settings, training: Dataset | None, goes_on: bool, custom: bool, scores: bool, /
 ) -> Settings: ...
-def has_numbered_classes(model: Model, /) -> bool: ...
 def xgboost_file_format(model: Model, name: bytes, /) -> str: ...
 def partition_type(texts: list[str], /) -> str: ...
 
@@ -309,6 +308,7 @@ class CsvLayout:
     names: list[str]
     missing: list[str]
     block_bytes: int
+    skips_blank_lines: bool
 
 class TextFile:
     path: bytes

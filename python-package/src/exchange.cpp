@@ -113,8 +113,6 @@ void bind_habits(py::module_& module) {
     const DatasetPtr data = training != nullptr ? training->open() : nullptr;
     return xgboost_defaults(parse_params(given), {data.get(), goes_on, custom_objective, scores});
   });
-  module.def("has_numbered_classes",
-             [](const ModelHandle& self) { return has_numbered_classes(*self.model); });
   module.def(
       "xgboost_file_format",
       [](const ModelHandle& self, std::string_view name) {
@@ -140,7 +138,8 @@ void bind_text_files(py::module_& module) {
       .def_readonly("features", &CsvLayout::features)
       .def_readonly("names", &CsvLayout::names)
       .def_readonly("missing", &CsvLayout::missing)
-      .def_readonly("block_bytes", &CsvLayout::block_bytes);
+      .def_readonly("block_bytes", &CsvLayout::block_bytes)
+      .def_readonly("skips_blank_lines", &CsvLayout::skips_blank_lines);
   py::class_<TextFile>(module, "TextFile")
       .def(py::init(&parse_text_uri))
       .def_property_readonly("path", [](const TextFile& self) { return py::bytes(self.path); })

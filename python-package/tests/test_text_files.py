@@ -93,3 +93,7 @@ def test_a_test_file_may_lack_the_last_features(read):
 def test_what_cannot_be_read_is_an_error(read, text, options, cause):
     with pytest.raises(lb.InvalidArgumentError, match=cause):
         read(text, options)
+
+
+def test_a_blank_line_is_the_missing_cell_of_a_single_column(read):
+    assert read("a\n1\n\n3\n", "?format=csv").num_row() == 3

@@ -71,13 +71,6 @@ def test_a_damaged_ubjson_file_is_refused(X, y):
             xgb.Booster(model_file=raw[:length])
 
 
-def test_labels_that_xgboosts_format_would_lose_are_refused(X, y, tmp_path):
-    model = xgb.XGBClassifier(n_estimators=2).fit(X, np.where(y > 0, "yes", "no"))
-    with pytest.raises(lb.InvalidArgumentError, match="labels"):
-        model.save_model(tmp_path / "model.json")
-    assert not list(tmp_path.iterdir())
-
-
 class Batches(xgb.DataIter):
     def __init__(self, X, y):
         super().__init__(cache_prefix="unused")
@@ -208,3 +201,43 @@ def test_a_model_that_xgboost_cannot_hold_is_saved_whole(X, y, tmp_path):
     again.load_model(tmp_path / "model.bin")
     assert list(again.predict(X)) == list(model.predict(X))
     xgb.XGBClassifier(n_estimators=2).fit(X, y > 0).save_model(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "rank:ndcg", "ndcg_exp_gain": False, "lambdarank_num_pair_per_sample": 3},
+        {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"},
+        {"objective": "rank:pairwise", "lambdarank_num_pair_per_sample": 0},
+        {"objective": "rank:ndcg", "lambdarank_normalization": False},
+        {"objective": "rank:ndcg", "lambdarank_score_normalization": False},
+        {"objective": "count:poisson", "max_delta_step": 0.125},
+    ],
+)
+def test_an_objective_keeps_its_parameters_through_xgboost_itself(X, y, params):
+    peer = pytest.importorskip("xgboost")
+    group = [len(y)] if params["objective"].startswith("rank") else None
+    data = xgb.DMatrix(X, np.abs(y).round().clip(0, 5), group=group)
+    model = xgb.train(params, data, 2)
+    back = xgb.Booster(model_file=peer.Booster(model_file=model.save_raw()).save_raw())
+    went_on = [xgb.train({}, data, 2, xgb_model=each).predict(data) for each in (model, back)]
+    np.testing.assert_allclose(*went_on, atol=1e-4)
+
+
+@pytest.mark.parametrize("labels", [["no", "sí"], [False, True], [1, 2], list("abcdefghijkl")])
+def test_class_labels_come_back_from_xgboosts_format(X, labels, tmp_path):
+    model = xgb.XGBClassifier(n_estimators=2).fit(X, np.resize(labels, len(X)))
+    model.save_model(tmp_path / "model.json")
+    back = xgb.XGBClassifier()
+    back.load_model(tmp_path / "model.json")
+    np.testing.assert_array_equal(back.classes_, labels, strict=True)
+    assert np.array_equal(back.predict(X), model.predict(X))
+    assert not any("classes" in name for name in back.get_booster().attributes())
+
+
+def test_numpys_booleans_serve_as_pythons_do(X, y):
+    def fit(no, yes):
+        model = xgb.XGBClassifier(n_estimators=2, class_weight={no: 1, yes: 3})
+        return model.fit(X, y > 0).predict_proba(X)
+
+    assert np.array_equal(fit(np.False_, np.True_), fit(False, True))

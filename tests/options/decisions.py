@@ -69,6 +69,7 @@ RULES = [
     (["verbosity", "silent"], ALL, NoEffect("they change only what is printed")),
     (ALWAYS_SO, ALL, NoEffect("either value asks for what always happens")),
     (NEVER_SO, ALL, Refused("must be")),
+    (["booster"], XGBOOST, NoEffect("as in XGBoost, a rate of dropping is enough to drop trees")),
     (["booster"], ALL, Refused("'rate_drop' needs booster='dart'")),
     # Rows that are only scored or predicted.
     (
@@ -106,6 +107,8 @@ RULES = [
     (["intervals"], STEPWISE, Refused("cannot be used in training round by round: ")),
     (["holdout_groups"], STEPWISE, NoEffect("the caller counts the rounds, with no hold-out")),
     (["holdout_groups"], ["xgboost estimator"], NoEffect("its 100 rounds need no hold-out")),
+    (["missing"], ["xgboost"], None),  # which makes the matrix itself
+    (["missing"], ["xgboost.train", "xgboost.cv", "xgboost.Booster"], Refused("Dataset was made")),
     (either("absent_is_missing"), XGBOOST, NoEffect("it is already on")),
     (["intervals"], DASK, Refused("cannot be used on a cluster: ")),
     (RANKING, DASK + FORECAST, NO_SUCH),  # they take no queries

@@ -343,13 +343,15 @@ constexpr Objective ranking_objective(std::string_view name, PairMetric pair_met
       "ndcg_exp_gain lambdarank_pair_method lambdarank_num_pair_per_sample "
       "lambdarank_normalization lambdarank_score_normalization";
   const bool map = pair_metric == PairMetric::map;
+  const std::string_view own = map ? kParameters.substr(kParameters.find(' ') + 1) : kParameters;
   return {.name = name,
           .kind = ObjectiveKind::ranking,
           .labels = map ? kZeroOrOne : LabelRule{},
           .metric = map ? "map" : "ndcg",
-          .parameters = map ? kParameters.substr(kParameters.find(' ') + 1) : kParameters,
+          .parameters = own,
           .pair_metric = pair_metric,
-          .xgboost_section = "lambdarank_param"};
+          .xgboost_section = "lambdarank_param",
+          .xgboost_parameters = own};
 }
 
 struct Ranking {

@@ -31,7 +31,8 @@ struct Tweedie {
                 .labels = kFromZero,
                 .metric = "poisson-nloglik",
                 .max_delta_step = 0.7,
-                .xgboost_section = "poisson_regression_param"}};
+                .xgboost_section = "poisson_regression_param",
+                .xgboost_parameters = "max_delta_step"}};
 
   double power;
   // Lifts the hessians of labels far below 1, which min_child_weight would otherwise keep from

@@ -51,7 +51,9 @@ def _read_csv(path: str, file: _core.TextFile, use_threads: bool) -> tuple[Any, 
                 skip_rows=layout.header,
                 column_names=places,
             ),
-            pyarrow.csv.ParseOptions(delimiter=file.delimiter),
+            pyarrow.csv.ParseOptions(
+                delimiter=file.delimiter, ignore_empty_lines=layout.skips_blank_lines
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.float64()), null_values=layout.missing
             ),

@@ -131,13 +131,7 @@ class Booster(booster.Booster):
         """Give XGBoost's ``"json"`` or ``"ubj"``, or else leanboost's format."""
         if raw_format not in ("json", "ubj"):
             return super().save_raw()
-        model = self._model()
-        if not _core.has_numbered_classes(model):
-            raise InvalidArgumentError(
-                "XGBoost's format has only the classes 0, 1 and so on, and would lose this "
-                "model's labels. Save it under a name that ends in .lbm"
-            )
-        return xgboost_bytes(model, raw_format == "ubj", _core.XGBOOST_SAVING)
+        return xgboost_bytes(self._model(), raw_format == "ubj", _core.XGBOOST_SAVING)
 
     def save_config(self) -> str:
         """Give the parameters in XGBoost's layout. Those that were never set may be left out."""
