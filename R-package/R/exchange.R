@@ -84,6 +84,9 @@ xgboost_bytes <- function(model, binary, options = NULL) {
       "Train on the transformed columns instead."
     )
   }
+  if (is.null(options) && length(transforms_of(model$spec)$offsets)) {
+    refuse("XGBoost's format would lose the formula's offset. Save the model as a .lbm file.")
+  }
   document <- cpp_to_xgboost(model$handle, binary, options)
   if (binary) {
     return(document)

@@ -31,6 +31,11 @@ prepare_fit <- function(x, y, args, frame, caller) {
     request$training <- as_raw(given)
     request$spec <- c(list(transforms = given$transforms), target_spec(given$y))
   }
+  check_target_order(start$spec, request$spec)
+  sets <- args[["eval_set"]]
+  for (set in if (inherits(sets, "lb_dataset")) list(sets) else if (is.list(sets)) sets) {
+    if (inherits(set, "lb_dataset")) check_target_order(request$spec, set$spec)
+  }
   scores_training <- check_flag(args[["monitor_training"]] %||% FALSE, "monitor_training")
   c(
     request, read_eval_set(args[["eval_set"]], given, as_raw),

@@ -33,6 +33,7 @@ with_datasets <- function(request, data, evals) {
   request$datasets <- list(data = data, evals = evals)
   request$custom <- new_custom(request$functions, c(list(data), unname(evals)))
   request$spec <- request$spec %||% data$spec
+  for (set in c(list(data), evals)) check_target_order(request$spec, set$spec)
   request
 }
 

@@ -89,6 +89,11 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- row_names(newdata)
   }
 
+  unused <- c(interval = !missing(level), survival = !is.null(times), quantile = !missing(p))
+  if (any(unused) && length(wanted <- setdiff(names(which(unused)), type))) {
+    argument <- c(interval = "level", survival = "times", quantile = "p")[[wanted[1L]]]
+    refuse(quoted(argument), " needs type = \"", wanted[1L], "\".")
+  }
   at <- switch(type,
     interval = check_numbers(level, "level"),
     survival = check_numbers(times, "times") %||% refuse("type = \"survival\" needs 'times'."),

@@ -85,6 +85,15 @@ target_spec <- function(y) {
   )
 }
 
+# Targets go by position, so the same names in another order are a slip.
+check_target_order <- function(first, other) {
+  first <- first$target_names
+  other <- other$target_names
+  if (length(first) && setequal(first, other) && !identical(first, other)) {
+    refuse("The targets must be in the order ", toString(first), ", not ", toString(other), ".")
+  }
+}
+
 # The core learns every time in seconds. This gives predictions the target's own class and unit.
 as_target_time <- function(seconds, spec) {
   like <- spec$target_time

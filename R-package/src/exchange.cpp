@@ -108,6 +108,9 @@ SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP
   return guarded([&] {
     ImportOptions options{.missing = missing, .up_to_best = true};
     options.classes = {LabelKind::text, utf8_strings(classes)};
+    if (options.classes.labels == Labels{"FALSE", "TRUE"}) {
+      options.classes = {LabelKind::boolean, {"false", "true"}};
+    }
     for (R_xlen_t i = 0; i < Rf_xlength(levels); ++i) {
       options.levels.emplace_back(utf8(STRING_ELT(Rf_getAttrib(levels, R_NamesSymbol), i)),
                                   utf8_strings(VECTOR_ELT(levels, i)));

@@ -240,14 +240,6 @@ void check_matrix_codes(const Schema& schema, const Columns& codes) {
   }
 }
 
-bool has_numbered_classes(const Model& model) {
-  const std::vector<std::string>& labels = model.classes.labels;
-  for (size_t index = 0; index < labels.size(); ++index) {
-    if (labels[index] != concat(index)) return false;
-  }
-  return true;
-}
-
 Document write_objective(const Model& model, const XgboostObjective& objective) {
   Document out{Kind::object};
   out.add_text("name", std::string(objective.name));
@@ -296,7 +288,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
   all[std::string(kExactIntercept)] = start.exact;
-  if (options.keeps_classes && !has_numbered_classes(model)) {
+  if (options.keeps_classes && !are_numbered(model.classes)) {
     all[std::string(kClassNotes)] = concat(static_cast<int>(model.classes.kind));
     for (size_t index = 0; index < model.classes.labels.size(); ++index) {
       all[concat(kClassNotes, "_", index)] = model.classes.labels[index];

@@ -17,8 +17,9 @@ class Shown {
       : booster_(booster),
         set_(set),
         all_(booster.rows(set)),
-        // The caller's own Dataset lacks the class weights.
-        has_datasets_(custom.has_datasets && booster.params().class_weight.empty()) {
+        // The caller's own Dataset lacks the class weights, and may number the classes otherwise.
+        has_datasets_(custom.has_datasets && booster.params().class_weight.empty() &&
+                      !booster.renumbers_classes()) {
     if (!has_datasets_) weights_ = booster.weights(set);
     count_ = all_ - std::ranges::count(weights_, 0.0);
   }

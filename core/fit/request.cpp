@@ -80,7 +80,10 @@ FitRequest& complete(FitRequest& request) {
   }
   if (params.early_stopping_rounds > 0) {
     request.stopping.insert(request.stopping.begin(),
-                            {static_cast<double>(params.early_stopping_rounds), params.maximize});
+                            {static_cast<double>(params.early_stopping_rounds)});
+  }
+  for (StoppingRule& rule : request.stopping) {
+    if (!rule.maximize) rule.maximize = params.maximize;
   }
   if (!request.stopping.empty())
     check_validated(!request.inputs.evals.empty() || split.holds_out());

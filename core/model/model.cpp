@@ -66,6 +66,17 @@ ModelParts spread_model_of(std::shared_ptr<const Schema> schema) {
   return {{.schema = std::move(schema), .objective = "custom", .intercept = {0}}};
 }
 
+ModelPtr with_schema(const Model& model, std::shared_ptr<const Schema> schema) {
+  ModelParts parts = model.parts();
+  parts.schema = std::move(schema);
+  if (parts.calibration) {
+    Calibration calibration = *parts.calibration;
+    calibration.spread = with_schema(*calibration.spread, parts.schema);
+    parts.calibration = std::make_shared<const Calibration>(std::move(calibration));
+  }
+  return std::make_shared<const Model>(parts);
+}
+
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step) {
   if (step == 0) throw InvalidArgument("the step of a slice of rounds must be at least 1");
   if (begin > end || end > model.rounds()) {

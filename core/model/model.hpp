@@ -110,6 +110,9 @@ using ModelPtr = std::shared_ptr<const Model>;
 // A Calibration's spread model, without its statistics and trees.
 ModelParts spread_model_of(std::shared_ptr<const Schema> schema);
 
+// The same trees, and those of any intervals, reading their input by another schema.
+ModelPtr with_schema(const Model& model, std::shared_ptr<const Schema> schema);
+
 // Rounds begin, begin + step, ... below end, without the history.
 ModelPtr slice_model(const Model& model, uint32_t begin, uint32_t end, uint32_t step = 1);
 

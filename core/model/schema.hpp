@@ -47,6 +47,9 @@ struct Schema {
   }
 };
 
+// NaN is the same as NaN.
+inline bool same_number(double a, double b) { return a == b || (a != a && b != b); }
+
 enum class LabelKind : uint8_t { boolean, integer, real, text };
 
 // Class k's label as text ("false", "true", a number, or the user's own), and the type to give
@@ -57,5 +60,13 @@ struct Classes {
 
   friend bool operator==(const Classes&, const Classes&) = default;
 };
+
+// Whether the labels, if any, are 0, 1 and so on.
+inline bool are_numbered(const Classes& classes) {
+  for (size_t index = 0; index < classes.labels.size(); ++index) {
+    if (classes.labels[index] != std::to_string(index)) return false;
+  }
+  return true;
+}
 
 }  // namespace leanboost

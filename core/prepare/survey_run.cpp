@@ -18,8 +18,6 @@
 namespace leanboost {
 namespace {
 
-bool same_number(double a, double b) { return a == b || (a != a && b != b); }
-
 bool lacks(const Dataset& data, const ClassWeights& class_weight) {
   return !class_weight.empty() && data.targets.class_weight.empty();
 }

@@ -17,8 +17,29 @@ bool share_a_loss(std::string_view one, std::string_view other) {
          (is_logistic(one) && is_logistic(other));
 }
 
+ModelPtr with_reading(const ModelPtr& model, const Params& changes) {
+  Schema schema = *model->schema;
+  Params params = model->params();
+  if (changes.is_given(&Params::missing)) schema.missing = changes.missing;
+  if (changes.is_given(&Params::absent_is_missing)) {
+    schema.absent_is_missing = changes.absent_is_missing;
+  }
+  params.set(&Params::missing, schema.missing);
+  params.set(&Params::absent_is_missing, schema.absent_is_missing);
+  ModelParts parts = model->parts();
+  parts.settings = model_settings(params);
+  return with_schema(Model(parts), std::make_shared<const Schema>(std::move(schema)));
+}
+
+bool changes_reading(const Schema& schema, const Params& changes) {
+  return (changes.is_given(&Params::missing) && !same_number(changes.missing, schema.missing)) ||
+         (changes.is_given(&Params::absent_is_missing) &&
+          changes.absent_is_missing != schema.absent_is_missing);
+}
+
 // The parameters that a finished model's predictions follow.
-ModelPtr with_changes(const ModelPtr& model, const Params& changes) {
+ModelPtr with_changes(ModelPtr model, const Params& changes) {
+  if (changes_reading(*model->schema, changes)) model = with_reading(model, changes);
   Params params = model->params();
   const std::vector<double>& wanted = changes.base_score;
   const std::vector<double> own = base_score_of(*model);

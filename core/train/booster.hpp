@@ -73,6 +73,8 @@ class Booster {
   [[nodiscard]] std::vector<double> margins(int set);
   [[nodiscard]] std::vector<double> responses(int set);  // as prediction gives them
   [[nodiscard]] std::vector<double> labels(int set);
+  // Whether one of the caller's Datasets numbers its classes in another way than the model.
+  [[nodiscard]] bool renumbers_classes() const;
   [[nodiscard]] std::vector<double> weights(int set);             // empty: all 1
   [[nodiscard]] std::vector<uint32_t> group_ends(int set) const;  // of this worker's ranking groups
 

@@ -128,6 +128,17 @@ std::vector<double> Booster::labels(int set) {
   });
 }
 
+bool Booster::renumbers_classes() const {
+  const auto lock = state_->lock();
+  const Classes& classes = state_->parts.classes;
+  return std::ranges::any_of(state_->sources, [&](const auto& source) {
+    const DatasetPtr data = source.first.lock();
+    if (!data || classes.labels.empty()) return false;
+    const std::vector<std::string>& own = data->targets.classes.labels;
+    return own.empty() ? !are_numbered(classes) : own != classes.labels;
+  });
+}
+
 std::vector<double> Booster::weights(int set) {
   const auto lock = state_->lock();
   return state_->use_cache([&](TrainingCache& cache) {

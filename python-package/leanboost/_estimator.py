@@ -21,7 +21,7 @@ from .callback import TrainingCallback
 from .dataset import Dataset
 from .errors import InvalidArgumentError
 from .planning import Plan
-from .training import Hooks, Request, call_settings, run_request
+from .training import Hooks, Request, call_settings, check_target_order, run_request
 
 EvalSets = Sequence[tuple[TableLike, ValuesLike] | Dataset] | float | None
 Rows = tuple[TableLike, Targets]
@@ -176,12 +176,18 @@ class LeanBoostModel(EstimatorParameters):
         return self._predict(X, _core.Output.leaf, device, iteration_range)
 
     def get_booster(self) -> Booster:
-        """Give the fitted model."""
+        """Give the fitted model, which reads missing values as the estimator now says."""
         try:
-            return self._booster
+            booster = self._booster
         except AttributeError:
             name = type(self).__name__
             raise NotFittedError(f"this {name} is not fitted: call fit or load_model") from None
+        reading = {"missing": self.missing, "absent_is_missing": self.absent_is_missing}
+        schema = booster._model().schema
+        for name, value in reading.items():
+            if value is not None and repr(float(value)) != repr(float(getattr(schema, name))):
+                booster.set_param(name, value)
+        return booster
 
     def get_num_boosting_rounds(self) -> int:
         """Give the rounds that ``fit`` runs unless it stops early, or else those that it chose."""
@@ -380,6 +386,8 @@ class LeanBoostModel(EstimatorParameters):
         xgb_model: Any,
         feature_weights: ValuesLike,
     ) -> Self:
+        for _, scored in evals if isinstance(evals, list) else ():
+            check_target_order(training[1].label, scored.label)
         training = self._prepare(training)
         request = self._request(training, evals, xgb_model, feature_weights)
         hooks = Hooks(self._callbacks(), verbose)

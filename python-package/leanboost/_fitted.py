@@ -246,7 +246,7 @@ class ModelMethods(UncertaintyMethods):
                     raise InvalidArgumentError(
                         f"line {number} of fmap is not a number below {len(names)}, name and type"
                     )
-        return model.with_schema(names=names)
+        return model.with_names(names)
 
     def _model_and_params(self) -> tuple[_core.Model, _core.Params]:
         return self._model(), self._where(None)

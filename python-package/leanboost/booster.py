@@ -164,7 +164,7 @@ class Booster(ModelMethods):
         if self._handle.is_training():
             raise InvalidStateError("reset() the Booster before renaming its columns")
         texts = [] if names is None else [str(name) for name in names]
-        self._handle.set_model(self._model().with_schema(names=texts))
+        self._handle.set_model(self._model().with_names(texts))
 
     def attributes(self) -> dict[str, str]:
         """Give the notes of :meth:`set_attr`, with the best round and score if there are any."""

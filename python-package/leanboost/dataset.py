@@ -227,6 +227,9 @@ class Dataset:
         """Give back the table that the Dataset was made from."""
         return self._kept().data
 
+    def _given_label(self) -> Any:
+        return getattr(getattr(self._source, "targets", None), "label", None)
+
     def get_label(self) -> Floats:
         """Give the labels, with a column per target if there are several; classes as indices."""
         return by_row(self._handle.labels())

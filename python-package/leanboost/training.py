@@ -15,6 +15,7 @@ from ._types import EvalsLog, Parameters, Settings, StoppingRule
 from .booster import Booster, ModelSource, booster_of, read_model
 from .callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 from .dataset import Dataset, require_dataset
+from .errors import InvalidArgumentError
 
 
 @dataclasses.dataclass
@@ -120,6 +121,8 @@ def train(
         params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize
     )
     sets = [(name, require_dataset(data, "each of evals")) for data, name in evals or ()]
+    for _, data in sets:
+        check_target_order(dtrain._given_label(), data._given_label())
     request = Request(
         settings,
         dtrain._handle,
@@ -168,3 +171,10 @@ def call_settings(
     arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize, **more}
     settings = _core.merge_settings(dtrain._training_settings(), to_settings(params))
     return _core.merge_settings(settings, to_settings(arguments))
+
+
+def check_target_order(training: Any, scored: Any) -> None:
+    """Refuse a frame of labels that has the training targets in another order."""
+    first, other = (list(getattr(each, "columns", ())) for each in (training, scored))
+    if first != other and set(map(str, first)) == set(map(str, other)):
+        raise InvalidArgumentError(f"the targets must be in the order {first}, not {other}")

@@ -64,30 +64,16 @@ py::array uncertainty_of(const ModelHandle& self, const TableHandle& input, Unce
   return result;
 }
 
-ModelHandle with_schema(const ModelHandle& self, std::optional<std::vector<std::string>> names,
-                        std::optional<double> missing) {
+ModelHandle with_names(const ModelHandle& self, std::vector<std::string> names) {
   auto schema = std::make_shared<Schema>(*self.model->schema);
-  if (names) {
-    schema->named = !names->empty();
-    if (schema->named && names->size() != schema->features.size()) {
-      throw InvalidArgument(concat("feature_names has ", names->size(),
-                                   " items, but the model has ", schema->features.size(),
-                                   " columns"));
-    }
-    names->resize(schema->features.size());
-    for (size_t i = 0; i < names->size(); ++i) schema->features[i].name = (*names)[i];
+  schema->named = !names.empty();
+  if (schema->named && names.size() != schema->features.size()) {
+    throw InvalidArgument(concat("feature_names has ", names.size(), " items, but the model has ",
+                                 schema->features.size(), " columns"));
   }
-  if (missing) schema->missing = *missing;
-  ModelParts parts = self.model->parts();
-  parts.schema = std::move(schema);
-  if (parts.calibration) {
-    Calibration calibration = *parts.calibration;
-    ModelParts spread = calibration.spread->parts();
-    spread.schema = parts.schema;
-    calibration.spread = std::make_shared<const Model>(spread);
-    parts.calibration = std::make_shared<const Calibration>(std::move(calibration));
-  }
-  return {std::make_shared<const Model>(parts)};
+  names.resize(schema->features.size());
+  for (size_t i = 0; i < names.size(); ++i) schema->features[i].name = names[i];
+  return {with_schema(*self.model, std::move(schema))};
 }
 
 py::dict nodes(const ModelHandle& self) {
@@ -203,8 +189,7 @@ void bind_model(py::module_& module) {
       .def("predict", &predict_table)
       .def("predict_uncertainty", &uncertainty_of)
       .def("nodes", &nodes)
-      .def("with_schema", &with_schema, py::arg("names") = py::none(),
-           py::arg("missing") = py::none())
+      .def("with_names", &with_names)
       .def_property_readonly("schema",
                              [](const ModelHandle& self) {
                                return std::const_pointer_cast<Schema>(self.model->schema);

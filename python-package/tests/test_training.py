@@ -174,3 +174,41 @@ def test_a_model_loads_that_no_later_round_improved(X, y):
     np.testing.assert_array_equal(
         lb.Booster(model_file=best.save_raw()).predict(X), best.predict(X)
     )
+
+
+def test_custom_functions_number_the_classes_as_the_model_does(X, y):
+    labels = np.array(["a", "b", "c"])[np.digitize(y, [-1, 1])]
+    some = lb.Dataset(X[labels != "a"], labels[labels != "a"])
+
+    def error(chances, data):
+        return "own_error", np.mean(chances.argmax(1) != data.get_label())
+
+    log = {}
+    options = {"custom_metric": error, "evals_result": log, "verbose_eval": False}
+    lb.train({"eval_metric": "merror"}, lb.Dataset(X, labels), 3, [(some, "some")], **options)
+    assert log["some"]["own_error"] == pytest.approx(log["some"]["merror"])
+
+
+def test_a_finished_model_takes_up_missing(X, y):
+    gaps = np.where(X > 1, np.nan, X)
+    model = lb.LeanBoostRegressor(n_estimators=5, intervals=True).fit(gaps, y)
+    expected, marked = model.predict(gaps), np.nan_to_num(gaps, nan=-999)
+    assert not np.array_equal(model.predict(marked), expected)
+    booster = lb.Booster({"missing": -999}, model_file=model.get_booster().save_raw())
+    assert np.array_equal(lb.Booster(model_file=booster.save_raw()).predict(marked), expected)
+    assert np.array_equal(model.set_params(missing=-999).predict(marked), expected)
+
+
+def test_maximize_reaches_a_callback_that_does_not_say(X, y):
+    data, stop = lb.Dataset(X, y), lb.callback.EarlyStopping(rounds=2)
+    options = {"maximize": True, "callbacks": [stop], "verbose_eval": False}
+    assert lb.train({}, data, 9, [(data, "train")], **options).best_iteration == 0
+
+
+def test_targets_in_another_order_are_refused(X, y):
+    targets = pytest.importorskip("pandas").DataFrame({"a": y, "b": -y})
+    swapped = targets[["b", "a"]]
+    with pytest.raises(lb.InvalidArgumentError, match="in the order"):
+        lb.LeanBoostRegressor(n_estimators=1).fit(X, targets, eval_set=[(X, swapped)])
+    with pytest.raises(lb.InvalidArgumentError, match="in the order"):
+        lb.train({}, lb.Dataset(X, targets), 1, [(lb.Dataset(X, swapped), "test")])

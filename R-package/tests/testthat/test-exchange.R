@@ -111,3 +111,18 @@ test_that("a classifier keeps its labels on import, and through xgb.save.raw()",
   ours <- xgb$xgboost(x, y, nrounds = 5)
   expect_identical(classes(xgb$xgb.load.raw(xgb$xgb.save.raw(ours))), classes(ours))
 })
+
+test_that("what a model would misread or lose is refused", {
+  targets <- as.matrix(mtcars[c("mpg", "hp")])
+  x <- mtcars[c("wt", "cyl")]
+  model <- leanboost(x, targets, nrounds = 2)
+  swapped <- lb_dataset(x, targets[, 2:1])
+  expect_refused(leanboost(x, targets[, 2:1], nrounds = 1, init_model = model), "in the order")
+  expect_refused(leanboost(x, targets, nrounds = 1, eval_set = swapped), "in the order")
+  expect_refused(lb_train(list(), swapped, 1, init_model = model), "in the order")
+  expect_refused(predict(model, x, level = 0.5), "needs type")
+  model <- leanboost(mpg ~ wt + offset(cyl), mtcars, nrounds = 2)
+  xgb <- lb_use_xgboost_names(3)
+  withr::defer(detach("leanboost:xgboost"))
+  expect_refused(xgb$xgb.save.raw(model), "offset")
+})

@@ -107,15 +107,6 @@ class XGBModel(LeanBoostModel):
         table.ignore_order()
         return table
 
-    def get_booster(self) -> Booster:
-        """Give the fitted model, which reads the estimator's `missing` as it now is."""
-        booster = super().get_booster()
-        if self.missing is not None and repr(float(self.missing)) != repr(
-            (model := booster._model()).schema.missing
-        ):
-            booster._handle.set_model(model.with_schema(missing=self.missing))
-        return booster
-
     def _predict(self, X: TableLike, *more: Any) -> Any:
         return super()._predict(as_columns(X), *more)
 
