@@ -104,8 +104,14 @@ interactions_from_one <- function(groups, columns) {
 }
 
 # Named weights are put in the columns' order.
-order_feature_weights <- function(weights, columns) {
+order_feature_weights <- function(weights, columns, of_model = NULL) {
   weights <- unlist(weights)
+  if (length(of_model)) {
+    if (length(weights) == length(columns) && setequal(columns, of_model)) {
+      names(weights) <- names(weights) %||% columns
+    }
+    columns <- of_model
+  }
   if (is.null(names(weights)) || is.null(columns)) {
     return(unname(weights))
   }

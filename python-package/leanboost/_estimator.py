@@ -12,7 +12,7 @@ from . import _core
 from ._custom import Custom, estimator_functions
 from ._parameters import EstimatorParameters
 from ._predict import predict
-from ._settings import prediction_params, round_count, to_settings
+from ._settings import in_column_order, prediction_params, round_count, to_settings
 from ._tables import as_table, marked_types
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
@@ -335,12 +335,18 @@ class LeanBoostModel(EstimatorParameters):
         self, training: Rows, evals: list[Rows] | float, xgb_model: Any, feature_weights: ValuesLike
     ) -> Request:
         params = self._params(bool(evals))
-        if feature_weights is not None:
-            params["feature_weights"] = feature_weights
         given = training[0]
         start = None if xgb_model is None else read_model(xgb_model)
+        weights = params.get("feature_weights") if feature_weights is None else feature_weights
+        if weights is not None:
+            names = getattr(given, "columns", getattr(given, "feature_names", None))
+            own = None if names is None else [name for name in names if isinstance(name, str)]
+            wanted = start.schema.names if start else None
+            params["feature_weights"] = in_column_order(weights, own, wanted)
         request = Request(
-            call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
+            call_settings(params, given, start=start)
+            if isinstance(given, Dataset)
+            else to_settings(params),
             self._data(training, None, start is None),
             [],
             round_count(self._rounds(), "n_estimators"),

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,24 @@ def to_settings(params: Parameters | None) -> Settings:
     """Convert parameters, leaving out those that are None."""
     pairs = params.items() if isinstance(params, Mapping) else params or ()
     return [(str(name), _text(name, value)) for name, value in pairs if value is not None]
+
+
+def in_column_order(
+    weights: Any, own: Sequence[str] | None, wanted: Sequence[str] | None = None
+) -> Any:
+    """Order the weights of a table's `own` columns, or named ones, as the `wanted` columns."""
+    wanted = wanted or own
+    if weights is None or not wanted:
+        return weights
+    if _has_names(weights):
+        if odd := set(weights.keys()) ^ set(wanted):
+            raise InvalidArgumentError(
+                f"feature_weights must name every column and no other; see {min(odd)!r}"
+            )
+        return [weights[name] for name in wanted]
+    if own and own != wanted and sorted(own) == sorted(wanted) and len(weights) == len(own):
+        return np.asarray(weights)[[own.index(name) for name in wanted]]
+    return weights
 
 
 def canonical(settings: Settings) -> dict[str, str]:
@@ -66,6 +84,11 @@ def draw_seed(source: np.random.RandomState | np.random.Generator) -> int:
     return int(draw(2**31 - 1))
 
 
+def _has_names(value: Any) -> bool:
+    """Recognise a dict, or a pandas Series, that goes by name."""
+    return hasattr(value, "keys") and all(isinstance(key, str) for key in list(value.keys()))
+
+
 def _text(name: str, value: Any) -> str:
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))
@@ -77,7 +100,8 @@ def _text(name: str, value: Any) -> str:
         return repr(float(value))
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return str(draw_seed(value))
-    if isinstance(value, Mapping) or (name == "class_weight" and hasattr(value, "items")):
+    by_class = name == "class_weight" and hasattr(value, "items")
+    if isinstance(value, Mapping) or by_class or _has_names(value):
         spelt = class_text if name == "class_weight" else str
         return _text(name, [f"{spelt(key)}:{_text(name, each)}" for key, each in value.items()])
     if isinstance(value, Iterable):

@@ -44,9 +44,10 @@ class Booster(ModelMethods):
         if model is not None and cache is None:
             self._handle.set_params(settings)  # no training will act on them, or refuse them
         self._dtrain: Dataset | None = None
+        self._names = model.schema.names if model else None  # as of the last change of Dataset
         datasets = cache if isinstance(cache, Sequence) else [] if cache is None else [cache]
         if handles := [require_dataset(each, "cache")._handle for each in datasets]:
-            self._handle.use(handles, datasets[0]._training_settings())
+            self._handle.use(handles, datasets[0]._training_settings(self._names))
             self._dtrain = datasets[0]
 
     def __enter__(self) -> Self:
@@ -95,8 +96,10 @@ class Booster(ModelMethods):
             require_dataset(dtrain, "dtrain").num_row()  # refuses one that is closed
         if (data := dtrain or self._dtrain) is None:
             raise InvalidStateError("this Booster has no training data: pass it a Dataset")
+        if data is not self._dtrain and (model := self._handle.model()):
+            self._names = model.schema.names if model.rounds else None
         custom = fobj and Custom(fobj, datasets=[data])
-        stopped = self._handle.step(data._handle, data._training_settings(), custom)
+        stopped = self._handle.step(data._handle, data._training_settings(self._names), custom)
         self._dtrain = data
         return stopped
 

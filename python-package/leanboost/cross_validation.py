@@ -179,4 +179,6 @@ def _row_numbers(given: ValuesLike, rows: int) -> Array:
     usable = numbers.ndim == 1 and numbers.size and numbers.dtype.kind in "iu"
     if not usable or numbers.min() < 0 or numbers.max() >= rows:
         raise InvalidArgumentError(f"each side of a fold needs row numbers from 0 to {rows - 1}")
+    if (counts := np.bincount(numbers.astype(np.intp))).max() > 1:
+        raise InvalidArgumentError(f"a fold names row {counts.argmax()} twice. Weigh it instead")
     return numbers

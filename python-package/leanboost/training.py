@@ -117,8 +117,9 @@ def train(
     Booster
         Holding the model and nothing else.
     """
+    start = None if xgb_model is None else read_model(xgb_model)
     settings = call_settings(
-        params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize
+        params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize, start
     )
     sets = [(name, require_dataset(data, "each of evals")) for data, name in evals or ()]
     for _, data in sets:
@@ -128,7 +129,7 @@ def train(
         dtrain._handle,
         [(name, data._handle) for name, data in sets],
         round_count(num_boost_round, "num_boost_round"),
-        None if xgb_model is None else read_model(xgb_model),
+        start,
         Custom(obj, [custom_metric] if custom_metric else [], [d for _, d in sets] + [dtrain]),
     )
     return run_request(request, Hooks(callbacks, verbose_eval, evals_result))
@@ -165,11 +166,13 @@ def call_settings(
     dtrain: Any,
     early_stopping_rounds: int | None = None,
     maximize: bool | None = None,
+    start: _core.Model | None = None,
     **more: Any,
 ) -> Settings:
     """Lay a call's arguments over its parameters, and those over the ones of its Dataset."""
     arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize, **more}
-    settings = _core.merge_settings(dtrain._training_settings(), to_settings(params))
+    own = dtrain._training_settings(start.schema.names if start else None)
+    settings = _core.merge_settings(own, to_settings(params))
     return _core.merge_settings(settings, to_settings(arguments))
 
 

@@ -212,3 +212,24 @@ def test_targets_in_another_order_are_refused(X, y):
         lb.LeanBoostRegressor(n_estimators=1).fit(X, targets, eval_set=[(X, swapped)])
     with pytest.raises(lb.InvalidArgumentError, match="in the order"):
         lb.train({}, lb.Dataset(X, targets), 1, [(lb.Dataset(X, swapped), "test")])
+
+
+def test_weights_and_constraints_follow_their_columns(X, y):
+    pd = pytest.importorskip("pandas")
+    frame, named = pd.DataFrame(X[:, :3], columns=[*"abc"]), pd.Series({"c": 1, "b": 0, "a": 0})
+    model = lb.LeanBoostRegressor(n_estimators=2).fit(frame, y, feature_weights=named)
+    turned = lb.Dataset(frame[[*"cba"]], y, feature_weights=[1, 0, 0])
+    stepwise = lb.Booster(model_file=model.get_booster())
+    stepwise.update(turned)
+    for booster in model.get_booster(), lb.train({}, turned, 2, xgb_model=model), stepwise:
+        assert list(booster.get_score()) == ["c"]
+    as_series, as_dict = (
+        lb.train({"monotone_constraints": each}, lb.Dataset(frame, y), 2).predict(frame)
+        for each in (-named, {"c": -1})
+    )
+    assert np.array_equal(as_series, as_dict)
+
+
+def test_a_fold_that_repeats_a_row_is_refused(X, y):
+    with pytest.raises(lb.InvalidArgumentError, match="row 1 twice"):
+        lb.cv({}, lb.Dataset(X, y), 1, folds=[([0, 1, 1], [2, 3])])

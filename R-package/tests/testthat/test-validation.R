@@ -62,3 +62,19 @@ test_that("an offset for predict() is counted once", {
 test_that("a marker of missing values is not transformed", {
   expect_refused(fit(mpg ~ I(hp / 2), mtcars, missing = -999), "Make those cells NA")
 })
+
+test_that("feature weights follow their columns", {
+  x <- mtcars[c("wt", "hp", "disp")]
+  named <- list(feature_weights = c(disp = 1, hp = 0, wt = 0))
+  used <- function(model) lb_importance(lb_model(model))[[1]]
+  booster <- lb_booster(list(), lb_dataset(x, mtcars$mpg))
+  lb_update(lb_set_params(booster, named), nrounds = 2)
+  expect_identical(used(booster), "disp")
+  model <- lb_model(lb_reset(booster))
+  turned <- lb_dataset(x[3:1], mtcars$mpg, feature_weights = c(1, 0, 0))
+  expect_identical(used(lb_train(list(), turned, 2, init_model = model)), "disp")
+  booster <- lb_update(lb_booster(list(), turned, init_model = model), nrounds = 2)
+  expect_identical(used(booster), "disp")
+  lb_reset(booster)
+  lb_close(turned)
+})
