@@ -1,7 +1,7 @@
 """What the three estimators share."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
@@ -340,7 +340,8 @@ class LeanBoostModel(EstimatorParameters):
         weights = params.get("feature_weights") if feature_weights is None else feature_weights
         if weights is not None:
             names = getattr(given, "columns", getattr(given, "feature_names", None))
-            own = None if names is None else [name for name in names if isinstance(name, str)]
+            listed = names if isinstance(names, Iterable) else ()
+            own = [name for name in listed if isinstance(name, str)]
             wanted = start.schema.names if start else None
             params["feature_weights"] = in_column_order(weights, own, wanted)
         request = Request(
