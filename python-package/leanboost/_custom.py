@@ -78,8 +78,8 @@ def estimator_functions(
 ) -> Custom:
     """Adapt each ``function(y_true, y_pred)``, which may also take ``sample_weight=``.
 
-    With `by_query`, a metric is the mean over the rows of its value for each one's ranking group,
-    which is 1 for a group of one row.
+    With `by_query`, a metric is the weighted mean of its values for each ranking group, which is 1
+    for a group of one row.
     """
 
     def call(function: Callable[..., Any], predictions: Floats, rows: Rows, weighs: bool) -> Any:
@@ -98,9 +98,9 @@ def estimator_functions(
                 *(np.split(each, starts[1:]) for each in (rows.labels, values)), strict=True
             )
             scores = [function(*pair) if len(pair[0]) > 1 else 1.0 for pair in pairs]
-            weights = (
-                np.add.reduceat(rows.weights, starts) if rows.weights.size else rows.group_sizes
-            )
+            weights = None
+            if rows.weights.size:
+                weights = np.add.reduceat(rows.weights, starts) / rows.group_sizes
             return name, float(np.average(scores, weights=weights))
 
         return on_each_query if by_query else on_all_rows

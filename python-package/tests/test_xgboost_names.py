@@ -241,3 +241,13 @@ def test_numpys_booleans_serve_as_pythons_do(X, y):
         return model.fit(X, y > 0).predict_proba(X)
 
     assert np.array_equal(fit(np.False_, np.True_), fit(False, True))
+
+
+def test_a_rankers_metric_is_the_mean_over_its_queries(X, y):
+    def rows_seen(labels, scores):
+        return len(labels)
+
+    group, labels = [100, len(y) - 100], (y > 0).astype(int)
+    model = xgb.XGBRanker(n_estimators=1, eval_metric=rows_seen)
+    model.fit(X, labels, group=group, eval_set=[(X, labels)], eval_group=[group], verbose=False)
+    assert model.evals_result()["validation_0"]["rows_seen"] == [len(y) / 2]

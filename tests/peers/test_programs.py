@@ -18,6 +18,7 @@ import leanboost.xgboost
 
 DRAWS = int(os.environ.get("LEANBOOST_DRAWS", "150"))
 ROWS, ROUNDS = 400, 6
+VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 TASKS = {
     "real": [None, "reg:squarederror", "reg:absoluteerror", "reg:quantileerror"],
     "pair": [None],
@@ -312,7 +313,8 @@ class Program:
 
     def step_metric_function(self):
         def rows_seen(labels, predictions, **weights):
-            return float(len(labels))
+            # Before 3.5, XGBoost takes each query's size for its weight.
+            return float(len(labels) if VERSION >= (3, 5) else len(labels) < ROWS)
 
         model = self.fit(self.estimator(eval_metric=rows_seen), eval_set=[(self.X, self.y)])
         return model.evals_result()["validation_0"]["rows_seen"]
