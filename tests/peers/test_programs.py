@@ -66,8 +66,8 @@ def check(ours, theirs, labels):
         assert (type(ours), np.shape(ours)) == (type(theirs), np.shape(theirs))
         if isinstance(both, Near):
             # Where two splits or classes tie, the models may part. Ours must then fit as well.
-            as_good = np.shape(ours) == labels.shape and (
-                distance(ours, labels) <= distance(theirs, labels)
+            as_good = np.squeeze(ours).shape == labels.shape and (
+                distance(np.squeeze(ours), labels) <= distance(np.squeeze(theirs), labels)
             )
             noise = (1 if as_good else 0.45) * np.std(theirs) + 0.05 * np.abs(theirs).mean()
             assert distance(ours, theirs) <= noise
