@@ -33,6 +33,8 @@ class Booster(ModelMethods):
         A model to start from.
     """
 
+    _names: list[str] | None = None  # of the model's columns, as of the last change of Dataset
+
     def __init__(
         self,
         params: Parameters | None = None,
@@ -44,9 +46,9 @@ class Booster(ModelMethods):
         if model is not None and cache is None:
             self._handle.set_params(settings)  # no training will act on them, or refuse them
         self._dtrain: Dataset | None = None
-        self._names = model.schema.names if model else None  # as of the last change of Dataset
         datasets = cache if isinstance(cache, Sequence) else [] if cache is None else [cache]
         if handles := [require_dataset(each, "cache")._handle for each in datasets]:
+            self._names = model.schema.names if model else None
             self._handle.use(handles, datasets[0]._training_settings(self._names))
             self._dtrain = datasets[0]
 
