@@ -5,6 +5,7 @@ parameters under XGBoost's names. A benchmark times `fit` from the raw array, bi
 included, and reports the test loss beside the time.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -62,12 +63,29 @@ def settings(name: str, scale: float = 1) -> dict[str, Any]:
     return {k: scaled(v, scale, 3) if k in counts else v for k, v in SETTINGS[name].items()}
 
 
+def _normals(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
+    """Each block after the first has a generator of its own, so that threads can share them."""
+    cells = np.empty(rows * columns, np.float32)
+    blocks = np.split(cells, range(2**27, len(cells), 2**27))
+
+    def fill(block: np.ndarray, source: np.random.Generator) -> None:
+        source.standard_normal(dtype=np.float32, out=block)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fill, blocks, [rng, *rng.spawn(len(blocks) - 1)]))
+    return cells.reshape(rows, columns)
+
+
 def _signal(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Smooth main effects and pairwise interactions, scaled to unit variance."""
-    total = np.zeros(len(X), np.float32)
-    for _ in range(12):
-        a, b, c = rng.integers(X.shape[1], size=3)
-        total += np.float32(rng.normal()) * (np.sin(2 * X[:, a]) + X[:, b] * np.tanh(X[:, c]))
+    draws = [(rng.integers(X.shape[1], size=3), np.float32(rng.normal())) for _ in range(12)]
+
+    def term(draw: tuple[np.ndarray, np.float32]) -> np.ndarray:
+        (a, b, c), weight = draw
+        return np.asarray(weight * (np.sin(2 * X[:, a]) + X[:, b] * np.tanh(X[:, c])))
+
+    with ThreadPoolExecutor() as pool:
+        total = sum(pool.map(term, draws), np.zeros(len(X), np.float32))
     return total / total.std()
 
 
@@ -76,7 +94,7 @@ def make(name: str, seed: int = 0, scale: float = 1) -> Split:
     rows = scaled(rows, scale, 500)
     rng = np.random.default_rng(seed)
     total = rows + scaled(TEST_ROWS, scale, 500)
-    X = rng.standard_normal((total, columns), dtype=np.float32)
+    X = _normals(total, columns, rng)
     if name.startswith("deep"):  # nothing to learn, so trees split until they run out of rows
         X = rng.random(X.shape, dtype=np.float32)
         y = rng.integers(classes, size=total)

@@ -47,9 +47,6 @@ new_booster <- function(handle, request) {
 
 use_datasets <- function(booster, data, evals) {
   request <- new_request(list(), check_dataset(data, "data"), 0L, NULL, weighs = TRUE)
-  if (!is.null(data$feature_weights) && cpp_booster_info(booster$handle)$rounds > 0L) {
-    request$settings <- new_request(list(), data, 0L, lb_model(booster), weighs = TRUE)$settings
-  }
   request[c("functions", "spec")] <- list(booster$functions, booster$spec)
   request <- with_datasets(request, data, evals)
   cpp_booster_use(booster$handle, request)
@@ -94,12 +91,7 @@ lb_update <- function(booster, data = NULL, nrounds = 1L, evals = list()) {
 #' @export
 lb_set_params <- function(booster, params = list(), ...) {
   handle <- check_booster(booster)$handle
-  params <- c(params, list(...))
-  if (length(names(params[["feature_weights"]]))) {
-    columns <- cpp_model_info(cpp_booster_model(handle))$names
-    params$feature_weights <- order_feature_weights(params[["feature_weights"]], NULL, columns)
-  }
-  cpp_booster_set_params(handle, as_settings(params))
+  cpp_booster_set_params(handle, as_settings(c(params, list(...))))
   invisible(booster)
 }
 

@@ -14,13 +14,11 @@ new_request <- function(params, x, nrounds, start, weighs, metric = NULL) {
   if (inherits(x, "lb_dataset") && is.null(functions$objective)) {
     params$objective <- params[["objective"]] %||% x$objective
   }
-  weights <- params[["feature_weights"]] %||% if (inherits(x, "lb_dataset")) x$feature_weights
+  if (inherits(x, "lb_dataset")) {
+    params$feature_weights <- params[["feature_weights"]] %||% x$feature_weights
+  }
   start <- if (is.character(start) || is.raw(start)) lb_load(start) else start
   start <- if (!is.null(start)) lb_model(start)
-  if (!is.null(weights)) {
-    known <- if (!is.null(start)) cpp_model_info(start$handle)$names
-    params$feature_weights <- order_feature_weights(weights, colnames(x), known)
-  }
   list(
     settings = as_settings(params), start = start$handle, spec = start$spec,
     nrounds = if (!is.null(nrounds)) check_count(nrounds, "nrounds"),

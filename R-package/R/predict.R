@@ -75,10 +75,6 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- dimnames(newdata)[[1L]]
   } else if (inherits(newdata, "lb_dataset")) {
     rows <- NULL
-    if (is.null(base_margin) && is.null(offset)) {
-      base_margin <- lb_getinfo(newdata, "base_margin")
-      offset <- lb_getinfo(newdata, "offset")
-    }
     newdata <- newdata$handle
   } else if (is_arrow(newdata)) {
     rows <- NULL
@@ -89,11 +85,9 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- row_names(newdata)
   }
 
-  unused <- c(interval = !missing(level), survival = !is.null(times), quantile = !missing(p))
-  if (any(unused) && length(wanted <- setdiff(names(which(unused)), type))) {
-    argument <- c(interval = "level", survival = "times", quantile = "p")[[wanted[1L]]]
-    refuse(quoted(argument), " needs type = \"", wanted[1L], "\".")
-  }
+  if (!missing(level) && type != "interval") refuse("'level' needs type = \"interval\".")
+  if (!is.null(times) && type != "survival") refuse("'times' needs type = \"survival\".")
+  if (!missing(p) && type != "quantile") refuse("'p' needs type = \"quantile\".")
   at <- switch(type,
     interval = check_numbers(level, "level"),
     survival = check_numbers(times, "times") %||% refuse("type = \"survival\" needs 'times'."),

@@ -28,7 +28,7 @@ format_setting <- function(value, name) {
     return(paste0("[", columns, "]", collapse = ","))
   }
   value <- unlist(if (is.list(value)) value else list(value))
-  if (name == "monotone_constraints" && !is.null(names(value))) {
+  if (name %in% c("monotone_constraints", "feature_weights") && !is.null(names(value))) {
     return(named_items(value, name))
   }
   paste(format_items(value, name), collapse = ",")
@@ -101,23 +101,4 @@ interactions_from_one <- function(groups, columns) {
     }
     group - 1
   })
-}
-
-# Named weights are put in the columns' order.
-order_feature_weights <- function(weights, columns, of_model = NULL) {
-  weights <- unlist(weights)
-  if (length(of_model)) {
-    if (length(weights) == length(columns) && setequal(columns, of_model)) {
-      names(weights) <- names(weights) %||% columns
-    }
-    columns <- of_model
-  }
-  if (is.null(names(weights)) || is.null(columns)) {
-    return(unname(weights))
-  }
-  unmatched <- c(setdiff(names(weights), columns), setdiff(columns, names(weights)))
-  if (length(unmatched)) {
-    refuse("'feature_weights' must name every column and no other; see ", quoted(unmatched[1]), ".")
-  }
-  unname(weights[columns])
 }

@@ -56,21 +56,24 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     const ModelPtr model = model_of(handle);
     Reader reader;
     const std::optional<Uncertainty> kind = uncertainty_named(type);
-    const PredictOptions options{.output = kind ? Output::margin : output_named(type),
-                                 .begin_round = static_cast<uint32_t>(begin_round),
-                                 .end_round = static_cast<uint32_t>(end_round),
-                                 .base_margin = reader.columns(base_margin, "base_margin"),
-                                 .match_names = match_names,
-                                 .column_major = true,
-                                 .first_row = 1,
-                                 .offset = reader.columns(offset, "offset")};
+    PredictOptions options{.output = kind ? Output::margin : output_named(type),
+                           .begin_round = static_cast<uint32_t>(begin_round),
+                           .end_round = static_cast<uint32_t>(end_round),
+                           .base_margin = reader.columns(base_margin, "base_margin"),
+                           .match_names = match_names,
+                           .column_major = true,
+                           .first_row = 1,
+                           .offset = reader.columns(offset, "offset")};
     const Schema* wanted = match_names && model->schema->named ? model->schema.get() : nullptr;
+    const DatasetPtr dataset = TYPEOF(x) == EXTPTRSXP ? dataset_of(x) : nullptr;
     const std::shared_ptr<const Table> table =
-        TYPEOF(x) == EXTPTRSXP ? table_of(*dataset_of(x), r_interrupt()) : Reader::table(x, wanted);
-    if (TYPEOF(x) != EXTPTRSXP) {
+        dataset ? table_of(*dataset, r_interrupt()) : Reader::table(x, wanted);
+    if (!dataset) {
       std::const_pointer_cast<Table>(table)->reading.state(params);
-    } else if (!std::isnan(params.missing) && params.missing != dataset_of(x)->schema->missing) {
+    } else if (!std::isnan(params.missing) && params.missing != dataset->schema->missing) {
       throw InvalidArgument("Give 'missing' to the dataset, not beside it.");
+    } else {
+      take_margins(dataset->targets, options);
     }
     std::vector<size_t> shape = output_shape(*model, table->rows, options);
     if (kind) shape[1] = uncertainty_columns(*model, *kind, doubles(at));

@@ -47,10 +47,7 @@ RawData raw_data_of(const DatasetPtr& dataset) {
     input.code_kind = targets.classes.kind;
   }
   if (view.weights != nullptr) input.weights = column_of(CellType::f32, view.weights, view.rows);
-  for (uint32_t index = 0; index < targets.shape.margin_columns; ++index) {
-    (targets.shape.margin_is_offset ? input.offset : input.base_margin)
-        .push_back(column_of(CellType::f64, targets.base_margin.data<double>(), view.rows, index));
-  }
+  (targets.shape.margin_is_offset ? input.offset : input.base_margin) = targets.margin_columns();
   if (targets.shape.has_holdout_keys) {
     input.holdout_groups =
         column_of(CellType::u32, targets.holdout_keys.data<uint32_t>(), view.rows);

@@ -204,8 +204,9 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   if (foreign.schema.absent_is_missing) settings.emplace_back("absent_is_missing", "true");
   settings.emplace_back("missing", concat(foreign.schema.missing));
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
-  const bool one_against_rest = parts.objective.starts_with("binary:") && parts.outputs() > 1;
-  if (!one_against_rest && !options.classes.labels.empty()) parts.classes = options.classes;
+  const bool multi_label =
+      parts.objective.starts_with("binary:") && parts.outputs() > 1 && parts.classes.labels.empty();
+  if (!multi_label && !options.classes.labels.empty()) parts.classes = options.classes;
   check_utf8(*parts.schema, parts.classes);
   validate_structure(parts);
   validate_settings(parts);

@@ -251,6 +251,10 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
   const double sigmoid = read_objective(header, parts);
   double weight = sigmoid;
   parts.intercept.resize(header["num_tree_per_iteration"].count(kMaxOutputs));
+  const bool one_against_rest = parts.objective == "binary:logistic" && parts.outputs() > 1;
+  for (uint32_t k = 0; one_against_rest && k < parts.outputs(); ++k) {
+    parts.classes.labels.push_back(concat(k));
+  }
   const size_t columns = header["max_feature_idx"].count(kMaxColumns - 1) + 1;
   foreign.set_columns(columns, read_names(header, columns), options);
   if (!options.frame_levels.empty()) {

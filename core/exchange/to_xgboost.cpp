@@ -275,6 +275,11 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
     codes.emplace_back(schema, column, options.numbers_are_codes);
   }
   if (options.labels && !schema.named) check_matrix_codes(schema, codes);
+  if (options.labels && !options.is_own && !schema.container.coarse_times.empty()) {
+    refuse_export(concat("it reads ", name_of(schema, schema.container.coarse_times[0]),
+                         " in seconds, and readers would take the column's days or other units ",
+                         "for those. Export without the labels, and give the column in seconds"));
+  }
   const Start start = write_start(model, objective.base_score);
 
   Document names{Kind::list};
@@ -288,7 +293,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
   all[std::string(kExactIntercept)] = start.exact;
-  if (options.keeps_classes && !are_numbered(model.classes)) {
+  if (options.is_own && !are_numbered(model.classes)) {
     all[std::string(kClassNotes)] = concat(static_cast<int>(model.classes.kind));
     for (size_t index = 0; index < model.classes.labels.size(); ++index) {
       all[concat(kClassNotes, "_", index)] = model.classes.labels[index];

@@ -37,6 +37,11 @@ void Stepwise::use(FitRequest request, bool keeps_history) {
     completed.start = booster_->rounds() > 0 ? booster_->model() : nullptr;
     completed.rounds = 0;
     complete(completed).start = nullptr;
+    // The Booster's own weights keep the names that they took from this data.
+    const FeatureWeights& weights = completed.params.feature_weights;
+    if (const auto own = booster_->given().feature_weights; !own.empty() && own != weights) {
+      booster_->set_params(Params().set(&Params::feature_weights, weights));
+    }
     booster_->attach(completed.inputs, completed.interrupt, completed.params);
     // A seed that was drawn lasts.
     if (completed.params.is_given(&Params::seed)) {

@@ -59,7 +59,7 @@ Constraints::Constraints(const Params& params, const Survey& data)
     }
     std::sort(group.begin(), group.end());
   }
-  const size_t weights = params.feature_weights.size();
+  const size_t weights = params.feature_weights.values.size();
   if (weights != 0 && weights != schema.features.size()) {
     throw InvalidArgument(concat("feature_weights has ", weights, " values for ",
                                  schema.features.size(), " columns"));

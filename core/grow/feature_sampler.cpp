@@ -17,7 +17,7 @@ FeatureSampler::FeatureSampler(const Params& params, const Survey& data, uint64_
     : params_(&params), data_(&data), tree_key_(tree_key) {
   if (!is_needed(params)) return;
   for (uint32_t feature = 0; feature < data.schema->features.size(); ++feature) {
-    if (params.feature_weights.empty() || params.feature_weights[feature] > 0) {
+    if (params.feature_weights.empty() || params.feature_weights.values[feature] > 0) {
       tree_.push_back(feature);
     }
   }
@@ -44,7 +44,7 @@ FeatureSampler::Features FeatureSampler::sample(const Features& from, double sha
                                                 uint64_t key) const {
   const auto count = std::max<size_t>(1, share * static_cast<double>(from.size()) + 1e-9);
   if (count >= from.size()) return from;
-  const std::vector<double>& weights = params_->feature_weights;
+  const std::vector<double>& weights = params_->feature_weights.values;
   std::vector<std::pair<double, uint32_t>> arrivals;
   arrivals.reserve(from.size());
   for (const uint32_t feature : from) {

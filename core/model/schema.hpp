@@ -21,10 +21,12 @@ struct DeclaredLevels {
 };
 
 // How the training table was held. The model does not depend on it, and neither does its file, but
-// other libraries read a factor by its codes and a sparse matrix by its stored cells.
+// other libraries read a factor by its codes, a date by its days and a sparse matrix by its stored
+// cells.
 struct Container {
   bool sparse = false;
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
+  std::vector<uint32_t> coarse_times;  // columns that counted days, or other units above a second
 
   friend bool operator==(const Container&, const Container&) = default;
 };

@@ -129,6 +129,8 @@ void write_container(const Model& model, ByteWriter& out) {
     out.put(own.integer_bytes);
     out.put(own.is_signed);
   }
+  out.put_count(container.coarse_times.size());
+  for (const uint32_t column : container.coarse_times) out.put(column);
 }
 
 void read_container(ByteReader& in, ModelParts& model) {
@@ -137,6 +139,9 @@ void read_container(ByteReader& in, ModelParts& model) {
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];
     own = {in.get_list<std::string>(), in.get<uint8_t>(), in.get<bool>()};
+  }
+  for (size_t left = in.get_count(4); left > 0; --left) {
+    schema->container.coarse_times.push_back(read_column_number(in, *schema));
   }
   model.schema = std::move(schema);
 }

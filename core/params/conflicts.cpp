@@ -50,7 +50,7 @@ std::string conflict_in(const Params& params) {
     forbid(params.linear_tree, "linear_tree", why);
     forbid(by_gradient, "sampling_method", why);
   }
-  const auto& weights = params.feature_weights;
+  const auto& weights = params.feature_weights.values;
   forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
          "must have a weight above 0");
   forbid(params.quantile_alpha.size() > kMaxOutputs, "quantile_alpha",

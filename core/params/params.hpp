@@ -40,6 +40,14 @@ struct MonotoneConstraint {
   friend bool operator==(const MonotoneConstraint&, const MonotoneConstraint&) = default;
 };
 
+struct FeatureWeights {
+  std::vector<double> values;        // empty, or one per column
+  std::vector<std::string> columns;  // their names; empty: they go by place
+
+  [[nodiscard]] bool empty() const { return values.empty(); }
+  friend bool operator==(const FeatureWeights&, const FeatureWeights&) = default;
+};
+
 struct ClassWeights {
   bool balanced = false;
   // For each column of labels, some of its classes and their weights.
@@ -103,8 +111,8 @@ struct ParamFields {
   double colsample_bytree{};
   double colsample_bylevel{};
   double colsample_bynode{};
-  uint32_t random_thresholds{};         // 0: every threshold is tried
-  std::vector<double> feature_weights;  // empty, or one per column
+  uint32_t random_thresholds{};  // 0: every threshold is tried
+  FeatureWeights feature_weights;
   uint32_t max_cat_to_onehot{};
   uint32_t max_cat_threshold{};
   uint32_t target_statistics{};  // 0: never

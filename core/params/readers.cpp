@@ -163,6 +163,17 @@ void read_interactions(const Entry& entry, std::string_view value, Draft& draft)
   draft.interaction_constraints = to_lists(entry, value);
 }
 
+void read_feature_weights(const Entry& entry, std::string_view value, Draft& draft) {
+  auto& [values, columns] = draft.feature_weights = {};
+  for (const std::string& item : to_list(entry, value)) {
+    const auto [column, weight] = named_number(item);
+    values.push_back(weight);
+    if (column) columns.push_back(*column);
+    const bool mixed = !columns.empty() && columns.size() != values.size();
+    if (mixed || !std::isfinite(weight) || weight < 0) refuse(entry, item);
+  }
+}
+
 void read_class_weight(const Entry& entry, std::string_view value, Draft& draft) {
   draft.class_weight = {.balanced = value == "balanced"};
   if (draft.class_weight.balanced) return;

@@ -247,8 +247,10 @@ constexpr Entry kEntries[] = {
   {"random_thresholds", "", model, integer<&P::random_thresholds>(0, 65536), "0",
    "Each node tries only about this many thresholds per numeric column, at evenly spaced quantiles "
    "of its rows from a random start, which smooths the model. 0 tries them all.", kSamples},
-  {"feature_weights", "", model, numbers<&P::feature_weights>(kNotNegative), "",
-   "One weight per column, in proportion to which the colsample parameters draw columns."},
+  {"feature_weights", "", model,
+   special<&P::feature_weights>("list", read_feature_weights,
+     "a finite number of at least 0 for each column, in order or by name"),
+   "", "The colsample parameters draw columns in proportion to these."},
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
    "A categorical column with fewer levels than this is split one level against the rest."},
   {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",

@@ -102,8 +102,8 @@ std::vector<double> to_numbers(const Entry& entry, std::string_view value);
 
 // Readers of parameters with forms of their own.
 Reader read_objective, read_metrics, read_maximize, read_seed, read_monotone, read_interactions,
-    read_class_weight, read_missing, read_device, read_threads, read_spill_dir, read_tree_method,
-    read_predictor;
+    read_feature_weights, read_class_weight, read_missing, read_device, read_threads,
+    read_spill_dir, read_tree_method, read_predictor;
 // Readers that check a value and store nothing.
 Reader check_choice, check_flag, check_default;
 
@@ -114,6 +114,7 @@ std::string text_of(const std::vector<double>& values);
 std::string text_of(const std::vector<std::string>& items);
 std::string text_of(const std::vector<std::vector<std::string>>& lists);
 std::string text_of(const std::vector<MonotoneConstraint>& constraints);
+std::string text_of(const FeatureWeights& weights);
 std::string text_of(const ClassWeights& weights);
 std::string text_of(DeviceChoice device);
 

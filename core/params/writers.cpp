@@ -34,6 +34,13 @@ std::string text_of(const std::vector<MonotoneConstraint>& constraints) {
   }));
 }
 
+std::string text_of(const FeatureWeights& weights) {
+  if (weights.columns.empty()) return text_of(weights.values);
+  text::List items = weights.columns;
+  for (size_t i = 0; i < items.size(); ++i) items[i] += ":" + format_number(weights.values[i]);
+  return text_of(items);
+}
+
 std::string text_of(const ClassWeights& weights) {
   std::vector<text::List> lists;
   for (const auto& column : weights.columns) {

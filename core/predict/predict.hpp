@@ -5,7 +5,7 @@
 
 #include "memory/buffer.hpp"
 #include "model/model.hpp"
-#include "table/table.hpp"
+#include "table/targets.hpp"
 
 namespace leanboost {
 
@@ -31,6 +31,11 @@ struct PredictOptions {
   std::vector<Column> offset;       // as base_margin; see ModelHead::adds_intercept
   bool both_classes = false;        // a model of one output gives probability as n x 2: 1 - p, p
 };
+
+// For predicting on a Dataset: its rows' own base margin or offset, unless `options` have one in
+// its place. They then refer to `targets`. Throws InvalidArgument if only half of a sum is
+// replaced.
+void take_margins(const Targets& targets, PredictOptions& options);
 
 // Throws InvalidArgument if the model cannot give that output, or has no such rounds.
 std::vector<size_t> output_shape(const Model& model, size_t rows, const PredictOptions& options);

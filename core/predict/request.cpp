@@ -14,8 +14,7 @@ namespace {
 // Whether the outputs are rival classes, rather than each a yes or no.
 bool picks_one_class(const Model& model) {
   if (find_objective(model.objective).kind == ObjectiveKind::multiclass) return true;
-  return model.objective == "custom" && model.outputs() > 1 &&
-         model.classes.labels.size() == model.outputs();
+  return model.outputs() > 1 && model.classes.labels.size() == model.outputs();
 }
 
 bool classifies(const Model& model) {
@@ -84,6 +83,15 @@ void check_margin_column(const Column& column, const char* name, size_t rows, in
 }
 
 }  // namespace
+
+void take_margins(const Targets& targets, PredictOptions& options) {
+  if (targets.shape.margin_is_sum && options.base_margin.empty() != options.offset.empty()) {
+    throw InvalidArgument(
+        "the Dataset holds the sum of its base_margin and offset, so give both or neither");
+  }
+  std::vector<Column>& own = targets.shape.margin_is_offset ? options.offset : options.base_margin;
+  if (own.empty()) own = targets.margin_columns();
+}
 
 Request resolve_request(const Model& model, size_t rows, const PredictOptions& options) {
   const uint32_t end = options.end_round == 0 ? model.rounds() : options.end_round;

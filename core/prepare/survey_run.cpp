@@ -11,6 +11,7 @@
 #include "grow/tree_codes.hpp"
 #include "params/nearest.hpp"
 #include "params/roles.hpp"
+#include "prepare/feature_weights.hpp"
 #include "prepare/plan_run.hpp"
 #include "runtime/runtime.hpp"
 #include "table/stored_targets.hpp"
@@ -241,6 +242,7 @@ Params params_in_force(const Params& given, const Data& training, const Model* s
   };
   follow(&Params::missing, data.reading.missing, "missing");
   follow(&Params::absent_is_missing, data.reading.absent_is_missing, "absent_is_missing");
+  order_weights(params.feature_weights, data, start);
   if (params.match_total && data.margins && !params.margin_is_offset) {
     throw InvalidArgument(
         "match_total moves the intercept, which a base_margin replaces without margin_is_offset");

@@ -120,6 +120,7 @@ class TargetReader {
     const std::vector<Argument> base = arguments(input_.base_margin, "base_margin");
     const std::vector<Argument> offset = arguments(input_.offset, "offset");
     shape_.margin_is_offset = base.empty() && !offset.empty();
+    shape_.margin_is_sum = !base.empty() && !offset.empty();
     shape_.margin_columns = static_cast<uint32_t>(std::max(base.size(), offset.size()));
     store<double>(base.empty() ? offset : base, true, targets_.base_margin);
     if (base.empty() || offset.empty()) return;
@@ -252,6 +253,17 @@ TargetView Targets::view() const {
           .weights = weights.data<float>(),
           .groups = shape.groups,
           .group_begin = group_begin.data<uint32_t>()};
+}
+
+std::vector<Column> Targets::margin_columns() const {
+  std::vector<Column> columns;
+  for (uint32_t output = 0; output < shape.margin_columns; ++output) {
+    columns.push_back({.type = CellType::f64,
+                       .data = base_margin.data<double>() + output * shape.rows,
+                       .length = shape.rows,
+                       .stride = sizeof(double)});
+  }
+  return columns;
 }
 
 LabelRange Targets::label_range() const {

@@ -20,6 +20,7 @@ struct TargetShape {
   uint32_t largest_group = 0;
   uint64_t rows_elsewhere = 0;    // on the other workers of a cluster
   bool margin_is_offset = false;  // it was given as an offset alone, to add to the intercept
+  bool margin_is_sum = false;     // of a base margin and an offset
   bool has_holdout_keys = false;
   bool boolean_labels = false;  // in every column
 
@@ -71,6 +72,7 @@ struct Targets {
   std::optional<LabelRange> shared_range;  // on a cluster, that of all workers' labels
 
   [[nodiscard]] TargetView view() const;
+  [[nodiscard]] std::vector<Column> margin_columns() const;  // of base_margin
   [[nodiscard]] LabelRange label_range() const;
 };
 

@@ -125,13 +125,8 @@ void Margins::forget() {
 
 void Margins::predict_from_table(const ModelParts& model, size_t set) {
   const Dataset& data = *data_.sets[set];
-  const uint64_t rows = data.layout.rows;
   PredictOptions options{.output = Output::margin, .column_major = true};
-  for (uint32_t k = 0; k < data.targets.shape.margin_columns; ++k) {
-    (data.targets.shape.margin_is_offset ? options.offset : options.base_margin)
-        .push_back({CellType::f64, data.targets.base_margin.data<double>() + k * rows, rows,
-                    sizeof(double)});
-  }
+  take_margins(data.targets, options);
   data_.read_tables([&](Job& job) {
     predict(job, Model(model), *data.table, options, arrays_[set], job.space());
   });

@@ -250,6 +250,7 @@ class Model:
         offset: list[Column],
         match_names: bool,
         params: Params,
+        source: Dataset | None,
         /,
     ) -> tuple[Floats | DeviceResult, list[int]]: ...
     def predict_uncertainty(
@@ -260,6 +261,7 @@ class Model:
         base_margin: list[Column],
         offset: list[Column],
         params: Params,
+        source: Dataset | None,
         /,
     ) -> Floats: ...
     def nodes(self) -> dict[str, list[Any]]: ...

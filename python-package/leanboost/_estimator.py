@@ -12,7 +12,7 @@ from . import _core
 from ._custom import Custom, estimator_functions
 from ._parameters import EstimatorParameters
 from ._predict import predict
-from ._settings import in_column_order, prediction_params, round_count, to_settings
+from ._settings import prediction_params, round_count, to_settings
 from ._tables import as_table, marked_types
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
@@ -337,17 +337,10 @@ class LeanBoostModel(EstimatorParameters):
         params = self._params(bool(evals))
         given = training[0]
         start = None if xgb_model is None else read_model(xgb_model)
-        weights = params.get("feature_weights") if feature_weights is None else feature_weights
-        if weights is not None:
-            names = getattr(given, "columns", getattr(given, "feature_names", None))
-            listed = names if isinstance(names, Iterable) else ()
-            own = [name for name in listed if isinstance(name, str)]
-            wanted = start.schema.names if start else None
-            params["feature_weights"] = in_column_order(weights, own, wanted)
+        if feature_weights is not None:
+            params["feature_weights"] = feature_weights
         request = Request(
-            call_settings(params, given, start=start)
-            if isinstance(given, Dataset)
-            else to_settings(params),
+            call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
             self._data(training, None, start is None),
             [],
             round_count(self._rounds(), "n_estimators"),

@@ -32,7 +32,7 @@ def predict(
 
     `margins` are the base margin and the offset.
     """
-    table, *given = _inputs(data, model.schema if match_names else None, *margins)
+    table, source, *given = _inputs(data, model.schema if match_names else None, *margins)
     if missing is not None:
         if not isinstance(data, Dataset):
             table.read_as(to_settings({"missing": missing}))
@@ -45,7 +45,7 @@ def predict(
 
     try:
         values, shape = model.predict(
-            table, output, rounds, given[0], given[1], match_names, params
+            table, output, rounds, given[0], given[1], match_names, params, source
         )
     except InvalidArgumentError as error:
         if formula := model.notes.get("R.formula"):
@@ -71,22 +71,18 @@ def predict_uncertainty(
     margins: tuple[ValuesLike, ValuesLike],
 ) -> Floats:
     """Give each row's interval, survival curve or times, at these coverages, times or chances."""
-    table, base_margin, offset = _inputs(data, model.schema, *margins)
+    table, source, base_margin, offset = _inputs(data, model.schema, *margins)
     points = np.asarray(at, dtype=np.float64)
     values = model.predict_uncertainty(
-        table, kind, points.ravel().tolist(), base_margin, offset, params
+        table, kind, points.ravel().tolist(), base_margin, offset, params, source
     )
     return values[:, 0] if points.ndim == 0 and values.shape[1] == 1 else values
 
 
 def _inputs(
     data: TableLike, wanted: _core.Schema | None, base_margin: ValuesLike, offset: ValuesLike
-) -> tuple[_core.Table, list[_core.Column], list[_core.Column]]:
-    if isinstance(data, Dataset):
-        table = data._handle.table()
-        if base_margin is None and offset is None:
-            base_margin, offset = map(data._margins().get, ("base_margin", "offset"))
-    else:
-        table = as_table(data, None, None, wanted)
+) -> tuple[_core.Table, _core.Dataset | None, list[_core.Column], list[_core.Column]]:
+    source = data._handle if isinstance(data, Dataset) else None
+    table = as_table(data, None, None, wanted) if source is None else source.table()
     rows = table.rows
-    return table, margin_columns(base_margin, rows), margin_columns(offset, rows, "offset")
+    return table, source, margin_columns(base_margin, rows), margin_columns(offset, rows, "offset")

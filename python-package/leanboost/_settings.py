@@ -4,7 +4,7 @@ import contextlib
 import functools
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,24 +19,6 @@ def to_settings(params: Parameters | None) -> Settings:
     """Convert parameters, leaving out those that are None."""
     pairs = params.items() if isinstance(params, Mapping) else params or ()
     return [(str(name), _text(name, value)) for name, value in pairs if value is not None]
-
-
-def in_column_order(
-    weights: Any, own: Sequence[str] | None, wanted: Sequence[str] | None = None
-) -> Any:
-    """Order the weights of a table's `own` columns, or named ones, as the `wanted` columns."""
-    wanted = wanted or own
-    if weights is None or not wanted:
-        return weights
-    if _has_names(weights):
-        if odd := set(weights.keys()) ^ set(wanted):
-            raise InvalidArgumentError(
-                f"feature_weights must name every column and no other; see {min(odd)!r}"
-            )
-        return [weights[name] for name in wanted]
-    if own and own != wanted and sorted(own) == sorted(wanted) and len(weights) == len(own):
-        return np.asarray(weights)[[own.index(name) for name in wanted]]
-    return weights
 
 
 def canonical(settings: Settings) -> dict[str, str]:

@@ -33,8 +33,6 @@ class Booster(ModelMethods):
         A model to start from.
     """
 
-    _names: list[str] | None = None  # of the model's columns, as of the last change of Dataset
-
     def __init__(
         self,
         params: Parameters | None = None,
@@ -48,8 +46,7 @@ class Booster(ModelMethods):
         self._dtrain: Dataset | None = None
         datasets = cache if isinstance(cache, Sequence) else [] if cache is None else [cache]
         if handles := [require_dataset(each, "cache")._handle for each in datasets]:
-            self._names = model.schema.names if model else None
-            self._handle.use(handles, datasets[0]._training_settings(self._names))
+            self._handle.use(handles, datasets[0]._training_settings())
             self._dtrain = datasets[0]
 
     def __enter__(self) -> Self:
@@ -98,10 +95,8 @@ class Booster(ModelMethods):
             require_dataset(dtrain, "dtrain").num_row()  # refuses one that is closed
         if (data := dtrain or self._dtrain) is None:
             raise InvalidStateError("this Booster has no training data: pass it a Dataset")
-        if data is not self._dtrain and (model := self._handle.model()):
-            self._names = model.schema.names if model.rounds else None
         custom = fobj and Custom(fobj, datasets=[data])
-        stopped = self._handle.step(data._handle, data._training_settings(self._names), custom)
+        stopped = self._handle.step(data._handle, data._training_settings(), custom)
         self._dtrain = data
         return stopped
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core
-from ._settings import in_column_order, to_settings
+from ._settings import to_settings
 from ._tables import as_table, host_array, take_rows
 from ._targets import Targets
 from ._types import Array, FilePath, Floats, Settings, TableLike, ValuesLike
@@ -355,13 +355,10 @@ class Dataset:
         values = by_row(self._handle.base_margin())
         return {name: values} if values.size else {}
 
-    def _training_settings(self, columns: Sequence[str] | None = None) -> Settings:
-        """Give the parameters that come with the data, for a model that has any `columns`."""
+    def _training_settings(self) -> Settings:
+        """Give the parameters that come with the data."""
         binning = {name: self._options[name] for name in ("max_bin", "max_categories")}
-        weights = self._feature_weights
-        if weights is not None:
-            weights = in_column_order(weights, self.feature_names, columns)
-        return to_settings({"feature_weights": weights, **binning})
+        return to_settings({"feature_weights": self._feature_weights, **binning})
 
     def _indexed_classes(self) -> int:
         """Count the classes if the labels are the numbers 0, 1, ... with no gap; else give 0."""

@@ -119,7 +119,7 @@ def train(
     """
     start = None if xgb_model is None else read_model(xgb_model)
     settings = call_settings(
-        params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize, start
+        params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize
     )
     sets = [(name, require_dataset(data, "each of evals")) for data, name in evals or ()]
     for _, data in sets:
@@ -166,13 +166,11 @@ def call_settings(
     dtrain: Any,
     early_stopping_rounds: int | None = None,
     maximize: bool | None = None,
-    start: _core.Model | None = None,
     **more: Any,
 ) -> Settings:
     """Lay a call's arguments over its parameters, and those over the ones of its Dataset."""
     arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize, **more}
-    own = dtrain._training_settings(start.schema.names if start else None)
-    settings = _core.merge_settings(own, to_settings(params))
+    settings = _core.merge_settings(dtrain._training_settings(), to_settings(params))
     return _core.merge_settings(settings, to_settings(arguments))
 
 

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "bindings.hpp"
+#include "dataset.hpp"
 #include "model/format.hpp"
 #include "model/inspect.hpp"
 #include "objectives/link.hpp"
@@ -21,12 +22,20 @@ void check_width(const Model& model, const Table& table, bool match_names) {
   }
 }
 
+// `source` is null, or the Dataset whose table is predicted on. The result keeps its margins alive.
+DatasetPtr with_margins(const DatasetHandle* source, PredictOptions& options) {
+  if (source == nullptr) return nullptr;
+  DatasetPtr dataset = source->open();
+  take_margins(dataset->targets, options);
+  return dataset;
+}
+
 // Gives the result and its shape: a NumPy array, or a DeviceResult for a table on a GPU.
 py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
                         std::pair<uint32_t, uint32_t> rounds,
                         const std::vector<HeldColumn>& base_margin,
                         const std::vector<HeldColumn>& offset, bool match_names,
-                        const Params& params) {
+                        const Params& params, const DatasetHandle* source) {
   const Model& model = *self.model;
   const Table& table = *input.table;
   check_width(model, table, match_names);
@@ -36,6 +45,7 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
                          .base_margin = columns_of(base_margin),
                          .match_names = match_names};
   options.offset = columns_of(offset);
+  const DatasetPtr dataset = with_margins(source, options);
   options.both_classes = output == Output::probability;
   const std::vector<size_t> shape = output_shape(model, table.rows, options);
   if (table.device) {
@@ -51,11 +61,12 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
 
 py::array uncertainty_of(const ModelHandle& self, const TableHandle& input, Uncertainty kind,
                          const std::vector<double>& at, const std::vector<HeldColumn>& base_margin,
-                         const std::vector<HeldColumn>& offset, const Params& params) {
+                         const std::vector<HeldColumn>& offset, const Params& params,
+                         const DatasetHandle* source) {
   const Table& table = *input.table;
   check_width(*self.model, table, true);
-  const PredictOptions options{.base_margin = columns_of(base_margin),
-                               .offset = columns_of(offset)};
+  PredictOptions options{.base_margin = columns_of(base_margin), .offset = columns_of(offset)};
+  const DatasetPtr dataset = with_margins(source, options);
   py::array_t<double, py::array::f_style> result(
       {size_t{table.rows}, uncertainty_columns(*self.model, kind, at)});
   double* out = result.mutable_data();

@@ -154,6 +154,21 @@ def test_each_lightgbm_model_is_imported(frame, labels, params, label):
             agree(ours.predict(rows), theirs.predict(rows))
 
 
+@pytest.mark.parametrize("classes", [["a", "b", "c"], [5, 7]])
+def test_one_against_the_rest_predicts_a_class(frame, labels, classes):
+    y = np.array(classes)[labels["class"].astype(int) % len(classes)]
+    theirs = lgb.LGBMClassifier(
+        n_estimators=5, objective="multiclassova", num_class=len(classes), verbose=-1
+    ).fit(frame, y)
+    ours = lb.LeanBoostClassifier()
+    ours.load_model(lb.from_lightgbm(theirs).save_raw())
+    chances = theirs.booster_.predict(frame)
+    agree(ours.predict_proba(frame), chances)
+    assert np.array_equal(ours.predict(frame), theirs.classes_[chances.argmax(axis=1)])
+    with pytest.raises(lb.InvalidArgumentError):
+        lb.train({}, lb.Dataset(frame, y), 1, xgb_model=ours)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_values_on_a_threshold_go_the_same_way(frame, labels, dtype):
     X = frame[["a", "b", "c"]].to_numpy()

@@ -233,3 +233,30 @@ def test_weights_and_constraints_follow_their_columns(X, y):
 def test_a_fold_that_repeats_a_row_is_refused(X, y):
     with pytest.raises(lb.InvalidArgumentError, match="row 1 twice"):
         lb.cv({}, lb.Dataset(X, y), 1, folds=[([0, 1, 1], [2, 3])])
+
+
+def test_a_margin_beside_a_dataset_replaces_only_its_own_kind(X, y):
+    base, offset = X[:, 0], X[:, 1]
+    both = lb.Dataset(X, y, base_margin=base, offset=offset)
+    model = lb.train({}, both, 2)
+    wanted = model.predict(X, base_margin=base, offset=offset)
+    assert np.array_equal(model.predict(lb.Dataset(X, base_margin=base), offset=offset), wanted)
+    assert np.array_equal(model.predict(lb.Dataset(X, offset=offset), base_margin=base), wanted)
+    assert np.array_equal(model.predict(both, base_margin=base, offset=offset), wanted)
+    replaced = model.predict(lb.Dataset(X, offset=base), offset=offset)
+    assert np.array_equal(replaced, model.predict(X, offset=offset))
+    with pytest.raises(lb.InvalidArgumentError, match="both or neither"):
+        model.predict(both, offset=offset)
+
+
+def test_named_feature_weights_hold_in_any_order(X, y):
+    with lb.Dataset(X[:, :3], y, feature_names=[*"abc"]) as data:
+        booster = lb.Booster({"feature_weights": {"c": 0, "b": 1, "a": 0}}, data)
+        booster.update()
+        booster.set_param("feature_weights", {"b": 0, "a": 0, "c": 1})
+        booster.update()
+        assert [list(tree.get_score()) for tree in booster.reset()] == [["b"], ["c"]]
+        with pytest.raises(lb.InvalidArgumentError, match="every column once.*'c'"):
+            lb.train({"feature_weights": {"a": 1, "b": 1}}, data, 1)
+    with pytest.raises(lb.InvalidArgumentError, match="the columns have none"):
+        lb.train({"feature_weights": {"a": 1}}, lb.Dataset(X[:, :1], y), 1)

@@ -116,7 +116,7 @@ test_that("what a model would misread or lose is refused", {
   targets <- as.matrix(mtcars[c("mpg", "hp")])
   x <- mtcars[c("wt", "cyl")]
   model <- leanboost(x, targets, nrounds = 2)
-  swapped <- lb_dataset(x, targets[, 2:1])
+  swapped <- local_dataset(x, targets[, 2:1])
   expect_refused(leanboost(x, targets[, 2:1], nrounds = 1, init_model = model), "in the order")
   expect_refused(leanboost(x, targets, nrounds = 1, eval_set = swapped), "in the order")
   expect_refused(lb_train(list(), swapped, 1, init_model = model), "in the order")
@@ -125,4 +125,13 @@ test_that("what a model would misread or lose is refused", {
   xgb <- lb_use_xgboost_names(3)
   withr::defer(detach("leanboost:xgboost"))
   expect_refused(xgb$xgb.save.raw(model), "offset")
+})
+
+test_that("a model of dates is exported only for a reader that is given seconds", {
+  days <- data.frame(day = as.Date("1971-01-01") + 1:50)
+  model <- unserialize(serialize(fit(days, 1:50), NULL))
+  expect_refused(lb_to_xgboost(model, NULL), "in seconds")
+  back <- lb_from_xgboost(lb_to_xgboost(model, NULL, labels = FALSE))
+  seconds <- transform(days, day = 86400 * as.numeric(day))
+  expect_equal(predict(back, seconds), predict(model, days), tolerance = 1e-5)
 })

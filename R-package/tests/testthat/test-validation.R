@@ -67,7 +67,7 @@ test_that("feature weights follow their columns", {
   x <- mtcars[c("wt", "hp", "disp")]
   named <- list(feature_weights = c(disp = 1, hp = 0, wt = 0))
   used <- function(model) lb_importance(lb_model(model))[[1]]
-  booster <- lb_booster(list(), lb_dataset(x, mtcars$mpg))
+  booster <- lb_booster(list(), local_dataset(x, mtcars$mpg))
   lb_update(lb_set_params(booster, named), nrounds = 2)
   expect_identical(used(booster), "disp")
   model <- lb_model(lb_reset(booster))
@@ -77,4 +77,15 @@ test_that("feature weights follow their columns", {
   expect_identical(used(booster), "disp")
   lb_reset(booster)
   lb_close(turned)
+})
+
+test_that("a margin beside a dataset replaces only its own kind", {
+  base <- mtcars$wt
+  offset <- mtcars$cyl
+  both <- local_dataset(cars_x, cars_y, base_margin = base, offset = offset)
+  model <- lb_train(list(), both, 2)
+  wanted <- unname(predict(model, cars_x, base_margin = base, offset = offset))
+  with_base <- local_dataset(cars_x, base_margin = base)
+  expect_identical(predict(model, with_base, offset = offset), wanted)
+  expect_refused(predict(model, both, offset = offset), "both or neither")
 })

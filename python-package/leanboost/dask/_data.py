@@ -98,7 +98,7 @@ class DaskDataset:
         """Give the number of columns."""
         return int(self._columns)
 
-    def _training_settings(self, _columns: object = None) -> Settings:
+    def _training_settings(self) -> Settings:
         return to_settings(self._options)
 
 
