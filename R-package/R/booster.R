@@ -33,7 +33,9 @@ lb_booster <- function(params = list(), data = NULL, evals = list(), objective =
   params <- c(check_params(params), list(objective = objective, ...))
   metric <- check_function(custom_metric, "custom_metric")
   request <- new_request(params, data, 0L, init_model, weighs = TRUE, metric)
-  booster <- new_booster(cpp_booster(request$start, request$settings), request)
+  # A dataset's weights last only while it is the training set.
+  own <- names(request$settings) != "feature_weights" | "feature_weights" %in% names(params)
+  booster <- new_booster(cpp_booster(request$start, request$settings[own]), request)
   if (!is.null(data) || length(evals) || is.null(init_model)) {
     use_datasets(booster, data, evals)
   }

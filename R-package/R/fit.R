@@ -15,7 +15,7 @@ new_request <- function(params, x, nrounds, start, weighs, metric = NULL) {
     params$objective <- params[["objective"]] %||% x$objective
   }
   if (inherits(x, "lb_dataset")) {
-    params$feature_weights <- params[["feature_weights"]] %||% x$feature_weights
+    params$feature_weights <- params[["feature_weights"]] %||% dataset_weights(x)
   }
   start <- if (is.character(start) || is.raw(start)) lb_load(start) else start
   start <- if (!is.null(start)) lb_model(start)
@@ -24,6 +24,15 @@ new_request <- function(params, x, nrounds, start, weighs, metric = NULL) {
     nrounds = if (!is.null(nrounds)) check_count(nrounds, "nrounds"),
     functions = functions, custom = new_custom(functions), draw_seed = draw_seed
   )
+}
+
+# A dataset's feature weights belong to its columns, in whatever order a model has them.
+dataset_weights <- function(dataset) {
+  weights <- drop(dataset$feature_weights)
+  if (is.null(names(weights)) && length(weights) == ncol(dataset)) {
+    names(weights) <- colnames(dataset)
+  }
+  weights
 }
 
 # Gives a request the caller's datasets, which their own functions then see.

@@ -41,7 +41,7 @@ as_formula_data <- function(data, name) {
   if (is.matrix(data)) {
     return(as.data.frame(data))
   }
-  if (!is.list(data) || is_arrow(data)) {
+  if (!is.list(data) || is_arrow(data) || inherits(data, "lb_dataset")) {
     refuse("With a formula, '", name, "' must be a data frame.")
   }
   data

@@ -27,7 +27,7 @@ format_setting <- function(value, name) {
     columns <- vapply(if (by_column) value else list(value), named_items, "", name)
     return(paste0("[", columns, "]", collapse = ","))
   }
-  value <- unlist(if (is.list(value)) value else list(value))
+  value <- unlist(if (is.list(value)) value else list(drop(value)))
   if (name %in% c("monotone_constraints", "feature_weights") && !is.null(names(value))) {
     return(named_items(value, name))
   }

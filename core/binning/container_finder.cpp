@@ -37,7 +37,6 @@ std::optional<DeclaredLevels> declared_in(const Column& column, const Feature& f
 void note_frame(const Frame& frame, FoundSchema& found) {
   for (uint32_t index = 0; index < frame.columns.size(); ++index) {
     const Column& column = frame.columns[index];
-    if (column.seconds_per_tick > 1) found.schema.container.coarse_times.push_back(index);
     if (!is_coded(column) || column.plain_text) continue;
     const size_t rows = std::min(column.length, kPieceRows);
     const ColumnPiece first = column.pieces

@@ -42,8 +42,7 @@ struct ExportOptions {
   std::optional<bool> sparse;
   bool numbers_are_codes = false;  // see LevelCodes
   bool drops_missing = false;      // XGBoost keeps `missing` with the data, and not with the model
-  // A model that is saved for leanboost to read back. Its classes are kept in attributes.
-  bool is_own = false;
+  bool keeps_classes = false;      // in attributes, which only leanboost reads
 };
 
 Document to_xgboost(const Model& model, const ExportOptions& options);

@@ -240,6 +240,16 @@ void check_matrix_codes(const Schema& schema, const Columns& codes) {
   }
 }
 
+// XGBoost in R reads a Date as days, with no word.
+void check_no_times(const Schema& schema) {
+  for (const uint32_t column : schema.features.described_columns()) {
+    if (!schema.features[column].is_time) continue;
+    refuse_export(concat("it reads the times of ", name_of(schema, column), " in seconds, and ",
+                         "readers may count days or other units. Export with 'labels' off, and ",
+                         "give them that column in seconds"));
+  }
+}
+
 Document write_objective(const Model& model, const XgboostObjective& objective) {
   Document out{Kind::object};
   out.add_text("name", std::string(objective.name));
@@ -265,6 +275,9 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
         "it sorts each row's quantiles or expectiles, which most readers would not. Train a model "
         "for each instead");
   }
+  if (model.is_one_against_rest()) {
+    refuse_export("it has a sigmoid for each class, which XGBoost would take for several labels");
+  }
   const XgboostObjective* shared =
       find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
@@ -274,12 +287,8 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   for (uint32_t column = 0; column < schema.features.size(); ++column) {
     codes.emplace_back(schema, column, options.numbers_are_codes);
   }
+  if (options.labels) check_no_times(schema);
   if (options.labels && !schema.named) check_matrix_codes(schema, codes);
-  if (options.labels && !options.is_own && !schema.container.coarse_times.empty()) {
-    refuse_export(concat("it reads ", name_of(schema, schema.container.coarse_times[0]),
-                         " in seconds, and readers would take the column's days or other units ",
-                         "for those. Export without the labels, and give the column in seconds"));
-  }
   const Start start = write_start(model, objective.base_score);
 
   Document names{Kind::list};
@@ -293,7 +302,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
   all[std::string(kExactIntercept)] = start.exact;
-  if (options.is_own && !are_numbered(model.classes)) {
+  if (options.keeps_classes && !are_numbered(model.classes)) {
     all[std::string(kClassNotes)] = concat(static_cast<int>(model.classes.kind));
     for (size_t index = 0; index < model.classes.labels.size(); ++index) {
       all[concat(kClassNotes, "_", index)] = model.classes.labels[index];

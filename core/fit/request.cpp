@@ -7,7 +7,6 @@
 #include "base/limits.hpp"
 #include "fit/auto_rules.hpp"
 #include "params/roles.hpp"
-#include "prepare/feature_weights.hpp"
 #include "prepare/folds.hpp"
 #include "prepare/survey_run.hpp"
 
@@ -67,8 +66,6 @@ Params with_seed(Params params, const Model* start, bool samples, const DrawSeed
 }
 
 FitRequest& complete(FitRequest& request) {
-  name_weights(request.params.feature_weights, outline_of(request.inputs.training),
-               request.start.get());
   const Params params = request.in_force();
   const RowSplit& split = request.inputs.split;
   if (!params.objective.empty()) {

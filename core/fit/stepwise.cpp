@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "params/roles.hpp"
+#include "prepare/column_params.hpp"
 
 namespace leanboost {
 namespace {
@@ -13,6 +14,17 @@ bool same_sets(const std::vector<EvalSet>& some, const std::vector<EvalSet>& oth
     return one.name == other.name && one.data && other.data &&
            outline_of(*one.data).dataset == outline_of(*other.data).dataset;
   });
+}
+
+// The request has the Dataset's weights.
+void check_weights(const FitRequest& request, const Params& own, const Model* start) {
+  if (request.params.feature_weights.empty() || own.feature_weights.empty()) return;
+  const Outline data = outline_of(request.inputs.training);
+  if (by_position(request.params.feature_weights, data, start) !=
+      by_position(own.feature_weights, data, start)) {
+    throw InvalidArgument(
+        "the Dataset's feature_weights differ from the Booster's parameter; set that to them");
+  }
 }
 
 }  // namespace
@@ -35,13 +47,9 @@ void Stepwise::use(FitRequest request, bool keeps_history) {
     completed.params = overlay(request.params, booster_->given());
     check_use(completed.params, Use::stepwise);
     completed.start = booster_->rounds() > 0 ? booster_->model() : nullptr;
+    check_weights(request, booster_->given(), completed.start.get());
     completed.rounds = 0;
     complete(completed).start = nullptr;
-    // The Booster's own weights keep the names that they took from this data.
-    const FeatureWeights& weights = completed.params.feature_weights;
-    if (const auto own = booster_->given().feature_weights; !own.empty() && own != weights) {
-      booster_->set_params(Params().set(&Params::feature_weights, weights));
-    }
     booster_->attach(completed.inputs, completed.interrupt, completed.params);
     // A seed that was drawn lasts.
     if (completed.params.is_given(&Params::seed)) {

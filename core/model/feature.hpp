@@ -23,6 +23,7 @@ struct Feature {
   // was ordered: all of them, in that order, and its value is the code.
   std::vector<std::string> levels;
   ValueKind level_kind = ValueKind::unknown;
+  bool is_time = false;        // a numeric feature whose column held dates, times or durations
   bool needs_doubles = false;  // its cuts may part values that round to one float
   // Imported levels that are other numbers than their codes: a plain number could be either.
   bool takes_only_categories = false;

@@ -54,6 +54,10 @@ struct ModelHead {
     return size_t{vector_leaves ? 1 : outputs()} * trees_per_output;
   }
   [[nodiscard]] Params params() const { return parse_params(settings); }
+  // Each output is the chance of one class, on its own. Only LightGBM's multiclassova gives this.
+  [[nodiscard]] bool is_one_against_rest() const {
+    return objective.starts_with("binary:") && outputs() > 1 && classes.labels.size() == outputs();
+  }
   // After its trees have changed.
   void forget_uncertainty() {
     calibration.reset();

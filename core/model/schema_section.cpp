@@ -52,7 +52,7 @@ std::vector<uint32_t> columns_with_traits(const Features& features) {
   std::vector<uint32_t> columns = features.described_columns();
   std::erase_if(columns, [&](uint32_t column) {
     const Feature& own = features[column];
-    return !own.needs_doubles && !own.takes_only_categories && own.other_level == 0;
+    return !own.is_time && !own.needs_doubles && !own.takes_only_categories && own.other_level == 0;
   });
   return columns;
 }
@@ -90,14 +90,18 @@ void read_columns(ByteReader& in, ModelParts& model) {
   model.schema = std::move(schema);
 }
 
-bool has_traits(const Model& model) { return !columns_with_traits(model.schema->features).empty(); }
+bool has_traits(const Model& model) {
+  return model.schema->lacks_time_units || !columns_with_traits(model.schema->features).empty();
+}
 
 void write_traits(const Model& model, ByteWriter& out) {
   const std::vector<uint32_t> columns = columns_with_traits(model.schema->features);
+  out.put(model.schema->lacks_time_units);
   out.put_count(columns.size());
   for (const uint32_t column : columns) {
     const Feature& feature = model.schema->features[column];
     out.put(column);
+    out.put(feature.is_time);
     out.put(feature.needs_doubles);
     out.put(feature.takes_only_categories);
     out.put(feature.other_level);
@@ -105,16 +109,18 @@ void write_traits(const Model& model, ByteWriter& out) {
 }
 
 void read_traits(ByteReader& in, ModelParts& model) {
+  auto schema = std::make_shared<Schema>(*model.schema);
+  schema->lacks_time_units = in.get<bool>();
   const Features& features = model.schema->features;
   std::map<uint32_t, Feature> described;
   for (const uint32_t column : features.described_columns()) described[column] = features[column];
-  for (size_t left = in.get_count(10); left > 0; --left) {
+  for (size_t left = in.get_count(11); left > 0; --left) {
     Feature& feature = described[read_column_number(in, *model.schema)];
+    feature.is_time = in.get<bool>();
     feature.needs_doubles = in.get<bool>();
     feature.takes_only_categories = in.get<bool>();
     feature.other_level = in.get<uint32_t>();
   }
-  auto schema = std::make_shared<Schema>(*model.schema);
   schema->features = {features.size(), std::move(described)};
   model.schema = std::move(schema);
 }
@@ -129,8 +135,6 @@ void write_container(const Model& model, ByteWriter& out) {
     out.put(own.integer_bytes);
     out.put(own.is_signed);
   }
-  out.put_count(container.coarse_times.size());
-  for (const uint32_t column : container.coarse_times) out.put(column);
 }
 
 void read_container(ByteReader& in, ModelParts& model) {
@@ -139,9 +143,6 @@ void read_container(ByteReader& in, ModelParts& model) {
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];
     own = {in.get_list<std::string>(), in.get<uint8_t>(), in.get<bool>()};
-  }
-  for (size_t left = in.get_count(4); left > 0; --left) {
-    schema->container.coarse_times.push_back(read_column_number(in, *schema));
   }
   model.schema = std::move(schema);
 }

@@ -15,4 +15,8 @@ enum class ValueKind : uint8_t {
   interval,
 };
 
+inline bool is_time(ValueKind kind) {
+  return kind == ValueKind::moment || kind == ValueKind::duration || kind == ValueKind::period;
+}
+
 }  // namespace leanboost

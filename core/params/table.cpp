@@ -250,7 +250,8 @@ constexpr Entry kEntries[] = {
   {"feature_weights", "", model,
    special<&P::feature_weights>("list", read_feature_weights,
      "a finite number of at least 0 for each column, in order or by name"),
-   "", "The colsample parameters draw columns in proportion to these."},
+   "", "The colsample parameters draw columns in proportion to these. A column of weight 0 is "
+   "never used, and is not counted in their shares."},
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
    "A categorical column with fewer levels than this is split one level against the rest."},
   {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",

@@ -11,7 +11,7 @@
 #include "grow/tree_codes.hpp"
 #include "params/nearest.hpp"
 #include "params/roles.hpp"
-#include "prepare/feature_weights.hpp"
+#include "prepare/column_params.hpp"
 #include "prepare/plan_run.hpp"
 #include "runtime/runtime.hpp"
 #include "table/stored_targets.hpp"
@@ -215,6 +215,9 @@ void admit_trees(const Model& start, SurveyedRun& run) {
 }  // namespace
 
 Params params_in_force(const Params& given, const Data& training, const Model* start) {
+  if (start != nullptr && start->is_one_against_rest()) {
+    throw InvalidArgument("an imported multiclassova model can be neither trained on nor scored");
+  }
   Params base = start != nullptr ? start->params() : Params();
   const auto read_as = [&](const Schema& schema) {
     if (!is_missing(schema.missing)) base.set(&Params::missing, schema.missing);
@@ -242,7 +245,8 @@ Params params_in_force(const Params& given, const Data& training, const Model* s
   };
   follow(&Params::missing, data.reading.missing, "missing");
   follow(&Params::absent_is_missing, data.reading.absent_is_missing, "absent_is_missing");
-  order_weights(params.feature_weights, data, start);
+  if (start != nullptr) check_positions(params, data, *start);
+  params.feature_weights = by_position(params.feature_weights, data, start);
   if (params.match_total && data.margins && !params.margin_is_offset) {
     throw InvalidArgument(
         "match_total moves the intercept, which a base_margin replaces without margin_is_offset");

@@ -143,8 +143,8 @@ LevelMatch LevelMatcher::match_value(std::string_view label, ValueKind kind, boo
     return {logical_label(label == "1")};
   }
   // Format 1 recorded some times as their counts of seconds.
-  const bool is_time = kind >= ValueKind::moment && kind <= ValueKind::period;
-  if (own == ValueKind::unknown && is_time && readings(ValueKind::number).any_own) return match;
+  if (own == ValueKind::unknown && is_time(kind) && readings(ValueKind::number).any_own)
+    return match;
   return {label, {}, Fault::kind};
 }
 

@@ -28,7 +28,7 @@ bool is_logical(std::string_view text) {
 bool is_date(std::string_view text) { return text.size() == 10 && parse_moment(text); }
 
 // With no zone, and no more than microseconds.
-bool is_time(std::string_view text) {
+bool spells_time(std::string_view text) {
   return is_date(text) || (text.size() <= 26 && is_local_time(text));
 }
 
@@ -39,7 +39,7 @@ std::string_view partition_type(std::span<const std::string> texts) {
   if (std::ranges::all_of(texts, is_double)) return "double";
   if (std::ranges::all_of(texts, is_logical)) return "bool";
   if (std::ranges::all_of(texts, is_date)) return "date32";
-  return std::ranges::all_of(texts, is_time) ? "timestamp[us]" : "string";
+  return std::ranges::all_of(texts, spells_time) ? "timestamp[us]" : "string";
 }
 
 }  // namespace leanboost

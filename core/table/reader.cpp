@@ -30,6 +30,12 @@ double code_of(const LevelMatch& match, const Feature& feature) {
                                "labels or their codes; give it as a categorical or a factor"));
 }
 
+// Whether it has times that another library would not take for seconds.
+bool counts_other_units(const Column& column) {
+  if (column.values) return counts_other_units(*column.values);
+  return column.seconds_per_tick != column.ticks_per_second || column.period != PeriodUnit::none;
+}
+
 bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
 
 }  // namespace
@@ -180,8 +186,14 @@ void BatchReader::open_frame(const Frame& frame) {
     const bool sparse = column.sparse && column.sparse->fill == 0;
     sparse_channels += sparse ? 1 : 0;
     stored += sparse ? column.sparse->count : rows_;
-    if (!is_coded(column)) continue;
     const Feature& feature = table_.schema_.features[table_.feature(channel)];
+    if (table_.schema_.lacks_time_units && !feature.has_levels() && counts_other_units(column)) {
+      throw InvalidArgument(
+          concat(column_name(table_.table_, table_.column(channel)),
+                 " holds dates or times, and the imported model does not say in "
+                 "what unit it learnt them. Give the numbers that it learnt from"));
+    }
+    if (!is_coded(column)) continue;
     // XGBoost would read a factor by its codes, whatever numbers its labels spell.
     if (feature.other_level != 0 && !column.plain_text && value_kind(column) == ValueKind::text) {
       throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),

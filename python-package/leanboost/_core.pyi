@@ -347,6 +347,7 @@ class Dataset:
     classes: Classes
     schema: Schema
     margin_is_offset: bool
+    margin_is_sum: bool
     has_holdout_keys: bool
     def __init__(
         self, raw: RawData, settings: Settings, reference: Dataset | None, keep_table: bool, /

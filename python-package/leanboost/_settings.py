@@ -4,7 +4,7 @@ import contextlib
 import functools
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,23 @@ def to_settings(params: Parameters | None) -> Settings:
     """Convert parameters, leaving out those that are None."""
     pairs = params.items() if isinstance(params, Mapping) else params or ()
     return [(str(name), _text(name, value)) for name, value in pairs if value is not None]
+
+
+def by_name(weights: Any, names: Sequence[str] | None) -> Any:
+    """Tie the weights of a table's columns to those columns' names, if there are any."""
+    if weights is None or not names or _has_keys(weights) or np.shape(weights) != (len(names),):
+        return weights
+    return dict(zip(names, weights, strict=True))
+
+
+def in_order(weights: Any, names: Sequence[str] | None) -> Any:
+    """Give the weights of a table's columns in those columns' order."""
+    if not _has_keys(weights):
+        return weights
+    named = {str(key): each for key, each in weights.items()}
+    if set(named) != set(names or ()):
+        raise InvalidArgumentError("feature_weights must name every column once, and no other")
+    return [named[name] for name in names or ()]
 
 
 def canonical(settings: Settings) -> dict[str, str]:
@@ -66,9 +83,11 @@ def draw_seed(source: np.random.RandomState | np.random.Generator) -> int:
     return int(draw(2**31 - 1))
 
 
-def _has_names(value: Any) -> bool:
-    """Recognise a dict, or a pandas Series, that goes by name."""
-    return hasattr(value, "keys") and all(isinstance(key, str) for key in list(value.keys()))
+def _has_keys(value: Any) -> bool:
+    """Recognise a dict, or a pandas Series whose index says more than the order."""
+    if isinstance(value, Mapping):
+        return True
+    return hasattr(value, "keys") and list(value.keys()) != list(range(len(value)))
 
 
 def _text(name: str, value: Any) -> str:
@@ -83,7 +102,8 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return str(draw_seed(value))
     by_class = name == "class_weight" and hasattr(value, "items")
-    if isinstance(value, Mapping) or by_class or _has_names(value):
+    by_column = name in ("feature_weights", "monotone_constraints") and _has_keys(value)
+    if isinstance(value, Mapping) or by_class or by_column:
         spelt = class_text if name == "class_weight" else str
         return _text(name, [f"{spelt(key)}:{_text(name, each)}" for key, each in value.items()])
     if isinstance(value, Iterable):

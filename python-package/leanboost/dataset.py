@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core
-from ._settings import to_settings
+from ._settings import by_name, in_order, to_settings
 from ._tables import as_table, host_array, take_rows
 from ._targets import Targets
 from ._types import Array, FilePath, Floats, Settings, TableLike, ValuesLike
@@ -260,7 +260,7 @@ class Dataset:
         if field in ("label", "weight", "base_margin", "offset"):
             return getattr(self, f"get_{field}")()  # type: ignore[no-any-return]
         if field == "feature_weights":
-            given = self._feature_weights
+            given = in_order(self._feature_weights, self.feature_names)
         elif field in ("label_lower_bound", "label_upper_bound"):
             given = getattr(self._kept().targets, field)
             if given is None and getattr(self._stored_targets(), field) is not None:
@@ -331,7 +331,10 @@ class Dataset:
             fields = source.data._take_labels(rows)
         groups = source.targets.holdout_groups
         keys = self._handle.holdout_keys().ravel() if groups is None else host_array(groups)
-        others = {"weight": self.get_weight(), "holdout_groups": keys, **self._margins()}
+        margins = self._margins()
+        if self._handle.margin_is_sum:
+            margins = self._margins_apart()
+        others = {"weight": self.get_weight(), "holdout_groups": keys, **margins}
         for name, values in others.items():
             if values.size:
                 fields[name] = values[rows]
@@ -355,10 +358,21 @@ class Dataset:
         values = by_row(self._handle.base_margin())
         return {name: values} if values.size else {}
 
+    def _margins_apart(self) -> dict[str, Array]:
+        """Give the base margin and the offset, of which the core keeps only the sum."""
+        total, given = self._margins()["base_margin"], self._kept().targets
+        apart = {"base_margin": total, "offset": np.zeros_like(total)}
+        if given.base_margin is None or given.offset is None:  # they are columns of a file
+            return apart
+        return {name: host_array(getattr(given, name)).reshape(total.shape) for name in apart}
+
     def _training_settings(self) -> Settings:
         """Give the parameters that come with the data."""
         binning = {name: self._options[name] for name in ("max_bin", "max_categories")}
-        return to_settings({"feature_weights": self._feature_weights, **binning})
+        weights = self._feature_weights
+        if weights is not None:
+            weights = by_name(weights, self.feature_names)
+        return to_settings({"feature_weights": weights, **binning})
 
     def _indexed_classes(self) -> int:
         """Count the classes if the labels are the numbers 0, 1, ... with no gap; else give 0."""

@@ -108,7 +108,9 @@ def _convert_classifier(scope: Any, operator: Any, container: Any) -> None:
     estimator, version = operator.raw_operator, {"op_version": container.target_opset}
     model = estimator.get_booster()._model()
     if model.outputs > 1 and not _core.has_rival_classes(model):
-        raise InvalidArgumentError("cannot convert the model to ONNX: it has a sigmoid per class")
+        raise InvalidArgumentError(
+            "cannot convert the model to ONNX: it has several labels a row, or a sigmoid per class"
+        )
     chances = _response(operator, container, ops.OnnxSigmoid if model.outputs == 1 else None)
     if model.outputs == 1:
         others = ops.OnnxSub(np.ones(1, np.float32), chances, **version)

@@ -106,6 +106,9 @@ void bind_dataset(py::module_& module) {
           "margin_is_offset",
           [](const DatasetHandle& self) { return self.open()->targets.shape.margin_is_offset; })
       .def_property_readonly(
+          "margin_is_sum",
+          [](const DatasetHandle& self) { return self.open()->targets.shape.margin_is_sum; })
+      .def_property_readonly(
           "has_holdout_keys",
           [](const DatasetHandle& self) { return self.open()->targets.shape.has_holdout_keys; })
       .def("holdout_keys",

@@ -165,8 +165,27 @@ def test_one_against_the_rest_predicts_a_class(frame, labels, classes):
     chances = theirs.booster_.predict(frame)
     agree(ours.predict_proba(frame), chances)
     assert np.array_equal(ours.predict(frame), theirs.classes_[chances.argmax(axis=1)])
-    with pytest.raises(lb.InvalidArgumentError):
-        lb.train({}, lb.Dataset(frame, y), 1, xgb_model=ours)
+    with pytest.raises(lb.InvalidArgumentError, match="multiclassova"):
+        lb.train({}, lb.Dataset(frame, y[:, None] == classes), 1, xgb_model=ours)
+    with pytest.raises(lb.InvalidArgumentError, match="a sigmoid for each class"):
+        lb.to_xgboost(ours)
+
+
+def test_times_do_not_cross_in_an_unknown_unit():
+    days, y = np.arange(100.0)[:, None], np.arange(100.0)
+    dates = days.astype("M8[D]")
+    for table in (dates, pd.DataFrame({"day": dates.ravel().tolist()})):
+        loaded = lb.Booster(model_file=run(lb, {}, table, y).save_raw())
+        with pytest.raises(lb.InvalidArgumentError, match="in seconds"):
+            lb.to_xgboost(loaded)
+    for ours in (
+        lb.from_lightgbm(run_lightgbm({}, days, y)),
+        lb.from_xgboost(run(xgb, {}, days, y)),
+    ):
+        loaded = lb.Booster(model_file=ours.save_raw())
+        assert np.array_equal(loaded.predict(days.astype("M8[s]")), ours.predict(days))
+        with pytest.raises(lb.InvalidArgumentError, match="what unit"):
+            loaded.predict(dates)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -245,8 +245,12 @@ def test_a_margin_beside_a_dataset_replaces_only_its_own_kind(X, y):
     assert np.array_equal(model.predict(both, base_margin=base, offset=offset), wanted)
     replaced = model.predict(lb.Dataset(X, offset=base), offset=offset)
     assert np.array_equal(replaced, model.predict(X, offset=offset))
-    with pytest.raises(lb.InvalidArgumentError, match="both or neither"):
-        model.predict(both, offset=offset)
+    part = both.slice(range(9))
+    for data in both, part:
+        with pytest.raises(lb.InvalidArgumentError, match="both or neither"):
+            model.predict(data, offset=offset[: data.num_row()])
+    part.set_base_margin(base[:9])
+    assert np.array_equal(model.predict(part), wanted[:9])
 
 
 def test_named_feature_weights_hold_in_any_order(X, y):
@@ -260,3 +264,32 @@ def test_named_feature_weights_hold_in_any_order(X, y):
             lb.train({"feature_weights": {"a": 1, "b": 1}}, data, 1)
     with pytest.raises(lb.InvalidArgumentError, match="the columns have none"):
         lb.train({"feature_weights": {"a": 1}}, lb.Dataset(X[:, :1], y), 1)
+
+
+def test_positions_never_move_to_other_columns(X, y):
+    def data(names, **options):
+        return lb.Dataset(X[:, ["abc".index(n) for n in names]], y, feature_names=names, **options)
+
+    def used_next(booster, dataset):
+        booster.update(dataset)
+        return list(booster.reset()[-1].get_score())
+
+    plain, turned = [*"abc"], [*"cba"]
+    of_data = lb.train({}, data(plain, feature_weights=[1, 0, 0]), 2)
+    of_call = lb.train({"feature_weights": [1, 0, 0]}, data(plain), 2)
+    for model in of_data, of_call:
+        assert used_next(model.copy(), data(turned)) == ["a"]
+        assert list(lb.train(model.params, data(turned), 1, xgb_model=model).get_score()) == ["a"]
+    other = data(turned, feature_weights=[1, 0, 0])
+    assert list(lb.train({}, other, 1, xgb_model=of_call)[-1].get_score()) == ["c"]
+    with pytest.raises(lb.InvalidArgumentError, match="differ from the Booster's"):
+        of_call.update(other)
+    for name, value in {
+        "feature_weights": [0, 0, 1],
+        "monotone_constraints": [1, 0, 0],
+        "interaction_constraints": [[0, 1]],
+    }.items():
+        with pytest.raises(lb.InvalidArgumentError, match=f"{name} goes by position"):
+            lb.train({name: value}, data(turned), 1, xgb_model=of_data)
+    named = data(turned, feature_weights={"a": 1, "b": 2, "c": 3})
+    assert named.get_float_info("feature_weights").tolist() == [3, 2, 1]

@@ -113,6 +113,9 @@ class Drawn:
         X = self.X if X is None else X
         return (model or self.model).predict(X, output_margin=True, **self.start)
 
+    def has_times(self):
+        return bool({"time", "date"} & set(self.kinds))
+
     def as_codes(self):
         """The matrix that a reader of codes takes."""
         levels, columns = lb.xgboost_levels(self.model), []
@@ -196,7 +199,8 @@ def write_export(drawn, path):
             case["categories"][name] = [cells.cat.codes.tolist(), labels.tolist(), dtype]
     ending = ".json" if len(drawn.kinds) % 2 else ".ubj"
     lb.to_xgboost(drawn.model, f"{path}-codes{ending}", labels=False)
-    lb.to_xgboost(drawn.model, f"{path}-labels{ending}")
+    if not drawn.has_times():
+        lb.to_xgboost(drawn.model, f"{path}-labels{ending}")
     Path(f"{path}.case").write_text(json.dumps(case))
 
 

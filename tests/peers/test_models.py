@@ -87,8 +87,15 @@ def test_float32_input(drawn):
 @pytest.mark.parametrize("ending", ["json", "ubj"])
 def test_xgboost_and_back(drawn, tmp_path, ending):
     path = tmp_path / f"model.{ending}"
-    if attempt(lambda: lb.to_xgboost(drawn.model, path), may_be_refused(drawn)) is None:
+    labels = not drawn.has_times()
+    if (
+        attempt(lambda: lb.to_xgboost(drawn.model, path, labels=labels), may_be_refused(drawn))
+        is None
+    ):
         return
+    if not labels:
+        with pytest.raises(lb.InvalidArgumentError, match="in seconds"):
+            lb.to_xgboost(drawn.model)
     theirs = xgboost.Booster({"nthread": 1}, model_file=path)
     margin = next(iter(drawn.start.values()), None)
     tables = [drawn.as_codes()]
@@ -99,7 +106,8 @@ def test_xgboost_and_back(drawn, tmp_path, ending):
         agree(theirs.predict(data, output_margin=True, validate_features=False), drawn.margins())
     if margin is None:
         agree(theirs.predict(data, validate_features=False), drawn.model.predict(drawn.X))
-    back = lb.from_xgboost(path).predict(drawn.X, output_margin=True, base_margin=margin)
+    rows = drawn.X if labels else drawn.as_codes()
+    back = lb.from_xgboost(path).predict(rows, output_margin=True, base_margin=margin)
     agree(back, drawn.margins())
 
 

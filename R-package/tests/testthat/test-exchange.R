@@ -129,9 +129,10 @@ test_that("what a model would misread or lose is refused", {
 
 test_that("a model of dates is exported only for a reader that is given seconds", {
   days <- data.frame(day = as.Date("1971-01-01") + 1:50)
-  model <- unserialize(serialize(fit(days, 1:50), NULL))
+  model <- lb_load(bytes(fit(days, 1:50)))
   expect_refused(lb_to_xgboost(model, NULL), "in seconds")
   back <- lb_from_xgboost(lb_to_xgboost(model, NULL, labels = FALSE))
   seconds <- transform(days, day = 86400 * as.numeric(day))
   expect_equal(predict(back, seconds), predict(model, days), tolerance = 1e-5)
+  expect_refused(predict(back, days), "what unit")
 })

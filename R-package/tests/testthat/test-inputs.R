@@ -104,8 +104,11 @@ test_that("times with no zone of their own match text only where local time is U
 test_that("dates, times and durations are seconds", {
   days <- 19000 + 1:40
   y <- sin(days)
-  model <- fit(data.frame(t = days * 86400), y)
   time <- as.POSIXct(days * 86400, tz = "Asia/Tokyo")
+  model <- fit(data.frame(t = time), y)
+  seconds <- data.frame(t = days * 86400)
+  expect_identical(lb_trees(model), lb_trees(fit(seconds, y)))
+  expect_identical(predict(model, seconds), predict(fit(seconds, y), data.frame(t = time)))
   columns <- list(
     .Date(days), .Date(as.integer(days)), time, as.POSIXlt(time), as.difftime(days, units = "days"),
     as.difftime(days * 24, units = "hours")

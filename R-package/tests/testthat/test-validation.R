@@ -75,8 +75,11 @@ test_that("feature weights follow their columns", {
   expect_identical(used(lb_train(list(), turned, 2, init_model = model)), "disp")
   booster <- lb_update(lb_booster(list(), turned, init_model = model), nrounds = 2)
   expect_identical(used(booster), "disp")
-  lb_reset(booster)
+  lb_update(booster, local_dataset(x, mtcars$mpg, feature_weights = c(0, 1, 0)), 1)
+  expect_setequal(used(lb_reset(booster)), c("disp", "hp"))
   lb_close(turned)
+  in_matrix <- cbind(c(disp = 1, hp = 0, wt = 0))
+  expect_identical(used(fit(x, mtcars$mpg, feature_weights = in_matrix)), "disp")
 })
 
 test_that("a margin beside a dataset replaces only its own kind", {

@@ -11,7 +11,7 @@ import dask.array
 import distributed
 
 from .. import _pandas
-from .._settings import to_settings
+from .._settings import by_name, to_settings
 from .._types import Settings, ValuesLike
 from ..errors import ClusterError, InvalidArgumentError
 from ._share import Partition, Share
@@ -99,7 +99,8 @@ class DaskDataset:
         return int(self._columns)
 
     def _training_settings(self) -> Settings:
-        return to_settings(self._options)
+        weights = by_name(self._options["feature_weights"], self._names or self._frame_names)
+        return to_settings(self._options | {"feature_weights": weights})
 
 
 class Placement:

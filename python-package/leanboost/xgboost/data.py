@@ -11,6 +11,7 @@ import scipy.sparse
 
 from .. import _core
 from .._lazy import LazyArray
+from .._settings import in_order
 from .._tables import host_array
 from .._targets import label_array
 from .._types import FilePath, TableLike, ValuesLike
@@ -159,7 +160,7 @@ class DMatrix(Dataset):
         fields = vars(source.targets) | {
             "feature_names": self.feature_names,
             "feature_types": source.types and [each or "" for each in source.types],
-            "feature_weights": self._feature_weights,
+            "feature_weights": in_order(self._feature_weights, self.feature_names),
             **{name: self._options[name] for name in _SAVED_OPTIONS},
         }
         _files.save(fname, source.data, fields)
