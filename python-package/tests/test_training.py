@@ -260,7 +260,7 @@ def test_named_feature_weights_hold_in_any_order(X, y):
         booster.set_param("feature_weights", {"b": 0, "a": 0, "c": 1})
         booster.update()
         assert [list(tree.get_score()) for tree in booster.reset()] == [["b"], ["c"]]
-        with pytest.raises(lb.InvalidArgumentError, match="every column once.*'c'"):
+        with pytest.raises(lb.InvalidArgumentError, match=r"every column once.*'c'"):
             lb.train({"feature_weights": {"a": 1, "b": 1}}, data, 1)
     with pytest.raises(lb.InvalidArgumentError, match="the columns have none"):
         lb.train({"feature_weights": {"a": 1}}, lb.Dataset(X[:, :1], y), 1)
