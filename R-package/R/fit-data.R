@@ -15,10 +15,7 @@ prepare_fit <- function(x, y, args, frame, caller) {
     interactions_from_one(params[["interaction_constraints"]], ncol(given$x))
   params <- c(check_params(args[["params"]]), params)
   request <- new_request(params, given$x, args[["nrounds"]], start, weighs = FALSE)
-  marker <- as.numeric(request$settings["missing"])
-  if (!is.na(marker) && !all(vapply(given$transforms$features, is.name, NA))) {
-    refuse("A formula's transformations would compute with ", marker, ". Make those cells NA.")
-  }
+  check_marker(given$transforms, request$settings)
   rules <- label_rules(request$settings, request$start)
   as_raw <- function(set) raw_data(set$x, as_targets(set$y, set$rows, rules, c("y", "weights")))
   if (inherits(given$x, "lb_dataset")) {

@@ -5,12 +5,11 @@ is_callers_function <- function(value) {
 }
 
 # A caller's function may find a name in a way that no reading of its code shows, as get() does.
-check_scope <- function(transforms, data, home, values) {
+check_scope <- function(transforms, data, values) {
   if (!any(vapply(as.list(transforms$scope), is_callers_function, NA))) {
     return()
   }
-  others <- mget(setdiff(transforms$columns, names(data)), home, inherits = TRUE)
-  again <- tryCatch(evaluate_features(transforms, c(data, others)), error = conditionMessage)
+  again <- tryCatch(evaluate_features(transforms, data), error = conditionMessage)
   if (!isTRUE(all.equal(again, values, check.attributes = FALSE))) {
     refuse(
       "A function in the formula uses a name that the model cannot keep for predict()",

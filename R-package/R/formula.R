@@ -13,6 +13,8 @@ read_formula <- function(formula, data, earlier = NULL) {
   home <- environment(formula) %||% globalenv()
   check_terms(features, home)
   y <- eval(variables$response, data, home)
+  features[] <- lapply(features, with_summaries_kept, data, home)
+  offsets[] <- lapply(offsets, with_summaries_kept, data, home)
   if (!is.null(earlier)) {
     # An earlier term is the same call with constants, though a file could make it any code.
     is_same <- function(name) {
@@ -29,7 +31,11 @@ read_formula <- function(formula, data, earlier = NULL) {
     # scale(), poly() and their kind must reuse what they computed from the training rows.
     features[] <- Map(stats::makepredictcall, values$x, features)
     transforms <- new_transforms(features, offsets, names(data), home, NROW(y))
-    if (identical(seed, globalenv()$.Random.seed)) check_scope(transforms, data, home, values)
+    if (identical(seed, globalenv()$.Random.seed)) {
+      others <- mget(setdiff(transforms$columns, names(data)), home, inherits = TRUE)
+      check_scope(transforms, c(data, others), values)
+      check_rows_alone(transforms, c(data, others)[transforms$columns], values)
+    }
   }
   c(values, list(y = y, transforms = transforms))
 }
@@ -79,6 +85,13 @@ apply_transforms <- function(transforms, newdata) {
     refuse("'newdata' has more than one column ", quoted(repeated), ".")
   }
   evaluate_features(transforms, data)
+}
+
+check_marker <- function(transforms, settings) {
+  marker <- as.numeric(settings["missing"])
+  if (isTRUE(!is.na(marker)) && !all(vapply(transforms$features, is.name, NA))) {
+    refuse("A formula's transformations would compute with ", marker, ". Make those cells NA.")
+  }
 }
 
 # The argument `offset`, and a formula's own.

@@ -67,6 +67,7 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
   }
 
   if (!is.null(transforms_of(spec))) {
+    check_marker(transforms_of(spec), settings)
     rows <- row_names(newdata)
     values <- apply_transforms(transforms_of(spec), newdata)
     newdata <- values$x

@@ -42,8 +42,8 @@ index_columns <- function(schema) {
   c(vapply(names, str2lang, "", USE.NAMES = FALSE), unnamed)
 }
 
-# Arrow reads the folder shop=001 as the number 1, and day=2024-01-31 as text. This gives the types
-# of the partitions that it so misreads, and names those whose integers are their text.
+# Arrow reads the folder shop=001 as the number 1, and dates and long integers as text. This gives
+# the types of the partitions that it so misreads, and names those whose integers are their text.
 partition_readings <- function(parts, types) {
   values <- unlist(lapply(parts, `[[`, "partitions"))
   is_guessed <- function(key) is_integer_type(types[[key]]) || types[[key]] == arrow::utf8()
@@ -53,10 +53,10 @@ partition_readings <- function(parts, types) {
   }, "")
   is_integer <- vapply(types[keys], is_integer_type, NA)
   known <- list(
-    string = arrow::utf8(), double = arrow::float64(), bool = arrow::bool(),
+    string = arrow::utf8(), int64 = arrow::int64(), double = arrow::float64(), bool = arrow::bool(),
     date32 = arrow::date32(), `timestamp[us]` = arrow::timestamp("us")
   )
-  misread <- found[found != "int64" & (is_integer | found != "string")]
+  misread <- found[found != ifelse(is_integer, "int64", "string")]
   list(
     types = lapply(misread, function(name) known[[name]]),
     spelt = keys[found == "int64" & is_integer]

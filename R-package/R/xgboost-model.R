@@ -212,9 +212,14 @@ xgb_dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
 
 xgb_create_features <- function(model, data) {
   need_package("Matrix", "xgb.create.features()")
-  leaves <- predict(as_xgb_model(model), data, predleaf = TRUE)
-  columns <- lapply(seq_len(ncol(leaves)), function(tree) {
-    Matrix::t(Matrix::fac2sparse(leaves[, tree]))
-  })
-  do.call(cbind, c(list(data), columns))
+  reached <- predict.leanboost(model, data, "leaf", strict_shape = TRUE)
+  rows <- nrow(reached)
+  reached <- aperm(reached, c(1L, 4L, 3L, 2L))
+  nodes <- lb_trees(model)
+  leaves <- nodes$ID[is.na(nodes$Yes)]
+  cbind(data, Matrix::sparseMatrix(
+    i = rep_len(seq_len(rows), length(reached)),
+    j = match(paste0((seq_along(reached) - 1L) %/% rows, "-", reached), leaves),
+    x = 1, dims = c(rows, length(leaves)), dimnames = list(NULL, leaves)
+  ))
 }

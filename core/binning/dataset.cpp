@@ -47,7 +47,8 @@ RawData raw_data_of(const DatasetPtr& dataset) {
     input.code_kind = targets.classes.kind;
   }
   if (view.weights != nullptr) input.weights = column_of(CellType::f32, view.weights, view.rows);
-  (targets.shape.margin_is_offset ? input.offset : input.base_margin) = targets.margin_columns();
+  input.base_margin = targets.base_margin_columns();
+  input.offset = targets.offset_columns();
   if (targets.shape.has_holdout_keys) {
     input.holdout_groups =
         column_of(CellType::u32, targets.holdout_keys.data<uint32_t>(), view.rows);

@@ -227,7 +227,7 @@ FoundTypes find_types(Job& job, const Table& table, FoundSchema& found) {
     const bool marked = std::as_const(found.schema).features[index].kind != FeatureKind::numeric;
     if (!marked && (own.levels | own.empty) == 0) {
       found.long_integers[index] = own.long_integers;
-      if (is_time(own.kind())) found.schema.features[index].is_time = true;
+      if (is_time(own.kind())) found.schema.features[index].time_kind = own.kind();
       continue;
     }
     Feature& feature = found.schema.features[index];

@@ -243,7 +243,7 @@ void check_matrix_codes(const Schema& schema, const Columns& codes) {
 // XGBoost in R reads a Date as days, with no word.
 void check_no_times(const Schema& schema) {
   for (const uint32_t column : schema.features.described_columns()) {
-    if (!schema.features[column].is_time) continue;
+    if (!is_time(schema.features[column].time_kind)) continue;
     refuse_export(concat("it reads the times of ", name_of(schema, column), " in seconds, and ",
                          "readers may count days or other units. Export with 'labels' off, and ",
                          "give them that column in seconds"));

@@ -258,7 +258,7 @@ ModelPtr Calibrator::calibrated(const Model& model) const {
   calibration.scores = ranked_scores(errors);
   calibration.lowest = 0;
   for (uint64_t row = 0; row < targets.rows; ++row) {
-    if (targets.label(row) < 0) calibration.lowest = -maths::kInfinity;
+    if (targets.label(row) < 0 && targets.weight(row) > 0) calibration.lowest = -maths::kInfinity;
   }
   calibration.highest = link_of(model.objective) == Link::sigmoid ? 1 : maths::kInfinity;
   ModelParts parts = model.parts();

@@ -115,6 +115,7 @@ Params spread_params(const Params& of_fit, double mean_weight) {
       .set(&P::seed, of_fit.seed ^ 1)
       .set(&P::has_time, of_fit.has_time)
       .set(&P::target_statistics, of_fit.target_statistics)
+      .set(&P::feature_weights, of_fit.feature_weights)
       .set(&P::spill_dir, of_fit.spill_dir);
 }
 

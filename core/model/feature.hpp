@@ -23,8 +23,8 @@ struct Feature {
   // was ordered: all of them, in that order, and its value is the code.
   std::vector<std::string> levels;
   ValueKind level_kind = ValueKind::unknown;
-  bool is_time = false;        // a numeric feature whose column held dates, times or durations
-  bool needs_doubles = false;  // its cuts may part values that round to one float
+  ValueKind time_kind = ValueKind::unknown;  // of a numeric feature whose column held times
+  bool needs_doubles = false;                // its cuts may part values that round to one float
   // Imported levels that are other numbers than their codes: a plain number could be either.
   bool takes_only_categories = false;
   // Unless 0, the code that a new level reads as, in place of a missing value. XGBoost sends the

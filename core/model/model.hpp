@@ -34,10 +34,11 @@ struct Series {
 struct ModelHead {
   std::shared_ptr<const Schema> schema;
   Classes classes;
-  Settings settings;              // model_settings(), the objective always among them
-  std::string objective;          // canonical
-  std::vector<double> intercept;  // one per output
-  bool needs_base_margin = false;
+  Settings settings;                // model_settings(), the objective always among them
+  std::string objective;            // canonical
+  std::vector<double> intercept;    // one per output
+  bool needs_base_margin = false;   // or an offset
+  bool needs_both_margins = false;  // it was trained on the sum of the two
   // A round is `trees_per_output` trees for output 0, then as many for output 1, and so on.
   uint32_t trees_per_output = 1;
   bool vector_leaves = false;  // each tree serves all outputs, and a round is `trees_per_output`

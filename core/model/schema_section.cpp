@@ -52,7 +52,8 @@ std::vector<uint32_t> columns_with_traits(const Features& features) {
   std::vector<uint32_t> columns = features.described_columns();
   std::erase_if(columns, [&](uint32_t column) {
     const Feature& own = features[column];
-    return !own.is_time && !own.needs_doubles && !own.takes_only_categories && own.other_level == 0;
+    return !is_time(own.time_kind) && !own.needs_doubles && !own.takes_only_categories &&
+           own.other_level == 0;
   });
   return columns;
 }
@@ -101,7 +102,7 @@ void write_traits(const Model& model, ByteWriter& out) {
   for (const uint32_t column : columns) {
     const Feature& feature = model.schema->features[column];
     out.put(column);
-    out.put(feature.is_time);
+    out.put(feature.time_kind);
     out.put(feature.needs_doubles);
     out.put(feature.takes_only_categories);
     out.put(feature.other_level);
@@ -116,7 +117,7 @@ void read_traits(ByteReader& in, ModelParts& model) {
   for (const uint32_t column : features.described_columns()) described[column] = features[column];
   for (size_t left = in.get_count(11); left > 0; --left) {
     Feature& feature = described[read_column_number(in, *model.schema)];
-    feature.is_time = in.get<bool>();
+    feature.time_kind = in.get<ValueKind>();
     feature.needs_doubles = in.get<bool>();
     feature.takes_only_categories = in.get<bool>();
     feature.other_level = in.get<uint32_t>();

@@ -241,13 +241,16 @@ void read_baseline(ByteReader& in, ModelParts& model) {
 }  // namespace
 
 std::span<const Section> model_sections() {
-  static constexpr std::array<Section, 10> kSections{{
+  static constexpr std::array<Section, 11> kSections{{
       {"TASK", write_task, read_task},
       {"PARM", write_settings, read_settings},
       {"COLS", write_columns, read_columns},
       {"trts", write_traits, read_traits, has_traits},
       {"held", write_container, read_container,
        [](const Model& model) { return model.schema->container != Container{}; }, true},
+      {"both", [](const Model& /*model*/, ByteWriter& /*out*/) {},
+       [](ByteReader& /*in*/, ModelParts& model) { model.needs_both_margins = true; },
+       [](const Model& model) { return model.needs_both_margins; }},
       {"STAT", write_statistics, read_statistics},
       {"TREE", write_trees, read_trees},
       {"HIST", write_history, read_history},

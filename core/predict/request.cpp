@@ -89,8 +89,8 @@ void take_margins(const Targets& targets, PredictOptions& options) {
     throw InvalidArgument(
         "the Dataset holds the sum of its base_margin and offset, so give both or neither");
   }
-  std::vector<Column>& own = targets.shape.margin_is_offset ? options.offset : options.base_margin;
-  if (own.empty()) own = targets.margin_columns();
+  if (options.base_margin.empty()) options.base_margin = targets.base_margin_columns();
+  if (options.offset.empty()) options.offset = targets.offset_columns();
 }
 
 Request resolve_request(const Model& model, size_t rows, const PredictOptions& options) {
@@ -122,6 +122,11 @@ Request resolve_request(const Model& model, size_t rows, const PredictOptions& o
 void check_base_margin(const Model& model, size_t rows, const PredictOptions& options,
                        Interrupt& interrupt) {
   const bool given = !options.base_margin.empty() || !options.offset.empty();
+  const bool both = !options.base_margin.empty() && !options.offset.empty();
+  if (!both && model.needs_both_margins && options.output != Output::leaf) {
+    throw InvalidArgument(
+        "the model was trained with both a base_margin and an offset, so prediction needs both");
+  }
   if (!given && model.needs_base_margin && options.output != Output::leaf) {
     throw InvalidArgument(
         "the model was trained with a base_margin or an offset, so prediction needs one too");

@@ -124,7 +124,8 @@ bool is_training_set(const EvalSet& eval, const Data& training) {
   return !eval.data || (binned != nullptr && outline_of(*eval.data).dataset == binned);
 }
 
-void check_start(const Model& start, const Task& task, const Params& params, bool has_margin) {
+void check_start(const Model& start, const Task& task, const Params& params,
+                 const TargetShape& shape) {
   if (start.objective != task.objective || start.outputs() != task.outputs) {
     throw InvalidArgument(concat("the model to go on from has objective ", start.objective, " and ",
                                  start.outputs(), " outputs, not ", task.objective, " and ",
@@ -137,7 +138,11 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
   if (start.vector_leaves != task.vector_leaves) {
     throw InvalidArgument("multi_strategy must stay as in the model to go on from");
   }
-  if (start.needs_base_margin && !has_margin) {
+  if (start.needs_both_margins && !shape.margin_is_sum) {
+    throw InvalidArgument(
+        "the model was trained with both a base_margin and an offset, so its data needs both");
+  }
+  if (start.needs_base_margin && shape.margin_columns == 0) {
     throw InvalidArgument(
         "the model was trained with a base_margin or offset, so its data needs one");
   }
@@ -152,6 +157,11 @@ void check_start(const Model& start, const Task& task, const Params& params, boo
 
 void check_eval_set(const Survey& set, const Survey& training, const Task& task,
                     const Params& params, const std::string& name) {
+  if (!set.targets.shape.margin_is_sum && training.targets.shape.margin_is_sum) {
+    throw InvalidArgument(
+        concat("evaluation set ", quote(name),
+               " needs both a base_margin and an offset, as the training data has"));
+  }
   if (set.targets.shape.margin_columns == 0 && training.targets.shape.margin_columns != 0) {
     throw InvalidArgument(concat("evaluation set ", quote(name),
                                  " needs a base_margin or offset, as the training data has one"));
@@ -343,9 +353,7 @@ SurveyedRun survey_run(Job& job, Space space, const Params& params, const Traini
                                                         options, params.class_weight))
                                .survey();
   const Task task = task_of(params, training.targets, start);
-  if (start != nullptr) {
-    check_start(*start, task, params, training.targets.shape.margin_columns > 0);
-  }
+  if (start != nullptr) check_start(*start, task, params, training.targets.shape);
   check_labels(task, params, training.targets, start == nullptr);
   [[maybe_unused]] const Constraints checked(params, training);
 

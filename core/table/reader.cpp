@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/error.hpp"
@@ -86,6 +87,9 @@ TableReader::TableReader(const Schema& schema, const Table& table, const ReadOpt
       columns_(match_columns(schema, table, options.match_names)) {
   for (size_t channel = 0; channel < channels(); ++channel) {
     const Feature& read = schema.features[feature(channel)];
+    if (read.time_kind == ValueKind::moment || read.time_kind == ValueKind::period) {
+      dated_.push_back(static_cast<uint32_t>(channel));
+    }
     if (read.origin == 0 && !read.has_levels()) continue;
     plain_ = false;
     if (!read.has_levels()) continue;
@@ -149,6 +153,27 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
   } else {
     open_matrix(std::get<SparseMatrix>(batch), budget);
   }
+  for (const uint32_t channel : table.dated_) check_seconds(channel);
+}
+
+// Days, months and years are all below the first bound, which is in January 1970. Milliseconds
+// since 1973 are above the second, which is in the year 5138.
+void BatchReader::check_seconds(uint32_t channel) const {
+  constexpr double kLeastSeconds = 1e6;
+  constexpr double kMostSeconds = 1e11;
+  const auto* frame = std::get_if<Frame>(&batch_);
+  if (frame != nullptr && is_time(value_kind(frame->columns[table_.column(channel)]))) return;
+  double seen = 0;
+  for (size_t row = 0; row < rows_; ++row) {
+    double value = 0;
+    read({row, row + 1}, {channel, channel + 1}, &value, 1, 1);
+    if (std::abs(value) >= kLeastSeconds && std::abs(value) <= kMostSeconds) return;
+    if (std::isfinite(value) && value != 0) seen = value;
+  }
+  if (seen == 0) return;
+  throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
+                               " held dates in training, and now has numbers such as ", seen,
+                               ", which are not seconds since 1970. Give it as dates"));
 }
 
 // A kernel may read the matrix, and cannot refuse a value.

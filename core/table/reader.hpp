@@ -71,7 +71,8 @@ class TableReader {
   std::vector<uint32_t> columns_;
   // Per channel, null where it has no levels; empty if none has.
   std::vector<std::unique_ptr<const LevelMatcher>> matchers_;
-  bool plain_ = true;  // no channel has levels or an origin
+  std::vector<uint32_t> dated_;  // the channels whose features were learnt from dates
+  bool plain_ = true;            // no channel has levels or an origin
 };
 
 struct Range {
@@ -122,6 +123,7 @@ class BatchReader {
  private:
   void check_kinds(const Matrix& matrix) const;
   void open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget);
+  void check_seconds(uint32_t channel) const;
   void open_frame(const Frame& frame);
   void read_levels(const Column& column, const CellRun& run, size_t channel, double* out,
                    size_t step) const;

@@ -236,6 +236,17 @@ class TargetReader {
   TargetShape& shape_;
 };
 
+std::vector<Column> margin_columns(const TargetShape& shape, const double* first, size_t step) {
+  std::vector<Column> columns;
+  for (uint32_t output = 0; output < shape.margin_columns; ++output) {
+    columns.push_back({.type = CellType::f64,
+                       .data = first + output * shape.rows * step,
+                       .length = shape.rows,
+                       .stride = static_cast<ptrdiff_t>(step * sizeof(double))});
+  }
+  return columns;
+}
+
 }  // namespace
 
 uint64_t TargetShape::bytes() const {
@@ -255,15 +266,16 @@ TargetView Targets::view() const {
           .group_begin = group_begin.data<uint32_t>()};
 }
 
-std::vector<Column> Targets::margin_columns() const {
-  std::vector<Column> columns;
-  for (uint32_t output = 0; output < shape.margin_columns; ++output) {
-    columns.push_back({.type = CellType::f64,
-                       .data = base_margin.data<double>() + output * shape.rows,
-                       .length = shape.rows,
-                       .stride = sizeof(double)});
-  }
-  return columns;
+std::vector<Column> Targets::base_margin_columns() const {
+  if (shape.margin_is_offset) return {};
+  return margin_columns(shape, base_margin.data<double>(), 1);
+}
+
+std::vector<Column> Targets::offset_columns() const {
+  static constexpr double kZero = 0;
+  if (shape.margin_is_sum) return margin_columns(shape, &kZero, 0);
+  if (!shape.margin_is_offset) return {};
+  return margin_columns(shape, base_margin.data<double>(), 1);
 }
 
 LabelRange Targets::label_range() const {

@@ -72,7 +72,9 @@ struct Targets {
   std::optional<LabelRange> shared_range;  // on a cluster, that of all workers' labels
 
   [[nodiscard]] TargetView view() const;
-  [[nodiscard]] std::vector<Column> margin_columns() const;  // of base_margin
+  // Under the arguments that they came as. A sum is all in the base margin, with offsets of zero.
+  [[nodiscard]] std::vector<Column> base_margin_columns() const;
+  [[nodiscard]] std::vector<Column> offset_columns() const;
   [[nodiscard]] LabelRange label_range() const;
 };
 

@@ -135,6 +135,7 @@ void Booster::State::attach(const Params& params, const TrainingInputs& inputs,
   parts.schema = data.schema;
   parts.statistics = prepared.derived.statistics;
   parts.needs_base_margin = data.targets.shape.margin_columns > 0;
+  parts.needs_both_margins = data.targets.shape.margin_is_sum;
   store_settings(prepared.params);
   cache = std::move(made);
 

@@ -234,3 +234,15 @@ def test_a_corrupt_sparse_matrix_is_refused(X, y):
     matrix.indices[5] = 99
     with pytest.raises(lb.InvalidArgumentError):
         fit(matrix, y)
+
+
+@pytest.mark.parametrize("unit", ["D", "ms", "ns"])
+def test_numbers_in_place_of_dates_must_be_seconds(unit):
+    days = np.datetime64("2021-01-01") + np.arange(50)
+    model = lb.train({}, lb.Dataset(pd.DataFrame({"day": days}), np.arange(50)), 3)
+    seconds, others = (days.astype(f"M8[{each}]").astype(np.int64) for each in ("s", unit))
+    for container in (lambda day: pd.DataFrame({"day": day}), lambda day: day[:, None]):
+        wanted = model.predict(pd.DataFrame({"day": days}))
+        np.testing.assert_array_equal(model.predict(container(seconds)), wanted)
+        with pytest.raises(ValueError, match="not seconds since 1970"):
+            model.predict(container(others))

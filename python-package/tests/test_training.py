@@ -243,8 +243,9 @@ def test_a_margin_beside_a_dataset_replaces_only_its_own_kind(X, y):
     assert np.array_equal(model.predict(lb.Dataset(X, base_margin=base), offset=offset), wanted)
     assert np.array_equal(model.predict(lb.Dataset(X, offset=offset), base_margin=base), wanted)
     assert np.array_equal(model.predict(both, base_margin=base, offset=offset), wanted)
-    replaced = model.predict(lb.Dataset(X, offset=base), offset=offset)
-    assert np.array_equal(replaced, model.predict(X, offset=offset))
+    one = lb.train({}, lb.Dataset(X, y, offset=offset), 2)
+    replaced = one.predict(lb.Dataset(X, offset=base), offset=offset)
+    assert np.array_equal(replaced, one.predict(X, offset=offset))
     part = both.slice(range(9))
     for data in both, part:
         with pytest.raises(lb.InvalidArgumentError, match="both or neither"):
@@ -293,3 +294,20 @@ def test_positions_never_move_to_other_columns(X, y):
             lb.train({name: value}, data(turned), 1, xgb_model=of_data)
     named = data(turned, feature_weights={"a": 1, "b": 2, "c": 3})
     assert named.get_float_info("feature_weights").tolist() == [3, 2, 1]
+
+
+def test_a_model_of_both_margins_needs_both(X, y):
+    both = {"base_margin": X[:, 0], "offset": X[:, 1]}
+    data = lb.Dataset(X, y, **both)
+    booster = lb.Booster(model_file=lb.train({}, data, 2).save_raw())
+    np.testing.assert_array_equal(booster.predict(data), booster.predict(X, **both))
+    for name, values in both.items():
+        half = lb.Dataset(X, y, **{name: values})
+        with pytest.raises(ValueError, match="needs both"):
+            booster.predict(X, **{name: values})
+        with pytest.raises(ValueError, match="needs both"):
+            booster.predict(half)
+        with pytest.raises(ValueError, match="needs both"):
+            lb.train({}, data, 1, evals=[(half, "half")])
+        with pytest.raises(ValueError, match="needs both"):
+            lb.train({}, half, 1, xgb_model=booster)

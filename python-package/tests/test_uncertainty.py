@@ -177,3 +177,15 @@ def test_many_rows_get_their_intervals_from_one_repeat(device, has_time):
     # The CPU repeats the fit on a copy of the rows, and a GPU does not.
     model.set_params(device=device, memory_limit=planned.min_host_bytes * (device == "cpu"))
     assert model.fit(X, y).get_booster().save_raw() == expected
+
+
+def test_intervals_see_no_row_or_column_of_weight_zero(rng):
+    X = rng.uniform(size=(1500, 2))
+    y = rng.exponential(1 + 9 * X[:, 1])
+    weights = np.r_[0, np.ones(1499)]
+
+    def intervals(labels, rows):
+        model = lb.LeanBoostRegressor(n_estimators=5, intervals=True, feature_weights=[1, 0])
+        return model.fit(X, labels, sample_weight=weights).predict_interval(rows)
+
+    np.testing.assert_array_equal(intervals(np.r_[-1, y[1:]], X * [1, 0]), intervals(y, X))

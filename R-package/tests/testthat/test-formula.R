@@ -97,3 +97,26 @@ test_that("a formula's functions give predict() what they gave the fit, or are r
   hidden <- function(x) x * get0("cuts", ifnotfound = 1)[1]
   expect_refused(fit(mpg ~ hidden(wt), mtcars), "cannot keep")
 })
+
+test_that("a row is predicted alike in any company, or the term is refused", {
+  kept <- list(
+    mpg ~ I(wt - mean(wt)), mpg ~ cut(wt, quantile(wt), include.lowest = TRUE),
+    mpg ~ factor(cyl) + offset(hp / max(hp)), mpg ~ scale(wt) + relevel(factor(gear), "5")
+  )
+  for (formula in kept) {
+    model <- fit(formula, mtcars)
+    wanted <- predict(model, mtcars)[c(15L, 16L, 31L)]
+    expect_identical(predict(model, mtcars[c(15L, 16L, 31L), ]), wanted)
+    expect_identical(predict(lb_load(bytes(model)), mtcars[c(15L, 16L, 31L), ]), wanted)
+  }
+  for (term in c("cut(wt, 4)", "base::scale(wt)", "rank(wt)", "hp + offset(cumsum(wt))")) {
+    expect_refused(fit(stats::reformulate(term, "mpg"), mtcars), "depends on the other rows")
+  }
+})
+
+test_that("a formula hides neither a marker of missing values nor a forgotten margin", {
+  expect_refused(predict(fit(mpg ~ log(hp), mtcars), mtcars, missing = 110), "compute with 110")
+  model <- leanboost(mpg ~ hp + offset(wt), mtcars, base_margin = qsec, nrounds = 2)
+  expect_refused(predict(model, mtcars), "needs both")
+  expect_length(predict(model, mtcars, base_margin = mtcars$qsec), 32L)
+})

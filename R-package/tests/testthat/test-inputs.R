@@ -109,15 +109,14 @@ test_that("dates, times and durations are seconds", {
   seconds <- data.frame(t = days * 86400)
   expect_identical(lb_trees(model), lb_trees(fit(seconds, y)))
   expect_identical(predict(model, seconds), predict(fit(seconds, y), data.frame(t = time)))
-  columns <- list(
-    .Date(days), .Date(as.integer(days)), time, as.POSIXlt(time), as.difftime(days, units = "days"),
-    as.difftime(days * 24, units = "hours")
-  )
-  for (column in columns) {
-    frame <- data.frame(t = days)
-    frame$t <- column
-    expect_same_model(fit(frame, y), model)
+  fit_to <- function(column) fit(`[[<-`(seconds, "t", value = column), y)
+  for (column in list(.Date(days), .Date(as.integer(days)), time, as.POSIXlt(time))) {
+    expect_same_model(fit_to(column), model)
   }
+  lasting <- fit_to(as.difftime(days, units = "days"))
+  expect_identical(lb_trees(lasting), lb_trees(model))
+  expect_same_model(fit_to(as.difftime(days * 24, units = "hours")), lasting)
+  expect_refused(predict(model, data.matrix(data.frame(t = .Date(days)))), "not seconds")
 })
 
 test_that("close values stay apart", {

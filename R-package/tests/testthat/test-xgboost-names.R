@@ -92,6 +92,8 @@ test_that("dumps, tables and plots describe the model", {
   expect_identical(nrow(xgb$xgb.plot.deepness(model)), 4L)
   expect_identical(dim(xgb$xgb.plot.shap(cars_x, model = model)$shap_contrib), c(32L, 1L))
   expect_identical(ncol(xgb$xgb.create.features(model, cars_x)), ncol(cars_x) + 4L)
+  whole <- xgb$xgb.create.features(model, cars_x)
+  expect_identical(xgb$xgb.create.features(model, cars_x[2L, , drop = FALSE])[1L, ], whole[2L, ])
 })
 
 test_that("text files are read as in Python", {
