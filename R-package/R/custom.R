@@ -27,6 +27,7 @@ new_custom <- function(functions, datasets = NULL) {
   list(
     objective = if (!is.null(functions$objective)) objective,
     metric = if (!is.null(functions$metric)) metric,
-    objective_weighs = functions$objective_weighs, has_datasets = length(datasets) > 0L
+    objective_weighs = functions$objective_weighs, has_datasets = length(datasets) > 0L,
+    metrics_take_margins = isTRUE(attr(functions$metric, "takes_margins"))
   )
 }

@@ -16,6 +16,26 @@ with_summaries_kept <- function(term, data, home) {
   term
 }
 
+plain_values <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
+
+# Gives a term that reads a factor's codes, as as.numeric() does, the training rows' levels.
+with_codes_kept <- function(term, data, home) {
+  factors <- if (is.call(term)) Filter(is.factor, as.list(data)[intersect(all.vars(term), names(data))])
+  for (name in names(factors)) {
+    own <- levels(factors[[name]])
+    turned <- replace(as.list(data), name, list(factor(factors[[name]], rev(own))))
+    values <- lapply(list(data, turned), function(each) plain_values(eval(term, each, home)))
+    if (identical(values[[1L]], values[[2L]])) next
+    fixed <- call("factor", as.name(name), levels = own, ordered = is.ordered(factors[[name]]))
+    term <- do.call(substitute, list(term, stats::setNames(list(fixed), name)))
+  }
+  term
+}
+
+without_other_rows <- function(term, data, home) {
+  with_codes_kept(with_summaries_kept(term, data, home), data, home)
+}
+
 # Computes each term again on a few pairs of rows. One that fails there will not be silent later.
 check_rows_alone <- function(transforms, data, values) {
   terms <- c(transforms$features, transforms$offsets)
@@ -23,7 +43,6 @@ check_rows_alone <- function(transforms, data, values) {
   labels <- c(names(transforms$features), vapply(transforms$offsets, deparse1, ""))
   count <- nrow(values$x)
   take <- function(x, rows) if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
-  plain <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
   for (first in if (count > 2L) unique(round(seq(1, count - 1, length.out = 5L)))) {
     some <- lapply(data, take, first + 0:1)
     for (i in which(vapply(terms, is.call, NA))) {
@@ -32,7 +51,7 @@ check_rows_alone <- function(transforms, data, values) {
         suppressWarnings(eval(terms[[i]], some, transforms$scope)),
         error = function(error) wanted
       )
-      if (isTRUE(all.equal(plain(alone), plain(wanted), check.attributes = FALSE))) next
+      if (isTRUE(all.equal(plain_values(alone), plain_values(wanted)))) next
       refuse(
         "The term ", labels[[i]], " depends on the other rows, so it would mean something else in ",
         "new data. Give it fixed breaks or levels, or compute that column beforehand."

@@ -13,12 +13,12 @@ read_formula <- function(formula, data, earlier = NULL) {
   home <- environment(formula) %||% globalenv()
   check_terms(features, home)
   y <- eval(variables$response, data, home)
-  features[] <- lapply(features, with_summaries_kept, data, home)
-  offsets[] <- lapply(offsets, with_summaries_kept, data, home)
+  features[] <- lapply(features, without_other_rows, data, home)
+  offsets[] <- lapply(offsets, without_other_rows, data, home)
   if (!is.null(earlier)) {
     # An earlier term is the same call with constants, though a file could make it any code.
     is_same <- function(name) {
-      known <- c(all.names(features[[name]]), "c", "list", "structure", "-", ":")
+      known <- c(all.names(features[[name]]), "c", "list", "structure", "factor", "-", ":")
       all(all.names(earlier$features[[name]]) %in% known)
     }
     kept <- Filter(is_same, intersect(names(features), names(earlier$features)))

@@ -31,9 +31,12 @@ read_xgb_file <- function(uri, nthread) {
 
 read_csv <- function(uri, file, nthread) {
   need_package("arrow", "A CSV file")
-  first <- scan(file$path, "",
-    sep = file$delimiter, quote = "\"", nlines = 1L, na.strings = character(), quiet = TRUE,
-    fileEncoding = "UTF-8-BOM"
+  first <- tryCatch(
+    scan(file$path, "",
+      sep = file$delimiter, quote = "\"", nlines = 1L, na.strings = character(), quiet = TRUE,
+      fileEncoding = "UTF-8-BOM"
+    ),
+    warning = function(warning) stop("it must be UTF-8 text (", conditionMessage(warning), ")")
   )
   layout <- cpp_csv_layout(uri, first)
   types <- stats::setNames(rep(list(arrow::float64()), length(first)), seq_along(first) - 1L)

@@ -194,6 +194,7 @@ xgb_cv <- function(
     )
   )
   result$pred <- result$cv_predict$pred
+  if (predicts && !xgb_state$old) result$cv_predict$pred <- as.matrix(result$pred)
   result$best_ntreelimit <- result$best_iteration <-
     result$best_iteration %||% result$early_stop$best_iteration
   result$evaluation_log <- as_data_table(result$evaluation_log)
@@ -209,6 +210,10 @@ xgb_arguments <- function(params, objective, custom_metric, verbose, callbacks, 
     warning("Parameters ", quoted(unused), " are not used.", call. = FALSE)
   }
   params <- without(params, unused)
+  has_metric <- any(vapply(list(custom_metric, dots[["feval"]], params$eval_metric), is.function, NA))
+  if (has_metric && !"disable_default_eval_metric" %in% c(names, names(dots))) {
+    params$disable_default_eval_metric <- TRUE
+  }
   given <- c(
     params,
     without(dots, c("obj", "feval")),
@@ -217,7 +222,7 @@ xgb_arguments <- function(params, objective, custom_metric, verbose, callbacks, 
       custom_metric = either(custom_metric, dots[["feval"]], "custom_metric", "feval")
     )
   )
-  given <- lapply(given, function(each) if (is.function(each)) with_flat_classes(each) else each)
+  given <- lapply(given, function(each) if (is.function(each)) as_xgb_function(each) else each)
   is_parameter <- seq_along(given) <= length(params)
   c(
     given[!is_parameter],
@@ -237,6 +242,9 @@ decisive_params <- function(arguments) {
   wanted <- c("objective", "num_class", "booster", "rate_drop", "one_drop", "skip_drop")
   given[names(given) %in% wanted]
 }
+
+# XGBoost's R package gives a metric the margins, under any objective.
+as_xgb_function <- function(f) structure(with_flat_classes(f), takes_margins = TRUE)
 
 # XGBoost 1 shows a caller's functions the classes of one row after another.
 with_flat_classes <- function(f) {

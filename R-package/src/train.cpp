@@ -108,6 +108,7 @@ CustomFunctions read_custom(SEXP custom) {
                                     by_column(rows.weights, rows.rows));
   };
   CustomFunctions functions{.objective_weighs = flag(custom, "objective_weighs"),
+                            .metrics_take_margins = flag(custom, "metrics_take_margins"),
                             .has_datasets = flag(custom, "has_datasets")};
   if (SEXP objective = element(custom, "objective"); !is_null(objective)) {
     functions.objective = [=](const CustomRows& rows) {

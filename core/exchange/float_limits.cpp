@@ -23,7 +23,7 @@ struct Thresholds {
   bool are_floats = true;  // or survive
 
   void add(double threshold) {
-    if (std::isinf(threshold)) return;
+    if (std::abs(threshold) >= 1e300) return;  // LightGBM's infinity
     least = std::min(least, threshold);
     greatest = std::max(greatest, threshold);
     const bool survives = survives_rounding(threshold);
@@ -85,6 +85,9 @@ std::optional<std::string> why_floats_fall_short(const Model& model) {
     if (schema.features[column].origin != 0) {
       return concat(name_of(schema, column),
                     " holds integers past 2^53, which floats cannot tell apart");
+    }
+    if (const double size = std::max(-thresholds.least, thresholds.greatest); size > FLT_MAX) {
+      return concat(name_of(schema, column), " is split near ", size, ", past the largest float");
     }
     if (!thresholds.too_fine(schema.features[column])) continue;
     return concat(name_of(schema, column), " is split between values near ", thresholds.least,

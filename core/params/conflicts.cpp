@@ -52,7 +52,7 @@ std::string conflict_in(const Params& params) {
   }
   const auto& weights = params.feature_weights.values;
   forbid(!weights.empty() && std::ranges::max(weights) == 0, "feature_weights",
-         "must have a weight above 0");
+         "must weigh every column, and at least one above 0");
   forbid(params.quantile_alpha.size() > kMaxOutputs, "quantile_alpha",
          "has more values than a model can have outputs");
   return found;

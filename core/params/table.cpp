@@ -249,7 +249,7 @@ constexpr Entry kEntries[] = {
    "of its rows from a random start, which smooths the model. 0 tries them all.", kSamples},
   {"feature_weights", "", model,
    special<&P::feature_weights>("list", read_feature_weights,
-     "a finite number of at least 0 for each column, in order or by name"),
+     "a finite number of at least 0 for every column, all in order or all by name"),
    "", "The colsample parameters draw columns in proportion to these. A column of weight 0 is "
    "never used, and is not counted in their shares."},
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",

@@ -4,6 +4,7 @@
 #include "plan/arrange.hpp"
 #include "prepare/plan_run.hpp"
 #include "runtime/runtime.hpp"
+#include "table/reader.hpp"
 #include "table/stream.hpp"
 
 namespace leanboost {
@@ -64,6 +65,18 @@ RawData raw_of(const Data& data) {
   return binned != nullptr ? raw_data_of(*binned) : std::get<RawData>(data);
 }
 
+void check_marks(const Table& table, const Schema& schema) {
+  if (table.categorical.size() != table.columns) return;
+  const std::vector<uint32_t> columns = match_columns(schema, table, true);
+  for (size_t feature = 0; feature < schema.features.size(); ++feature) {
+    const size_t column = columns.empty() ? feature : columns[feature];
+    if (!table.categorical[column] || schema.features[feature].has_levels()) continue;
+    throw InvalidArgument(concat(column_name(table, column),
+                                 " is marked as categorical, by feature_types or "
+                                 "categorical_feature, but ref or the model reads it as numbers"));
+  }
+}
+
 DatasetPtr make_dataset(const RawData& data, const Params& given, const DatasetPtr& reference,
                         bool keep_table, Interrupt interrupt) {
   Params params = checked(given);
@@ -78,6 +91,7 @@ DatasetPtr make_dataset(const RawData& data, const Params& given, const DatasetP
   };
   if (reference) follows(&Params::max_bin, reference->max_bin, "max_bin");
   if (reference) follows(&Params::max_categories, reference->max_categories, "max_categories");
+  if (reference) check_marks(*data.table, *reference->schema);
   Job job = open_job(params, std::move(interrupt), data.table.get(),
                      size_of_training(params, data.table->rows, data.table->columns));
   const DeviceScope scope(job.device.get());

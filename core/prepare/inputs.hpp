@@ -74,4 +74,7 @@ SurveyOptions options_like(const Survey& training);
 // has changed since.
 std::shared_ptr<const Table> table_of(const Dataset& dataset, Interrupt interrupt = {});
 
+// A column that the caller marks as categorical cannot become so in a schema that has numbers.
+void check_marks(const Table& table, const Schema& schema);
+
 }  // namespace leanboost

@@ -59,19 +59,6 @@ bool serves(const Job& job, const Dataset& data, const Params& params,
          data.schema->absent_is_missing == params.absent_is_missing;
 }
 
-// A column that the caller marks as categorical cannot become so in a schema that has numbers.
-void check_marks(const Table& table, const Schema& schema) {
-  if (table.categorical.size() != table.columns) return;
-  const std::vector<uint32_t> columns = match_columns(schema, table, true);
-  for (size_t feature = 0; feature < schema.features.size(); ++feature) {
-    const size_t column = columns.empty() ? feature : columns[feature];
-    if (!table.categorical[column] || schema.features[feature].has_levels()) continue;
-    throw InvalidArgument(concat(column_name(table, column),
-                                 " is marked as categorical, by feature_types or "
-                                 "categorical_feature, but the model reads it as numbers"));
-  }
-}
-
 SurveyedSet survey_set(Job& job, Scanner& scanner, const Data& data, const Params& params,
                        SurveyOptions options, const ClassWeights& class_weight = {}) {
   const Outline outline = outline_of(data);

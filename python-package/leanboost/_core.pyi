@@ -415,7 +415,7 @@ class CvOptions:
         count: int,
         stratified: bool,
         shuffle: bool,
-        seed: int,
+        seed: int | None,
         groups: Column | None,
         /,
     ) -> None: ...

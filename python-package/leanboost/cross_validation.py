@@ -51,7 +51,7 @@ def cv(
     as_pandas: bool = True,
     verbose_eval: bool | int | None = None,
     show_stdv: bool = True,
-    seed: int = 0,
+    seed: int | None = None,
     callbacks: Sequence[TrainingCallback] | None = None,
     shuffle: bool = True,
     custom_metric: Metric | None = None,
@@ -82,9 +82,10 @@ def cv(
         Print the scores every round, or every so many.
     show_stdv : bool
         Print their deviations too.
-    seed : int
+    seed : int, optional
     shuffle : bool
-        These two decide the folds, unless they are given or follow time.
+        These two decide the folds, unless they are given or follow time. With no `seed`, the
+        parameter of that name serves.
     callbacks : list of TrainingCallback, optional
         ``before_iteration`` runs for each fold, with that fold's Booster, and cannot stop the run.
         The other methods get a :class:`FoldModels`. Each score in the log is (mean, deviation).
@@ -136,7 +137,7 @@ def fold_options(
     stratified: bool,
     folds: Any,
     groups: ValuesLike,
-    seed: int,
+    seed: int | None,
     shuffle: bool,
 ) -> _core.CvOptions:
     """Convert the arguments of :func:`cv` that decide its folds."""
@@ -145,7 +146,7 @@ def fold_options(
         whole_number(nfold, "nfold", 2**32),
         stratified,
         shuffle,
-        whole_number(seed, "seed"),
+        None if seed is None else whole_number(seed, "seed"),
         None if groups is None else one_column(groups, "groups", lazily=True),
     )
 

@@ -89,7 +89,7 @@ void bind_folds(py::module_& module) {
       }));
   py::class_<CvOptions>(module, "CvOptions")
       .def(py::init([](std::vector<Fold> folds, uint32_t count, bool stratified, bool shuffle,
-                       uint64_t seed, const HeldColumn* groups) {
+                       std::optional<uint64_t> seed, const HeldColumn* groups) {
              return CvOptions{
                  std::move(folds),
                  {.count = count,

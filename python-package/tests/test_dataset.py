@@ -91,3 +91,9 @@ def test_ref_lets_an_evaluation_set_drop_its_table(X, y):
 def test_feature_weights_reach_training(X, y):
     dataset = lb.Dataset(X, y, feature_weights=[0, 0, 1, 0])
     assert list(lb.train({"colsample_bytree": 0.25}, dataset, 4).get_score()) == ["f2"]
+
+
+def test_a_mark_of_categories_is_not_dropped_for_ref(X, y):
+    types = ["c"] + ["q"] * (X.shape[1] - 1)
+    with pytest.raises(lb.InvalidArgumentError, match="ref or the model reads it as numbers"):
+        lb.Dataset(X.round(), y, feature_types=types, ref=lb.Dataset(X.round(), y))

@@ -589,3 +589,10 @@ def test_the_plots_of_shap_take_our_contributions(frame, labels):
         drawn = pyplot.gcf().findobj(pyplot.Text)
         assert any(text in each.get_text() for each in drawn)
         pyplot.close("all")
+
+
+def test_splits_past_the_largest_float_are_not_exported(rng):
+    X = rng.random((200, 1))
+    theirs = lgb.LGBMRegressor(verbose=-1, n_estimators=2).fit(X * 1e40, X[:, 0])
+    with pytest.raises(lb.InvalidArgumentError, match="past the largest float"):
+        lb.to_xgboost(lb.from_lightgbm(theirs))

@@ -70,7 +70,7 @@ class Models(lb.callback.TrainingCallback):
 
 def cv(call, context, api=lb, kind=lb.Dataset, **folds):
     models, data = Models(), dataset(call, ALL, kind)
-    more = {"seed": call.params["seed"], "callbacks": [models], "as_pandas": False}
+    more = {"callbacks": [models], "as_pandas": False}
     scores = api.cv(call.params, data, call.rounds, **more, **folds)
     tested = [name for name in scores if name.startswith("test") and name.endswith("mean")]
     return models.last, [scores[name][-1] for name in tested]

@@ -109,6 +109,10 @@ test_that("a row is predicted alike in any company, or the term is refused", {
     expect_identical(predict(model, mtcars[c(15L, 16L, 31L), ]), wanted)
     expect_identical(predict(lb_load(bytes(model)), mtcars[c(15L, 16L, 31L), ]), wanted)
   }
+  cars <- transform(mtcars, cyl = factor(cyl))
+  model <- fit(mpg ~ as.numeric(cyl) + I(cyl == "6"), cars)
+  wanted <- predict(model, cars)[15:16]
+  expect_identical(predict(lb_load(bytes(model)), droplevels(cars[15:16, ])), wanted)
   for (term in c("cut(wt, 4)", "base::scale(wt)", "rank(wt)", "hp + offset(cumsum(wt))")) {
     expect_refused(fit(stats::reformulate(term, "mpg"), mtcars), "depends on the other rows")
   }

@@ -125,3 +125,24 @@ test_that("arguments go by XGBoost's positions, and a set's name may hold an und
   model <- xgb$xgb.train(list(), data, 4, list(my_val = data), verbose = 0, callbacks = stopping)
   expect_identical(predict(model[1:2], data), predict(model, data, iterationrange = 1:2))
 })
+
+test_that("a metric function gets margins, and is logged alone", {
+  xgb <- use_names()
+  data <- xgb$xgb.DMatrix(cars_x, label = mtcars$am)
+  least <- function(preds, dtrain) list(metric = "least", value = min(preds))
+  params <- list(objective = "binary:logistic")
+  model <- xgb$xgb.train(params, data, 2, list(all = data), custom_metric = least, verbose = 0)
+  log <- attr(model, "evaluation_log")
+  expect_named(log, c("iter", "all_least"))
+  expect_equal(log$all_least[2L], min(predict(model, data, outputmargin = TRUE)))
+  cv <- xgb$xgb.cv(params, data, 2, 2, prediction = TRUE, custom_metric = least, verbose = FALSE)
+  expect_lt(cv$evaluation_log$test_least_mean[2L], 0)
+  expect_identical(dim(cv$cv_predict$pred), c(32L, 1L))
+})
+
+test_that("a CSV file that is not UTF-8 is refused", {
+  skip_if_not_installed("arrow")
+  file <- withr::local_tempfile()
+  writeBin(charToRaw("y,a,gr\xf6\xdfe\n1,2,3\n"), file)
+  expect_refused(use_names()$xgb.DMatrix(paste0(file, "?format=csv")), "UTF-8")
+})

@@ -58,7 +58,9 @@ def _read_csv(path: str, file: _core.TextFile, use_threads: bool) -> tuple[Any, 
                 column_types=dict.fromkeys(places, pa.float64()), null_values=layout.missing
             ),
         )
-    except (pa.ArrowInvalid, UnicodeError, csv.Error) as error:
+    except UnicodeError as error:
+        raise InvalidArgumentError(f"cannot read {path}: it must be UTF-8 text ({error})") from None
+    except (pa.ArrowInvalid, csv.Error) as error:
         raise InvalidArgumentError(f"cannot read {path} as csv: {error}") from None
     cells = np.empty((len(table), len(layout.features)), order="F")
     for column, place in zip(cells.T, layout.features, strict=True):
