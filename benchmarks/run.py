@@ -75,12 +75,14 @@ def attempt(job: Job, library: str, folder: Path, options: argparse.Namespace) -
     classes = workloads.SHAPES[job.workload][2]
     run = libraries.Run(library, settings, classes, job.device, job.threads)
     try:
-        return isolated(job.timing, run, folder, options.repeats)
+        result = isolated(job.timing, run, folder, options.repeats)
     except Exception as error:
         if library == "leanboost" and job.timing is not timings.one_row_in_r:
             raise
         print(f"{library}: {error}", file=sys.stderr)
         return (str(error).strip() or type(error).__name__).splitlines()[0][:40]
+    print(library, *cells(result), sep="  ", file=sys.stderr)  # in case the run is cut short
+    return result
 
 
 def compare(job: Job, options: argparse.Namespace) -> dict[str, Result | str]:
@@ -113,22 +115,14 @@ def cells(result: Result | str) -> list[str]:
 def describe_run(options: argparse.Namespace, has_gpu: bool) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    gpu = isolated(gpu_name) if has_gpu else "no GPU"
+    gpu = lb.check_device().gpu.rstrip(".") if has_gpu else "no GPU"
     present = filter(libraries.is_installed, ["leanboost", *options.peers])
     return (
         f"{next(names, platform.machine())} ({lb.build_info()['simd']}), {options.threads} of "
         f"{os.cpu_count()} threads, {gpu}; "
-        + ", ".join(f"{name} {isolated(version_of, name)}" for name in present)
+        + ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in present)
         + f"; medians of {options.repeats}, scale {options.scale:g}, seed {options.seed}\n"
     )
-
-
-def gpu_name() -> str:
-    return lb.check_device().gpu.rstrip(".")
-
-
-def version_of(library: str) -> str:
-    return str(importlib.import_module(library).__version__)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -53,6 +53,10 @@ struct alignas(16) EdgeTerms {
   double leave_change;
 };
 
+struct PassTerms {
+  EdgeTerms at[kPassPoints];  // NOLINT(modernize-avoid-c-arrays): read by kernels
+};
+
 LB_SHARED EdgeTerms edge_terms(const Edge& edge, const Pass& pass, int q) {
   const double z = edge.before * edge.share;
   const double t = pass.point[q];
@@ -84,10 +88,17 @@ LB_SHARED double expected_of_output(const TreeView& tree, const Edge* edges, uin
 struct PlainGuide {
   bool interactions;
 
-  LB_SHARED static EdgeTerms terms(uint32_t /*node*/, uint32_t /*pass*/, const Edge& edge,
-                                   const Pass& points, int q) {
-    return edge_terms(edge, points, q);
+  LB_SHARED static PassTerms terms(uint32_t /*node*/, uint32_t /*pass*/, const Edge& edge,
+                                   const Pass& points) {
+    PassTerms all;
+    for (int q = 0; q < kPassPoints; ++q) all.at[q] = edge_terms(edge, points, q);
+    return all;
   }
+  // Hears of a split before the tour goes below it.
+  LB_SHARED static void foresee(const ForestNode& /*split*/, uint32_t /*pass*/,
+                                const ForestNode* /*nodes*/, const Edge* /*edges*/,
+                                Values /*values*/) {}
+  LB_SHARED static void add(double* to, double amount) { *to += amount; }
   LB_SHARED static double expected(uint32_t /*turn*/, const TreeView& tree, const Edge* edges,
                                    uint32_t nodes) {
     return expected_of_output(tree, edges, nodes);
@@ -175,9 +186,14 @@ class ShapTour {
     }
     uint32_t node = tree_.nodes[0].left;
     for (uint32_t depth = 1;;) {
-      note_followers(node, depth);
-      descend(node, depth, number, pass);
-      if (!tree_.is_leaf(node)) {
+      // These reads do not depend on each other, so a GPU waits for them all at once.
+      const Edge edge = edges_[node];
+      const PassTerms terms = guide_.terms(node, number, edge, pass);
+      const bool is_leaf = tree_.is_leaf(node);
+      if (!is_leaf) guide_.foresee(tree_.nodes[node], number, tree_.nodes, edges_, rows_.values);
+      note_followers(node, edge, depth);
+      descend(edge, terms, is_leaf ? tree_.constant_of(node) : 0, depth);
+      if (!is_leaf) {
         node = tree_.nodes[node].left;
         ++depth;
         continue;
@@ -191,21 +207,20 @@ class ShapTour {
     }
   }
 
-  LB_SHARED void note_followers(uint32_t node, uint32_t depth) const {
-    const ForestNode split = above(node);
+  LB_SHARED void note_followers(uint32_t node, const Edge& edge, uint32_t depth) const {
+    const ForestNode split = tree_.nodes[edge.parent];
     const double* x = rows_.values.data + split.channel() * rows_.values.stride;
-    guide_.follow(split, tree_.sets, node != split.left, x, stack(edges_[node].earlier, kFollowed),
+    guide_.follow(split, tree_.sets, node != split.left, x, stack(edge.earlier, kFollowed),
                   stack(depth, kFollowed), rows_.count);
   }
 
   // A row stays with the feature's edges, leaves them here, or has left them above.
-  LB_SHARED void descend(uint32_t node, uint32_t depth, uint32_t number, const Pass& pass) const {
-    const Edge edge = edges_[node];
-    const double value = tree_.is_leaf(node) ? tree_.constant_of(node) : 0;
+  LB_SHARED void descend(const Edge& edge, const PassTerms& all, double value,
+                         uint32_t depth) const {
     const double* before = stack(edge.earlier, kFollowed);
     const double* after = stack(depth, kFollowed);
     for (int q = 0; q < kPassPoints; ++q) {
-      const EdgeTerms terms = guide_.terms(node, number, edge, pass, q);
+      const EdgeTerms terms = all.at[q];
       const double* outer = stack(depth - 1, kProduct + q);
       double* product = stack(depth, kProduct + q);
       double* below = stack(depth, kBelow + q);
@@ -258,7 +273,7 @@ class ShapTour {
     for (size_t row = 0; row < rows_.count; ++row) {
       double total = a[row] * b[row];
       for (int q = 1; q < kPassPoints; ++q) total += a[q * stride + row] * b[q * stride + row];
-      to[row] += total;
+      guide_.add(to + row, total);
     }
   }
 

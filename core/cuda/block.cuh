@@ -45,6 +45,13 @@ __device__ const T& read_late(const T& object) {
   return *address;
 }
 
+// Starts bringing device memory into this multiprocessor's cache.
+__device__ inline void prefetch([[maybe_unused]] const void* at) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(at)));
+#endif
+}
+
 // Calls task(i) for each i below `items`, spread over the grid's x dimension.
 template <class Task>
 __device__ void for_each_item(uint64_t items, const Task& task) {

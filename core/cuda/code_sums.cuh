@@ -10,6 +10,26 @@ __device__ inline bool has_many_levels(const FeatureBins& feature, const SplitRu
   return feature.categorical && !is_one_hot(feature, rules);
 }
 
+// The sum of the words of those values whose `field` bits are `own`. A field of one bit has 128, so
+// several are read before any is waited for.
+__device__ inline int64_t add_field(const int64_t* first, uint32_t stride, uint32_t values,
+                                    uint32_t field, uint32_t own) {
+  constexpr uint32_t kInFlight = 8;
+  int64_t sum = 0;
+#pragma unroll 1
+  for (uint32_t value = own; value < values;) {
+    int64_t words[kInFlight];
+#pragma unroll
+    for (int64_t& word : words) {
+      word = value < values ? first[value * stride] : 0;
+      value = (((value | field) + 1) & ~field) | own;
+    }
+#pragma unroll
+    for (const int64_t word : words) sum += word;
+  }
+  return sum;
+}
+
 class CodeSums {
  public:
   CodeSums() = default;  // of no codes
@@ -26,7 +46,6 @@ class CodeSums {
     stride_ = tile.group.columns;
     values_ = tile.group.cell_values;
     if (feature.storage == Storage::packed) field_ = uint32_t{feature.mask} << feature.shift;
-    shift_ = feature.shift;
   }
 
   [[nodiscard]] __device__ uint32_t codes() const { return codes_; }
@@ -41,13 +60,9 @@ class CodeSums {
   // What the slot holds, which is nothing for a sparse feature's common code.
   [[nodiscard]] __device__ Sum stored(uint32_t code) const {
     if (field_ == 0) return cell(code);
-    Sum sum;
-#pragma unroll 4
-    for (uint32_t others = 0; (others | code << shift_) < values_;
-         others = ((others | field_) + 1) & ~field_) {
-      sum = sum + cell(others | code << shift_);
-    }
-    return sum;
+    return cells_.add_up([&](const int64_t* first) {
+      return add_field(first, stride_, values_, field_, code * (field_ & -field_));
+    });
   }
 
   // Makes the rest of the class usable. `unstored` is the node's total less all stored sums.
@@ -78,7 +93,6 @@ class CodeSums {
   uint32_t stride_ = 1;
   uint32_t values_ = 0;
   uint32_t field_ = 0;  // a packed feature's bits
-  uint32_t shift_ = 0;
   uint32_t common_code_ = UINT32_MAX;
   Sum common_;
   Sum missing_;

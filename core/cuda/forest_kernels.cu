@@ -160,9 +160,32 @@ struct TableGuide {
     tables.terms += uint64_t{tree.nodes} * tables.passes * kPassPoints;
     tables.expected += tree.width;
   }
-  __device__ EdgeTerms terms(uint32_t node, uint32_t pass, const Edge& /*edge*/,
-                             const Pass& /*points*/, int q) const {
-    return tables.terms[(uint64_t{node} * tables.passes + pass) * kPassPoints + q];
+  [[nodiscard]] __device__ const EdgeTerms* terms_of(uint32_t node, uint32_t pass) const {
+    return tables.terms + (uint64_t{node} * tables.passes + pass) * kPassPoints;
+  }
+  __device__ PassTerms terms(uint32_t node, uint32_t pass, const Edge& /*edge*/,
+                             const Pass& /*points*/) const {
+    PassTerms all;
+    for (int q = 0; q < kPassPoints; ++q) all.at[q] = terms_of(node, pass)[q];
+    return all;
+  }
+  // Their stacks leave room for few warps, which cannot hide each other's waits. So the lanes share
+  // out what the children will read.
+  __device__ void foresee(const ForestNode& split, uint32_t pass, const ForestNode* nodes,
+                          const Edge* edges, Values values) const {
+    const uint32_t child = split.left + threadIdx.x % 2;
+    const uint32_t part = threadIdx.x / 2 % (2 * kPassPoints);
+    const void* at = terms_of(child, pass) + part % kPassPoints;
+    if (part == kPassPoints) at = nodes + child;
+    if (part == kPassPoints + 1) at = &edges[child].share;
+    if (part == kPassPoints + 2) at = &edges[child].earlier;
+    prefetch(at);
+    prefetch(values.data + split.channel() * values.stride);
+  }
+  // The row is this thread's alone. An atomic gives the same sum, and does not wait for it.
+  __device__ static void add(double* to, double amount) {
+    LB_ASSUME(__isGlobal(to));
+    atomicAdd(to, amount);
   }
   __device__ double expected(uint32_t turn, const TreeView& /*tree*/, const Edge* /*edges*/,
                              uint32_t /*nodes*/) const {
@@ -180,7 +203,8 @@ struct TableGuide {
 // once, and its rows' stacks and sums in whole lines. Each step waits on the stack, so that is kept
 // in shared memory unless the trees are too deep.
 template <class Guide, bool kSharedStack>
-__global__ void explain_kernel(ForestChunk chunk, TreeRun run, PathRun paths, Guide guide) {
+__global__ void __launch_bounds__(kExplainThreads, 1)
+    explain_kernel(ForestChunk chunk, TreeRun run, PathRun paths, Guide guide) {
   const size_t row = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (row >= chunk.rows) return;
   const Sums stack = kSharedStack ? Sums{dynamic_shared<double>() + threadIdx.x, kExplainThreads}

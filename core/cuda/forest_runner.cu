@@ -17,8 +17,8 @@ namespace {
 // that, or the second where it would otherwise take more than the usual bytes.
 constexpr size_t kFillingRows = 1 << 18;
 constexpr size_t kEnoughRows = 1 << 17;
-// Pinning memory is slow, so the slices that pass through the host are kept small.
-constexpr Bytes kUsualBytes{32 << 20, 512 << 20};
+// Pinning a megabyte takes ten times as long as copying it, so the slices on the host are small.
+constexpr Bytes kUsualBytes{8 << 20, 512 << 20};
 constexpr size_t kMostSlices = 2048;  // in a chunk; each has an event
 
 // The host polls for interrupts between launches, so each is kept to about a tenth of a second on

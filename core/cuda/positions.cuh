@@ -131,19 +131,14 @@ struct PositionRun {
 
   // What its cells hold. `sibling` is as for add_up(), and 0 for a bit field.
   [[nodiscard]] __device__ Sum stored(ptrdiff_t sibling) const {
+    if (!sums.is_field()) {
+      return sums.cells().add_up([&](int64_t* first) {
+        return add_up(first + uint64_t{begin} * sums.stride(), sums.stride(), end - begin, sibling);
+      });
+    }
     Sum sum;
-    if (sums.is_field()) {
-      for (uint32_t code = begin; code < end; ++code) sum = sum + sums.stored(code);
-      return sum;
-    }
-    const SlotCells& cells = sums.cells();
-#pragma unroll 1
-    for (uint32_t plane = 0; plane < (cells.counts_rows ? 3 : 2); plane += cells.paired ? 2 : 1) {
-      int64_t* first = cells.first + (plane * cells.plane + uint64_t{begin} * sums.stride());
-      const int64_t part = add_up(first, sums.stride(), end - begin, sibling);
-      sum = {plane == 0 ? part : sum.g, plane == 1 ? part : sum.h, plane == 2 ? part : sum.rows};
-    }
-    return cells.decode(sum.g, sum.h, sum.rows);
+    for (uint32_t code = begin; code < end; ++code) sum = sum + sums.stored(code);
+    return sum;
   }
 
   // Calls visit(code, left, cell), where `left` has the present rows that go left and `cell` those

@@ -31,6 +31,18 @@ struct SlotCells {
     return decode(at[0], paired ? 0 : at[plane], counts_rows ? at[2 * plane] : 0);
   }
 
+  // Adds up cells a plane at a time. add_words(first) gives the sum of that plane's words.
+  template <class AddWords>
+  [[nodiscard]] __device__ Sum add_up(const AddWords& add_words) const {
+    Sum sum;
+#pragma unroll 1
+    for (uint32_t each = 0; each < (counts_rows ? 3 : 2); each += paired ? 2 : 1) {
+      const int64_t part = add_words(first + each * plane);
+      sum = {each == 0 ? part : sum.g, each == 1 ? part : sum.h, each == 2 ? part : sum.rows};
+    }
+    return decode(sum.g, sum.h, sum.rows);
+  }
+
   __device__ void write(uint32_t cell, const Sum& sum) const {
     for_each_word(cell, sum, [](int64_t* at, int64_t word) { *at = word; });
   }

@@ -64,8 +64,10 @@ void count_atomic(const void* at);
 template <class T, class Update>
 T update(T* at, const Update& next) {
   count_atomic(at);
-  const T old = __atomic_load_n(at, __ATOMIC_RELAXED);
-  __atomic_store_n(at, next(old), __ATOMIC_RELAXED);
+  T old;
+  __atomic_load(at, &old, __ATOMIC_RELAXED);
+  T changed = next(old);
+  __atomic_store(at, &changed, __ATOMIC_RELAXED);
   return old;
 }
 
@@ -98,6 +100,9 @@ template <cuda_on_host::Word T>
 T atomicAdd(T* at, std::type_identity_t<T> value) {
   using Unsigned = std::make_unsigned_t<T>;
   return cuda_on_host::update(at, [=](T old) { return T(Unsigned(old) + Unsigned(value)); });
+}
+inline double atomicAdd(double* at, double value) {
+  return cuda_on_host::update(at, [=](double old) { return old + value; });
 }
 template <cuda_on_host::Ordered T>
 T atomicMax(T* at, std::type_identity_t<T> value) {
