@@ -84,7 +84,8 @@ apply_transforms <- function(transforms, newdata) {
   if (length(repeated)) {
     refuse("'newdata' has more than one column ", quoted(repeated), ".")
   }
-  evaluate_features(transforms, data)
+  # Another column may have the name of a constant.
+  evaluate_features(transforms, .subset(data, transforms$columns))
 }
 
 check_marker <- function(transforms, settings) {

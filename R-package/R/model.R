@@ -1,10 +1,12 @@
 # `spec` is what only R knows of a model: list(transforms, target_names, target_time).
 new_model <- function(handle, spec = NULL) {
   info <- cpp_model_info(handle)
+  lacks_codes <- spec$lacks_codes
   spec <- list(
     transforms = transforms_of(spec), target_names = spec$target_names,
     target_time = spec$target_time
   )
+  spec$lacks_codes <- lacks_codes
   model <- cpp_model_list(list(handle, spec))
   attributes(model) <- list(
     names = c("handle", "spec"),
@@ -184,10 +186,16 @@ lb_load <- function(file, trust = FALSE) {
   path <- if (!is.raw(file)) check_path(file, "file")
   handle <- tryCatch(
     if (is.raw(file)) cpp_model_from_bytes(file) else cpp_model_load(path),
-    leanboost_format_error = function(error) {
-      first <- readBin(path %||% file, "raw", 1L)
-      if (identical(first, charToRaw("{"))) lb_from_xgboost(file)$handle else stop(error)
-    }
+    leanboost_format_error = identity
   )
-  from_spec_notes(handle, trust)
+  if (inherits(handle, "error")) {
+    if (!identical(readBin(path %||% file, "raw", 1L), charToRaw("{"))) stop(handle)
+    return(from_spec_notes(lb_from_xgboost(file)$handle, trust))
+  }
+  model <- from_spec_notes(handle, trust)
+  if (!cpp_model_info(handle)$has_categories) {
+    return(model)
+  }
+  # A file is the same for every container, so it does not say how a factor coded its levels.
+  new_model(model$handle, c(model$spec, lacks_codes = TRUE))
 }

@@ -21,6 +21,9 @@
 lb_parsnip_fit <- function(x, y, weights = NULL, nrounds = NULL, mtry = NULL, counts = TRUE,
                            validation = 0, ..., colsample_bytree = NULL,
                            early_stopping_rounds = NULL, event_level = c("first", "second")) {
+  if (any(startsWith(as.character(colnames(x)), "offset("))) {
+    refuse("parsnip passes a formula's offset() as a feature. Call leanboost() itself.")
+  }
   columns <- ncol(x) %||% length(formula_variables(x, names(y))$features)
   share <- function(count) if (!is.null(count) && counts) min(count / columns, 1) else count
   if (isTRUE(colsample_bytree > 1)) {

@@ -93,7 +93,7 @@ harmless <- list(
     "addNA", "interaction", "levels", "as.numeric", "as.double", "as.integer", "as.logical",
     "as.character", "as.Date", "difftime", "format", "months", "weekdays", "quarters", "paste",
     "paste0", "nchar", "substr", "substring", "tolower", "toupper", "trimws", "grepl", "sub",
-    "gsub", "diff", "unclass",
+    "gsub", "diff", "unclass", "letters", "LETTERS", "month.name", "month.abb",
     "startsWith", "endsWith", "numeric", "character", "integer", "logical"
   ),
   stats = c("poly", "relevel", "plogis", "qlogis", "pnorm", "qnorm", "median", "sd", "quantile"),

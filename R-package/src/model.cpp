@@ -101,7 +101,12 @@ SEXP cpp_model_classes(SEXP handle) {
 SEXP cpp_model_info(SEXP handle) {
   return guarded([&] {
     const ModelPtr model = model_of(handle);
+    const Features& features = model->schema->features;
+    const auto is_categorical = [&](uint32_t column) {
+      return features[column].kind == FeatureKind::categorical;
+    };
     return Rcpp::List::create(
+        _["has_categories"] = std::ranges::any_of(features.described_columns(), is_categorical),
         _["objective"] = model->objective, _["rounds"] = static_cast<int>(model->rounds()),
         _["outputs"] = static_cast<int>(model->outputs()),
         _["trees_per_output"] = static_cast<int>(model->trees_per_output),

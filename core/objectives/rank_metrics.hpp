@@ -111,7 +111,16 @@ struct GroupMetric {
   LB_SHARED void operator()(uint64_t group, Mean& mean) const {
     if (list.size(group) == 0) return;
     const double value = score(group, list.starts[group], list.starts[group + 1]);
-    if (value >= 0) mean.add(value, targets.weight(list.rows[list.starts[group]]));
+    if (value >= 0) mean.add(value, mean_weight(group));
+  }
+
+  [[nodiscard]] LB_SHARED float mean_weight(uint64_t group) const {
+    if (targets.weights == nullptr) return 1;
+    double sum = 0;
+    for (uint32_t at = list.starts[group]; at < list.starts[group + 1]; ++at) {
+      sum += targets.weights[list.rows[at]];
+    }
+    return static_cast<float>(sum / list.size(group));
   }
 
   // Negative for a group that the metric cannot score.

@@ -29,6 +29,7 @@ _LINKS = {
 def _check(model: _core.Model, inputs: list[Any]) -> None:
     too_fine = _core.why_floats_fall_short(model)
     faults = {
+        "it has no trees": model.rounds == 0,
         "it has categorical columns, ordered or not": any(_core.xgboost_levels(model, False))
         or any(model.schema.categorical),
         too_fine: too_fine is not None,

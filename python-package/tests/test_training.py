@@ -311,3 +311,14 @@ def test_a_model_of_both_margins_needs_both(X, y):
             lb.train({}, data, 1, evals=[(half, "half")])
         with pytest.raises(ValueError, match="needs both"):
             lb.train({}, half, 1, xgb_model=booster)
+
+
+def test_a_ranking_metric_weighs_a_group_by_its_rows_mean(X, rng):
+    rows = X[:60]
+    grades, weights = rng.integers(3, size=60), rng.integers(1, 9, size=(15, 4))
+    booster = lb.train({}, lb.Dataset(rows, grades, group=[4] * 15), 2)
+    by_row, by_group = (
+        booster.eval(lb.Dataset(rows, grades, group=[4] * 15, weight=each))
+        for each in (weights.ravel(), weights.mean(axis=1))
+    )
+    assert by_row == by_group

@@ -80,3 +80,9 @@ test_that("shapviz takes the contributions", {
   sums <- rowSums(shapviz::get_shap_values(explained)) + shapviz::get_baseline(explained)
   expect_equal(sums, predict(model, iris, "raw")[, "virginica"], ignore_attr = TRUE)
 })
+
+test_that("parsnip's offset() does not become a feature", {
+  skip_if_not_installed("parsnip")
+  spec <- parsnip::boost_tree("regression", engine = "leanboost", trees = 2)
+  expect_error(parsnip::fit(spec, carb ~ hp + offset(log(wt)), mtcars), "as a feature")
+})

@@ -136,3 +136,13 @@ test_that("a model of dates is exported only for a reader that is given seconds"
   expect_equal(predict(back, seconds), predict(model, days), tolerance = 1e-5)
   expect_refused(predict(back, days), "what unit")
 })
+
+test_that("a loaded model is not exported for factors whose codes it has lost", {
+  skip_if_not_installed("jsonlite")
+  x <- data.frame(gears = factor(mtcars$gear, c(5, 3, 4), c("z", "m", "a")))
+  loaded <- lb_slice(lb_load(bytes(fit(x, cars_y))), 1, 2)
+  expect_refused(lb_to_xgboost(loaded, NULL), "loaded from a file")
+  codes <- cbind(gears = match(x$gears, lb_xgboost_levels(loaded)$gears) - 1)
+  back <- suppressWarnings(lb_from_xgboost(lb_to_xgboost(loaded, NULL, labels = FALSE)))
+  expect_equal(predict(back, codes), unname(predict(loaded, x)), tolerance = 1e-5)
+})

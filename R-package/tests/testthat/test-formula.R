@@ -124,3 +124,9 @@ test_that("a formula hides neither a marker of missing values nor a forgotten ma
   expect_refused(predict(model, mtcars), "needs both")
   expect_length(predict(model, mtcars, base_margin = mtcars$qsec), 32L)
 })
+
+test_that("an extra column does not replace a formula's constant", {
+  k <- 7
+  model <- fit(mpg ~ I(wt / k), mtcars)
+  expect_identical(predict(model, cbind(mtcars, k = 3)), predict(model, mtcars))
+})
