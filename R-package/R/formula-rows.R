@@ -1,6 +1,8 @@
 # A row's features must not depend on the rows that it is predicted with.
 
-summaries <- c("mean", "median", "sd", "var", "mad", "IQR", "min", "max", "range", "quantile", "sum")
+summaries <- c(
+  "mean", "median", "sd", "var", "mad", "IQR", "min", "max", "range", "quantile", "sum"
+)
 
 # Puts the training rows' values in place of calls such as mean(x).
 with_summaries_kept <- function(term, data, home) {
@@ -20,7 +22,7 @@ plain_values <- function(x) if (is.factor(x)) as.character(x) else as.vector(unc
 
 # Gives a term that reads a factor's codes, as as.numeric() does, the training rows' levels.
 with_codes_kept <- function(term, data, home) {
-  factors <- if (is.call(term)) Filter(is.factor, as.list(data)[intersect(all.vars(term), names(data))])
+  factors <- if (is.call(term)) Filter(is.factor, .subset(data, names(data) %in% all.vars(term)))
   for (name in names(factors)) {
     own <- levels(factors[[name]])
     turned <- replace(as.list(data), name, list(factor(factors[[name]], rev(own))))

@@ -210,7 +210,8 @@ xgb_arguments <- function(params, objective, custom_metric, verbose, callbacks, 
     warning("Parameters ", quoted(unused), " are not used.", call. = FALSE)
   }
   params <- without(params, unused)
-  has_metric <- any(vapply(list(custom_metric, dots[["feval"]], params$eval_metric), is.function, NA))
+  metrics <- list(custom_metric, dots[["feval"]], params[["eval_metric"]])
+  has_metric <- any(vapply(metrics, is.function, NA))
   if (has_metric && !"disable_default_eval_metric" %in% c(names, names(dots))) {
     params$disable_default_eval_metric <- TRUE
   }

@@ -102,6 +102,10 @@ def _regressor_shape(operator: Any) -> None:
 
 
 def _convert_regressor(scope: Any, operator: Any, container: Any) -> None:
+    if operator.raw_operator.get_booster()._model().objective == "multi:softmax":
+        raise InvalidArgumentError(
+            "cannot convert a regressor of classes to ONNX: use a classifier"
+        )
     _emit(scope, operator, container, _response(operator, container))
 
 

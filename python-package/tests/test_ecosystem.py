@@ -110,9 +110,14 @@ def test_skl2onnx_converts_a_pipeline(X, y, classes, task):
 def test_skl2onnx_is_refused_what_it_cannot_express(X, y):
     skl2onnx = pytest.importorskip("skl2onnx")
     importlib.import_module("leanboost.onnx")
-    model = lb.LeanBoostRegressor(**FEW, linear_tree=True).fit(X, y)
-    with pytest.raises(lb.InvalidArgumentError, match="linear"):
-        skl2onnx.to_onnx(model, X[:1].astype(np.float32))
+    for more, cause in [
+        ({"linear_tree": True}, "linear"),
+        ({"n_estimators": 0}, "no trees"),
+        ({"objective": "multi:softmax"}, "regressor of classes"),
+    ]:
+        model = lb.LeanBoostRegressor(**FEW | more).fit(X, np.digitize(y, [-1, 1]))
+        with pytest.raises(lb.InvalidArgumentError, match=cause):
+            skl2onnx.to_onnx(model, X[:1].astype(np.float32))
 
 
 @pytest.mark.parametrize(

@@ -251,3 +251,20 @@ def test_a_rankers_metric_is_the_mean_over_its_queries(X, y):
     model = xgb.XGBRanker(n_estimators=1, eval_metric=rows_seen)
     model.fit(X, labels, group=group, eval_set=[(X, labels)], eval_group=[group], verbose=False)
     assert model.evals_result()["validation_0"]["rows_seen"] == [len(y) / 2]
+
+
+def test_a_custom_objective_with_num_class_predicts_classes(X):
+    def softmax(margins, data):
+        p = np.exp(margins) / np.exp(margins).sum(axis=1, keepdims=True)
+        return p - np.eye(3)[data.get_label().astype(int)], 2 * p * (1 - p)
+
+    classes = np.digitize(X[:, 0], [-0.5, 0.5])
+    data = xgb.DMatrix(X, classes)
+    assert np.mean(xgb.train({"num_class": 3}, data, 3, obj=softmax).predict(data) == classes) > 0.9
+
+
+@pytest.mark.parametrize("params", [{"class_weight": {1: 5}}, {"early_stopping_rounds": 2}])
+def test_fpreproc_refuses_what_its_folds_would_lose(X, params):
+    data = xgb.DMatrix(X, X[:, 0] > 0)
+    with pytest.raises(ValueError, match="fpreproc cannot be combined"):
+        xgb.cv({"objective": "binary:logistic", **params}, data, 2, fpreproc=lambda *all: all)

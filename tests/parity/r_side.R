@@ -54,7 +54,7 @@ for (name in names(cases)) {
 }
 
 for (name in c("regression", "multiclass", "categories")) {
-  file <- lb_to_xgboost(lb_load(paste0(name, ".r.model")), paste0(name, ".r.json"))
+  file <- lb_to_xgboost(lb_load(paste0(name, ".r.model")), paste0(name, ".r.json"), labels = FALSE)
   lb_save(lb_from_xgboost(file), paste0(name, ".r.imported"))
 }
 lb_save(lb_from_lightgbm("lightgbm.txt"), "lightgbm.r.imported")

@@ -109,7 +109,7 @@ def test_each_predicts_the_same_from_the_others_file(folder, name):
 
 @pytest.mark.parametrize("name", EXPORTED)
 def test_exports_and_imports_are_equal(folder, name):
-    model = lb.from_xgboost(lb.to_xgboost(folder / f"{name}.python.model"))
+    model = lb.from_xgboost(lb.to_xgboost(folder / f"{name}.python.model", labels=False))
     assert lb.from_xgboost(folder / f"{name}.r.json").save_raw() == model.save_raw()
     assert (folder / f"{name}.r.imported").read_bytes() == model.save_raw()
 

@@ -48,7 +48,8 @@ def cv(
     """Do as :func:`leanboost.cv` does, for 10 rounds unless told otherwise.
 
     ``fpreproc(dtrain, dtest, params)`` gives each fold's own data and parameters. The folds are
-    then copies, and are trained one after another, without callbacks or early stopping.
+    then copies, and are trained one after another, without callbacks, early stopping or
+    class weights.
     """
     options.setdefault("custom_metric", feval)
     settings = xgboost_settings(
@@ -69,8 +70,8 @@ def cv(
     if fpreproc is None:
         options["callbacks"] = renaming(options.get("callbacks"))
         return cross_validation.cv(settings, dtrain, num_boost_round, nfold, **options)
-    for name in "callbacks", "early_stopping_rounds":
-        if options.get(name):
+    for name in "callbacks", "early_stopping_rounds", "class_weight":
+        if options.get(name) or canonical(settings).get(name, "0") not in ("", "0"):
             raise InvalidArgumentError(f"fpreproc cannot be combined with {name}")
     return _separate_folds(params, dtrain, num_boost_round, nfold, fpreproc, **options)
 
