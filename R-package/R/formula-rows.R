@@ -38,17 +38,25 @@ without_other_rows <- function(term, data, home) {
   with_codes_kept(with_summaries_kept(term, data, home), data, home)
 }
 
-# Computes each term again on a few pairs of rows. One that fails there will not be silent later.
+# A few runs of rows. Short ones show what a long one would average out, and halves reach every row.
+row_samples <- function(count) {
+  runs <- function(size, times) {
+    firsts <- if (count > size) unique(round(seq(0, count - size, length.out = times)))
+    lapply(firsts, `+`, seq_len(size))
+  }
+  c(runs(2L, 5L), runs(8L, 5L), if (count > 3L) runs(ceiling(count / 2), 2L))
+}
+
+# Computes each term again on some rows. One that fails there will not be silent later.
 check_rows_alone <- function(transforms, data, values) {
   terms <- c(transforms$features, transforms$offsets)
   whole <- c(as.list(values$x), lapply(transforms$offsets, eval, data, transforms$scope))
   labels <- c(names(transforms$features), vapply(transforms$offsets, deparse1, ""))
-  count <- nrow(values$x)
   take <- function(x, rows) if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
-  for (first in if (count > 2L) unique(round(seq(1, count - 1, length.out = 5L)))) {
-    some <- lapply(data, take, first + 0:1)
+  for (rows in row_samples(nrow(values$x))) {
+    some <- lapply(data, take, rows)
     for (i in which(vapply(terms, is.call, NA))) {
-      wanted <- take(whole[[i]], first + 0:1)
+      wanted <- take(whole[[i]], rows)
       alone <- tryCatch(
         suppressWarnings(eval(terms[[i]], some, transforms$scope)),
         error = function(error) wanted

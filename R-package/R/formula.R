@@ -13,6 +13,10 @@ read_formula <- function(formula, data, earlier = NULL) {
   home <- environment(formula) %||% globalenv()
   check_terms(features, home)
   y <- eval(variables$response, data, home)
+  if (!is.null(earlier)) {
+    # The earlier trees were grown on what its constants and functions gave.
+    home <- list2env(as.list(earlier$scope, all.names = TRUE), parent = home)
+  }
   features[] <- lapply(features, without_other_rows, data, home)
   offsets[] <- lapply(offsets, without_other_rows, data, home)
   if (!is.null(earlier)) {

@@ -127,7 +127,7 @@ sandbox_for <- function(code) {
       "lb_load(trust = TRUE)."
     )
   }
-  mentioned <- intersect(harmless$base, all.names(code))
+  mentioned <- intersect(harmless$base, c(all.names(code), "[<-"))
   sandbox <- list2env(mget(mentioned, baseenv()), parent = emptyenv())
   sandbox[["::"]] <- harmless_export
   sandbox

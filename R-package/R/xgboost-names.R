@@ -194,7 +194,9 @@ xgb_cv <- function(
     )
   )
   result$pred <- result$cv_predict$pred
-  if (predicts && !xgb_state$old) result$cv_predict$pred <- as.matrix(result$pred)
+  if (predicts && !xgb_state$old) {
+    result$cv_predict <- list(pred = as.matrix(result$pred), models = result$models)
+  }
   result$best_ntreelimit <- result$best_iteration <-
     result$best_iteration %||% result$early_stop$best_iteration
   result$evaluation_log <- as_data_table(result$evaluation_log)

@@ -268,3 +268,8 @@ def test_fpreproc_refuses_what_its_folds_would_lose(X, params):
     data = xgb.DMatrix(X, X[:, 0] > 0)
     with pytest.raises(ValueError, match="fpreproc cannot be combined"):
         xgb.cv({"objective": "binary:logistic", **params}, data, 2, fpreproc=lambda *all: all)
+
+
+def test_fpreproc_is_too_late_for_has_time(X, y):
+    with pytest.raises(ValueError, match="cannot set has_time"):
+        xgb.cv({}, xgb.DMatrix(X, y), 2, fpreproc=lambda a, b, _: (a, b, {"has_time": True}))

@@ -113,7 +113,9 @@ test_that("a row is predicted alike in any company, or the term is refused", {
   model <- fit(mpg ~ as.numeric(cyl) + I(cyl == "6"), cars)
   wanted <- predict(model, cars)[15:16]
   expect_identical(predict(lb_load(bytes(model)), droplevels(cars[15:16, ])), wanted)
-  for (term in c("cut(wt, 4)", "base::scale(wt)", "rank(wt)", "hp + offset(cumsum(wt))")) {
+  filled <- function(x) replace(x, x > 5.3, mean(x))
+  expect_refused(fit(mpg ~ filled(wt), mtcars), "depends on the other rows")
+  for (term in c("poly(wt, 2)[, 1]", "cut(wt, 4)", "base::scale(wt)", "hp + offset(cumsum(wt))")) {
     expect_refused(fit(stats::reformulate(term, "mpg"), mtcars), "depends on the other rows")
   }
 })
@@ -129,4 +131,14 @@ test_that("an extra column does not replace a formula's constant", {
   k <- 7
   model <- fit(mpg ~ I(wt / k), mtcars)
   expect_identical(predict(model, cbind(mtcars, k = 3)), predict(model, mtcars))
+})
+
+test_that("training on keeps a formula's constants", {
+  k <- 7
+  model <- fit(mpg ~ I(wt / k), mtcars)
+  k <- 2
+  for (start in list(model, lb_load(bytes(model)))) {
+    longer <- fit(mpg ~ I(wt / k), mtcars, init_model = start)
+    expect_identical(predict(longer, mtcars, iteration_range = c(1, 4)), predict(model, mtcars))
+  }
 })

@@ -101,6 +101,10 @@ def _separate_folds(
     for rows, held in _core.fold_rows(request, dealing):
         sides = (dtrain.slice(each, allow_groups=True) for each in (rows, held))
         own, test, changed = fpreproc(next(sides), next(sides), dict(given))
+        if dict(changed or {}).get("has_time") != given.get("has_time"):
+            raise InvalidArgumentError(
+                "fpreproc cannot set has_time, as the folds are made by then"
+            )
         log: EvalsLog = {}
         sets = [(own, "train"), (test, "test")]
         train(changed, own, rounds, sets, evals_result=log, verbose_eval=verbose_eval, **options)
