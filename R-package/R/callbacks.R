@@ -64,9 +64,20 @@ callback_hooks <- function(callbacks, model, data, evals) {
     }
   }
   vote <- function(run) function(...) any(vapply(run(...), isTRUE, NA))
+  before_iter <- vote(stage("f_before_iter"))
+  # A custom objective reads the training set itself.
+  watched <- c(if (is.null(model$functions$objective)) list(data), evals)
+  handles <- function() lapply(watched, `[[`, "handle")
+  first_handles <- handles()
   list(
     before_training = stage("f_before_training"),
-    before_iter = vote(stage("f_before_iter")),
+    before_iter = function(...) {
+      stops <- before_iter(...)
+      if (!identical(handles(), first_handles)) {
+        refuse("A dataset was changed in the middle of training. Train on from the model instead.")
+      }
+      stops
+    },
     after_iter = vote(stage("f_after_iter")),
     after_training = function(iteration, scores) {
       Filter(Negate(is.null), stage("f_after_training")(iteration, scores, NULL))

@@ -8,6 +8,7 @@
 #include "exchange/assemble.hpp"
 #include "exchange/float_limits.hpp"
 #include "model/validate.hpp"
+#include "table/levels.hpp"
 
 namespace leanboost {
 namespace {
@@ -177,6 +178,23 @@ void read_best_round(const Document& learner, size_t rounds, ModelParts& parts) 
   if (const Document* score = notes->find("best_score")) parts.best_score = score->number();
 }
 
+// XGBoost compares `missing` with a category's code, and leanboost with its label.
+void check_marker_is_no_code(const Schema& schema) {
+  const double marker = schema.missing;
+  if (!(marker >= 0) || marker != std::floor(marker)) return;
+  for (const uint32_t column : schema.features.described_columns()) {
+    const Feature& feature = schema.features[column];
+    const bool has_labels = feature.takes_only_categories ||
+                            std::ranges::any_of(feature.levels, [](const std::string& level) {
+                              return !parse_number_label(level);
+                            });
+    if (!has_labels || marker >= static_cast<double>(feature.levels.size())) continue;
+    refuse_import(concat("its marker of missing values, ", marker,
+                         ", is also the code of a level of ", name_of(schema, column),
+                         ", which XGBoost reads as missing"));
+  }
+}
+
 }  // namespace
 
 Imported from_xgboost(const Document& document, const ImportOptions& options) {
@@ -224,7 +242,9 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
     parts.tree_weights.push_back(weights != nullptr ? static_cast<float>(weights->number_at(tree))
                                                     : 1);
   }
-  return assemble_model(std::move(foreign), options);
+  Imported result = assemble_model(std::move(foreign), options);
+  check_marker_is_no_code(*result.model->schema);
+  return result;
 }
 
 }  // namespace leanboost

@@ -255,7 +255,8 @@ constexpr Entry kEntries[] = {
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
    "A categorical column with fewer levels than this is split one level against the rest."},
   {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",
-   "The most levels that a categorical split sets apart from the rest."},
+   "The most levels that a categorical split sets apart from the rest. A symmetric tree sets one "
+   "apart, whatever this and max_cat_to_onehot are."},
   {"target_statistics", "", model, integer<&P::target_statistics>(0), "5000",
    "A categorical column with at least this many levels is split by each level's count and "
    "out-of-fold mean of the target, in place of by sets of levels. 0 is never."},

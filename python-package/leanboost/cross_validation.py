@@ -100,6 +100,7 @@ def cv(
         params, dtrain, early_stopping_rounds, maximize, eval_metric=metrics or None
     )
     hooks = Hooks(callbacks, verbose_eval, None, show_stdv)
+    hooks.watch([dtrain])
     rounds = round_count(num_boost_round, "num_boost_round")
     custom = Custom(obj, [custom_metric] if custom_metric else [])
     request = Request(settings, dtrain._handle, [], rounds, None, custom, stopping=hooks.stopping)

@@ -55,10 +55,21 @@ class Hooks:
         self.progress = progress_line(prints_scores=True) if verbose else None
         self.log = {} if log is None else log
         self.log.clear()
+        self._watched: list[tuple[Dataset, object]] = []
+
+    def watch(self, datasets: Iterable[Dataset]) -> None:
+        """Refuse any later round once one of these has changed, which it would not see."""
+        self._watched = [(data, data._handle) for data in datasets]
 
     def before_round(self, model: Any, epoch: int) -> bool:
         """Say whether any callback asks to stop. All of them run."""
-        return sum(bool(hook.before_iteration(model, epoch, self.log)) for hook in self.all) > 0
+        stops = sum(bool(hook.before_iteration(model, epoch, self.log)) for hook in self.all) > 0
+        if any(data._handle is not handle for data, handle in self._watched):
+            raise InvalidArgumentError(
+                "a Dataset was changed in the middle of training. Change it between the steps of "
+                "Booster.update() instead"
+            )
+        return stops
 
     def after_round(self, model: Any, epoch: int, scores: Iterable[tuple[str, str, Any]]) -> bool:
         """Log the scores, and do likewise."""
@@ -132,7 +143,10 @@ def train(
         start,
         Custom(obj, [custom_metric] if custom_metric else [], [d for _, d in sets] + [dtrain]),
     )
-    return run_request(request, Hooks(callbacks, verbose_eval, evals_result))
+    hooks = Hooks(callbacks, verbose_eval, evals_result)
+    # A custom objective reads the training set itself.
+    hooks.watch([data for _, data in sets] + ([] if obj else [dtrain]))
+    return run_request(request, hooks)
 
 
 def run_request(request: Request, hooks: Hooks) -> Booster:

@@ -596,3 +596,12 @@ def test_splits_past_the_largest_float_are_not_exported(rng):
     theirs = lgb.LGBMRegressor(verbose=-1, n_estimators=2).fit(X * 1e40, X[:, 0])
     with pytest.raises(lb.InvalidArgumentError, match="past the largest float"):
         lb.to_xgboost(lb.from_lightgbm(theirs))
+
+
+def test_a_marker_that_is_a_levels_code_is_not_imported():
+    X, y = pd.DataFrame({"town": pd.Categorical(["Ayr", "Ely", "Rye"] * 20)}), [0, 10, 30] * 20
+    theirs = xgb.XGBRegressor(n_estimators=2, missing=0, enable_categorical=True).fit(X, y)
+    with pytest.raises(lb.LeanBoostError, match="also the code of a level"):
+        lb.from_xgboost(theirs)
+    theirs.set_params(missing=3).fit(X, y)
+    np.testing.assert_allclose(lb.from_xgboost(theirs).predict(X), theirs.predict(X), rtol=1e-5)

@@ -322,3 +322,15 @@ def test_a_ranking_metric_weighs_a_group_by_its_rows_mean(X, rng):
         for each in (weights.ravel(), weights.mean(axis=1))
     )
     assert by_row == by_group
+
+
+def test_a_dataset_cannot_change_under_training(X, y):
+    data = lb.Dataset(X, y)
+
+    class Relabel(lb.callback.TrainingCallback):
+        def after_iteration(self, model, epoch, log):
+            data.set_label(y + 1)
+
+    for call in lb.train, lb.cv:
+        with pytest.raises(lb.InvalidArgumentError, match="middle of training"):
+            call({}, data, 3, callbacks=[Relabel()])

@@ -146,3 +146,10 @@ test_that("a CSV file that is not UTF-8 is refused", {
   writeBin(charToRaw("y,a,gr\xf6\xdfe\n1,2,3\n"), file)
   expect_refused(use_names()$xgb.DMatrix(paste0(file, "?format=csv")), "UTF-8")
 })
+
+test_that("a dataset cannot change under training", {
+  xgb <- use_names()
+  data <- xgb$xgb.DMatrix(cars_x, label = cars_y)
+  relabel <- lb_callback(f_after_iter = function(...) !xgb$setinfo(data, "label", cars_y + 1))
+  expect_refused(xgb$xgb.train(list(), data, 3, callbacks = list(relabel)), "middle of training")
+})

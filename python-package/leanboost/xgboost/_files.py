@@ -102,7 +102,7 @@ def _read_saved(path: str) -> tuple[Any, dict[str, Any]]:
     try:
         with np.load(path) as archive:
             arrays = dict(archive)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # NumPy and zipfile raise many kinds for a damaged archive
         raise InvalidArgumentError(f"cannot read {path} as a saved DMatrix: {error}") from None
     arrays.pop("allow_pickle", None)  # in files that earlier releases wrote under NumPy 2.0
     fields = {name: each for name, each in arrays.items() if not name.startswith("_")}
