@@ -41,6 +41,10 @@ cpp_save_bytes <- function(bytes, path) {
     .Call(`_leanboost_cpp_save_bytes`, bytes, path)
 }
 
+cpp_checksum <- function(bytes) {
+    .Call(`_leanboost_cpp_checksum`, bytes)
+}
+
 cpp_xgboost_levels <- function(handle) {
     .Call(`_leanboost_cpp_xgboost_levels`, handle)
 }

@@ -1,9 +1,21 @@
 # The files that an xgb.DMatrix reads and writes.
 
+# R cannot safely unserialize damaged bytes, so a saved matrix starts with this and their checksum.
+matrix_tag <- charToRaw("lbM1")
+
 xgb_data_save <- function(dmatrix, fname) {
   bytes <- serialize(without(data_arguments(dmatrix), "ref"), NULL)
-  cpp_save_bytes(bytes, check_path(fname, "fname"))
+  cpp_save_bytes(c(matrix_tag, cpp_checksum(bytes), bytes), check_path(fname, "fname"))
   TRUE
+}
+
+read_saved_matrix <- function(path) {
+  input <- file(path, "rb")
+  on.exit(close(input))
+  checksum <- readBin(input, "raw", 8L)[5:8]
+  bytes <- readBin(input, "raw", file.size(path))
+  if (!identical(cpp_checksum(bytes), checksum)) stop("it is damaged or cut short")
+  unserialize(bytes)
 }
 
 # From "path?format=libsvm", "path?format=csv&label_column=0", or what xgb.DMatrix.save() wrote.
@@ -13,12 +25,14 @@ read_xgb_file <- function(uri, nthread) {
   if (!utils::file_test("-f", file$path)) {
     raise("file_error", paste0("There is no file ", quoted(file$path), "."))
   }
-  start <- paste(readBin(file$path, "raw", 2L), collapse = "")
+  start <- if (!nzchar(file$format)) readBin(file$path, "raw", 4L)
   tryCatch(
     if (file$format == "csv") {
       read_csv(uri, file, nthread)
-    } else if (!nzchar(file$format) && start %in% c("580a", "1f8b")) {
-      readRDS(file$path)
+    } else if (identical(start, matrix_tag)) {
+      read_saved_matrix(file$path)
+    } else if (paste(start[1:2], collapse = "") %in% c("580a", "1f8b")) {
+      readRDS(file$path) # as earlier releases saved it
     } else {
       read_libsvm(uri, nthread)
     },

@@ -123,6 +123,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_checksum
+SEXP cpp_checksum(SEXP bytes);
+RcppExport SEXP _leanboost_cpp_checksum(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_checksum(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_xgboost_levels
 SEXP cpp_xgboost_levels(SEXP handle);
 RcppExport SEXP _leanboost_cpp_xgboost_levels(SEXP handleSEXP) {
@@ -687,6 +697,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 5},
     {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 3},
     {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
+    {"_leanboost_cpp_checksum", (DL_FUNC) &_leanboost_cpp_checksum, 1},
     {"_leanboost_cpp_xgboost_levels", (DL_FUNC) &_leanboost_cpp_xgboost_levels, 1},
     {"_leanboost_cpp_xgboost_defaults", (DL_FUNC) &_leanboost_cpp_xgboost_defaults, 5},
     {"_leanboost_cpp_xgboost_file_format", (DL_FUNC) &_leanboost_cpp_xgboost_file_format, 2},

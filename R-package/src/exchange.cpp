@@ -7,6 +7,7 @@
 #include "exchange/text_files.hpp"
 #include "exchange/ubjson.hpp"
 #include "exchange/xgboost_habits.hpp"
+#include "model/bytes.hpp"
 #include "model/format.hpp"
 #include "model_handle.h"
 #include "runtime/runtime.hpp"
@@ -146,6 +147,16 @@ SEXP cpp_save_bytes(SEXP bytes, std::string path) {
   return guarded([&] {
     save_bytes(bytes_of(bytes), path);
     return R_NilValue;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_checksum(SEXP bytes) {
+  return guarded([&] {
+    const uint32_t sum = crc32_of(bytes_of(bytes));
+    Rcpp::RawVector out(4);
+    for (int at = 0; at < 4; ++at) out[at] = static_cast<Rbyte>(sum >> 8 * at);
+    return out;
   });
 }
 

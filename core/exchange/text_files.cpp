@@ -103,6 +103,7 @@ int column_of(const TextFile& file, const std::string& given, const std::vector<
       header ? static_cast<int>(std::ranges::find(cells, given) - cells.begin()) : count;
   const int column = as_integer(given).value_or(named);
   if (column >= 0 && column < count) return column;
+  if (named < count) return named;
   refuse_csv(file, concat("it has no column ", given, " among its ", count, ", counting from 0"));
 }
 
@@ -133,7 +134,7 @@ CsvLayout csv_layout(const TextFile& file, const std::vector<std::string>& first
   layout.block_bytes = static_cast<int>(std::clamp<size_t>(first_line.size(), 64, 8192)) * 8192;
   layout.skips_blank_lines = first_line.size() > 1;
   layout.header = has_header(file, first_line, layout.missing);
-  if (layout.header && first_line[0].empty()) {
+  if (layout.header && (first_line[0].empty() || first_line[0] == "Unnamed: 0")) {
     refuse_csv(file,
                "its header has no name for the first column, which so holds the rows' names. "
                "Write it with row.names = FALSE in R, or index=False in pandas");

@@ -74,6 +74,11 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
 
   check_params(params = checked(params));
+  if (differences && !differences->empty() &&
+      !(params.monotone_constraints.empty() && params.interaction_constraints.empty())) {
+    throw InvalidArgument(
+        "constraints cannot be used with differences, whose own features would escape them");
+  }
   params.set(&Params::target_statistics, 0);
   // A lag's byte keeps one code for missing values.
   if (params.max_bin == 256) params.set(&Params::max_bin, 255);

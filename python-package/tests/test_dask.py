@@ -139,6 +139,9 @@ def test_class_weights_and_marked_columns_are_those_of_one_process(client, table
     X, y = spread(client, frame), spread(client, label)
     model = lbd.DaskLeanBoostClassifier(**params).fit(X, y, eval_set=[(X, y)])
     assert raw(model) == raw(alone)
+    whole = spread(client, frame.assign(y=label)[["y", *frame]])
+    model = lbd.DaskLeanBoostClassifier(**params).fit(whole, "y", eval_set=[(whole, "y")])
+    assert raw(model) == raw(alone)
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3])

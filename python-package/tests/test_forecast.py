@@ -297,6 +297,7 @@ def test_the_plan_covers_calibration():
         (None, {"calendar": ["weekday"]}, "day_of_week"),
         (None, {"linear_tree": True}, "copy of every window"),
         (None, {"objective": "survival:cox"}, "cannot be used for forecasting"),
+        (None, {"differences": [1], "monotone_constraints": {"y_lag1": 1}}, "with differences"),
         (None, {"max_dept": 2}, "max_depth"),
         (None, {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}, "one output"),
     ],

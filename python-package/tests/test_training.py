@@ -334,3 +334,4 @@ def test_a_dataset_cannot_change_under_training(X, y):
     for call in lb.train, lb.cv:
         with pytest.raises(lb.InvalidArgumentError, match="middle of training"):
             call({}, data, 3, callbacks=[Relabel()])
+    data.close()

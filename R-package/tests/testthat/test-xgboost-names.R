@@ -153,3 +153,15 @@ test_that("a dataset cannot change under training", {
   relabel <- lb_callback(f_after_iter = function(...) !xgb$setinfo(data, "label", cars_y + 1))
   expect_refused(xgb$xgb.train(list(), data, 3, callbacks = list(relabel)), "middle of training")
 })
+
+test_that("a saved matrix with any bit changed is refused", {
+  xgb <- use_names()
+  file <- withr::local_tempfile()
+  xgb$xgb.DMatrix.save(xgb$xgb.DMatrix(cars_x, label = cars_y), file)
+  expect_equal(xgb$getinfo(xgb$xgb.DMatrix(file), "label"), cars_y)
+  saved <- readBin(file, "raw", file.size(file))
+  for (at in seq(5L, length(saved), by = 97L)) {
+    writeBin(replace(saved, at, xor(saved[at], as.raw(8L))), file)
+    expect_refused(xgb$xgb.DMatrix(file), "damaged")
+  }
+})

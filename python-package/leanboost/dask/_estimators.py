@@ -15,7 +15,7 @@ from ..errors import InvalidArgumentError
 from ..planning import Plan
 from ..sklearn import LeanBoostClassifier, LeanBoostRegressor
 from ..training import Hooks, Request
-from ._data import DaskDataset, client_or_current, is_collection
+from ._data import DaskDataset, client_or_current, is_collection, is_frame
 from ._prediction import map_rows
 from ._training import train_on_cluster
 from ._worker import SharedRows
@@ -87,7 +87,7 @@ class DaskModel(LeanBoostModel):
             None if xgb_model is None else read_model(xgb_model).to_bytes(),
             feature_weights,
         )
-        sets = [_dataset(client, training, self._types(training[0]))]
+        sets = [_dataset(client, training, self._types(_features_of(training)))]
         sets += [_dataset(client, rows, None) for rows in others]
         result, labels = train_on_cluster(client, sets, prepare, Hooks(self.callbacks, verbose))
         self._adopt(result["booster"], result["history"], labels)
@@ -129,6 +129,13 @@ class DaskLeanBoostRegressor(DaskModel, LeanBoostRegressor):
     """
 
     _one_process = LeanBoostRegressor
+
+
+def _features_of(rows: Rows) -> Any:
+    """Leave out the columns that are named as targets."""
+    data, targets = rows
+    named = [name for name in vars(targets).values() if isinstance(name, str)]
+    return data.drop(columns=named, errors="ignore") if named and is_frame(data) else data
 
 
 def _dataset(client: distributed.Client, rows: Rows, types: Any) -> DaskDataset:
