@@ -13,8 +13,8 @@
 #' @param metrics Metric names.
 #' @param stratified Whether folds keep the shares of the classes. `"auto"` does when classifying,
 #'   unless there are groups or `has_time`.
-#' @param folds A list of each fold's test rows, in place of `nfold` and `stratified`. They must keep
-#'   to any groups.
+#' @param folds A list of each fold's test rows, in place of `nfold` and `stratified`. They must
+#'   keep to any groups.
 #' @param train_folds A list of each fold's training rows. By default, all the others or, under
 #'   `has_time`, all the earlier ones.
 #' @param groups One value per row; rows with equal values share a fold. They must not split

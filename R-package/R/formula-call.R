@@ -38,6 +38,10 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
   given <- read(data, rows, earlier)
   if (length(given$transforms$offsets)) {
     given$transforms$has_whole_offset <- is.null(rows[["offset"]])
+    # It is then unknown which of its parts a later `offset` would stand for.
+    if (in_data[["offset"]] && length(given$transforms$offsets) > 1L) {
+      given$transforms$has_whole_offset <- NA
+    }
   }
   given$read_frame <- function(other) {
     wanted <- c(all.vars(formula), unlist(reads[in_data]), if ("." %in% all.vars(formula)) columns)

@@ -20,6 +20,9 @@ with_summaries_kept <- function(term, data, home) {
 
 plain_values <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
 
+# The type that ifelse() gives follows its rows, so both are brought to one.
+same_values <- function(a, b) isTRUE(all.equal(c(a, b[0L]), c(b, a[0L])))
+
 # Gives a term that reads a factor's codes, as as.numeric() does, the training rows' levels.
 with_codes_kept <- function(term, data, home) {
   factors <- if (is.call(term)) Filter(is.factor, .subset(data, names(data) %in% all.vars(term)))
@@ -61,7 +64,7 @@ check_rows_alone <- function(transforms, data, values) {
         suppressWarnings(eval(terms[[i]], some, transforms$scope)),
         error = function(error) wanted
       )
-      if (isTRUE(all.equal(plain_values(alone), plain_values(wanted)))) next
+      if (same_values(plain_values(alone), plain_values(wanted))) next
       refuse(
         "The term ", labels[[i]], " depends on the other rows, so it would mean something else in ",
         "new data. Give it fixed breaks or levels, or compute that column beforehand."

@@ -112,6 +112,9 @@ formula_offset <- function(transforms, given, own) {
   if (isTRUE(transforms$has_whole_offset)) {
     return(given %||% own)
   }
+  if (anyNA(transforms$has_whole_offset) && !is.null(given)) {
+    refuse("The model reads both its offsets from 'newdata', so change those columns instead.")
+  }
   if (isFALSE(transforms$has_whole_offset) && is.null(given)) {
     refuse("The model was trained with an 'offset' beside its formula's, so it needs one.")
   }

@@ -23,7 +23,7 @@
 #' @param base_margin Each row's starting margin. A model trained with one needs one.
 #' @param offset Added to the intercept. A model trained with one needs one, unless its formula
 #'   computes it, in which case this replaces the formula's. If it was trained with both, this is
-#'   added to the formula's.
+#'   added to the formula's, or is an error if both were columns of the data.
 #' @param iteration_range The first and last round to use, from 1. By default, or with `"all"`,
 #'   every round of the model.
 #' @param validate_features `FALSE` matches columns by position.

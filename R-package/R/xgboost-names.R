@@ -184,6 +184,12 @@ xgb_cv <- function(
   arguments <- xgb_arguments(params, objective, custom_metric, verbose, callbacks, list(...))
   data <- as_xgb_data(data, label, NULL, missing)
   arguments <- with_xgb_defaults(arguments, decisive_params(arguments), data)
+  # Rows that are in no fold are not trained on.
+  folds <- arguments[["folds"]]
+  if (is.list(folds) && length(folds) > 1L && is.null(arguments[["train_folds"]]) &&
+        sum(lengths(folds)) < nrow(data)) {
+    arguments$train_folds <- lapply(seq_along(folds), function(k) unique(unlist(folds[-k])))
+  }
   predicts <- prediction || "cv_predict" %in% callback_names(arguments$callbacks)
   result <- do.call(
     lb_cv,

@@ -55,8 +55,8 @@ It is scored after the default metric, unless \code{disable_default_eval_metric}
 \item{stratified}{Whether folds keep the shares of the classes. \code{"auto"} does when classifying,
 unless there are groups or \code{has_time}.}
 
-\item{folds}{A list of each fold's test rows, in place of \code{nfold} and \code{stratified}. They must keep
-to any groups.}
+\item{folds}{A list of each fold's test rows, in place of \code{nfold} and \code{stratified}. They must
+keep to any groups.}
 
 \item{train_folds}{A list of each fold's training rows. By default, all the others or, under
 \code{has_time}, all the earlier ones.}

@@ -60,7 +60,7 @@ that the model was trained to read as missing; and the spellings of
 
 \item{offset}{Added to the intercept. A model trained with one needs one, unless its formula
 computes it, in which case this replaces the formula's. If it was trained with both, this is
-added to the formula's.}
+added to the formula's, or is an error if both were columns of the data.}
 
 \item{level, times, p}{For the last three types.}
 }

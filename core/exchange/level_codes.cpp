@@ -79,8 +79,11 @@ LevelCodes::LevelCodes(const Schema& schema, uint32_t column, bool numbers_are_c
     return;
   }
   const auto count = static_cast<size_t>(std::ranges::max(numbers)) + 1;
-  are_numbers = declared == nullptr || numbers_are_codes ||
-                (count == numbers.size() && std::ranges::is_sorted(numbers));
+  const ValueKind kind = schema.features[column].level_kind;
+  are_numbers =
+      declared == nullptr ||
+      (numbers_are_codes && (kind == ValueKind::number || declared->integer_bytes != 0)) ||
+      (count == numbers.size() && std::ranges::is_sorted(numbers));
   if (!are_numbers) return;
   for (uint32_t& code : codes) code = static_cast<uint32_t>(numbers[code]);
   labels.clear();

@@ -144,6 +144,11 @@ void check_start(const Model& start, const Task& task, const Params& params,
 
 void check_eval_set(const Survey& set, const Survey& training, const Task& task,
                     const Params& params, const std::string& name) {
+  if (task.kind == ObjectiveKind::ranking && set.targets.shape.groups == 0 &&
+      training.targets.shape.groups > 1) {
+    throw InvalidArgument(concat("evaluation set ", quote(name),
+                                 " needs a qid or group, as the training data has one"));
+  }
   if (!set.targets.shape.margin_is_sum && training.targets.shape.margin_is_sum) {
     throw InvalidArgument(
         concat("evaluation set ", quote(name),

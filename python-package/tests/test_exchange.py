@@ -605,3 +605,12 @@ def test_a_marker_that_is_a_levels_code_is_not_imported():
         lb.from_xgboost(theirs)
     theirs.set_params(missing=3).fit(X, y)
     np.testing.assert_allclose(lb.from_xgboost(theirs).predict(X), theirs.predict(X), rtol=1e-5)
+
+
+def test_categories_of_digits_keep_their_own_codes():
+    X, y = pd.DataFrame({"zip": pd.Categorical(["10", "20", "30"] * 20)}), [1, 2, 3] * 20
+    own = lb.LeanBoostRegressor(n_estimators=5).fit(X, y)
+    imported = lb.from_lightgbm(lgb.LGBMRegressor(n_estimators=5, verbose=-1).fit(X, y))
+    for model in own, imported:
+        exported = xgb.Booster(model_file=bytearray(lb.to_xgboost(model, labels=False)))
+        np.testing.assert_allclose(exported.inplace_predict(X), model.predict(X), rtol=1e-5)

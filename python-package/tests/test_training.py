@@ -335,3 +335,11 @@ def test_a_dataset_cannot_change_under_training(X, y):
         with pytest.raises(lb.InvalidArgumentError, match="middle of training"):
             call({}, data, 3, callbacks=[Relabel()])
     data.close()
+
+
+def test_an_evaluation_set_is_not_taken_for_one_query(X):
+    rows, grades = X[:60], np.arange(60) % 3
+    with lb.Dataset(rows, grades, group=[6] * 10) as data, lb.Dataset(rows, grades) as flat:
+        lb.train({}, data, 1, [(data, "own")], verbose_eval=False)
+        with pytest.raises(lb.InvalidArgumentError, match="needs a qid or group"):
+            lb.train({}, data, 1, [(flat, "flat")])

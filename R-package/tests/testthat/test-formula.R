@@ -142,3 +142,16 @@ test_that("training on keeps a formula's constants", {
     expect_identical(predict(longer, mtcars, iteration_range = c(1, 4)), predict(model, mtcars))
   }
 })
+
+test_that("a term may be NA in most rows", {
+  expect_length(predict(fit(mpg ~ ifelse(carb > 4, log(wt), NA) + hp, mtcars), mtcars), 32L)
+})
+
+test_that("an offset does not replace two that are read from the data", {
+  model <- leanboost(mpg ~ hp + offset(wt), mtcars, offset = drat, nrounds = 2)
+  summed <- fit(mpg ~ hp + offset(wt + drat), mtcars, nrounds = 2)
+  for (each in list(model, lb_load(bytes(model)))) {
+    expect_identical(predict(each, mtcars), predict(summed, mtcars))
+    expect_refused(predict(each, mtcars, offset = mtcars$drat), "both its offsets")
+  }
+})

@@ -165,3 +165,12 @@ test_that("a saved matrix with any bit changed is refused", {
     expect_refused(xgb$xgb.DMatrix(file), "damaged")
   }
 })
+
+test_that("rows that are in no fold are not trained on", {
+  xgb <- use_names()
+  scores <- function(y) {
+    data <- xgb$xgb.DMatrix(cars_x, label = y)
+    xgb$xgb.cv(list(), data, 2, folds = list(1:10, 11:20), verbose = FALSE)$evaluation_log
+  }
+  expect_equal(scores(replace(cars_y, 21:32, 1000)), scores(cars_y))
+})
