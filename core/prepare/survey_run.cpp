@@ -238,6 +238,11 @@ Params params_in_force(const Params& given, const Data& training, const Model* s
     base.set(&Params::margin_is_offset, true);
   }
   Params params = overlay(std::move(base), given);
+  if (first_margins && data.margin_is_offset && !params.margin_is_offset) {
+    throw InvalidArgument(
+        "margin_is_offset=false conflicts with an offset, which is added to the intercept; to "
+        "replace the intercept, give base_margin");
+  }
   const auto follow = [&]<class T>(T ParamFields::* field, std::optional<T> own, const char* name) {
     if (own && given.is_given(field) && !same_number(given.*field, *own)) {
       throw InvalidArgument(concat("the parameter ", name, " differs from the ", name,

@@ -343,3 +343,8 @@ def test_an_evaluation_set_is_not_taken_for_one_query(X):
         lb.train({}, data, 1, [(data, "own")], verbose_eval=False)
         with pytest.raises(lb.InvalidArgumentError, match="needs a qid or group"):
             lb.train({}, data, 1, [(flat, "flat")])
+
+
+def test_an_offset_never_replaces_the_intercept(X, y):
+    with pytest.raises(lb.InvalidArgumentError, match="conflicts with an offset"):
+        lb.LeanBoostRegressor(margin_is_offset=False).fit(X, y, offset=X[:, 0])
