@@ -29,9 +29,12 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     }
     formula[[length(formula)]] <- call("+", formula[[length(formula)]], call("offset", code$offset))
   }
-  read <- function(data, rows, transforms) {
+  read <- function(data, rows, transforms, scores = FALSE) {
     values <- read_formula(formula, data, transforms)
     rows <- c(rows, lapply(without(code, "offset"), eval, data, home))
+    if (scores && length(transforms$offsets)) {
+      values$offset <- apply_transforms(transforms, data)$offset
+    }
     rows$offset <- add_offset(rows[["offset"]], values$offset)
     list(x = values$x, y = values$y, rows = rows, transforms = values$transforms)
   }
@@ -51,7 +54,11 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
       refuse("'eval_set' has no column ", quoted(absent[1L]), ", which the call needs.")
     }
     kept <- intersect(c(columns, given$transforms$columns), names(other))
-    read(other[kept], NULL, given$transforms)
+    for (name in setdiff(unlist(reads[in_data]), names(other))) {
+      if (NROW(get0(name, home)) != nrow(given$x)) next
+      refuse("'eval_set' has no column ", quoted(name), ", which the call needs.")
+    }
+    read(other[kept], NULL, given$transforms, scores = TRUE)
   }
   given
 }

@@ -155,3 +155,15 @@ test_that("an offset does not replace two that are read from the data", {
     expect_refused(predict(each, mtcars, offset = mtcars$drat), "both its offsets")
   }
 })
+
+test_that("an evaluation frame is scored as predict() would score it", {
+  heavy <- mtcars[mtcars$wt > 3.4, ]
+  model <- fit(mpg ~ hp + offset(wt - mean(wt)), mtcars, eval_set = heavy)
+  logged <- utils::tail(attr(model, "evaluation_log")$eval_rmse, 1L)
+  expect_equal(logged, sqrt(mean((predict(model, heavy) - heavy$mpg)^2)), tolerance = 1e-6)
+  outside <- seq_len(32L)
+  expect_refused(
+    leanboost(mpg ~ hp, mtcars, weights = wt * outside, eval_set = mtcars, nrounds = 1),
+    "no column 'outside'"
+  )
+})
