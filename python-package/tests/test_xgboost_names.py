@@ -273,3 +273,19 @@ def test_fpreproc_refuses_what_its_folds_would_lose(X, params):
 def test_fpreproc_is_too_late_for_has_time(X, y):
     with pytest.raises(ValueError, match="cannot set has_time"):
         xgb.cv({}, xgb.DMatrix(X, y), 2, fpreproc=lambda a, b, _: (a, b, {"has_time": True}))
+
+
+def test_fpreproc_keeps_copies_of_a_row_together(X, y):
+    shared = []
+
+    def note(train, test, params):
+        shared.append(set(train.get_label()) & set(test.get_label()))
+        return train, test, params
+
+    xgb.cv({}, xgb.DMatrix(np.tile(X, (3, 1)), np.tile(y, 3)), 1, fpreproc=note)
+    assert shared == [set()] * 3
+
+
+def test_a_saved_matrix_keeps_types_that_were_left_open(X, y, tmp_path):
+    xgb.DMatrix(X[:, :2].round(), y, feature_types=[None, "c"]).save_binary(tmp_path / "rows.bin")
+    assert xgb.DMatrix(tmp_path / "rows.bin").feature_types[1] == "c"

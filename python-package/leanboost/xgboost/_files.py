@@ -111,6 +111,8 @@ def _read_saved(path: str) -> tuple[Any, dict[str, Any]]:
         for name, each in fields.items()
         if each.ndim == 0 or name in ("feature_names", "feature_types")
     }
+    if fields.get("feature_types"):
+        fields["feature_types"] = [kind or None for kind in fields["feature_types"]]
     if "_arrow" in arrays:
         import pyarrow as pa
 

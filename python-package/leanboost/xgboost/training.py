@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import StratifiedKFold
 
 from .. import _core, cross_validation, training
 from .._settings import canonical
@@ -62,11 +62,10 @@ def cv(
         or options.get("groups") is not None
         or canonical(settings).get("has_time") == "true"
     )
-    if plain and options.get("folds") is None and (options.get("stratified") or fpreproc):
+    if plain and options.get("folds") is None and options.get("stratified"):
         shuffle = options.get("shuffle", True)
         seed = options.get("seed", 0) if shuffle else None
-        splitter = StratifiedKFold if options.get("stratified") else KFold
-        options["folds"] = splitter(nfold, shuffle=shuffle, random_state=seed)
+        options["folds"] = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed)
     if fpreproc is None:
         options["callbacks"] = renaming(options.get("callbacks"))
         return cross_validation.cv(settings, dtrain, num_boost_round, nfold, **options)
@@ -87,7 +86,7 @@ def _separate_folds(
     groups: ValuesLike = None,
     stratified: bool = False,
     shuffle: bool = True,
-    seed: int = 0,
+    seed: int | None = None,
     metrics: str | Sequence[str] = (),
     as_pandas: bool = True,
     show_stdv: bool = True,
