@@ -55,10 +55,12 @@ check_rows_alone <- function(transforms, data, values) {
   terms <- c(transforms$features, transforms$offsets)
   whole <- c(as.list(values$x), lapply(transforms$offsets, eval, data, transforms$scope))
   labels <- c(names(transforms$features), vapply(transforms$offsets, deparse1, ""))
+  computed <- which(vapply(terms, is.call, NA))
+  data <- data[intersect(transforms$columns, unlist(lapply(terms[computed], all.vars)))]
   take <- function(x, rows) if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
   for (rows in row_samples(nrow(values$x))) {
     some <- lapply(data, take, rows)
-    for (i in which(vapply(terms, is.call, NA))) {
+    for (i in computed) {
       wanted <- take(whole[[i]], rows)
       alone <- tryCatch(
         suppressWarnings(eval(terms[[i]], some, transforms$scope)),

@@ -38,7 +38,7 @@ read_formula <- function(formula, data, earlier = NULL) {
     if (identical(seed, globalenv()$.Random.seed)) {
       others <- mget(setdiff(transforms$columns, names(data)), home, inherits = TRUE)
       check_scope(transforms, c(data, others), values)
-      check_rows_alone(transforms, c(data, others)[transforms$columns], values)
+      check_rows_alone(transforms, c(data, others), values)
     }
   }
   c(values, list(y = y, transforms = transforms))

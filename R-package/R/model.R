@@ -192,10 +192,7 @@ lb_load <- function(file, trust = FALSE) {
     if (!identical(readBin(path %||% file, "raw", 1L), charToRaw("{"))) stop(handle)
     return(from_spec_notes(lb_from_xgboost(file)$handle, trust))
   }
-  model <- from_spec_notes(handle, trust)
-  if (!cpp_model_info(handle)$has_categories) {
-    return(model)
-  }
   # A file is the same for every container, so it does not say how a factor coded its levels.
-  new_model(model$handle, c(model$spec, lacks_codes = TRUE))
+  known <- if (cpp_model_info(handle)$has_categories) list(lacks_codes = TRUE)
+  from_spec_notes(handle, trust, known)
 }

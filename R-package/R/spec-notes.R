@@ -139,10 +139,11 @@ harmless_export <- function(package, name) {
   getExportedValue(names[[1L]], names[[2L]])
 }
 
-from_spec_notes <- function(handle, trust) {
+# `known` is more of the spec, which the notes do not hold.
+from_spec_notes <- function(handle, trust, known = NULL) {
   notes <- cpp_model_notes(handle, NULL)
   if (!"R.code" %in% names(notes)) {
-    return(new_model(handle))
+    return(new_model(handle, known))
   }
   damaged <- function(...) raise("format_error", "The model is invalid: its formula is damaged.")
   code <- tryCatch(str2lang(notes[["R.code"]]), error = damaged)
@@ -156,7 +157,7 @@ from_spec_notes <- function(handle, trust) {
     if (!is.function(spec$transforms$scope) || !is_within(scope, home)) damaged()
     spec$transforms$scope <- scope
   }
-  new_model(cpp_model_notes(handle, without(notes, c("R.code", "R.formula"))), spec)
+  new_model(cpp_model_notes(handle, without(notes, c("R.code", "R.formula"))), c(spec, known))
 }
 
 is_within <- function(scope, home) {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "objectives/declaration.hpp"
 #include "params/nearest.hpp"
 #include "params/roles.hpp"
 
@@ -39,6 +40,10 @@ void check_params(const Params& params) {
             "target_statistics", "it needs a copy of every window");
   refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
   refuse_if(params.objective == "custom", "a custom objective", "name a regression objective");
+  if (params.objective.empty()) return;
+  const ObjectiveKind kind = find_objective(params.objective).kind;
+  refuse_if(kind == ObjectiveKind::survival_cox || kind == ObjectiveKind::ranking, params.objective,
+            "it does not predict the target's values");
 }
 
 }  // namespace

@@ -216,11 +216,6 @@ Plan TrainingSet::plan(const Params& params, const Interrupt& interrupt) const {
 
 Run TrainingSet::run(const Params& params, const Interrupt& interrupt, RunOptions options) const {
   Run made(params, inputs, nullptr, interrupt, std::move(options));
-  const Objective& objective = find_objective(made.booster()->params().objective);
-  if (objective.kind == ObjectiveKind::survival_cox || objective.kind == ObjectiveKind::ranking) {
-    throw InvalidArgument(concat(objective.name, " cannot be used for forecasting: it does not ",
-                                 "predict the target's values"));
-  }
   if (made.booster()->outputs() == 1) return made;
   throw InvalidArgument(
       "a forecaster needs an objective with one output; for intervals, give it quantiles");
