@@ -29,10 +29,12 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     }
     formula[[length(formula)]] <- call("+", formula[[length(formula)]], call("offset", code$offset))
   }
-  read <- function(data, rows, transforms, scores = FALSE) {
+  read <- function(data, rows, transforms, fixed = NULL) {
+    formula[[2L]] <- fixed$response %||% formula[[2L]]
+    code$base_margin <- fixed$base_margin %||% code$base_margin
     values <- read_formula(formula, data, transforms)
     rows <- c(rows, lapply(without(code, "offset"), eval, data, home))
-    if (scores && length(transforms$offsets)) {
+    if (!is.null(fixed) && length(transforms$offsets)) {
       values$offset <- apply_transforms(transforms, data)$offset
     }
     rows$offset <- add_offset(rows[["offset"]], values$offset)
@@ -58,7 +60,10 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
       if (NROW(get0(name, home)) != nrow(given$x)) next
       refuse("'eval_set' has no column ", quoted(name), ", which the call needs.")
     }
-    read(other[kept], NULL, given$transforms, scores = TRUE)
+    read(other[kept], NULL, given$transforms, list(
+      response = as_in_training(formula[[2L]], data, environment(formula) %||% globalenv()),
+      base_margin = as_in_training(code$base_margin, data, home)
+    ))
   }
   given
 }

@@ -74,3 +74,19 @@ check_rows_alone <- function(transforms, data, values) {
     }
   }
 }
+
+# A response or a margin, as an expression that gives other rows their values on the same scale.
+as_in_training <- function(term, data, home) {
+  if (!is.call(term)) {
+    return(term)
+  }
+  term <- without_other_rows(term, data, home)
+  value <- eval(term, data, home)
+  label <- deparse1(term)
+  term <- stats::makepredictcall(value, term)
+  features <- stats::setNames(list(term), label)
+  columns <- intersect(all.vars(term), names(data))
+  values <- structure(list(value), class = "data.frame", row.names = .set_row_names(NROW(value)))
+  check_rows_alone(list(features = features, columns = columns, scope = home), data, list(x = values))
+  term
+}

@@ -1,8 +1,8 @@
 #' An mlr3 learner
 #'
 #' Once both packages are loaded, `mlr3::lrn("regr.leanboost")` and `mlr3::lrn("classif.leanboost")`
-#' give the same. The learner takes factors, missing values and weights. With no `nrounds`, its
-#' settings are chosen from the data.
+#' give the same. The learner takes factors, missing values, weights and groups. With no
+#' `nrounds`, its settings are chosen from the data.
 #'
 #' @param type The type of task.
 #' @returns An `mlr3::Learner`.
@@ -58,6 +58,9 @@ mlr3_class <- function(type) {
     ),
     private = list(
       .train = function(task) {
+        if (length(task$col_roles$offset)) {
+          refuse("The learner takes no offset. Call leanboost(), which does.")
+        }
         y <- task$truth()
         # The task's positive class is its first level, and a model's is its second.
         if (classifies && nlevels(y) == 2L) {
@@ -69,6 +72,7 @@ mlr3_class <- function(type) {
           x,
           y,
           weights = private$.get_weights(task),
+          holdout_groups = task$groups$group,
           verbosity = 0L,
           params = without(given, c("nrounds", "eval_set")),
           nrounds = given[["nrounds"]],

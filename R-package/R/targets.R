@@ -57,7 +57,8 @@ survival_labels <- function(y, signed_times, name) {
     }
     # The sign marks censoring, so a time of 0 becomes the least that has one.
     time <- pmax(time, .Machine$double.xmin)
-    return(list(labels = ifelse(status == 1, time, -time), intent = plain_intent, bounds = FALSE))
+    labels <- ifelse(status == 1, time, -time)
+    return(list(labels = labels, intent = plain_intent, bounds = FALSE, signed_times = TRUE))
   }
   bounds <- switch(type,
     right = list(time, ifelse(status == 1, time, Inf)),

@@ -15,7 +15,7 @@ xgb_data <- function(data, label = NULL, ..., silent = FALSE) {
 }
 
 rebin <- function(object, arguments) {
-  arguments$data <- without_order(arguments$data)
+  arguments$data <- with_codes(arguments$data)
   if (is.logical(arguments[["label"]])) {
     storage.mode(arguments$label) <- "double"
   }
@@ -24,14 +24,8 @@ rebin <- function(object, arguments) {
   list2env(c(unclass(dataset), list(arguments = arguments)), object)
 }
 
-# XGBoost splits an ordered factor by sets of levels, as it does any other.
-without_order <- function(x) {
-  if (is.data.frame(x) && any(ordered <- vapply(x, is.ordered, NA))) {
-    x <- as.data.frame(x)
-    x[ordered] <- lapply(x[ordered], `class<-`, "factor")
-  }
-  x
-}
+# Marks a frame for the core, which then reads its factors as XGBoost does.
+with_codes <- function(x) if (is.data.frame(x)) structure(x, categories_are_codes = TRUE) else x
 
 as_xgb_data <- function(data, label, weight, missing) {
   if (!inherits(data, "lb_dataset")) {

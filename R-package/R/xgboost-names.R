@@ -133,7 +133,7 @@ xgb_fit <- function(x = NULL, y = NULL, objective = NULL, nrounds = 100L, ..., d
   dropout <- dots[intersect(c("rate_drop", "one_drop", "skip_drop"), names(dots))]
   dots <- with_xgb_defaults(dots, dropout, NULL)
   own <- list(
-    x = without_order(x), y = y, objective = objective, nrounds = nrounds, missing = missing,
+    x = with_codes(x), y = y, objective = objective, nrounds = nrounds, missing = missing,
     absent_is_missing = TRUE
   )
   with_rounds(do.call(leanboost, c(own, dots, xgb_threads(names(dots))), quote = TRUE))

@@ -14,8 +14,8 @@ An \code{mlr3::Learner}.
 }
 \description{
 Once both packages are loaded, \code{mlr3::lrn("regr.leanboost")} and \code{mlr3::lrn("classif.leanboost")}
-give the same. The learner takes factors, missing values and weights. With no \code{nrounds}, its
-settings are chosen from the data.
+give the same. The learner takes factors, missing values, weights and groups. With no
+\code{nrounds}, its settings are chosen from the data.
 }
 \examples{
 \dontshow{if (requireNamespace("mlr3", quietly = TRUE)) withAutoprint(\{ # examplesIf}

@@ -135,7 +135,9 @@ std::shared_ptr<const Table> Reader::table(SEXP x, const Schema* wanted) {
     batches.push_back(reader->read_matrix(x));
   } else if (TYPEOF(x) == VECSXP) {
     Frame frame = reader->read_frame(x, wanted, names);
-    return make_frame_table(std::move(frame), std::move(names), reader);
+    const auto table = make_frame_table(std::move(frame), std::move(names), reader);
+    table->categories_are_codes = Rf_isNull(slot(x, "categories_are_codes")) == 0;
+    return table;
   } else {
     names = column_names(slot(x, "Dimnames"));
     batches.push_back(reader->read_sparse(x));
@@ -152,6 +154,7 @@ TargetInput Reader::targets(SEXP targets) {
   return {.labels = target_columns(element(targets, "labels"), label_name),
           .intent = static_cast<LabelIntent>(Rf_asInteger(element(targets, "intent"))),
           .bounds = flag("bounds"),
+          .signed_times = flag("signed_times"),
           .weights = column(element(targets, "weights"), weight_name),
           .base_margin = columns(element(targets, "base_margin"), "base_margin"),
           .query_ids = column(element(targets, "qid"), "qid"),

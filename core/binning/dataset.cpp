@@ -32,6 +32,7 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   RawData data{.table = {owner, &kept_table(*dataset)}};
   TargetInput& input = data.targets;
   input.bounds = targets.shape.bounds;
+  input.signed_times = targets.shape.signed_times;
   input.label_name = targets.label_name;
   input.first_row = targets.first_row;
   for (const OwnPartition& partition : targets.row_share.own) {

@@ -21,6 +21,7 @@ struct Seen {
   bool ordered = false;
   bool unordered = false;
   bool categories = false;
+  bool other_numbers = false;  // some category is a number, and not its own code
 
   void add(const Seen& other) {
     levels |= other.levels;
@@ -30,6 +31,7 @@ struct Seen {
     ordered |= other.ordered;
     unordered |= other.unordered;
     categories |= other.categories;
+    other_numbers |= other.other_numbers;
   }
 
   // Labels of several kinds are as good as text.
@@ -58,10 +60,37 @@ Seen seen_in(const Column& column) {
           .categories = categories};
 }
 
-void note_batch(std::vector<Seen>& seen, const Batch& batch) {
+bool has_other_numbers(const Column& column) {
+  const Column values = dictionary_of(column);
+  LabelText room;
+  for (size_t code = 0; code < values.length; ++code) {
+    const auto label = read_level(values, code, kMissing, room);
+    if (label && parse_number_label(*label) && *label != concat(code)) return true;
+  }
+  return false;
+}
+
+bool is_said_numeric(const Table& table, size_t index) {
+  return !table.numeric.empty() && table.numeric[index];
+}
+
+// Whether the column's categories are to be split in the order of its dictionary.
+bool has_order(const Table& table, size_t index, const Column& column) {
+  if (is_said_numeric(table, index)) return is_coded(column) && !column.plain_text;
+  return column.ordered && !table.categories_are_codes;
+}
+
+Seen seen_in(const Table& table, size_t index, Column column) {
+  column.ordered = has_order(table, index, column);
+  Seen seen = seen_in(column);
+  seen.other_numbers = table.categories_are_codes && seen.categories && has_other_numbers(column);
+  return seen;
+}
+
+void note_batch(std::vector<Seen>& seen, const Table& table, const Batch& batch) {
   if (const auto* frame = std::get_if<Frame>(&batch)) {
     for (size_t index = 0; index < seen.size(); ++index) {
-      seen[index].add(seen_in(frame->columns[index]));
+      seen[index].add(seen_in(table, index, frame->columns[index]));
     }
     return;
   }
@@ -176,7 +205,7 @@ std::map<uint32_t, LevelOrder> find_orders(Job& job, const Table& table, const S
   std::map<uint32_t, LevelOrder> orders;
   std::vector<uint32_t> wanted;
   for (uint32_t index = 0; index < seen.size(); ++index) {
-    if (table.ignores_order || !seen[index].ordered || seen[index].unordered) continue;
+    if (!seen[index].ordered || seen[index].unordered) continue;
     if (schema.features[index].kind == FeatureKind::categorical) continue;
     wanted.push_back(index);
     orders.try_emplace(index, job, column_name(table, index));
@@ -188,8 +217,8 @@ std::map<uint32_t, LevelOrder> find_orders(Job& job, const Table& table, const S
     for (auto& [index, order] : orders) {
       const Column& column = frame->columns[index];
       check_column(table, index, column, frame->rows);
-      seen[index].add(seen_in(column));
-      if (column.ordered) order.add(column, schema.missing);
+      seen[index].add(seen_in(table, index, column));
+      if (has_order(table, index, column)) order.add(column, schema.missing);
     }
   });
   agree(job, seen);
@@ -206,11 +235,11 @@ FoundTypes find_types(Job& job, const Table& table, FoundSchema& found) {
   const Reservation counted(job.budget, Space::host, table.columns * sizeof(Seen));
   std::vector<Seen> seen(table.columns);
   if (const StreamedTable* streamed = as_streamed(&table)) {
-    note_batch(seen, streamed->types());
+    note_batch(seen, table, streamed->types());
   } else {
     for_each_batch(job, table, {}, [&](const Batch& batch, size_t /*first_row*/) {
       job.interrupt.poll();
-      note_batch(seen, batch);
+      note_batch(seen, table, batch);
     });
   }
   if (job.cluster) {
@@ -232,9 +261,15 @@ FoundTypes find_types(Job& job, const Table& table, FoundSchema& found) {
     }
     Feature& feature = found.schema.features[index];
     feature.level_kind = own.kind();
+    feature.takes_only_categories = own.other_numbers;
     if (const auto order = orders.find(index); order != orders.end()) {
       feature.levels = order->second.finish(found.reservation);
       if (!feature.levels.empty()) continue;
+    }
+    if (is_said_numeric(table, index) && own.unordered) {
+      throw InvalidArgument(concat("feature_types says that ", column_name(table, index),
+                                   " holds numbers, but it holds text. Give it the type 'c', or "
+                                   "convert it"));
     }
     feature.kind = FeatureKind::categorical;
     if (!marked && !own.categories && own.kind() == ValueKind::text) {

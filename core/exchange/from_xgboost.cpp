@@ -99,8 +99,11 @@ void read_columns(const Document& document, const Document& forest, const Import
     const DeclaredLevels own = read_labels(encodings[column], column, !is_from_3_4(document));
     foreign.set_labels(column, own);
     Feature& feature = foreign.features[column];
-    // The model that we exported read plain numbers as labels.
-    if (is_ours) feature.takes_only_categories = false;
+    if (is_ours) {
+      const Document* only = notes->find(kOnlyCategories);
+      feature.takes_only_categories =
+          only != nullptr && only->text.find(concat(" ", column, " ")) != std::string::npos;
+    }
     if (own.integer_bytes == 0 && !own.labels.empty()) feature.level_kind = ValueKind::text;
   }
 }
@@ -223,8 +226,8 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
     for (const Document& note : notes->items) {
       if (note.key == kExactIntercept) {
         read_exact_intercept(note, parts.intercept);
-      } else if (!note.key.starts_with(kClassNotes) && note.key != "best_iteration" &&
-                 note.key != "best_score") {
+      } else if (!note.key.starts_with(kClassNotes) && note.key != kOnlyCategories &&
+                 note.key != "best_iteration" && note.key != "best_score") {
         parts.notes[note.key] = note.text;
       }
     }

@@ -157,7 +157,7 @@ struct Start {
 // A base_margin takes the place of base_score, but not of what is in the trees. So the trees hold
 // all of an intercept that is added to one, and otherwise only what rounding took from base_score.
 Start write_start(const Model& model, BaseScore kind) {
-  constexpr double kMostRounding = 1e-3;
+  constexpr double kMostRounding = 1e-5;
   const bool added = model.adds_intercept(false);
   Start start;
   std::vector<std::string> scores;
@@ -170,7 +170,7 @@ Start write_start(const Model& model, BaseScore kind) {
     if (slight) shift = 0;
     start.exact += concat(start.shifts.empty() ? "" : ",",
                           format_number(slight ? intercept : starting_margin(kind, score)));
-    if (!added && std::abs(shift) > std::max(kMostRounding, std::abs(intercept) * FLT_EPSILON)) {
+    if (!added && std::abs(shift) > kMostRounding * std::max(1.0, std::abs(intercept))) {
       refuse_export(concat("base_score cannot hold its intercept, a margin of ", intercept,
                            ". Train with a less extreme base_score"));
     }
@@ -302,6 +302,10 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   Document& notes = learner.add_object("attributes");
   std::map<std::string, std::string> all = model.notes;
   all[std::string(kExactIntercept)] = start.exact;
+  for (const uint32_t column : schema.features.described_columns()) {
+    if (!schema.features[column].takes_only_categories) continue;
+    all[std::string(kOnlyCategories)] += concat(" ", column, " ");
+  }
   if (options.keeps_classes && !are_numbered(model.classes)) {
     all[std::string(kClassNotes)] = concat(static_cast<int>(model.classes.kind));
     for (size_t index = 0; index < model.classes.labels.size(); ++index) {

@@ -13,6 +13,8 @@ namespace leanboost {
 constexpr std::string_view kExactIntercept = "leanboost_intercept";
 // The attribute that has the classes' LabelKind. With "_0" and so on after it, each one's label.
 constexpr std::string_view kClassNotes = "leanboost_classes";
+// The columns that have Feature::takes_only_categories, with a space on each side of each.
+constexpr std::string_view kOnlyCategories = "leanboost_only_categories";
 
 // The usual number of pairs is 0 here, and kUsualPairs in XGBoost.
 constexpr std::string_view kPairCount = "lambdarank_num_pair_per_sample";

@@ -8,6 +8,7 @@
 #include "fit/calibration.hpp"
 #include "fit/run.hpp"
 #include "params/roles.hpp"
+#include "prepare/holdout.hpp"
 #include "prepare/plan_run.hpp"
 #include "prepare/survey_run.hpp"
 #include "table/pieces.hpp"
@@ -190,6 +191,14 @@ void bin_with_groups(FitRequest& request, const Column& groups) {
 }
 
 }  // namespace
+
+bool has_copies(const FitRequest& request) {
+  const Dataset& data = *outline_of(request.inputs.training).dataset;
+  Job job = open_run(request.in_force().unset(&Params::device), request.inputs, request.interrupt);
+  const Array<uint32_t> keys(job, data.layout.rows);
+  const Units units = find_units(job, data, data.targets.view().weights, keys.data());
+  return units.distinct_rows && *units.distinct_rows < data.layout.rows;
+}
 
 std::vector<Fold> folds_for(const FitRequest& request, CvOptions options) {
   const Params params = request.in_force();

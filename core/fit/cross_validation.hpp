@@ -42,6 +42,9 @@ struct CvResult {
 
 // The request's training set is a Dataset, and it has no other.
 
+// Whether some rows of its Dataset are copies, which dealt folds keep together.
+bool has_copies(const FitRequest& request);
+
 // The folds that the options list, checked, or else those that they deal.
 std::vector<Fold> folds_for(const FitRequest& request, CvOptions options);
 

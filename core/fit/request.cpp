@@ -123,6 +123,7 @@ uint32_t indexed_classes(const Targets& targets) {
   std::vector<uint8_t> seen;
   for (uint64_t row = 0; row < view.rows; ++row) {
     const double label = view.label(row);
+    if (view.weight(row) == 0) continue;
     if (label < 0 || label >= kMaxOutputs || label != std::trunc(label)) return 0;
     const auto index = static_cast<size_t>(label);
     if (index >= seen.size()) seen.resize(index + 1);

@@ -75,6 +75,9 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
     if (quantile > 0 && quantile < 1) continue;
     throw InvalidArgument(concat("quantiles must lie between 0 and 1, unlike ", quantile));
   }
+  if (quantiles.empty() && calibration_windows != Options().calibration_windows) {
+    throw InvalidArgument("calibration_windows has no effect without quantiles");
+  }
   std::ranges::sort(quantiles);
   quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
 

@@ -25,7 +25,8 @@ struct Feature {
   ValueKind level_kind = ValueKind::unknown;
   ValueKind time_kind = ValueKind::unknown;  // of a numeric feature whose column held times
   bool needs_doubles = false;                // its cuts may part values that round to one float
-  // Imported levels that are other numbers than their codes: a plain number could be either.
+  // Its levels are other numbers than their codes, in a model that is imported or trained under
+  // XGBoost's names: a plain number could be either.
   bool takes_only_categories = false;
   // Unless 0, the code that a new level reads as, in place of a missing value. XGBoost sends the
   // two different ways.

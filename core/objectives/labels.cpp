@@ -91,9 +91,11 @@ void check_labels(const Task& task, const Params& params, const Targets& targets
     throw InvalidArgument(concat(targets.label_name, " has ", shape.label_columns,
                                  " columns, but the training labels have ", task.label_columns));
   }
-  if (shape.margin_columns != 0 && shape.margin_columns != task.outputs) {
-    throw InvalidArgument(concat("base_margin has ", shape.margin_columns,
-                                 " columns, but the model has ", task.outputs, " outputs"));
+  shape.check_margins(task.outputs);
+  if (shape.signed_times && task.kind != ObjectiveKind::survival_cox &&
+      task.kind != ObjectiveKind::custom) {
+    throw InvalidArgument(concat(targets.label_name, " was read for survival:cox, not for ",
+                                 task.objective, ". Make the dataset with that objective"));
   }
   if (task.kind == ObjectiveKind::survival_aft || shape.bounds) return check_bounds(targets);
   const std::string class_numbers = concat("whole numbers from 0 to ", task.outputs - 1);

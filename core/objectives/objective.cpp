@@ -65,8 +65,7 @@ void set_outputs(Task& task, const Params& params, const TargetShape& shape, uin
   }
   require(task.outputs <= kMaxOutputs, "the model would have ", task.outputs,
           " outputs, and the limit is ", kMaxOutputs);
-  require(shape.margin_columns == 0 || shape.margin_columns == task.outputs, "base_margin has ",
-          shape.margin_columns, " columns, but the model has ", task.outputs, " outputs");
+  shape.check_margins(task.outputs);
 }
 
 std::string default_metric(const Objective& objective, const Task& task, const Params& params) {

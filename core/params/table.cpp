@@ -185,7 +185,8 @@ constexpr Entry kEntries[] = {
    "Stops after this many rounds without a better score, and keeps the best round. 0 is off.",
    kOfCall, {.forecast = kOwnRounds}},
   {"maximize", "", run, special<&P::maximize>("flag", read_maximize), "",
-   "Whether early stopping takes a higher score as better. Unset, it follows the metric.",
+   "Whether early stopping takes a higher score as better. Unset, it follows the metric. "
+   "Without early stopping, no score is compared.",
    kOfCall, {.forecast = kOwnRounds}},
   {"has_time", "", model, flag<&P::has_time>(), "false",
    "The rows are in order of time, so every hold-out and fold comes after the rows that train for "
@@ -198,7 +199,7 @@ constexpr Entry kEntries[] = {
   {"rate_drop", "", model, number<&P::rate_drop>(kChance), "0",
    "The chance that DART drops each earlier tree."},
   {"skip_drop", "", model, number<&P::skip_drop>(kChance), "0",
-   "The chance that DART drops nothing in a round."},
+   "The chance that DART drops nothing in a round. Without rate_drop or one_drop, it never drops."},
   {"one_drop", "", model, flag<&P::one_drop>(), "false",
    "Makes DART drop at least one tree in each round that it does not skip."},
   {"sample_type", "", model, choice<&P::sample_type>("uniform weighted"), "uniform",
@@ -237,7 +238,8 @@ constexpr Entry kEntries[] = {
    "The share of rows that each tree sees.", kSamples | kPerRound},
   {"sampling_method", "", model, choice<&P::sampling_method>("uniform gradient_based"), "uniform",
    "How subsample draws rows: evenly, or with a chance that grows with the row's gradient, which "
-   "allows a much smaller sample. Absolute and quantile error always draw evenly."},
+   "allows a much smaller sample. Absolute and quantile error always draw evenly. With a subsample "
+   "of 1, either way draws every row."},
   {"colsample_bytree", "", model, number<&P::colsample_bytree>(kShare), "1",
    "The share of columns that each tree sees.", kSamples},
   {"colsample_bylevel", "", model, number<&P::colsample_bylevel>(kShare), "1",
@@ -261,7 +263,8 @@ constexpr Entry kEntries[] = {
    "A categorical column with at least this many levels is split by each level's count and "
    "out-of-fold mean of the target, in place of by sets of levels. 0 is never."},
   {"target_smoothing", "", model, number<&P::target_smoothing>({0, 1e12}), "10",
-   "Draws a level's mean toward the mean of all rows, as this many more rows would."},
+   "Draws a level's mean toward the mean of all rows, as this many more rows would, in the "
+   "columns that target_statistics selects."},
   {"linear_tree", "", model, flag<&P::linear_tree>(), "false",
    "Fits a ridge model in each leaf, on the numeric columns along its path.", 0,
    {.forecast = "it needs a copy of every window"}},

@@ -46,6 +46,7 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   }
   const Reservation read_ahead(job.budget, Space::host, ahead);
   for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
+    check_dates(model, reader, batch);
     runner->run(query, batch, first_row);
   });
 }

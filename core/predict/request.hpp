@@ -4,6 +4,7 @@
 
 #include "backend/forest_sums.hpp"
 #include "predict/predict.hpp"
+#include "table/reader.hpp"
 
 namespace leanboost {
 
@@ -21,5 +22,8 @@ Request resolve_request(const Model& model, size_t rows, const PredictOptions& o
 // each row and output.
 void check_base_margin(const Model& model, size_t rows, const PredictOptions& options,
                        Interrupt& interrupt);
+
+// Throws InvalidArgument for dates in a column that the model learnt as numbers of another unit.
+void check_dates(const Model& model, const TableReader& table, const Batch& batch);
 
 }  // namespace leanboost

@@ -27,7 +27,7 @@ double code_of(const LevelMatch& match, const Feature& feature) {
 }
 
 [[noreturn]] void refuse_plain_numbers(const std::string& name) {
-  throw InvalidArgument(concat(name, " holds plain numbers, which could be the imported model's ",
+  throw InvalidArgument(concat(name, " holds plain numbers, which could be the model's ",
                                "labels or their codes; give it as a categorical or a factor"));
 }
 
@@ -158,16 +158,18 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
 
 // Days, months and years are all below the first bound, which is in January 1970. Milliseconds
 // since 1973 are above the second, which is in the year 5138.
+bool may_be_date_in_seconds(double value) {
+  return std::abs(value) >= 1e6 && std::abs(value) <= 1e11;
+}
+
 void BatchReader::check_seconds(uint32_t channel) const {
-  constexpr double kLeastSeconds = 1e6;
-  constexpr double kMostSeconds = 1e11;
   const auto* frame = std::get_if<Frame>(&batch_);
   if (frame != nullptr && is_time(value_kind(frame->columns[table_.column(channel)]))) return;
   double seen = 0;
   for (size_t row = 0; row < rows_; ++row) {
     double value = 0;
     read({row, row + 1}, {channel, channel + 1}, &value, 1, 1);
-    if (std::abs(value) >= kLeastSeconds && std::abs(value) <= kMostSeconds) return;
+    if (may_be_date_in_seconds(value)) return;
     if (std::isfinite(value) && value != 0) seen = value;
   }
   if (seen == 0) return;

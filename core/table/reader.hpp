@@ -27,6 +27,8 @@ std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bo
 // "column 'age'", or "column 3 (counting from 1)" in a table without names.
 std::string column_name(const Table& table, size_t column);
 
+bool may_be_date_in_seconds(double value);
+
 struct ReadOptions {
   bool match_names = true;
   // The features to read, each once, in any order; channel i is features[i]. Unset: all of them.

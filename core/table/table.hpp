@@ -173,9 +173,11 @@ class Table {
   size_t columns = 0;
   std::vector<std::string> names;  // empty, or one per column
   std::vector<bool> categorical;   // empty, or which numeric columns hold levels
+  std::vector<bool> numeric;       // empty, or which columns are said to be split in their order
   std::optional<DevicePlace> device;
   Reading reading;
-  bool ignores_order = false;  // its ordered categories are split by sets, as XGBoost splits them
+  // As in XGBoost: ordered categories are split by sets, and a plain number may be a level's code.
+  bool categories_are_codes = false;
   // Sparse rows from a file that does not say its width: a schema's further columns are absent.
   bool is_open_ended = false;
 };
@@ -207,11 +209,12 @@ struct TargetInput {
   std::vector<Column> labels;
   LabelIntent intent = LabelIntent::infer;  // classes are sorted, but codes keep their texts' order
   bool bounds = false;                      // the labels are bounds, so infinite ones are allowed
-  std::optional<Column> weights;            // per row or, with groups, per group
-  std::vector<Column> base_margin;          // none, or one per output
-  std::optional<Column> query_ids;          // a group's rows must be adjacent
-  std::optional<Column> group_sizes;        // instead of query_ids
-  std::optional<LabelKind> code_kind;       // what the texts of coded labels spell, if not text
+  bool signed_times = false;           // the labels are survival times, negative where censored
+  std::optional<Column> weights;       // per row or, with groups, per group
+  std::vector<Column> base_margin;     // none, or one per output
+  std::optional<Column> query_ids;     // a group's rows must be adjacent
+  std::optional<Column> group_sizes;   // instead of query_ids
+  std::optional<LabelKind> code_kind;  // what the texts of coded labels spell, if not text
   // For messages: what the caller's language names these, and its first row's number.
   std::string label_name = "y";
   std::string weight_name = "sample_weight";

@@ -74,6 +74,7 @@ class TargetReader {
     const std::vector<Argument> labels = arguments(input_.labels, input_.label_name);
     shape_.label_columns = static_cast<uint32_t>(labels.size());
     shape_.bounds = input_.bounds;
+    shape_.signed_times = input_.signed_times;
     shape_.boolean_labels = !labels.empty() && std::ranges::all_of(input_.labels, holds_booleans);
     if (classes != nullptr && labels.empty()) targets_.classes = *classes;
     if (labels.size() == 1 &&
@@ -254,6 +255,12 @@ uint64_t TargetShape::bytes() const {
                              (weighted ? sizeof(float) : 0) + margin_columns * sizeof(double) +
                              (has_holdout_keys ? sizeof(uint32_t) : 0);
   return rows * row_bytes + (groups == 0 ? 0 : (uint64_t{groups} + 1) * sizeof(uint32_t));
+}
+
+void TargetShape::check_margins(uint32_t outputs) const {
+  if (margin_columns == 0 || margin_columns == outputs) return;
+  throw InvalidArgument(concat(margin_is_offset ? "offset" : "base_margin", " has ", margin_columns,
+                               " columns, but the model has ", outputs, " outputs"));
 }
 
 TargetView Targets::view() const {

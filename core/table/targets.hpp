@@ -23,11 +23,14 @@ struct TargetShape {
   bool margin_is_sum = false;     // of a base margin and an offset
   bool has_holdout_keys = false;
   bool boolean_labels = false;  // in every column
+  bool signed_times = false;
 
   [[nodiscard]] uint64_t all_rows() const { return rows + rows_elsewhere; }
 
   // What Targets of this shape hold on the host.
   [[nodiscard]] uint64_t bytes() const;
+  // Throws InvalidArgument unless any margins have a column for each output.
+  void check_margins(uint32_t outputs) const;
 };
 
 // Pointers into one memory space. Columns are stored one after another: [column][row].

@@ -107,14 +107,14 @@ def take_rows(data: Any, rows: Array) -> Any:
 
 def header_of(names: Sequence[str] | None, types: Sequence[str | None] | None) -> _core.Header:
     """Check the columns' names and types."""
-    kinds = ["q" if kind is None else kind for kind in (() if types is None else types)]
+    kinds = [] if types is None else list(types)
     for kind in kinds:
-        if kind not in _IS_CATEGORICAL:
+        if kind is not None and kind not in _IS_CATEGORICAL:
             raise InvalidArgumentError(
                 f"feature_types has {kind!r}, which is none of {', '.join(_IS_CATEGORICAL)}"
             )
     texts = [] if names is None else list(map(name_text, names))
-    return _core.Header(texts, [_IS_CATEGORICAL[kind] for kind in kinds])
+    return _core.Header(texts, [_IS_CATEGORICAL.get(kind or "") for kind in kinds])
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -37,6 +37,10 @@ class Targets:
     offset: ValuesLike = None
     holdout_groups: ValuesLike = None
 
+    def has_bounds(self) -> bool:
+        """Say whether both bounds of a survival time are given."""
+        return self.label_lower_bound is not None and self.label_upper_bound is not None
+
     def with_table(
         self,
         table: _core.Table,
@@ -51,7 +55,7 @@ class Targets:
         Classes are coded as if `other_labels`, those of other workers, were among them.
         """
         label_name, weight_name = names
-        bounds = self.label_lower_bound is not None and self.label_upper_bound is not None
+        bounds = self.has_bounds()
         if bounds:
             labels = [
                 one_column(self.label_lower_bound, "label_lower_bound", True),

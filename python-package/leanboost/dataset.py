@@ -53,7 +53,8 @@ class Dataset:
     missing : float, optional
         A value that means missing, as NaN does, wherever this Dataset is used.
     feature_names, feature_types : sequence of str, optional
-        Type ``"c"`` marks a column of numbers as categorical.
+        Type ``"c"`` marks a column of numbers as categorical, and ``"q"`` splits a categorical in
+        its order. None leaves a column as it is.
     group, qid : array-like, optional
         For ranking: the size of each group, or each row's group.
     label_lower_bound, label_upper_bound : array-like, optional
@@ -389,6 +390,8 @@ class Dataset:
         return self._source
 
     def _bin(self, table: _core.Table, source: _Source, keep: bool) -> _core.Dataset:
+        if source.targets.label is not None and source.targets.has_bounds():
+            raise InvalidArgumentError("give either label or its two bounds, not both")
         raw = source.targets.with_table(table, ("label", "weight"))
         reference = None if source.ref is None else source.ref._handle
         return _core.Dataset(raw, to_settings(self._options), reference, keep)

@@ -73,6 +73,10 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         output, margins = _core.Output.probability, (base_margin, offset)
         return self._predict(X, output, device, iteration_range, margins, validate_features)
 
+    def score(self, X: TableLike, y: ValuesLike, sample_weight: ValuesLike = None) -> float:
+        """Give the accuracy of the predictions, weighted by a Dataset's own weights if it has any."""
+        return float(super().score(X, y, _weights_of(X, sample_weight)))
+
     @property
     def n_classes_(self) -> int:
         """The length of `classes_`."""
@@ -120,6 +124,10 @@ class LeanBoostRegressor(RegressorMixin, UncertaintyMethods, LeanBoostModel):
     """
 
     _goal = _core.Goal.regression
+
+    def score(self, X: TableLike, y: ValuesLike, sample_weight: ValuesLike = None) -> float:
+        """Give the R2 of the predictions, weighted by a Dataset's own weights if it has any."""
+        return float(super().score(X, y, _weights_of(X, sample_weight)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -212,6 +220,12 @@ class LeanBoostRanker(LeanBoostModel):
                 "eval set"
             )
         return data.drop(columns="qid"), dataclasses.replace(targets, qid=data["qid"])
+
+
+def _weights_of(data: TableLike, given: ValuesLike) -> ValuesLike:
+    if given is None and isinstance(data, Dataset) and (own := data.get_weight()).size:
+        return own
+    return given
 
 
 def _with_numbers(rows: Rows) -> Rows:

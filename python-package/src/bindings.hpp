@@ -76,7 +76,7 @@ CellType cell_type(const py::dtype& type);
 // What the caller says about a table's columns; each part may be empty.
 struct Header {
   std::vector<std::string> names;
-  std::vector<bool> categorical;
+  std::vector<std::optional<bool>> categorical;  // unset where a column's own type says
 };
 
 TableHandle with_header(std::shared_ptr<Table> table, std::optional<Header> header);

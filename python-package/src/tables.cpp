@@ -38,7 +38,10 @@ TableHandle with_header(std::shared_ptr<Table> table, std::optional<Header> head
   };
   if (check("feature_names", header->names.size())) table->names = std::move(header->names);
   if (check("feature_types", header->categorical.size())) {
-    table->categorical = std::move(header->categorical);
+    for (const std::optional<bool> stated : header->categorical) {
+      table->categorical.push_back(stated == true);
+      table->numeric.push_back(stated == false);
+    }
   }
   return {std::move(table)};
 }
@@ -117,16 +120,17 @@ TableHandle piecewise_table(py::object pieces, std::pair<size_t, size_t> shape,
 
 void bind_tables(py::module_& module) {
   bind_columns(module);
-  py::class_<Header>(module, "Header").def(py::init<std::vector<std::string>, std::vector<bool>>());
+  py::class_<Header>(module, "Header")
+      .def(py::init<std::vector<std::string>, std::vector<std::optional<bool>>>());
   py::class_<TableHandle>(module, "Table")
       // These three are for a table that nothing else has yet.
       .def("read_as",
            [](const TableHandle& self, const Settings& settings) {
              std::const_pointer_cast<Table>(self.table)->reading.state(parse_params(settings));
            })
-      .def("ignore_order",
+      .def("read_categories_as_codes",
            [](const TableHandle& self) {
-             std::const_pointer_cast<Table>(self.table)->ignores_order = true;
+             std::const_pointer_cast<Table>(self.table)->categories_are_codes = true;
            })
       .def("leave_open_ended",
            [](const TableHandle& self) {

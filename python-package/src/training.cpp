@@ -100,6 +100,10 @@ void bind_folds(py::module_& module) {
            }),
            py::keep_alive<1, 7>());
   module.def("cross_validate", &run_folds);
+  module.def("has_copies", [](const py::object& given) {
+    const FitRequest request = request_of(given);
+    return without_gil([&] { return has_copies(request); });
+  });
   module.def("fold_rows", [](const py::object& given, const CvOptions& options) {
     const FitRequest request = request_of(given);
     py::list all;

@@ -97,3 +97,40 @@ def test_a_mark_of_categories_is_not_dropped_for_ref(X, y):
     types = ["c"] + ["q"] * (X.shape[1] - 1)
     with pytest.raises(lb.InvalidArgumentError, match="ref or the model reads it as numbers"):
         lb.Dataset(X.round(), y, feature_types=types, ref=lb.Dataset(X.round(), y))
+
+
+def test_a_numeric_type_orders_a_categorical_and_is_refused_for_text():
+    order = ["m", "z", "a", "k", "c"]
+    codes = np.arange(200) % 5
+    y = codes % 2 + codes / 10
+
+    def predictions(ordered, **options):
+        frame = pd.DataFrame({"x": pd.Categorical.from_codes(codes, order, ordered=ordered)})
+        return (
+            lb.LeanBoostRegressor(n_estimators=1, max_depth=1, **options)
+            .fit(frame, y)
+            .predict(frame)
+        )
+
+    assert np.array_equal(predictions(False, feature_types=["q"]), predictions(True))
+    assert not np.array_equal(predictions(False, feature_types=[None]), predictions(True))
+    with pytest.raises(lb.InvalidArgumentError, match="'x' holds numbers, but it holds text"):
+        lb.Dataset(pd.DataFrame({"x": order}), feature_types=["q"])
+
+
+def test_a_label_beside_bounds_is_refused():
+    times = np.arange(1.0, 9)
+    with pytest.raises(lb.InvalidArgumentError, match="either label or"):
+        lb.Dataset(times[:, None], times, label_lower_bound=times, label_upper_bound=times)
+
+
+@pytest.mark.parametrize("idle", [0, 1, 2])
+def test_a_classifier_reads_a_datasets_weights_as_it_reads_its_own(idle):
+    X, y = np.random.default_rng(0).normal(size=(90, 2)), np.arange(90) % 3
+    weights = (y != idle) * (1 + X[:, 0] ** 2)
+    plain = lb.LeanBoostClassifier(n_estimators=2).fit(X, y, weights)
+    with lb.Dataset(X, y, weight=weights) as data:
+        model = lb.LeanBoostClassifier(n_estimators=2).fit(data)
+        assert model.score(data, y) == pytest.approx(plain.score(X, y, weights))
+    assert np.array_equal(model.classes_, plain.classes_)
+    assert np.array_equal(model.predict_proba(X), plain.predict_proba(X))

@@ -289,3 +289,28 @@ def test_fpreproc_keeps_copies_of_a_row_together(X, y):
 def test_a_saved_matrix_keeps_types_that_were_left_open(X, y, tmp_path):
     xgb.DMatrix(X[:, :2].round(), y, feature_types=[None, "c"]).save_binary(tmp_path / "rows.bin")
     assert xgb.DMatrix(tmp_path / "rows.bin").feature_types[1] == "c"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_matrix_of_codes_is_never_read_as_other_labels(first, tmp_path):
+    codes = np.arange(240) % 12
+    frame = pd.DataFrame({"month": pd.Categorical(codes + first)})
+    model = xgb.XGBRegressor(n_estimators=3).fit(frame, codes % 5)
+    model.save_model(tmp_path / "model.json")
+    loaded = xgb.XGBRegressor()
+    loaded.load_model(tmp_path / "model.json")
+    for each in model, loaded:
+        assert np.allclose(each.predict(frame), model.predict(frame))
+        if first == 0:
+            assert np.allclose(each.predict(codes[:, None]), model.predict(frame))
+        else:
+            with pytest.raises(ValueError, match="labels or their codes"):
+                each.predict(codes[:, None])
+
+
+def test_stratified_folds_keep_copies_together():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.normal(size=(200, 5)), (4, 1)), np.tile(rng.integers(2, size=200), 4)
+    params = {"objective": "binary:logistic", "eval_metric": "auc"}
+    with xgb.DMatrix(X, y) as data:
+        assert xgb.cv(params, data, 20, stratified=True)["test-auc-mean"].iloc[-1] < 0.65

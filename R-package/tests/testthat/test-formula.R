@@ -167,3 +167,16 @@ test_that("an evaluation frame is scored as predict() would score it", {
     "no column 'outside'"
   )
 })
+
+test_that("an evaluation frame's response and margin are on the scale of training", {
+  heavy <- mtcars[mtcars$wt > 3.4, ]
+  logged <- function(model) utils::tail(attr(model, "evaluation_log")$eval_rmse, 1L)
+  rmse <- function(errors) sqrt(mean(errors^2))
+  model <- fit(scale(mpg) ~ hp, mtcars, eval_set = heavy)
+  truth <- (heavy$mpg - mean(mtcars$mpg)) / sd(mtcars$mpg)
+  expect_equal(logged(model), rmse(predict(model, heavy) - truth), tolerance = 1e-6)
+  model <- leanboost(mpg ~ hp, mtcars, base_margin = wt - mean(wt), eval_set = heavy, nrounds = 3)
+  predicted <- predict(model, heavy, base_margin = heavy$wt - mean(mtcars$wt))
+  expect_equal(logged(model), rmse(predicted - heavy$mpg), tolerance = 1e-6)
+  expect_refused(fit(rank(mpg) ~ hp, mtcars, eval_set = heavy), "depends on the other rows")
+})

@@ -77,3 +77,20 @@ test_that("ranking takes group sizes or query ids", {
   expect_gt(cor(predict(model, table$x), relevance), 0.7)
   expect_refused(fit(table$x, relevance, group = 300, qid = rep(1, 300)), "not both")
 })
+
+test_that("a dataset that was read for Cox serves no other objective", {
+  skip_if_not_installed("survival")
+  times <- survival::Surv(mtcars$mpg, mtcars$am)
+  dataset <- lb_dataset(mtcars[2:5], times, objective = "survival:cox")
+  on.exit(lb_close(dataset))
+  expect_refused(lb_train(list(objective = "reg:squarederror"), dataset, 2), "for survival:cox")
+})
+
+test_that("a model of data.matrix() refuses dates, which it learnt as days", {
+  frame <- data.frame(day = as.Date("2020-01-01") + 1:50)
+  model <- leanboost(data.matrix(frame), 1:50, nrounds = 2)
+  expect_refused(predict(model, frame), "holds dates")
+  seconds <- data.matrix(frame) * 86400
+  model <- leanboost(seconds, 1:50, nrounds = 2)
+  expect_equal(unname(predict(model, frame)), unname(predict(model, seconds)))
+})

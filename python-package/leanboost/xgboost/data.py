@@ -145,8 +145,13 @@ class DMatrix(Dataset):
         return self._handle.present_cells()
 
     def _bin(self, table: _core.Table, source: _Source, keep: bool) -> _core.Dataset:
-        """Read as XGBoost does: categories have no order, and booleans imply no objective."""
-        table.ignore_order()
+        """Read as XGBoost does: categories have no order, and booleans imply no objective.
+
+        Bounds of a survival time take the place of any label.
+        """
+        table.read_categories_as_codes()
+        if source.targets.has_bounds():
+            source = replace(source, targets=replace(source.targets, label=None))
         if source.targets.label is not None:
             labels = label_array(source.targets.label)
             if labels.dtype == bool:

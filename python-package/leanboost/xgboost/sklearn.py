@@ -104,7 +104,7 @@ class XGBModel(LeanBoostModel):
 
     def _table(self, X: TableLike, types: Sequence[str | None] | None) -> _core.Table:
         table = super()._table(as_columns(X), types)
-        table.ignore_order()
+        table.read_categories_as_codes()
         return table
 
     def _predict(self, X: TableLike, *more: Any) -> Any:

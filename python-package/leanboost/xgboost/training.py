@@ -55,14 +55,18 @@ def cv(
     settings = xgboost_settings(
         params, dtrain, custom=bool(options.get("obj")), scores=not options.get("metrics")
     )
-    # XGBoost's own folds know nothing of groups or time.
-    plain = not (
-        dtrain._handle.has_holdout_keys
-        or dtrain.get_group().size
-        or options.get("groups") is not None
-        or canonical(settings).get("has_time") == "true"
-    )
-    if plain and options.get("folds") is None and options.get("stratified"):
+    # XGBoost's own folds know nothing of groups, time or copies.
+    if (
+        options.get("folds") is None
+        and options.get("stratified")
+        and not (
+            dtrain._handle.has_holdout_keys
+            or dtrain.get_group().size
+            or options.get("groups") is not None
+            or canonical(settings).get("has_time") == "true"
+            or _core.has_copies(training.Request(settings, dtrain._handle, [], num_boost_round))
+        )
+    ):
         shuffle = options.get("shuffle", True)
         seed = options.get("seed", 0) if shuffle else None
         options["folds"] = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed)
