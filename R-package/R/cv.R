@@ -102,6 +102,9 @@ run_folds <- function(request, options, data, callbacks) {
 }
 
 held_out_predictions <- function(cv, data, settings) {
+  if (anyDuplicated(unlist(cv$folds))) {
+    refuse("The folds share rows, so 'prediction' has no one value for those.")
+  }
   options <- as.list(cpp_resource_settings(settings))
   result <- NULL
   for (k in seq_along(cv$folds)) {

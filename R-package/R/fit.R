@@ -88,6 +88,8 @@ run_fit <- function(request, callbacks) {
   }
   results <- hooks$after_training(iteration, scores)
   model <- new_model(cpp_fit_finish(booster$handle), request$spec)
+  weighed <- request$settings[names(request$settings) == "class_weight"]
+  attr(model, "params") <- c(attr(model, "params"), as.list(weighed))
   if (!is.null(attr(model, "early_stop"))) {
     attr(model, "early_stop")$stopped_by_max_rounds <- !info$stopped
   }

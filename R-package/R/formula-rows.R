@@ -37,8 +37,38 @@ with_codes_kept <- function(term, data, home) {
   term
 }
 
+# Gives the durations within a term the unit that they had in training, and its times their zone.
+with_units_kept <- function(term, data, home) {
+  read <- .subset(data, names(data) %in% all.vars(term))
+  is_timed <- any(vapply(read, inherits, NA, c("POSIXt", "difftime")))
+  if (!is_timed || !is.call(term) || is_call_of(term, c("function", "~", "$"))) {
+    return(term)
+  }
+  for (i in seq_along(term)[-1L]) {
+    if (!any(all.vars(term[[i]]) %in% names(read))) next
+    part <- term[[i]] <- with_units_kept(term[[i]], data, home)
+    if (!is.name(part) && !is_call_of(part, c("-", "difftime"))) next
+    value <- eval(part, data, home)
+    if (inherits(value, "difftime")) {
+      term[[i]] <- call("units<-", part, units(value))
+    } else if (is.name(part) && inherits(value, "POSIXct")) {
+      zone <- attr(value, "tzone")[1L] %||% ""
+      if (!nzchar(zone)) zone <- Sys.getenv("TZ")
+      if (!nzchar(zone)) zone <- suppressWarnings(Sys.timezone())
+      if (!is.na(zone)) term[[i]] <- call(".POSIXct", call("as.POSIXct", part, zone), zone)
+    }
+  }
+  term
+}
+
+# The calls that the functions above put into a term.
+keeping_calls <- c(
+  "c", "list", "structure", "factor", "-", ":", "units<-", ".POSIXct", "as.POSIXct"
+)
+
 without_other_rows <- function(term, data, home) {
-  with_codes_kept(with_summaries_kept(term, data, home), data, home)
+  term <- with_codes_kept(with_summaries_kept(term, data, home), data, home)
+  with_units_kept(term, data, home)
 }
 
 # A few runs of rows. Short ones show what a long one would average out, and halves reach every row.
@@ -87,6 +117,7 @@ as_in_training <- function(term, data, home) {
   features <- stats::setNames(list(term), label)
   columns <- intersect(all.vars(term), names(data))
   values <- structure(list(value), class = "data.frame", row.names = .set_row_names(NROW(value)))
-  check_rows_alone(list(features = features, columns = columns, scope = home), data, list(x = values))
+  transforms <- list(features = features, columns = columns, scope = home)
+  check_rows_alone(transforms, data, list(x = values))
   term
 }

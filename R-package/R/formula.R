@@ -22,7 +22,7 @@ read_formula <- function(formula, data, earlier = NULL) {
   if (!is.null(earlier)) {
     # An earlier term is the same call with constants, though a file could make it any code.
     is_same <- function(name) {
-      known <- c(all.names(features[[name]]), "c", "list", "structure", "factor", "-", ":")
+      known <- c(all.names(features[[name]]), keeping_calls)
       all(all.names(earlier$features[[name]]) %in% known)
     }
     kept <- Filter(is_same, intersect(names(features), names(earlier$features)))

@@ -71,6 +71,12 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     rows <- row_names(newdata)
     values <- apply_transforms(transforms_of(spec), newdata)
     newdata <- values$x
+    if (is.null(offset) && !is.null(base_margin) && !is.null(values$offset)) {
+      if (!cpp_model_info(handle)$needs_both_margins) {
+        offset <- base_margin
+        base_margin <- NULL
+      }
+    }
     offset <- formula_offset(transforms_of(spec), offset, values$offset)
   } else if (is.matrix(newdata)) {
     rows <- dimnames(newdata)[[1L]]

@@ -94,7 +94,8 @@ harmless <- list(
     "as.character", "as.Date", "difftime", "format", "months", "weekdays", "quarters", "paste",
     "paste0", "nchar", "substr", "substring", "tolower", "toupper", "trimws", "grepl", "sub",
     "gsub", "diff", "unclass", "letters", "LETTERS", "month.name", "month.abb",
-    "startsWith", "endsWith", "numeric", "character", "integer", "logical"
+    "startsWith", "endsWith", "numeric", "character", "integer", "logical", "units<-", ".POSIXct",
+    "as.POSIXct"
   ),
   stats = c("poly", "relevel", "plogis", "qlogis", "pnorm", "qnorm", "median", "sd", "quantile"),
   splines = c("ns", "bs")

@@ -111,6 +111,7 @@ SEXP cpp_model_info(SEXP handle) {
         _["outputs"] = static_cast<int>(model->outputs()),
         _["trees_per_output"] = static_cast<int>(model->trees_per_output),
         _["vector_leaves"] = model->vector_leaves,
+        _["needs_both_margins"] = model->needs_both_margins,
         _["columns"] = static_cast<int>(model->schema->features.size()),
         _["names"] = feature_names(*model->schema), _["classes"] = class_labels(model->classes),
         _["settings"] = write_settings(model->settings),

@@ -82,6 +82,9 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
 
   check_params(params = checked(params));
+  if (!params.base_score.empty() && scaled_by != Scaling::none) {
+    throw InvalidArgument("base_score is in the series' own units only with scaling=\"none\"");
+  }
   if (differences && !differences->empty() &&
       !(params.monotone_constraints.empty() && params.interaction_constraints.empty())) {
     throw InvalidArgument(

@@ -128,7 +128,7 @@ constexpr Entry kEntries[] = {
    "The prediction before any tree: one value, or one per output. Unset, it is estimated."},
   {"margin_is_offset", "", model, flag<&P::margin_is_offset>(), "false",
    "Adds base_margin to the intercept, as an offset is, in place of replacing it. offset and "
-   "automatic settings turn it on."},
+   "automatic settings turn it on.", {}, {.forecast = "a series has no margins"}},
   {"match_total", "", model, flag<&P::match_total>(), "false",
    "Under a log link, moves the intercept after the last round so that the predictions for the "
    "training rows add up to their labels. It implies margin_is_offset. Automatic settings turn it "
@@ -228,7 +228,7 @@ constexpr Entry kEntries[] = {
   {"gamma", "min_split_loss", model, number<&P::gamma>(kNotNegative), "0",
    "The least gain for which a node is split.", kPerRound},
   {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
-   "The L2 penalty on leaf values."},
+   "The L2 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
   {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",
    "The L1 penalty on leaf values."},
   {"max_delta_step", "", model, number<&P::max_delta_step>(kNotNegative), "0",
@@ -264,7 +264,8 @@ constexpr Entry kEntries[] = {
    "out-of-fold mean of the target, in place of by sets of levels. 0 is never."},
   {"target_smoothing", "", model, number<&P::target_smoothing>({0, 1e12}), "10",
    "Draws a level's mean toward the mean of all rows, as this many more rows would, in the "
-   "columns that target_statistics selects."},
+   "columns that target_statistics selects.", {},
+   {.forecast = "it has no target statistics"}},
   {"linear_tree", "", model, flag<&P::linear_tree>(), "false",
    "Fits a ridge model in each leaf, on the numeric columns along its path.", 0,
    {.forecast = "it needs a copy of every window"}},

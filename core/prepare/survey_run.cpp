@@ -234,10 +234,18 @@ Params params_in_force(const Params& given, const Data& training, const Model* s
   }
   // A model that has had margins keeps its way of reading them.
   const bool first_margins = data.margins && (start == nullptr || !start->needs_base_margin);
-  if (first_margins && (data.margin_is_offset || overlay(base, given).match_total)) {
+  const bool was_offset = base.margin_is_offset;
+  if ((first_margins && data.margin_is_offset) ||
+      (data.margins && overlay(base, given).match_total)) {
     base.set(&Params::margin_is_offset, true);
   }
   Params params = overlay(std::move(base), given);
+  const auto is_zero = [](double value) { return value == 0; };
+  if (data.margins && !first_margins && params.margin_is_offset != was_offset &&
+      !(std::ranges::all_of(start->intercept, is_zero) && params.base_score.empty())) {
+    throw InvalidArgument(
+        "margin_is_offset differs from that of the model to go on from, whose trees rest on it");
+  }
   if (first_margins && data.margin_is_offset && !params.margin_is_offset) {
     throw InvalidArgument(
         "margin_is_offset=false conflicts with an offset, which is added to the intercept; to "

@@ -348,3 +348,10 @@ def test_an_evaluation_set_is_not_taken_for_one_query(X):
 def test_an_offset_never_replaces_the_intercept(X, y):
     with pytest.raises(lb.InvalidArgumentError, match="conflicts with an offset"):
         lb.LeanBoostRegressor(margin_is_offset=False).fit(X, y, offset=X[:, 0])
+
+
+def test_training_on_cannot_move_the_intercept_from_under_the_trees(X, y):
+    with lb.Dataset(X, 100 + y, offset=X[:, 0]) as data:
+        model = lb.train({}, data, 2)
+        with pytest.raises(lb.InvalidArgumentError, match="margin_is_offset differs"):
+            lb.train({"margin_is_offset": False}, data, 1, xgb_model=model)

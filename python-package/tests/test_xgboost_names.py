@@ -314,3 +314,8 @@ def test_stratified_folds_keep_copies_together():
     params = {"objective": "binary:logistic", "eval_metric": "auc"}
     with xgb.DMatrix(X, y) as data:
         assert xgb.cv(params, data, 20, stratified=True)["test-auc-mean"].iloc[-1] < 0.65
+
+
+def test_a_classifiers_parameters_name_the_objective_that_it_used(X):
+    model = xgb.XGBClassifier(n_estimators=1).fit(X, np.arange(len(X)) % 3)
+    assert model.get_xgb_params()["objective"] == "multi:softprob"

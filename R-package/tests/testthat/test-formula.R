@@ -180,3 +180,31 @@ test_that("an evaluation frame's response and margin are on the scale of trainin
   expect_equal(logged(model), rmse(predicted - heavy$mpg), tolerance = 1e-6)
   expect_refused(fit(rank(mpg) ~ hp, mtcars, eval_set = heavy), "depends on the other rows")
 })
+
+test_that("a term keeps the unit of a duration and the zone of a time", {
+  noon <- as.POSIXct("2024-01-01 12:00", tz = "Asia/Tokyo")
+  frame <- data.frame(start = noon, end = noon + 3600 * rep(2:9, 10), y = rep(1:8, 10))
+  frame$taken <- frame$end - frame$start
+  other <- rbind(frame[1:8, ], transform(frame[1, ], end = start + 60))
+  units(other$taken) <- "mins"
+  attr(other$end, "tzone") <- "UTC"
+  formulas <- c(y ~ as.numeric(end - start), y ~ I(taken > 5), y ~ as.integer(format(end, "%H")))
+  for (formula in formulas) {
+    model <- leanboost(formula, frame, nrounds = 5)
+    lb_save(model, path <- tempfile(fileext = ".lbm"))
+    for (each in list(model, lb_load(path))) {
+      expect_equal(unname(predict(each, other))[1:8], unname(predict(model, frame))[1:8])
+    }
+  }
+})
+
+test_that("a formula's offset is replaced under either name", {
+  model <- fit(mpg ~ hp + offset(wt), mtcars)
+  expect_equal(predict(model, mtcars, base_margin = mtcars$wt), predict(model, mtcars))
+})
+
+test_that("a model's parameters, with its class weights, train it again", {
+  model <- leanboost(iris[1:2], iris$Species, class_weight = c(virginica = 20), nrounds = 3)
+  again <- leanboost(iris[1:2], iris$Species, params = attr(model, "params"), nrounds = 3)
+  expect_equal(predict(again, iris), predict(model, iris))
+})

@@ -128,6 +128,11 @@ class XGBClassifier(XGBModel, LeanBoostClassifier):
 
     _defaults: ClassVar[dict[str, Any]] = {"objective": "binary:logistic"}
 
+    def _adopt(self, booster: Booster, log: EvalsLog, labels: Array | None) -> None:
+        super()._adopt(booster, log, labels)
+        if self.objective == "binary:logistic" and booster._model().objective == "multi:softprob":
+            self.objective = "multi:softprob"
+
 
 class XGBRanker(XGBModel, LeanBoostRanker):
     """A :class:`~leanboost.LeanBoostRanker` with XGBoost's defaults."""
