@@ -331,3 +331,9 @@ def test_the_examples_run_and_the_plot_shows_the_forecast(tmp_path, monkeypatch)
     np.testing.assert_array_equal(ax.lines[1].get_ydata(), names["forecast"]["forecast"][:14])
     assert len(ax.collections) == 1
     pyplot.close("all")
+
+
+def test_base_score_is_refused_in_scaled_units():
+    series = pd.Series(1000.0 + np.arange(30) % 3)
+    with pytest.raises(lb.InvalidArgumentError, match="only with scaling"):
+        lb.LeanBoostForecaster(h=1, base_score=1000).fit(series)
