@@ -26,7 +26,8 @@
 #' @param season_length The steps in a season. By default it follows from the times, or else from
 #'   the values.
 #' @param scaling `"standard"` brings each series to mean 0 and deviation 1, `"mean"` divides it by
-#'   its mean size, and `"none"` leaves it.
+#'   its mean size, `"nonzero"` by that of the values that are not zero, and `"none"` leaves it. By
+#'   default, what suits the values and the objective.
 #' @param quantiles Adds a column for each, such as `q0.9`, from the errors of earlier forecasts.
 #' @param calibration_windows How many earlier origins give those errors. Each costs one more fit.
 #' @param nrounds By default as many as predict the series' ends best.
@@ -64,7 +65,7 @@
 #' @export
 lb_forecast <- function(df, h, input_size = NULL, static_df = NULL, static_features = NULL,
                         past_features = NULL, future_features = NULL, calendar = NULL,
-                        scaling = "standard", quantiles = NULL, calibration_windows = 2L,
+                        scaling = NULL, quantiles = NULL, calibration_windows = 2L,
                         nrounds = NULL, id_col = "unique_id", time_col = "ds", target_col = "y",
                         differences = NULL, season_length = NULL, ...) {
   call <- forecast_call(
@@ -156,7 +157,7 @@ lags_of <- function(forecaster) forecaster$input_size %||% forecaster$options$in
 # Takes the arguments of lb_forecast().
 forecast_call <- function(df, h, input_size = NULL, static_df = NULL, static_features = NULL,
                           past_features = NULL, future_features = NULL, calendar = NULL,
-                          scaling = "standard", quantiles = NULL, calibration_windows = 2L,
+                          scaling = NULL, quantiles = NULL, calibration_windows = 2L,
                           nrounds = NULL, id_col = "unique_id", time_col = "ds", target_col = "y",
                           differences = NULL, season_length = NULL, ...) {
   if (!is.null(quantiles) && !is.numeric(quantiles)) {
@@ -177,7 +178,8 @@ forecast_call <- function(df, h, input_size = NULL, static_df = NULL, static_fea
     calendar = if (!is.null(calendar)) check_names(calendar, "calendar"),
     differences = check_lags(differences),
     season_length = if (!is.null(season_length)) check_count(season_length, "season_length", 1),
-    scaling = check_names(scaling, "scaling", one = TRUE), quantiles = as.double(quantiles),
+    scaling = if (!is.null(scaling)) check_names(scaling, "scaling", one = TRUE),
+    quantiles = as.double(quantiles),
     calibration_windows = check_count(calibration_windows, "calibration_windows", 1),
     rounds = if (!is.null(nrounds)) check_count(nrounds, "nrounds"),
     settings = with_seed(as_settings(c(params[["params"]], without(params, "params"))))

@@ -104,6 +104,10 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     handle, newdata, type, rounds[1L] - 1L, rounds[2L], base_margin, offset,
     check_flag(validate_features, "validate_features"), settings, as.double(at)
   )
+  if (!is.null(attr(result, "warning"))) {
+    warning(attr(result, "warning"), call. = FALSE)
+    attr(result, "warning") <- NULL
+  }
   switch(type,
     class = shape_classes(result, rows, handle, spec),
     leaf = shape_leaves(result, rows, handle, spec, strict),

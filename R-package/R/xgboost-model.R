@@ -70,7 +70,7 @@ predict.lb_xgb_model <- function(
   }
   # XGBoost's models remember no `missing`.
   missing <- missing %||% if (!inherits(newdata, "lb_dataset")) NaN
-  result <- predict.leanboost(object, newdata, ...,
+  result <- predict.leanboost(object, with_codes(newdata), ...,
     iterationrange = iterationrange, missing = missing
   )
   asks <- function(name) isTRUE(list(...)[[name]])

@@ -17,7 +17,7 @@ lb_forecast(
   past_features = NULL,
   future_features = NULL,
   calendar = NULL,
-  scaling = "standard",
+  scaling = NULL,
   quantiles = NULL,
   calibration_windows = 2L,
   nrounds = NULL,
@@ -67,7 +67,8 @@ that it predicts.}
 \code{"week"}, \code{"month"}, \code{"quarter"} and \code{"year"}. By default, those that suit the step.}
 
 \item{scaling}{\code{"standard"} brings each series to mean 0 and deviation 1, \code{"mean"} divides it by
-its mean size, and \code{"none"} leaves it.}
+its mean size, \code{"nonzero"} by that of the values that are not zero, and \code{"none"} leaves it. By
+default, what suits the values and the objective.}
 
 \item{quantiles}{Adds a column for each, such as \code{q0.9}, from the errors of earlier forecasts.}
 

@@ -37,7 +37,7 @@ forecast::Options read_options(SEXP call) {
           .calendar = given("calendar") ? std::optional(texts("calendar")) : std::nullopt,
           .differences = lags,
           .season_length = count_if_given("season_length"),
-          .scaling = texts("scaling").at(0),
+          .scaling = given("scaling") ? std::optional(texts("scaling").at(0)) : std::nullopt,
           .quantiles = {quantiles.begin(), quantiles.end()},
           .calibration_windows = count("calibration_windows"),
           .rounds = count_if_given("rounds"),

@@ -81,6 +81,8 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
     if (count > static_cast<double>(R_XLEN_T_MAX)) throw std::bad_alloc();
 
     Rcpp::RObject result = allocate(REALSXP, static_cast<size_t>(count));
+    std::string warning;
+    options.warning = &warning;
     if (kind) {
       predict_uncertainty(*model, *table, *kind, doubles(at), options, params, r_interrupt(),
                           REAL(result));
@@ -88,6 +90,7 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
       predict(*model, *table, options, params, r_interrupt(), REAL(result));
     }
     result.attr("dim") = Rcpp::IntegerVector(shape.begin(), shape.end());
+    if (!warning.empty()) result.attr("warning") = string(warning);
     return result;
   });
 }

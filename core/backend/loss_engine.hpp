@@ -47,6 +47,8 @@ class LossEngine {
   // any other row's. `keys` is as in EngineInput. Every call has the same targets.
   virtual void gradients(const TargetView& targets, const uint32_t* keys, uint32_t round,
                          const double* margins, Gradient* out) = 0;
+  // What a step of 1 by those gradients is, in an output's margin.
+  [[nodiscard]] virtual double unit(uint32_t output) const = 0;
 
   // Draws the `subsample` of one output's rows by their gradients, which it rewrites: see
   // objectives/gradient_sampling.hpp. `counted` rows have a positive weight, over all workers.

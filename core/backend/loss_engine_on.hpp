@@ -40,6 +40,9 @@ class LossEngineOn final : public LossEngine {
                                       targets, keys,      round, margins,  out};
     loss::visit_loss(task_.objective, [&](auto type) { decltype(type)::type::gradients(given); });
   }
+  [[nodiscard]] double unit(uint32_t output) const override {
+    return output == 0 ? scratch_.first_unit : 1;
+  }
 
   void draw_rows(const TargetView& targets, const uint32_t* keys, uint64_t counted, uint32_t salt,
                  Gradient* gradients) override {

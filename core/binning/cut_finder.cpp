@@ -71,6 +71,7 @@ class CutFinder {
     begin.resize(features + 1);
     found_.zero_alone.assign(features, 1);
     found_.needs_doubles.resize(features);
+    found_.cuts.grains.resize(features);
     std::vector<uint32_t> queue;
     queue.reserve(features);
     for (uint32_t feature = 0; feature < features; ++feature) {
@@ -94,7 +95,7 @@ class CutFinder {
 
     uint64_t total = 0;
     for (const uint32_t count : counts_) total += count;
-    found_.reservation = Reservation(job_.budget, Space::host, 8 * (total + begin.size()));
+    found_.reservation = Reservation(job_.budget, Space::host, 8 * total + 9 * begin.size());
     std::vector<double>& values = found_.cuts.values;
     values.reserve(total);
     for (size_t feature = 0; feature < features; ++feature) {
@@ -138,6 +139,10 @@ class CutFinder {
     counts_[feature] = result.cuts;
     found_.zero_alone[feature] = complete && result.zero_alone ? 1 : 0;
     found_.needs_doubles[feature] = result.needs_doubles ? 1 : 0;
+    // The sample may be of the distinct values alone.
+    const bool repeats = complete && count < summaries_[feature].count;
+    found_.cuts.grains[feature] =
+        repeats && result.grain == Grain::serial ? Grain::discrete : result.grain;
   }
 
   void cut(uint32_t feature, const Sampler& sampler, const Samples& samples, KeyedWeights spare) {

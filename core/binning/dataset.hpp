@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "binning/bin_store.hpp"
+#include "binning/quantiles.hpp"
 #include "model/schema.hpp"
 #include "params/params.hpp"
 #include "table/table.hpp"
@@ -18,6 +19,7 @@ namespace leanboost {
 struct Cuts {
   std::vector<double> values;
   std::vector<uint64_t> begin;  // per feature, and one more
+  std::vector<Grain> grains;    // per feature; empty where the cuts are made from others
 
   [[nodiscard]] std::span<const double> of(size_t feature) const {
     return {values.data() + begin[feature], values.data() + begin[feature + 1]};

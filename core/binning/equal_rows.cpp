@@ -16,13 +16,18 @@ namespace {
 constexpr uint64_t kFewRows = 30;
 constexpr uint64_t kSampledRows = 4096;
 constexpr size_t kMostLabels = 32;  // a pattern with more is no set of copies, and is not followed
-constexpr uint64_t kMostCounts = 1 << 15;
+constexpr double kMostMixed = 0.4;  // of the patterns that chance would give several labels
+constexpr double kLargePart = 0.1;
+constexpr double kResampled = 0.3;  // of a bootstrap sample, 37% repeats an earlier row
+constexpr uint64_t kFewTimes = 5;
 constexpr size_t kBlockRows = 256;
 
 // Leaves each row's pattern in `keys`: a hash of its codes, which the layout does not change.
-void hash_codes(Job& job, const Dataset& data, uint32_t* keys) {
+void hash_codes(Job& job, const Dataset& data, bool with_serials, uint32_t* keys) {
   const BinLayout& layout = data.layout;
-  const auto factor = [](size_t feature) { return hash_of(feature) | 1; };
+  const auto factor = [&](size_t feature) {
+    return with_serials || data.cuts->grains[feature] != Grain::serial ? hash_of(feature) | 1 : 0;
+  };
   std::vector<uint32_t> dense;
   std::vector<uint32_t> sparse;
   uint64_t unlisted = 0;
@@ -106,82 +111,84 @@ Sample sample_patterns(const Job& job, const TargetView& targets, const uint32_t
   return sample;
 }
 
-double pairs_among(uint64_t rows) {
-  return static_cast<double>(rows) * (static_cast<double>(rows) - 1) / 2;
+// Rows that share a pattern by chance differ in their labels as any others do, and copies never.
+bool labels_agree(const Sample& sample) {
+  std::map<uint32_t, double> shares;
+  double rows = 0;
+  for (const auto& [pattern, labels] : sample) {
+    for (const auto& [label, count] : labels) shares[label] += 1;
+    rows += static_cast<double>(labels.size());
+  }
+  double agreeing = 0;  // the share of all pairs
+  for (const auto& [label, count] : shares) agreeing += (count / rows) * (count / rows);
+  double shared = 0;
+  double mixed = 0;
+  for (const auto& [pattern, labels] : sample) {
+    shared += labels.size() > 1 || labels.begin()->second > 1 ? 1 : 0;
+    mixed += labels.size() > 1 ? 1 : 0;
+  }
+  return mixed <= kMostMixed * shared * (1 - agreeing);
 }
 
-// Of the sampled rows.
-struct Pairs {
-  uint64_t rows = 0;
-  uint64_t distinct_rows = 0;
-  double same_pattern = 0;
-  double equal = 0;       // in pattern and label
-  double unanimous = 0;   // in a pattern whose rows all have one label
-  double same_label = 0;  // the share of all pairs
+// How many times the distinct rows occur.
+struct Repeats {
+  std::map<uint64_t, double> by_times;
+  double rows = 0;
+  double distinct = 0;
 
-  explicit Pairs(const Sample& sample) {
-    std::map<uint32_t, uint64_t> by_label;
-    for (const auto& [pattern, labels] : sample) {
-      uint64_t in_pattern = 0;
-      for (const auto& [label, count] : labels) {
-        in_pattern += count;
-        by_label[label] += count;
-        equal += pairs_among(count);
-      }
-      rows += in_pattern;
-      distinct_rows += labels.size();
-      same_pattern += pairs_among(in_pattern);
-      if (labels.size() == 1) unanimous += pairs_among(in_pattern);
+  void add(uint64_t times) {
+    by_times[times] += 1;
+    rows += static_cast<double>(times);
+    distinct += 1;
+  }
+  [[nodiscard]] double surplus() const { return 1 - distinct / rows; }
+
+  // Of the rows, not of the distinct ones.
+  [[nodiscard]] uint64_t median() const {
+    double below = 0;
+    for (const auto& [times, count] : by_times) {
+      below += static_cast<double>(times) * count;
+      if (2 * below >= rows) return times;
     }
-    for (const auto& [label, count] : by_label)
-      same_label += pairs_among(count) / pairs_among(rows);
+    return 0;
   }
 
-  // Pairs of one pattern that differ in their labels are surely chance, and imply others that
-  // agree.
-  [[nodiscard]] bool labels_show_copies() const {
-    const double differing = same_pattern - equal;
-    const double agreeing = differing == 0 ? 0 : differing * same_label / (1 - same_label);
-    return equal > 0 && std::min(unanimous, equal - agreeing) >= equal / 2;
+  // However likely each row is, if they are drawn independently, then m times the count of those
+  // that occur m times, over that of those that occur m - 1 times, never falls as m grows.
+  [[nodiscard]] bool has_spike(uint64_t most_times) const {
+    return std::ranges::any_of(by_times, [&](const auto& own) {
+      const auto beside = [&](uint64_t times) {
+        return (by_times.contains(times) ? by_times.at(times) : 0) + 2 * std::sqrt(own.second);
+      };
+      const auto times = static_cast<double>(own.first);
+      return own.first > 1 && own.first <= most_times && times * own.second >= kLargePart * rows &&
+             times * own.second * own.second >
+                 (times + 1) * beside(own.first - 1) * beside(own.first + 1);
+    });
   }
 };
 
-// The chance that two rows have one pattern, were the columns independent.
-double chance_of_same_pattern(const Job& job, const Dataset& data, const TargetView& targets,
-                              uint64_t rows) {
-  const BinLayout& layout = data.layout;
-  double chance = 1;
-  std::vector<FeatureBins> counted;
-  uint64_t cells = 0;
-  for (const FeatureBins& bins : layout.features) {
-    if (bins.storage == Storage::sparse) {
-      const double listed = bins.listed_rows / static_cast<double>(data.targets.shape.all_rows());
-      chance *= (1 - listed) * (1 - listed) + listed * listed / (bins.codes - 1);
-    } else if (cells + bins.codes > kMostCounts) {
-      chance /= std::sqrt(bins.codes);
-    } else if (bins.storage != Storage::constant) {
-      counted.push_back(bins);
-      cells += bins.codes;
+bool holds_copies(const Sample& sample, bool measured) {
+  if (sample.empty() || !labels_agree(sample)) return false;
+  Repeats all;
+  std::map<uint32_t, Repeats> by_label;
+  for (const auto& [pattern, labels] : sample) {
+    for (const auto& [label, times] : labels) {
+      all.add(times);
+      by_label[label].add(times);
     }
   }
-  std::vector<uint64_t> counts(cells);
-  for_each_page(job, data, [&](const BinView& view, RowRange page) {
-    for (uint64_t row = page.begin; row < page.end; ++row) {
-      uint64_t* own = counts.data();
-      for (const FeatureBins& bins : counted) {
-        own[view.code(bins, layout.groups.data(), row)] += targets.weight(row) > 0 ? 1 : 0;
-        own += bins.codes;
-      }
-    }
-  });
-  reduce_cells<uint64_t>(job, counts);
-  auto count = counts.begin();
-  for (const FeatureBins& bins : counted) {
-    double pairs = 0;
-    for (uint32_t code = 0; code < bins.codes; ++code) pairs += pairs_among(*count++);
-    chance *= pairs / pairs_among(rows);
+  if (all.has_spike(measured ? UINT64_MAX : kFewTimes)) return true;
+  // A table that was resampled, and one in which a class was.
+  if (all.surplus() >= kResampled && all.median() <= (measured ? kFewTimes : 2)) return true;
+  bool repeated = false;
+  bool single = false;
+  for (const auto& [label, own] : by_label) {
+    if (own.rows < kLargePart * all.rows / 4 || own.rows < kFewRows) continue;
+    repeated = repeated || own.surplus() >= kResampled;
+    single = single || own.surplus() <= kResampled / 10;
   }
-  return chance;
+  return repeated && single;
 }
 
 // A row that makes up much of the table, such as one of all zeros, will come again, and would
@@ -215,21 +222,27 @@ std::optional<uint64_t> find_equal_rows(Job& job, const Dataset& data, const flo
   rows = total_of(job, rows);
   if (rows < 2 || data.layout.overlap_bytes > 0) return {};
 
-  hash_codes(job, data, keys);
+  const auto has = [&](Grain grain) { return std::ranges::count(data.cuts->grains, grain) > 0; };
   const double share = std::min(1.0, kSampledRows / static_cast<double>(rows));
-  const Pairs pairs(sample_patterns(job, targets, keys, share));
-  const bool few_and_distinct = rows < kFewRows && pairs.equal == 0;
-  if (!few_and_distinct) {
-    if (!pairs.labels_show_copies()) return {};
-    const double by_chance =
-        share * pairs_among(rows) * chance_of_same_pattern(job, data, targets, rows);
-    if (pairs.same_pattern - by_chance < pairs.equal / 2) return {};
-  }
+  Sample sample;
+  const auto finds_copies = [&](bool with_serials) {
+    hash_codes(job, data, with_serials, keys);
+    sample = sample_patterns(job, targets, keys, share);
+    return holds_copies(sample, has(Grain::measured));
+  };
+  const auto distinct = [&] {
+    uint64_t count = 0;
+    for (const auto& [pattern, labels] : sample) count += labels.size();
+    return count;
+  };
+  const bool found = finds_copies(true) || (rows < kFewRows && distinct() == rows) ||
+                     (has(Grain::serial) && finds_copies(false));
+  if (!found) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {
     keys[row] = static_cast<uint32_t>(hash_of(keys[row], hash_labels(targets, row)));
   }
   part_common_rows(job, data, targets, rows, keys);
-  return rows * pairs.distinct_rows / pairs.rows;
+  return std::min(rows, static_cast<uint64_t>(static_cast<double>(distinct()) / share));
 }
 
 }  // namespace leanboost

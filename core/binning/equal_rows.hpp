@@ -1,8 +1,8 @@
 // Finds rows that are copies of each other, which must share a side of every hold-out.
 //
-// Equal rows are not always copies. In a table of a few discrete columns they coincide by chance,
-// as later rows will, and keeping them together would validate on a harder task than the real one.
-// So a table holds copies only if most of its pairs of equal rows are more than chance explains.
+// Equal rows are not always copies. Rows that are drawn from a limited set, such as the days of a
+// year, coincide as later rows will, and keeping them together would validate on a harder task than
+// the real one. How often each row occurs tells the two apart: see docs/validation.md.
 #pragma once
 #include <optional>
 

@@ -125,6 +125,7 @@ void HeaviestLevels::keep_heaviest(Tallied& column) {
     const std::string_view label = counter.label(index);
     const uint64_t weight = counter.weight(index);
     const bool rare = weight < rule_.least_weight;
+    (rare ? column.rare_weight : column.other_weight) += weight;
     if (rare && (column.rare > kMostRareLevels || known.find(label))) continue;
     column.rare += rare ? 1 : 0;
     const bool full = heap.size() == wanted;
@@ -145,6 +146,11 @@ void HeaviestLevels::keep_heaviest(Tallied& column) {
       std::make_heap(heap.begin(), heap.end(), heavier);
     }
   }
+}
+
+bool HeaviestLevels::is_mostly_pooled(size_t column) const {
+  const Tallied& own = columns_[column];
+  return own.rare > kMostRareLevels && own.rare_weight > own.other_weight;
 }
 
 void HeaviestLevels::finish(Reservation& counted, uint64_t reading) {

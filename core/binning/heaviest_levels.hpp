@@ -45,6 +45,8 @@ class HeaviestLevels {
   }
   // Ends a pass over all rows, and returns whether another is needed.
   bool end_pass();
+  // After the last pass: whether most of a column's weight is in labels too rare to learn from.
+  [[nodiscard]] bool is_mostly_pooled(size_t column) const;
   // Appends the heaviest new levels in byte order, and counts them in `counted`. Of two labels that
   // weigh the same, the first in byte order wins. `reading` is what a pass held beside the
   // counters.
@@ -64,7 +66,9 @@ class HeaviestLevels {
     double bytes_per_hash = 0;        // that a counter needs, as the latest pass found
     std::vector<Candidate> heaviest;  // once full, a heap with the lightest on top
     uint64_t heaviest_bytes = 0;
-    uint64_t rare = 0;         // new labels below the least weight
+    uint64_t rare = 0;  // new labels below the least weight
+    uint64_t rare_weight = 0;
+    uint64_t other_weight = 0;
     uint64_t least_bytes = 0;  // what its counter takes when there is no room to spare
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -145,6 +146,15 @@ void fill_bins(std::span<const uint64_t> weights, uint32_t bins, const CutBefore
   }
 }
 
+// `keys` are the distinct ones among `count`.
+Grain grain_of(std::span<const uint64_t> keys, size_t count) {
+  constexpr size_t kFewValues = 16;
+  if (keys.size() <= kFewValues) return Grain::discrete;
+  const auto is_whole = [](uint64_t key) { return key_value(key) == std::floor(key_value(key)); };
+  if (!std::ranges::all_of(keys, is_whole)) return Grain::measured;
+  return 20 * keys.size() >= 19 * count ? Grain::serial : Grain::discrete;
+}
+
 }  // namespace
 
 CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
@@ -180,7 +190,7 @@ CutResult choose_cuts(KeyedWeights sample, KeyedWeights spare, size_t count,
     }
   }
 
-  CutResult result;
+  CutResult result{.grain = grain_of({keys, values}, count)};
   bool zero_is_merged = false;
   if (DistinctValues distinct{{keys, values}, {weights, values}}; any_share_a_float(distinct)) {
     result.needs_doubles = needs_doubles(distinct, request.exact_bins);

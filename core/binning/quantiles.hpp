@@ -19,10 +19,18 @@ struct CutRequest {
   uint64_t other_weight = 0;  // of all the rows that the sample stands for
 };
 
+// What a column's values are like, which tells whether rows could be equal by nature.
+enum class Grain : uint8_t {
+  discrete,  // whole numbers, or few
+  measured,  // many fractions
+  serial,    // whole numbers that hardly ever repeat, as a row's id does not
+};
+
 struct CutResult {
   uint32_t cuts = 0;
   bool zero_alone = false;     // no value of the sample shares the bin of zero, which has weight
   bool needs_doubles = false;  // see binning/precision.hpp
+  Grain grain = Grain::discrete;
 };
 
 // Writes the cuts to `out`. `sample` holds `count` keys, none of them zero's. It and `spare` each

@@ -88,13 +88,12 @@ class LevelTally {
   // `first_row`.
   void run(Reservation& counted, int first_row) {
     pass();
-    for (size_t channel = 0; channel < profiles_.size(); ++channel) {
-      const auto profile = std::move(profiles_[channel]);
-      if (profile && profile->is_numbers_with_strays()) {
-        refuse_stray_token(job_, table_, columns_[channel], weights_, first_row);
-      }
-    }
+    const auto profiles = std::exchange(profiles_, decltype(profiles_)(profiles_.size()));
     while (heaviest_->end_pass()) pass();
+    for (size_t channel = 0; channel < profiles.size(); ++channel) {
+      if (profiles[channel] && profiles[channel]->is_numbers(heaviest_->is_mostly_pooled(channel)))
+        refuse_numbers_as_text(job_, table_, columns_[channel], weights_, first_row);
+    }
     heaviest_->finish(counted, reading_bytes_);
   }
 

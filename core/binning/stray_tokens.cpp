@@ -49,15 +49,23 @@ void TextProfile::add_token(std::string_view text) {
 }
 
 // Whole numbers may as well be identifiers, so they must not look like postcodes, and their tokens
-// must be the usual marks of a gap.
-bool TextProfile::is_numbers_with_strays() const {
-  if (words_ || tokens_.empty() || numbers_.size() < kLeastNumbers) return false;
-  const bool like_codes = zero_padded_ || (shortest_ == longest_ && shortest_ >= 4);
-  return fractions_ || (!like_codes && std::ranges::all_of(tokens_, marks_a_gap));
+// must be the usual marks of a gap. With no token, they are levels if they can serve as such.
+bool TextProfile::is_numbers(bool pooled) const {
+  if (words_ || numbers_.size() < kLeastNumbers) return false;
+  if (fractions_) return true;
+  if (zero_padded_ || (shortest_ == longest_ && shortest_ >= 4)) return false;
+  return tokens_.empty() ? pooled : std::ranges::all_of(tokens_, marks_a_gap);
 }
 
-void refuse_stray_token(Job& job, const Table& table, uint32_t column, const RowWeights& weights,
-                        int first_row) {
+void refuse_numbers_as_text(Job& job, const Table& table, uint32_t column,
+                            const RowWeights& weights, int first_row) {
+  const auto refusal = [&](std::string_view token, std::string_view gaps) {
+    return InvalidArgument(concat(
+        column_name(table, column), " is numbers written as text", token,
+        ". To read it as numbers, convert it", gaps, ": as.numeric() in ",
+        "R, pandas.to_numeric(errors=\"coerce\") in Python. To read it as levels, make it a ",
+        "factor or a categorical, or give it \"c\" in feature_types."));
+  };
   for_each_batch(job, table, {&column, 1}, [&](const Batch& batch, size_t first) {
     job.interrupt.poll();
     const auto* frame = std::get_if<Frame>(&batch);
@@ -65,15 +73,11 @@ void refuse_stray_token(Job& job, const Table& table, uint32_t column, const Row
     for (size_t row = 0; frame != nullptr && row < frame->rows; ++row) {
       const auto text = read_level(frame->columns[column], row, kMissing, room);
       if (!text || parse_number(*text) || weights.weight(first + row) == 0) continue;
-      throw InvalidArgument(concat(
-          column_name(table, column), " is numbers written as text, but has ", quoted_label(*text),
-          " in row ", first + row + first_row,
-          ". To read it as numbers, convert it so that such tokens are missing: as.numeric() in ",
-          "R, pandas.to_numeric(errors=\"coerce\") in Python. To read it as levels, make it a ",
-          "factor or a categorical, or give it \"c\" in feature_types."));
+      throw refusal(concat(", but has ", quoted_label(*text), " in row ", first + row + first_row),
+                    " so that such tokens are missing");
     }
   });
-  throw_table_changed();
+  throw refusal("", "");
 }
 
 }  // namespace leanboost

@@ -1,5 +1,5 @@
-// Notices a column of numbers that a few tokens such as "?" have turned into text. Read as levels
-// it would teach a model nothing, and nothing would show that.
+// Notices a column of numbers that is held as text, as a few tokens such as "?" make it. Read as
+// levels it would teach a model nothing, and nothing would show that.
 #pragma once
 #include <string>
 #include <vector>
@@ -14,7 +14,8 @@ namespace leanboost {
 class TextProfile {
  public:
   void add(std::string_view text);
-  [[nodiscard]] bool is_numbers_with_strays() const;
+  // `pooled`: as levels, most of them would be too rare to learn from.
+  [[nodiscard]] bool is_numbers(bool pooled) const;
 
  private:
   void add_token(std::string_view text);
@@ -28,8 +29,9 @@ class TextProfile {
   size_t longest_ = 0;
 };
 
-// Throws InvalidArgument naming the column's first token and its row, counted from `first_row`.
-[[noreturn]] void refuse_stray_token(Job& job, const Table& table, uint32_t column,
-                                     const RowWeights& weights, int first_row);
+// Throws InvalidArgument naming the column, and any first token with its row, counted from
+// `first_row`.
+[[noreturn]] void refuse_numbers_as_text(Job& job, const Table& table, uint32_t column,
+                                         const RowWeights& weights, int first_row);
 
 }  // namespace leanboost

@@ -60,16 +60,6 @@ Seen seen_in(const Column& column) {
           .categories = categories};
 }
 
-bool has_other_numbers(const Column& column) {
-  const Column values = dictionary_of(column);
-  LabelText room;
-  for (size_t code = 0; code < values.length; ++code) {
-    const auto label = read_level(values, code, kMissing, room);
-    if (label && parse_number_label(*label) && *label != concat(code)) return true;
-  }
-  return false;
-}
-
 bool is_said_numeric(const Table& table, size_t index) {
   return !table.numeric.empty() && table.numeric[index];
 }

@@ -95,6 +95,9 @@ constexpr double kHandicapOfDifferences = 1.03;
 constexpr double kHandicapOfLagOne = 1.1;
 constexpr double kMostHandicapOfTrends = 0.25;
 constexpr size_t kFewSeasons = 8;
+constexpr double kZerosOfSlowSellers = 0.05;  // a share of all the values
+constexpr std::array<uint32_t, 5> kMeans{7, 14, 28, 56, 112};
+constexpr double kLeadOfMeans = 1.05;  // noise hides the slow drift of the other candidates
 
 }  // namespace forecast
 

@@ -1,10 +1,31 @@
 // What the one-step model sees and learns. A forecaster keeps this, so that every later forecast
 // builds the features that training did.
 #pragma once
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
 #include "forecast/calendar.hpp"
 #include "forecast/differences.hpp"
+#include "table/cells.hpp"
 
 namespace leanboost::forecast {
+
+// Of the values that are not missing. They count as floats, whose sums in a double are all but
+// exact, so that taking a value out again leaves no trace.
+struct RunningMean {
+  double sum = 0;
+  double count = 0;
+
+  void add(double value, double times = 1) {
+    if (!(std::abs(value) <= FLT_MAX)) return;
+    sum += times * static_cast<float>(value);
+    count += times;
+  }
+  [[nodiscard]] double value() const {
+    return count == 0 ? kMissing : static_cast<float>(sum / count);
+  }
+};
 
 struct Design {
   uint32_t h = 0;  // the first lag of the past features
@@ -16,6 +37,17 @@ struct Design {
   bool zoned = false;  // times count in UTC, and the calendar follows a zone's wall clock
   Differences differences;
   Scaling scaling = Scaling::standard;
+  // The model also sees the target's mean over each of these counts of last steps, ascending. It is
+  // then not fed its predictions, which are smoother than any values that it has seen, so that its
+  // answers to them would add up to a trend: the means stay, and the last window comes round again.
+  std::vector<uint32_t> means;
+  // A series that was never negative stays so. Forecasters of the first two formats do not say so.
+  bool keeps_sign = true;
+
+  // How many of the target's last steps a forecast reads.
+  [[nodiscard]] uint32_t target_steps() const {
+    return std::max(input_size, means.empty() ? 0 : means.back());
+  }
 
   // A difference of the target depends on the known-future features of all the steps that it spans.
   // So the model also sees the same difference of a number, or each of those steps' labels.

@@ -35,12 +35,14 @@ struct Moments {
     mean += first;
     deviation = std::sqrt(mean_of([&](double value) { return (value - mean) * (value - mean); }));
     size = mean_of([](double value) { return std::abs(value); });
+    nonzero = mean_of([](double value) { return value != 0 ? 1.0 : 0.0; });
   }
 
   size_t count = 0;
   double mean = 0;
   double deviation = 0;
   double size = 0;
+  double nonzero = 0;  // a share
 };
 
 }  // namespace
@@ -106,11 +108,11 @@ Scale::Scale(std::span<const double> known, const Differences& differences, Scal
     divisor = deviation;
   } else if (scaling == Scaling::mean) {
     divisor = own.size;
+  } else if (scaling == Scaling::nonzero) {
+    divisor = own.nonzero == 0 ? 0 : own.size / own.nonzero;
   }
-  if (order == 0) return;
-  if (own.count == 0) deviation = Moments(known, {}).deviation;
-  stops_at_zero = std::ranges::count(known, 0.0) > 1 &&
-                  std::ranges::none_of(known, [](double value) { return value < 0; });
+  if (order > 0 && own.count == 0) deviation = Moments(known, {}).deviation;
+  stops_at_zero = std::ranges::none_of(known, [](double value) { return value < 0; });
 }
 
 }  // namespace leanboost::forecast

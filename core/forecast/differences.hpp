@@ -52,7 +52,7 @@ class Differences {
   std::vector<Term> terms_;  // ascending
 };
 
-enum class Scaling : uint8_t { standard, mean, none };
+enum class Scaling : uint8_t { standard, mean, none, nonzero };
 
 // How one series' differences are brought to the model's units.
 struct Scale {
@@ -68,10 +68,9 @@ struct Scale {
   [[nodiscard]] double undo(double scaled) const { return centre + divisor * scaled; }
 
   double centre = 0;
-  double divisor = 1;    // 0 where all are `centre`, and are forecast to stay so
-  double deviation = 0;  // the standard deviation, which intervals are measured in
-  // Summed differences could take a forecast below zero, where such a series has only ever stopped.
-  bool stops_at_zero = false;
+  double divisor = 1;          // 0 where all are `centre`, and are forecast to stay so
+  double deviation = 0;        // the standard deviation, which intervals are measured in
+  bool stops_at_zero = false;  // it was never negative
 };
 
 }  // namespace leanboost::forecast

@@ -31,6 +31,7 @@ struct Point {
   size_t step;
   double value;
   double deviation;
+  double floor;
 };
 
 // Steps past those that were calibrated take the last one's offsets.
@@ -41,7 +42,7 @@ void append(Values& values, const Point& point, const Intervals& intervals,
   for (size_t i = 0; i < count; ++i) {
     const size_t first = std::min(point.step * count, intervals.offsets.size() - count);
     const double offset = intervals.offsets[first + i] * growth[point.step];
-    values.columns[i + 1].push_back(point.value + point.deviation * offset);
+    values.columns[i + 1].push_back(std::max(point.value + point.deviation * offset, point.floor));
   }
 }
 
@@ -125,7 +126,8 @@ class Call {
       if (std::ranges::all_of(seen, [](double value) { return is_missing(value); })) continue;
       for (size_t step = 0; step < setup.h && known + step < all.length(series); ++step) {
         visit(all, all.begin[series] + known + step,
-              {step, ahead[step * starts.size() + at], recent.scales[at].deviation});
+              {step, ahead[step * starts.size() + at], recent.scales[at].deviation,
+               recent.floor_of(at)});
       }
     }
   }
@@ -249,7 +251,8 @@ Forecast predict(const Model& model, std::string_view state, const Request& requ
       const int64_t time = design.clock.advance(recent.last_times[series], step + 1);
       result.times.push_back(design.clock.to_number(time));
       append(result.values,
-             {step, ahead[step * recent.series() + series], recent.scales[series].deviation},
+             {step, ahead[step * recent.series() + series], recent.scales[series].deviation,
+              recent.floor_of(series)},
              intervals, growth);
     }
   }

@@ -22,7 +22,7 @@ struct Options {
   std::optional<std::vector<std::string>> calendar;
   std::optional<std::vector<uint32_t>> differences;  // their lags
   std::optional<uint32_t> season_length;
-  std::string scaling = "standard";
+  std::optional<std::string> scaling;
   std::vector<double> quantiles;
   uint32_t calibration_windows = 2;
   std::optional<uint32_t> rounds;

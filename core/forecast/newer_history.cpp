@@ -34,20 +34,20 @@ class Joiner {
         recent_(recent),
         reach_(saved.design.differences.reach()),
         past_steps_(saved.past.empty() ? 0 : saved.design.input_size + saved.design.h - 1),
-        needed_(std::max<int64_t>(saved.design.input_size + reach_, past_steps_)) {}
+        needed_(std::max<int64_t>(saved.design.target_steps() + reach_, past_steps_)) {}
 
   void join(size_t own, size_t old, std::string_view frame) {
     own_ = own;
     old_ = old;
     length_ = panel_.length(own);
-    recent_.scales[own] = saved_.scales[old];
+    recent_.scales[own] = joint_scale(saved_.scales[old], recent_.scales[own]);
     if (length_ >= needed_) return recent_.set_target(own, panel_.first_values(own, length_));
     first_ = steps_to_first(frame);
     std::vector<double> values;
     for (int64_t step = -reach_; step < 0; ++step) values.push_back(kept(saved_.levels, step));
     std::ranges::copy(panel_.first_values(own, length_), std::back_inserter(values));
     recent_.set_target(own, values);
-    fill(recent_.target, saved_.target, saved_.design.input_size, reach_);
+    fill(recent_.target, saved_.target, saved_.design.target_steps(), reach_);
     for (size_t i = 0; i < saved_.past.size(); ++i) {
       fill(recent_.past[i], saved_.past[i], past_steps_, 0);
     }
@@ -57,6 +57,15 @@ class Joiner {
   }
 
  private:
+  // A series that was constant has no scale to keep, and one may have turned negative.
+  [[nodiscard]] Scale joint_scale(const Scale& kept, const Scale& read) const {
+    if (!saved_.design.keeps_sign) return kept;
+    const bool replaced = kept.divisor == 0 && (length_ >= needed_ || kept.centre == read.centre);
+    Scale scale = replaced ? read : kept;
+    scale.stops_at_zero = kept.stops_at_zero && read.stops_at_zero;
+    return scale;
+  }
+
   // From the last step that was kept to the frame's first.
   [[nodiscard]] int64_t steps_to_first(std::string_view frame) const {
     const Clock& clock = saved_.design.clock;

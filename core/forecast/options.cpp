@@ -46,6 +46,25 @@ void check_params(const Params& params) {
             "it does not predict the target's values");
 }
 
+std::optional<Scaling> scaling_for(const std::optional<std::string>& given, const Params& params) {
+  const LabelRule& labels = find_objective(params.objective).labels;
+  const bool bounded_below = labels.low > -kMaxMagnitude;
+  if (!given) {
+    if (!params.base_score.empty() || labels.high < kMaxMagnitude) return Scaling::none;
+    return bounded_below ? std::optional(Scaling::nonzero) : std::nullopt;
+  }
+  constexpr std::array<std::string_view, 4> kScalings{"standard", "mean", "none", "nonzero"};
+  const auto scaling = static_cast<Scaling>(choose("scaling", *given, kScalings));
+  if (!params.base_score.empty() && scaling != Scaling::none) {
+    throw InvalidArgument("base_score is in the series' own units only with scaling=\"none\"");
+  }
+  if (bounded_below && scaling == Scaling::standard) {
+    throw InvalidArgument(concat("scaling=\"standard\" makes values negative, and ",
+                                 params.objective, " needs ", labels.words, ". Leave scaling out"));
+  }
+  return scaling;
+}
+
 }  // namespace
 
 void check_steps(std::string_view name, uint32_t count) {
@@ -69,8 +88,6 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   check_steps("calibration_windows", calibration_windows);
   check_columns(given);
   if (id == kUsualId && std::ranges::count(series.names, id) == 0) id.clear();
-  constexpr std::array<std::string_view, 3> kScalings{"standard", "mean", "none"};
-  scaled_by = static_cast<Scaling>(choose("scaling", scaling, kScalings));
   for (const double quantile : quantiles) {
     if (quantile > 0 && quantile < 1) continue;
     throw InvalidArgument(concat("quantiles must lie between 0 and 1, unlike ", quantile));
@@ -82,9 +99,6 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   quantiles.erase(std::unique(quantiles.begin(), quantiles.end()), quantiles.end());
 
   check_params(params = checked(params));
-  if (!params.base_score.empty() && scaled_by != Scaling::none) {
-    throw InvalidArgument("base_score is in the series' own units only with scaling=\"none\"");
-  }
   if (differences && !differences->empty() &&
       !(params.monotone_constraints.empty() && params.interaction_constraints.empty())) {
     throw InvalidArgument(
@@ -94,6 +108,7 @@ Setup::Setup(const Options& given, const Table& series) : Options(given) {
   // A lag's byte keeps one code for missing values.
   if (params.max_bin == 256) params.set(&Params::max_bin, 255);
   if (params.objective.empty()) params.set(&Params::objective, "reg:squarederror");
+  scaled_by = scaling_for(scaling, params);
 }
 
 }  // namespace leanboost::forecast

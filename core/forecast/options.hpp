@@ -10,7 +10,7 @@ constexpr uint32_t kMaxSteps = 1 << 16;  // of h, input_size, or a count of orig
 struct Setup : Options {
   Setup(const Options& given, const Table& series);
 
-  Scaling scaled_by = Scaling::standard;
+  std::optional<Scaling> scaled_by;  // unset: it follows from the values
 };
 
 // Throws InvalidArgument unless 1 <= count <= kMaxSteps.

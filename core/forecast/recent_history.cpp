@@ -19,7 +19,7 @@ class StepFeatures {
         worked_out_(job, worked_out_columns(recent) * count_) {}
 
   static size_t worked_out_columns(const RecentHistory& recent) {
-    size_t columns = recent.design.calendar.size();
+    size_t columns = recent.design.calendar.size() + recent.design.means.size();
     for (const Variable& each : recent.future) {
       columns += recent.design.companions(each.labels != nullptr);
     }
@@ -40,9 +40,12 @@ class StepFeatures {
       add(variable, worked_out_, used++);
     };
     const Variable& target = recent_.target;
-    for (size_t lag = 1; lag <= width; ++lag) {
-      lag <= step ? add(target, ahead, step - lag) : add(target, target.values, width + step - lag);
-    }
+    const auto target_at = [&](size_t lag) -> std::span<const double> {
+      if (lag <= step && design.means.empty()) return ahead.subspan((step - lag) * count_);
+      const size_t back = lag <= step ? width - (step - lag) % width : lag - step;
+      return target.values.subspan((design.target_steps() - back) * count_);
+    };
+    for (size_t lag = 1; lag <= width; ++lag) add(target, target_at(lag), 0);
     for (const Variable& each : recent_.past) {
       for (size_t lag = 1; lag <= width; ++lag) add(each, each.values, width + step - lag);
     }
@@ -65,6 +68,14 @@ class StepFeatures {
         return calendar_value(field, wall_clock_.shows(time));
       });
     }
+    for (size_t own = 0; step == 0 && own < count_; ++own) {
+      RunningMean mean;
+      for (size_t lag = 1, index = 0; index < design.means.size(); ++lag) {
+        mean.add(target_at(lag)[own]);
+        if (lag == design.means[index]) worked_out_[(used + index++) * count_ + own] = mean.value();
+      }
+    }
+    for (size_t index = 0; index < design.means.size(); ++index) add({}, worked_out_, used++);
     return frame;
   }
 
@@ -105,7 +116,7 @@ RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
       ids(panel.ids),
       last_times(job, starts.size()),
       scales(job, starts.size()),
-      target(panel.target.blank(job, design.input_size * starts.size())),
+      target(panel.target.blank(job, design.target_steps() * starts.size())),
       levels(panel.target.blank(job, design.differences.reach() * starts.size())) {
   const size_t count = series();
   // Each series' last `earlier` known values, and the `later` ones after them.
@@ -136,8 +147,12 @@ RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
     for (size_t own = begin; own < end; ++own) {
       const auto [series, known] = starts[own];
       last_times[own] = panel.times[panel.begin[series] + std::max(known, 1U) - 1];
-      scales[own] = {panel.first_values(series, panel.fitted(series, origin)), design.differences,
-                     design.scaling};
+      const auto fitted = panel.first_values(series, panel.fitted(series, origin));
+      scales[own] = {fitted, design.differences, design.scaling};
+      if (!design.keeps_sign) {
+        scales[own].stops_at_zero &=
+            design.differences.reach() > 0 && std::ranges::count(fitted, 0.0) > 1;
+      }
       set_target(own, panel.first_values(series, known));
     }
   });
@@ -145,7 +160,7 @@ RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
 
 void RecentHistory::set_target(size_t own, std::span<const double> values) {
   const Scale& scale = scales[own];
-  int64_t step = std::ssize(values) - design.input_size;
+  int64_t step = std::ssize(values) - design.target_steps();
   for (size_t at = own; at < target.values.size(); at += series()) {
     target.values[at] = scale.apply(design.differences.at(values, step++), design.scaling);
   }

@@ -30,6 +30,10 @@ struct RecentHistory {
   // The next steps of the target, in its own units.
   [[nodiscard]] Array<double> roll_forward(Job& job, const Model& model, uint32_t steps,
                                            const WallClock& wall_clock) const;
+  // The least that a quantile of one series may be.
+  [[nodiscard]] double floor_of(size_t own) const {
+    return design.keeps_sign && scales[own].stops_at_zero ? 0 : -kInfinity;
+  }
   // What h steps of that hold, with a little for prediction, which works in what room there is.
   [[nodiscard]] uint64_t bytes_to_roll_forward() const;
 
@@ -37,7 +41,7 @@ struct RecentHistory {
   std::shared_ptr<const Labels> ids;
   Array<int64_t> last_times;
   Array<Scale> scales;
-  Variable target;               // the last input_size differences, scaled
+  Variable target;               // the last target_steps() differences, scaled
   Variable levels;               // the last values that a difference reaches, none missing
   std::vector<Variable> past;    // the last input_size + h - 1
   std::vector<Variable> future;  // the last that a difference reaches, and then the next ones

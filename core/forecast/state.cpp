@@ -1,5 +1,6 @@
 // A RecentHistory and its Intervals as bytes: a tag, the fields in order, and a checksum.
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "forecast/recent_history.hpp"
@@ -8,9 +9,11 @@
 namespace leanboost::forecast {
 namespace {
 
-constexpr std::string_view kTag = "leanboost forecaster 2\n";
-// Has no differences, zone or days of the week, and does not name its scaling.
-constexpr std::string_view kFirstTag = "leanboost forecaster 1\n";
+// Format 1 has no differences, zone or days of the week, and does not name its scaling. Format 2
+// has no means.
+constexpr int kFormat = 3;
+
+std::string tag_of(int format) { return concat("leanboost forecaster ", format, "\n"); }
 
 void require(bool holds) {
   if (!holds) throw FormatError("the forecaster's saved state is truncated, altered or too new");
@@ -56,7 +59,7 @@ struct StateReader {
     return value;
   }
 
-  Design design(bool first_format) {
+  Design design(int format) {
     Design read{in.get<uint32_t>(), in.get<uint32_t>(), in.get<std::string>(),
                 in.get<std::string>()};
     require(std::min(read.h, read.input_size) >= 1 &&
@@ -64,12 +67,17 @@ struct StateReader {
     read.clock = {choice(Unit::business_month_end), in.get<int64_t>()};
     read.calendar.resize(in.get_count(1));
     for (Calendar& field : read.calendar) field = choice(Calendar::year);
-    if (first_format) return read;
+    read.keeps_sign = format >= 3;
+    if (format == 1) return read;
     read.clock.weekdays = in.get<uint8_t>();
     require(read.clock.weekdays > 0 && read.clock.weekdays < 0x80 && read.clock.step > 0);
     read.zoned = in.get<bool>();
-    read.scaling = choice(Scaling::none);
+    read.scaling = choice(Scaling::nonzero);
     read.differences = Differences(in.get_list<uint32_t>());
+    if (format >= 3) read.means = in.get_list<uint32_t>();
+    uint32_t shorter = 0;
+    for (const uint32_t steps : read.means)
+      require(std::exchange(shorter, steps) < steps && steps <= kMaxSteps);
     return read;
   }
 };
@@ -87,6 +95,7 @@ void put_design(ByteWriter& out, const Design& design) {
   out.put(design.zoned);
   out.put(static_cast<uint8_t>(design.scaling));
   out.put(design.differences.lags());
+  out.put(design.means);
 }
 
 Scaling scaling_that_gave(std::span<const Scale> scales) {
@@ -99,7 +108,7 @@ Scaling scaling_that_gave(std::span<const Scale> scales) {
 }  // namespace
 
 std::string save_state(const RecentHistory& recent, const Intervals& intervals) {
-  ByteWriter out{std::string(kTag)};
+  ByteWriter out{tag_of(kFormat)};
   put_design(out, recent.design);
   out.put(recent.ids->all);
   for (size_t series = 0; series < recent.series(); ++series) {
@@ -124,13 +133,16 @@ std::string save_state(const RecentHistory& recent, const Intervals& intervals) 
 }
 
 void load_state(Job& job, std::string_view state, RecentHistory& recent, Intervals& intervals) {
-  const bool first_format = state.starts_with(kFirstTag);
-  require((first_format || state.starts_with(kTag)) && state.size() >= kTag.size() + 4);
+  int format = kFormat;
+  while (format > 0 && !state.starts_with(tag_of(format))) --format;
+  const bool first_format = format == 1;
+  const size_t tag_size = tag_of(format).size();
+  require(format > 0 && state.size() >= tag_size + 4);
   const std::string_view body = state.substr(0, state.size() - 4);
   require(ByteReader(state.substr(body.size())).get<uint32_t>() == crc32_of(body));
-  StateReader reader{job, ByteReader(body.substr(kTag.size()))};
+  StateReader reader{job, ByteReader(body.substr(tag_size))};
   ByteReader& in = reader.in;
-  Design& design = recent.design = reader.design(first_format);
+  Design& design = recent.design = reader.design(format);
   recent.ids = reader.labels();
   const size_t count = recent.ids->all.size();
   recent.last_times = {job, count};
@@ -144,7 +156,7 @@ void load_state(Job& job, std::string_view state, RecentHistory& recent, Interva
   }
   if (first_format) design.scaling = scaling_that_gave(recent.scales);
   const size_t reached = design.differences.reach() * count;
-  recent.target = reader.variable(design.input_size * count);
+  recent.target = reader.variable(design.target_steps() * count);
   if (!first_format) recent.levels = reader.variable(reached);
   recent.past = reader.variables((design.input_size + design.h - 1) * count);
   recent.statics = reader.variables(count);

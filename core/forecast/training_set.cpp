@@ -54,6 +54,8 @@ class Positions final : public Table {
     }
     for (const Variable& each : panel.statics) names.push_back(each.name);
     for (const Calendar field : design.calendar) names.push_back(name_of(field));
+    for (const uint32_t steps : design.means)
+      names.push_back(concat(panel.target.name, "_mean", steps));
     columns = names.size();
     check_size(std::max<size_t>(rows, 1), columns);
     height_ = std::min(rows, std::max<size_t>(256, (1 << 19) / columns));
@@ -132,6 +134,16 @@ class Positions final : public Table {
     for (const Calendar field : design_.calendar) {
       column([&](int64_t step) {
         return calendar_value(field, panel_.wall_clock.shows(panel_.times[place(step)]));
+      });
+    }
+    for (const int64_t steps : design_.means) {
+      RunningMean mean;
+      for (int64_t lag = 1; lag <= steps; ++lag) mean.add(target(series, first_step - lag));
+      column([&](int64_t step) {
+        const double before = mean.value();
+        mean.add(target(series, step - steps), -1);
+        mean.add(target(series, step));
+        return before;
       });
     }
   }

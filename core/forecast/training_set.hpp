@@ -18,7 +18,8 @@ struct BinnedPositions {
 };
 
 // Reads nothing after the origin. The features are the target's lags from 1, each past feature's
-// from h, the known-future features, the static ones, and the calendar. Nothing if no row trains.
+// from h, the known-future features, the static ones, the calendar, and the target's means.
+// Nothing if no row trains.
 std::optional<BinnedPositions> bin_positions(Job& job, const Design& design, const Panel& panel,
                                              const Params& params, int64_t origin);
 

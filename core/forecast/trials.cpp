@@ -28,14 +28,44 @@ size_t known_rows(const Panel& panel, int64_t origin) {
   return rows;
 }
 
-// Differences can be negative, and only a mean or a median of them adds up to a forecast. They also
-// change the features, which some settings count or name.
+// Some settings count or name the features.
+bool may_add_features(const Params& params) {
+  return params.monotone_constraints.empty() && params.interaction_constraints.empty() &&
+         params.feature_weights.empty();
+}
+
+// Differences can be negative, and only a mean or a median of them adds up to a forecast.
 bool may_difference(const Params& params) {
   const Objective& objective = find_objective(params.objective);
   return objective.link == Link::identity && objective.labels.low == -kMaxMagnitude &&
          objective.leaves != LeafValue::quantiles && params.base_score.empty() &&
-         params.monotone_constraints.empty() && params.interaction_constraints.empty() &&
-         params.feature_weights.empty();
+         may_add_features(params);
+}
+
+// Whether the series are like those of slow sellers: often zero, and seldom if ever less.
+bool is_intermittent(const Panel& panel, int64_t origin) {
+  double zeros = 0;
+  double negative = 0;
+  double all = 0;
+  for (size_t own = 0; own < panel.series(); ++own) {
+    for (const double value : panel.first_values(own, panel.known(own, origin))) {
+      zeros += value == 0 ? 1 : 0;
+      negative += value < 0 ? 1 : 0;
+      all += is_missing(value) ? 0 : 1;
+    }
+  }
+  return zeros >= kZerosOfSlowSellers * all && negative <= kZerosOfSlowSellers * zeros;
+}
+
+// One step of a slow seller says little of its rate, and a forecast of 0.2 is like no step that the
+// trees have seen. Means have neither fault.
+Design for_slow_sellers(Design design, const Setup& setup, uint32_t longest) {
+  design.scaling = setup.scaled_by.value_or(Scaling::nonzero);
+  for (const uint32_t steps : kMeans) {
+    design.means.push_back(steps);
+    if (steps >= longest) break;
+  }
+  return design;
 }
 
 std::vector<Differences> differences_to_try(const Setup& setup, uint32_t season, uint32_t longest) {
@@ -55,6 +85,12 @@ Params usual_params(size_t rows) {
       .set(&Params::learning_rate, kRate)
       .set(&Params::max_depth, kDepth.at(rows))
       .set(&Params::min_data_in_leaf, kLeastRowsInLeaf);
+}
+
+Params slow_sellers_params(size_t rows) {
+  const auto in_leaf = static_cast<uint32_t>(std::sqrt(static_cast<double>(rows)));
+  return usual_params(rows / 10).set(&Params::min_data_in_leaf,
+                                     std::max(in_leaf, kLeastRowsInLeaf));
 }
 
 // Spread over each series' held-out steps; the fewer the series, the more of them.
@@ -138,17 +174,24 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
                            .clock = panel.clock,
                            .calendar = panel.calendar,
                            .zoned = frames.zone != nullptr,
-                           .scaling = setup.scaled_by},
+                           .scaling = setup.scaled_by.value_or(Scaling::standard)},
                 .params = setup.params,
                 .rounds = setup.rounds.value_or(kPlainRounds)};
   if (chooses_rounds_) method.params = overlay(usual_params(rows), setup.params);
   for (Differences& each : differences_to_try(setup, season, longest_series(panel, earliest))) {
     candidates_.emplace_back(method).design.differences = std::move(each);
   }
+  if (candidates_.front().design.differences.reach() == 0 && may_add_features(setup.params) &&
+      is_intermittent(panel, origin)) {
+    method.design = for_slow_sellers(method.design, setup, longest_series(panel, origin));
+    if (chooses_rounds_) method.params = overlay(slow_sellers_params(rows), setup.params);
+    candidates_.insert(candidates_.begin(), method);
+  }
   if (!is_needed()) return;
-  scores_forecasts_ = may_difference(setup.params);
+  halves_rounds_ = chooses_rounds_ && may_difference(setup.params);
   const uint32_t span = method.design.input_size + candidates_.back().design.differences.reach();
-  sample_ = sample_for_trials(job, panel, origin, setup.h, 3 * span + 6 * setup.h);
+  const uint32_t steps = std::max(span, candidates_.front().design.target_steps());
+  sample_ = sample_for_trials(job, panel, origin, setup.h, 3 * steps + 6 * setup.h);
   starts_ = held_out_starts(job, sample_);
   const double share =
       static_cast<double>(sample_.times.size() + 1) / static_cast<double>(rows + 1);
@@ -196,10 +239,11 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
 }
 
 // Series share shocks, which trees can learn by heart. So with several, the rounds are halved for
-// as long as that costs whole forecasts next to nothing.
+// as long as that costs whole forecasts next to nothing. Slow sellers' errors are too much noise
+// to show that cost.
 Trials::Result Trials::score(const Design& design, const Model& model) const {
   Result result{model.rounds(), forecast_error(design, model)};
-  const bool halves = chooses_rounds_ && sample_.series() > 1;
+  const bool halves = halves_rounds_ && sample_.series() > 1 && design.means.empty();
   for (uint32_t fewer = result.rounds / 2; halves && fewer > 0; fewer /= 2) {
     const double error = forecast_error(design, *slice_model(model, 0, fewer));
     if (!(error < kCostOfHalfTheRounds * result.error)) break;
@@ -216,8 +260,9 @@ Method Trials::choose() const {
     const ModelPtr model = train(candidate);
     if (!model) continue;
     const Result result =
-        scores_forecasts_ ? score(candidate.design, *model) : Result{model->rounds()};
-    const double error = result.error * handicap(candidate.design.differences, sample_, season_);
+        scores_forecasts() ? score(candidate.design, *model) : Result{model->rounds()};
+    double error = result.error * handicap(candidate.design.differences, sample_, season_);
+    if (!candidate.design.means.empty()) error = result.error / kLeadOfMeans;
     if (!(error < lowest)) continue;
     lowest = error;
     best = candidate;
@@ -232,7 +277,7 @@ std::vector<Plan> Trials::plans() const {
   for (const Method& candidate : candidates_) {
     if (const auto set = trial_set(job_, sample_, candidate))
       all.push_back(set->plan(trial_params(candidate), job_.interrupt));
-    if (!scores_forecasts_) break;
+    if (!scores_forecasts()) break;
     const RecentHistory recent(job_, candidate.design, sample_, starts_, kEndOfTime);
     const Reservation forecasts(job_.budget, Space::host, recent.bytes_to_roll_forward());
   }

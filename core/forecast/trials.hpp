@@ -33,6 +33,7 @@ class Trials {
   };
 
   [[nodiscard]] bool is_needed() const { return chooses_rounds_ || candidates_.size() > 1; }
+  [[nodiscard]] bool scores_forecasts() const { return halves_rounds_ || candidates_.size() > 1; }
   // Null if the candidate leaves nothing to train or to score on.
   [[nodiscard]] ModelPtr train(const Method& method) const;
   [[nodiscard]] double forecast_error(const Design& design, const Model& model) const;
@@ -40,7 +41,7 @@ class Trials {
 
   Job& job_;
   bool chooses_rounds_;
-  bool scores_forecasts_ = false;  // by squared error, which suits what may be differenced
+  bool halves_rounds_ = false;  // by squared error, which suits what may be differenced
   uint32_t season_ = 1;
   std::vector<Method> candidates_;
   Panel sample_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "cluster/cluster.hpp"
+#include "objectives/declaration.hpp"
 
 namespace leanboost {
 namespace {
@@ -65,7 +66,7 @@ std::vector<GrownTree> Grower::grow(uint32_t round, uint32_t first_tree,
   }
   std::vector<TreeRoot> roots(workspaces);
   LayerPlan top{.layers = layers_at_once(style, workspaces),
-                .gamma = params_.gamma,
+                .gamma = gamma_of(params_),
                 .bounds = options_.bounds,
                 .joint = options_.joint};
   if (top.layers > 0) {

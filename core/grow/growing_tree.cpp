@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "grow/tree_codes.hpp"
+#include "objectives/declaration.hpp"
 
 namespace leanboost {
 namespace {
@@ -39,6 +40,7 @@ GrowingTree::GrowingTree(const Params& params, const Dataset& data, const Constr
       constraints_(constraints),
       room_(room),
       max_depth_(max_depth),
+      gamma_(gamma_of(params)),
       sampler_(params, data, key) {}
 
 void GrowingTree::start(uint32_t workspace, const TreeRoot& root, const SplitRules& rules,
@@ -80,7 +82,7 @@ void GrowingTree::propose(GrowingNode& node, const Split& split,
   node.split = {};
   if (split.score == kNoScore) return;
   node.split = decide(split, data_.layout.features[split.feature], levels.size(), node.total,
-                      rules_, node.bounds, constraints_.monotone(split.feature), params_.gamma);
+                      rules_, node.bounds, constraints_.monotone(split.feature), gamma_);
   if (!node.split.splits()) return;
   node.set = std::move(levels);
   std::sort(node.set.begin(), node.set.end());

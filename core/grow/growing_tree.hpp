@@ -93,6 +93,7 @@ class GrowingTree {
   const Constraints& constraints_;
   NodeRoom& room_;
   uint32_t max_depth_;
+  double gamma_;
   FeatureSampler sampler_;
   GradientScale scale_;
   SplitRules rules_;

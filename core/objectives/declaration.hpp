@@ -55,6 +55,7 @@ struct Objective {
   double Params::* metric_argument = nullptr;  // which follows '@' in its name
   std::string_view parameters{};  // those it reads that not all objectives do, separated by spaces
   double max_delta_step = 0;      // unless given
+  double gamma = 0;               // likewise
   LeafValue leaves = LeafValue::newton;
   std::vector<double> Params::* alphas = nullptr;  // it has an output for each of these
   uint32_t outputs = 0;  // or this many. With neither, it has one for each class or label column.
@@ -75,6 +76,9 @@ std::span<const Objective> objectives();
 
 // Throws InvalidArgument for an unknown name.
 const Objective& find_objective(std::string_view name);
+
+// The parameter, or else the objective's own.
+double gamma_of(const Params& params);
 
 // Whether `name` is in a list that is separated by spaces.
 bool lists(std::string_view names, std::string_view name);

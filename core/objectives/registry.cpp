@@ -42,8 +42,15 @@ std::string_view objective_names() {
   return kNames;
 }
 
-bool has_own_max_delta_step(std::string_view objective) {
-  return !objective.empty() && find_objective(objective).max_delta_step > 0;
+bool has_own_default(std::string_view objective, std::string_view parameter) {
+  if (objective.empty()) return false;
+  if (parameter == "gamma") return find_objective(objective).gamma > 0;
+  return parameter == "max_delta_step" && find_objective(objective).max_delta_step > 0;
+}
+
+double gamma_of(const Params& params) {
+  if (params.is_given(&Params::gamma) || params.objective.empty()) return params.gamma;
+  return find_objective(params.objective).gamma;
 }
 
 }  // namespace leanboost

@@ -30,6 +30,7 @@ struct LossState {
   double* discounts = nullptr;      // NDCG
   std::vector<double> label_means;  // by output: see Round::label_mean
   std::optional<double> label_variance;
+  double first_unit = 1;  // see LossEngine::unit
 };
 
 template <class Of>

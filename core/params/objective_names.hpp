@@ -8,6 +8,6 @@ namespace leanboost {
 // Separated by spaces.
 std::string_view objective_names();
 
-bool has_own_max_delta_step(std::string_view objective);
+bool has_own_default(std::string_view objective, std::string_view parameter);
 
 }  // namespace leanboost

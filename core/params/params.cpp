@@ -141,8 +141,7 @@ Settings model_settings(const Params& params) {
   return written(params, [&](const Entry& entry, bool changed) {
     // An objective may have a default of its own, which a 0 turns off.
     return entry.role == parameters::Role::model &&
-           (changed ||
-            (entry.name == "max_delta_step" && has_own_max_delta_step(params.objective)));
+           (changed || has_own_default(params.objective, entry.name));
   });
 }
 

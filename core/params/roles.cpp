@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "params/objective_names.hpp"
 #include "params/table.hpp"
 
 namespace leanboost {
@@ -42,7 +43,9 @@ bool is_same(const Params& a, const Params& b) {
 
 bool has_same_cache(const Params& now, const Params& next) {
   // An objective may have a default of its own, which a 0 turns off.
-  bool same = now.is_given(&Params::max_delta_step) == next.is_given(&Params::max_delta_step);
+  bool same = now.is_given(&Params::max_delta_step) == next.is_given(&Params::max_delta_step) &&
+              (now.is_given(&Params::gamma) == next.is_given(&Params::gamma) ||
+               !has_own_default(now.objective, "gamma"));
   for (size_t row = 0; row < entries().size(); ++row) {
     const parameters::Field* field = entries()[row].values.field;
     if (field == nullptr || has(row, parameters::kPerRound) || field->equal(now, next)) continue;

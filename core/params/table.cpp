@@ -226,7 +226,7 @@ constexpr Entry kEntries[] = {
   {"min_data_in_leaf", "", model, integer<&P::min_data_in_leaf>(0), "0",
    "The fewest rows on each side of a split, counted exactly."},
   {"gamma", "min_split_loss", model, number<&P::gamma>(kNotNegative), "0",
-   "The least gain for which a node is split.", kPerRound},
+   "The least gain for which a node is split. Unset, it is 12 under reg:normal.", kPerRound},
   {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
    "The L2 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
   {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",

@@ -5,6 +5,7 @@
 
 #include "backend/forest_runner.hpp"
 #include "base/error.hpp"
+#include "predict/new_levels.hpp"
 #include "predict/request.hpp"
 #include "runtime/runtime.hpp"
 #include "table/stream.hpp"
@@ -45,10 +46,14 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
                       job.budget->limit().host);
   }
   const Reservation read_ahead(job.budget, Space::host, ahead);
+  std::optional<NewLevels> new_levels;
+  if (options.warning != nullptr) new_levels.emplace(reader);
   for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
     check_dates(model, reader, batch);
     runner->run(query, batch, first_row);
+    if (new_levels) new_levels->add(batch);
   });
+  if (new_levels) *options.warning = new_levels->warning();
 }
 
 JobSize size_of(const Model& model, const Table& table, const Request& request,

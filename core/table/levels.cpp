@@ -296,6 +296,16 @@ std::optional<NumberLevel> parse_number_label(std::string_view label) {
   return NumberLevel::of(number);
 }
 
+bool has_other_numbers(const Column& column) {
+  const Column values = dictionary_of(column);
+  LabelText room;
+  for (size_t code = 0; code < values.length; ++code) {
+    const auto label = read_level(values, code, kMissing, room);
+    if (label && spelt_number(*label).value_or(code) != static_cast<double>(code)) return true;
+  }
+  return false;
+}
+
 uint64_t hash_label(std::string_view label) { return std::hash<std::string_view>()(label); }
 
 LevelIndex::LevelIndex(std::span<const std::string> levels)

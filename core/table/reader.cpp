@@ -227,6 +227,15 @@ void BatchReader::open_frame(const Frame& frame) {
                                    " has labels, but the imported model has only codes. Give its "
                                    "labels in 'levels' when importing it"));
     }
+    const bool codes_are_usual =
+        table_.schema_.lacks_time_units || table_.table_.categories_are_codes;
+    if (codes_are_usual && !feature.has_levels() && !column.plain_text &&
+        has_other_numbers(column)) {
+      throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
+                                   " is a categorical or a factor, but the model learnt plain "
+                                   "numbers, which could be its labels or their codes. Give the "
+                                   "numbers that it learnt from"));
+    }
     const size_t size = dictionary_size(column);
     if (size == 0 || size > std::min(rows_, 2 * feature.levels.size())) continue;
     // Format 1 left `missing` out of categories.

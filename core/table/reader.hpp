@@ -61,6 +61,10 @@ class TableReader {
   // What the number 0, and so a cell that a sparse matrix leaves out, reads as. For an ordered
   // feature it is the first level.
   [[nodiscard]] double absent(size_t channel) const;
+  // Null where the feature has no levels.
+  [[nodiscard]] const LevelMatcher* matcher(size_t channel) const {
+    return matchers_.empty() ? nullptr : matchers_[channel].get();
+  }
   // For MatrixCells.
   [[nodiscard]] CellRules cell_rules() const;
 

@@ -10,6 +10,7 @@ namespace leanboost {
 
 void TrainingCache::compute_gradients(const ModelParts& model) {
   const double* margins = margins_->of(model, 0, true);
+  has_callers_gradients_ = false;
   if (whole_ && whole_->gives_gradients()) {
     return whole_->gradients(data_.sets[0]->targets.row_share, targets_[0], margins,
                              arrays_->gradients);
@@ -18,7 +19,13 @@ void TrainingCache::compute_gradients(const ModelParts& model) {
 }
 
 void TrainingCache::set_gradients(uint64_t first, std::span<const Gradient> gradients) {
+  has_callers_gradients_ = true;
   data_.job.copy(arrays_->gradients + first, gradients.data(), gradients.size_bytes());
+}
+
+double TrainingCache::rate_of(uint32_t output) const {
+  return data_.params.learning_rate / data_.params.num_parallel_tree *
+         (has_callers_gradients_ ? 1 : loss_->unit(output));
 }
 
 void TrainingCache::add_round(ModelParts& model) {
@@ -59,7 +66,7 @@ std::shared_ptr<const Tree> TrainingCache::finish_tree(GrownTree& grown, uint32_
     loss_->refit(targets_[0], output, rows, grown.weights);
     constraints_.enforce(tree, bounds_, grown.weights);
   }
-  const double rate = data_.params.learning_rate / data_.params.num_parallel_tree;
+  const double rate = rate_of(output);
   for (size_t node = 0; node < tree.nodes.size(); ++node) {
     const double value = rate * grown.weights[node];
     tree.nodes[node].value =

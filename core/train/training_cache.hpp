@@ -49,6 +49,8 @@ class TrainingCache {
   void read_raw_values();
   void allocate(const Arrangement& arrangement);
   void upload_targets();
+  // What turns a weight into a leaf's value.
+  [[nodiscard]] double rate_of(uint32_t output) const;
   std::shared_ptr<const Tree> finish_tree(GrownTree& grown, uint32_t output);
   // In vector_trees.cpp.
   std::shared_ptr<const Tree> grow_vector_tree(const ModelParts& model, uint32_t number);
@@ -59,6 +61,7 @@ class TrainingCache {
   std::vector<bool> numeric_;
   Bounds bounds_;
   uint32_t workspaces_ = 1;
+  bool has_callers_gradients_ = false;
 
   std::vector<Buffer> values_;  // by set, as are the targets, which are in the job's space
   std::vector<TargetView> targets_;

@@ -69,11 +69,10 @@ std::shared_ptr<const Tree> TrainingCache::grow_vector_tree(const ModelParts& mo
     places.push_back(tree.nodes[node].is_leaf() ? earlier++ * outputs : SIZE_MAX);
   }
   tree.vectors.resize(tree.leaves() * outputs);
-  const double rate = data_.params.learning_rate / data_.params.num_parallel_tree;
   const auto set = [&](uint32_t output, size_t node, double weight) {
     if (places[node] == SIZE_MAX) return;
     tree.vectors[places[node] + output] =
-        static_cast<float>(std::clamp<double>(rate * weight, -FLT_MAX, FLT_MAX)) + 0.0F;
+        static_cast<float>(std::clamp<double>(rate_of(output) * weight, -FLT_MAX, FLT_MAX)) + 0.0F;
   };
   for (uint32_t output = 0; task().refits_leaves && output < outputs; ++output) {
     std::ranges::fill(grown.weights, 0);

@@ -50,8 +50,9 @@ class LeanBoostForecaster(BaseEstimator):
         default, whichever of none, ordinary, seasonal and both forecasts the series' ends best.
     season_length : int, optional
         The steps in a season. By default it follows from the times, or else from the values.
-    scaling : {"standard", "mean", "none"}
-        Bring each series to mean 0 and deviation 1, divide it by its mean size, or leave it.
+    scaling : {"standard", "mean", "nonzero", "none"}, optional
+        Bring each series to mean 0 and deviation 1, divide it by the mean size of its values or of
+        those that are not zero, or leave it. By default, what suits the values and the objective.
     quantiles : list of float
         Adds a column for each, such as ``q0.9``, from the errors of earlier forecasts.
     calibration_windows : int
@@ -83,7 +84,7 @@ class LeanBoostForecaster(BaseEstimator):
         calendar: Sequence[str] | None = None,
         differences: Sequence[int] | None = None,
         season_length: int | None = None,
-        scaling: str = "standard",
+        scaling: str | None = None,
         quantiles: Sequence[float] = (),
         calibration_windows: int = 2,
         n_estimators: int | None = None,
@@ -286,7 +287,7 @@ class LeanBoostForecaster(BaseEstimator):
             "calendar": None if self.calendar is None else _names(self.calendar),
             "differences": _lags(self.differences),
             "season_length": _count_or_none(self.season_length, "season_length"),
-            "scaling": str(self.scaling),
+            "scaling": None if self.scaling is None else str(self.scaling),
             "quantiles": np.ravel(() if self.quantiles is None else self.quantiles).tolist(),
             "calibration_windows": whole_number(
                 self.calibration_windows, "calibration_windows", 2**32

@@ -30,6 +30,11 @@ DatasetPtr with_margins(const DatasetHandle* source, PredictOptions& options) {
   return dataset;
 }
 
+void warn(const std::string& warning) {
+  if (warning.empty()) return;
+  py::module_::import("warnings").attr("warn")(warning, py::handle(PyExc_UserWarning), 3);
+}
+
 // Gives the result and its shape: a NumPy array, or a DeviceResult for a table on a GPU.
 py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
                         std::pair<uint32_t, uint32_t> rounds,
@@ -55,7 +60,10 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
   }
   py::array_t<double> result(shape);
   double* out = result.mutable_data();
+  std::string warning;
+  options.warning = &warning;
   without_gil([&] { predict(model, table, options, params, signals(), out); });
+  warn(warning);
   return py::make_tuple(result, shape);
 }
 
@@ -70,8 +78,11 @@ py::array uncertainty_of(const ModelHandle& self, const TableHandle& input, Unce
   py::array_t<double, py::array::f_style> result(
       {size_t{table.rows}, uncertainty_columns(*self.model, kind, at)});
   double* out = result.mutable_data();
+  std::string warning;
+  options.warning = &warning;
   without_gil(
       [&] { predict_uncertainty(*self.model, table, kind, at, options, params, signals(), out); });
+  warn(warning);
   return result;
 }
 

@@ -14,6 +14,7 @@ import xgboost as xgb
 from matplotlib import pyplot
 
 import leanboost as lb
+from leanboost.xgboost import XGBRegressor
 
 ROWS = 400
 TOWNS = ["Ulm", "Bonn", "Aue", "Kiel", "Jena", "Hof", "Trier", "Gera"]
@@ -614,3 +615,14 @@ def test_categories_of_digits_keep_their_own_codes():
     for model in own, imported:
         exported = xgb.Booster(model_file=bytearray(lb.to_xgboost(model, labels=False)))
         np.testing.assert_allclose(exported.inplace_predict(X), model.predict(X), rtol=1e-5)
+
+
+@pytest.mark.parametrize("labels", [[2, 7, 10], ["2", "7", "10"], [2, 0, 1]])
+def test_a_model_of_plain_codes_refuses_labels_that_are_other_numbers(rng, labels):
+    codes = pd.DataFrame({"size": rng.integers(0, 3, ROWS)})
+    theirs = run(xgb, {}, codes, codes["size"])
+    named = XGBRegressor(n_estimators=2).fit(codes, codes["size"])
+    for model in (lb.from_xgboost(theirs), named):
+        with pytest.raises(lb.InvalidArgumentError, match="'size'.*labels or their codes"):
+            model.predict(codes.assign(size=pd.Categorical.from_codes(codes["size"], labels)))
+        agree(model.predict(codes.astype("category")), model.predict(codes))

@@ -336,4 +336,6 @@ def test_the_examples_run_and_the_plot_shows_the_forecast(tmp_path, monkeypatch)
 def test_base_score_is_refused_in_scaled_units():
     series = pd.Series(1000.0 + np.arange(30) % 3)
     with pytest.raises(lb.InvalidArgumentError, match="only with scaling"):
-        lb.LeanBoostForecaster(h=1, base_score=1000).fit(series)
+        lb.LeanBoostForecaster(h=1, base_score=1000, scaling="mean").fit(series)
+    alone = lb.LeanBoostForecaster(h=1, base_score=990, n_estimators=0).fit(series)
+    assert alone.predict()["forecast"].item() == 990

@@ -66,10 +66,11 @@ def test_known_future_features_are_differenced_with_the_target():
     np.testing.assert_allclose(forecast["forecast"], df["y"][132:], atol=0.5)
 
 
-def test_a_series_that_stops_at_zero_is_not_forecast_below_it():
+def test_a_series_that_was_never_negative_is_not_forecast_to_be():
     y = np.maximum(50.0 - STEPS[:53], 0)
     assert (small(differences=[12]).fit(monthly(y)).predict()["forecast"] == 0).all()
-    assert small(differences=[12]).fit(monthly(y[:50])).predict()["forecast"].min() == -3
+    assert small(differences=[12]).fit(monthly(y[:50])).predict()["forecast"].min() == 0
+    assert small(differences=[12]).fit(monthly(y[:50] - 2)).predict()["forecast"].min() == -5
 
 
 @pytest.mark.parametrize(

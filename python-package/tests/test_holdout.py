@@ -76,6 +76,35 @@ def test_rows_that_are_equal_by_chance_are_dealt_apart(rng, noise):
     assert lb.LeanBoostRegressor(**QUICK).fit(X, y).score(X, y) > 0.7
 
 
+def shares_rows(X, y):
+    """Whether a hold-out leaves equal rows on both sides. They have one label, and no others do."""
+    held, counts = np.unique(held_out(X, y), return_counts=True)
+    return bool((counts != np.bincount(y)[held.astype(int)]).any())
+
+
+@pytest.mark.parametrize("draws", [1000, 20_000])
+def test_draws_from_a_lookup_table_are_dealt_apart(rng, draws):
+    day = rng.integers(366, size=draws)
+    assert shares_rows(np.c_[day, day % 7, day // 31], day)
+
+
+@pytest.mark.parametrize("rows", [200, 20_000])
+@pytest.mark.parametrize("way", ["thrice", "bootstrap"])
+@pytest.mark.parametrize("with_id", [False, True])
+def test_copies_are_found_however_they_were_made(rng, rows, way, with_id):
+    order = np.tile(np.arange(rows), 3) if way == "thrice" else rng.integers(rows, size=rows)
+    X = rng.normal(size=(rows, 5))[order]
+    assert not shares_rows(np.c_[X, rng.permutation(len(X))] if with_id else X, order)
+
+
+def test_an_oversampled_class_is_not_learnt_by_heart(rng):
+    X = rng.normal(size=(1030, 6))
+    rows = np.r_[np.arange(1000), rng.integers(1000, 1030, 1000)]
+    with lb.Dataset(X[rows], rows >= 1000) as noise:
+        scores = lb.cv({"objective": "binary:logistic", "eval_metric": "auc"}, noise, 20)
+    assert scores["test-auc-mean"].max() < 0.75
+
+
 @pytest.mark.parametrize("as_text", [False, True])
 def test_holdout_groups_stay_whole(X, rng, as_text):
     users = rng.permutation(np.arange(300) % 20)

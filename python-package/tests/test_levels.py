@@ -1,5 +1,7 @@
 """Which levels count, what an unknown one gets, and what target statistics may see."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +141,26 @@ def test_a_float_that_two_levels_share_is_refused():
     model = lb.LeanBoostRegressor(n_estimators=2, categorical_feature=[0]).fit(levels, [0, 1] * 20)
     with pytest.raises(lb.InvalidArgumentError, match="several of the feature's levels"):
         model.predict(levels.astype(np.float32))
+
+
+@pytest.mark.parametrize("spelling", ["{:.3f}", "{:.0f}"])
+def test_numbers_held_as_text_are_refused_by_name(rng, spelling):
+    y = rng.exponential(10_000, 500)
+    X = pd.DataFrame({"amount": [None, *map(spelling.format, y[1:])]})
+    with pytest.raises(lb.InvalidArgumentError, match="'amount' is numbers written as text"):
+        lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
+    lb.LeanBoostRegressor(n_estimators=1).fit(X.astype("category"), y)
+
+
+def test_a_column_with_no_known_level_is_warned_of(rng, device):
+    X = pd.DataFrame({"grade": rng.choice(list("ABC"), 200), "z": rng.normal(size=200)})
+    model = lb.LeanBoostRegressor(n_estimators=3, intervals=True, device=device)
+    model.fit(X, (X["grade"] == "A") + X["z"] / 10)
+    lower = X.assign(grade=X["grade"].str.lower())
+    for predict in (model.predict, model.predict_interval):
+        with pytest.warns(UserWarning, match="No row of column 'grade'"):
+            predict(lower)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for usual in (lower[:3], pd.concat([lower, X[:1]]), X.assign(grade=None)):
+            model.predict(usual)

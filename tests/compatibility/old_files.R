@@ -39,3 +39,9 @@ for (history in list(NULL, panel[as.logical(panel$known), ])) {
   values <- as.vector(t(predict(forecaster, panel, newdata = history)[-(1:2)]))
   stopifnot(identical(values, recorded("forecaster.values")))
 }
+
+slow <- readRDS(v1("../v2/slow_sellers.rds"))
+stopifnot(
+  identical(predict(slow$forecaster), slow$own),
+  identical(predict(slow$forecaster, newdata = slow$sales), slow$newer)
+)

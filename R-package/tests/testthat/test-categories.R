@@ -17,3 +17,13 @@ test_that("target statistics learn from many levels, and report under the column
   expect_setequal(nodes$Feature, c("size", "shop", "Leaf"))
   expect_identical(!is.na(nodes$Statistic), nodes$Feature == "shop")
 })
+
+test_that("a column with no known level is warned of, and numbers as text are refused", {
+  fit <- leanboost(Sepal.Length ~ Species, iris, nrounds = 3)
+  upper <- transform(iris, Species = toupper(Species))
+  expect_warning(values <- predict(fit, upper), "No row of column 'Species'")
+  expect_named(attributes(values), "names")
+  expect_no_warning(predict(fit, upper[1:3, ]))
+  text <- transform(iris, Petal.Length = as.character(Petal.Length))
+  expect_error(leanboost(Sepal.Length ~ ., text), "'Petal.Length' is numbers written as text")
+})

@@ -174,3 +174,8 @@ test_that("rows that are in no fold are not trained on", {
   }
   expect_equal(scores(replace(cars_y, 21:32, 1000)), scores(cars_y))
 })
+
+test_that("a model of plain numbers refuses a factor whose labels are not its codes", {
+  fit <- use_names()$xgboost(mtcars[c("cyl", "wt")], mtcars$mpg, nrounds = 3)
+  expect_error(predict(fit, transform(mtcars, cyl = factor(cyl))), "labels or their codes")
+})

@@ -14,8 +14,8 @@ struct NormalGradients {
   const double* margins;
   Gradient* out;
   uint64_t rows;
-  // That of all the labels. The mean's derivatives are in its units, so that its hessians are near
-  // 1 for labels of any scale.
+  // That of all the labels. The mean's derivatives are in its units, so that for labels of any
+  // scale its hessians are near 1, and a split's gain is a chi-squared statistic.
   double log_deviation;
   double per_deviation;
 
@@ -26,7 +26,7 @@ struct NormalGradients {
       const double precision = maths::exp(2 * maths::clamp(gap, -kReach, kReach));
       const double miss = margins[row] - labels[row];
       const double squared = (miss * per_deviation) * (miss * per_deviation) * precision;
-      out[row].g = narrow(miss * precision);
+      out[row].g = narrow(miss * per_deviation * precision);
       out[row].h = narrow(precision);
       // With this hessian the step is the tanh of the best one, and so is never past it.
       out[rows + row].g = (gap > kReach) & (squared < 1) ? 0 : narrow(1 - squared);
@@ -36,9 +36,12 @@ struct NormalGradients {
 };
 
 struct Normal {
+  // A mean that has learnt noise leaves small residuals, which the deviation would follow to zero.
+  // So a split must gain more than the best of many gains by chance.
   static constexpr std::array kObjectives{Objective{.name = "reg:normal",
                                                     .link = Link::mean_and_deviation,
                                                     .metric = "normal-nloglik",
+                                                    .gamma = 12,
                                                     .outputs = 2,
                                                     .in_xgboost = false}};
 
@@ -69,6 +72,7 @@ struct Normal {
       variance = round.all.reduce(rows, squares).value();
     }
     const double log_deviation = log_deviation_of(*variance);
+    round.state.first_unit = maths::exp(log_deviation);
     round.with_labels([&]<class Label>(const Label* labels) {
       const NormalGradients<Label> functor{labels, round.margins, round.out,
                                            rows,   log_deviation, maths::exp(-log_deviation)};

@@ -1,0 +1,90 @@
+"""Series that are often zero, beside the rates that they were drawn from."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from leanboost import InvalidArgumentError, LeanBoostForecaster
+
+ITEMS, DAYS, H = 120, 300, 28
+
+
+def frame_of(sales):
+    items, days = sales.shape
+    dates = pd.date_range("2025-01-01", periods=days)
+    return pd.DataFrame(
+        {
+            "unique_id": np.repeat(range(items), days),
+            "ds": np.tile(dates, items),
+            "y": sales.ravel(),
+        }
+    )
+
+
+def forecast_of(model, column="forecast", **given):
+    return model.predict(**given)[column].to_numpy().reshape(-1, H)
+
+
+@pytest.fixture
+def shop(rng):
+    """A third of the items are launched late, and the last sixth are dropped."""
+    item, day = np.arange(ITEMS)[:, None], np.arange(DAYS)
+    start = np.where(item < 40, rng.integers(60, 230, (ITEMS, 1)), 0)
+    stop = np.where(item >= 100, rng.integers(80, 200, (ITEMS, 1)), DAYS)
+    rate = np.exp(rng.normal(-1, 0.7, (ITEMS, 1))) * (day >= start) * (day < stop)
+    return rng.poisson(rate), rate[:, -1:]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"objective": "count:poisson"}, {"objective": "reg:tweedie"}, {"scaling": "none"}],
+)
+def test_rates_neither_decay_nor_come_back(shop, options):
+    sales, rate = shop
+    made = forecast_of(LeanBoostForecaster(H, **options).fit(frame_of(sales)))
+    simple = sales[:, -56:].mean(axis=1, keepdims=True)
+    assert np.mean((made - rate) ** 2) < 1.5**2 * np.mean((simple - rate) ** 2)
+    np.testing.assert_allclose(made.sum(axis=0), rate.sum(), rtol=0.15)
+    assert 0 <= made.min() <= made[100:].max() < 0.05
+
+
+def test_weekdays_still_count(rng):
+    weekly = np.tile([1, 1, 1, 1, 1, 3, 3], 44)
+    rate = rng.uniform(0.1, 1, (ITEMS, 1)) * weekly
+    made = forecast_of(LeanBoostForecaster(H).fit(frame_of(rng.poisson(rate[:, :-H]))))
+    np.testing.assert_allclose(made.sum(axis=0), rate[:, -H:].sum(axis=0), rtol=0.15)
+
+
+def test_quantiles_stop_at_zero_unless_the_series_does_not(shop):
+    sales = shop[0].copy()
+    sales[0, 5] = -1
+    model = LeanBoostForecaster(H, quantiles=[0.02], n_estimators=10).fit(frame_of(sales))
+    low = forecast_of(model, "q0.02")
+    assert low[0].min() < 0 == low[1:].min()
+    sales[1, -1] = -1
+    assert forecast_of(model, "q0.02", new_df=frame_of(sales))[1].min() < 0
+
+
+def test_newer_history_in_any_length_gives_one_forecast(shop):
+    df = frame_of(shop[0])
+    cut = df["ds"].unique()[-5]
+    model = pickle.loads(pickle.dumps(LeanBoostForecaster(H).fit(df[df["ds"] < cut])))
+    assert "y_mean56" in model.get_booster().feature_names
+    np.testing.assert_array_equal(
+        forecast_of(model, new_df=df), forecast_of(model, new_df=df[df["ds"] >= cut])
+    )
+
+
+def test_an_item_that_had_never_sold_is_forecast_once_it_does(shop):
+    sales = shop[0].copy()
+    sales[0] = np.arange(DAYS) >= 250
+    model = LeanBoostForecaster(H).fit(frame_of(sales[:, :250]))
+    assert forecast_of(model)[0].max() == 0
+    assert forecast_of(model, new_df=frame_of(sales))[0].min() > 0.5
+
+
+def test_a_count_objective_refuses_centred_series(shop):
+    with pytest.raises(InvalidArgumentError, match="Leave scaling out"):
+        LeanBoostForecaster(H, objective="count:poisson", scaling="standard").fit(frame_of(shop[0]))
