@@ -20,24 +20,37 @@ struct BySize {
   }
 };
 
+// Where nearly all labels are one value, each of the others counts as this many rows.
+constexpr uint64_t kRowsPerEvent = 10;
+
 // Trees, by rows. Penalties are times the mean weight.
 constexpr BySize<uint32_t, 2> kDepth{{10'000, 1'000'000}, {6, 8, 10}};
-constexpr BySize<double, 1> kLambda{{200}, {1, 2}};
 constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
 constexpr double kLeastChild = 1;
 constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
 constexpr uint32_t kLevelsForStatistics = 16;
+constexpr double kGammaUnderTrials = 3;  // for an objective with one of its own
+
+// Small jobs learn slowly, with a mix of trees on small samples, which guards against overfitting.
+constexpr uint64_t kSmallWork = 100'000;
+constexpr double kSampleOfSmallJobs = 0.5;
+constexpr BySize<double, 1> kLambda{{kSmallWork}, {0.5, 2}};  // by work, as are the rates
+constexpr BySize<double, 1> kRate{{kSmallWork}, {0.04, 0.1}};
+constexpr BySize<double, 1> kRateOfManyOutputs{{kSmallWork}, {0.04, 0.15}};
+constexpr BySize<double, 1> kRateOfVectorLeaves{{kSmallWork}, {0.08, 0.2}};
 
 // Many classes each get small hessians, and those of a well-fitted class are smaller still.
 constexpr uint32_t kFewOutputs = 4;
 constexpr double kLambdaOfManyClasses = 0.3;
 constexpr double kLambdaOfVectorLeaves = 0.1;
-constexpr double kLeastChildOfManyClasses = 0.001;
+constexpr BySize<double, 1> kLeastChildOfManyClasses{{kSmallWork}, {0.02, 0.001}};
 constexpr uint32_t kClassesForVectorLeaves = 8;
 
 // Wide tables have redundant columns, and narrow ones cannot spare any.
-constexpr BySize<double, 2> kColumnShare{{5, 201}, {0.8, 0.6, 0.25}};
-constexpr BySize<double, 3> kColumnShareOfVectorLeaves{{5, 16, 201}, {0.8, 0.6, 0.3, 0.25}};
+constexpr uint64_t kWide = 201;
+constexpr BySize<double, 2> kColumnShare{{5, kWide}, {0.8, 0.6, 0.25}};
+constexpr BySize<double, 1> kColumnShareOfSmallJobs{{kWide}, {0.8, 0.25}};
+constexpr BySize<double, 3> kColumnShareOfVectorLeaves{{5, 16, kWide}, {0.8, 0.6, 0.3, 0.25}};
 
 // Millions of rows say little more than a sample that favours those with large gradients.
 constexpr uint64_t kRowsToSampleByGradient = 2'000'000;
@@ -45,20 +58,13 @@ constexpr double kSampledRows = 1e6;
 constexpr double kLeastSample = 0.1;
 constexpr double kMostSample = 0.3;
 
-// Small jobs learn slowly, with a mix of trees that guards against overfitting.
-constexpr uint64_t kSmallWork = 100'000;
-constexpr double kSmallRate = 0.04;
-constexpr double kLargeRate = 0.1;
-constexpr double kRateOfManyOutputs = 0.15;
-constexpr double kRateOfVectorLeaves = 0.2;
-
 // DART's rounds cost more as they go on, and its rate does not trade against their number.
 constexpr double kDartRate = 0.2;
 constexpr uint32_t kMostDartTrialRounds = 200;
 
-// Trials learn faster than the final fit.
+// Trials learn faster than the final fit, and those of shallow trees faster again.
 constexpr double kTrialSpeedUp = 2;
-constexpr double kLeastTrialRate = 0.12;
+constexpr double kLeastTrialRate = 0.15;
 constexpr double kMostTrialRate = 0.3;
 constexpr uint32_t kMostTrialRounds = 1000;
 constexpr uint64_t kLeastUnitsForTrials = 5;
@@ -66,15 +72,32 @@ constexpr BySize<uint32_t, 2> kTrials{{3'000, 30'000}, {5, 3, 1}};  // by work
 constexpr BySize<double, 1> kHeldOutShare{{1'000'000}, {0.2, 0.1}};
 inline const StoppingRule kUntilFlat{
     .patience = 18.75, .min_share_of_gain = 2e-4, .patience_per_round = 0.25};
-// Other kinds of tree are tried if the loss falls to this share, and chosen if theirs is this
-// share.
-constexpr double kLowNoise = 0.4;
-constexpr double kRivalsLoss = 0.995;
+
+// The rounds that a call may spend, with more where they are cheap, and the shares of those for one
+// trial, for all before the last rival, and for the model.
+constexpr double kAffordableRounds = 1700;
+constexpr double kAffordableRowRounds = 1.5e6;
+constexpr double kMostAffordableRounds = 10'000;
+constexpr double kMoreAffordableVectorRounds = 3;
+constexpr double kShareOfOneTrial = 0.2;
+constexpr double kShareOfRivals = 0.45;
+constexpr double kShareOfModel = 0.45;
+
+// The race, in shares of what is at stake: see Race::stake().
+constexpr double kLeadToWin = 0.03;
+constexpr double kLagToDropOut = 0.08;  // before any fold; it shrinks to nothing by the last
+constexpr double kLagThatWantsDetail = 0.03;
+constexpr double kLagThatWantsDetailFirst = 0.15;
+constexpr double kLittleNoise = 0.45;  // the loss falls to this share
+// In units of log likelihood: a gain that could be luck, and one that more rounds are not worth.
+constexpr double kLuckyNats = 2;
+constexpr double kNegligibleNats = 0.25;
 
 // The rounds that a trial found are multiplied: all rows bear a few more, and early stopping wants
 // a generous limit.
 constexpr double kMoreRounds = 1.15;
 constexpr double kMoreRoundsUnderStopping = 4;
+constexpr double kEnoughRounds = 300;  // a shorter fit has its rate lowered, by up to half
 constexpr double kMostRounds = 20'000;
 constexpr uint32_t kPlainRounds = 100;  // where nothing is chosen
 

@@ -20,6 +20,16 @@ double tidy(double value) {
   return std::round(value * unit / step) * step / unit;
 }
 
+uint64_t work_of(const DataFacts& facts) { return facts.distinct_rows * facts.task.outputs; }
+
+// Rare events say no more than a smaller table would.
+uint64_t telling_rows(const DataFacts& facts) {
+  return std::min(facts.distinct_rows, std::min(facts.events, facts.rows) * kRowsPerEvent);
+}
+
+// By all its rows, since this shapes the plan, which is made before any copies are found.
+bool is_small(const DataFacts& facts) { return facts.rows * facts.task.outputs < kSmallWork; }
+
 // Whether a choice can go with what the caller gave.
 bool suits(const Params& choice, const Params& given) {
   return conflict_in(overlay(choice, given)).empty();
@@ -36,9 +46,8 @@ bool has_vector_leaves(const Params& given, const DataFacts& facts) {
 double rate_for(const Params& given, const DataFacts& facts, bool vectors) {
   if (given.is_given(&P::learning_rate)) return given.learning_rate;
   if (given.booster == BoosterKind::dart) return kDartRate;
-  if (vectors && facts.task.multiclass) return kRateOfVectorLeaves;
-  if (facts.distinct_rows * facts.task.outputs < kSmallWork) return kSmallRate;
-  return facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kLargeRate;
+  if (vectors && facts.task.multiclass) return kRateOfVectorLeaves.at(work_of(facts));
+  return (facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kRate).at(work_of(facts));
 }
 
 // Penalties are sums of hessians, so they follow the weights.
@@ -47,22 +56,26 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
   const uint64_t rows = facts.distinct_rows;
   const bool classifies =
       task.multiclass || (task.declared->classifies() && task.link != Link::step);
-  double lambda = kLambda.at(rows);
+  double lambda = kLambda.at(work_of(facts));
   double least_child =
       classifies || task.kind == ObjectiveKind::ranking ? kLeastChildOfClasses : kLeastChild;
   if (task.multiclass && task.outputs > kFewOutputs) {
     lambda = vectors ? kLambdaOfVectorLeaves : kLambdaOfManyClasses;
-    least_child = kLeastChildOfManyClasses;
+    least_child = kLeastChildOfManyClasses.at(work_of(facts));
   }
   const double mean_weight = facts.total_weight / static_cast<double>(rows);
+  const double scale = given.aft_loss_distribution_scale;
+  const double hessian =
+      mean_weight / (task.kind == ObjectiveKind::survival_aft ? scale * scale : 1);
   Params usual;
   usual.set(&P::learning_rate, rate_for(given, facts, vectors))
-      .set(&P::max_depth, kDepth.at(rows))
-      .set(&P::min_child_weight, tidy(least_child * mean_weight))
-      .set(&P::reg_lambda, tidy(lambda * mean_weight))
+      .set(&P::max_depth, kDepth.at(telling_rows(facts)))
+      .set(&P::min_child_weight, tidy(least_child * hessian))
+      .set(&P::reg_lambda, tidy(lambda * hessian))
       .set(&P::subsample, kSubsample.at(rows))
       .set(&P::target_statistics, kLevelsForStatistics);
   if (vectors) usual.set(&P::multi_strategy, MultiStrategy::multi_output_tree);
+  if (task.declared->gamma > 0) usual.set(&P::gamma, tidy(kGammaUnderTrials * mean_weight));
   if (given.is_given(&P::base_score)) return usual;
   if (facts.has_margins) usual.set(&P::margin_is_offset, true);
   const bool has_intercept = !facts.has_margins || overlay(usual, given).margin_is_offset;
@@ -70,15 +83,18 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
   return usual;
 }
 
-Params row_sampling(const Params& given, const DataFacts& facts) {
+Params row_sampling(const Params& given, const DataFacts& facts, bool vectors) {
+  const bool huge = facts.rows >= kRowsToSampleByGradient && facts.task.outputs == 1;
+  const double share =
+      std::clamp(kSampledRows / static_cast<double>(facts.rows), kLeastSample, kMostSample);
   Params sampling;
   sampling.set(&P::sampling_method, SamplingMethod::gradient_based)
-      .set(&P::subsample, tidy(std::clamp(kSampledRows / static_cast<double>(facts.rows),
-                                          kLeastSample, kMostSample)));
+      .set(&P::subsample, huge ? tidy(share) : kSampleOfSmallJobs);
   const bool may = !given.is_given(&P::subsample) && !given.is_given(&P::sampling_method) &&
-                   facts.task.outputs == 1 && !facts.task.refits_leaves &&
+                   !vectors && !facts.task.refits_leaves &&
                    facts.task.kind != ObjectiveKind::ranking && suits(sampling, given);
-  return may && facts.rows >= kRowsToSampleByGradient ? sampling : P();
+  return may && (huge || (is_small(facts) && kSubsample.at(facts.distinct_rows) < 1)) ? sampling
+                                                                                      : P();
 }
 
 // Columns are sampled by node or, in symmetric trees, by depth, unless the caller samples them.
@@ -89,49 +105,126 @@ Params column_sampling(const Params& given, const DataFacts& facts, bool vectors
   }
   return P().set(policy == GrowPolicy::symmetric ? &P::colsample_bylevel : &P::colsample_bynode,
                  vectors && facts.task.multiclass ? kColumnShareOfVectorLeaves.at(facts.columns)
+                 : is_small(facts)                ? kColumnShareOfSmallJobs.at(facts.columns)
                                                   : kColumnShare.at(facts.columns));
 }
+
+// The kinds of tree, over the usual parameters and under the caller's.
+class Kinds {
+ public:
+  Kinds(const Params& usual, const Params& given, const DataFacts& facts, bool vectors)
+      : usual_(usual), given_(given), facts_(facts), vectors_(vectors) {}
+
+  [[nodiscard]] Params first() const {
+    if (mixes()) return of(grown(GrowPolicy::mixed));
+    Params plain = grown(given_.grow_policy);
+    return of(is_open() && many_classes() ? plain.set(&P::random_thresholds, 2) : plain);
+  }
+
+  [[nodiscard]] Rivals rivals() const {
+    const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
+    Rivals rivals{.may_halve_depth = any_depth};
+    if (!is_open() && !any_depth) return rivals;
+    Params smooth =
+        grown(given_.grow_policy).set(&P::max_depth, many_classes() ? 4 : usual_.max_depth / 2);
+    rivals.smooth = of(is_open() ? smooth.set(&P::random_thresholds, 1) : smooth);
+    if (mixes()) {
+      add_rivals_of_mix(rivals);
+    } else if (is_open() && many_classes()) {
+      rivals.for_detail.push_back(of(grown(GrowPolicy::depthwise)));
+    }
+    return rivals;
+  }
+
+ private:
+  void add_rivals_of_mix(Rivals& rivals) const {
+    // Where little is noise, larger samples do better. Only wide tables have columns to spare.
+    const Params more_rows = P().set(&P::subsample, kSubsample.at(facts_.distinct_rows));
+    const Params symmetric = of(overlay(more_rows, grown(GrowPolicy::symmetric)));
+    if (!facts_.task.multiclass && conflict_in(symmetric).empty()) {
+      rivals.for_little_noise.push_back(symmetric);
+    }
+    const Params whole =
+        overlay(more_rows, facts_.columns >= kWide ? grown(GrowPolicy::depthwise) : P());
+    const uint32_t deeper = std::max(usual_.max_depth, kDepth.values[1]);
+    rivals.for_detail = {
+        of(P(whole).set(&P::grow_policy, GrowPolicy::mixed).set(&P::max_depth, deeper)),
+        of(P(whole).set(&P::random_thresholds, 2))};
+  }
+
+  [[nodiscard]] Params of(const Params& kind) const {
+    return overlay(overlay(usual_, kind), given_);
+  }
+  [[nodiscard]] Params grown(GrowPolicy policy) const {
+    Params kind = column_sampling(given_, facts_, vectors_, policy);
+    return policy == GrowPolicy::depthwise ? kind : kind.set(&P::grow_policy, policy);
+  }
+  [[nodiscard]] bool many_classes() const { return vectors_ && facts_.task.multiclass; }
+  [[nodiscard]] bool is_open() const {
+    return !given_.is_given(&P::grow_policy) && given_.max_depth != 0 && !given_.exact;
+  }
+  [[nodiscard]] bool mixes() const {
+    return is_open() && is_small(facts_) && conflict_in(of(grown(GrowPolicy::mixed))).empty();
+  }
+
+  const Params& usual_;
+  const Params& given_;
+  const DataFacts& facts_;
+  bool vectors_;
+};
 
 }  // namespace
 
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const bool vectors = has_vector_leaves(given, facts);
   const bool dart = given.booster == BoosterKind::dart;
-  const Params usual = overlay(usual_params(given, facts, vectors), row_sampling(given, facts));
+  const Params usual =
+      overlay(usual_params(given, facts, vectors), row_sampling(given, facts, vectors));
+  const Kinds kinds(usual, given, facts, vectors);
   const double rate = usual.learning_rate;
   const double faster =
       std::clamp(kTrialSpeedUp * rate_for(P(), facts, vectors), kLeastTrialRate, kMostTrialRate);
+  const auto rows = static_cast<double>(facts.distinct_rows);
+  const Task& task = facts.task;
   AutoSettings automatic{
-      .metric = loss_metric(facts.task, given),
+      .params = kinds.first(),
+      .metric = loss_metric(task, given),
+      .rivals = dart ? Rivals() : kinds.rivals(),
       .trial_rate = dart ? rate : std::max(faster, rate),
-      .most_trial_rounds = dart ? kMostDartTrialRounds : kMostTrialRounds,
-      .folds = dart || given.has_time ? 1 : kTrials.at(facts.distinct_rows * facts.task.outputs),
-      .holdout_share = kHeldOutShare.at(facts.rows)};
+      .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
+      .holdout_share = kHeldOutShare.at(facts.rows),
+      .affordable_rounds =
+          (vectors ? kMoreAffordableVectorRounds : 1) *
+          std::min(kAffordableRounds + kAffordableRowRounds / rows, kMostAffordableRounds),
+      .nat = task.declared->classifies() || task.objective == "count:poisson" ? 1 / rows : 0};
+  automatic.most_trial_rounds =
+      dart ? kMostDartTrialRounds
+           : static_cast<uint32_t>(std::min<double>(
+                 kMostTrialRounds, kShareOfOneTrial * automatic.affordable_rounds));
   if (std::min(facts.units, facts.distinct_rows) < kLeastUnitsForTrials ||
       facts.distinct_rows <= facts.classes || rate == 0) {
     automatic.folds = 0;
   }
-
-  const auto grown = [&](GrowPolicy policy) {
-    return overlay(usual, column_sampling(given, facts, vectors, policy))
-        .set(&P::grow_policy, policy);
-  };
-  // The mix shapes the plan, which is made before any copies are found.
-  const bool mixes = !given.is_given(&P::grow_policy) && given.max_depth != 0 &&
-                     facts.rows * facts.task.outputs < kSmallWork &&
-                     suits(grown(GrowPolicy::mixed), given);
-  if (!mixes) {
-    automatic.params =
-        overlay(overlay(usual, column_sampling(given, facts, vectors, given.grow_policy)), given);
-    return automatic;
-  }
-  automatic.params = overlay(grown(GrowPolicy::mixed), given);
-  // For sharp thresholds, and for smooth numbers.
-  automatic.rivals.push_back(overlay(usual, given));
-  if (facts.task.kind == ObjectiveKind::regression && suits(grown(GrowPolicy::symmetric), given)) {
-    automatic.rivals.push_back(overlay(grown(GrowPolicy::symmetric), given));
-  }
   return automatic;
+}
+
+double AutoSettings::trial_rate_of(const Params& kind) const {
+  const bool shallow = 2 * kind.max_depth <= params.max_depth && kind.max_depth != params.max_depth;
+  return shallow ? std::max(trial_rate, std::min(kTrialSpeedUp * trial_rate, kMostTrialRate))
+                 : trial_rate;
+}
+
+Schedule schedule_for(const AutoSettings& automatic, const Params& given, const Verdict& verdict) {
+  const double usual = automatic.params.learning_rate;
+  if (usual == 0) return {usual, kMoreRounds * verdict.rounds};
+  // A lower rate takes more rounds in proportion.
+  const double learning = kMoreRounds * automatic.trial_rate_of(verdict.params) * verdict.rounds;
+  if (given.is_given(&P::learning_rate) || given.booster == BoosterKind::dart)
+    return {usual, learning / usual};
+  const double most = kShareOfModel * automatic.affordable_rounds;
+  const double rate =
+      tidy(std::max(std::clamp(learning / kEnoughRounds, usual / 2, usual), learning / most));
+  return {rate, learning / rate};
 }
 
 }  // namespace leanboost

@@ -1,5 +1,6 @@
 // The part of automatic settings that follows from the data's shape alone.
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "objectives/objective.hpp"
@@ -7,9 +8,10 @@
 namespace leanboost {
 
 struct DataFacts {
-  uint64_t rows = 0;           // of positive weight
-  uint64_t distinct_rows = 0;  // among them, where the others are copies, which count as weight
-  uint64_t units = 0;          // what a hold-out deals: ranking groups, or else rows
+  uint64_t rows = 0;             // of positive weight
+  uint64_t distinct_rows = 0;    // among them, where the others are copies, which count as weight
+  uint64_t events = UINT64_MAX;  // among them, those without the usual label, if that is 0 or 1
+  uint64_t units = 0;            // what a hold-out deals: ranking groups, or else rows
   uint64_t columns = 0;
   uint32_t classes = 0;
   double total_weight = 0;  // with scale_pos_weight
@@ -18,18 +20,42 @@ struct DataFacts {
   Task task;
 };
 
+// Other kinds of tree that the trials may choose.
+struct Rivals {
+  std::optional<Params> smooth;  // shallow, with random thresholds
+  std::vector<Params> for_little_noise;
+  std::vector<Params> for_detail;  // where the smooth one loses clearly
+  bool may_halve_depth = false;    // of one that has won
+};
+
 struct AutoSettings {
-  Params params;       // the caller's over the automatic ones, at the final rate
+  Params params;       // the caller's over the automatic ones, at the usual rate
   std::string metric;  // that judges trials: the loss that is being trained
-  // Others that may suit a table with little noise. The plan for `params` covers them.
-  std::vector<Params> rivals;
+  Rivals rivals;
   // Trials learn faster than the final fit, and their rounds are scaled up to match.
   double trial_rate = 0;
   uint32_t most_trial_rounds = 0;
   uint32_t folds = 0;  // 0: too little data to validate on
   double holdout_share = 0;
+  double affordable_rounds = 0;  // of the trials and the model together
+  double nat = 0;  // what a likelihood of one row in e is in the mean loss, or 0 if that is none
+
+  [[nodiscard]] double trial_rate_of(const Params& kind) const;
 };
 
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts);
+
+// What the trials found.
+struct Verdict {
+  Params params;
+  uint32_t rounds = 0;  // at the trials' rate; 0 if there was nothing to validate on
+};
+
+// Of the final fit.
+struct Schedule {
+  double rate = 0;
+  double rounds = 0;
+};
+Schedule schedule_for(const AutoSettings& automatic, const Params& given, const Verdict& verdict);
 
 }  // namespace leanboost

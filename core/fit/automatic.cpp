@@ -1,7 +1,10 @@
 #include "fit/automatic.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
+#include <numbers>
 
 #include "base/exact_sum.hpp"
 #include "cluster/cluster.hpp"
@@ -22,23 +25,35 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
   check_labels(facts.task, given, targets, true);
   facts.classes = count_classes(job, facts.task, targets);
   ExactSum total;
+  std::array<uint64_t, 2> usual{};  // the rows whose label is 0, and 1
   for_each_training_row(split.is_sealed ? split.fold.get() : nullptr, view.rows, [&](uint64_t row) {
     const double weight = view.weight(row) * (view.label(row) == 1 ? given.scale_pos_weight : 1);
     total.add(weight);
-    facts.rows += weight > 0 ? 1 : 0;
+    if (!(weight > 0)) return;
+    ++facts.rows;
+    for (size_t label = 0; label < usual.size(); ++label)
+      usual[label] += view.label(row) == static_cast<double>(label) ? 1 : 0;
   });
   for (uint32_t group = 0; group < view.groups; ++group) {
     facts.units += view.weight(view.group_begin[group]) > 0 ? 1 : 0;
   }
   facts.distinct_rows = facts.rows = total_of(job, facts.rows);
+  if (facts.task.label_columns == 1) {
+    facts.events = facts.rows - std::max(total_of(job, usual[0]), total_of(job, usual[1]));
+  }
   if (view.groups == 0) facts.units = facts.rows;
   facts.total_weight = exact_total(job, total);
   return facts;
 }
 
 DataFacts facts_by_shape(uint64_t rows, uint64_t columns, Task task, uint32_t classes = 0) {
-  return {rows,  rows,  rows,           columns, classes, static_cast<double>(rows),
-          false, false, std::move(task)};
+  return {.rows = rows,
+          .distinct_rows = rows,
+          .units = rows,
+          .columns = columns,
+          .classes = classes,
+          .total_weight = static_cast<double>(rows),
+          .task = std::move(task)};
 }
 
 DataFacts facts_of(const FitRequest& request, const Params& given) {
@@ -61,6 +76,14 @@ DataFacts facts_of(const FitRequest& request, const Params& given) {
   return facts;
 }
 
+Params deepest_of(const AutoSettings& automatic) {
+  Params params = automatic.params;
+  for (const Params& rival : automatic.rivals.for_detail) {
+    if (rival.max_depth > params.max_depth) params.set(&Params::max_depth, rival.max_depth);
+  }
+  return params;
+}
+
 // One run that has all that any trial or the final fit has: the hold-out, the evaluation sets and
 // every metric. Where its bins fit, theirs do.
 struct WidestRun {
@@ -69,7 +92,7 @@ struct WidestRun {
 
   WidestRun(const FitRequest& request, const DataFacts& facts) : inputs(request.inputs) {
     const AutoSettings automatic = auto_settings_for(request.in_force(), facts);
-    params = automatic.params;
+    params = deepest_of(automatic);
     const std::vector<RowSplit> splits = trial_splits(automatic, inputs.split);
     if (splits.empty()) return;
     std::vector<std::string> metrics{automatic.metric};
@@ -81,10 +104,29 @@ struct WidestRun {
   }
 };
 
+// The number whose loss is least, from 2^-8 to 2^8: it walks downhill from 1 by factors of 2 and
+// then of their root, and takes the foot of a parabola.
+double best_scale(FunctionRef<double(double)> loss_at) {
+  constexpr int kReach = 16;
+  std::map<int, double> losses;
+  const auto scale_of = [](double step) { return maths::exp(step * std::numbers::ln2 / 2); };
+  const auto loss = [&](int step) {
+    if (!losses.contains(step)) losses[step] = loss_at(scale_of(step));
+    return losses[step];
+  };
+  int best = 0;
+  for (const int stride : {-2, 2, -1, 1}) {
+    while (std::abs(best + stride) <= kReach && loss(best + stride) < loss(best)) best += stride;
+  }
+  const double bend = loss(best - 1) - 2 * loss(best) + loss(best + 1);
+  const double shift = (loss(best - 1) - loss(best + 1)) / (2 * bend);
+  return std::round(1e4 * scale_of(bend > 0 && std::abs(shift) < 1 ? best + shift : best)) / 1e4;
+}
+
 }  // namespace
 
 uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
-  const Params given = request.in_force();
+  Params given = request.in_force();
   DataFacts facts = facts_of(request, given);
   {
     const WidestRun widest(request, facts);
@@ -92,20 +134,27 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
     request.inputs = with_split(data.binned, request.inputs.split);
     facts.distinct_rows = data.roles->distinct_rows.value_or(facts.rows);
   }
+  constexpr auto kScale = &Params::aft_loss_distribution_scale;
+  if (facts.task.kind == ObjectiveKind::survival_aft && !given.is_given(kScale)) {
+    given.set(kScale, best_scale([&](double scale) {
+                return trial_loss(auto_settings_for(Params(given).set(kScale, scale), facts),
+                                  request.inputs, progress, request.interrupt);
+              }));
+  }
   const AutoSettings automatic = auto_settings_for(given, facts);
-  const Verdict verdict = run_trials(automatic, request.inputs, progress, request.interrupt);
+  Verdict verdict = run_trials(automatic, request.inputs, progress, request.interrupt);
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
+  // No trial can both learn from one event and be scored on it.
+  if (facts.events < 2) verdict = {verdict.params, 1};
 
+  const Schedule schedule = schedule_for(automatic, given, verdict);
+  request.params.set(&Params::learning_rate, schedule.rate);
   double patience = 0;
   for (const StoppingRule& rule : request.stopping) patience = std::max(patience, rule.patience);
-  // A lower rate takes more rounds in proportion.
-  const double more =
-      request.stopping.empty() ? rules::kMoreRounds : rules::kMoreRoundsUnderStopping;
-  const double rate = verdict.params.learning_rate;
-  const double rounds =
-      more * (rate > 0 ? automatic.trial_rate / rate : 1) * verdict.rounds + patience;
-  return static_cast<uint32_t>(std::ceil(std::min(rounds, rules::kMostRounds)));
+  const double more = request.stopping.empty() ? 1 : rules::kMoreRoundsUnderStopping;
+  return static_cast<uint32_t>(
+      std::ceil(std::min(more * schedule.rounds + patience, rules::kMostRounds)));
 }
 
 Plan plan_automatic(const FitRequest& request) {
@@ -122,10 +171,9 @@ Plan plan_automatic(const Params& given, const DataShape& shape) {
   const Task task = resolve_task(params, bound_targets(params, shape, shape.rows), shape.classes);
   DataShape held_out = shape;
   held_out.holds_out = true;
-  return plan(
-      auto_settings_for(params, facts_by_shape(shape.rows, shape.columns, task, shape.classes))
-          .params,
-      held_out);
+  return plan(deepest_of(auto_settings_for(
+                  params, facts_by_shape(shape.rows, shape.columns, task, shape.classes))),
+              held_out);
 }
 
 }  // namespace leanboost

@@ -1,10 +1,12 @@
 #include "fit/trials.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "fit/auto_rules.hpp"
 #include "fit/run.hpp"
+#include "params/roles.hpp"
 
 namespace leanboost {
 namespace {
@@ -22,6 +24,111 @@ void add_curve(Curve& sums, Curve curve) {
   for (size_t round = 0; round < length; ++round) sums[round] += curve[round];
 }
 
+struct Entrant {
+  Params params;
+  std::vector<double> lowest_after;  // of the sums, after each fold
+  Curve sums;
+
+  [[nodiscard]] double loss() const { return lowest(sums); }
+};
+
+// Each kind of tree meets the best so far on the same folds, and drops out once it is clearly
+// behind.
+class Race {
+ public:
+  Race(const AutoSettings& automatic, const TrainingInputs& inputs, ProgressLine& progress,
+       const Interrupt& interrupt)
+      : automatic_(automatic),
+        inputs_(inputs),
+        progress_(progress),
+        interrupt_(interrupt),
+        splits_(trial_splits(automatic, inputs.split)),
+        leader_{automatic.params},
+        entered_{automatic.params} {
+    for (const RowSplit& split : splits_) run_fold(leader_, split);
+  }
+
+  [[nodiscard]] const Entrant& leader() const { return leader_; }
+
+  // Gives how far it ended behind the leader, as a share of what is at stake: below 0 if it won.
+  double enter(const Params& params) {
+    const auto is_this = [&](const Params& other) { return is_same(params, other); };
+    if (leader_.sums.empty() || std::ranges::any_of(entered_, is_this) ||
+        rounds_ > rules::kShareOfRivals * automatic_.affordable_rounds) {
+      return 0;
+    }
+    entered_.push_back(params);
+    Entrant rival{params};
+    const auto folds = static_cast<double>(splits_.size());
+    double behind = 0;
+    for (size_t fold = 0; fold < splits_.size(); ++fold) {
+      run_fold(rival, splits_[fold]);
+      const auto done = static_cast<double>(fold + 1);
+      behind = (rival.loss() - leader_.lowest_after[fold]) / (stake() * done / folds);
+      if (!(behind < rules::kLagToDropOut * (folds - done) / folds)) return behind;
+    }
+    if (leader_.loss() - rival.loss() <
+        std::max(rules::kLeadToWin * stake(), rules::kLuckyNats * nat()))
+      return 0;
+    leader_ = std::move(rival);
+    return behind;
+  }
+
+  [[nodiscard]] bool has_little_noise() const {
+    return !leader_.sums.empty() && leader_.loss() > 0 &&
+           leader_.loss() < rules::kLittleNoise * leader_.sums[0];
+  }
+
+  [[nodiscard]] Verdict verdict() const {
+    const Curve& sums = leader_.sums;
+    if (sums.empty()) return {leader_.params};
+    // A gain of a row or so could be luck, and what comes of chasing it is overconfidence.
+    if (sums[0] - leader_.loss() < rules::kLuckyNats * nat()) return {leader_.params, 1};
+    const double enough = leader_.loss() + rules::kNegligibleNats * nat();
+    const auto best = static_cast<uint32_t>(
+        std::ranges::find_if(sums, [&](double loss) { return loss <= enough; }) - sums.begin() + 1);
+    return {leader_.params, best};
+  }
+
+ private:
+  [[nodiscard]] double nat() const { return automatic_.nat / automatic_.holdout_share; }
+  // What the leader has gained or, if that is less, what it has left to lose.
+  [[nodiscard]] double stake() const {
+    return std::max(std::min(std::abs(leader_.loss()), leader_.sums[0] - leader_.loss()), DBL_MIN);
+  }
+
+  void run_fold(Entrant& entrant, const RowSplit& split) {
+    Params params = entrant.params;
+    params.set(&Params::eval_metric, {automatic_.metric})
+        .set(&Params::learning_rate, automatic_.trial_rate_of(params));
+    ++trials_;
+    Curve curve;
+    Run(params, with_split(inputs_, split), nullptr, interrupt_,
+        {{rules::kUntilFlat}, inputs_.evals.size()})
+        .train(automatic_.most_trial_rounds, {}, [&](const std::vector<Score>& scores) {
+          const Score& score = scores.back();
+          if (!std::isfinite(score.value)) return false;
+          curve.push_back(score.maximize.value_or(false) ? -score.value : score.value);
+          progress_.show_trial(trials_, static_cast<uint32_t>(curve.size()));
+          return true;
+        });
+    rounds_ += static_cast<double>(curve.size()) * params.max_depth /
+               std::max(automatic_.params.max_depth, 1U);
+    add_curve(entrant.sums, std::move(curve));
+    entrant.lowest_after.push_back(entrant.loss());
+  }
+
+  const AutoSettings& automatic_;
+  const TrainingInputs& inputs_;
+  ProgressLine& progress_;
+  const Interrupt& interrupt_;
+  std::vector<RowSplit> splits_;
+  Entrant leader_;
+  std::vector<Params> entered_;
+  uint32_t trials_ = 0;
+  double rounds_ = 0;
+};
+
 }  // namespace
 
 std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit& given) {
@@ -37,47 +144,31 @@ std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit
 
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt) {
-  const std::vector<RowSplit> splits = trial_splits(automatic, inputs.split);
-  if (splits.empty()) return {automatic.params, 0};
-  uint32_t trials = 0;
-  const auto trial = [&](Params params, const RowSplit& split) {
-    params.set(&Params::eval_metric, {automatic.metric})
-        .set(&Params::learning_rate, automatic.trial_rate);
-    ++trials;
-    Curve curve;
-    Run(params, with_split(inputs, split), nullptr, interrupt,
-        {{rules::kUntilFlat}, inputs.evals.size()})
-        .train(automatic.most_trial_rounds, {}, [&](const std::vector<Score>& scores) {
-          const Score& score = scores.back();
-          if (!std::isfinite(score.value)) return false;
-          curve.push_back(score.maximize.value_or(false) ? -score.value : score.value);
-          progress.show_trial(trials, static_cast<uint32_t>(curve.size()));
-          return true;
-        });
-    return curve;
+  Race race(automatic, inputs, progress, interrupt);
+  const Rivals& rivals = automatic.rivals;
+  if (!rivals.smooth) return race.verdict();
+  const bool little_noise = race.has_little_noise();
+  const double behind = race.enter(*rivals.smooth);
+  const bool detail = behind > rules::kLagThatWantsDetail;
+  const bool much_detail = behind > rules::kLagThatWantsDetailFirst;
+  const auto enter_all = [&](const std::vector<Params>& all) {
+    for (const Params& each : all) race.enter(each);
   };
-  const auto with_other_splits = [&](const Params& params, Curve sums) {
-    for (const RowSplit& split : std::span(splits).subspan(1))
-      add_curve(sums, trial(params, split));
-    return sums;
-  };
-  const Curve first = trial(automatic.params, splits[0]);
-  const Params* chosen = &automatic.params;
-  Curve sums = with_other_splits(*chosen, first);
-  // Where much of the loss is noise, other settings gain next to nothing.
-  const bool low_noise =
-      !first.empty() && lowest(first) > 0 && lowest(first) < rules::kLowNoise * first[0];
-  for (const Params& rival :
-       std::span(automatic.rivals).first(low_noise ? automatic.rivals.size() : 0)) {
-    Curve own = trial(rival, splits[0]);
-    if (!(lowest(own) < lowest(first))) continue;
-    own = with_other_splits(rival, std::move(own));
-    if (!(lowest(own) < rules::kRivalsLoss * lowest(sums))) continue;
-    sums = std::move(own);
-    chosen = &rival;
+  if (much_detail) enter_all(rivals.for_detail);
+  if (little_noise) enter_all(rivals.for_little_noise);
+  if (detail) enter_all(rivals.for_detail);
+  while (!much_detail && rivals.may_halve_depth) {
+    Params shallower = race.leader().params;
+    if (shallower.max_depth <= 2 ||
+        !(race.enter(shallower.set(&Params::max_depth, (shallower.max_depth + 1) / 2)) < 0))
+      break;
   }
-  const auto best = sums.empty() ? 0 : std::ranges::min_element(sums) - sums.begin() + 1;
-  return {*chosen, static_cast<uint32_t>(best)};
+  return race.verdict();
+}
+
+double trial_loss(const AutoSettings& automatic, const TrainingInputs& inputs,
+                  ProgressLine& progress, const Interrupt& interrupt) {
+  return Race(automatic, inputs, progress, interrupt).leader().loss();
 }
 
 }  // namespace leanboost

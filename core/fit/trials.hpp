@@ -1,4 +1,5 @@
-// Short fits on held-out training rows, which choose the rounds of an automatic one.
+// Short fits on held-out training rows, which choose the kind of tree and the rounds of
+// an automatic one.
 #pragma once
 #include "fit/auto_settings.hpp"
 #include "fit/progress.hpp"
@@ -6,16 +7,15 @@
 
 namespace leanboost {
 
-struct Verdict {
-  Params params;        // at the final rate
-  uint32_t rounds = 0;  // at the trials' rate; 0 if there was nothing to validate on
-};
-
 // A hold-out for each trial. The caller's own, if there is one, since its labels must reach no
 // tree.
 std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit& given);
 
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt);
+
+// The least held-out loss of the first kind of tree.
+double trial_loss(const AutoSettings& automatic, const TrainingInputs& inputs,
+                  ProgressLine& progress, const Interrupt& interrupt);
 
 }  // namespace leanboost

@@ -1,6 +1,7 @@
 #include "prepare/holdout.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -15,18 +16,23 @@ namespace {
 constexpr ptrdiff_t kHands = 3;
 constexpr uint32_t kHeldOut = 1;
 
+// Each part makes up for the rounding of those before it, so a rare class is in some part.
 std::vector<uint64_t> hands_for(const std::vector<uint64_t>& sizes, const Holdout& holdout) {
-  std::vector<uint64_t> hands;
-  double owed = 0.5;  // carries each stratum's rounding over to the next
-  uint64_t held = 0;
-  for (const uint64_t size : sizes) {
-    owed += holdout.share * static_cast<double>(size);
-    const auto due = static_cast<uint64_t>(std::max(owed, held == 0 ? 1.0 : 0.0));
-    const uint64_t taken = std::min(due, std::max<uint64_t>(size, 1) - 1);
-    owed -= static_cast<double>(taken);
-    held += taken;
-    const uint64_t earlier = std::min(taken * holdout.part, size - taken);
-    hands.insert(hands.end(), {size - taken - earlier, taken, earlier});
+  std::vector<uint64_t> hands(kHands * sizes.size());
+  for (uint32_t part = 0; part <= holdout.part; ++part) {
+    double owed = 0.5;  // carries each stratum's rounding over to the next
+    uint64_t held = 0;
+    auto own = hands.begin();
+    for (const uint64_t size : sizes) {
+      const uint64_t dealt = own[kHeldOut] + own[kHeldOut + 1];
+      owed += holdout.share * (part + 1) * static_cast<double>(size) - static_cast<double>(dealt);
+      const auto due = static_cast<uint64_t>(std::max(owed, held == 0 ? 1.0 : 0.0));
+      const uint64_t taken = std::min(due, std::max<uint64_t>(size, 1) - 1);
+      owed -= static_cast<double>(taken);
+      held += taken;
+      const uint64_t earlier = std::min(dealt, size - taken);
+      own = std::ranges::copy(std::array{size - taken - earlier, taken, earlier}, own).out;
+    }
   }
   return hands;
 }

@@ -396,7 +396,8 @@ class LeanBoostModel(EstimatorParameters):
 
     def _predict(self, X: TableLike, output: _core.Output, device: str | None, *more: Any) -> Any:
         params = prediction_params(device, self._resources())
-        return predict(self.get_booster()._model(), X, output, params, *more)
+        booster = self.get_booster()
+        return predict(booster._model(), X, output, params, *more, codes=booster._reads_codes)
 
 
 def eval_rows(eval_set: EvalSets, **lists: tuple[str, Sequence[Any] | None]) -> list[Rows] | float:

@@ -25,6 +25,7 @@ class ModelMethods(UncertaintyMethods):
     """The part of :class:`~leanboost.Booster` that only reads. Any threads may share it."""
 
     _handle: _core.Booster
+    _reads_codes = False
 
     def _model(self) -> _core.Model:
         if (model := self._handle.model()) is None:
@@ -99,7 +100,9 @@ class ModelMethods(UncertaintyMethods):
                 columns = known.reshape(-1, data.num_row())
                 return (columns.T if strict_shape else by_row(columns)).copy()
         options = (iteration_range, (base_margin, offset), validate_features, strict_shape)
-        return predict(self._model(), data, output, self._where(device), *options)
+        return predict(
+            self._model(), data, output, self._where(device), *options, codes=self._reads_codes
+        )
 
     def inplace_predict(
         self,
@@ -122,7 +125,9 @@ class ModelMethods(UncertaintyMethods):
             raise InvalidArgumentError(f"predict_type is 'value' or 'margin', not {predict_type!r}")
         output = _PREDICT_TYPES[predict_type]
         options = (iteration_range, (base_margin, offset), validate_features, strict_shape, missing)
-        return predict(self._model(), data, output, self._where(device), *options)
+        return predict(
+            self._model(), data, output, self._where(device), *options, codes=self._reads_codes
+        )
 
     def __repr__(self) -> str:
         if (model := self._handle.model()) is None:

@@ -27,12 +27,17 @@ def predict(
     match_names: bool = True,
     strict_shape: bool = False,
     missing: float | None = None,
+    *,
+    codes: bool = False,
 ) -> Any:
     """Predict, on the host or the GPU as `data` lies. An axis of one output is left out.
 
-    `margins` are the base margin and the offset.
+    `margins` are the base margin and the offset. With `codes`, the caller may expect categories to
+    be read by their codes, as XGBoost reads them.
     """
     table, source, *given = _inputs(data, model.schema if match_names else None, *margins)
+    if codes and not isinstance(data, Dataset):
+        table.read_categories_as_codes()
     if missing is not None:
         if not isinstance(data, Dataset):
             table.read_as(to_settings({"missing": missing}))

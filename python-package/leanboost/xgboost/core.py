@@ -52,6 +52,7 @@ class Booster(booster.Booster):
     """A :class:`leanboost.Booster` with XGBoost's file formats and layout of settings."""
 
     _declared_types: Sequence[str | None] | None = None
+    _reads_codes = True
 
     def __init__(
         self,
