@@ -3,7 +3,8 @@
 Each Parquet file of the folders is a table. Its column `target` holds numbers, where the
 folder's tables.json says that its task is regression, and else classes from 0.
 Split 0 is its column `is_test`, if it has one; every other split holds
-out a seeded quarter of the rows.
+out a seeded quarter of the rows. Figures are geometric means over the splits. In the order of
+their names, tables go to two halves in turn, so that rules can be chosen on one.
 """
 
 import argparse
@@ -64,6 +65,11 @@ def compare(path: Path, split: int, options: argparse.Namespace) -> list[float]:
     return results
 
 
+def summary(ratios: list[tuple[float, float]]) -> list[str]:
+    columns = zip(*ratios, strict=True)
+    return [f"{of(each):.3f}" for each in columns for of in (statistics.geometric_mean, max)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
@@ -71,22 +77,27 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="the default is all")
     parser.add_argument("--threads", type=int, default=1, help="with 1, times are CPU time")
     options = parser.parse_args()
-    rows, ratios, totals = [], [], np.zeros(2)
-    for path in (each for folder in options.folders for each in sorted(folder.glob("*.parquet"))):
+    found = (each for folder in options.folders for each in folder.glob("*.parquet"))
+    halves: dict[str, list[tuple[float, float]]] = {"first": [], "second": []}
+    rows = []
+    for index, path in enumerate(sorted(found, key=lambda each: each.stem.lower())):
         if options.tables and path.stem not in options.tables:
             continue
-        for split in options.splits:
-            constant, ours, our_time, theirs, their_time = compare(path, split, options)
-            ratios.append(ours / theirs)
-            totals += (our_time, their_time)
-            losses = [f"{loss:.5g}" for loss in (constant, ours, theirs)]
-            times = [f"{our_time:.1f}", f"{their_time:.1f}"]
-            rows.append([path.stem, str(split), *losses, f"{ratios[-1]:.3f}", *times])
-    mean = f"{statistics.geometric_mean(ratios):.3f}"
-    rows.append(["geometric mean, total", "", "", "", "", mean, *(f"{t:.1f}" for t in totals)])
-    header = ("table", "split", "constant", "leanboost", "CatBoost", "ratio")
+        results = np.array([compare(path, split, options) for split in options.splits])
+        constant, ours, our_time, theirs, their_time = np.exp(np.log(results).mean(axis=0))
+        half = list(halves)[index % 2]
+        halves[half].append((ours / theirs, our_time / their_time))
+        losses = [f"{loss:.5g}" for loss in (constant, ours, theirs)]
+        times = [f"{our_time:.2f}", f"{their_time:.2f}"]
+        rows.append([path.stem, half, *losses, f"{ours / theirs:.3f}", *times])
+    header = ("table", "half", "constant", "leanboost", "CatBoost", "ratio")
     print_table((*header, "leanboost s", "CatBoost s"), rows)
-    print(f"\nleanboost took {totals[0] / totals[1]:.3f} of CatBoost's time.")
+    print()
+    parts = halves | {"both": halves["first"] + halves["second"]}
+    print_table(
+        ("half", "loss / CatBoost's", "worst", "time / CatBoost's", "worst"),
+        [[name, *summary(ratios)] for name, ratios in parts.items() if ratios],
+    )
 
 
 if __name__ == "__main__":

@@ -230,19 +230,16 @@ std::optional<uint64_t> find_equal_rows(Job& job, const Dataset& data, const flo
     sample = sample_patterns(job, targets, keys, share);
     return holds_copies(sample, has(Grain::measured));
   };
-  const auto distinct = [&] {
-    uint64_t count = 0;
-    for (const auto& [pattern, labels] : sample) count += labels.size();
-    return count;
-  };
-  const bool found = finds_copies(true) || (rows < kFewRows && distinct() == rows) ||
-                     (has(Grain::serial) && finds_copies(false));
+  const bool found =
+      finds_copies(true) || rows < kFewRows || (has(Grain::serial) && finds_copies(false));
   if (!found) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {
     keys[row] = static_cast<uint32_t>(hash_of(keys[row], hash_labels(targets, row)));
   }
   part_common_rows(job, data, targets, rows, keys);
-  return std::min(rows, static_cast<uint64_t>(static_cast<double>(distinct()) / share));
+  double distinct = 0;
+  for (const auto& [pattern, labels] : sample) distinct += static_cast<double>(labels.size());
+  return std::min(rows, static_cast<uint64_t>(distinct / share));
 }
 
 }  // namespace leanboost

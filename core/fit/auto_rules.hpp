@@ -29,7 +29,7 @@ constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
 constexpr double kLeastChild = 1;
 constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
 constexpr uint32_t kLevelsForStatistics = 16;
-constexpr double kGammaUnderTrials = 3;  // for an objective with one of its own
+constexpr double kGammaUnderTrials = 2;  // for an objective with one of its own
 
 // Small jobs learn slowly, with a mix of trees on small samples, which guards against overfitting.
 constexpr uint64_t kSmallWork = 100'000;
@@ -78,7 +78,8 @@ inline const StoppingRule kUntilFlat{
 constexpr double kAffordableRounds = 1700;
 constexpr double kAffordableRowRounds = 1.5e6;
 constexpr double kMostAffordableRounds = 10'000;
-constexpr double kMoreAffordableVectorRounds = 3;
+constexpr double kMoreRoundsOfVectorLeaves = 3;
+constexpr double kMoreRoundsOfLargeJobs = 2;
 constexpr double kShareOfOneTrial = 0.2;
 constexpr double kShareOfRivals = 0.45;
 constexpr double kShareOfModel = 0.45;

@@ -109,6 +109,17 @@ Params column_sampling(const Params& given, const DataFacts& facts, bool vectors
                                                   : kColumnShare.at(facts.columns));
 }
 
+double affordable_rounds(const Params& given, const DataFacts& facts, bool vectors) {
+  const double by_rows =
+      kAffordableRounds + kAffordableRowRounds / static_cast<double>(facts.distinct_rows);
+  const double by_depth =
+      given.max_depth == 0 ? 1 : std::max(1.0, 1.0 * kDepth.values[0] / given.max_depth);
+  const double by_kind = vectors           ? kMoreRoundsOfVectorLeaves
+                         : is_small(facts) ? 1
+                                           : kMoreRoundsOfLargeJobs;
+  return std::min(by_rows, kMostAffordableRounds) * by_depth * by_kind;
+}
+
 // The kinds of tree, over the usual parameters and under the caller's.
 class Kinds {
  public:
@@ -147,8 +158,10 @@ class Kinds {
     const Params whole =
         overlay(more_rows, facts_.columns >= kWide ? grown(GrowPolicy::depthwise) : P());
     const uint32_t deeper = std::max(usual_.max_depth, kDepth.values[1]);
+    Params exact = P(whole).set(&P::sampling_method, SamplingMethod::uniform);
+    if (!given_.is_given(&P::sampling_method)) exact.set(&P::subsample, 1);
     rivals.for_detail = {
-        of(P(whole).set(&P::grow_policy, GrowPolicy::mixed).set(&P::max_depth, deeper)),
+        of(exact), of(P(whole).set(&P::grow_policy, GrowPolicy::mixed).set(&P::max_depth, deeper)),
         of(P(whole).set(&P::random_thresholds, 2))};
   }
 
@@ -193,10 +206,14 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       .trial_rate = dart ? rate : std::max(faster, rate),
       .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
       .holdout_share = kHeldOutShare.at(facts.rows),
-      .affordable_rounds =
-          (vectors ? kMoreAffordableVectorRounds : 1) *
-          std::min(kAffordableRounds + kAffordableRowRounds / rows, kMostAffordableRounds),
-      .nat = task.declared->classifies() || task.objective == "count:poisson" ? 1 / rows : 0};
+      .affordable_rounds = affordable_rounds(given, facts, vectors)};
+  const double per_row = 1 / (rows * automatic.holdout_share);
+  if (task.declared->classifies() ||
+      lists("poisson-nloglik aft-nloglik normal-nloglik", automatic.metric)) {
+    automatic.nat = per_row;
+  } else if (task.kind == ObjectiveKind::regression && task.link == Link::identity) {
+    automatic.nat_share = per_row / std::max(automatic.folds, 1U);
+  }
   automatic.most_trial_rounds =
       dart ? kMostDartTrialRounds
            : static_cast<uint32_t>(std::min<double>(
@@ -219,7 +236,8 @@ Schedule schedule_for(const AutoSettings& automatic, const Params& given, const 
   if (usual == 0) return {usual, kMoreRounds * verdict.rounds};
   // A lower rate takes more rounds in proportion.
   const double learning = kMoreRounds * automatic.trial_rate_of(verdict.params) * verdict.rounds;
-  if (given.is_given(&P::learning_rate) || given.booster == BoosterKind::dart)
+  if (given.is_given(&P::learning_rate) || given.booster == BoosterKind::dart ||
+      verdict.rounds == 1)
     return {usual, learning / usual};
   const double most = kShareOfModel * automatic.affordable_rounds;
   const double rate =

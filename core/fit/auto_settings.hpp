@@ -38,7 +38,10 @@ struct AutoSettings {
   uint32_t folds = 0;  // 0: too little data to validate on
   double holdout_share = 0;
   double affordable_rounds = 0;  // of the trials and the model together
-  double nat = 0;  // what a likelihood of one row in e is in the mean loss, or 0 if that is none
+  // What one unit of the log likelihood is in the folds' summed losses: so much, or so large a
+  // share of them. Both are 0 where the loss stands for no likelihood.
+  double nat = 0;
+  double nat_share = 0;
 
   [[nodiscard]] double trial_rate_of(const Params& kind) const;
 };

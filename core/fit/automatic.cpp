@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
-#include <numbers>
 
 #include "base/exact_sum.hpp"
 #include "cluster/cluster.hpp"
 #include "fit/auto_rules.hpp"
+#include "fit/scale_search.hpp"
 #include "fit/trials.hpp"
 #include "prepare/folds.hpp"
 #include "prepare/prepared_data.hpp"
@@ -104,25 +103,6 @@ struct WidestRun {
   }
 };
 
-// The number whose loss is least, from 2^-8 to 2^8: it walks downhill from 1 by factors of 2 and
-// then of their root, and takes the foot of a parabola.
-double best_scale(FunctionRef<double(double)> loss_at) {
-  constexpr int kReach = 16;
-  std::map<int, double> losses;
-  const auto scale_of = [](double step) { return maths::exp(step * std::numbers::ln2 / 2); };
-  const auto loss = [&](int step) {
-    if (!losses.contains(step)) losses[step] = loss_at(scale_of(step));
-    return losses[step];
-  };
-  int best = 0;
-  for (const int stride : {-2, 2, -1, 1}) {
-    while (std::abs(best + stride) <= kReach && loss(best + stride) < loss(best)) best += stride;
-  }
-  const double bend = loss(best - 1) - 2 * loss(best) + loss(best + 1);
-  const double shift = (loss(best - 1) - loss(best + 1)) / (2 * bend);
-  return std::round(1e4 * scale_of(bend > 0 && std::abs(shift) < 1 ? best + shift : best)) / 1e4;
-}
-
 }  // namespace
 
 uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
@@ -134,19 +114,15 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
     request.inputs = with_split(data.binned, request.inputs.split);
     facts.distinct_rows = data.roles->distinct_rows.value_or(facts.rows);
   }
-  constexpr auto kScale = &Params::aft_loss_distribution_scale;
-  if (facts.task.kind == ObjectiveKind::survival_aft && !given.is_given(kScale)) {
-    given.set(kScale, best_scale([&](double scale) {
-                return trial_loss(auto_settings_for(Params(given).set(kScale, scale), facts),
-                                  request.inputs, progress, request.interrupt);
-              }));
-  }
+  given = with_fitted_scale(given, facts.task, [&](const Params& tried) {
+    return trial_loss(auto_settings_for(tried, facts), request.inputs, progress, request.interrupt);
+  });
   const AutoSettings automatic = auto_settings_for(given, facts);
   Verdict verdict = run_trials(automatic, request.inputs, progress, request.interrupt);
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
   // No trial can both learn from one event and be scored on it.
-  if (facts.events < 2) verdict = {verdict.params, 1};
+  if (facts.events == 1) verdict = {verdict.params, 1};
 
   const Schedule schedule = schedule_for(automatic, given, verdict);
   request.params.set(&Params::learning_rate, schedule.rate);

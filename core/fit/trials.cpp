@@ -82,16 +82,21 @@ class Race {
   [[nodiscard]] Verdict verdict() const {
     const Curve& sums = leader_.sums;
     if (sums.empty()) return {leader_.params};
-    // A gain of a row or so could be luck, and what comes of chasing it is overconfidence.
-    if (sums[0] - leader_.loss() < rules::kLuckyNats * nat()) return {leader_.params, 1};
-    const double enough = leader_.loss() + rules::kNegligibleNats * nat();
+    // A small gain could be luck, and what comes of chasing it is overconfidence. So the smaller it
+    // is, the more of it is given up.
+    const double lucky = rules::kLuckyNats * nat();
+    const double gain = std::max(sums[0] - leader_.loss(), DBL_MIN);
+    const double enough =
+        leader_.loss() + std::max(rules::kNegligibleNats * nat(), lucky * lucky / gain);
     const auto best = static_cast<uint32_t>(
         std::ranges::find_if(sums, [&](double loss) { return loss <= enough; }) - sums.begin() + 1);
     return {leader_.params, best};
   }
 
  private:
-  [[nodiscard]] double nat() const { return automatic_.nat / automatic_.holdout_share; }
+  [[nodiscard]] double nat() const {
+    return automatic_.nat + automatic_.nat_share * leader_.loss();
+  }
   // What the leader has gained or, if that is less, what it has left to lose.
   [[nodiscard]] double stake() const {
     return std::max(std::min(std::abs(leader_.loss()), leader_.sums[0] - leader_.loss()), DBL_MIN);

@@ -68,6 +68,7 @@ struct ParamFields {
   bool match_total{};
   double scale_pos_weight{};
   ClassWeights class_weight;
+  double deviation_factor{};
   double huber_slope{};
   std::vector<double> quantile_alpha;
   std::vector<double> expectile_alpha;

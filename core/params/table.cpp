@@ -141,6 +141,9 @@ constexpr Entry kEntries[] = {
    "Multiplies each training row's weight by that of its class, which is 1 if not named. With "
    "several columns of labels, give weights for each. balanced gives every class the same total.",
    kOfCall, {.forecast = "a series has no classes"}},
+  {"deviation_factor", "", model, number<&P::deviation_factor>(kPositive), "1",
+   "Under reg:normal, multiplies the residuals that the deviation learns from, since new rows' "
+   "errors are larger than the training rows'."},
   {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",
    "The residual at which the pseudo-Huber loss turns from quadratic to linear."},
   {"quantile_alpha", "", model, numbers<&P::quantile_alpha>(kChance), "",

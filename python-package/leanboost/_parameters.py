@@ -46,6 +46,7 @@ class EstimatorParameters(BaseEstimator):
         margin_is_offset: bool | None = None,
         match_total: bool | None = None,
         scale_pos_weight: float | None = None,
+        deviation_factor: float | None = None,
         huber_slope: float | None = None,
         quantile_alpha: ValuesLike = None,
         expectile_alpha: ValuesLike = None,
@@ -124,6 +125,7 @@ class EstimatorParameters(BaseEstimator):
         self.margin_is_offset = margin_is_offset
         self.match_total = match_total
         self.scale_pos_weight = scale_pos_weight
+        self.deviation_factor = deviation_factor
         self.huber_slope = huber_slope
         self.quantile_alpha = quantile_alpha
         self.expectile_alpha = expectile_alpha

@@ -168,7 +168,7 @@ TEST(Gradients, MatchFiniteDifferences) {
   }
 }
 
-TEST(Gradients, ANormalsAreInUnitsOfTheLabelsVariance) {
+TEST(Gradients, ANormalsAreInUnitsOfTheLabelsDeviation) {
   constexpr double kStep = 1e-4;
   const Problem problem = make_problem({{"objective", "reg:normal"}}, 24);
   double mean = 0;
@@ -178,7 +178,7 @@ TEST(Gradients, ANormalsAreInUnitsOfTheLabelsVariance) {
   const std::vector<Gradient> gradients = Bench(problem).gradients();
   for (size_t at = 0; at < gradients.size(); ++at) {
     const double slope = (loss_at(problem, at, kStep) - loss_at(problem, at, -kStep)) / (2 * kStep);
-    EXPECT_NEAR(gradients[at].g, slope * (at < 24 ? variance : 1), 1e-5);
+    EXPECT_NEAR(gradients[at].g, slope * (at < 24 ? std::sqrt(variance) : 1), 1e-5);
   }
 }
 

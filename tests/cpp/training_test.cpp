@@ -29,6 +29,7 @@ std::map<std::string, Change> changes() {
       {"num_class", {"4", {{"objective", "multi:softprob"}}}},
       {"base_score", {"3"}},
       {"scale_pos_weight", {"3", logistic}},
+      {"deviation_factor", {"2", {{"objective", "reg:normal"}}}},
       {"huber_slope", {"2", {{"objective", "reg:pseudohubererror"}}}},
       {"quantile_alpha", {"0.2", {{"objective", "reg:quantileerror"}, {"quantile_alpha", "0.5"}}}},
       {"expectile_alpha",

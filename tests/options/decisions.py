@@ -117,7 +117,11 @@ RULES = [
         FORECAST,
         NoEffect("with the rounds given, nothing is scored"),
     ),
-    (["num_class", "multi_strategy"], FORECAST, Refused("an objective with one output")),
+    (
+        ["num_class", "multi_strategy", "deviation_factor"],
+        FORECAST,
+        Refused("an objective with one output"),
+    ),
     (either("feature_weights"), FORECAST, Refused("5 values for 6 columns")),  # the lag is one
     (
         ["class_weight", "intervals", "early_stopping_rounds", "maximize"],

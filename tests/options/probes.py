@@ -114,6 +114,7 @@ def parameters():
         "match_total": (True, call("positive", objective="reg:gamma")),
         "scale_pos_weight": (3, YES),
         "class_weight": ({"1": 4, "2": 0.5}, GRADES, weighted),
+        "deviation_factor": (2, call(objective="reg:normal")),
         "huber_slope": (3, call(objective="reg:pseudohubererror")),
         "quantile_alpha": ([0.9], call(objective="reg:quantileerror", quantile_alpha=[0.5])),
         "expectile_alpha": ([0.9], call(objective="reg:expectileerror", expectile_alpha=[0.5])),

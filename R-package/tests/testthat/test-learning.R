@@ -104,7 +104,8 @@ test_that("new users are predicted from the other columns", {
   known <- users(500, 8, "old")
   new <- users(3000, 1, "new")
   model <- leanboost(known$x, known$y, verbosity = 0)
-  expect_lt(log_loss(predict(model, new$x), new$y), 0.64) # a coin has 0.69
+  expect_warning(chances <- predict(model, new$x), "No row of column 'user'")
+  expect_lt(log_loss(chances, new$y), 0.64) # a coin has 0.69
 })
 
 test_that("training on with some of the same rows leaks no label", {

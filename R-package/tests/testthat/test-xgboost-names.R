@@ -176,6 +176,9 @@ test_that("rows that are in no fold are not trained on", {
 })
 
 test_that("a model of plain numbers refuses a factor whose labels are not its codes", {
-  fit <- use_names()$xgboost(mtcars[c("cyl", "wt")], mtcars$mpg, nrounds = 3)
+  xgb <- use_names()
+  data <- xgb$xgb.DMatrix(mtcars[c("cyl", "wt")], label = mtcars$mpg)
+  on.exit(lb_close(data), add = TRUE)
+  fit <- xgb$xgb.train(list(), data, 3)
   expect_error(predict(fit, transform(mtcars, cyl = factor(cyl))), "labels or their codes")
 })

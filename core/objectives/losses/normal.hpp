@@ -18,6 +18,7 @@ struct NormalGradients {
   // scale its hessians are near 1, and a split's gain is a chi-squared statistic.
   double log_deviation;
   double per_deviation;
+  double factor;
 
   LB_SHARED void operator()(uint64_t begin, uint64_t end) const {
     constexpr double kReach = 12;  // a row's own log deviation counts as no further from that
@@ -25,7 +26,8 @@ struct NormalGradients {
       const double gap = log_deviation - margins[rows + row];
       const double precision = maths::exp(2 * maths::clamp(gap, -kReach, kReach));
       const double miss = margins[row] - labels[row];
-      const double squared = (miss * per_deviation) * (miss * per_deviation) * precision;
+      const double size = miss * per_deviation * factor;
+      const double squared = size * size * precision;
       out[row].g = narrow(miss * per_deviation * precision);
       out[row].h = narrow(precision);
       // With this hessian the step is the tanh of the best one, and so is never past it.
@@ -41,6 +43,7 @@ struct Normal {
   static constexpr std::array kObjectives{Objective{.name = "reg:normal",
                                                     .link = Link::mean_and_deviation,
                                                     .metric = "normal-nloglik",
+                                                    .parameters = "deviation_factor",
                                                     .gamma = 12,
                                                     .outputs = 2,
                                                     .in_xgboost = false}};
@@ -74,8 +77,13 @@ struct Normal {
     const double log_deviation = log_deviation_of(*variance);
     round.state.first_unit = maths::exp(log_deviation);
     round.with_labels([&]<class Label>(const Label* labels) {
-      const NormalGradients<Label> functor{labels, round.margins, round.out,
-                                           rows,   log_deviation, maths::exp(-log_deviation)};
+      const NormalGradients<Label> functor{labels,
+                                           round.margins,
+                                           round.out,
+                                           rows,
+                                           log_deviation,
+                                           maths::exp(-log_deviation),
+                                           round.params.deviation_factor};
       round.executor.for_spans(rows, functor, kGrain);
     });
   }

@@ -1,0 +1,51 @@
+"""The plain call beside a constant, XGBoost's defaults and the truth: a third of the small cells."""
+
+import itertools
+
+import numpy as np
+import pytest
+from known_truth import KINDS, PROBLEMS, faults, is_possible
+
+import leanboost as lb
+
+CELLS = [
+    (kind, name, [30, 300, 1500][(row + column) % 3])
+    for (row, kind), (column, name) in itertools.product(enumerate(KINDS), enumerate(PROBLEMS))
+]
+
+
+@pytest.mark.parametrize(("kind", "name", "rows"), [each for each in CELLS if is_possible(*each)])
+def test_the_plain_call_is_never_clearly_worse_and_is_calibrated(kind, name, rows):
+    assert faults(kind, name, rows, seed=0) == []
+
+
+@pytest.mark.parametrize("positives", [1, 2, 4])
+def test_a_few_positives_in_noise_cost_nothing(rng, positives):
+    X, rate = rng.normal(size=(3000, 5)), positives / 1000
+    model = lb.LeanBoostClassifier().fit(X[:1000], np.arange(1000) < positives)
+    chances = model.predict_proba(X[1000:])
+    truth = np.array([1 - rate, rate])
+    assert np.mean(np.log(chances) @ truth) / (np.log(truth) @ truth) < 1.05
+
+
+def test_rare_events_get_shallow_trees(rng):
+    X = rng.normal(size=(40_000, 5))
+    claims = rng.poisson(np.exp(-4.7 + 0.5 * X[:, 0] - 0.3 * X[:, 1]))
+    model = lb.LeanBoostRegressor(objective="count:poisson").fit(X, claims)
+    assert model.fitted_params_.get("max_depth", 6) <= 3
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_a_hundred_rounds_leave_deviations_right_in_any_unit(rng, unit):
+    X = rng.uniform(size=(6000, 4))
+    y = unit * (10 * X[:, 0] + rng.normal(size=6000) * (0.2 + 2 * X[:, 1]))
+    model = lb.LeanBoostRegressor(objective="reg:normal", n_estimators=100).fit(X[:2000], y[:2000])
+    mean, deviation = model.predict(X[2000:]).T
+    assert np.mean(abs(y[2000:] - mean) < 1.645 * deviation) == pytest.approx(0.9, abs=0.04)
+
+
+def test_fitted_scales_reproduce_the_model(X, y):
+    model = lb.LeanBoostRegressor(objective="reg:normal").fit(X, y)
+    assert model.fitted_params_["deviation_factor"] > 1
+    again = lb.LeanBoostRegressor(**model.fitted_params_).fit(X, y)
+    assert again.get_booster().save_raw() == model.get_booster().save_raw()
