@@ -17,9 +17,11 @@ constexpr uint64_t kFewRows = 30;
 constexpr uint64_t kSampledRows = 4096;
 constexpr size_t kMostLabels = 32;  // a pattern with more is no set of copies, and is not followed
 constexpr double kMostMixed = 0.4;  // of the patterns that chance would give several labels
-constexpr double kLargePart = 0.1;
+constexpr double kLargePart = 0.25;
+constexpr double kLeastClass = 0.025;
 constexpr double kResampled = 0.3;  // of a bootstrap sample, 37% repeats an earlier row
 constexpr uint64_t kFewTimes = 5;
+constexpr uint64_t kLeastMerged = 100;
 constexpr size_t kBlockRows = 256;
 
 // Leaves each row's pattern in `keys`: a hash of its codes, which the layout does not change.
@@ -157,13 +159,16 @@ struct Repeats {
   // that occur m times, over that of those that occur m - 1 times, never falls as m grows.
   [[nodiscard]] bool has_spike(uint64_t most_times) const {
     return std::ranges::any_of(by_times, [&](const auto& own) {
+      // Each count is taken as far against a spike as chance could have moved it.
       const auto beside = [&](uint64_t times) {
-        return (by_times.contains(times) ? by_times.at(times) : 0) + 2 * std::sqrt(own.second);
+        const double count = by_times.contains(times) ? by_times.at(times) : 0;
+        return count + 3 * std::sqrt(count + 1);
       };
+      const double peak = own.second - std::sqrt(own.second);
       const auto times = static_cast<double>(own.first);
       return own.first > 1 && own.first <= most_times && times * own.second >= kLargePart * rows &&
-             times * own.second * own.second >
-                 (times + 1) * beside(own.first - 1) * beside(own.first + 1);
+             times * peak * peak >
+                 1.5 * (times + 1) * beside(own.first - 1) * beside(own.first + 1);
     });
   }
 };
@@ -184,11 +189,32 @@ bool holds_copies(const Sample& sample, bool measured) {
   bool repeated = false;
   bool single = false;
   for (const auto& [label, own] : by_label) {
-    if (own.rows < kLargePart * all.rows / 4 || own.rows < kFewRows) continue;
+    if (own.rows < kLeastClass * all.rows || own.rows < kFewRows) continue;
     repeated = repeated || own.surplus() >= kResampled;
     single = single || own.surplus() <= kResampled / 10;
   }
   return repeated && single;
+}
+
+// Its weights are whole, and most patterns have several labels, each in just one row.
+bool is_frequency_table(const Job& job, const TargetView& targets, const Sample& sample) {
+  uint64_t rows = 0;
+  uint64_t sharing = 0;
+  uint64_t distinct = 0;
+  for (const auto& [pattern, labels] : sample) {
+    for (const auto& [label, times] : labels) rows += times;
+    distinct += labels.size();
+    sharing += labels.size() > 1 ? labels.size() : 0;
+  }
+  if (rows > distinct || 2 * sharing < rows || targets.groups > 0) return false;
+  bool fractions = false;
+  uint64_t counted = 0;
+  for (uint64_t row = 0; row < targets.rows; ++row) {
+    fractions = fractions || targets.weight(row) != std::floor(targets.weight(row));
+    counted += static_cast<uint64_t>(std::clamp(targets.weight(row) - 1.0, 0.0, 1e6));
+  }
+  // With so many merged, no hold-out of a share of them is empty.
+  return !any_worker(job, fractions) && total_of(job, counted) >= kLeastMerged;
 }
 
 // A row that makes up much of the table, such as one of all zeros, will come again, and would
@@ -213,8 +239,7 @@ void part_common_rows(const Job& job, const Dataset& data, const TargetView& tar
 
 }  // namespace
 
-std::optional<uint64_t> find_equal_rows(Job& job, const Dataset& data, const float* weights,
-                                        uint32_t* keys) {
+EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, uint32_t* keys) {
   TargetView targets = data.targets.view();
   targets.weights = weights;
   uint64_t rows = 0;
@@ -230,16 +255,18 @@ std::optional<uint64_t> find_equal_rows(Job& job, const Dataset& data, const flo
     sample = sample_patterns(job, targets, keys, share);
     return holds_copies(sample, has(Grain::measured));
   };
-  const bool found =
-      finds_copies(true) || rows < kFewRows || (has(Grain::serial) && finds_copies(false));
-  if (!found) return {};
+  const bool found = (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) ||
+                     finds_copies(true) || rows < kFewRows;
+  const bool counted = is_frequency_table(job, targets, sample);
+  if (!found && !counted) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {
     keys[row] = static_cast<uint32_t>(hash_of(keys[row], hash_labels(targets, row)));
   }
+  if (!found) return {.are_counted = true};
   part_common_rows(job, data, targets, rows, keys);
   double distinct = 0;
   for (const auto& [pattern, labels] : sample) distinct += static_cast<double>(labels.size());
-  return std::min(rows, static_cast<uint64_t>(distinct / share));
+  return {std::min(rows, static_cast<uint64_t>(distinct / share)), counted};
 }
 
 }  // namespace leanboost

@@ -10,11 +10,15 @@
 
 namespace leanboost {
 
-// If the table holds copies, gives about how many distinct rows it has, and leaves in `keys` a
-// number for each row that its copies share. A table of a few rows always has keys, so that a
-// weight and as many copies are dealt alike. Rows of weight zero do not count, and `weights` may be
-// null. On a cluster it is collective.
-std::optional<uint64_t> find_equal_rows(Job& job, const Dataset& data, const float* weights,
-                                        uint32_t* keys);
+struct EqualRows {
+  std::optional<uint64_t> distinct_rows;  // about so many, if the table holds copies
+  // It is a frequency table: equal rows have been merged, and their weights count them.
+  bool are_counted = false;
+};
+
+// In either case, leaves in `keys` a number for each row that its copies share. A table of a few
+// rows always has keys, so that a weight and as many copies are dealt alike. Rows of weight zero do
+// not count, and `weights` may be null. On a cluster it is collective.
+EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, uint32_t* keys);
 
 }  // namespace leanboost

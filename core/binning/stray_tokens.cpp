@@ -28,11 +28,28 @@ bool marks_a_gap(std::string_view token) {
   return std::ranges::find(kWords, letters) != kWords.end();
 }
 
+// As in "$1,234.50", "12,5" and "7 %".
+bool is_formatted_number(std::string_view text) {
+  if (text.size() > kLongestToken) return false;
+  std::string bare(text);
+  for (const std::string_view sign : {"$", "%", ",", "\u20ac", "\u00a3", "\u00a5"}) {
+    for (size_t at = bare.find(sign); at != std::string::npos; at = bare.find(sign))
+      bare.erase(at, sign.size());
+  }
+  if (bare.size() == text.size()) return false;
+  std::erase(bare, ' ');
+  return parse_number(bare).has_value();
+}
+
 }  // namespace
 
 void TextProfile::add(std::string_view text) {
   if (words_ || std::ranges::find(tokens_, text) != tokens_.end()) return;
   const auto number = parse_number(text);
+  if (!number && is_formatted_number(text)) {
+    formatted_ = true;
+    return;
+  }
   if (!number) return add_token(text);
   if (numbers_.size() < kLeastNumbers && std::ranges::find(numbers_, *number) == numbers_.end()) {
     numbers_.push_back(*number);
@@ -51,7 +68,9 @@ void TextProfile::add_token(std::string_view text) {
 // Whole numbers may as well be identifiers, so they must not look like postcodes, and their tokens
 // must be the usual marks of a gap. With no token, they are levels if they can serve as such.
 bool TextProfile::is_numbers(bool pooled) const {
-  if (words_ || numbers_.size() < kLeastNumbers) return false;
+  if (words_) return false;
+  if (formatted_ && pooled) return true;
+  if (numbers_.size() < kLeastNumbers) return false;
   if (fractions_) return true;
   if (zero_padded_ || (shortest_ == longest_ && shortest_ >= 4)) return false;
   return tokens_.empty() ? pooled : std::ranges::all_of(tokens_, marks_a_gap);
@@ -74,7 +93,8 @@ void refuse_numbers_as_text(Job& job, const Table& table, uint32_t column,
       const auto text = read_level(frame->columns[column], row, kMissing, room);
       if (!text || parse_number(*text) || weights.weight(first + row) == 0) continue;
       throw refusal(concat(", but has ", quoted_label(*text), " in row ", first + row + first_row),
-                    " so that such tokens are missing");
+                    is_formatted_number(*text) ? " without its signs and separators"
+                                               : " so that such tokens are missing");
     }
   });
   throw refusal("", "");

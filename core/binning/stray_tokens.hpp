@@ -24,6 +24,7 @@ class TextProfile {
   bool words_ = false;               // there are more than that, or longer ones
   std::vector<double> numbers_;      // up to as many as are needed
   bool fractions_ = false;
+  bool formatted_ = false;
   bool zero_padded_ = false;
   size_t shortest_ = SIZE_MAX;
   size_t longest_ = 0;

@@ -225,14 +225,15 @@ Document write_forest(const Model& model, const Start& start, const Columns& cod
   return forest;
 }
 
-// A plain matrix is read as codes, so one that held other numbers would be misread.
+// Plain numbers are read as codes, so a column that held other numbers would be misread.
 void check_matrix_codes(const Schema& schema, const Columns& codes) {
   for (const uint32_t column : schema.features.described_columns()) {
     const Feature& feature = schema.features[column];
     const bool numbers = std::ranges::all_of(feature.levels, [](const std::string& label) {
       return parse_number_label(label).has_value();
     });
-    const bool is_category = schema.container.declared.contains(column);
+    const bool is_category = schema.container.declared.contains(column) ||
+                             (schema.named && feature.level_kind != ValueKind::number);
     if (feature.levels.empty() || !numbers || is_category || codes[column].are_numbers) continue;
     refuse_export(concat("the levels of ", name_of(schema, column), " are not whole numbers from ",
                          "0 to ", kNoLevel - 1, ", so readers would take them for other levels' ",
@@ -288,7 +289,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
     codes.emplace_back(schema, column, options.numbers_are_codes);
   }
   if (options.labels) check_no_times(schema);
-  if (options.labels && !schema.named) check_matrix_codes(schema, codes);
+  if (options.labels) check_matrix_codes(schema, codes);
   const Start start = write_start(model, objective.base_score);
 
   Document names{Kind::list};

@@ -29,6 +29,10 @@ constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
 constexpr double kLeastChild = 1;
 constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
 constexpr uint32_t kLevelsForStatistics = 16;
+// Sets of levels race the statistics where levels are few enough, and have this many rows each.
+constexpr uint64_t kMostLevelsForSets = 256;
+constexpr uint64_t kRowsPerLevelForSets = 15;
+constexpr double kLeadOfSets = 0.05;     // a share of the gain
 constexpr double kGammaUnderTrials = 2;  // for an objective with one of its own
 
 // Small jobs learn slowly, with a mix of trees on small samples, which guards against overfitting.
@@ -88,7 +92,7 @@ constexpr double kShareOfModel = 0.45;
 constexpr double kLeadToWin = 0.03;
 constexpr double kLagToDropOut = 0.08;  // before any fold; it shrinks to nothing by the last
 constexpr double kLagThatWantsDetail = 0.03;
-constexpr double kLagThatWantsDetailFirst = 0.15;
+constexpr double kLagThatWantsDetailFirst = 0.25;
 constexpr double kLittleNoise = 0.45;  // the loss falls to this share
 // In units of log likelihood: a gain that could be luck, and one that more rounds are not worth.
 constexpr double kLuckyNats = 2;

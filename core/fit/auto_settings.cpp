@@ -22,6 +22,11 @@ double tidy(double value) {
 
 uint64_t work_of(const DataFacts& facts) { return facts.distinct_rows * facts.task.outputs; }
 
+// How many independent cases the rows stand for.
+double cases_of(const DataFacts& facts) {
+  return facts.are_counted ? facts.total_weight : static_cast<double>(facts.distinct_rows);
+}
+
 // Rare events say no more than a smaller table would.
 uint64_t telling_rows(const DataFacts& facts) {
   return std::min(facts.distinct_rows, std::min(facts.events, facts.rows) * kRowsPerEvent);
@@ -63,7 +68,7 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
     lambda = vectors ? kLambdaOfVectorLeaves : kLambdaOfManyClasses;
     least_child = kLeastChildOfManyClasses.at(work_of(facts));
   }
-  const double mean_weight = facts.total_weight / static_cast<double>(rows);
+  const double mean_weight = facts.total_weight / cases_of(facts);
   const double scale = given.aft_loss_distribution_scale;
   const double hessian =
       mean_weight / (task.kind == ObjectiveKind::survival_aft ? scale * scale : 1);
@@ -135,6 +140,14 @@ class Kinds {
   [[nodiscard]] Rivals rivals() const {
     const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
     Rivals rivals{.may_halve_depth = any_depth};
+    const uint64_t most = most_levels_for_sets(facts_.rows);
+    if (const uint64_t levels = facts_.levels.value_or(most);
+        levels >= kLevelsForStatistics && !facts_.goes_on &&
+        !given_.is_given(&P::target_statistics) && !given_.is_given(&P::target_smoothing)) {
+      rivals.for_sets = most + 1;
+      // Under statistics, two held-out rows of each level are read as unknown.
+      rivals.lead_of_sets = kLeadOfSets + 2 * static_cast<double>(levels) / cases_of(facts_);
+    }
     if (!is_open() && !any_depth) return rivals;
     Params smooth =
         grown(given_.grow_policy).set(&P::max_depth, many_classes() ? 4 : usual_.max_depth / 2);
@@ -188,6 +201,10 @@ class Kinds {
 
 }  // namespace
 
+uint64_t most_levels_for_sets(uint64_t rows) {
+  return std::min(kMostLevelsForSets, rows / kRowsPerLevelForSets);
+}
+
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const bool vectors = has_vector_leaves(given, facts);
   const bool dart = given.booster == BoosterKind::dart;
@@ -197,7 +214,6 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const double rate = usual.learning_rate;
   const double faster =
       std::clamp(kTrialSpeedUp * rate_for(P(), facts, vectors), kLeastTrialRate, kMostTrialRate);
-  const auto rows = static_cast<double>(facts.distinct_rows);
   const Task& task = facts.task;
   AutoSettings automatic{
       .params = kinds.first(),
@@ -207,7 +223,7 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
       .holdout_share = kHeldOutShare.at(facts.rows),
       .affordable_rounds = affordable_rounds(given, facts, vectors)};
-  const double per_row = 1 / (rows * automatic.holdout_share);
+  const double per_row = 1 / (cases_of(facts) * automatic.holdout_share);
   if (task.declared->classifies() ||
       lists("poisson-nloglik aft-nloglik normal-nloglik", automatic.metric)) {
     automatic.nat = per_row;

@@ -14,14 +14,23 @@ struct DataFacts {
   uint64_t units = 0;            // what a hold-out deals: ranking groups, or else rows
   uint64_t columns = 0;
   uint32_t classes = 0;
-  double total_weight = 0;  // with scale_pos_weight
+  double total_weight = 0;   // with scale_pos_weight
+  bool are_counted = false;  // the rows are a frequency table's, so each stands for its weight
+  // The most of any column that has no more than most_levels_for_sets(). Unset: not yet known.
+  std::optional<uint64_t> levels;
   bool has_margins = false;
   bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;
 };
 
+uint64_t most_levels_for_sets(uint64_t rows);
+
 // Other kinds of tree that the trials may choose.
 struct Rivals {
+  // The target_statistics that leaves more columns to sets of levels, and the share of the gain
+  // that it must win by.
+  std::optional<uint32_t> for_sets;
+  double lead_of_sets = 0;
   std::optional<Params> smooth;  // shallow, with random thresholds
   std::vector<Params> for_little_noise;
   std::vector<Params> for_detail;  // where the smooth one loses clearly

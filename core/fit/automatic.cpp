@@ -75,30 +75,59 @@ DataFacts facts_of(const FitRequest& request, const Params& given) {
   return facts;
 }
 
-Params deepest_of(const AutoSettings& automatic) {
-  Params params = automatic.params;
-  for (const Params& rival : automatic.rivals.for_detail) {
-    if (rival.max_depth > params.max_depth) params.set(&Params::max_depth, rival.max_depth);
+uint64_t levels_up_to(const Schema& schema, uint64_t most) {
+  uint64_t found = 0;
+  for (const uint32_t column : schema.features.described_columns()) {
+    const Feature& feature = schema.features[column];
+    if (feature.kind != FeatureKind::categorical || feature.levels.size() > most) continue;
+    found = std::max<uint64_t>(found, feature.levels.size());
   }
-  return params;
+  return found;
 }
 
-// One run that has all that any trial or the final fit has: the hold-out, the evaluation sets and
-// every metric. Where its bins fit, theirs do.
-struct WidestRun {
-  Params params;
+// Between them, these need all that any kind of tree does. The first needs the most at the least.
+std::vector<Params> widest_kinds(const AutoSettings& automatic) {
+  std::vector<Params> kinds{automatic.params};
+  for (const Params& rival : automatic.rivals.for_detail) {
+    if (rival.max_depth > kinds[0].max_depth) kinds[0].set(&Params::max_depth, rival.max_depth);
+    if (rival.grow_policy != kinds.back().grow_policy && kinds.size() == 1) kinds.push_back(rival);
+  }
+  for (size_t at = 0, end = kinds.size(); automatic.rivals.for_sets && at < end; ++at) {
+    kinds.push_back(Params(kinds[at]).set(&Params::target_statistics, *automatic.rivals.for_sets));
+  }
+  return kinds;
+}
+
+Plan widest_plan(const std::vector<Params>& kinds, FunctionRef<Plan(const Params&)> plan_of) {
+  Plan widest = plan_of(kinds.front());
+  for (const Params& kind : std::span(kinds).subspan(1)) {
+    Plan other = plan_of(kind);
+    if (widest.fits &&
+        other.peak.host + other.peak.device > widest.peak.host + widest.peak.device) {
+      std::swap(widest, other);
+    }
+    widest.least = larger_of(widest.least, other.least);
+    widest.fits = widest.fits && other.fits;
+  }
+  return widest;
+}
+
+// Runs that have all that any trial or the final fit has: the hold-out, the evaluation sets and
+// every metric. Where the first one's bins fit, theirs do.
+struct WidestRuns {
+  std::vector<Params> kinds;
   TrainingInputs inputs;
 
-  WidestRun(const FitRequest& request, const DataFacts& facts) : inputs(request.inputs) {
+  WidestRuns(const FitRequest& request, const DataFacts& facts) : inputs(request.inputs) {
     const AutoSettings automatic = auto_settings_for(request.in_force(), facts);
-    params = deepest_of(automatic);
     const std::vector<RowSplit> splits = trial_splits(automatic, inputs.split);
+    kinds = splits.empty() ? std::vector{automatic.params} : widest_kinds(automatic);
     if (splits.empty()) return;
     std::vector<std::string> metrics{automatic.metric};
     for (const Metric& metric : facts.task.metrics) {
       if (!inputs.evals.empty() || inputs.split.holds_out()) metrics.push_back(metric.name);
     }
-    params.set(&Params::eval_metric, metrics);
+    for (Params& kind : kinds) kind.set(&Params::eval_metric, metrics);
     inputs.split = splits.front();
   }
 };
@@ -109,10 +138,13 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   Params given = request.in_force();
   DataFacts facts = facts_of(request, given);
   {
-    const WidestRun widest(request, facts);
-    const PreparedData data(widest.params, widest.inputs, nullptr, request.interrupt);
+    const WidestRuns widest(request, facts);
+    const PreparedData data(widest.kinds.front(), widest.inputs, nullptr, request.interrupt);
     request.inputs = with_split(data.binned, request.inputs.split);
-    facts.distinct_rows = data.roles->distinct_rows.value_or(facts.rows);
+    facts.distinct_rows = data.roles->units.distinct_rows.value_or(facts.rows);
+    facts.are_counted = data.roles->units.are_counted;
+    facts.levels = levels_up_to(*outline_of(request.inputs.training).dataset->schema,
+                                most_levels_for_sets(facts.rows));
   }
   given = with_fitted_scale(given, facts.task, [&](const Params& tried) {
     return trial_loss(auto_settings_for(tried, facts), request.inputs, progress, request.interrupt);
@@ -122,7 +154,7 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
   // No trial can both learn from one event and be scored on it.
-  if (facts.events == 1) verdict = {verdict.params, 1};
+  if (facts.events == 1 && !facts.are_counted) verdict = {verdict.params, 1};
 
   const Schedule schedule = schedule_for(automatic, given, verdict);
   request.params.set(&Params::learning_rate, schedule.rate);
@@ -135,9 +167,11 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
 
 Plan plan_automatic(const FitRequest& request) {
   // A plan is also to say what a limit that is too low should be.
-  const WidestRun widest(request,
-                         facts_of(request, request.in_force().unset(&Params::memory_limit)));
-  return plan(widest.params, widest.inputs, nullptr, request.interrupt);
+  const WidestRuns widest(request,
+                          facts_of(request, request.in_force().unset(&Params::memory_limit)));
+  return widest_plan(widest.kinds, [&](const Params& kind) {
+    return plan(kind, widest.inputs, nullptr, request.interrupt);
+  });
 }
 
 Plan plan_automatic(const Params& given, const DataShape& shape) {
@@ -147,9 +181,9 @@ Plan plan_automatic(const Params& given, const DataShape& shape) {
   const Task task = resolve_task(params, bound_targets(params, shape, shape.rows), shape.classes);
   DataShape held_out = shape;
   held_out.holds_out = true;
-  return plan(deepest_of(auto_settings_for(
-                  params, facts_by_shape(shape.rows, shape.columns, task, shape.classes))),
-              held_out);
+  const DataFacts facts = facts_by_shape(shape.rows, shape.columns, task, shape.classes);
+  return widest_plan(widest_kinds(auto_settings_for(params, facts)),
+                     [&](const Params& kind) { return plan(kind, held_out); });
 }
 
 }  // namespace leanboost

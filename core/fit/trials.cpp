@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 #include "fit/auto_rules.hpp"
 #include "fit/run.hpp"
@@ -51,7 +52,8 @@ class Race {
   [[nodiscard]] const Entrant& leader() const { return leader_; }
 
   // Gives how far it ended behind the leader, as a share of what is at stake: below 0 if it won.
-  double enter(const Params& params) {
+  double enter(Params params, double handicap = 0) {
+    if (for_sets_) params.set(&Params::target_statistics, *for_sets_);
     const auto is_this = [&](const Params& other) { return is_same(params, other); };
     if (leader_.sums.empty() || std::ranges::any_of(entered_, is_this) ||
         rounds_ > rules::kShareOfRivals * automatic_.affordable_rounds) {
@@ -64,7 +66,8 @@ class Race {
     for (size_t fold = 0; fold < splits_.size(); ++fold) {
       run_fold(rival, splits_[fold]);
       const auto done = static_cast<double>(fold + 1);
-      behind = (rival.loss() - leader_.lowest_after[fold]) / (stake() * done / folds);
+      behind = (rival.loss() + handicap * done / folds - leader_.lowest_after[fold]) /
+               (stake() * done / folds);
       if (!(behind < rules::kLagToDropOut * (folds - done) / folds)) return behind;
     }
     if (leader_.loss() - rival.loss() <
@@ -72,6 +75,16 @@ class Race {
       return 0;
     leader_ = std::move(rival);
     return behind;
+  }
+
+  // Target statistics hide how levels interact, and sets know nothing of new levels. If sets win by
+  // enough, all later rivals have them too.
+  void try_sets(uint32_t target_statistics, double lead) {
+    if (leader_.sums.empty()) return;
+    const double spent = std::exchange(rounds_, 0);
+    for_sets_ = target_statistics;
+    if (!(enter(leader_.params, lead * (leader_.sums[0] - leader_.loss())) < 0)) for_sets_.reset();
+    rounds_ = spent;
   }
 
   [[nodiscard]] bool has_little_noise() const {
@@ -132,6 +145,7 @@ class Race {
   std::vector<Params> entered_;
   uint32_t trials_ = 0;
   double rounds_ = 0;
+  std::optional<uint32_t> for_sets_;
 };
 
 }  // namespace
@@ -151,6 +165,7 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt) {
   Race race(automatic, inputs, progress, interrupt);
   const Rivals& rivals = automatic.rivals;
+  if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
   if (!rivals.smooth) return race.verdict();
   const bool little_noise = race.has_little_noise();
   const double behind = race.enter(*rivals.smooth);

@@ -86,6 +86,26 @@ class StepFeatures {
   Array<double> worked_out_;  // [column][series]
 };
 
+// Whether a series' whole window is zeros, which at its usual rate would be no chance. Among series
+// that sell well the trees see too few of these, and would bring it back to its mean. Known-future
+// features may say better.
+bool has_stopped(const RecentHistory& recent, size_t own) {
+  constexpr double kUnlikely = 6;  // the sales that a Poisson series would have had
+  const Design& design = recent.design;
+  const Scale& scale = recent.scales[own];
+  if (recent.floor_of(own) < 0 || !recent.future.empty() || !design.means.empty() ||
+      design.differences.reach() > 0 || design.scaling != Scaling::standard ||
+      design.input_size < kUnlikely ||
+      design.input_size * scale.centre * scale.centre <
+          kUnlikely * scale.deviation * scale.deviation) {
+    return false;
+  }
+  for (size_t at = own; at < recent.target.values.size(); at += recent.series()) {
+    if (recent.target.values[at] != scale.apply(0, design.scaling)) return false;
+  }
+  return true;
+}
+
 // Turns predictions of scaled differences into values.
 void to_own_units(const RecentHistory& recent, std::span<double> ahead) {
   const size_t count = recent.series();
@@ -99,6 +119,10 @@ void to_own_units(const RecentHistory& recent, std::span<double> ahead) {
   }
   for (size_t at = 0; at < ahead.size(); ++at) {
     if (recent.scales[at % count].stops_at_zero) ahead[at] = std::max(ahead[at], 0.0);
+  }
+  for (size_t own = 0; own < count; ++own) {
+    if (!has_stopped(recent, own)) continue;
+    for (size_t at = own; at < ahead.size(); at += count) ahead[at] = 0;
   }
 }
 

@@ -103,6 +103,24 @@ void deal_by_key(const Job& job, const TargetView& targets, const Holdout& holdo
   }
 }
 
+// Holding out a whole row would leave its pattern with only the other labels to learn from. So what
+// the row counts is dealt, in at most so many equal lots.
+void deal_counts(uint64_t rows, const Holdout& holdout, const uint32_t* keys, float* training,
+                 float* held_out) {
+  constexpr float kMostLots = 1024;
+  for (uint64_t row = 0; row < rows; ++row) {
+    const auto lots = static_cast<uint32_t>(std::min(training[row], kMostLots));
+    uint32_t held = 0;
+    for (uint32_t lot = 0; lot < lots; ++lot) {
+      const double draw = uniform(hash_of(holdout.seed, Draw::folds, keys[row], lot));
+      held += static_cast<uint32_t>(draw / holdout.share) == holdout.part ? 1 : 0;
+    }
+    if (held == 0) continue;
+    held_out[row] = training[row] / static_cast<float>(lots) * static_cast<float>(held);
+    training[row] = training[row] / static_cast<float>(lots) * static_cast<float>(lots - held);
+  }
+}
+
 }  // namespace
 
 Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* keys) {
@@ -112,8 +130,9 @@ Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* 
   if (targets.shape.has_holdout_keys) {
     std::copy_n(targets.holdout_keys.data<uint32_t>(), view.rows, keys);
   } else {
-    units.distinct_rows = find_equal_rows(job, data, weights, keys);
-    if (!units.distinct_rows) return {};
+    const EqualRows equal = find_equal_rows(job, data, weights, keys);
+    units = {equal.distinct_rows.has_value(), equal.distinct_rows, equal.are_counted};
+    if (!units.keyed) return units;
   }
   // A ranking group goes with its hold-out group, or with the copies of all its rows.
   for (uint32_t group = 0; group < view.groups; ++group) {
@@ -142,7 +161,9 @@ Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, floa
   Holdout dealt = holdout;
   if (holdout.last_rows || shape.groups > 0 || shape.has_holdout_keys) dealt.classes = 0;
   const Units units = holdout.last_rows ? Units{} : find_units(job, data, training, keys);
-  if (units.keyed) {
+  if (units.are_counted && holdout.parts_counts) {
+    deal_counts(data.targets.view().rows, holdout, keys, training, held_out);
+  } else if (units.keyed) {
     deal_by_key(job, data.targets.view(), dealt, keys, training, held_out);
   } else {
     deal_in_order(job, data.targets, dealt, training, held_out);

@@ -12,6 +12,7 @@ namespace leanboost {
 struct Units {
   bool keyed = false;
   std::optional<uint64_t> distinct_rows;  // where the units are copies
+  bool are_counted = false;               // see EqualRows
 };
 Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* keys);
 
@@ -21,6 +22,8 @@ struct Holdout {
   uint32_t classes = 0;  // to stratify by
   uint64_t seed = 0;
   bool last_rows = false;
+  bool parts_counts =
+      false;  // a row of a frequency table may be on both sides, with part of its weight
 };
 
 // Moves the weights of a share of each stratum's units from `training` to `held_out`, and leaves

@@ -6,7 +6,6 @@
 #include "base/exact_sum.hpp"
 #include "cluster/cluster.hpp"
 #include "prepare/folds.hpp"
-#include "prepare/holdout.hpp"
 
 namespace leanboost {
 
@@ -43,11 +42,14 @@ RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data, const R
     for_each_training_row(split.fold.get(), rows,
                           [&](uint64_t row) { view.training_weights[row] = training.weight(row); });
     if (split.share != 0) {
-      const Holdout holdout{split.share, split.part, count_classes(job, shape.task, targets),
-                            shape.params->seed, shape.params->has_time};
-      distinct_rows = hold_out_share(job, data, holdout, view.training_weights,
-                                     view.held_out_weights, view.keys)
-                          .distinct_rows;
+      const Holdout holdout{split.share,
+                            split.part,
+                            count_classes(job, shape.task, targets),
+                            shape.params->seed,
+                            shape.params->has_time,
+                            split.is_trial};
+      units = hold_out_share(job, data, holdout, view.training_weights, view.held_out_weights,
+                             view.keys);
     } else {
       for (const uint32_t row : split.fold->test) view.held_out_weights[row] = training.weight(row);
     }

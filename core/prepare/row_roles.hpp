@@ -2,6 +2,7 @@
 #pragma once
 #include "binning/dataset.hpp"
 #include "plan/run_shape.hpp"
+#include "prepare/holdout.hpp"
 #include "prepare/row_split.hpp"
 
 namespace leanboost {
@@ -27,8 +28,8 @@ struct RowRoles {
   RoleView view;
   TargetView training;  // on the host, with the weights that training uses
   double total_weight = 0;
-  uint64_t counted_rows = 0;              // of positive weight, over all workers
-  std::optional<uint64_t> distinct_rows;  // if a share was held out, and the data has copies
+  uint64_t counted_rows = 0;  // of positive weight, over all workers
+  Units units;                // if a share was held out
 };
 
 }  // namespace leanboost

@@ -37,6 +37,12 @@ bool counts_other_units(const Column& column) {
   return column.seconds_per_tick != column.ticks_per_second || column.period != PeriodUnit::none;
 }
 
+// An imported model's column whose only labels are its codes.
+bool takes_codes(const Schema& schema, const Feature& feature) {
+  return schema.lacks_time_units && feature.has_levels() &&
+         feature.level_kind == ValueKind::number && !feature.takes_only_categories;
+}
+
 bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
 
 }  // namespace
@@ -154,6 +160,31 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
     open_matrix(std::get<SparseMatrix>(batch), budget);
   }
   for (const uint32_t channel : table.dated_) check_seconds(channel);
+  for (size_t channel = 0; table.schema_.lacks_time_units && channel < table.matchers_.size();
+       ++channel) {
+    if (takes_codes(table.schema_, table.schema_.features[table.feature(channel)]))
+      check_codes(channel);
+  }
+}
+
+// The model's own library would round a fraction down, where here it would be a new level.
+void BatchReader::check_codes(size_t channel) const {
+  if (lines_) return;
+  const auto* matrix = std::get_if<Matrix>(&batch_);
+  const Column column = matrix != nullptr ? matrix->column(table_.column(channel))
+                                          : std::get<Frame>(batch_).columns[table_.column(channel)];
+  if (holds_text(column) || (column.type != CellType::f32 && column.type != CellType::f64)) return;
+  std::array<double, 256> values;
+  for (size_t begin = 0; begin < rows_; begin += values.size()) {
+    const size_t count = std::min(values.size(), rows_ - begin);
+    read_numbers(column, {begin, count}, 0, table_.missing(), values.data());
+    for (const double value : std::span(values).first(count)) {
+      if (is_missing(value) || value == std::floor(value)) continue;
+      throw InvalidArgument(
+          concat(column_name(table_.table_, table_.column(channel)), " has ", value,
+                 ", but the imported model reads it as the codes of levels, which are whole"));
+    }
+  }
 }
 
 // Days, months and years are all below the first bound, which is in January 1970. Milliseconds
@@ -222,7 +253,9 @@ void BatchReader::open_frame(const Frame& frame) {
     }
     if (!is_coded(column)) continue;
     // XGBoost would read a factor by its codes, whatever numbers its labels spell.
-    if (feature.other_level != 0 && !column.plain_text && value_kind(column) == ValueKind::text) {
+    if (!column.plain_text && value_kind(column) == ValueKind::text &&
+        (feature.other_level != 0 ||
+         (takes_codes(table_.schema_, feature) && has_other_numbers(column)))) {
       throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
                                    " has labels, but the imported model has only codes. Give its "
                                    "labels in 'levels' when importing it"));

@@ -130,6 +130,7 @@ class BatchReader {
   void check_kinds(const Matrix& matrix) const;
   void open_matrix(const SparseMatrix& matrix, const std::shared_ptr<Budget>& budget);
   void check_seconds(uint32_t channel) const;
+  void check_codes(size_t channel) const;
   void open_frame(const Frame& frame);
   void read_levels(const Column& column, const CellRun& run, size_t channel, double* out,
                    size_t step) const;

@@ -269,6 +269,18 @@ Params Booster::given() const {
   return state_->given;
 }
 
+Settings Booster::pending() const {
+  const auto lock = state_->lock();
+  const ModelPtr model = state_->model();
+  if (!model) return {};
+  const Params trained = model->params();
+  Settings changes = to_settings(state_->given);
+  std::erase_if(changes, [&](const auto& setting) {
+    return model_settings(overlay(trained, parse_params({setting}))) == model_settings(trained);
+  });
+  return changes;
+}
+
 Params Booster::params() const {
   const auto lock = state_->lock();
   return Params(state_->training().data().params).set(&Params::objective, state_->parts.objective);

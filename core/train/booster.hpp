@@ -48,6 +48,8 @@ class Booster {
   void set_params(const Params& changes);
   // What the caller set, without the model's own settings.
   [[nodiscard]] Params given() const;
+  // Those of them that describe a model, and that the model has not yet been trained with.
+  [[nodiscard]] Settings pending() const;
   // Forgets those that held for one training call, such as early stopping.
   void end_call();
 

@@ -16,7 +16,7 @@ from ._settings import prediction_params, round_count, to_settings
 from ._tables import as_table, marked_types
 from ._targets import Targets
 from ._types import Array, EvalsLog, FilePath, Floats, TableLike, ValuesLike
-from .booster import Booster, ModelSource, read_model
+from .booster import Booster, ModelSource, over_pending, read_model
 from .callback import TrainingCallback
 from .dataset import Dataset
 from .errors import InvalidArgumentError
@@ -339,8 +339,9 @@ class LeanBoostModel(EstimatorParameters):
         start = None if xgb_model is None else read_model(xgb_model)
         if feature_weights is not None:
             params["feature_weights"] = feature_weights
+        own = call_settings(params, given) if isinstance(given, Dataset) else to_settings(params)
         request = Request(
-            call_settings(params, given) if isinstance(given, Dataset) else to_settings(params),
+            over_pending(xgb_model, own),
             self._data(training, None, start is None),
             [],
             round_count(self._rounds(), "n_estimators"),

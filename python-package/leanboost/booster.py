@@ -11,7 +11,7 @@ from . import _core, _model_files
 from ._custom import Custom, Metric, Objective
 from ._fitted import ModelMethods
 from ._settings import to_settings
-from ._types import FilePath, Parameters, ValuesLike
+from ._types import FilePath, Parameters, Settings, ValuesLike
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError, InvalidStateError
 
@@ -252,6 +252,14 @@ def read_model(source: Any) -> _core.Model:
     if isinstance(source, Booster):
         return source._model()
     return _model_files.load(source)
+
+
+def over_pending(source: Any, settings: Settings) -> Settings:
+    """Lay a call's settings over those that were set on the model that it goes on from."""
+    if hasattr(source, "get_booster"):
+        source = source.get_booster()
+    pending = source._handle.pending() if isinstance(source, Booster) else None
+    return _core.merge_settings(pending, settings) if pending else settings
 
 
 def _as_text(notes: dict[str, Any]) -> dict[str, str]:

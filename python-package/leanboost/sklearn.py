@@ -74,7 +74,7 @@ class LeanBoostClassifier(ClassifierMixin, LeanBoostModel):
         return self._predict(X, output, device, iteration_range, margins, validate_features)
 
     def score(self, X: TableLike, y: ValuesLike, sample_weight: ValuesLike = None) -> float:
-        """Give the accuracy of the predictions, weighted by a Dataset's own weights if it has any."""
+        """Give the accuracy, weighted by a Dataset's own weights if it has any."""
         return float(super().score(X, y, _weights_of(X, sample_weight)))
 
     @property

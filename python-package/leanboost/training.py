@@ -12,7 +12,7 @@ from ._custom import Custom, Metric, Objective
 from ._progress import Progress, progress_line
 from ._settings import round_count, to_settings
 from ._types import EvalsLog, Parameters, Settings, StoppingRule
-from .booster import Booster, ModelSource, booster_of, read_model
+from .booster import Booster, ModelSource, booster_of, over_pending, read_model
 from .callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 from .dataset import Dataset, require_dataset
 from .errors import InvalidArgumentError
@@ -132,6 +132,7 @@ def train(
     settings = call_settings(
         params, require_dataset(dtrain, "dtrain"), early_stopping_rounds, maximize
     )
+    settings = over_pending(xgb_model, settings)
     sets = [(name, require_dataset(data, "each of evals")) for data, name in evals or ()]
     for _, data in sets:
         check_target_order(dtrain._given_label(), data._given_label())
@@ -183,9 +184,10 @@ def call_settings(
     **more: Any,
 ) -> Settings:
     """Lay a call's arguments over its parameters, and those over the ones of its Dataset."""
-    arguments = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize, **more}
-    settings = _core.merge_settings(dtrain._training_settings(), to_settings(params))
-    return _core.merge_settings(settings, to_settings(arguments))
+    stopping = {"early_stopping_rounds": early_stopping_rounds, "maximize": maximize}
+    own = [*to_settings(params), *to_settings(stopping)]  # the core refuses two that disagree
+    settings = _core.merge_settings(dtrain._training_settings(), own)
+    return _core.merge_settings(settings, to_settings(more))
 
 
 def check_target_order(training: Any, scored: Any) -> None:

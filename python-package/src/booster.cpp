@@ -137,6 +137,10 @@ void bind_booster(py::module_& module) {
            [](const Stepwise& self) {
              return to_settings(briefly(self, [&] { return self.booster().given(); }));
            })
+      .def("pending",
+           [](const Stepwise& self) {
+             return briefly(self, [&] { return self.booster().pending(); });
+           })
       .def("notes",
            [](const Stepwise& self) {
              return briefly(self, [&] { return self.booster().notes(); });

@@ -127,6 +127,19 @@ def test_the_plan_and_the_limit_cover_the_trials(rng):
         limited.set_params(memory_limit=100).fit(X, y)
 
 
+@pytest.mark.parametrize("count", [2, 4, 9])
+def test_the_plan_covers_every_kind_of_tree_that_races(rng, count):
+    X = rng.uniform(size=(1500, 5))
+    y = ((X[:, 0] * count).astype(int) + (X[:, 1] > 0.5) * (X[:, 2] > 0.5)) % count
+    model = lb.LeanBoostClassifier()
+    plan = model.plan(X, y)
+    lb.reset_peak_memory()
+    model.fit(X, y)
+    assert lb.memory_usage().peak_host_bytes <= plan.host_bytes
+    limited = lb.LeanBoostClassifier(memory_limit=plan.min_host_bytes).fit(X, y)
+    assert model_bytes(limited) == model_bytes(model)
+
+
 def test_sharp_thresholds_get_plain_trees_and_noise_gets_a_mix(rng):
     X = rng.uniform(size=(3000, 8)).round(2)
     y = 3.0 * (X[:, 0] > 0.3) * (X[:, 1] > 0.6) + (X[:, 2] > 0.5) * (X[:, 3] < 0.4)

@@ -623,6 +623,22 @@ def test_a_model_of_plain_codes_refuses_labels_that_are_other_numbers(rng, label
     theirs = run(xgb, {}, codes, codes["size"])
     named = XGBRegressor(n_estimators=2).fit(codes, codes["size"])
     for model in (lb.from_xgboost(theirs), named):
-        with pytest.raises(lb.InvalidArgumentError, match="'size'.*labels or their codes"):
+        with pytest.raises(lb.InvalidArgumentError, match=r"'size'.*labels or their codes"):
             model.predict(codes.assign(size=pd.Categorical.from_codes(codes["size"], labels)))
         agree(model.predict(codes.astype("category")), model.predict(codes))
+
+
+def test_an_imported_model_of_codes_refuses_fractions_and_other_labels(rng):
+    codes = rng.integers(1, 4, (ROWS, 1)).astype(float) - (np.arange(ROWS) < 50)[:, None]
+    ours = lb.from_lightgbm(run_lightgbm({}, codes, codes[:, 0] % 2, categorical_feature=[0]))
+    with pytest.raises(lb.InvalidArgumentError, match=r"has 1\.4"):
+        ours.predict(np.array([[2], [1.4]]))
+    with pytest.raises(lb.InvalidArgumentError, match="only codes"):
+        ours.predict(pd.DataFrame({0: pd.Categorical(["2", "3"])}))
+
+
+def test_a_frames_plain_numbers_that_are_not_codes_are_exported_only_for_codes(rng):
+    X = pd.DataFrame({"k": rng.integers(-1, 3, ROWS)})
+    ours = lb.LeanBoostRegressor(n_estimators=2, feature_types=["c"]).fit(X, X["k"] % 2)
+    with pytest.raises(lb.InvalidArgumentError, match="other levels' codes"):
+        lb.to_xgboost(ours)

@@ -88,3 +88,10 @@ def test_an_item_that_had_never_sold_is_forecast_once_it_does(shop):
 def test_a_count_objective_refuses_centred_series(shop):
     with pytest.raises(InvalidArgumentError, match="Leave scaling out"):
         LeanBoostForecaster(H, objective="count:poisson", scaling="standard").fit(frame_of(shop[0]))
+
+
+def test_an_item_that_is_dropped_among_fast_sellers_stays_at_zero(rng):
+    sales = rng.poisson(np.repeat(rng.lognormal(3, 0.5, (40, 1)), DAYS, axis=1))
+    sales[0, -100:] = 0
+    made = forecast_of(LeanBoostForecaster(H, differences=[]).fit(frame_of(sales)))
+    assert made[0].max() == 0 < made[1:].min()

@@ -1,8 +1,9 @@
-"""The plain call beside a constant, XGBoost's defaults and the truth: a third of the small cells."""
+"""The plain call beside a constant, XGBoost's defaults and the truth."""
 
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from known_truth import KINDS, PROBLEMS, faults, is_possible
 
@@ -49,3 +50,22 @@ def test_fitted_scales_reproduce_the_model(X, y):
     assert model.fitted_params_["deviation_factor"] > 1
     again = lb.LeanBoostRegressor(**model.fitted_params_).fit(X, y)
     assert again.get_booster().save_raw() == model.get_booster().save_raw()
+
+
+def test_a_frequency_table_is_learnt_as_its_rows_would_be():
+    """Berkeley's admissions by department and sex, from R's UCBAdmissions."""
+    admitted = np.array([512, 89, 353, 17, 120, 202, 138, 131, 53, 94, 22, 24])
+    rejected = np.array([313, 19, 207, 8, 205, 391, 279, 244, 138, 299, 351, 317])
+    X = np.c_[np.arange(12) // 2, np.arange(12) % 2]
+    model = lb.LeanBoostClassifier().fit(np.r_[X, X], np.arange(24) < 12, np.r_[admitted, rejected])
+    chances = model.predict_proba(X)[:, 1]
+    errors = np.abs(chances - admitted / (admitted + rejected))
+    assert np.average(errors, weights=admitted + rejected) < 0.02
+
+
+def test_columns_of_many_levels_still_interact(rng):
+    codes = rng.integers(20, size=(6000, 2))
+    y = rng.normal(size=(20, 20))[codes[:, 0], codes[:, 1]] + 0.5 * rng.normal(size=6000)
+    X = pd.DataFrame(codes).astype("category")
+    model = lb.LeanBoostRegressor().fit(X[:4000], y[:4000])
+    assert np.std(model.predict(X[4000:]) - y[4000:]) < 0.57

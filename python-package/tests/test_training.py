@@ -355,3 +355,21 @@ def test_training_on_cannot_move_the_intercept_from_under_the_trees(X, y):
         model = lb.train({}, data, 2)
         with pytest.raises(lb.InvalidArgumentError, match="margin_is_offset differs"):
             lb.train({"margin_is_offset": False}, data, 1, xgb_model=model)
+
+
+def test_what_was_set_on_a_finished_booster_holds_in_training_on(X, y):
+    with lb.Dataset(X, y) as data:
+        booster = lb.train({"eta": 0.1}, data, 3)
+        expected = lb.train({"eta": 0.3, "max_depth": 1}, data, 3, xgb_model=booster).predict(X)
+        booster.set_param({"eta": 0.3, "max_depth": 2})
+        trained = lb.train({"max_depth": 1}, data, 3, xgb_model=booster)
+    fitted = lb.LeanBoostRegressor(n_estimators=3, max_depth=1).fit(X, y, xgb_model=booster)
+    for model in (trained, fitted):
+        np.testing.assert_array_equal(model.predict(X), expected)
+
+
+def test_an_argument_cannot_disagree_with_the_parameters(X, y):
+    with lb.Dataset(X, y) as data:
+        for call in (lb.train, lb.cv):
+            with pytest.raises(lb.InvalidArgumentError, match="early_stopping_rounds"):
+                call({"early_stopping_rounds": 2}, data, 3, early_stopping_rounds=9)

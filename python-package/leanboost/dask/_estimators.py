@@ -10,7 +10,7 @@ import distributed
 from .._estimator import LeanBoostModel, Rows
 from .._settings import canonical, to_settings
 from .._types import ValuesLike
-from ..booster import read_model
+from ..booster import over_pending, read_model
 from ..errors import InvalidArgumentError
 from ..planning import Plan
 from ..sklearn import LeanBoostClassifier, LeanBoostRegressor
@@ -75,6 +75,8 @@ class DaskModel(LeanBoostModel):
     ) -> Self:
         client = self.client
         canonical(to_settings(self.get_xgb_params()))  # refuses bad parameters before any work
+        if pending := over_pending(xgb_model, []):
+            raise InvalidArgumentError(f"set {pending[0][0]} on the estimator, not on xgb_model")
         listed = evals if isinstance(evals, list) else []
         own_rows = [not _same_collections(rows, training) for rows in listed]
         others = [rows for rows, own in zip(listed, own_rows, strict=True) if own]

@@ -10,7 +10,7 @@ from .. import _core
 from .._custom import Custom, Metric, Objective
 from .._settings import canonical, round_count
 from .._types import Array, EvalsLog, Parameters, Settings
-from ..booster import Booster, ModelSource, read_model
+from ..booster import Booster, ModelSource, over_pending, read_model
 from ..callback import TrainingCallback
 from ..errors import InvalidStateError
 from ..training import Hooks, Request, call_settings, run_rounds
@@ -165,6 +165,7 @@ def train(
             raise TypeError(f"dtrain and evals must be DaskDatasets, not a {type(data).__name__}")
     start = None if xgb_model is None else read_model(xgb_model).to_bytes()
     settings = call_settings(params, dtrain, early_stopping_rounds, maximize)
+    settings = over_pending(xgb_model, settings)
     canonical(settings)  # refuses bad parameters before any work
     rounds = round_count(num_boost_round, "num_boost_round")
     custom = Custom(obj, [custom_metric] if custom_metric else [])
