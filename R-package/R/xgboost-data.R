@@ -34,6 +34,9 @@ as_xgb_data <- function(data, label, weight, missing) {
   if (!is.null(label) || !is.null(weight)) {
     refuse("Give labels and weights to xgb.DMatrix(), not beside it.")
   }
+  if (!is.null(missing) && !all(is.na(missing))) {
+    refuse("Give 'missing' to xgb.DMatrix(), not beside it.")
+  }
   data
 }
 

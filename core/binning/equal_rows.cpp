@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -22,6 +24,7 @@ constexpr double kLeastClass = 0.025;
 constexpr double kResampled = 0.3;  // of a bootstrap sample, 37% repeats an earlier row
 constexpr uint64_t kFewTimes = 5;
 constexpr uint64_t kLeastMerged = 100;
+constexpr int kMostParts = 64;
 constexpr size_t kBlockRows = 256;
 
 // Leaves each row's pattern in `keys`: a hash of its codes, which the layout does not change.
@@ -196,25 +199,63 @@ bool holds_copies(const Sample& sample, bool measured) {
   return repeated && single;
 }
 
-// Its weights are whole, and most patterns have several labels, each in just one row.
-bool is_frequency_table(const Job& job, const TargetView& targets, const Sample& sample) {
+// 1 if they are whole. Otherwise a fraction of the least that they are all multiples of, or that
+// one.
+float unit_of_weights(const Job& job, const TargetView& targets) {
+  bool fractions = false;
+  float least = FLT_MAX;
+  for (uint64_t row = 0; row < targets.rows; ++row) {
+    const float weight = targets.weight(row);
+    fractions = fractions || weight != std::floor(weight);
+    if (weight > 0) least = std::min(least, weight);
+  }
+  if (!any_worker(job, fractions)) return 1;
+  least = bits_as<float>(static_cast<uint32_t>(least_of(job, bits_as<uint32_t>(least))));
+  for (int parts = 1; parts <= kMostParts; ++parts) {
+    const float unit = least / static_cast<float>(parts);
+    bool others = false;
+    for (uint64_t row = 0; row < targets.rows && !others; ++row) {
+      const float count = targets.weight(row) / unit;
+      others = std::abs(count - std::round(count)) > 1e-5F * count;
+    }
+    if (!any_worker(job, others)) return unit;
+  }
+  return least;
+}
+
+// How many patterns the columns allow.
+double possible_patterns(const Dataset& data, bool with_serials) {
+  double count = 1;
+  for (size_t feature = 0; feature < data.layout.features.size(); ++feature) {
+    if (with_serials || data.cuts->grains[feature] != Grain::serial)
+      count *= data.layout.features[feature].codes;
+  }
+  return count;
+}
+
+// A frequency table has few labels, and most patterns have several, each in just one row.
+float weight_per_count(const Job& job, const TargetView& targets, const Sample& sample) {
   uint64_t rows = 0;
   uint64_t sharing = 0;
-  uint64_t distinct = 0;
+  std::set<uint32_t> all_labels;
   for (const auto& [pattern, labels] : sample) {
-    for (const auto& [label, times] : labels) rows += times;
-    distinct += labels.size();
+    for (const auto& [label, times] : labels) {
+      if (times > 1) return 0;
+      all_labels.insert(label);
+    }
+    rows += labels.size();
     sharing += labels.size() > 1 ? labels.size() : 0;
   }
-  if (rows > distinct || 2 * sharing < rows || targets.groups > 0) return false;
-  bool fractions = false;
-  uint64_t counted = 0;
+  if (2 * sharing <= rows || all_labels.size() > std::min(kMostLabels, rows / 2) ||
+      targets.groups > 0)
+    return 0;
+  const float unit = unit_of_weights(job, targets);
+  uint64_t merged = 0;
   for (uint64_t row = 0; row < targets.rows; ++row) {
-    fractions = fractions || targets.weight(row) != std::floor(targets.weight(row));
-    counted += static_cast<uint64_t>(std::clamp(targets.weight(row) - 1.0, 0.0, 1e6));
+    merged += static_cast<uint64_t>(std::clamp(targets.weight(row) / unit - 1.0, 0.0, 1e6));
   }
-  // With so many merged, no hold-out of a share of them is empty.
-  return !any_worker(job, fractions) && total_of(job, counted) >= kLeastMerged;
+  // With so many, no hold-out of a share of them is empty.
+  return total_of(job, merged) >= kLeastMerged ? unit : 0;
 }
 
 // A row that makes up much of the table, such as one of all zeros, will come again, and would
@@ -247,26 +288,30 @@ EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, u
   rows = total_of(job, rows);
   if (rows < 2 || data.layout.overlap_bytes > 0) return {};
 
+  if (data.cuts->grains.size() != data.layout.features.size()) return {};
   const auto has = [&](Grain grain) { return std::ranges::count(data.cuts->grains, grain) > 0; };
   const double share = std::min(1.0, kSampledRows / static_cast<double>(rows));
   Sample sample;
   const auto finds_copies = [&](bool with_serials) {
     hash_codes(job, data, with_serials, keys);
     sample = sample_patterns(job, targets, keys, share);
-    return holds_copies(sample, has(Grain::measured));
+    // Where half of all that is possible has been seen, new rows cannot be much else.
+    const bool is_lookup = !has(Grain::measured) && share * possible_patterns(data, with_serials) <=
+                                                        2 * static_cast<double>(sample.size());
+    return !is_lookup && holds_copies(sample, has(Grain::measured));
   };
   const bool found = (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) ||
                      finds_copies(true) || rows < kFewRows;
-  const bool counted = is_frequency_table(job, targets, sample);
-  if (!found && !counted) return {};
+  const float unit = weight_per_count(job, targets, sample);
+  if (!found && unit == 0) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {
     keys[row] = static_cast<uint32_t>(hash_of(keys[row], hash_labels(targets, row)));
   }
-  if (!found) return {.are_counted = true};
+  if (!found) return {.weight_per_count = unit};
   part_common_rows(job, data, targets, rows, keys);
   double distinct = 0;
   for (const auto& [pattern, labels] : sample) distinct += static_cast<double>(labels.size());
-  return {std::min(rows, static_cast<uint64_t>(distinct / share)), counted};
+  return {std::min(rows, static_cast<uint64_t>(distinct / share)), unit};
 }
 
 }  // namespace leanboost

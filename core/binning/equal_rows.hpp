@@ -12,8 +12,8 @@ namespace leanboost {
 
 struct EqualRows {
   std::optional<uint64_t> distinct_rows;  // about so many, if the table holds copies
-  // It is a frequency table: equal rows have been merged, and their weights count them.
-  bool are_counted = false;
+  // Above 0 in a frequency table, where equal rows have been merged and their weights count them.
+  float weight_per_count = 0;
 };
 
 // In either case, leaves in `keys` a number for each row that its copies share. A table of a few

@@ -28,17 +28,17 @@ bool marks_a_gap(std::string_view token) {
   return std::ranges::find(kWords, letters) != kWords.end();
 }
 
-// As in "$1,234.50", "12,5" and "7 %".
-bool is_formatted_number(std::string_view text) {
-  if (text.size() > kLongestToken) return false;
+// The digits of a number with signs or separators, as in "$1,234.50", "(12,5)" and "7 %".
+std::optional<std::string> bare_number(std::string_view text) {
+  if (text.size() > kLongestToken) return {};
   std::string bare(text);
-  for (const std::string_view sign : {"$", "%", ",", "\u20ac", "\u00a3", "\u00a5"}) {
+  for (const std::string_view sign : {"$", "%", ",", "(", ")", "\u20ac", "\u00a3", "\u00a5"}) {
     for (size_t at = bare.find(sign); at != std::string::npos; at = bare.find(sign))
       bare.erase(at, sign.size());
   }
-  if (bare.size() == text.size()) return false;
-  std::erase(bare, ' ');
-  return parse_number(bare).has_value();
+  if (bare.size() == text.size()) return {};
+  if (text.find('(') == std::string_view::npos) std::erase(bare, ' ');  // not in "(555) 123"
+  return parse_number(bare) ? std::optional(bare) : std::nullopt;
 }
 
 }  // namespace
@@ -46,8 +46,10 @@ bool is_formatted_number(std::string_view text) {
 void TextProfile::add(std::string_view text) {
   if (words_ || std::ranges::find(tokens_, text) != tokens_.end()) return;
   const auto number = parse_number(text);
-  if (!number && is_formatted_number(text)) {
+  if (const auto bare = number ? std::nullopt : bare_number(text)) {
     formatted_ = true;
+    // Commas may also part the ends of an interval, or the items of a list.
+    if (text.find(',') == std::string_view::npos) add(*bare);
     return;
   }
   if (!number) return add_token(text);
@@ -93,8 +95,8 @@ void refuse_numbers_as_text(Job& job, const Table& table, uint32_t column,
       const auto text = read_level(frame->columns[column], row, kMissing, room);
       if (!text || parse_number(*text) || weights.weight(first + row) == 0) continue;
       throw refusal(concat(", but has ", quoted_label(*text), " in row ", first + row + first_row),
-                    is_formatted_number(*text) ? " without its signs and separators"
-                                               : " so that such tokens are missing");
+                    bare_number(*text) ? " without its signs and separators"
+                                       : " so that such tokens are missing");
     }
   });
   throw refusal("", "");

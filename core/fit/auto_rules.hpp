@@ -29,6 +29,8 @@ constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
 constexpr double kLeastChild = 1;
 constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
 constexpr uint32_t kLevelsForStatistics = 16;
+// A statistic leaves out its own row, so in a frequency table it would show just the other labels.
+constexpr uint32_t kNoStatistics = 65'536;
 // Sets of levels race the statistics where levels are few enough, and have this many rows each.
 constexpr uint64_t kMostLevelsForSets = 256;
 constexpr uint64_t kRowsPerLevelForSets = 15;
@@ -78,13 +80,15 @@ inline const StoppingRule kUntilFlat{
     .patience = 18.75, .min_share_of_gain = 2e-4, .patience_per_round = 0.25};
 
 // The rounds that a call may spend, with more where they are cheap, and the shares of those for one
-// trial, for all before the last rival, and for the model.
-constexpr double kAffordableRounds = 1700;
+// trial, for the first kind's before its last fold, for all before the last rival, and for the
+// model.
+constexpr double kAffordableRounds = 1500;
 constexpr double kAffordableRowRounds = 1.5e6;
 constexpr double kMostAffordableRounds = 10'000;
 constexpr double kMoreRoundsOfVectorLeaves = 3;
 constexpr double kMoreRoundsOfLargeJobs = 2;
 constexpr double kShareOfOneTrial = 0.2;
+constexpr double kShareOfFolds = 0.12;
 constexpr double kShareOfRivals = 0.45;
 constexpr double kShareOfModel = 0.45;
 

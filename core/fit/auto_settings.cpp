@@ -24,7 +24,8 @@ uint64_t work_of(const DataFacts& facts) { return facts.distinct_rows * facts.ta
 
 // How many independent cases the rows stand for.
 double cases_of(const DataFacts& facts) {
-  return facts.are_counted ? facts.total_weight : static_cast<double>(facts.distinct_rows);
+  return facts.weight_per_count > 0 ? facts.total_weight / facts.weight_per_count
+                                    : static_cast<double>(facts.distinct_rows);
 }
 
 // Rare events say no more than a smaller table would.
@@ -78,7 +79,8 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
       .set(&P::min_child_weight, tidy(least_child * hessian))
       .set(&P::reg_lambda, tidy(lambda * hessian))
       .set(&P::subsample, kSubsample.at(rows))
-      .set(&P::target_statistics, kLevelsForStatistics);
+      .set(&P::target_statistics,
+           facts.weight_per_count > 0 ? kNoStatistics : kLevelsForStatistics);
   if (vectors) usual.set(&P::multi_strategy, MultiStrategy::multi_output_tree);
   if (task.declared->gamma > 0) usual.set(&P::gamma, tidy(kGammaUnderTrials * mean_weight));
   if (given.is_given(&P::base_score)) return usual;
@@ -142,7 +144,7 @@ class Kinds {
     Rivals rivals{.may_halve_depth = any_depth};
     const uint64_t most = most_levels_for_sets(facts_.rows);
     if (const uint64_t levels = facts_.levels.value_or(most);
-        levels >= kLevelsForStatistics && !facts_.goes_on &&
+        levels >= kLevelsForStatistics && !facts_.goes_on && facts_.weight_per_count == 0 &&
         !given_.is_given(&P::target_statistics) && !given_.is_given(&P::target_smoothing)) {
       rivals.for_sets = most + 1;
       // Under statistics, two held-out rows of each level are read as unknown.
@@ -228,7 +230,7 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       lists("poisson-nloglik aft-nloglik normal-nloglik", automatic.metric)) {
     automatic.nat = per_row;
   } else if (task.kind == ObjectiveKind::regression && task.link == Link::identity) {
-    automatic.nat_share = per_row / std::max(automatic.folds, 1U);
+    automatic.nat_share = per_row;
   }
   automatic.most_trial_rounds =
       dart ? kMostDartTrialRounds

@@ -14,8 +14,9 @@ struct DataFacts {
   uint64_t units = 0;            // what a hold-out deals: ranking groups, or else rows
   uint64_t columns = 0;
   uint32_t classes = 0;
-  double total_weight = 0;   // with scale_pos_weight
-  bool are_counted = false;  // the rows are a frequency table's, so each stands for its weight
+  double total_weight = 0;      // with scale_pos_weight
+  double weight_per_count = 0;  // above 0 in a frequency table
+  bool has_weights = false;
   // The most of any column that has no more than most_levels_for_sets(). Unset: not yet known.
   std::optional<uint64_t> levels;
   bool has_margins = false;
@@ -48,7 +49,7 @@ struct AutoSettings {
   double holdout_share = 0;
   double affordable_rounds = 0;  // of the trials and the model together
   // What one unit of the log likelihood is in the folds' summed losses: so much, or so large a
-  // share of them. Both are 0 where the loss stands for no likelihood.
+  // share of their mean. Both are 0 where the loss stands for no likelihood.
   double nat = 0;
   double nat_share = 0;
 

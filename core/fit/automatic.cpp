@@ -22,6 +22,7 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
   DataFacts facts{.has_margins = targets.shape.margin_columns > 0,
                   .task = resolve_task(given, targets)};
   check_labels(facts.task, given, targets, true);
+  facts.has_weights = view.weights != nullptr;
   facts.classes = count_classes(job, facts.task, targets);
   ExactSum total;
   std::array<uint64_t, 2> usual{};  // the rows whose label is 0, and 1
@@ -123,6 +124,12 @@ struct WidestRuns {
     const std::vector<RowSplit> splits = trial_splits(automatic, inputs.split);
     kinds = splits.empty() ? std::vector{automatic.params} : widest_kinds(automatic);
     if (splits.empty()) return;
+    if (facts.has_weights) {  // it may turn out to be a frequency table
+      DataFacts counted = facts;
+      counted.weight_per_count = 1;
+      std::ranges::copy(widest_kinds(auto_settings_for(request.in_force(), counted)),
+                        std::back_inserter(kinds));
+    }
     std::vector<std::string> metrics{automatic.metric};
     for (const Metric& metric : facts.task.metrics) {
       if (!inputs.evals.empty() || inputs.split.holds_out()) metrics.push_back(metric.name);
@@ -142,7 +149,7 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
     const PreparedData data(widest.kinds.front(), widest.inputs, nullptr, request.interrupt);
     request.inputs = with_split(data.binned, request.inputs.split);
     facts.distinct_rows = data.roles->units.distinct_rows.value_or(facts.rows);
-    facts.are_counted = data.roles->units.are_counted;
+    facts.weight_per_count = data.roles->units.weight_per_count;
     facts.levels = levels_up_to(*outline_of(request.inputs.training).dataset->schema,
                                 most_levels_for_sets(facts.rows));
   }
@@ -154,7 +161,7 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
   // No trial can both learn from one event and be scored on it.
-  if (facts.events == 1 && !facts.are_counted) verdict = {verdict.params, 1};
+  if (facts.events == 1 && facts.weight_per_count == 0) verdict = {verdict.params, 1};
 
   const Schedule schedule = schedule_for(automatic, given, verdict);
   request.params.set(&Params::learning_rate, schedule.rate);

@@ -46,7 +46,12 @@ class Race {
         splits_(trial_splits(automatic, inputs.split)),
         leader_{automatic.params},
         entered_{automatic.params} {
-    for (const RowSplit& split : splits_) run_fold(leader_, split);
+    // Long trials have flat curves, so their rounds are better spent on rivals than on more folds.
+    for (size_t fold = 0; fold < splits_.size(); ++fold) {
+      run_fold(leader_, splits_[fold]);
+      if (fold > 0 && rounds_ > rules::kShareOfFolds * automatic.affordable_rounds)
+        splits_.resize(fold + 1);
+    }
   }
 
   [[nodiscard]] const Entrant& leader() const { return leader_; }
@@ -108,7 +113,8 @@ class Race {
 
  private:
   [[nodiscard]] double nat() const {
-    return automatic_.nat + automatic_.nat_share * leader_.loss();
+    return automatic_.nat +
+           automatic_.nat_share * leader_.loss() / static_cast<double>(splits_.size());
   }
   // What the leader has gained or, if that is less, what it has left to lose.
   [[nodiscard]] double stake() const {
@@ -188,7 +194,9 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
 
 double trial_loss(const AutoSettings& automatic, const TrainingInputs& inputs,
                   ProgressLine& progress, const Interrupt& interrupt) {
-  return Race(automatic, inputs, progress, interrupt).leader().loss();
+  AutoSettings on_all_folds = automatic;
+  on_all_folds.affordable_rounds = HUGE_VAL;
+  return Race(on_all_folds, inputs, progress, interrupt).leader().loss();
 }
 
 }  // namespace leanboost

@@ -14,7 +14,7 @@ std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt);
 
-// The least held-out loss of the first kind of tree.
+// The least held-out loss of the first kind of tree, summed over all the folds.
 double trial_loss(const AutoSettings& automatic, const TrainingInputs& inputs,
                   ProgressLine& progress, const Interrupt& interrupt);
 

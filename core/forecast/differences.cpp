@@ -103,6 +103,7 @@ Scale::Scale(std::span<const double> known, const Differences& differences, Scal
   const bool centred = order == 0 || (order == 1 && own.count >= 3);
   deviation =
       centred ? own.deviation : std::sqrt(own.deviation * own.deviation + own.mean * own.mean);
+  mean = own.mean;
   if (scaling == Scaling::standard) {
     centre = centred ? own.mean : 0;
     divisor = deviation;

@@ -68,8 +68,9 @@ struct Scale {
   [[nodiscard]] double undo(double scaled) const { return centre + divisor * scaled; }
 
   double centre = 0;
-  double divisor = 1;          // 0 where all are `centre`, and are forecast to stay so
-  double deviation = 0;        // the standard deviation, which intervals are measured in
+  double divisor = 1;    // 0 where all are `centre`, and are forecast to stay so
+  double deviation = 0;  // the standard deviation, which intervals are measured in
+  double mean = 0;
   bool stops_at_zero = false;  // it was never negative
 };
 

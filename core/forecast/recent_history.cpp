@@ -94,10 +94,8 @@ bool has_stopped(const RecentHistory& recent, size_t own) {
   const Design& design = recent.design;
   const Scale& scale = recent.scales[own];
   if (recent.floor_of(own) < 0 || !recent.future.empty() || !design.means.empty() ||
-      design.differences.reach() > 0 || design.scaling != Scaling::standard ||
-      design.input_size < kUnlikely ||
-      design.input_size * scale.centre * scale.centre <
-          kUnlikely * scale.deviation * scale.deviation) {
+      design.differences.reach() > 0 || design.input_size < kUnlikely ||
+      design.input_size * scale.mean * scale.mean < kUnlikely * scale.deviation * scale.deviation) {
     return false;
   }
   for (size_t at = own; at < recent.target.values.size(); at += recent.series()) {

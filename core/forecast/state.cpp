@@ -116,6 +116,7 @@ std::string save_state(const RecentHistory& recent, const Intervals& intervals) 
     out.put(recent.last_times[series]);
     for (const double value : {scale.centre, scale.divisor, scale.deviation}) out.put(value);
     out.put(scale.stops_at_zero);
+    out.put(scale.mean);
   }
   put_variable(out, recent.target, recent.target.values.size());
   const size_t reached = recent.levels.values.size();
@@ -153,6 +154,7 @@ void load_state(Job& job, std::string_view state, RecentHistory& recent, Interva
     for (double* value : {&scale.centre, &scale.divisor, &scale.deviation})
       *value = in.get<double>();
     scale.stops_at_zero = !first_format && in.get<bool>();
+    if (format >= 3) scale.mean = in.get<double>();
   }
   if (first_format) design.scaling = scaling_that_gave(recent.scales);
   const size_t reached = design.differences.reach() * count;

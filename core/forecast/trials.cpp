@@ -57,6 +57,14 @@ bool is_intermittent(const Panel& panel, int64_t origin) {
   return zeros >= kZerosOfSlowSellers * all && negative <= kZerosOfSlowSellers * zeros;
 }
 
+bool has_steady_series(const Panel& panel, int64_t origin) {
+  for (size_t own = 0; own < panel.series(); ++own) {
+    const Scale scale(panel.first_values(own, panel.known(own, origin)), {}, Scaling::standard);
+    if (scale.deviation > 0 && scale.mean > 2 * scale.deviation) return true;
+  }
+  return false;
+}
+
 // One step of a slow seller says little of its rate, and a forecast of 0.2 is like no step that the
 // trees have seen. Means have neither fault.
 Design for_slow_sellers(Design design, const Setup& setup, uint32_t longest) {
@@ -186,6 +194,11 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
     method.design = for_slow_sellers(method.design, setup, longest_series(panel, origin));
     if (chooses_rounds_) method.params = overlay(slow_sellers_params(rows), setup.params);
     candidates_.insert(candidates_.begin(), method);
+    // In units of its own size, a fast seller's errors would count for nothing beside theirs.
+    if (!setup.scaling && setup.scaled_by != Scaling::none && has_steady_series(panel, origin)) {
+      candidates_.insert(candidates_.begin(), method)->design.scaling =
+          setup.scaled_by ? Scaling::mean : Scaling::standard;
+    }
   }
   if (!is_needed()) return;
   halves_rounds_ = chooses_rounds_ && may_difference(setup.params);

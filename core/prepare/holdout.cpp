@@ -105,11 +105,11 @@ void deal_by_key(const Job& job, const TargetView& targets, const Holdout& holdo
 
 // Holding out a whole row would leave its pattern with only the other labels to learn from. So what
 // the row counts is dealt, in at most so many equal lots.
-void deal_counts(uint64_t rows, const Holdout& holdout, const uint32_t* keys, float* training,
-                 float* held_out) {
+void deal_counts(uint64_t rows, float unit, const Holdout& holdout, const uint32_t* keys,
+                 float* training, float* held_out) {
   constexpr float kMostLots = 1024;
   for (uint64_t row = 0; row < rows; ++row) {
-    const auto lots = static_cast<uint32_t>(std::min(training[row], kMostLots));
+    const auto lots = static_cast<uint32_t>(std::min(std::round(training[row] / unit), kMostLots));
     uint32_t held = 0;
     for (uint32_t lot = 0; lot < lots; ++lot) {
       const double draw = uniform(hash_of(holdout.seed, Draw::folds, keys[row], lot));
@@ -131,7 +131,7 @@ Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* 
     std::copy_n(targets.holdout_keys.data<uint32_t>(), view.rows, keys);
   } else {
     const EqualRows equal = find_equal_rows(job, data, weights, keys);
-    units = {equal.distinct_rows.has_value(), equal.distinct_rows, equal.are_counted};
+    units = {equal.distinct_rows.has_value(), equal.distinct_rows, equal.weight_per_count};
     if (!units.keyed) return units;
   }
   // A ranking group goes with its hold-out group, or with the copies of all its rows.
@@ -161,8 +161,9 @@ Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, floa
   Holdout dealt = holdout;
   if (holdout.last_rows || shape.groups > 0 || shape.has_holdout_keys) dealt.classes = 0;
   const Units units = holdout.last_rows ? Units{} : find_units(job, data, training, keys);
-  if (units.are_counted && holdout.parts_counts) {
-    deal_counts(data.targets.view().rows, holdout, keys, training, held_out);
+  if (units.weight_per_count > 0 && holdout.parts_counts) {
+    deal_counts(data.targets.view().rows, units.weight_per_count, holdout, keys, training,
+                held_out);
   } else if (units.keyed) {
     deal_by_key(job, data.targets.view(), dealt, keys, training, held_out);
   } else {

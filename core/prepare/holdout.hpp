@@ -12,7 +12,7 @@ namespace leanboost {
 struct Units {
   bool keyed = false;
   std::optional<uint64_t> distinct_rows;  // where the units are copies
-  bool are_counted = false;               // see EqualRows
+  float weight_per_count = 0;             // see EqualRows
 };
 Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* keys);
 

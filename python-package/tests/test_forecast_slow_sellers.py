@@ -90,8 +90,18 @@ def test_a_count_objective_refuses_centred_series(shop):
         LeanBoostForecaster(H, objective="count:poisson", scaling="standard").fit(frame_of(shop[0]))
 
 
-def test_an_item_that_is_dropped_among_fast_sellers_stays_at_zero(rng):
+@pytest.mark.parametrize("objective", ["reg:squarederror", "count:poisson"])
+def test_an_item_that_is_dropped_among_fast_sellers_stays_at_zero(rng, objective):
     sales = rng.poisson(np.repeat(rng.lognormal(3, 0.5, (40, 1)), DAYS, axis=1))
     sales[0, -100:] = 0
-    made = forecast_of(LeanBoostForecaster(H, differences=[]).fit(frame_of(sales)))
+    made = forecast_of(
+        LeanBoostForecaster(H, differences=[], objective=objective).fit(frame_of(sales))
+    )
     assert made[0].max() == 0 < made[1:].min()
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "count:poisson"])
+def test_fast_sellers_keep_their_rate_among_slow_ones(rng, objective):
+    sales = rng.poisson(np.repeat([200, 0.4], [5, 25])[:, None], (30, DAYS))
+    made = forecast_of(LeanBoostForecaster(H, objective=objective).fit(frame_of(sales)))
+    np.testing.assert_allclose(made[:5].mean(axis=1), 200, rtol=0.015)

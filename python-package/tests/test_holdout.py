@@ -88,6 +88,11 @@ def test_draws_from_a_lookup_table_are_dealt_apart(rng, draws):
     assert shares_rows(np.c_[day, day % 7, day // 31], day)
 
 
+def test_a_whole_grid_that_is_repeated_is_a_lookup_table():
+    cell = np.tile(np.arange(60), 3)
+    assert shares_rows(np.c_[cell // 6, cell % 6], cell)
+
+
 @pytest.mark.parametrize("rows", [200, 20_000])
 @pytest.mark.parametrize("way", ["thrice", "bootstrap"])
 @pytest.mark.parametrize("with_id", [False, True])

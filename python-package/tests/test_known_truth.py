@@ -69,3 +69,24 @@ def test_columns_of_many_levels_still_interact(rng):
     X = pd.DataFrame(codes).astype("category")
     model = lb.LeanBoostRegressor().fit(X[:4000], y[:4000])
     assert np.std(model.predict(X[4000:]) - y[4000:]) < 0.57
+
+
+@pytest.mark.parametrize("unit", [1, 0.013])
+@pytest.mark.parametrize("levels", [20, 300])
+def test_a_frequency_table_of_many_levels_gives_their_rates(rng, levels, unit):
+    rates = rng.uniform(0.1, 0.9, levels)
+    events = rng.binomial(100, rates)
+    X = pd.DataFrame({"shop": [f"shop {each}" for each in range(levels)] * 2})
+    data = X, np.arange(len(X)) < levels, unit * np.r_[events, 100 - events]
+    model = lb.LeanBoostClassifier()
+    plan = model.plan(*data)
+    lb.reset_peak_memory()
+    model.fit(*data)
+    assert lb.memory_usage().peak_host_bytes <= plan.host_bytes
+    assert np.abs(model.predict_proba(X[:levels])[:, 1] - rates).mean() < 0.07
+
+
+def test_whole_weights_do_not_make_measurements_a_frequency_table(rng):
+    X, y = rng.integers(4, size=(3000, 5)), rng.normal(size=3000)
+    model = lb.LeanBoostRegressor().fit(X[:1500], y[:1500], rng.integers(1, 300, 1500))
+    assert model.score(X[1500:], y[1500:]) > -0.02

@@ -182,3 +182,11 @@ test_that("a model of plain numbers refuses a factor whose labels are not its co
   fit <- xgb$xgb.train(list(), data, 3)
   expect_error(predict(fit, transform(mtcars, cyl = factor(cyl))), "labels or their codes")
 })
+
+test_that("missing is refused beside a matrix that has been made", {
+  xgb <- use_names()
+  data <- xgb$xgb.DMatrix(cars_x, label = cars_y)
+  on.exit(lb_close(data), add = TRUE)
+  expect_error(xgb$xgb.cv(list(), data, 2, nfold = 2, missing = 0), "not beside it")
+  expect_error(xgb$xgboost(data = data, nrounds = 2, missing = 0), "not beside it")
+})
