@@ -108,6 +108,9 @@ printing_callback <- function(every, show_sd = FALSE) {
 
 # The caller's callbacks, then those that the other arguments ask for.
 all_callbacks <- function(callbacks, verbose, every, period = NULL, name = NULL, show_sd = FALSE) {
+  if (is.null(period) && !all(name %in% c("leanboost.model", "xgboost.model"))) {
+    refuse("'save_name' needs 'save_period'. To save only at the end, give it 0.")
+  }
   c(
     as_callbacks(callbacks),
     if (check_flag(verbose, "verbose")) list(printing_callback(every, show_sd)),

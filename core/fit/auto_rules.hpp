@@ -100,6 +100,7 @@ constexpr double kLagThatWantsDetailFirst = 0.25;
 constexpr double kLittleNoise = 0.45;  // the loss falls to this share
 // In units of log likelihood: a gain that could be luck, and one that more rounds are not worth.
 constexpr double kLuckyNats = 2;
+constexpr double kLuckyDeviations = 0.7;  // times the root of what is at stake
 constexpr double kNegligibleNats = 0.25;
 
 // The rounds that a trial found are multiplied: all rows bear a few more, and early stopping wants

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fit/auto_rules.hpp"
+#include "model/statistics.hpp"
 
 namespace leanboost {
 namespace {
@@ -26,6 +27,11 @@ uint64_t work_of(const DataFacts& facts) { return facts.distinct_rows * facts.ta
 double cases_of(const DataFacts& facts) {
   return facts.weight_per_count > 0 ? facts.total_weight / facts.weight_per_count
                                     : static_cast<double>(facts.distinct_rows);
+}
+
+// A row of a frequency table stands for too many to be left out.
+double usual_sample(const DataFacts& facts) {
+  return facts.weight_per_count > 0 ? 1 : kSubsample.at(facts.distinct_rows);
 }
 
 // Rare events say no more than a smaller table would.
@@ -78,7 +84,7 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
       .set(&P::max_depth, kDepth.at(telling_rows(facts)))
       .set(&P::min_child_weight, tidy(least_child * hessian))
       .set(&P::reg_lambda, tidy(lambda * hessian))
-      .set(&P::subsample, kSubsample.at(rows))
+      .set(&P::subsample, usual_sample(facts))
       .set(&P::target_statistics,
            facts.weight_per_count > 0 ? kNoStatistics : kLevelsForStatistics);
   if (vectors) usual.set(&P::multi_strategy, MultiStrategy::multi_output_tree);
@@ -100,8 +106,7 @@ Params row_sampling(const Params& given, const DataFacts& facts, bool vectors) {
   const bool may = !given.is_given(&P::subsample) && !given.is_given(&P::sampling_method) &&
                    !vectors && !facts.task.refits_leaves &&
                    facts.task.kind != ObjectiveKind::ranking && suits(sampling, given);
-  return may && (huge || (is_small(facts) && kSubsample.at(facts.distinct_rows) < 1)) ? sampling
-                                                                                      : P();
+  return may && (huge || (is_small(facts) && usual_sample(facts) < 1)) ? sampling : P();
 }
 
 // Columns are sampled by node or, in symmetric trees, by depth, unless the caller samples them.
@@ -142,7 +147,7 @@ class Kinds {
   [[nodiscard]] Rivals rivals() const {
     const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
     Rivals rivals{.may_halve_depth = any_depth};
-    const uint64_t most = most_levels_for_sets(facts_.rows);
+    const uint64_t most = most_levels_for_sets(facts_);
     if (const uint64_t levels = facts_.levels.value_or(most);
         levels >= kLevelsForStatistics && !facts_.goes_on && facts_.weight_per_count == 0 &&
         !given_.is_given(&P::target_statistics) && !given_.is_given(&P::target_smoothing)) {
@@ -165,7 +170,7 @@ class Kinds {
  private:
   void add_rivals_of_mix(Rivals& rivals) const {
     // Where little is noise, larger samples do better. Only wide tables have columns to spare.
-    const Params more_rows = P().set(&P::subsample, kSubsample.at(facts_.distinct_rows));
+    const Params more_rows = P().set(&P::subsample, usual_sample(facts_));
     const Params symmetric = of(overlay(more_rows, grown(GrowPolicy::symmetric)));
     if (!facts_.task.multiclass && conflict_in(symmetric).empty()) {
       rivals.for_little_noise.push_back(symmetric);
@@ -203,8 +208,10 @@ class Kinds {
 
 }  // namespace
 
-uint64_t most_levels_for_sets(uint64_t rows) {
-  return std::min(kMostLevelsForSets, rows / kRowsPerLevelForSets);
+uint64_t most_levels_for_sets(const DataFacts& facts) {
+  // So many classes share their statistics.
+  if (facts.classes >= kMaxStatistics) return kMostLevelsForSets;
+  return std::min(kMostLevelsForSets, facts.rows / kRowsPerLevelForSets);
 }
 
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
@@ -226,8 +233,8 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       .holdout_share = kHeldOutShare.at(facts.rows),
       .affordable_rounds = affordable_rounds(given, facts, vectors)};
   const double per_row = 1 / (cases_of(facts) * automatic.holdout_share);
-  if (task.declared->classifies() ||
-      lists("poisson-nloglik aft-nloglik normal-nloglik", automatic.metric)) {
+  const bool counts = task.declared->classifies() || automatic.metric == "poisson-nloglik";
+  if ((counts && !facts.has_fractions) || lists("aft-nloglik normal-nloglik", automatic.metric)) {
     automatic.nat = per_row;
   } else if (task.kind == ObjectiveKind::regression && task.link == Link::identity) {
     automatic.nat_share = per_row;

@@ -17,6 +17,7 @@ struct DataFacts {
   double total_weight = 0;      // with scale_pos_weight
   double weight_per_count = 0;  // above 0 in a frequency table
   bool has_weights = false;
+  bool has_fractions = false;  // among the labels, which then count nothing
   // The most of any column that has no more than most_levels_for_sets(). Unset: not yet known.
   std::optional<uint64_t> levels;
   bool has_margins = false;
@@ -24,7 +25,7 @@ struct DataFacts {
   Task task;
 };
 
-uint64_t most_levels_for_sets(uint64_t rows);
+uint64_t most_levels_for_sets(const DataFacts& facts);
 
 // Other kinds of tree that the trials may choose.
 struct Rivals {

@@ -31,6 +31,7 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
     total.add(weight);
     if (!(weight > 0)) return;
     ++facts.rows;
+    facts.has_fractions = facts.has_fractions || view.label(row) != std::floor(view.label(row));
     for (size_t label = 0; label < usual.size(); ++label)
       usual[label] += view.label(row) == static_cast<double>(label) ? 1 : 0;
   });
@@ -38,6 +39,7 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
     facts.units += view.weight(view.group_begin[group]) > 0 ? 1 : 0;
   }
   facts.distinct_rows = facts.rows = total_of(job, facts.rows);
+  facts.has_fractions = any_worker(job, facts.has_fractions);
   if (facts.task.label_columns == 1) {
     facts.events = facts.rows - std::max(total_of(job, usual[0]), total_of(job, usual[1]));
   }
@@ -151,7 +153,7 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
     facts.distinct_rows = data.roles->units.distinct_rows.value_or(facts.rows);
     facts.weight_per_count = data.roles->units.weight_per_count;
     facts.levels = levels_up_to(*outline_of(request.inputs.training).dataset->schema,
-                                most_levels_for_sets(facts.rows));
+                                most_levels_for_sets(facts));
   }
   given = with_fitted_scale(given, facts.task, [&](const Params& tried) {
     return trial_loss(auto_settings_for(tried, facts), request.inputs, progress, request.interrupt);

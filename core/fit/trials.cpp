@@ -76,7 +76,8 @@ class Race {
       if (!(behind < rules::kLagToDropOut * (folds - done) / folds)) return behind;
     }
     if (leader_.loss() - rival.loss() <
-        std::max(rules::kLeadToWin * stake(), rules::kLuckyNats * nat()))
+        std::max({rules::kLeadToWin * stake(), rules::kLuckyNats * nat(),
+                  rules::kLuckyDeviations * std::sqrt(stake() * nat())}))
       return 0;
     leader_ = std::move(rival);
     return behind;

@@ -52,8 +52,9 @@ constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
     {"feature_selector top_k", "It belongs to XGBoost's gblinear, which is not supported."},
     {"ntreelimit ntree_limit iteration_range iterationrange",
      "To predict from the first rounds, give predict its iteration_range."},
-    {"class_weight class_weights",
-     "Weigh the rows, or set scale_pos_weight. LeanBoostClassifier takes class_weight."},
+    {"weight weights sample_weight offset base_margin label",
+     "It has a value for each row, so it goes with the data, as in a Dataset. A forecaster takes "
+     "none."},
     {"num_target num_feature", "It is taken from the data."},
 };
 

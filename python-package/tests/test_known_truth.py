@@ -90,3 +90,26 @@ def test_whole_weights_do_not_make_measurements_a_frequency_table(rng):
     X, y = rng.integers(4, size=(3000, 5)), rng.normal(size=3000)
     model = lb.LeanBoostRegressor().fit(X[:1500], y[:1500], rng.integers(1, 300, 1500))
     assert model.score(X[1500:], y[1500:]) > -0.02
+
+
+def test_a_frequency_table_of_a_rare_event(rng):
+    cells = np.c_[np.arange(30) // 5, np.arange(30) % 5]
+    rates = 1 / (1 + np.exp(3 - rng.normal(size=30)))
+    events = rng.binomial(1000, rates)
+    model = lb.LeanBoostClassifier()
+    model.fit(np.r_[cells, cells], np.arange(60) < 30, np.r_[events, 1000 - events])
+    assert np.std(model.predict_proba(cells)[:, 1] - rates) < 0.015
+
+
+def test_a_level_can_name_one_of_many_classes(rng):
+    level = rng.integers(120, size=1500)
+    X = pd.DataFrame({"level": pd.Categorical(level), "z": rng.normal(size=1500)})
+    model = lb.LeanBoostClassifier().fit(X, level % 30)
+    assert model.score(X.assign(z=rng.normal(size=1500)), level % 30) > 0.98
+
+
+def test_small_rates_are_not_taken_for_counts(rng):
+    X = rng.uniform(size=(2000, 3))
+    y = 1e-3 * np.exp(3 * X[:, 0]) * rng.gamma(20, 0.05, 2000)
+    model = lb.LeanBoostRegressor(objective="count:poisson").fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.8

@@ -186,3 +186,10 @@ test_that("folds are seeded by R, stratified or grouped", {
   groups <- rep(letters[1:15], 10)
   expect_length(unlist(lapply(folds(1, groups = groups), function(f) unique(groups[f]))), 15)
 })
+
+test_that("a checkpoint's name needs its period, and a row's argument its dataset", {
+  expect_error(leanboost(cars_x, cars_y, nrounds = 1, save_name = "a.lbm"), "needs 'save_period'")
+  data <- lb_dataset(cars_x, cars_y)
+  on.exit(lb_close(data))
+  expect_error(lb_train(list(), data, 1, weights = cars_y), "goes with the data")
+})
