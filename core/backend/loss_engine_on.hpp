@@ -218,19 +218,38 @@ class LossEngineOn final : public LossEngine {
     if (kind == MetricKind::cox_nloglik) {
       return loss::cox_loss(executor_, scratch_.order, targets, margins);
     }
+    if (metric.by_target && task_.outputs > 1 && targets.label_columns == task_.outputs)
+      return mean_by_target(metric, targets, margins);
+    return row_metric(metric, targets, margins, task_.outputs);
+  }
+
+  double mean_by_target(const Metric& metric, TargetView targets, const double* margins) {
+    const uint32_t count = std::exchange(targets.label_columns, 1);
+    double logs = 0;
+    for (uint32_t target = 0; target < count; ++target, margins += targets.rows) {
+      logs += maths::log(std::max(row_metric(metric, targets, margins, 1), 1e-30));
+      if (targets.wide_labels != nullptr) targets.wide_labels += targets.rows;
+      if (targets.narrow_labels != nullptr) targets.narrow_labels += targets.rows;
+    }
+    return maths::exp(logs / count);
+  }
+
+  double row_metric(const Metric& metric, const TargetView& targets, const double* margins,
+                    uint32_t outputs) {
+    const MetricKind kind = metric.kind;
     // These metrics need probabilities, and these objectives' margins are taken for log odds.
     const bool odds = (kind == MetricKind::logloss || kind == MetricKind::error) &&
                       (task_.kind == ObjectiveKind::custom ||
                        (task_.kind == ObjectiveKind::binary && task_.link == Link::identity));
     const loss::RowMetric rows{targets,
                                margins,
-                               task_.outputs,
+                               outputs,
                                kind,
                                odds ? Link::sigmoid : task_.link,
                                argument_of(metric),
                                alphas_,
                                loss::AftLikelihood::of(params_)};
-    const uint64_t grain = std::max(loss::kSlowGrain, loss::kGrain / task_.outputs);
+    const uint64_t grain = std::max(loss::kSlowGrain, loss::kGrain / outputs);
     const auto mean_of = [&]<class Label>(const Label* labels) {
       using Usual = loss::UsualMetric<Label, Executor::kSpan>;
       if (!Usual::serves(rows)) return all_.reduce(targets.rows, rows, grain).value();

@@ -232,6 +232,8 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
       .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
       .holdout_share = kHeldOutShare.at(facts.rows),
       .affordable_rounds = affordable_rounds(given, facts, vectors)};
+  // A target in large units must not decide for the others.
+  if (automatic.metric == "rmse" && task.label_columns > 1) automatic.metric = "geometric-rmse";
   const double per_row = 1 / (cases_of(facts) * automatic.holdout_share);
   const bool counts = task.declared->classifies() || automatic.metric == "poisson-nloglik";
   if ((counts && !facts.has_fractions) || lists("aft-nloglik normal-nloglik", automatic.metric)) {

@@ -20,8 +20,9 @@ struct Entry {
   std::string_view parameters{};
 };
 
-constexpr std::array<Entry, 26> kMetrics{{
+constexpr std::array<Entry, 27> kMetrics{{
     {"rmse", MetricKind::rmse},
+    {"geometric-rmse", MetricKind::rmse},
     {"rmsle", MetricKind::rmsle},
     {"mae", MetricKind::mae},
     {"mape", MetricKind::mape},
@@ -79,6 +80,7 @@ Metric parse_metric(std::string_view name) {
   const Entry& entry = find_entry(body.substr(0, at), name);
   const MetricKind kind = metric.kind = entry.kind;
   metric.parameters = entry.parameters;
+  metric.by_target = entry.name == "geometric-rmse";
   metric.maximize = is_area(kind) || is_ranking(kind) || kind == MetricKind::interval_accuracy ||
                     kind == MetricKind::concordance;
   require(!metric.minus || kind == MetricKind::ndcg || kind == MetricKind::map,

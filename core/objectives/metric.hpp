@@ -50,6 +50,7 @@ struct Metric {
   uint32_t top = UINT32_MAX;      // how many of a group's best rows count
   bool minus = false;             // a group with no relevant row scores 0, not 1
   std::string_view parameters{};  // as in Objective
+  bool by_target = false;         // the geometric mean of each target's own
 };
 
 // Throws InvalidArgument for an unknown name, giving the nearest, or a bad number after "@".

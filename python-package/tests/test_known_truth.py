@@ -113,3 +113,15 @@ def test_small_rates_are_not_taken_for_counts(rng):
     y = 1e-3 * np.exp(3 * X[:, 0]) * rng.gamma(20, 0.05, 2000)
     model = lb.LeanBoostRegressor(objective="count:poisson").fit(X[:1000], y[:1000])
     assert model.score(X[1000:], y[1000:]) > 0.8
+
+
+def test_a_large_noisy_target_does_not_starve_another(rng, device):
+    X = rng.normal(size=(900, 3))
+    Y = np.c_[1000 * rng.normal(size=900), 3 * X[:, 0]]
+    quick = {"max_depth": 2, "learning_rate": 0.3, "device": device}
+    model = lb.LeanBoostRegressor(eval_metric="geometric-rmse", **quick)
+    model.fit(X[:500], Y[:500], eval_set=[(X[500:], Y[500:])], verbose=False)
+    errors = np.sqrt(np.mean((model.predict(X[500:]) - Y[500:]) ** 2, axis=0))
+    assert errors[1] < 0.5
+    scores = model.evals_result()["validation_0"]["geometric-rmse"]
+    assert scores[-1] == pytest.approx(np.sqrt(errors.prod()))
