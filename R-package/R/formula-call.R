@@ -27,7 +27,10 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     for (name in setdiff(reads$offset, columns)) {
       code$offset <- do.call(substitute, list(code$offset, mget(name, home, inherits = TRUE)))
     }
-    formula[[length(formula)]] <- call("+", formula[[length(formula)]], call("offset", code$offset))
+    term <- call("offset", code$offset)
+    # R would merge two equal terms.
+    if (grepl(deparse1(term), deparse1(formula), fixed = TRUE)) term[[2L]] <- call("(", term[[2L]])
+    formula[[length(formula)]] <- call("+", formula[[length(formula)]], term)
   }
   read <- function(data, rows, transforms, fixed = NULL) {
     formula[[2L]] <- fixed$response %||% formula[[2L]]

@@ -61,6 +61,7 @@ predict.lb_xgb_model <- function(
     iterationrange <- if (iterationrange[2L] > 1) iterationrange - c(0, 1)
   }
   if (isTRUE(ntreelimit > 0)) {
+    if (!is.null(iterationrange)) refuse("Give 'ntreelimit' or 'iterationrange', not both.")
     info <- model_info(object)
     iterationrange <- c(1, min(max(ntreelimit %/% info$trees_per_output, 1), info$rounds))
   }

@@ -298,10 +298,11 @@ EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, u
     // Where half of all that is possible has been seen, new rows cannot be much else.
     const bool is_lookup = !has(Grain::measured) && share * possible_patterns(data, with_serials) <=
                                                         2 * static_cast<double>(sample.size());
+    if (rows < kFewRows) return !is_lookup || sample.size() == rows;
     return !is_lookup && holds_copies(sample, has(Grain::measured));
   };
-  const bool found = (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) ||
-                     finds_copies(true) || rows < kFewRows;
+  const bool found =
+      (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) || finds_copies(true);
   const float unit = weight_per_count(job, targets, sample);
   if (!found && unit == 0) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {

@@ -177,6 +177,9 @@ class Kinds {
     }
     const Params whole =
         overlay(more_rows, facts_.columns >= kWide ? grown(GrowPolicy::depthwise) : P());
+    if (facts_.columns >= kWide && facts_.columns > facts_.rows) {
+      rivals.for_few_signals = of(P().set(&P::max_depth, usual_.max_depth / 2));
+    }
     const uint32_t deeper = std::max(usual_.max_depth, kDepth.values[1]);
     Params exact = P(whole).set(&P::sampling_method, SamplingMethod::uniform);
     if (!given_.is_given(&P::sampling_method)) exact.set(&P::subsample, 1);

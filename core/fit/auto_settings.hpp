@@ -33,7 +33,8 @@ struct Rivals {
   // that it must win by.
   std::optional<uint32_t> for_sets;
   double lead_of_sets = 0;
-  std::optional<Params> smooth;  // shallow, with random thresholds
+  std::optional<Params> smooth;           // shallow, with random thresholds
+  std::optional<Params> for_few_signals;  // among many columns
   std::vector<Params> for_little_noise;
   std::vector<Params> for_detail;  // where the smooth one loses clearly
   bool may_halve_depth = false;    // of one that has won

@@ -176,6 +176,7 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
   if (!rivals.smooth) return race.verdict();
   const bool little_noise = race.has_little_noise();
   const double behind = race.enter(*rivals.smooth);
+  if (rivals.for_few_signals) race.enter(*rivals.for_few_signals);
   const bool detail = behind > rules::kLagThatWantsDetail;
   const bool much_detail = behind > rules::kLagThatWantsDetailFirst;
   const auto enter_all = [&](const std::vector<Params>& all) {

@@ -52,7 +52,7 @@ constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
     {"feature_selector top_k", "It belongs to XGBoost's gblinear, which is not supported."},
     {"ntreelimit ntree_limit iteration_range iterationrange",
      "To predict from the first rounds, give predict its iteration_range."},
-    {"weight weights sample_weight offset base_margin label",
+    {"weight weights sample_weight offset base_margin label qid holdout_groups",
      "It has a value for each row, so it goes with the data, as in a Dataset. A forecaster takes "
      "none."},
     {"num_target num_feature", "It is taken from the data."},

@@ -125,3 +125,15 @@ def test_a_large_noisy_target_does_not_starve_another(rng, device):
     assert errors[1] < 0.5
     scores = model.evals_result()["validation_0"]["geometric-rmse"]
     assert scores[-1] == pytest.approx(np.sqrt(errors.prod()))
+
+
+def test_a_small_price_list_is_learnt():
+    X, y = pd.DataFrame({"plan": list("abcde") * 5}), np.tile([10, 20, 35, 50, 99], 5)
+    assert lb.LeanBoostRegressor().fit(X, y).score(X, y) > 0.99
+
+
+def test_two_signals_among_many_columns(rng):
+    X = rng.normal(size=(1150, 300))
+    truth = 2 * X[:, 0] + X[:, 1]
+    model = lb.LeanBoostRegressor().fit(X[:150], truth[:150] + 0.5 * rng.normal(size=150))
+    assert np.std(model.predict(X[150:]) - truth[150:]) < 0.85

@@ -208,3 +208,9 @@ test_that("a model's parameters, with its class weights, train it again", {
   again <- leanboost(iris[1:2], iris$Species, params = attr(model, "params"), nrounds = 3)
   expect_equal(predict(again, iris), predict(model, iris))
 })
+
+test_that("an offset that is given twice counts twice, as in glm()", {
+  fit <- leanboost(mpg ~ hp + offset(wt), mtcars, offset = wt, nrounds = 0)
+  expected <- predict(glm(mpg ~ offset(wt), data = mtcars, offset = wt))
+  expect_equal(predict(fit, mtcars), expected, tolerance = 1e-6)
+})

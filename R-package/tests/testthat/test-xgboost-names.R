@@ -190,3 +190,11 @@ test_that("missing is refused beside a matrix that has been made", {
   expect_error(xgb$xgb.cv(list(), data, 2, nfold = 2, missing = 0), "not beside it")
   expect_error(xgb$xgboost(data = data, nrounds = 2, missing = 0), "not beside it")
 })
+
+test_that("the rounds to predict from are given in one way", {
+  xgb <- use_names()
+  data <- xgb$xgb.DMatrix(cars_x, label = cars_y)
+  on.exit(lb_close(data), add = TRUE)
+  fit <- xgb$xgb.train(list(), data, 3)
+  expect_error(predict(fit, cars_x, ntreelimit = 2, iterationrange = c(1, 3)), "not both")
+})
