@@ -55,6 +55,9 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
   }
   if (...length() || !is.null(device)) {
     options <- predict_options(list(device = device, ...), type, iteration_range, handle)
+    if (!missing(type) && type != options$type) {
+      refuse("Ask for one type of prediction at a time, not ", quoted(c(type, options$type)), ".")
+    }
     type <- options$type
     iteration_range <- options$iteration_range
     settings <- options$settings

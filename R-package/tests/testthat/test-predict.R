@@ -99,3 +99,9 @@ test_that("importance sums the table of trees", {
   expect_output(print(summary(empty)), "0 trees")
   expect_equal(unname(predict(empty, cars_x)), rep(mean(cars_y), 32))
 })
+
+test_that("a flag cannot overrule the type that is asked for", {
+  fit <- leanboost(cars_x, cars_y, nrounds = 2)
+  expect_error(predict(fit, cars_x, type = "response", outputmargin = TRUE), "one type")
+  expect_identical(predict(fit, cars_x, outputmargin = TRUE), predict(fit, cars_x, "raw"))
+})
