@@ -233,7 +233,7 @@ constexpr Entry kEntries[] = {
   {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
    "The L2 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
   {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",
-   "The L1 penalty on leaf values."},
+   "The L1 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
   {"max_delta_step", "", model, number<&P::max_delta_step>(kNotNegative), "0",
    "Caps the size of leaf values before the learning rate. 0 is off. Unset, it is 0.7 under "
    "count:poisson."},
