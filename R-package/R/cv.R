@@ -50,8 +50,9 @@ lb_cv <- function(params = list(), data, nrounds = NULL, nfold = 5L, prediction 
   if (is.null(folds) && !is.null(train_folds)) {
     refuse("'train_folds' needs 'folds'.")
   }
+  states_count <- is.null(folds) || !missing(nfold)
   options <- list(
-    count = if (is.null(folds)) check_count(nfold, "nfold", 2, nrow(data)) else 0L,
+    count = if (states_count) check_count(nfold, "nfold", 1L + is.null(folds), nrow(data)) else 0L,
     stratified = if (!identical(stratified, "auto")) check_flag(stratified, "stratified"),
     shuffle = check_flag(shuffle, "shuffle"), groups = groups,
     folds = check_folds(folds, "folds", nrow(data)),

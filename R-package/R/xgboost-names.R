@@ -195,7 +195,7 @@ xgb_cv <- function(
     lb_cv,
     c(
       arguments,
-      if (!base::missing(nfold)) list(nfold = nfold),
+      if (!base::missing(nfold) && is.null(folds)) list(nfold = nfold),
       list(data = data, nrounds = nrounds, prediction = predicts)
     )
   )

@@ -61,9 +61,12 @@ class LossEngineOn final : public LossEngine {
              std::span<double> weights) override {
     check_planned(weights.size(), max_nodes_);
     const uint32_t column = task_.column_of(output);
+    // Absolute error is twice the median's pinball loss.
+    const double penalty =
+        params_.reg_alpha / (task_.declared->leaves == LeafValue::median ? 2 : 1);
     loss::select_quantiles(all_, {targets, column, rows.leaves, rows.margins}, weights.size(),
                            quantile_of(task_, params_, output), training_weights(targets),
-                           scratch_.quantiles);
+                           scratch_.quantiles, penalty);
     const double* found =
         executor_.fetch(scratch_.quantiles.values, weights.size(), scratch_.host_quantiles);
     for (size_t node = 0; node < weights.size(); ++node) {

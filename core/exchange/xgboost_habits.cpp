@@ -9,6 +9,12 @@ Settings xgboost_defaults(const Params& given, const XgboostCall& call) {
   const bool drops = given.rate_drop > 0 || given.one_drop || given.skip_drop > 0;
   if (drops && given.booster != BoosterKind::dart) changes.emplace_back("booster", "dart");
   if (!given.objective.empty()) return changes;
+  if (!call.goes_on && !call.custom_objective && call.training != nullptr &&
+      call.training->targets.shape.bounds) {
+    throw InvalidArgument(
+        "the matrix has bounds, which XGBoost's default objective ignores; give "
+        "objective=\"survival:aft\"");
+  }
   if (!call.goes_on && given.num_class > 1) {
     changes.emplace_back("objective", "multi:softmax");
     // A custom objective's gradients need not suit the classes' shares.

@@ -65,7 +65,6 @@ double rate_for(const Params& given, const DataFacts& facts, bool vectors) {
 // Penalties are sums of hessians, so they follow the weights.
 Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
   const Task& task = facts.task;
-  const uint64_t rows = facts.distinct_rows;
   const bool classifies =
       task.multiclass || (task.declared->classifies() && task.link != Link::step);
   double lambda = kLambda.at(work_of(facts));
@@ -175,9 +174,10 @@ class Kinds {
     if (!facts_.task.multiclass && conflict_in(symmetric).empty()) {
       rivals.for_little_noise.push_back(symmetric);
     }
-    const Params whole =
-        overlay(more_rows, facts_.columns >= kWide ? grown(GrowPolicy::depthwise) : P());
-    if (facts_.columns >= kWide && facts_.columns > facts_.rows) {
+    const bool wide = facts_.columns >= kWide;
+    const bool weighs = !given_.feature_weights.empty();  // which act only through sampling
+    const Params whole = overlay(more_rows, wide || weighs ? grown(GrowPolicy::depthwise) : P());
+    if (wide && !weighs && facts_.columns > facts_.rows) {
       rivals.for_few_signals = of(P().set(&P::max_depth, usual_.max_depth / 2));
     }
     const uint32_t deeper = std::max(usual_.max_depth, kDepth.values[1]);

@@ -214,6 +214,10 @@ std::vector<Fold> folds_for(const FitRequest& request, CvOptions options) {
   Job job = open_run(Params(params).unset(&Params::device), request.inputs, request.interrupt);
   try {
     if (options.folds.empty()) return make_folds(job, data, dealing);
+    if (dealing.count != 0 && dealing.count != options.folds.size()) {
+      throw InvalidArgument(concat("nfold is ", dealing.count, ", but folds has ",
+                                   options.folds.size(), "; give only one of them"));
+    }
     for (Fold& fold : options.folds) {
       if (params.has_time && !fold.test.empty()) fold.train_end = std::ranges::min(fold.test);
     }

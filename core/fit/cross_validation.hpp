@@ -12,7 +12,8 @@ namespace leanboost {
 
 struct CvOptions {
   std::vector<Fold> folds;       // empty: they are dealt, as the rest says
-  FoldOptions dealing;           // its seed, has_time and has_classes come from the request
+  FoldOptions dealing;           // its seed, has_time and has_classes come from the request. Beside
+                                 // listed folds, its count is theirs or 0
   std::optional<uint64_t> seed;  // in place of the parameter
 };
 

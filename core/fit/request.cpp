@@ -95,6 +95,11 @@ FitRequest& complete(FitRequest& request) {
   if (!request.rounds && (custom || (request.start && request.start->tree_count() > 0))) {
     request.rounds = rules::kPlainRounds;
   }
+  // A model that has the weights already has not stored a share of 1.
+  if (request.rounds &&
+      !(request.start && request.start->params().feature_weights == params.feature_weights)) {
+    check_columns_are_drawn(params);
+  }
   const bool samples = !request.rounds || (split.share != 0 && !params.has_time);
   request.params =
       with_seed(std::move(request.params), request.start.get(), samples, request.draw_seed);

@@ -36,6 +36,7 @@ void check_params(const Params& params) {
     if (given) throw InvalidArgument(concat(name, " cannot be used for forecasting: ", why));
   };
   check_use(params, Use::forecast);
+  check_columns_are_drawn(params);
   refuse_if(params.is_given(&Params::target_statistics) && params.target_statistics != 0,
             "target_statistics", "it needs a copy of every window");
   refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");

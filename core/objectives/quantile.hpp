@@ -4,6 +4,7 @@
 //
 // Among n rows the quantile alpha lies at rank alpha * (n + 1), between two ranks that are both
 // selected. A row counts for its weight over WeightSummary::unit, so a weight of 2 is two rows.
+// An L1 penalty on the value moves that rank towards the rank of zero, and no further.
 #pragma once
 #include <cmath>
 
@@ -40,7 +41,9 @@ struct Selection {
   uint64_t found[2];   // the key's leading digits
   uint64_t wanted[2];  // the weight to pass among keys that start so; 0 for an empty leaf
   double fraction;     // how far the quantile lies from the first rank to the second
+  int sign;            // that the value keeps under a penalty, or kAtZero; without one, 0
 };
+constexpr int kAtZero = 2;
 
 struct QuantileScratch {
   uint64_t* table = nullptr;
@@ -58,6 +61,7 @@ struct SelectionPass {
   Residuals residuals;
   QuantileScratch scratch;
   double alpha;
+  double penalty;  // in ranks
   double weight_scale;
   double unit;  // scaled
   bool first;
@@ -93,12 +97,18 @@ struct TallyDigits : SelectionPass {
 struct ChooseDigits : SelectionPass {
   [[nodiscard]] LB_SHARED Selection start(uint64_t leaf) const {
     double total = 0;
+    double negative = 0;  // a key's first bit is its sign
     for (uint32_t digit = 0; digit < 1U << bits; ++digit) {
+      if (digit == 1U << (bits - 1)) negative = total;
       total += fixed_value(scratch.table[cells_of(leaf, 0) + digit]);
     }
-    const double rank = alpha * (total / unit + 1);
+    double rank = alpha * (total / unit + 1);
+    const double beyond_zero = rank - (negative / unit + 0.5);
+    const int sign = penalty == 0 ? 0 : beyond_zero > 0 ? 1 : -1;
+    rank -= sign * penalty;
     const double below = ::floor(rank);
-    Selection selection{{0, 0}, {0, 0}, rank - below};
+    Selection selection{{0, 0}, {0, 0}, rank - below, sign};
+    if (sign != 0 && sign * beyond_zero <= penalty) selection.sign = kAtZero;
     for (int search = 0; search < 2; ++search) {
       const double wanted = lesser(greater((below + search) * unit, 1.0), total);
       selection.wanted[search] = static_cast<uint64_t>(wanted);
@@ -119,21 +129,26 @@ struct ChooseDigits : SelectionPass {
     if (shift > 0) return;
     const double low = residuals.value(selection.found[0]);
     const double high = residuals.value(selection.found[1]);
-    scratch.values[leaf] =
-        selection.wanted[0] == 0 ? maths::kNaN : low + selection.fraction * (high - low);
+    const double value = low + selection.fraction * (high - low);
+    const bool at_zero = selection.sign == kAtZero || selection.sign * value < 0;
+    scratch.values[leaf] = selection.wanted[0] == 0 ? maths::kNaN : at_zero ? 0 : value;
   }
 };
 
-// Sets scratch.values for each leaf number below `leaves`: NaN for one that has no rows.
+// Sets scratch.values for each leaf number below `leaves`: NaN for one that has no rows. The
+// values minimise the weighted pinball loss plus `penalty` times their size.
 template <class Executor>
 void select_quantiles(Executor& executor, const Residuals& residuals, uint64_t leaves, double alpha,
-                      const WeightSummary& weights, const QuantileScratch& scratch) {
+                      const WeightSummary& weights, const QuantileScratch& scratch,
+                      double penalty = 0) {
   int bits = kDigitBits;
   while ((2 * leaves << bits) > scratch.cells) --bits;
   // All weights together stay exact in a double.
   const double scale = scale_below(weights.total.value(), 52, 200);
   const double unit = std::max(weights.unit * scale, 1.0);
-  SelectionPass pass{residuals, scratch, alpha, scale, unit, true, residuals.key_bits(), bits};
+  SelectionPass pass{residuals, scratch, alpha, penalty * scale / unit,
+                     scale,     unit,    true,  residuals.key_bits(),
+                     bits};
   for (; pass.shift > 0; pass.first = false) {
     pass.bits = std::min(bits, pass.shift);
     pass.shift -= pass.bits;

@@ -58,6 +58,20 @@ std::string conflict_in(const Params& params) {
   return found;
 }
 
+void check_columns_are_drawn(const Params& params) {
+  for (const auto share :
+       {&Params::colsample_bytree, &Params::colsample_bylevel, &Params::colsample_bynode}) {
+    if (params.is_given(share)) return;
+  }
+  const auto& weights = params.feature_weights.values;
+  if (weights.empty()) return;
+  const auto [least, most] = std::ranges::minmax(weights);
+  if (least == 0 || least == most) return;
+  throw InvalidArgument(
+      "feature_weights has no effect without column sampling: give colsample_bytree, "
+      "colsample_bylevel or colsample_bynode");
+}
+
 Params checked(Params params) {
   if (params.exact && !params.is_given(&Params::max_bin)) params.set(&Params::max_bin, kMaxBins);
   // From version 3.4, XGBoost's users ask for DART by its parameters alone.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "params/nearest.hpp"
 #include "params/objective_names.hpp"
 #include "params/table.hpp"
@@ -132,9 +133,7 @@ Params parse_params(const Settings& settings) {
 }
 
 Settings to_settings(const Params& params) {
-  return written(params, [](const Entry& entry, bool changed) {
-    return changed || entry.role != parameters::Role::compatible;
-  });
+  return written(params, [](const Entry& /*entry*/, bool /*changed*/) { return true; });
 }
 
 Settings model_settings(const Params& params) {
@@ -146,6 +145,11 @@ Settings model_settings(const Params& params) {
 }
 
 Params overlay(Params base, const Params& changes) {
+  // The bins that tree_method="exact" implied go with it.
+  if (base.exact && base.max_bin == kMaxBins && changes.is_given(&Params::exact) &&
+      !changes.exact) {
+    base.set(&Params::max_bin, Params().max_bin);
+  }
   for (size_t row = 0; row < parameters::entries().size(); ++row) {
     if (changes.given[row]) parameters::entries()[row].values.field->copy(changes, base);
   }

@@ -184,6 +184,10 @@ Params overlay(Params base, const Params& changes);
 // A message about two parameters that cannot go together, or nothing.
 std::string conflict_in(const Params& params);
 
+// Throws InvalidArgument for feature_weights that neither leave out a column nor have a colsample
+// parameter to draw by them.
+void check_columns_are_drawn(const Params& params);
+
 // For the parameters in force, once all have been laid over each other. Adds those that others
 // imply, and throws InvalidArgument for a conflict.
 Params checked(Params params);

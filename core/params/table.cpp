@@ -233,7 +233,7 @@ constexpr Entry kEntries[] = {
   {"reg_lambda", "lambda", model, number<&P::reg_lambda>(kNotNegative), "1",
    "The L2 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
   {"reg_alpha", "alpha", model, number<&P::reg_alpha>(kNotNegative), "0",
-   "The L1 penalty on leaf values. Under absolute and quantile error it acts only on the splits."},
+   "The L1 penalty on leaf values."},
   {"max_delta_step", "", model, number<&P::max_delta_step>(kNotNegative), "0",
    "Caps the size of leaf values before the learning rate. 0 is off. Unset, it is 0.7 under "
    "count:poisson."},
@@ -256,7 +256,8 @@ constexpr Entry kEntries[] = {
    special<&P::feature_weights>("list", read_feature_weights,
      "a finite number of at least 0 for every column, all in order or all by name"),
    "", "The colsample parameters draw columns in proportion to these. A column of weight 0 is "
-   "never used, and is not counted in their shares."},
+   "never used, and is not counted in their shares. Other weights need one of those parameters, or "
+   "automatic settings."},
   {"max_cat_to_onehot", "", model, integer<&P::max_cat_to_onehot>(1), "4",
    "A categorical column with fewer levels than this is split one level against the rest."},
   {"max_cat_threshold", "", model, integer<&P::max_cat_threshold>(1, 1024), "64",
@@ -319,7 +320,8 @@ constexpr Entry kEntries[] = {
   {"tree_method", "", compatible,
    special<&P::exact>("choice", read_tree_method, {}, {}, "hist approx auto exact gpu_hist"), "hist",
    "Trees are always grown from histograms. exact sets max_bin, if it is not given, to its most, "
-   "which is a bin for each value up to that. gpu_hist sets device to cuda."},
+   "which is a bin for each value up to that; another method in continued training sets it back. "
+   "gpu_hist sets device to cuda."},
   {"gpu_id", "", compatible, {"integer", store<&Draft::gpu_id>, nullptr, {-1, kOrdinals.high}}, "-1",
    "N sets device to cuda:N, and -1 leaves it alone."},
   {"predictor", "", compatible,

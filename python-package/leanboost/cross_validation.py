@@ -39,7 +39,7 @@ def cv(
     params: Parameters | None,
     dtrain: Dataset,
     num_boost_round: int | None = None,
-    nfold: int = 3,
+    nfold: int | None = None,
     *,
     stratified: bool = False,
     folds: Any = None,
@@ -64,14 +64,14 @@ def cv(
         As for :func:`train`. In place of a Dataset, `obj` and `custom_metric` get an object with
         the fold's ``get_label``, ``get_weight`` and ``num_row``. With no `num_boost_round`, each
         fold chooses from its own training rows, and keeps its last scores once it has finished.
-    nfold : int
-        Under ``has_time`` the rows are cut into one more run than this, and each fold trains on all
-        the rows before its own.
+    nfold : int, optional
+        The number of folds: 3, or that of `folds`. Under ``has_time`` the rows are cut into one
+        more run than this, and each fold trains on all the rows before its own.
     stratified : bool
         Give each fold its share of each label.
     folds : splitter or list of (train, test), optional
-        A scikit-learn splitter, or each fold's row numbers. It replaces `nfold` and `stratified`,
-        and must keep to any groups and order of time.
+        A scikit-learn splitter, or each fold's row numbers. It replaces `stratified`, and must keep
+        to any groups and order of time.
     groups : array-like, optional
         Rows with equal values share a fold, as those of a ranking group and copies of a row do.
     metrics : str or list of str
@@ -134,7 +134,7 @@ def cv(
 
 def fold_options(
     dtrain: Dataset,
-    nfold: int,
+    nfold: int | None,
     stratified: bool,
     folds: Any,
     groups: ValuesLike,
@@ -142,6 +142,8 @@ def fold_options(
     shuffle: bool,
 ) -> _core.CvOptions:
     """Convert the arguments of :func:`cv` that decide its folds."""
+    if nfold is None:
+        nfold = 3 if folds is None else 0
     return _core.CvOptions(
         [] if folds is None else _given_folds(folds, dtrain, groups),
         whole_number(nfold, "nfold", 2**32),

@@ -373,3 +373,55 @@ def test_an_argument_cannot_disagree_with_the_parameters(X, y):
         for call in (lb.train, lb.cv):
             with pytest.raises(lb.InvalidArgumentError, match="early_stopping_rounds"):
                 call({"early_stopping_rounds": 2}, data, 3, early_stopping_rounds=9)
+
+
+def test_feature_weights_need_columns_to_be_drawn(X, y):
+    weights = {"feature_weights": np.arange(1, X.shape[1] + 1)}
+    with lb.Dataset(X, y) as data:
+        with pytest.raises(lb.InvalidArgumentError, match="no effect without column sampling"):
+            lb.train(weights, data, 2)
+        point_of_a_search = lb.train(weights | {"colsample_bytree": 1}, data, 2)
+        assert lb.train({}, data, 1, xgb_model=point_of_a_search).num_boosted_rounds() == 3
+        assert any(name.startswith("colsample") for name in lb.train(weights, data).params)
+
+
+def test_nfold_cannot_disagree_with_the_folds(X, y):
+    with lb.Dataset(X, y) as data:
+        assert lb.cv({}, data, 2, 4, folds=KFold(4)).equals(lb.cv({}, data, 2, folds=KFold(4)))
+        with pytest.raises(lb.InvalidArgumentError, match="nfold is 5, but folds has 4"):
+            lb.cv({}, data, 2, 5, folds=KFold(4))
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "bins"),
+    [({"tree_method": "exact"}, "hist", 256), ({"max_bin": 8}, "exact", 65535)],
+)
+def test_a_new_tree_method_holds_in_training_on(X, y, first, then, bins):
+    with lb.Dataset(X, y) as data:
+        model = lb.train(first, data, 2)
+        given, meant = (
+            lb.train(params, data, 2, xgb_model=model).save_raw()
+            for params in ({"tree_method": then}, {"max_bin": bins})
+        )
+    assert given == meant
+
+
+@pytest.mark.parametrize("alpha", [0.5, 0.8])
+@pytest.mark.parametrize("penalty", [3, 20, 70, 400])
+@pytest.mark.parametrize("centre", [-1, 1])
+def test_reg_alpha_shrinks_a_quantile_leaf_to_the_least_penalised_loss(rng, alpha, penalty, centre):
+    y, weight = rng.normal(centre, size=200), rng.integers(1, 4, size=200)
+    absolute = alpha == 0.5
+    loss = {"objective": "reg:quantileerror", "quantile_alpha": alpha}
+    params = {"objective": "reg:absoluteerror"} if absolute else loss
+    model = lb.LeanBoostRegressor(
+        n_estimators=1, learning_rate=1, base_score=0, reg_alpha=penalty, **params
+    )
+    X = np.zeros((200, 1))
+    leaf = model.fit(X, y, sample_weight=weight).predict(X[:1]).item()
+
+    values = np.sort(np.r_[y, 0])
+    errors = y - values[:, None]
+    losses = np.maximum(alpha * errors, (alpha - 1) * errors) @ weight * (2 if absolute else 1)
+    best = np.argmin(losses + penalty * np.abs(values))
+    assert leaf == 0 if values[best] == 0 else values[best - 1] <= leaf <= values[best + 1]

@@ -52,7 +52,8 @@ TEST(Params, EveryRowHasItsOwnNamesAndACanonicalDefault) {
       EXPECT_TRUE(seen.insert(name).second) << name;
       const Params params = with(name, row.default_value);
       const Settings expected{{row.name, row.default_value}};
-      EXPECT_EQ(to_settings(params), row.for_compatibility ? Settings{} : expected);
+      const bool is_folded = row.for_compatibility && row.name != "tree_method";
+      EXPECT_EQ(to_settings(params), is_folded ? Settings{} : expected);
       EXPECT_EQ(model_settings(params), Settings{});
     }
     EXPECT_FALSE(row.range.empty() || row.help.empty()) << row.name;
@@ -92,7 +93,8 @@ TEST(Params, Devices) {
       {{{"tree_method", "gpu_hist"}, {"gpu_id", "2"}}, "cuda:2"},
       {{{"tree_method", "gpu_hist"}, {"device", "cuda:1"}}, "cuda:1"}};
   for (const auto& [settings, device] : cases) {
-    EXPECT_EQ(to_settings(parse_params(settings)), (Settings{{"device", device}}));
+    EXPECT_EQ(to_settings(parse_params(settings).unset(&Params::exact)),
+              (Settings{{"device", device}}));
   }
   EXPECT_EQ(with("gpu_id", "2").device.ordinal, 2);
   EXPECT_EQ(with("tree_method", "gpu_hist").device.kind, DeviceKind::cuda);
@@ -185,8 +187,11 @@ TEST(Params, ChangesReplaceOtherSpellings) {
   const Settings base{
       {"eta", "0.1"}, {"gamma", "2"}, {"eval_metric", "auc"}, {"tree_method", "gpu_hist"}};
   const Settings changes{{"learning.rate", "0.2"}, {"eval_metric", "mae"}, {"device", "cpu"}};
-  const Settings expected{
-      {"eval_metric", "mae"}, {"learning_rate", "0.2"}, {"gamma", "2"}, {"device", "cpu"}};
+  const Settings expected{{"eval_metric", "mae"},
+                          {"learning_rate", "0.2"},
+                          {"gamma", "2"},
+                          {"device", "cpu"},
+                          {"tree_method", "hist"}};
   EXPECT_EQ(to_settings(overlay(parse_params(base), parse_params(changes))), expected);
 }
 

@@ -135,6 +135,27 @@ RULES = [
     (["label_lower_bound", "label_upper_bound"], FORECAST, NO_SUCH),
 ]
 
+# The options that are accepted in a plain regression, where they have nothing to act on.
+COUNTED = ["train", "forecaster"]  # with the rounds given, and so no sampling or trial
+NO_SERIES = ["train", "automatic settings"]
+IDLE = [
+    (["booster", "seed_per_iteration", "use_label_encoder"], ALL, "they ask for what happens"),
+    (["has_time"], COUNTED, "nothing is held out, and so the order of time holds"),
+    (["holdout_groups"], ["train"], "nothing is held out, and so no group is split"),
+    (["device_memory_limit", "tree_method", "predictor"], ALL, "any device gives the same bits"),
+    (["seed"], COUNTED, "nothing is drawn"),
+    (["sampling_method"], COUNTED, "either way draws every row; a search may try a share of 1"),
+    (["sampling_method"], ["automatic settings"], "it is already on"),
+    (["num_parallel_tree"], COUNTED, "it averages trees that are alike"),
+    (["early_stopping_rounds"], ["train"], "every round improves the score"),
+    (["maximize"], NO_SERIES, "no score is compared, and XGBoost's callers pass it all the same"),
+    # One set of parameters may serve many tables, of which only some have what these describe.
+    (["margin_is_offset"], NO_SERIES, "there is no margin"),
+    (["multi_strategy"], COUNTED, "a vector of one output is a plain leaf"),
+    (["target_smoothing"], NO_SERIES, "no column has levels enough"),
+    (either("absent_is_missing"), NO_SERIES, "no cell is absent"),
+]
+
 # Where an entry point rightly differs from the one whose result it otherwise gives.
 ONE_FOLD = ["cv of one listed fold"]
 UNLIKE = [

@@ -223,3 +223,12 @@ PROBES |= {
         TIMES | Call(rows=BOUNDS | {"label_upper_bound": "positive"}),
     ),
 }
+
+# The options whose probes have a context of their own, to be tried without it too.
+ALONE = {
+    name: probe.option
+    for name, probe in PROBES.items()
+    if probe.context is not PLAIN and not {"group", "label_upper_bound"} & {*probe.option.rows}
+}
+ALONE["feature_weights"] = Call({"feature_weights": [1, 2, 3, 5, 1]})  # a zero acts by itself
+ALONE["Dataset feature_weights"] = Call(dataset=ALONE["feature_weights"].params)

@@ -4,10 +4,10 @@ import inspect
 import re
 
 import pytest
-from decisions import ALL, RULES, THROUGH, UNLIKE, Refused, decide
+from decisions import ALL, IDLE, RULES, THROUGH, UNLIKE, Refused, decide
 from distributed import Client, LocalCluster
 from entry_points import PYTHON, R
-from probes import PROBES
+from probes import ALONE, PLAIN, PROBES
 from results import Results
 
 import leanboost as lb
@@ -41,6 +41,15 @@ def test_cell(results, option, entry):
     if like and not (other := results.of(like, call, context)).refusal:
         why = entry in PYTHON and decide(UNLIKE, option, entry)
         assert (given == other) == (not why), why or f"it differs from {like}"
+
+
+@pytest.mark.parametrize("entry", ["train", "automatic settings", "forecaster"])
+@pytest.mark.parametrize("option", ALONE)
+def test_an_option_without_what_it_acts_on(results, option, entry):
+    given, without = (results.of(entry, call, PLAIN) for call in (PLAIN | ALONE[option], PLAIN))
+    why = decide(IDLE, option, entry)
+    assert not without.refusal
+    assert (given == without) == bool(why), why or "it was ignored"
 
 
 @pytest.mark.parametrize("option", [name for name, probe in PROBES.items() if probe.same_as])
@@ -89,6 +98,6 @@ def test_every_entry_point_has_cells(results):
 
 
 def test_every_rule_names_what_there_is():
-    for options, entries, _ in RULES + UNLIKE:
+    for options, entries, _ in RULES + IDLE + UNLIKE:
         assert {*options} <= {*PROBES}
         assert {*entries} <= {*ALL}

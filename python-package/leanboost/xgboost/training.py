@@ -70,20 +70,21 @@ def cv(
         shuffle = options.get("shuffle", True)
         seed = options.get("seed", 0) if shuffle else None
         options["folds"] = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed)
+    count = nfold if options.get("folds") is None else None  # XGBoost lets the list decide
     if fpreproc is None:
         options["callbacks"] = renaming(options.get("callbacks"))
-        return cross_validation.cv(settings, dtrain, num_boost_round, nfold, **options)
+        return cross_validation.cv(settings, dtrain, num_boost_round, count, **options)
     for name in "callbacks", "early_stopping_rounds", "class_weight":
         if options.get(name) or canonical(settings).get(name, "0") not in ("", "0"):
             raise InvalidArgumentError(f"fpreproc cannot be combined with {name}")
-    return _separate_folds(params, dtrain, num_boost_round, nfold, fpreproc, **options)
+    return _separate_folds(params, dtrain, num_boost_round, count, fpreproc, **options)
 
 
 def _separate_folds(
     params: Parameters | None,
     dtrain: Dataset,
     rounds: int,
-    nfold: int,
+    nfold: int | None,
     fpreproc: Preprocess,
     *,
     folds: Any = None,
