@@ -1,6 +1,7 @@
 #include "binning/container_finder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/limits.hpp"
@@ -60,6 +61,16 @@ void find_container(Job& job, const Table& table, FoundSchema& found) {
     found.schema.container.sparse = std::holds_alternative<SparseMatrix>(batch);
     if (const auto* frame = std::get_if<Frame>(&batch)) note_frame(*frame, found);
   });
+}
+
+void note_values(std::span<const Summary> summaries, Schema& schema) {
+  Container& container = schema.container;
+  for (const Summary& own : summaries) {
+    container.stored_missing |=
+        container.sparse && !schema.absent_is_missing && own.missing_rows > 0;
+    container.had_infinity |=
+        own.count > 0 && (std::isinf(key_value(own.least)) || std::isinf(key_value(own.greatest)));
+  }
 }
 
 }  // namespace leanboost

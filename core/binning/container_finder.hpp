@@ -7,4 +7,7 @@ namespace leanboost {
 // table, or one on a cluster, has no one order of categories, and is left undescribed.
 void find_container(Job& job, const Table& table, FoundSchema& found);
 
+// Adds what the values of its columns show.
+void note_values(std::span<const Summary> summaries, Schema& schema);
+
 }  // namespace leanboost

@@ -203,7 +203,7 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   }
   if (foreign.schema.absent_is_missing) settings.emplace_back("absent_is_missing", "true");
   settings.emplace_back("missing", concat(foreign.schema.missing));
-  foreign.schema.lacks_time_units = true;
+  foreign.schema.is_imported = true;
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
   const bool multi_label =
       parts.objective.starts_with("binary:") && parts.outputs() > 1 && parts.classes.labels.empty();

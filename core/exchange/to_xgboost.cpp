@@ -55,8 +55,14 @@ void write_set(const Model& model, const Tree& tree, const Node& node, const Lev
   if (sparse) split.missing_left = listed[0] != 0;
 }
 
-// The finite float that parts finite floats as the threshold does.
-void write_threshold(double threshold, ForeignNode& split) {
+// The float that parts floats as the threshold does. Some readers fail on an infinite one, so it is
+// finite unless the input may be infinite too.
+void write_threshold(double threshold, bool infinite_input, ForeignNode& split) {
+  constexpr double kRoundsToInfinity = 1e39;  // JSON has no other way to say it
+  if (infinite_input && (threshold > FLT_MAX || std::isinf(threshold))) {
+    split.threshold = std::copysign(kRoundsToInfinity, threshold);
+    return;
+  }
   if (threshold > FLT_MAX) split.swap_children();
   split.threshold = std::abs(threshold) > FLT_MAX ? -FLT_MAX : float_at_or_above(threshold);
 }
@@ -91,7 +97,7 @@ Document write_tree(const Model& model, const Tree& tree, double weight,
       listed.insert(listed.end(), split.codes->begin(), split.codes->end());
     } else {
       if (sparse) split.missing_left = node.threshold > 0;
-      write_threshold(node.threshold, split);
+      write_threshold(node.threshold, model.schema->container.had_infinity, split);
     }
     left.push_back(node.is_leaf() ? -1 : static_cast<double>(order.size()));
     right.push_back(node.is_leaf() ? -1 : left.back() + 1);
@@ -283,6 +289,11 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
       find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
   const XgboostObjective& objective = *shared;
+  if (schema.container.stored_missing && !options.sparse) {
+    refuse_export(
+        "its sparse matrix had missing values beside its absent zeros, and XGBoost reads both as "
+        "missing. Export with 'sparse' off, and give readers the zeros");
+  }
   if (const auto fault = why_floats_fall_short(model)) refuse_export(*fault);
   Columns codes;
   for (uint32_t column = 0; column < schema.features.size(); ++column) {

@@ -24,6 +24,8 @@ struct DeclaredLevels {
 // other libraries read a factor by its codes and a sparse matrix by its stored cells.
 struct Container {
   bool sparse = false;
+  bool stored_missing = false;  // a sparse matrix had missing values beside its absent zeros
+  bool had_infinity = false;
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
 
   friend bool operator==(const Container&, const Container&) = default;
@@ -37,16 +39,16 @@ struct Schema {
   bool absent_is_missing = false;
   // Format 1 read pandas' periods in Arrow data as their ordinals, rather than as times.
   bool periods_are_ordinals = false;
-  // An imported model learnt from plain numbers, and does not say in what unit they counted times.
-  bool lacks_time_units = false;
+  // It learnt from plain numbers in another library, and does not say what they stood for.
+  bool is_imported = false;
   Container container;  // not compared
 
   friend bool operator==(const Schema& a, const Schema& b) {
     const bool same_marker =
         a.missing == b.missing || (std::isnan(a.missing) && std::isnan(b.missing));
     return a.named == b.named && same_marker && a.absent_is_missing == b.absent_is_missing &&
-           a.periods_are_ordinals == b.periods_are_ordinals &&
-           a.lacks_time_units == b.lacks_time_units && a.features == b.features;
+           a.periods_are_ordinals == b.periods_are_ordinals && a.is_imported == b.is_imported &&
+           a.features == b.features;
   }
 };
 

@@ -8,6 +8,10 @@ namespace leanboost {
 namespace {
 
 constexpr size_t kLeastFeatureBytes = 17;
+// The bits of a Container's first byte.
+constexpr uint8_t kSparse = 1;
+constexpr uint8_t kStoredMissing = 2;
+constexpr uint8_t kHadInfinity = 4;
 
 void write_feature(const Feature& feature, ByteWriter& out) {
   out.put(feature.name);
@@ -92,12 +96,12 @@ void read_columns(ByteReader& in, ModelParts& model) {
 }
 
 bool has_traits(const Model& model) {
-  return model.schema->lacks_time_units || !columns_with_traits(model.schema->features).empty();
+  return model.schema->is_imported || !columns_with_traits(model.schema->features).empty();
 }
 
 void write_traits(const Model& model, ByteWriter& out) {
   const std::vector<uint32_t> columns = columns_with_traits(model.schema->features);
-  out.put(model.schema->lacks_time_units);
+  out.put(model.schema->is_imported);
   out.put_count(columns.size());
   for (const uint32_t column : columns) {
     const Feature& feature = model.schema->features[column];
@@ -111,7 +115,7 @@ void write_traits(const Model& model, ByteWriter& out) {
 
 void read_traits(ByteReader& in, ModelParts& model) {
   auto schema = std::make_shared<Schema>(*model.schema);
-  schema->lacks_time_units = in.get<bool>();
+  schema->is_imported = in.get<bool>();
   const Features& features = model.schema->features;
   std::map<uint32_t, Feature> described;
   for (const uint32_t column : features.described_columns()) described[column] = features[column];
@@ -128,7 +132,9 @@ void read_traits(ByteReader& in, ModelParts& model) {
 
 void write_container(const Model& model, ByteWriter& out) {
   const Container& container = model.schema->container;
-  out.put(container.sparse);
+  out.put(static_cast<uint8_t>((container.sparse ? kSparse : 0) |
+                               (container.stored_missing ? kStoredMissing : 0) |
+                               (container.had_infinity ? kHadInfinity : 0)));
   out.put_count(container.declared.size());
   for (const auto& [column, own] : container.declared) {
     out.put(column);
@@ -140,7 +146,11 @@ void write_container(const Model& model, ByteWriter& out) {
 
 void read_container(ByteReader& in, ModelParts& model) {
   auto schema = std::make_shared<Schema>(*model.schema);
-  schema->container.sparse = in.get<bool>();
+  const auto bits = in.get<uint8_t>();
+  if (bits >= 2 * kHadInfinity) refuse_model("it describes its training table in an unknown way");
+  schema->container.sparse = (bits & kSparse) != 0;
+  schema->container.stored_missing = (bits & kStoredMissing) != 0;
+  schema->container.had_infinity = (bits & kHadInfinity) != 0;
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];
     own = {in.get_list<std::string>(), in.get<uint8_t>(), in.get<bool>()};

@@ -60,7 +60,7 @@ std::shared_ptr<const Schema> shared_schema(std::shared_ptr<const Schema> schema
   if (described.size() < schema->features.held_count()) {
     schema = std::make_shared<const Schema>(Schema{
         schema->features.without_plain(), schema->named, schema->missing, schema->absent_is_missing,
-        schema->periods_are_ordinals, schema->lacks_time_units, schema->container});
+        schema->periods_are_ordinals, schema->is_imported, schema->container});
   }
   remember(hash, schema);
   return schema;

@@ -82,39 +82,7 @@ void check_margin_column(const Column& column, const char* name, size_t rows, in
   }
 }
 
-// A threshold of the feature, unless some one of them could be a date in seconds.
-std::optional<double> threshold_unlike_dates(const Model& model, uint32_t feature) {
-  const auto origin = static_cast<double>(model.schema->features[feature].origin);
-  std::optional<double> found;
-  for (size_t index = 0; index < model.tree_count(); ++index) {
-    const Tree tree = model.tree(index);
-    for (const Node& node : tree.nodes) {
-      if (node.is_leaf() || node.feature != feature || !(std::abs(node.threshold) < 1e30)) continue;
-      found = origin + node.threshold;
-      if (may_be_date_in_seconds(*found)) return {};
-    }
-  }
-  return found;
-}
-
 }  // namespace
-
-void check_dates(const Model& model, const TableReader& table, const Batch& batch) {
-  const auto* frame = std::get_if<Frame>(&batch);
-  for (size_t channel = 0; frame != nullptr && channel < table.channels(); ++channel) {
-    if (value_kind(frame->columns[table.column(channel)]) != ValueKind::moment) continue;
-    const Feature& feature = model.schema->features[table.feature(channel)];
-    if (feature.has_levels() || is_time(feature.time_kind) || table.schema().lacks_time_units)
-      continue;
-    const auto threshold = threshold_unlike_dates(model, table.feature(channel));
-    if (!threshold) continue;
-    throw InvalidArgument(
-        concat(column_name(table.table(), table.column(channel)),
-               " holds dates, which are read in seconds since 1970, but the model "
-               "learnt from numbers such as ",
-               *threshold, ". Give those numbers"));
-  }
-}
 
 void take_margins(const Targets& targets, PredictOptions& options) {
   if (targets.shape.margin_is_sum && options.base_margin.empty() != options.offset.empty()) {

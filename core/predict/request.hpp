@@ -23,7 +23,4 @@ Request resolve_request(const Model& model, size_t rows, const PredictOptions& o
 void check_base_margin(const Model& model, size_t rows, const PredictOptions& options,
                        Interrupt& interrupt);
 
-// Throws InvalidArgument for dates in a column that the model learnt as numbers of another unit.
-void check_dates(const Model& model, const TableReader& table, const Batch& batch);
-
 }  // namespace leanboost

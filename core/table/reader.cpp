@@ -39,8 +39,8 @@ bool counts_other_units(const Column& column) {
 
 // An imported model's column whose only labels are its codes.
 bool takes_codes(const Schema& schema, const Feature& feature) {
-  return schema.lacks_time_units && feature.has_levels() &&
-         feature.level_kind == ValueKind::number && !feature.takes_only_categories;
+  return schema.is_imported && feature.has_levels() && feature.level_kind == ValueKind::number &&
+         !feature.takes_only_categories;
 }
 
 bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
@@ -160,7 +160,7 @@ BatchReader::BatchReader(const TableReader& table, const Batch& batch,
     open_matrix(std::get<SparseMatrix>(batch), budget);
   }
   for (const uint32_t channel : table.dated_) check_seconds(channel);
-  for (size_t channel = 0; table.schema_.lacks_time_units && channel < table.matchers_.size();
+  for (size_t channel = 0; table.schema_.is_imported && channel < table.matchers_.size();
        ++channel) {
     if (takes_codes(table.schema_, table.schema_.features[table.feature(channel)]))
       check_codes(channel);
@@ -245,7 +245,7 @@ void BatchReader::open_frame(const Frame& frame) {
     sparse_channels += sparse ? 1 : 0;
     stored += sparse ? column.sparse->count : rows_;
     const Feature& feature = table_.schema_.features[table_.feature(channel)];
-    if (table_.schema_.lacks_time_units && !feature.has_levels() && counts_other_units(column)) {
+    if (table_.schema_.is_imported && !feature.has_levels() && counts_other_units(column)) {
       throw InvalidArgument(
           concat(column_name(table_.table_, table_.column(channel)),
                  " holds dates or times, and the imported model does not say in "
@@ -260,8 +260,7 @@ void BatchReader::open_frame(const Frame& frame) {
                                    " has labels, but the imported model has only codes. Give its "
                                    "labels in 'levels' when importing it"));
     }
-    const bool codes_are_usual =
-        table_.schema_.lacks_time_units || table_.table_.categories_are_codes;
+    const bool codes_are_usual = table_.schema_.is_imported || table_.table_.categories_are_codes;
     if (codes_are_usual && !feature.has_levels() && !column.plain_text &&
         has_other_numbers(column)) {
       throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),

@@ -642,3 +642,48 @@ def test_a_frames_plain_numbers_that_are_not_codes_are_exported_only_for_codes(r
     ours = lb.LeanBoostRegressor(n_estimators=2, feature_types=["c"]).fit(X, X["k"] % 2)
     with pytest.raises(lb.InvalidArgumentError, match="other levels' codes"):
         lb.to_xgboost(ours)
+
+
+def test_a_matrix_of_integers_that_lightgbm_would_round_is_refused(rng):
+    days = rng.integers(20240101, 20240131, size=(1000, 1))
+    theirs = lgb.LGBMRegressor(n_estimators=5, verbose=-1).fit(days, days[:, 0] % 7).booster_
+    ours = lb.from_lightgbm(theirs)
+    with pytest.raises(lb.InvalidArgumentError, match="LightGBM would round a matrix of integers"):
+        ours.predict(days)
+    agree(ours.predict(days.astype(np.float32)), theirs.predict(days))
+    agree(ours.predict(pd.DataFrame(days)), theirs.predict(pd.DataFrame(days)))
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, scipy.sparse.csr_matrix])
+def test_what_lightgbm_would_take_for_a_missing_zero_is_refused(rng, container):
+    X = rng.integers(-2, 3, size=(500, 2)).astype(float)
+    model = lgb.LGBMRegressor(n_estimators=5, zero_as_missing=True, verbose=-1)
+    theirs = model.fit(X, 5 * (X[:, 1] == 0) + X[:, 1]).booster_
+    ours = lb.from_lightgbm(theirs)
+    X[400, 1] = 1e-34
+    agree(ours.predict(container(X)), theirs.predict(X))
+    X[400, 1] = -1e-36
+    with pytest.raises(lb.InvalidArgumentError, match=r"has -1e-36, .* takes for zero"):
+        ours.predict(container(X))
+
+
+@pytest.mark.parametrize("ending", ["json", "ubj"])
+@pytest.mark.parametrize("apart", [np.nan, np.inf, -np.inf])
+def test_infinite_values_go_the_same_way_in_an_export(rng, tmp_path, ending, apart):
+    X = rng.choice([np.nan, np.inf, -np.inf, 0, 1, 2], size=(600, 2))
+    y = 10.0 * np.isclose(X[:, 0], apart, equal_nan=True) + rng.normal(size=600)
+    model = pickle.loads(pickle.dumps(lb.LeanBoostRegressor(n_estimators=8).fit(X, y)))
+    lb.to_xgboost(model, file := tmp_path / f"model.{ending}")
+    agree(model.predict(X), xgb.Booster(model_file=file).inplace_predict(X))
+    back = lb.from_xgboost(file)
+    agree(model.predict(X), back.predict(X))
+
+
+def test_a_sparse_matrix_with_missing_values_is_exported_only_by_choice(rng):
+    X = rng.choice([np.nan, 0, 1, 2], size=(400, 3))
+    y = np.isnan(X[:, 0]) + 2 * (X[:, 0] == 0)
+    model = lb.LeanBoostRegressor(n_estimators=5).fit(scipy.sparse.csr_matrix(X), y)
+    with pytest.raises(lb.InvalidArgumentError, match="missing values beside its absent zeros"):
+        lb.to_xgboost(model)
+    theirs = xgb.Booster(model_file=bytearray(lb.to_xgboost(model, sparse=False)))
+    agree(model.predict(X), theirs.inplace_predict(X))

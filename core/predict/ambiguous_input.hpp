@@ -1,0 +1,12 @@
+// Input that a model could read in two ways, with different results.
+#pragma once
+#include "model/model.hpp"
+#include "table/reader.hpp"
+
+namespace leanboost {
+
+// Throws InvalidArgument for dates in a column that the model learnt as numbers of another unit,
+// and for numbers that an imported model's own library would change before it reads them.
+void check_unambiguous(const Model& model, const TableReader& table, const Batch& batch);
+
+}  // namespace leanboost
