@@ -54,7 +54,9 @@ partition_readings <- function(parts, types) {
   is_integer <- vapply(types[keys], is_integer_type, NA)
   known <- list(
     string = arrow::utf8(), int64 = arrow::int64(), double = arrow::float64(), bool = arrow::bool(),
-    date32 = arrow::date32(), `timestamp[us]` = arrow::timestamp("us")
+    date32 = arrow::date32(), `timestamp[us]` = arrow::timestamp("us"),
+    `timestamp[ns]` = arrow::timestamp("ns"), `timestamp[us] UTC` = arrow::timestamp("us", "UTC"),
+    `timestamp[ns] UTC` = arrow::timestamp("ns", "UTC")
   )
   misread <- found[found != ifelse(is_integer, "int64", "string")]
   list(

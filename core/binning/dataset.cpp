@@ -18,7 +18,8 @@ Column column_of(CellType type, const T* cells, uint64_t rows, uint64_t index = 
 const Table& kept_table(const Dataset& dataset) {
   if (dataset.table) return *dataset.table;
   throw InvalidArgument(
-      "this needs the raw data, which the Dataset did not keep; pass the data itself");
+      "this needs the raw data, to predict or to bin it by other parameters, and the Dataset did "
+      "not keep it (keep_data); pass the data itself");
 }
 
 RawData raw_data_of(const DatasetPtr& dataset) {

@@ -218,7 +218,7 @@ void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lis
   }
   if (highest.size() != lists.size()) {
     refuse("it has ", lists.size(), " lists of labels for ", highest.size(),
-           " categorical columns");
+           " categorical columns, as when some categories were ordered");
   }
   auto labels = lists.begin();
   for (const auto& [own, code] : highest) {

@@ -86,9 +86,9 @@ bool has_header(const TextFile& file, const std::vector<std::string>& cells,
   if (text == cells.end()) return false;
   const bool has_numbers = std::ranges::any_of(cells, is_number);
   if ((cells.size() == 1 || has_numbers) && text->find_first_of(",;\t|") != std::string::npos) {
-    refuse_csv(file,
-               concat("its first line has the cell ", quoted_label(*text),
-                      ". Give its delimiter, as in &delimiter=; or, for a tab, &delimiter=%09"));
+    refuse_csv(file, concat("its first line has the cell ", quoted_label(*text),
+                            ". Give its delimiter, as in &delimiter=; or, for a tab, "
+                            "&delimiter=%09. Numbers must have a decimal point and no other mark"));
   }
   if (!has_numbers) return true;
   refuse_csv(file, concat("its first line has numbers, and text such as ", quoted_label(*text),

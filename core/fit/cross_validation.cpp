@@ -219,7 +219,12 @@ std::vector<Fold> folds_for(const FitRequest& request, CvOptions options) {
                                    options.folds.size(), "; give only one of them"));
     }
     for (Fold& fold : options.folds) {
-      if (params.has_time && !fold.test.empty()) fold.train_end = std::ranges::min(fold.test);
+      if (!params.has_time || fold.test.empty()) continue;
+      fold.train_end = std::ranges::min(fold.test);
+      if (fold.train_end == 0 && fold.train.empty()) {
+        throw InvalidArgument(
+            "under has_time, a fold that tests the first row has none to train on");
+      }
     }
     check_folds(job, data.targets, options.folds, dealing);
   } catch (const OutOfMemory& error) {

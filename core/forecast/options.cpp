@@ -39,7 +39,8 @@ void check_params(const Params& params) {
   check_columns_are_drawn(params);
   refuse_if(params.is_given(&Params::target_statistics) && params.target_statistics != 0,
             "target_statistics", "it needs a copy of every window");
-  refuse_if(params.max_bin > 256, "max_bin above 256", "a lag is stored in one byte");
+  refuse_if(params.max_bin > 256, params.exact ? "tree_method='exact'" : "max_bin above 256",
+            "a lag is stored in one byte");
   refuse_if(params.objective == "custom", "a custom objective", "name a regression objective");
   if (params.objective.empty()) return;
   const ObjectiveKind kind = find_objective(params.objective).kind;

@@ -287,6 +287,10 @@ constexpr Entry kEntries[] = {
   // Reading data.
   {"max_bin", "", model, integer<&P::max_bin>(2, kMaxBins), "256",
    "The most bins for a numeric column.", kOfData},
+  {"tree_method", "", model,
+   special<&P::exact>("choice", read_tree_method, {}, {}, "hist approx auto exact gpu_hist"), "hist",
+   "Trees are always grown from histograms. exact sets max_bin to its most, which is a bin for each "
+   "value up to that, unless it is given or the model has one. gpu_hist sets device to cuda."},
   {"max_categories", "", model, integer<&P::max_categories>(0, kMaxLevels), "0",
    "The most levels of a categorical column that are told apart. 0 keeps every level with rows "
    "enough to learn from.", kOfData},
@@ -317,11 +321,6 @@ constexpr Entry kEntries[] = {
    "How much R and Python print. 0 is nothing.", kPerRound | kOfData},
 
   // For scripts written for XGBoost.
-  {"tree_method", "", compatible,
-   special<&P::exact>("choice", read_tree_method, {}, {}, "hist approx auto exact gpu_hist"), "hist",
-   "Trees are always grown from histograms. exact sets max_bin, if it is not given, to its most, "
-   "which is a bin for each value up to that; another method in continued training sets it back. "
-   "gpu_hist sets device to cuda."},
   {"gpu_id", "", compatible, {"integer", store<&Draft::gpu_id>, nullptr, {-1, kOrdinals.high}}, "-1",
    "N sets device to cuda:N, and -1 leaves it alone."},
   {"predictor", "", compatible,

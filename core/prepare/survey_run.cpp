@@ -221,11 +221,6 @@ Params params_in_force(const Params& given, const Data& training, const Model* s
     throw InvalidArgument("an imported multiclassova model can be neither trained on nor scored");
   }
   Params base = start != nullptr ? start->params() : Params();
-  // A model stores tree_method="exact" as its max_bin.
-  if (start != nullptr && given.is_given(&Params::exact) &&
-      (given.exact || base.max_bin == kMaxBins)) {
-    base.set(&Params::max_bin, given.exact ? kMaxBins : Params().max_bin);
-  }
   const auto read_as = [&](const Schema& schema) {
     if (!is_missing(schema.missing)) base.set(&Params::missing, schema.missing);
     if (schema.absent_is_missing) base.set(&Params::absent_is_missing, true);

@@ -158,7 +158,8 @@ std::vector<std::vector<double>> class_factors(const Job& job, const Targets& ta
     // A fold may lack a class that is named. With a class that is not, the name is likely a slip.
     if (named.empty() || !unnamed) continue;
     throw InvalidArgument(concat("class_weight names ", quote(named.begin()->first),
-                                 ", which is no class, and not the class ", quote(*unnamed)));
+                                 ", which is no class, and leaves out the class ",
+                                 quote(*unnamed)));
   }
   return factors;
 }

@@ -296,12 +296,13 @@ std::optional<NumberLevel> parse_number_label(std::string_view label) {
   return NumberLevel::of(number);
 }
 
-bool has_other_numbers(const Column& column) {
+bool has_other_numbers(const Column& column, int first) {
   const Column values = dictionary_of(column);
   LabelText room;
   for (size_t code = 0; code < values.length; ++code) {
     const auto label = read_level(values, code, kMissing, room);
-    if (label && spelt_number(*label).value_or(code) != static_cast<double>(code)) return true;
+    const double own = static_cast<double>(code) + first;
+    if (label && spelt_number(*label).value_or(own) != own) return true;
   }
   return false;
 }

@@ -27,9 +27,9 @@ bool is_logical(std::string_view text) {
 
 bool is_date(std::string_view text) { return text.size() == 10 && parse_moment(text); }
 
-// With no zone, and no more than microseconds.
-bool spells_time(std::string_view text) {
-  return is_date(text) || (text.size() <= 26 && is_local_time(text));
+bool has_nanoseconds(std::string_view text) {
+  const std::string_view fraction = text.substr(std::min(text.find('.'), text.size() - 1) + 1);
+  return std::min(fraction.find_first_not_of("0123456789"), fraction.size()) > 6;
 }
 
 }  // namespace
@@ -39,7 +39,12 @@ std::string_view partition_type(std::span<const std::string> texts) {
   if (std::ranges::all_of(texts, is_double)) return "double";
   if (std::ranges::all_of(texts, is_logical)) return "bool";
   if (std::ranges::all_of(texts, is_date)) return "date32";
-  return std::ranges::all_of(texts, spells_time) ? "timestamp[us]" : "string";
+  const auto is_time = [](std::string_view text) { return parse_moment(text).has_value(); };
+  if (!std::ranges::all_of(texts, is_time)) return "string";
+  const bool fine = std::ranges::any_of(texts, has_nanoseconds);
+  if (std::ranges::all_of(texts, is_local_time)) return fine ? "timestamp[ns]" : "timestamp[us]";
+  if (std::ranges::any_of(texts, is_local_time)) return "string";
+  return fine ? "timestamp[ns] UTC" : "timestamp[us] UTC";
 }
 
 }  // namespace leanboost

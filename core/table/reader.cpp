@@ -260,9 +260,10 @@ void BatchReader::open_frame(const Frame& frame) {
                                    " has labels, but the imported model has only codes. Give its "
                                    "labels in 'levels' when importing it"));
     }
+    // Some tools count a factor's codes from 0, and others as it does itself.
     const bool codes_are_usual = table_.schema_.is_imported || table_.table_.categories_are_codes;
     if (codes_are_usual && !feature.has_levels() && !column.plain_text &&
-        has_other_numbers(column)) {
+        (has_other_numbers(column) || has_other_numbers(column, column.first_code))) {
       throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
                                    " is a categorical or a factor, but the model learnt plain "
                                    "numbers, which could be its labels or their codes. Give the "

@@ -285,7 +285,9 @@ class LeanBoostModel(EstimatorParameters):
                     "with from_parquet or from_batches"
                 )
         elif any(value is not None for value in vars(targets).values()):
-            raise InvalidArgumentError("a Dataset brings its own labels, weights and groups")
+            raise InvalidArgumentError(
+                "a Dataset brings its own labels, weights, margins and groups"
+            )
         return rows
 
     def _functions(self, objective: object) -> Custom:

@@ -217,10 +217,12 @@ def _partition_types(files: list[File]) -> dict[str, Any]:
     for file in files:
         for key, text in file.partitions.items():
             values[key].add(text)
-    return {
-        key: pa.type_for_alias(_core.partition_type(list(texts - {_NULL_PARTITION})))
-        for key, texts in values.items()
-    }
+    types = {}
+    for key, texts in values.items():
+        alias, *zone = _core.partition_type(list(texts - {_NULL_PARTITION})).split()
+        kind = pa.type_for_alias(alias)
+        types[key] = pa.timestamp(kind.unit, *zone) if zone else kind
+    return types
 
 
 def _buffer_bytes(file: File) -> int:

@@ -71,7 +71,8 @@ def cv(
         Give each fold its share of each label.
     folds : splitter or list of (train, test), optional
         A scikit-learn splitter, or each fold's row numbers. It replaces `stratified`, and must keep
-        to any groups and order of time.
+        to any groups and order of time. A splitter gets `groups`, or else a hash of each of the
+        Dataset's ``holdout_groups``.
     groups : array-like, optional
         Rows with equal values share a fold, as those of a ranking group and copies of a row do.
     metrics : str or list of str

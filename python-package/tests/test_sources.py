@@ -341,6 +341,11 @@ def test_parquet_keeps_an_order_and_far_dates(tmp_path):
         [0.5, 2.0],
         [False, True],
         list(np.array(["2024-01-01", "2024-02-01"], "M8[D]").astype(object)),
+        *(
+            pd.date_range("2024-01-01 10:30", periods=2, tz=zone).as_unit(unit)
+            for zone in (None, "UTC", "America/New_York")
+            for unit in ("us", "ns")
+        ),
     ],
 )
 def test_partition_folders_have_their_type(tmp_path, values):

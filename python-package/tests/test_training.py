@@ -394,16 +394,26 @@ def test_nfold_cannot_disagree_with_the_folds(X, y):
 
 @pytest.mark.parametrize(
     ("first", "then", "bins"),
-    [({"tree_method": "exact"}, "hist", 256), ({"max_bin": 8}, "exact", 65535)],
+    [
+        ({"tree_method": "exact"}, "hist", 256),
+        ({"max_bin": 65535}, "hist", 65535),
+        ({}, "exact", 65535),
+        ({"max_bin": 8}, "exact", 8),
+    ],
 )
 def test_a_new_tree_method_holds_in_training_on(X, y, first, then, bins):
     with lb.Dataset(X, y) as data:
         model = lb.train(first, data, 2)
         given, meant = (
-            lb.train(params, data, 2, xgb_model=model).save_raw()
+            lb.train(params, data, 2, xgb_model=model).predict(X)
             for params in ({"tree_method": then}, {"max_bin": bins})
         )
-    assert given == meant
+        with lb.Booster(first, data) as stepped:
+            for params in {}, {}, {"tree_method": then}, {}:
+                stepped.set_param(params)
+                stepped.update()
+    np.testing.assert_array_equal(given, meant)
+    np.testing.assert_array_equal(stepped.predict(X), meant)
 
 
 @pytest.mark.parametrize("alpha", [0.5, 0.8])

@@ -52,8 +52,7 @@ TEST(Params, EveryRowHasItsOwnNamesAndACanonicalDefault) {
       EXPECT_TRUE(seen.insert(name).second) << name;
       const Params params = with(name, row.default_value);
       const Settings expected{{row.name, row.default_value}};
-      const bool is_folded = row.for_compatibility && row.name != "tree_method";
-      EXPECT_EQ(to_settings(params), is_folded ? Settings{} : expected);
+      EXPECT_EQ(to_settings(params), row.for_compatibility ? Settings{} : expected);
       EXPECT_EQ(model_settings(params), Settings{});
     }
     EXPECT_FALSE(row.range.empty() || row.help.empty()) << row.name;

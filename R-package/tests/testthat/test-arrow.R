@@ -121,7 +121,8 @@ test_that("a file that differs, changes, breaks or goes is named", {
 })
 
 test_that("partition folders have their type, and a CSV dataset the schema that it was given", {
-  for (key in list(c(0.5, 2), c(1, 2^33), c(FALSE, TRUE), as.Date("2024-01-01") + 0:1)) {
+  times <- as.POSIXct("2024-01-01 10:30", tz = "Europe/Oslo") + 0:1
+  for (key in list(c(0.5, 2), c(1, 2^33), c(FALSE, TRUE), as.Date("2024-01-01") + 0:1, times)) {
     data <- data.frame(y = 1:40 + 0, key = rep(key, each = 20))
     folder <- withr::local_tempdir()
     arrow::write_dataset(data, folder, partitioning = "key")

@@ -146,3 +146,14 @@ test_that("a loaded model is not exported for factors whose codes it has lost", 
   back <- suppressWarnings(lb_from_xgboost(lb_to_xgboost(loaded, NULL, labels = FALSE)))
   expect_equal(predict(back, codes), unname(predict(loaded, x)), tolerance = 1e-5)
 })
+
+test_that("a factor of 0 and 1 is not taken for the numbers that data.matrix() made of it", {
+  skip_if_not_installed("xgboost")
+  frame <- data.frame(wt = mtcars$wt, vs = factor(mtcars$vs))
+  coded <- data.matrix(frame)
+  rows <- xgboost::xgb.DMatrix(coded, label = mtcars$qsec)
+  theirs <- xgboost::xgb.train(list(nthread = 1), rows, 5)
+  ours <- lb_from_xgboost(theirs)
+  expect_equal(unname(predict(ours, coded)), unname(predict(theirs, coded)), tolerance = 1e-5)
+  expect_error(predict(ours, frame), "could be its labels or their codes")
+})
