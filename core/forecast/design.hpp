@@ -27,6 +27,13 @@ struct RunningMean {
   }
 };
 
+// Of a saved forecaster. Format 1 has no differences, zone or days of the week, and does not name
+// its scaling. Format 2 has no means.
+constexpr int kFormat = 4;
+
+// A run of zeros is no chance where a series would have sold in this many of its steps.
+constexpr double kUnlikelySales = 6;
+
 struct Design {
   uint32_t h = 0;  // the first lag of the past features
   uint32_t input_size = 0;
@@ -41,12 +48,31 @@ struct Design {
   // then not fed its predictions, which are smoother than any values that it has seen, so that its
   // answers to them would add up to a trend: the means stay, and the last window comes round again.
   std::vector<uint32_t> means;
-  // A series that was never negative stays so. Forecasters of the first two formats do not say so.
-  bool keeps_sign = true;
+  int format = kFormat;  // in which it was saved, whose rules it keeps
+
+  // A series that was never negative stays so.
+  [[nodiscard]] bool keeps_sign() const { return format >= 3; }
+  // The means leave out the steps before a launch, and end with a series.
+  [[nodiscard]] bool follows_launches() const { return format >= 4 && !means.empty(); }
 
   // How many of the target's last steps a forecast reads.
   [[nodiscard]] uint32_t target_steps() const {
     return std::max(input_size, means.empty() ? 0 : means.back());
+  }
+
+  // How many steps the means may span, for a series that has back(lag) at each lag from 1. Those
+  // before its first sale are left out if it was plainly not on sale in them.
+  template <class Back>
+  [[nodiscard]] uint32_t steps_on_sale(double zero, const Back& back) const {
+    constexpr uint32_t kLeastSales = 3;
+    if (!follows_launches()) return UINT32_MAX;
+    uint32_t since = means.back();
+    uint32_t zeros = 0;
+    for (; since > 0 && !(std::abs(back(since) - zero) > 0); --since) zeros += back(since) == zero;
+    if (zeros < kUnlikelySales) return UINT32_MAX;
+    uint32_t sales = 0;
+    for (uint32_t lag = 1; lag <= since; ++lag) sales += std::abs(back(lag) - zero) > 0;
+    return sales >= kLeastSales && zeros * sales >= kUnlikelySales * since ? since : UINT32_MAX;
   }
 
   // A difference of the target depends on the known-future features of all the steps that it spans.

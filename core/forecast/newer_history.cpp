@@ -59,7 +59,7 @@ class Joiner {
  private:
   // A series that was constant has no scale to keep, and one may have turned negative.
   [[nodiscard]] Scale joint_scale(const Scale& kept, const Scale& read) const {
-    if (!saved_.design.keeps_sign) return kept;
+    if (!saved_.design.keeps_sign()) return kept;
     const bool replaced = kept.divisor == 0 && (length_ >= needed_ || kept.centre == read.centre);
     Scale scale = replaced ? read : kept;
     scale.stops_at_zero = kept.stops_at_zero && read.stops_at_zero;

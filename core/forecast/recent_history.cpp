@@ -69,9 +69,12 @@ class StepFeatures {
       });
     }
     for (size_t own = 0; step == 0 && own < count_; ++own) {
+      const auto back = [&](size_t lag) { return target_at(lag)[own]; };
+      const uint32_t on_sale =
+          design.steps_on_sale(recent_.scales[own].apply(0, design.scaling), back);
       RunningMean mean;
       for (size_t lag = 1, index = 0; index < design.means.size(); ++lag) {
-        mean.add(target_at(lag)[own]);
+        if (lag <= on_sale) mean.add(back(lag));
         if (lag == design.means[index]) worked_out_[(used + index++) * count_ + own] = mean.value();
       }
     }
@@ -86,22 +89,33 @@ class StepFeatures {
   Array<double> worked_out_;  // [column][series]
 };
 
-// Whether a series' whole window is zeros, which at its usual rate would be no chance. Among series
-// that sell well the trees see too few of these, and would bring it back to its mean. Known-future
+// Whether a series' whole window is zeros, which at its usual rate would be no chance. The
+// trees may see too few of these, and would bring it back to its mean. Known-future
 // features may say better.
 bool has_stopped(const RecentHistory& recent, size_t own) {
-  constexpr double kUnlikely = 6;  // the sales that a Poisson series would have had
   const Design& design = recent.design;
   const Scale& scale = recent.scales[own];
-  if (recent.floor_of(own) < 0 || !recent.future.empty() || !design.means.empty() ||
-      design.differences.reach() > 0 || design.input_size < kUnlikely ||
-      design.input_size * scale.mean * scale.mean < kUnlikely * scale.deviation * scale.deviation) {
+  const double steps = design.target_steps();
+  if (recent.floor_of(own) < 0 || !recent.future.empty() || design.differences.reach() > 0 ||
+      (!design.means.empty() && !design.follows_launches()) || steps < kUnlikelySales ||
+      steps * scale.mean * scale.mean < kUnlikelySales * scale.deviation * scale.deviation) {
     return false;
   }
   for (size_t at = own; at < recent.target.values.size(); at += recent.series()) {
     if (recent.target.values[at] != scale.apply(0, design.scaling)) return false;
   }
   return true;
+}
+
+// Whether it has sold again after so many zeros in a row, as what sells only in season does.
+bool has_resumed(std::span<const double> values, uint32_t steps) {
+  std::optional<uint32_t> zeros;  // since its last sale
+  for (const double value : values) {
+    if (value > 0 && zeros >= steps) return true;
+    if (value > 0) zeros = 0;
+    if (value == 0 && zeros) ++*zeros;
+  }
+  return false;
 }
 
 // Turns predictions of scaled differences into values.
@@ -171,10 +185,11 @@ RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
       last_times[own] = panel.times[panel.begin[series] + std::max(known, 1U) - 1];
       const auto fitted = panel.first_values(series, panel.fitted(series, origin));
       scales[own] = {fitted, design.differences, design.scaling};
-      if (!design.keeps_sign) {
+      if (!design.keeps_sign()) {
         scales[own].stops_at_zero &=
             design.differences.reach() > 0 && std::ranges::count(fitted, 0.0) > 1;
       }
+      if (design.format >= 4 && has_resumed(fitted, design.target_steps())) scales[own].mean = 0;
       set_target(own, panel.first_values(series, known));
     }
   });

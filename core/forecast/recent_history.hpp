@@ -32,7 +32,7 @@ struct RecentHistory {
                                            const WallClock& wall_clock) const;
   // The least that a quantile of one series may be.
   [[nodiscard]] double floor_of(size_t own) const {
-    return design.keeps_sign && scales[own].stops_at_zero ? 0 : -kInfinity;
+    return design.keeps_sign() && scales[own].stops_at_zero ? 0 : -kInfinity;
   }
   // What h steps of that hold, with a little for prediction, which works in what room there is.
   [[nodiscard]] uint64_t bytes_to_roll_forward() const;

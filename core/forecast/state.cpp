@@ -9,10 +9,6 @@
 namespace leanboost::forecast {
 namespace {
 
-// Format 1 has no differences, zone or days of the week, and does not name its scaling. Format 2
-// has no means.
-constexpr int kFormat = 3;
-
 std::string tag_of(int format) { return concat("leanboost forecaster ", format, "\n"); }
 
 void require(bool holds) {
@@ -67,7 +63,7 @@ struct StateReader {
     read.clock = {choice(Unit::business_month_end), in.get<int64_t>()};
     read.calendar.resize(in.get_count(1));
     for (Calendar& field : read.calendar) field = choice(Calendar::year);
-    read.keeps_sign = format >= 3;
+    read.format = format;
     if (format == 1) return read;
     read.clock.weekdays = in.get<uint8_t>();
     require(read.clock.weekdays > 0 && read.clock.weekdays < 0x80 && read.clock.step > 0);

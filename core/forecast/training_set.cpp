@@ -136,6 +136,7 @@ class Positions final : public Table {
         return calendar_value(field, panel_.wall_clock.shows(panel_.times[place(step)]));
       });
     }
+    double* const means = out;
     for (const int64_t steps : design_.means) {
       RunningMean mean;
       for (int64_t lag = 1; lag <= steps; ++lag) mean.add(target(series, first_step - lag));
@@ -145,6 +146,20 @@ class Positions final : public Table {
         mean.add(target(series, step));
         return before;
       });
+    }
+    for (size_t i = 0; design_.follows_launches() && i < count; ++i) {
+      start_at_launch(series, first_step + static_cast<int64_t>(i), means + i);
+    }
+  }
+
+  void start_at_launch(size_t series, int64_t step, double* means) const {
+    const uint32_t on_sale = design_.steps_on_sale(
+        0, [&](uint32_t lag) { return value(panel_.target, series, step - lag); });
+    if (on_sale >= design_.means.back()) return;
+    RunningMean mean;
+    for (int64_t lag = 1; lag <= on_sale; ++lag) mean.add(target(series, step - lag));
+    for (size_t index = 0; index < design_.means.size(); ++index) {
+      if (design_.means[index] > on_sale) means[index * height_] = mean.value();
     }
   }
 

@@ -105,3 +105,21 @@ def test_fast_sellers_keep_their_rate_among_slow_ones(rng, objective):
     sales = rng.poisson(np.repeat([200, 0.4], [5, 25])[:, None], (30, DAYS))
     made = forecast_of(LeanBoostForecaster(H, objective=objective).fit(frame_of(sales)))
     np.testing.assert_allclose(made[:5].mean(axis=1), 200, rtol=0.015)
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "count:poisson"])
+@pytest.mark.parametrize("age", [15, 40])
+def test_new_items_get_their_rate_and_dropped_ones_none(rng, objective, age):
+    rate = np.full((ITEMS, DAYS), 0.5)
+    rate[::2] = 1.5
+    rate[:20, :-age] = rate[-3:, -130:] = 0
+    sales = rng.poisson(rate)
+    made = forecast_of(LeanBoostForecaster(H, objective=objective).fit(frame_of(sales)))
+    assert made[:20].mean() == pytest.approx(1, abs=0.2)
+    assert made[-3:].max() == 0
+
+
+def test_what_sells_only_in_season_has_not_stopped(rng):
+    days = pd.date_range("2025-01-01", "2028-11-30")
+    sales = rng.poisson(3 * (days.month == 12), (20, len(days)))
+    assert forecast_of(LeanBoostForecaster(H).fit(frame_of(sales))).min() > 0

@@ -40,8 +40,10 @@ for (history in list(NULL, panel[as.logical(panel$known), ])) {
   stopifnot(identical(values, recorded("forecaster.values")))
 }
 
-slow <- readRDS(v1("../v2/slow_sellers.rds"))
-stopifnot(
-  identical(predict(slow$forecaster), slow$own),
-  identical(predict(slow$forecaster, newdata = slow$sales), slow$newer)
-)
+for (name in c("slow_sellers.rds", "slow_sellers_state_3.rds")) {
+  slow <- readRDS(v1(file.path("../v2", name)))
+  stopifnot(
+    identical(predict(slow$forecaster), slow$own),
+    identical(predict(slow$forecaster, newdata = slow$sales), slow$newer)
+  )
+}
