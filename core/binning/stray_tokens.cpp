@@ -41,6 +41,17 @@ std::optional<std::string> bare_number(std::string_view text) {
   return parse_number(bare) ? std::optional(bare) : std::nullopt;
 }
 
+// What follows the number in "4.2 kg" or "4.2kg". A code such as "12A" has none.
+std::string_view unit_of(std::string_view text) {
+  const size_t end = std::min(text.find_first_not_of("+-.,0123456789"), text.size());
+  const std::string_view number = text.substr(0, end);
+  const bool spaced = text.substr(end).starts_with(' ');
+  const std::string_view unit = text.substr(end + (spaced ? 1 : 0));
+  const bool is_measure = (spaced || number.find('.') != std::string_view::npos) &&
+                          !number.ends_with('.') && (parse_number(number) || bare_number(number));
+  return is_measure ? unit : "";
+}
+
 }  // namespace
 
 void TextProfile::add(std::string_view text) {
@@ -50,6 +61,11 @@ void TextProfile::add(std::string_view text) {
     formatted_ = true;
     // Commas may also part the ends of an interval, or the items of a list.
     if (text.find(',') == std::string_view::npos) add(*bare);
+    return;
+  }
+  if (const std::string_view unit = number ? "" : unit_of(text); !unit.empty()) {
+    formatted_ = true;
+    if (std::ranges::find(tokens_, unit) == tokens_.end()) add_token(unit);
     return;
   }
   if (!number) return add_token(text);
@@ -95,8 +111,9 @@ void refuse_numbers_as_text(Job& job, const Table& table, uint32_t column,
       const auto text = read_level(frame->columns[column], row, kMissing, room);
       if (!text || parse_number(*text) || weights.weight(first + row) == 0) continue;
       throw refusal(concat(", but has ", quoted_label(*text), " in row ", first + row + first_row),
-                    bare_number(*text) ? " without its signs and separators"
-                                       : " so that such tokens are missing");
+                    bare_number(*text)        ? " without its signs and separators"
+                    : !unit_of(*text).empty() ? " without its units"
+                                              : " so that such tokens are missing");
     }
   });
   throw refusal("", "");

@@ -199,6 +199,7 @@ void Calibrator::add_errors(RowSplit split, uint32_t rounds, Errors& errors) con
       many ? std::min<uint64_t>(kMostErrors, targets.rows / kRowsPerError) : targets.rows;
   const size_t first = errors.size();
   const bool copies = many && is_worth_copying(schedule_.back().second, inputs_);
+  split.keeps_rows_whole = true;  // each has one error
   TrainingInputs inputs = with_split(inputs_, std::move(split));
   if (copies) inputs = copied_sides(params, std::move(inputs), most, errors, interrupt_);
   Run run(params, inputs, nullptr, interrupt_, {.end_scored = 0});

@@ -15,13 +15,14 @@ struct Scale {
   std::string_view objective;
   double ParamFields::* field;
   double steps_per_doubling;
+  int first_step;
   int least_step;
   int most_step;
 };
 
 constexpr std::array kScales{
-    Scale{"survival:aft", &Params::aft_loss_distribution_scale, 2, -16, 16},
-    Scale{"reg:normal", &Params::deviation_factor, 8, 0, 8}};
+    Scale{"survival:aft", &Params::aft_loss_distribution_scale, 2, 0, -16, 16},
+    Scale{"reg:normal", &Params::deviation_factor, 8, 3, 0, 8}};
 
 // Walks downhill by two steps and then by one, and takes the foot of a parabola.
 double best_step(const Scale& scale, FunctionRef<double(double)> loss_at) {
@@ -31,7 +32,7 @@ double best_step(const Scale& scale, FunctionRef<double(double)> loss_at) {
     if (!losses.contains(step)) losses[step] = loss_at(step);
     return losses[step];
   };
-  int best = 0;
+  int best = scale.first_step;
   for (const int stride : {-2, 2, -1, 1}) {
     while (loss(best + stride) < loss(best)) best += stride;
   }

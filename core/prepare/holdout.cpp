@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "binning/equal_rows.hpp"
 #include "cluster/cluster.hpp"
 
 namespace leanboost {
@@ -126,12 +125,12 @@ void deal_counts(uint64_t rows, float unit, const Holdout& holdout, const uint32
 Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* keys) {
   const Targets& targets = data.targets;
   const TargetView view = targets.view();
-  Units units{.keyed = true};
+  Units units{{}, true};
   if (targets.shape.has_holdout_keys) {
     std::copy_n(targets.holdout_keys.data<uint32_t>(), view.rows, keys);
   } else {
     const EqualRows equal = find_equal_rows(job, data, weights, keys);
-    units = {equal.distinct_rows.has_value(), equal.distinct_rows, equal.weight_per_count};
+    units = {equal, equal.distinct_rows.has_value()};
     if (!units.keyed) return units;
   }
   // A ranking group goes with its hold-out group, or with the copies of all its rows.
@@ -161,7 +160,7 @@ Units hold_out_share(Job& job, const Dataset& data, const Holdout& holdout, floa
   Holdout dealt = holdout;
   if (holdout.last_rows || shape.groups > 0 || shape.has_holdout_keys) dealt.classes = 0;
   const Units units = holdout.last_rows ? Units{} : find_units(job, data, training, keys);
-  if (units.weight_per_count > 0 && holdout.parts_counts) {
+  if (units.weight_per_count > 0 && !holdout.keeps_rows_whole) {
     deal_counts(data.targets.view().rows, units.weight_per_count, holdout, keys, training,
                 held_out);
   } else if (units.keyed) {

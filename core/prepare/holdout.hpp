@@ -1,18 +1,15 @@
 // Which rows a share that is held out takes.
 #pragma once
-#include <optional>
 #include <vector>
 
-#include "binning/dataset.hpp"
+#include "binning/equal_rows.hpp"
 
 namespace leanboost {
 
 // Leaves in `keys` a number that the rows of one unit share, if units are more than single rows and
 // ranking groups: if the data has hold-out groups, or copies of rows. `weights` may be null.
-struct Units {
+struct Units : EqualRows {
   bool keyed = false;
-  std::optional<uint64_t> distinct_rows;  // where the units are copies
-  float weight_per_count = 0;             // see EqualRows
 };
 Units find_units(Job& job, const Dataset& data, const float* weights, uint32_t* keys);
 
@@ -22,8 +19,7 @@ struct Holdout {
   uint32_t classes = 0;  // to stratify by
   uint64_t seed = 0;
   bool last_rows = false;
-  bool parts_counts =
-      false;  // a row of a frequency table may be on both sides, with part of its weight
+  bool keeps_rows_whole = false;
 };
 
 // Moves the weights of a share of each stratum's units from `training` to `held_out`, and leaves

@@ -47,7 +47,7 @@ RowRoles::RowRoles(Job& job, const RunShape& shape, const Dataset& data, const R
                             count_classes(job, shape.task, targets),
                             shape.params->seed,
                             shape.params->has_time,
-                            split.is_trial};
+                            split.keeps_rows_whole};
       units = hold_out_share(job, data, holdout, view.training_weights, view.held_out_weights,
                              view.keys);
     } else {

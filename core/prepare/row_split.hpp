@@ -26,6 +26,8 @@ struct RowSplit {
   // The hold-out only serves to choose settings. Some of its rows then read their levels as
   // unknown, as some training rows do, so that the choice suits new levels too.
   bool is_trial = false;
+  // Otherwise a share takes part of the count in each row of a frequency table.
+  bool keeps_rows_whole = false;
 
   [[nodiscard]] bool holds_out() const { return share != 0 || fold; }
   // For a further run that holds out a share of all but the sealed rows.

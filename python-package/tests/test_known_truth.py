@@ -52,12 +52,14 @@ def test_fitted_scales_reproduce_the_model(X, y):
     assert again.get_booster().save_raw() == model.get_booster().save_raw()
 
 
-def test_a_frequency_table_is_learnt_as_its_rows_would_be():
+@pytest.mark.parametrize("eval_set", [None, 0.2])
+def test_a_frequency_table_is_learnt_as_its_rows_would_be(eval_set):
     """Berkeley's admissions by department and sex, from R's UCBAdmissions."""
     admitted = np.array([512, 89, 353, 17, 120, 202, 138, 131, 53, 94, 22, 24])
     rejected = np.array([313, 19, 207, 8, 205, 391, 279, 244, 138, 299, 351, 317])
     X = np.c_[np.arange(12) // 2, np.arange(12) % 2]
-    model = lb.LeanBoostClassifier().fit(np.r_[X, X], np.arange(24) < 12, np.r_[admitted, rejected])
+    data = np.r_[X, X], np.arange(24) < 12, np.r_[admitted, rejected]
+    model = lb.LeanBoostClassifier().fit(*data, eval_set=eval_set, verbose=False)
     chances = model.predict_proba(X)[:, 1]
     errors = np.abs(chances - admitted / (admitted + rejected))
     assert np.average(errors, weights=admitted + rejected) < 0.02

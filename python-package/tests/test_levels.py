@@ -143,7 +143,9 @@ def test_a_float_that_two_levels_share_is_refused():
         model.predict(levels.astype(np.float32))
 
 
-@pytest.mark.parametrize("spelling", ["{:.3f}", "{:.0f}", "${:,.2f}", "{:.1f} %", "({:.2f})"])
+@pytest.mark.parametrize(
+    "spelling", ["{:.3f}", "{:.0f}", "${:,.2f}", "{:.1f} %", "({:.2f})", "{:,.0f} kg", "{:.1f}m²"]
+)
 def test_numbers_held_as_text_are_refused_by_name(rng, spelling):
     y = rng.exponential(10_000, 500)
     X = pd.DataFrame({"amount": [None, *map(spelling.format, y[1:])]})
