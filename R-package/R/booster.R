@@ -73,7 +73,8 @@ check_booster <- function(booster) {
 lb_update <- function(booster, data = NULL, nrounds = 1L, evals = list()) {
   check_count(nrounds, "nrounds")
   if (inherits(booster, "leanboost")) {
-    return(lb_train(list(), data, nrounds, evals, verbose = FALSE, init_model = booster))
+    weighing <- list(class_weight = attr(booster, "params")[["class_weight"]])
+    return(lb_train(weighing, data, nrounds, evals, verbose = FALSE, init_model = booster))
   }
   info <- cpp_booster_info(check_booster(booster)$handle)
   held <- booster$datasets

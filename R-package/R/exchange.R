@@ -139,7 +139,7 @@ parse_json <- function(bytes, library) {
 
 import_model <- function(parsed, frame_levels, levels, missing, classes) {
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
-    refuse("'levels' must be a list of each column's labels, without NA.")
+    refuse("'levels' must be a list of each column's labels, without NA: rename any such level.")
   }
   levels <- lapply(levels, as.character)
   names(levels) <- names(levels) %||% (seq_along(levels) - 1L)

@@ -67,6 +67,7 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
   if (!is.null(base_margin) || !is.null(offset)) {
     check_numbers(base_margin, "base_margin")
     check_numbers(offset, "offset")
+    check_margin_order(list(base_margin, offset), cpp_model_info(handle)$classes)
   }
 
   if (!is.null(transforms_of(spec))) {
@@ -76,8 +77,10 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
     newdata <- values$x
     if (is.null(offset) && !is.null(base_margin) && !is.null(values$offset)) {
       if (!cpp_model_info(handle)$needs_both_margins) {
-        offset <- base_margin
-        base_margin <- NULL
+        refuse(
+          "'base_margin' could replace the formula's offset or add to it. Give 'offset', which ",
+          "replaces it, or both."
+        )
       }
     }
     offset <- formula_offset(transforms_of(spec), offset, values$offset)

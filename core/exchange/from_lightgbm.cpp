@@ -182,16 +182,18 @@ std::map<uint32_t, Seen> read_seen(const Document& header, size_t columns) {
 
 // LightGBM's R package numbers a factor's levels from 1, and the code 0 then has no label.
 void find_first_code(const std::map<uint32_t, Seen>& seen, ForeignModel& foreign) {
+  constexpr std::string_view kUnused = "(code 0)";
   for (auto& [column, feature] : foreign.features) {
     const auto own = seen.find(column);
-    if (feature.levels.empty() || feature.levels[0].empty() || own == seen.end()) continue;
+    if (feature.levels.empty() || feature.levels[0] == kUnused || own == seen.end()) continue;
     if (own->second.least < 1) continue;
     if (own->second.greatest < static_cast<double>(feature.levels.size())) {
-      refuse_import(concat(
-          "column ", column + 1, " (counting from 1) never had the code 0, so its ",
-          "codes may count from 0 or from 1. In 'levels', give the code 0 the ", "label \"\""));
+      refuse_import(
+          concat("column ", column + 1, " (counting from 1) never had the code 0, so its ",
+                 "codes may count from 0 or from 1. In 'levels', give the code 0 the label \"",
+                 kUnused, "\""));
     }
-    feature.levels.emplace(feature.levels.begin());
+    feature.levels.emplace(feature.levels.begin(), kUnused);
     foreign.schema.container.declared[column] = {feature.levels};
   }
 }

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/float_rounding.hpp"
 #include "table/levels.hpp"
+#include "table/value.hpp"
 
 namespace leanboost {
 namespace {
@@ -85,6 +86,40 @@ void check_integers(const Model& model, const TableReader& table, const Batch& b
   }
 }
 
+// The greatest that any split of a feature names.
+double greatest_code(const Model& model, uint32_t feature) {
+  const std::vector<std::string>& labels = model.schema->features[feature].levels;
+  double greatest = 0;
+  for (size_t index = 0; index < model.tree_count(); ++index) {
+    const Tree tree = model.tree(index);
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf() || node.feature != feature || node.set == kNoSet) continue;
+      for (const uint32_t level :
+           std::span(tree.sets).subspan(node.set + 2, tree.sets[node.set + 1]))
+        greatest = std::max(greatest, parse_number(labels[level]).value_or(0));
+    }
+  }
+  return greatest;
+}
+
+// A model of codes may have learnt a categorical's labels or its codes, unless it has greater ones.
+void check_categoricals(const Model& model, const TableReader& table, const Batch& batch) {
+  const auto* frame = std::get_if<Frame>(&batch);
+  for (size_t channel = 0; frame != nullptr && channel < table.channels(); ++channel) {
+    const Column& column = frame->columns[table.column(channel)];
+    const uint32_t feature = table.feature(channel);
+    if (!takes_codes(*model.schema, model.schema->features[feature]) || !is_coded(column) ||
+        column.plain_text || !has_other_numbers(column) ||
+        greatest_code(model, feature) >= static_cast<double>(dictionary_size(column))) {
+      continue;
+    }
+    throw InvalidArgument(concat(column_name(table.table(), table.column(channel)),
+                                 " is a categorical, and the imported model may have learnt its "
+                                 "labels or its codes. Give the numbers that it learnt from, or "
+                                 "the labels in 'levels' when importing it"));
+  }
+}
+
 // Where zero is missing, so is what the other library takes for zero.
 void check_near_zeros(const TableReader& table, const Batch& batch) {
   if (table.missing() != 0 || table.table().device) return;
@@ -103,6 +138,7 @@ void check_near_zeros(const TableReader& table, const Batch& batch) {
 void check_unambiguous(const Model& model, const TableReader& table, const Batch& batch) {
   if (!model.schema->is_imported) return check_dates(model, table, batch);
   check_integers(model, table, batch);
+  check_categoricals(model, table, batch);
   check_near_zeros(table, batch);
 }
 

@@ -6,7 +6,7 @@
 namespace leanboost {
 
 // Throws InvalidArgument for dates in a column that the model learnt as numbers of another unit,
-// and for numbers that an imported model's own library would change before it reads them.
+// and for what an imported model's own library might read as other numbers.
 void check_unambiguous(const Model& model, const TableReader& table, const Batch& batch);
 
 }  // namespace leanboost

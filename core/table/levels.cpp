@@ -296,13 +296,13 @@ std::optional<NumberLevel> parse_number_label(std::string_view label) {
   return NumberLevel::of(number);
 }
 
-bool has_other_numbers(const Column& column, int first) {
+bool has_other_numbers(const Column& column) {
   const Column values = dictionary_of(column);
   LabelText room;
   for (size_t code = 0; code < values.length; ++code) {
     const auto label = read_level(values, code, kMissing, room);
-    const double own = static_cast<double>(code) + first;
-    if (label && spelt_number(*label).value_or(own) != own) return true;
+    const auto number = label ? spelt_number(*label) : std::nullopt;
+    if (number && (column.first_code != 0 || *number != static_cast<double>(code))) return true;
   }
   return false;
 }

@@ -60,8 +60,9 @@ std::optional<std::string_view> read_label(const Column& column, size_t row, dou
 // The number whose label is exactly this, if there is one.
 std::optional<NumberLevel> parse_number_label(std::string_view label);
 
-// Whether a label of a coded column is a number other than its code, counting from `first`.
-bool has_other_numbers(const Column& column, int first = 0);
+// Whether a label of a coded column is a number other than its code. Tools count a factor's codes
+// from 0 or from 1, so that any number is.
+bool has_other_numbers(const Column& column);
 
 uint64_t hash_label(std::string_view label);
 

@@ -37,12 +37,6 @@ bool counts_other_units(const Column& column) {
   return column.seconds_per_tick != column.ticks_per_second || column.period != PeriodUnit::none;
 }
 
-// An imported model's column whose only labels are its codes.
-bool takes_codes(const Schema& schema, const Feature& feature) {
-  return schema.is_imported && feature.has_levels() && feature.level_kind == ValueKind::number &&
-         !feature.takes_only_categories;
-}
-
 bool same_value(double a, double b) { return a == b || (is_missing(a) && is_missing(b)); }
 
 }  // namespace
@@ -50,6 +44,11 @@ bool same_value(double a, double b) { return a == b || (is_missing(a) && is_miss
 std::string column_name(const Table& table, size_t column) {
   if (table.names.empty()) return concat("column ", column + 1, " (counting from 1)");
   return concat("column '", table.names[column], "'");
+}
+
+bool takes_codes(const Schema& schema, const Feature& feature) {
+  return schema.is_imported && feature.has_levels() && feature.level_kind == ValueKind::number &&
+         !feature.takes_only_categories;
 }
 
 std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bool by_name) {
@@ -260,10 +259,9 @@ void BatchReader::open_frame(const Frame& frame) {
                                    " has labels, but the imported model has only codes. Give its "
                                    "labels in 'levels' when importing it"));
     }
-    // Some tools count a factor's codes from 0, and others as it does itself.
     const bool codes_are_usual = table_.schema_.is_imported || table_.table_.categories_are_codes;
     if (codes_are_usual && !feature.has_levels() && !column.plain_text &&
-        (has_other_numbers(column) || has_other_numbers(column, column.first_code))) {
+        has_other_numbers(column)) {
       throw InvalidArgument(concat(column_name(table_.table_, table_.column(channel)),
                                    " is a categorical or a factor, but the model learnt plain "
                                    "numbers, which could be its labels or their codes. Give the "

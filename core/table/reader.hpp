@@ -27,6 +27,9 @@ std::vector<uint32_t> match_columns(const Schema& schema, const Table& table, bo
 // "column 'age'", or "column 3 (counting from 1)" in a table without names.
 std::string column_name(const Table& table, size_t column);
 
+// Whether it is an imported model's column whose only labels are its codes.
+bool takes_codes(const Schema& schema, const Feature& feature);
+
 bool may_be_date_in_seconds(double value);
 
 struct ReadOptions {

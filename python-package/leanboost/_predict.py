@@ -35,6 +35,10 @@ def predict(
     `margins` are the base margin and the offset. With `codes`, the caller may expect categories to
     be read by their codes, as XGBoost reads them.
     """
+    for margin in margins:
+        names = [str(name) for name in getattr(margin, "columns", ())]
+        if names and names != (classes := model.classes.labels) and {*names} == {*classes}:
+            raise InvalidArgumentError(f"margins must be in the order {classes}, not {names}")
     table, source, *given = _inputs(data, model.schema if match_names else None, *margins)
     if codes and not isinstance(data, Dataset):
         table.read_categories_as_codes()

@@ -490,8 +490,10 @@ def test_a_lightgbm_file_is_whole_or_refused(frame, labels):
             lb.from_lightgbm(text[:end])
     with pytest.warns(UserWarning, match="no labels"):
         without_labels = lb.from_lightgbm(text[:as_r_ends])
-    with pytest.raises(lb.InvalidArgumentError, match="holds text"):
+    with pytest.raises(lb.InvalidArgumentError, match="its labels or its codes"):
         without_labels.predict(frame)
+    with pytest.raises(lb.InvalidArgumentError, match="holds text"):
+        without_labels.predict(frame.assign(size=frame["size"].cat.codes))
 
 
 def test_an_old_forest_does_not_say_its_trees_per_class(frame, labels):
@@ -687,3 +689,11 @@ def test_a_sparse_matrix_with_missing_values_is_exported_only_by_choice(rng):
         lb.to_xgboost(model)
     theirs = xgb.Booster(model_file=bytearray(lb.to_xgboost(model, sparse=False)))
     agree(model.predict(X), theirs.inplace_predict(X))
+
+
+@pytest.mark.parametrize("categories", [[True, False], [2, 1, 0], [10, 20, 30]])
+def test_a_model_of_codes_refuses_a_categorical_of_other_numbers(rng, categories):
+    codes = rng.integers(len(categories), size=(400, 1))
+    ours = lb.from_lightgbm(run_lightgbm({}, codes, codes[:, 0] % 2, categorical_feature=[0]))
+    with pytest.raises(lb.InvalidArgumentError, match="its labels or its codes"):
+        ours.predict(pd.DataFrame({"x": pd.Categorical.from_codes(codes[:, 0], categories)}))

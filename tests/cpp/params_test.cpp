@@ -189,8 +189,8 @@ TEST(Params, ChangesReplaceOtherSpellings) {
   const Settings expected{{"eval_metric", "mae"},
                           {"learning_rate", "0.2"},
                           {"gamma", "2"},
-                          {"device", "cpu"},
-                          {"tree_method", "hist"}};
+                          {"tree_method", "hist"},
+                          {"device", "cpu"}};
   EXPECT_EQ(to_settings(overlay(parse_params(base), parse_params(changes))), expected);
 }
 

@@ -79,6 +79,7 @@ std::map<std::string, Change> changes() {
       {"monotone_constraints", {"-1,0,0,0,0,0,0,0"}},
       {"interaction_constraints", {"[0,1],[2,3]"}},
       {"max_bin", {"8"}},
+      {"tree_method", {"exact"}},
       {"max_categories", {"4"}},
       {"missing", {"0"}},
   };

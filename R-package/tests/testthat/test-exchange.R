@@ -89,6 +89,10 @@ test_that("the factors of a model from R are read by their codes, or refused", {
   theirs <- lightgbm::lgb.train(params, data, 5)
   ours <- lb_from_lightgbm(theirs, lapply(teeth, levels))
   expect_equal(unname(predict(ours, teeth)), predict(theirs, codes), tolerance = 1e-6)
+  expect_refused(predict(suppressWarnings(lb_from_lightgbm(theirs)), teeth), "in 'levels'")
+  levels(teeth$supp)[[1L]] <- ""
+  blank <- lb_from_lightgbm(theirs, lapply(teeth, levels))
+  expect_equal(unname(predict(blank, teeth)), predict(theirs, codes), tolerance = 1e-6)
   one_more <- list(dose = c(levels(teeth$dose), "9"))
   expect_refused(lb_from_lightgbm(theirs, one_more), "from 0 or from 1")
   doses <- xgboost::xgb.DMatrix(teeth["dose"], ToothGrowth$len)

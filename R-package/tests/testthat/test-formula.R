@@ -198,9 +198,26 @@ test_that("a term keeps the unit of a duration and the zone of a time", {
   }
 })
 
-test_that("a formula's offset is replaced under either name", {
+test_that("a base_margin neither replaces a formula's offset nor adds to it unasked", {
   model <- fit(mpg ~ hp + offset(wt), mtcars)
-  expect_equal(predict(model, mtcars, base_margin = mtcars$wt), predict(model, mtcars))
+  expect_refused(predict(model, mtcars, base_margin = mtcars$wt), "could replace the formula's")
+  both <- predict(model, mtcars, base_margin = mtcars$wt, offset = mtcars$wt)
+  expect_equal(both, predict(model, mtcars) + mtcars$wt)
+})
+
+test_that("margins that name the classes in another order are refused", {
+  offset <- matrix(1:3, 150, 3, byrow = TRUE, dimnames = list(NULL, levels(iris$Species)))
+  model <- fit(iris[1:4], iris$Species, offset = offset)
+  expect_refused(predict(model, iris, offset = offset[, 3:1]), "must be in the order setosa")
+  expect_refused(fit(iris[1:4], iris$Species, offset = offset[, 3:1]), "must be in the order")
+})
+
+test_that("a finished model is updated with its class weights", {
+  rows <- lb_dataset(mtcars["wt"], mtcars$am > 0)
+  withr::defer(lb_close(rows))
+  params <- list(class_weight = c(`TRUE` = 4))
+  updated <- lb_update(lb_train(params, rows, 2), rows, 3)
+  expect_equal(predict(updated, rows), predict(lb_train(params, rows, 5), rows))
 })
 
 test_that("a model's parameters, with its class weights, train it again", {
