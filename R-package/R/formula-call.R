@@ -52,6 +52,9 @@ read_formula_call <- function(formula, data, frame, caller, earlier) {
     }
   }
   given$read_frame <- function(other) {
+    if (isFALSE(given$transforms$has_whole_offset)) {
+      refuse("'eval_set' lacks the 'offset' given beside the formula's. Make it a column of both.")
+    }
     wanted <- c(all.vars(formula), unlist(reads[in_data]), if ("." %in% all.vars(formula)) columns)
     absent <- setdiff(intersect(c(wanted, given$transforms$columns), columns), names(other))
     absent <- c(absent, setdiff(given$transforms$columns, names(other)))

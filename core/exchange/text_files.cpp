@@ -128,9 +128,12 @@ TextFile parse_text_uri(std::string_view uri) {
 }
 
 CsvLayout csv_layout(const TextFile& file, const std::vector<std::string>& first_line) {
+  for (const std::string_view ending : {".gz", ".bz2", ".xz"}) {
+    if (file.path.ends_with(ending)) refuse_csv(file, "decompress it first");
+  }
   if (first_line.empty()) refuse_csv(file, "its first line is empty");
   CsvLayout layout{.missing = {"", " ", "NA", " NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN",
-                               "nan", " nan"}};
+                               "nan", " nan", "-nan", "NAN"}};
   layout.block_bytes = static_cast<int>(std::clamp<size_t>(first_line.size(), 64, 8192)) * 8192;
   layout.skips_blank_lines = first_line.size() > 1;
   layout.header = has_header(file, first_line, layout.missing);

@@ -93,7 +93,7 @@ constexpr double kShareOfRivals = 0.45;
 constexpr double kShareOfModel = 0.45;
 
 // The race, in shares of what is at stake: see Race::stake().
-constexpr double kLeadToWin = 0.03;
+constexpr BySize<double, 1> kLeadToWin{{kSmallWork}, {0.03, 0.01}};
 constexpr double kLagToDropOut = 0.08;  // before any fold; it shrinks to nothing by the last
 constexpr double kLagThatWantsDetail = 0.03;
 constexpr double kLagThatWantsDetailFirst = 0.25;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "fit/auto_rules.hpp"
-#include "model/statistics.hpp"
 
 namespace leanboost {
 namespace {
@@ -21,26 +20,10 @@ double tidy(double value) {
   return std::round(value * unit / step) * step / unit;
 }
 
-uint64_t work_of(const DataFacts& facts) { return facts.distinct_rows * facts.task.outputs; }
-
-// How many independent cases the rows stand for.
-double cases_of(const DataFacts& facts) {
-  return facts.weight_per_count > 0 ? facts.total_weight / facts.weight_per_count
-                                    : static_cast<double>(facts.distinct_rows);
-}
-
-// A row of a frequency table stands for too many to be left out.
-double usual_sample(const DataFacts& facts) {
-  return facts.weight_per_count > 0 ? 1 : kSubsample.at(facts.distinct_rows);
-}
-
 // Rare events say no more than a smaller table would.
 uint64_t telling_rows(const DataFacts& facts) {
   return std::min(facts.distinct_rows, std::min(facts.events, facts.rows) * kRowsPerEvent);
 }
-
-// By all its rows, since this shapes the plan, which is made before any copies are found.
-bool is_small(const DataFacts& facts) { return facts.rows * facts.task.outputs < kSmallWork; }
 
 // Whether a choice can go with what the caller gave.
 bool suits(const Params& choice, const Params& given) {
@@ -58,8 +41,8 @@ bool has_vector_leaves(const Params& given, const DataFacts& facts) {
 double rate_for(const Params& given, const DataFacts& facts, bool vectors) {
   if (given.is_given(&P::learning_rate)) return given.learning_rate;
   if (given.booster == BoosterKind::dart) return kDartRate;
-  if (vectors && facts.task.multiclass) return kRateOfVectorLeaves.at(work_of(facts));
-  return (facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kRate).at(work_of(facts));
+  if (vectors && facts.task.multiclass) return kRateOfVectorLeaves.at(facts.work());
+  return (facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kRate).at(facts.work());
 }
 
 // Penalties are sums of hessians, so they follow the weights.
@@ -67,14 +50,14 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
   const Task& task = facts.task;
   const bool classifies =
       task.multiclass || (task.declared->classifies() && task.link != Link::step);
-  double lambda = kLambda.at(work_of(facts));
+  double lambda = kLambda.at(facts.work());
   double least_child =
       classifies || task.kind == ObjectiveKind::ranking ? kLeastChildOfClasses : kLeastChild;
   if (task.multiclass && task.outputs > kFewOutputs) {
     lambda = vectors ? kLambdaOfVectorLeaves : kLambdaOfManyClasses;
-    least_child = kLeastChildOfManyClasses.at(work_of(facts));
+    least_child = kLeastChildOfManyClasses.at(facts.work());
   }
-  const double mean_weight = facts.total_weight / cases_of(facts);
+  const double mean_weight = facts.total_weight / facts.cases();
   const double scale = given.aft_loss_distribution_scale;
   const double hessian =
       mean_weight / (task.kind == ObjectiveKind::survival_aft ? scale * scale : 1);
@@ -83,7 +66,7 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
       .set(&P::max_depth, kDepth.at(telling_rows(facts)))
       .set(&P::min_child_weight, tidy(least_child * hessian))
       .set(&P::reg_lambda, tidy(lambda * hessian))
-      .set(&P::subsample, usual_sample(facts))
+      .set(&P::subsample, facts.usual_sample())
       .set(&P::target_statistics,
            facts.weight_per_count > 0 ? kNoStatistics : kLevelsForStatistics);
   if (vectors) usual.set(&P::multi_strategy, MultiStrategy::multi_output_tree);
@@ -105,19 +88,7 @@ Params row_sampling(const Params& given, const DataFacts& facts, bool vectors) {
   const bool may = !given.is_given(&P::subsample) && !given.is_given(&P::sampling_method) &&
                    !vectors && !facts.task.refits_leaves &&
                    facts.task.kind != ObjectiveKind::ranking && suits(sampling, given);
-  return may && (huge || (is_small(facts) && usual_sample(facts) < 1)) ? sampling : P();
-}
-
-// Columns are sampled by node or, in symmetric trees, by depth, unless the caller samples them.
-Params column_sampling(const Params& given, const DataFacts& facts, bool vectors,
-                       GrowPolicy policy) {
-  for (const auto field : {&P::colsample_bytree, &P::colsample_bylevel, &P::colsample_bynode}) {
-    if (given.is_given(field)) return {};
-  }
-  return P().set(policy == GrowPolicy::symmetric ? &P::colsample_bylevel : &P::colsample_bynode,
-                 vectors && facts.task.multiclass ? kColumnShareOfVectorLeaves.at(facts.columns)
-                 : is_small(facts)                ? kColumnShareOfSmallJobs.at(facts.columns)
-                                                  : kColumnShare.at(facts.columns));
+  return may && (huge || (facts.is_small() && facts.usual_sample() < 1)) ? sampling : P();
 }
 
 double affordable_rounds(const Params& given, const DataFacts& facts, bool vectors) {
@@ -125,119 +96,36 @@ double affordable_rounds(const Params& given, const DataFacts& facts, bool vecto
       kAffordableRounds + kAffordableRowRounds / static_cast<double>(facts.distinct_rows);
   const double by_depth =
       given.max_depth == 0 ? 1 : std::max(1.0, 1.0 * kDepth.values[0] / given.max_depth);
-  const double by_kind = vectors           ? kMoreRoundsOfVectorLeaves
-                         : is_small(facts) ? 1
-                                           : kMoreRoundsOfLargeJobs;
+  const double by_kind = vectors            ? kMoreRoundsOfVectorLeaves
+                         : facts.is_small() ? 1
+                                            : kMoreRoundsOfLargeJobs;
   return std::min(by_rows, kMostAffordableRounds) * by_depth * by_kind;
 }
 
-// The kinds of tree, over the usual parameters and under the caller's.
-class Kinds {
- public:
-  Kinds(const Params& usual, const Params& given, const DataFacts& facts, bool vectors)
-      : usual_(usual), given_(given), facts_(facts), vectors_(vectors) {}
-
-  [[nodiscard]] Params first() const {
-    if (mixes()) return of(grown(GrowPolicy::mixed));
-    Params plain = grown(given_.grow_policy);
-    return of(is_open() && many_classes() ? plain.set(&P::random_thresholds, 2) : plain);
-  }
-
-  [[nodiscard]] Rivals rivals() const {
-    const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
-    Rivals rivals{.may_halve_depth = any_depth};
-    const uint64_t most = most_levels_for_sets(facts_);
-    if (const uint64_t levels = facts_.levels.value_or(most);
-        levels >= kLevelsForStatistics && !facts_.goes_on && facts_.weight_per_count == 0 &&
-        !given_.is_given(&P::target_statistics) && !given_.is_given(&P::target_smoothing)) {
-      rivals.for_sets = most + 1;
-      // Under statistics, two held-out rows of each level are read as unknown.
-      rivals.lead_of_sets = kLeadOfSets + 2 * static_cast<double>(levels) / cases_of(facts_);
-    }
-    if (!is_open() && !any_depth) return rivals;
-    Params smooth =
-        grown(given_.grow_policy).set(&P::max_depth, many_classes() ? 4 : usual_.max_depth / 2);
-    rivals.smooth = of(is_open() ? smooth.set(&P::random_thresholds, 1) : smooth);
-    if (mixes()) {
-      add_rivals_of_mix(rivals);
-    } else if (is_open() && many_classes()) {
-      rivals.for_detail.push_back(of(grown(GrowPolicy::depthwise)));
-    }
-    return rivals;
-  }
-
- private:
-  void add_rivals_of_mix(Rivals& rivals) const {
-    // Where little is noise, larger samples do better. Only wide tables have columns to spare.
-    const Params more_rows = P().set(&P::subsample, usual_sample(facts_));
-    const Params symmetric = of(overlay(more_rows, grown(GrowPolicy::symmetric)));
-    if (!facts_.task.multiclass && conflict_in(symmetric).empty()) {
-      rivals.for_little_noise.push_back(symmetric);
-    }
-    const bool wide = facts_.columns >= kWide;
-    const bool weighs = !given_.feature_weights.empty();  // which act only through sampling
-    const Params whole = overlay(more_rows, wide || weighs ? grown(GrowPolicy::depthwise) : P());
-    if (wide && !weighs && facts_.columns > facts_.rows) {
-      rivals.for_few_signals = of(P().set(&P::max_depth, usual_.max_depth / 2));
-    }
-    const uint32_t deeper = std::max(usual_.max_depth, kDepth.values[1]);
-    Params exact = P(whole).set(&P::sampling_method, SamplingMethod::uniform);
-    if (!given_.is_given(&P::sampling_method)) exact.set(&P::subsample, 1);
-    rivals.for_detail = {
-        of(exact), of(P(whole).set(&P::grow_policy, GrowPolicy::mixed).set(&P::max_depth, deeper)),
-        of(P(whole).set(&P::random_thresholds, 2))};
-  }
-
-  [[nodiscard]] Params of(const Params& kind) const {
-    return overlay(overlay(usual_, kind), given_);
-  }
-  [[nodiscard]] Params grown(GrowPolicy policy) const {
-    Params kind = column_sampling(given_, facts_, vectors_, policy);
-    return policy == GrowPolicy::depthwise ? kind : kind.set(&P::grow_policy, policy);
-  }
-  [[nodiscard]] bool many_classes() const { return vectors_ && facts_.task.multiclass; }
-  [[nodiscard]] bool is_open() const {
-    return !given_.is_given(&P::grow_policy) && given_.max_depth != 0 && !given_.exact;
-  }
-  [[nodiscard]] bool mixes() const {
-    return is_open() && is_small(facts_) && conflict_in(of(grown(GrowPolicy::mixed))).empty();
-  }
-
-  const Params& usual_;
-  const Params& given_;
-  const DataFacts& facts_;
-  bool vectors_;
-};
-
 }  // namespace
-
-uint64_t most_levels_for_sets(const DataFacts& facts) {
-  // So many classes share their statistics.
-  if (facts.classes >= kMaxStatistics) return kMostLevelsForSets;
-  return std::min(kMostLevelsForSets, facts.rows / kRowsPerLevelForSets);
-}
 
 AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const bool vectors = has_vector_leaves(given, facts);
   const bool dart = given.booster == BoosterKind::dart;
   const Params usual =
       overlay(usual_params(given, facts, vectors), row_sampling(given, facts, vectors));
-  const Kinds kinds(usual, given, facts, vectors);
+  TreeKinds kinds = tree_kinds(usual, given, facts, vectors);
   const double rate = usual.learning_rate;
   const double faster =
       std::clamp(kTrialSpeedUp * rate_for(P(), facts, vectors), kLeastTrialRate, kMostTrialRate);
   const Task& task = facts.task;
   AutoSettings automatic{
-      .params = kinds.first(),
+      .params = std::move(kinds.first),
       .metric = loss_metric(task, given),
-      .rivals = dart ? Rivals() : kinds.rivals(),
+      .rivals = dart ? Rivals() : std::move(kinds.rivals),
       .trial_rate = dart ? rate : std::max(faster, rate),
       .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
       .holdout_share = kHeldOutShare.at(facts.rows),
+      .lead_to_win = kLeadToWin.at(facts.work()),
       .affordable_rounds = affordable_rounds(given, facts, vectors)};
   // A target in large units must not decide for the others.
   if (automatic.metric == "rmse" && task.label_columns > 1) automatic.metric = "geometric-rmse";
-  const double per_row = 1 / (cases_of(facts) * automatic.holdout_share);
+  const double per_row = 1 / (facts.cases() * automatic.holdout_share);
   const bool counts = task.declared->classifies() || automatic.metric == "poisson-nloglik";
   if ((counts && !facts.has_fractions) || lists("aft-nloglik normal-nloglik", automatic.metric)) {
     automatic.nat = per_row;

@@ -95,6 +95,9 @@ std::vector<Params> widest_kinds(const AutoSettings& automatic) {
     if (rival.max_depth > kinds[0].max_depth) kinds[0].set(&Params::max_depth, rival.max_depth);
     if (rival.grow_policy != kinds.back().grow_policy && kinds.size() == 1) kinds.push_back(rival);
   }
+  if (!automatic.params.has_symmetric_trees()) {
+    std::ranges::copy(automatic.rivals.for_little_noise, std::back_inserter(kinds));
+  }
   for (size_t at = 0, end = kinds.size(); automatic.rivals.for_sets && at < end; ++at) {
     kinds.push_back(Params(kinds[at]).set(&Params::target_statistics, *automatic.rivals.for_sets));
   }

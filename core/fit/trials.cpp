@@ -45,13 +45,15 @@ class Race {
         interrupt_(interrupt),
         splits_(trial_splits(automatic, inputs.split)),
         leader_{automatic.params},
-        entered_{automatic.params} {
-    // Long trials have flat curves, so their rounds are better spent on rivals than on more folds.
+        entered_{automatic.params} {}
+
+  // Runs the first kind. From the second fold on, it drops the rest once it has spent these rounds.
+  Race& start(double most_rounds) {
     for (size_t fold = 0; fold < splits_.size(); ++fold) {
       run_fold(leader_, splits_[fold]);
-      if (fold > 0 && rounds_ > rules::kShareOfFolds * automatic.affordable_rounds)
-        splits_.resize(fold + 1);
+      if (fold > 0 && rounds_ > most_rounds) splits_.resize(fold + 1);
     }
+    return *this;
   }
 
   [[nodiscard]] const Entrant& leader() const { return leader_; }
@@ -76,7 +78,7 @@ class Race {
       if (!(behind < rules::kLagToDropOut * (folds - done) / folds)) return behind;
     }
     if (leader_.loss() - rival.loss() <
-        std::max({rules::kLeadToWin * stake(), rules::kLuckyNats * nat(),
+        std::max({automatic_.lead_to_win * stake(), rules::kLuckyNats * nat(),
                   rules::kLuckyDeviations * std::sqrt(stake() * nat())}))
       return 0;
     leader_ = std::move(rival);
@@ -171,6 +173,8 @@ std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit
 Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
                    ProgressLine& progress, const Interrupt& interrupt) {
   Race race(automatic, inputs, progress, interrupt);
+  // Long trials have flat curves, so their rounds are better spent on rivals than on more folds.
+  race.start(rules::kShareOfFolds * automatic.affordable_rounds);
   const Rivals& rivals = automatic.rivals;
   if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
   if (!rivals.smooth) return race.verdict();
@@ -196,9 +200,7 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
 
 double trial_loss(const AutoSettings& automatic, const TrainingInputs& inputs,
                   ProgressLine& progress, const Interrupt& interrupt) {
-  AutoSettings on_all_folds = automatic;
-  on_all_folds.affordable_rounds = HUGE_VAL;
-  return Race(on_all_folds, inputs, progress, interrupt).leader().loss();
+  return Race(automatic, inputs, progress, interrupt).start(HUGE_VAL).leader().loss();
 }
 
 }  // namespace leanboost

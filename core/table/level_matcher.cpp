@@ -1,6 +1,7 @@
 #include "table/level_matcher.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -13,10 +14,18 @@ namespace {
 using Fault = LevelMatch::Fault;
 
 constexpr uint32_t kAmbiguous = UINT32_MAX;
+constexpr size_t kLongDigits = 16;  // as 2^53 has
 // One of these has several spellings even in one language, so text matches text by its value.
 constexpr std::array kSpeltKinds{ValueKind::moment, ValueKind::duration, ValueKind::interval};
 
 bool is_typed(ValueKind kind) { return kind > ValueKind::text; }
+
+// Whether it may be an integer that was rounded.
+bool is_long_double(const Column& column, std::string_view label) {
+  return (column.values ? *column.values : column).type == CellType::f64 &&
+         (label.size() >= kLongDigits || label.find('e') != std::string_view::npos) &&
+         std::abs(parse_number(label).value_or(0)) >= 0x1p53;
+}
 
 // Empty if the level is the label of what it spells.
 std::string sort_key(std::string_view level) {
@@ -67,7 +76,11 @@ LevelMatcher::Readings LevelMatcher::read_fractions() const {
   LabelText room;
   for (uint32_t code = 0; code < feature_.levels.size(); ++code) {
     const std::string& level = feature_.levels[code];
-    if (level.find_first_of(".e") == std::string::npos) continue;
+    if (level.find_first_of(".e") == std::string::npos) {
+      const auto whole = level.size() < kLongDigits ? std::nullopt : parse_number_label(level);
+      all.long_integers = all.long_integers || (whole && number_label(whole->value, room) != level);
+      continue;
+    }
     const auto number = parse_number(level);
     if (!number || !share_a_float(*number, *number)) continue;
     const auto [entry, added] =
@@ -170,6 +183,9 @@ LevelMatch LevelMatcher::match(const Column& column, size_t row, double missing,
   const ValueKind kind = value_kind(column);
   if (kind == ValueKind::text) return match_text(*label, room);
   if (const auto code = untyped ? find_by_count(column, row) : std::nullopt) return {label, code};
+  if (is_long_double(column, *label) && readings(ValueKind::unknown).long_integers) {
+    return {label, {}, Fault::ambiguous};
+  }
   const LevelMatch match =
       match_value(*label, kind, (column.values ? *column.values : column).zoned);
   const bool is_new_number = kind == ValueKind::number && !match.code && match.label == label;

@@ -47,6 +47,7 @@ class LevelMatcher {
     std::unordered_map<std::string, uint32_t> codes;  // by rounded_label
     bool any_own = false;                             // not counting logicals as numbers
     bool local_times = false;
+    bool long_integers = false;  // that no double holds
   };
 
   [[nodiscard]] std::optional<uint32_t> find(std::string_view label) const;

@@ -416,6 +416,8 @@ def eval_rows(eval_set: EvalSets, **lists: tuple[str, Sequence[Any] | None]) -> 
     if not all(isinstance(each, tuple | list) and len(each) == 2 for each in sets):
         raise InvalidArgumentError("eval_set must be a list of (X, y) pairs, or a share in (0, 1)")
     for name, items in lists.values():
+        if items is not None and isinstance(eval_set, float | np.floating):
+            raise InvalidArgumentError(f"a share takes its values from the rows, not from {name}")
         if items is not None and len(items) != len(sets):
             raise InvalidArgumentError(f"{name} has {len(items)} items for {len(sets)} eval sets")
     if isinstance(eval_set, float | np.floating):

@@ -139,3 +139,15 @@ def test_two_signals_among_many_columns(rng):
     truth = 2 * X[:, 0] + X[:, 1]
     model = lb.LeanBoostRegressor().fit(X[:150], truth[:150] + 0.5 * rng.normal(size=150))
     assert np.std(model.predict(X[150:]) - truth[150:]) < 0.85
+
+
+def test_a_large_sum_of_smooth_terms_gets_symmetric_trees(rng):
+    X = rng.normal(size=(110_000, 6))
+    y = X.sum(axis=1) + 0.5 * rng.normal(size=len(X))
+    model = lb.LeanBoostRegressor()
+    plan = model.plan(X[:100_000], y[:100_000])
+    lb.reset_peak_memory()
+    model.fit(X[:100_000], y[:100_000])
+    assert lb.memory_usage().peak_host_bytes <= plan.host_bytes
+    assert model.fitted_params_["grow_policy"] == "symmetric"
+    assert np.std(model.predict(X[100_000:]) - y[100_000:]) < 0.52

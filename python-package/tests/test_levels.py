@@ -166,3 +166,11 @@ def test_a_column_with_no_known_level_is_warned_of(rng, device):
         warnings.simplefilter("error")
         for usual in (lower[:3], pd.concat([lower, X[:1]]), X.assign(grade=None)):
             model.predict(usual)
+
+
+@pytest.mark.parametrize("others", [{}, {"text": "a"}])
+def test_long_integers_that_were_rounded_to_doubles_are_refused(others):
+    X = pd.DataFrame({"id": pd.Categorical([10**17, 10**17 + 1] * 20), **others})
+    model = lb.LeanBoostRegressor(n_estimators=2).fit(X, [0, 1] * 20)
+    with pytest.raises(lb.InvalidArgumentError, match="the type that it had in training"):
+        model.predict(X.astype({"id": float}))

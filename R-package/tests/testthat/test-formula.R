@@ -205,6 +205,14 @@ test_that("a base_margin neither replaces a formula's offset nor adds to it unas
   expect_equal(both, predict(model, mtcars) + mtcars$wt)
 })
 
+test_that("an evaluation frame is not scored without an offset from outside the data", {
+  outside <- mtcars$qsec
+  expect_refused(
+    leanboost(mpg ~ hp + offset(wt), mtcars, offset = outside, eval_set = mtcars, nrounds = 2),
+    "lacks the 'offset'"
+  )
+})
+
 test_that("margins that name the classes in another order are refused", {
   offset <- matrix(1:3, 150, 3, byrow = TRUE, dimnames = list(NULL, levels(iris$Species)))
   model <- fit(iris[1:4], iris$Species, offset = offset)
