@@ -134,7 +134,7 @@ constexpr Entry kEntries[] = {
    "training rows add up to their labels. It implies margin_is_offset. Automatic settings turn it "
    "on."},
   {"scale_pos_weight", "", model, number<&P::scale_pos_weight>(kPositive), "1",
-   "Multiplies the weight of rows of the positive class."},
+   "Multiplies the weight of rows of the positive class in the loss, and not in choosing cuts."},
   {"class_weight", "", run,
    special<&P::class_weight>("lists", read_class_weight,
                              "balanced, or weights of at least 0 by class, such as [a:1,b:5]"), "",

@@ -697,3 +697,9 @@ def test_a_model_of_codes_refuses_a_categorical_of_other_numbers(rng, categories
     ours = lb.from_lightgbm(run_lightgbm({}, codes, codes[:, 0] % 2, categorical_feature=[0]))
     with pytest.raises(lb.InvalidArgumentError, match="its labels or its codes"):
         ours.predict(pd.DataFrame({"x": pd.Categorical.from_codes(codes[:, 0], categories)}))
+
+
+def test_a_model_with_a_constant_label_is_imported():
+    X = np.arange(100.0)[:, None]
+    theirs = xgb.XGBClassifier(n_estimators=2).fit(X, np.c_[X > 50, X < 0, X >= 0])
+    agree(lb.from_xgboost(theirs).predict(X), theirs.predict_proba(X))
