@@ -23,6 +23,10 @@ constexpr double kLargePart = 0.25;
 constexpr double kLeastClass = 0.025;
 constexpr double kResampled = 0.3;  // of a bootstrap sample, 37% repeats an earlier row
 constexpr uint64_t kFewTimes = 5;
+constexpr uint64_t kTimesOfAJoin = 25;
+constexpr uint32_t kFineCodes = 64;
+constexpr uint32_t kFineColumns = 4;
+constexpr double kLeastIndividuals = 400;  // more than the days of a year
 constexpr uint64_t kLeastMerged = 100;
 constexpr int kMostParts = 64;
 constexpr size_t kBlockRows = 256;
@@ -176,7 +180,17 @@ struct Repeats {
   }
 };
 
-bool holds_copies(const Sample& sample, bool measured) {
+// Whether its rows describe individuals, as a join repeats them, more likely than days or settings.
+bool has_individuals(const Dataset& data, bool with_serials, double patterns) {
+  uint32_t fine = 0;
+  for (size_t feature = 0; feature < data.layout.features.size(); ++feature) {
+    const bool counts = with_serials || data.cuts->grains[feature] != Grain::serial;
+    fine += counts && data.layout.features[feature].codes >= kFineCodes ? 1 : 0;
+  }
+  return fine >= kFineColumns && patterns >= kLeastIndividuals;
+}
+
+bool holds_copies(const Sample& sample, bool measured, bool individuals) {
   if (sample.empty() || !labels_agree(sample)) return false;
   Repeats all;
   std::map<uint32_t, Repeats> by_label;
@@ -188,7 +202,8 @@ bool holds_copies(const Sample& sample, bool measured) {
   }
   if (all.has_spike(measured ? UINT64_MAX : kFewTimes)) return true;
   // A table that was resampled, and one in which a class was.
-  if (all.surplus() >= kResampled && all.median() <= (measured ? kFewTimes : 2)) return true;
+  const uint64_t most_times = individuals ? kTimesOfAJoin : measured ? kFewTimes : 2;
+  if (all.surplus() >= kResampled && all.median() <= most_times) return true;
   bool repeated = false;
   bool single = false;
   for (const auto& [label, own] : by_label) {
@@ -299,7 +314,9 @@ EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, u
     const bool is_lookup = !has(Grain::measured) && share * possible_patterns(data, with_serials) <=
                                                         2 * static_cast<double>(sample.size());
     if (rows < kFewRows) return !is_lookup || sample.size() == rows;
-    return !is_lookup && holds_copies(sample, has(Grain::measured));
+    return !is_lookup && holds_copies(sample, has(Grain::measured),
+                                      has_individuals(data, with_serials,
+                                                      static_cast<double>(sample.size()) / share));
   };
   const bool found =
       (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) || finds_copies(true);

@@ -32,7 +32,8 @@ bool marks_a_gap(std::string_view token) {
 std::optional<std::string> bare_number(std::string_view text) {
   if (text.size() > kLongestToken) return {};
   std::string bare(text);
-  for (const std::string_view sign : {"$", "%", ",", "(", ")", "\u20ac", "\u00a3", "\u00a5"}) {
+  for (const std::string_view sign :
+       {"$", "%", ",", "(", ")", "\u20ac", "\u00a3", "\u00a5", "\u2212", "'"}) {
     for (size_t at = bare.find(sign); at != std::string::npos; at = bare.find(sign))
       bare.erase(at, sign.size());
   }
@@ -41,15 +42,20 @@ std::optional<std::string> bare_number(std::string_view text) {
   return parse_number(bare) ? std::optional(bare) : std::nullopt;
 }
 
-// What follows the number in "4.2 kg" or "4.2kg". A code such as "12A" has none.
-std::string_view unit_of(std::string_view text) {
-  const size_t end = std::min(text.find_first_not_of("+-.,0123456789"), text.size());
-  const std::string_view number = text.substr(0, end);
-  const bool spaced = text.substr(end).starts_with(' ');
-  const std::string_view unit = text.substr(end + (spaced ? 1 : 0));
-  const bool is_measure = (spaced || number.find('.') != std::string_view::npos) &&
-                          !number.ends_with('.') && (parse_number(number) || bare_number(number));
-  return is_measure ? unit : "";
+// What goes with the number in "4 kg", "4.2kg", "$4.2K" or "USD 4.20". Codes such as "12A" and
+// "shop 12" have none.
+std::string unit_of(std::string_view text) {
+  const size_t begin = std::min(text.find_first_of("0123456789"), text.size());
+  const size_t end = std::min(text.find_first_not_of(".,0123456789", begin), text.size());
+  const std::string_view number = text.substr(begin, end - begin);
+  std::string_view before = text.substr(0, begin);
+  if (before.ends_with('-') || before.ends_with('+')) before.remove_suffix(1);
+  const std::string_view after = text.substr(end);
+  const bool is_measure =
+      number.find('.') != std::string_view::npos || (before.empty() && after.starts_with(' '));
+  if (!is_measure || number.ends_with('.') || !(parse_number(number) || bare_number(number)))
+    return "";
+  return concat(before, after);
 }
 
 }  // namespace
@@ -63,9 +69,12 @@ void TextProfile::add(std::string_view text) {
     if (text.find(',') == std::string_view::npos) add(*bare);
     return;
   }
-  if (const std::string_view unit = number ? "" : unit_of(text); !unit.empty()) {
+  if (const std::string unit = number ? "" : unit_of(text); !unit.empty()) {
     formatted_ = true;
     if (std::ranges::find(tokens_, unit) == tokens_.end()) add_token(unit);
+    // A number before its unit counts as a plain one does. "v1.2" may as well be a name.
+    const std::string_view first = text.substr(0, text.find_first_not_of("-.0123456789"));
+    if (first.find('.') != std::string_view::npos && parse_number(first)) add(first);
     return;
   }
   if (!number) return add_token(text);

@@ -52,7 +52,8 @@ void refuse_export(std::string_view reason) {
 // In floats, as XGBoost does it: the odds of a probability near 1 have few digits.
 double starting_margin(BaseScore kind, float score) {
   if (kind == BaseScore::margin) return score;
-  if (!(kind == BaseScore::probability ? score >= 0 && score <= 1 : score > 0 && score < INFINITY)) {
+  if (!(kind == BaseScore::probability ? score >= 0 && score <= 1
+                                       : score > 0 && score < INFINITY)) {
     refuse_model(concat("its base_score of ", score, " is out of range"));
   }
   if (kind == BaseScore::exponential) return maths::log(score);

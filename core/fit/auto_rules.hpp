@@ -34,7 +34,11 @@ constexpr uint32_t kNoStatistics = 65'536;
 // Sets of levels race the statistics where levels are few enough, and have this many rows each.
 constexpr uint64_t kMostLevelsForSets = 256;
 constexpr uint64_t kRowsPerLevelForSets = 15;
-constexpr double kLeadOfSets = 0.05;     // a share of the gain
+constexpr double kLeadOfSets = 0.05;  // a share of the gain
+// With more levels or fewer rows, they must take this share off the loss of known levels.
+constexpr uint64_t kMostLevelsForLargeSets = 2048;
+constexpr uint64_t kRowsPerLevelForLargeSets = 5;
+constexpr double kLeadOfLargeSets = 0.15;
 constexpr double kGammaUnderTrials = 2;  // for an objective with one of its own
 
 // Small jobs learn slowly, with a mix of trees on small samples, which guards against overfitting.

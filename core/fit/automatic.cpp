@@ -78,14 +78,13 @@ DataFacts facts_of(const FitRequest& request, const Params& given) {
   return facts;
 }
 
-uint64_t levels_up_to(const Schema& schema, uint64_t most) {
-  uint64_t found = 0;
+std::vector<uint64_t> levels_of(const Schema& schema) {
+  std::vector<uint64_t> counts;
   for (const uint32_t column : schema.features.described_columns()) {
     const Feature& feature = schema.features[column];
-    if (feature.kind != FeatureKind::categorical || feature.levels.size() > most) continue;
-    found = std::max<uint64_t>(found, feature.levels.size());
+    if (feature.kind == FeatureKind::categorical) counts.push_back(feature.levels.size());
   }
-  return found;
+  return counts;
 }
 
 // Between them, these need all that any kind of tree does. The first needs the most at the least.
@@ -98,8 +97,11 @@ std::vector<Params> widest_kinds(const AutoSettings& automatic) {
   if (!automatic.params.has_symmetric_trees()) {
     std::ranges::copy(automatic.rivals.for_little_noise, std::back_inserter(kinds));
   }
-  for (size_t at = 0, end = kinds.size(); automatic.rivals.for_sets && at < end; ++at) {
-    kinds.push_back(Params(kinds[at]).set(&Params::target_statistics, *automatic.rivals.for_sets));
+  const size_t count = kinds.size();
+  for (const auto& sets : {automatic.rivals.for_sets, automatic.rivals.for_large_sets}) {
+    for (size_t at = 0; sets && at < count; ++at) {
+      kinds.push_back(Params(kinds[at]).set(&Params::target_statistics, *sets));
+    }
   }
   return kinds;
 }
@@ -155,8 +157,7 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
     request.inputs = with_split(data.binned, request.inputs.split);
     facts.distinct_rows = data.roles->units.distinct_rows.value_or(facts.rows);
     facts.weight_per_count = data.roles->units.weight_per_count;
-    facts.levels = levels_up_to(*outline_of(request.inputs.training).dataset->schema,
-                                most_levels_for_sets(facts));
+    facts.levels = levels_of(*outline_of(request.inputs.training).dataset->schema);
   }
   given = with_fitted_scale(given, facts.task, [&](const Params& tried) {
     return trial_loss(auto_settings_for(tried, facts), request.inputs, progress, request.interrupt);

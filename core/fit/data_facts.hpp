@@ -1,6 +1,7 @@
 // What automatic settings know of the training rows.
 #pragma once
 #include <optional>
+#include <vector>
 
 #include "fit/auto_rules.hpp"
 #include "objectives/objective.hpp"
@@ -17,9 +18,8 @@ struct DataFacts {
   double total_weight = 0;      // with scale_pos_weight
   double weight_per_count = 0;  // above 0 in a frequency table
   bool has_weights = false;
-  bool has_fractions = false;  // among the labels, which then count nothing
-  // The most of any column that has no more than most_levels_for_sets(). Unset: not yet known.
-  std::optional<uint64_t> levels;
+  bool has_fractions = false;                   // among the labels, which then count nothing
+  std::optional<std::vector<uint64_t>> levels;  // of each categorical column. Unset: not yet known
   bool has_margins = false;
   bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;

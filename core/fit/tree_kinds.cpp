@@ -22,6 +22,21 @@ Params column_sampling(const Params& given, const DataFacts& facts, bool vectors
                                                   : kColumnShare.at(facts.columns));
 }
 
+uint64_t most_levels_for_sets(const DataFacts& facts) {
+  // So many classes share their statistics.
+  if (facts.classes >= kMaxStatistics) return kMostLevelsForSets;
+  return std::min(kMostLevelsForSets, facts.rows / kRowsPerLevelForSets);
+}
+
+// The most levels of any column that has no more than these.
+uint64_t levels_up_to(const DataFacts& facts, uint64_t most) {
+  uint64_t found = 0;
+  for (const uint64_t levels : facts.levels.value_or(std::vector{most})) {
+    if (levels <= most) found = std::max(found, levels);
+  }
+  return found;
+}
+
 class Kinds {
  public:
   Kinds(const Params& usual, const Params& given, const DataFacts& facts, bool vectors)
@@ -36,14 +51,7 @@ class Kinds {
   [[nodiscard]] Rivals rivals() const {
     const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
     Rivals rivals{.may_halve_depth = any_depth};
-    const uint64_t most = most_levels_for_sets(facts_);
-    if (const uint64_t levels = facts_.levels.value_or(most);
-        levels >= kLevelsForStatistics && !facts_.goes_on && facts_.weight_per_count == 0 &&
-        !given_.is_given(&P::target_statistics) && !given_.is_given(&P::target_smoothing)) {
-      rivals.for_sets = most + 1;
-      // Under statistics, two held-out rows of each level are read as unknown.
-      rivals.lead_of_sets = kLeadOfSets + 2 * static_cast<double>(levels) / facts_.cases();
-    }
+    add_sets(rivals);
     if (!is_open() && !any_depth) return rivals;
     Params smooth =
         grown(given_.grow_policy).set(&P::max_depth, many_classes() ? 4 : usual_.max_depth / 2);
@@ -60,6 +68,24 @@ class Kinds {
   }
 
  private:
+  void add_sets(Rivals& rivals) const {
+    if (facts_.goes_on || facts_.weight_per_count > 0 || given_.is_given(&P::target_statistics) ||
+        given_.is_given(&P::target_smoothing)) {
+      return;
+    }
+    const uint64_t most = most_levels_for_sets(facts_);
+    if (const uint64_t levels = levels_up_to(facts_, most); levels >= kLevelsForStatistics) {
+      rivals.for_sets = most + 1;
+      // Under statistics, two held-out rows of each level are read as unknown.
+      rivals.lead_of_sets = kLeadOfSets + 2 * static_cast<double>(levels) / facts_.cases();
+    }
+    const uint64_t more =
+        std::min(kMostLevelsForLargeSets, facts_.rows / kRowsPerLevelForLargeSets);
+    if (levels_up_to(facts_, more) >= std::max<uint64_t>(most + 1, kLevelsForStatistics)) {
+      rivals.for_large_sets = more + 1;
+    }
+  }
+
   void add_symmetric(const Params& changes, Rivals& rivals) const {
     const Params symmetric = of(overlay(changes, grown(GrowPolicy::symmetric)));
     if (facts_.task.multiclass || !conflict_in(symmetric).empty()) return;
@@ -106,12 +132,6 @@ class Kinds {
 };
 
 }  // namespace
-
-uint64_t most_levels_for_sets(const DataFacts& facts) {
-  // So many classes share their statistics.
-  if (facts.classes >= kMaxStatistics) return kMostLevelsForSets;
-  return std::min(kMostLevelsForSets, facts.rows / kRowsPerLevelForSets);
-}
 
 TreeKinds tree_kinds(const Params& usual, const Params& given, const DataFacts& facts,
                      bool vectors) {

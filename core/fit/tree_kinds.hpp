@@ -7,16 +7,15 @@
 
 namespace leanboost {
 
-uint64_t most_levels_for_sets(const DataFacts& facts);
-
 // Other kinds of tree that the trials may choose.
 struct Rivals {
   // The target_statistics that leaves more columns to sets of levels, and the share of the gain
   // that it must win by.
   std::optional<uint32_t> for_sets;
   double lead_of_sets = 0;
-  std::optional<Params> smooth;           // shallow, with random thresholds
-  std::optional<Params> for_few_signals;  // among many columns
+  std::optional<uint32_t> for_large_sets;  // a higher one still
+  std::optional<Params> smooth;            // shallow, with random thresholds
+  std::optional<Params> for_few_signals;   // among many columns
   std::vector<Params> for_little_noise;
   std::vector<Params> for_detail;  // where the smooth one loses clearly
   bool may_halve_depth = false;    // of one that has won

@@ -90,8 +90,26 @@ class Race {
   void try_sets(uint32_t target_statistics, double lead) {
     if (leader_.sums.empty()) return;
     const double spent = std::exchange(rounds_, 0);
-    for_sets_ = target_statistics;
-    if (!(enter(leader_.params, lead * (leader_.sums[0] - leader_.loss())) < 0)) for_sets_.reset();
+    const auto before = std::exchange(for_sets_, target_statistics);
+    if (!(enter(leader_.params, lead * (leader_.sums[0] - leader_.loss())) < 0)) for_sets_ = before;
+    rounds_ = spent;
+  }
+
+  // Sets of many levels are worth it only where they are far better on the levels that are known.
+  // So if they beat the leader's first fold, that is run again with no level hidden.
+  void try_large_sets(uint32_t target_statistics) {
+    if (leader_.sums.empty()) return;
+    const double spent = rounds_;
+    Entrant sets{Params(leader_.params).set(&Params::target_statistics, target_statistics)};
+    Entrant known{leader_.params};
+    RowSplit split = splits_.front();
+    split.is_trial = false;
+    run_fold(sets, split);
+    const auto beats = [&](double loss) {
+      return sets.loss() < loss - rules::kLeadOfLargeSets * std::abs(loss);
+    };
+    if (beats(leader_.lowest_after.front())) run_fold(known, split);
+    if (!known.sums.empty() && beats(known.loss())) try_sets(target_statistics, 0);
     rounds_ = spent;
   }
 
@@ -177,6 +195,7 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
   race.start(rules::kShareOfFolds * automatic.affordable_rounds);
   const Rivals& rivals = automatic.rivals;
   if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
+  if (rivals.for_large_sets) race.try_large_sets(*rivals.for_large_sets);
   if (!rivals.smooth) return race.verdict();
   const bool little_noise = race.has_little_noise();
   const double behind = race.enter(*rivals.smooth);

@@ -52,7 +52,7 @@ struct Design {
 
   // A series that was never negative stays so.
   [[nodiscard]] bool keeps_sign() const { return format >= 3; }
-  // The means leave out the steps before a launch, and end with a series.
+  // The means leave out the steps before a launch.
   [[nodiscard]] bool follows_launches() const { return format >= 4 && !means.empty(); }
 
   // How many of the target's last steps a forecast reads.

@@ -70,8 +70,9 @@ struct Scale {
   double centre = 0;
   double divisor = 1;    // 0 where all are `centre`, and are forecast to stay so
   double deviation = 0;  // the standard deviation, which intervals are measured in
-  double mean = 0;  // a forecaster keeps 0 for a series whose zeros do not mean that it has stopped
+  double mean = 0;
   bool stops_at_zero = false;  // it was never negative
+  bool may_resume = false;     // a run of zeros need not mean that it has stopped
 };
 
 }  // namespace leanboost::forecast

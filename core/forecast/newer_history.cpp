@@ -63,6 +63,7 @@ class Joiner {
     const bool replaced = kept.divisor == 0 && (length_ >= needed_ || kept.centre == read.centre);
     Scale scale = replaced ? read : kept;
     scale.stops_at_zero = kept.stops_at_zero && read.stops_at_zero;
+    scale.may_resume = kept.may_resume || read.may_resume;
     return scale;
   }
 

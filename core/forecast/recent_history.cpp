@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "forecast/stopped.hpp"
 #include "params/nearest.hpp"
 #include "predict/predict.hpp"
 
@@ -89,35 +90,6 @@ class StepFeatures {
   Array<double> worked_out_;  // [column][series]
 };
 
-// Whether a series' whole window is zeros, which at its usual rate would be no chance. The
-// trees may see too few of these, and would bring it back to its mean. Known-future
-// features may say better.
-bool has_stopped(const RecentHistory& recent, size_t own) {
-  const Design& design = recent.design;
-  const Scale& scale = recent.scales[own];
-  const double steps = design.target_steps();
-  if (recent.floor_of(own) < 0 || !recent.future.empty() || design.differences.reach() > 0 ||
-      (!design.means.empty() && !design.follows_launches()) || steps < kUnlikelySales ||
-      steps * scale.mean * scale.mean < kUnlikelySales * scale.deviation * scale.deviation) {
-    return false;
-  }
-  for (size_t at = own; at < recent.target.values.size(); at += recent.series()) {
-    if (recent.target.values[at] != scale.apply(0, design.scaling)) return false;
-  }
-  return true;
-}
-
-// Whether it has sold again after so many zeros in a row, as what sells only in season does.
-bool has_resumed(std::span<const double> values, uint32_t steps) {
-  std::optional<uint32_t> zeros;  // since its last sale
-  for (const double value : values) {
-    if (value > 0 && zeros >= steps) return true;
-    if (value > 0) zeros = 0;
-    if (value == 0 && zeros) ++*zeros;
-  }
-  return false;
-}
-
 // Turns predictions of scaled differences into values.
 void to_own_units(const RecentHistory& recent, std::span<double> ahead) {
   const size_t count = recent.series();
@@ -189,7 +161,7 @@ RecentHistory::RecentHistory(Job& job, Design how, const Panel& panel,
         scales[own].stops_at_zero &=
             design.differences.reach() > 0 && std::ranges::count(fitted, 0.0) > 1;
       }
-      if (design.format >= 4 && has_resumed(fitted, design.target_steps())) scales[own].mean = 0;
+      scales[own].may_resume = may_resume(panel, starts[own], design.target_steps());
       set_target(own, panel.first_values(series, known));
     }
   });

@@ -113,6 +113,7 @@ std::string save_state(const RecentHistory& recent, const Intervals& intervals) 
     for (const double value : {scale.centre, scale.divisor, scale.deviation}) out.put(value);
     out.put(scale.stops_at_zero);
     out.put(scale.mean);
+    out.put(scale.may_resume);
   }
   put_variable(out, recent.target, recent.target.values.size());
   const size_t reached = recent.levels.values.size();
@@ -151,6 +152,7 @@ void load_state(Job& job, std::string_view state, RecentHistory& recent, Interva
       *value = in.get<double>();
     scale.stops_at_zero = !first_format && in.get<bool>();
     if (format >= 3) scale.mean = in.get<double>();
+    if (format >= 4) scale.may_resume = in.get<bool>();
   }
   if (first_format) design.scaling = scaling_that_gave(recent.scales);
   const size_t reached = design.differences.reach() * count;

@@ -123,3 +123,17 @@ def test_what_sells_only_in_season_has_not_stopped(rng):
     days = pd.date_range("2025-01-01", "2028-11-30")
     sales = rng.poisson(3 * (days.month == 12), (20, len(days)))
     assert forecast_of(LeanBoostForecaster(H).fit(frame_of(sales))).min() > 0
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_only_a_feature_that_accounts_for_its_zeros_brings_an_item_back(rng, closed):
+    flag = rng.random((40, DAYS + H)) < 0.15
+    rate = np.full(flag.shape, 20.0) * ~(flag & closed)
+    rate[0, DAYS - 130 : DAYS] = 0
+    if closed:
+        flag[0, DAYS - 130 :] = np.arange(130 + H) < 130
+    frame = frame_of(rng.poisson(rate)).assign(flag=flag.ravel())
+    past = frame.groupby("unique_id").cumcount() < DAYS
+    model = LeanBoostForecaster(H, differences=[], future_features=["flag"]).fit(frame[past])
+    made = forecast_of(model, future_df=frame[~past])[0]
+    assert made.mean() > 10 if closed else made.max() == 0

@@ -151,3 +151,25 @@ def test_a_large_sum_of_smooth_terms_gets_symmetric_trees(rng):
     assert lb.memory_usage().peak_host_bytes <= plan.host_bytes
     assert model.fitted_params_["grow_policy"] == "symmetric"
     assert np.std(model.predict(X[100_000:]) - y[100_000:]) < 0.52
+
+
+@pytest.mark.parametrize(("levels", "rows"), [(50, 700), (300, 6000)])
+def test_a_slope_for_each_of_many_levels(rng, levels, rows):
+    level, x = rng.integers(levels, size=2 * rows), rng.normal(size=2 * rows)
+    y = rng.normal(size=levels)[level] * x + 0.3 * rng.normal(size=2 * rows)
+    X = pd.DataFrame({"level": pd.Categorical(level), "x": x})
+    model = lb.LeanBoostRegressor()
+    plan = model.plan(X[:rows], y[:rows])
+    lb.reset_peak_memory()
+    model.fit(X[:rows], y[:rows])
+    assert lb.memory_usage().peak_host_bytes <= plan.host_bytes
+    assert model.score(X[rows:], y[rows:]) > 0.7
+
+
+def test_rows_that_a_join_repeats_are_copies(rng):
+    X = rng.normal(size=(3000, 5))
+    y = X[:, 0] + rng.normal(size=3000)
+    joined = np.repeat(np.arange(1000), rng.integers(1, 12, 1000))
+    model = lb.LeanBoostRegressor(intervals=True).fit(X[joined], y[joined])
+    lower, upper = model.predict_interval(X[1000:], level=0.9).T
+    assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) == pytest.approx(0.9, abs=0.05)

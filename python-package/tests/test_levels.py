@@ -144,7 +144,19 @@ def test_a_float_that_two_levels_share_is_refused():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["{:.3f}", "{:.0f}", "${:,.2f}", "{:.1f} %", "({:.2f})", "{:,.0f} kg", "{:.1f}m²"]
+    "spelling",
+    [
+        "{:.3f}",
+        "{:.0f}",
+        "${:,.2f}",
+        "{:.1f} %",
+        "({:.2f})",
+        "{:,.0f} kg",
+        "{:.1f}m²",
+        "USD {:.2f}",
+        "${:.1f}K",
+        "\u2212{:.1f}",
+    ],
 )
 def test_numbers_held_as_text_are_refused_by_name(rng, spelling):
     y = rng.exponential(10_000, 500)
@@ -174,3 +186,10 @@ def test_long_integers_that_were_rounded_to_doubles_are_refused(others):
     model = lb.LeanBoostRegressor(n_estimators=2).fit(X, [0, 1] * 20)
     with pytest.raises(lb.InvalidArgumentError, match="the type that it had in training"):
         model.predict(X.astype({"id": float}))
+
+
+def test_measurements_with_a_unit_are_refused_even_if_they_repeat(rng):
+    y = rng.integers(100, 200, 2000) / 10
+    with pytest.raises(lb.InvalidArgumentError, match="without its units"):
+        lb.LeanBoostRegressor(n_estimators=1).fit([[f"{each}°C"] for each in y], y)
+    lb.LeanBoostRegressor(n_estimators=1).fit([[f"version {each}"] for each in y], y)
