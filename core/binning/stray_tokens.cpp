@@ -33,11 +33,12 @@ std::optional<std::string> bare_number(std::string_view text) {
   if (text.size() > kLongestToken) return {};
   std::string bare(text);
   for (const std::string_view sign :
-       {"$", "%", ",", "(", ")", "\u20ac", "\u00a3", "\u00a5", "\u2212", "'"}) {
+       {"$", "%", ",", "(", ")", "\u20ac", "\u00a3", "\u00a5", "\u2212", "\u00a0", "\u202f", "'"}) {
     for (size_t at = bare.find(sign); at != std::string::npos; at = bare.find(sign))
       bare.erase(at, sign.size());
   }
-  if (bare.size() == text.size()) return {};
+  // Spaces alone may be those of a telephone number.
+  if (bare.size() == text.size() && text.find('.') == std::string_view::npos) return {};
   if (text.find('(') == std::string_view::npos) std::erase(bare, ' ');  // not in "(555) 123"
   return parse_number(bare) ? std::optional(bare) : std::nullopt;
 }

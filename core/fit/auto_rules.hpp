@@ -80,6 +80,9 @@ constexpr uint32_t kMostTrialRounds = 1000;
 constexpr uint64_t kLeastUnitsForTrials = 5;
 constexpr BySize<uint32_t, 2> kTrials{{3'000, 30'000}, {5, 3, 1}};  // by work
 constexpr BySize<double, 1> kHeldOutShare{{1'000'000}, {0.2, 0.1}};
+// In order of time, a second fold has this share of the first's rows: it sees what began in those.
+constexpr uint64_t kRowsForRecentFold = 1'000;
+constexpr double kShareOfRecentFold = 0.3;
 inline const StoppingRule kUntilFlat{
     .patience = 18.75, .min_share_of_gain = 2e-4, .patience_per_round = 0.25};
 

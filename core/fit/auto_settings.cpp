@@ -114,15 +114,17 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
   const double faster =
       std::clamp(kTrialSpeedUp * rate_for(P(), facts, vectors), kLeastTrialRate, kMostTrialRate);
   const Task& task = facts.task;
-  AutoSettings automatic{
-      .params = std::move(kinds.first),
-      .metric = loss_metric(task, given),
-      .rivals = dart ? Rivals() : std::move(kinds.rivals),
-      .trial_rate = dart ? rate : std::max(faster, rate),
-      .folds = dart || given.has_time ? 1 : kTrials.at(telling_rows(facts) * task.outputs),
-      .holdout_share = kHeldOutShare.at(facts.rows),
-      .lead_to_win = kLeadToWin.at(facts.work()),
-      .affordable_rounds = affordable_rounds(given, facts, vectors)};
+  const uint32_t folds_in_time = telling_rows(facts) < kRowsForRecentFold ? 1 : 2;
+  AutoSettings automatic{.params = std::move(kinds.first),
+                         .metric = loss_metric(task, given),
+                         .rivals = dart ? Rivals() : std::move(kinds.rivals),
+                         .trial_rate = dart ? rate : std::max(faster, rate),
+                         .folds = dart             ? 1
+                                  : given.has_time ? folds_in_time
+                                                   : kTrials.at(telling_rows(facts) * task.outputs),
+                         .holdout_share = kHeldOutShare.at(facts.rows),
+                         .lead_to_win = kLeadToWin.at(facts.work()),
+                         .affordable_rounds = affordable_rounds(given, facts, vectors)};
   // A target in large units must not decide for the others.
   if (automatic.metric == "rmse" && task.label_columns > 1) automatic.metric = "geometric-rmse";
   const double per_row = 1 / (facts.cases() * automatic.holdout_share);

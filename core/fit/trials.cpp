@@ -182,7 +182,9 @@ std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit
   if (given.holds_out() && !given.is_sealed) splits.push_back(given);
   for (uint32_t part = 0; (!given.holds_out() || given.is_sealed) && part < automatic.folds;
        ++part) {
-    splits.push_back(given.inner(automatic.holdout_share, part));
+    const bool recent = automatic.params.has_time && part > 0;
+    splits.push_back(recent ? given.inner(rules::kShareOfRecentFold * automatic.holdout_share, 0)
+                            : given.inner(automatic.holdout_share, part));
   }
   for (RowSplit& split : splits) split.is_trial = true;
   return splits;

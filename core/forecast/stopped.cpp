@@ -30,7 +30,20 @@ bool explains_zeros(std::span<const double> feature, std::span<const double> val
   return with_it <= kSeldom * sales;
 }
 
+bool are_unlikely_zeros(double steps, const Scale& scale) {
+  return steps >= kUnlikelySales &&
+         steps * scale.mean * scale.mean >= kUnlikelySales * scale.deviation * scale.deviation;
+}
+
 }  // namespace
+
+bool ends_in_zeros(std::span<const double> values, uint32_t steps) {
+  const auto is_zero = [](double value) { return value == 0; };
+  if (values.size() <= steps || !std::ranges::all_of(values.last(steps), is_zero)) return false;
+  const Scale scale(values, {}, Scaling::standard);
+  return scale.stops_at_zero && scale.mean > 0 && are_unlikely_zeros(steps, scale) &&
+         !has_resumed(values, steps);
+}
 
 bool may_resume(const Panel& panel, Start start, uint32_t steps) {
   const auto values = panel.first_values(start.series, start.known);
@@ -45,12 +58,10 @@ bool may_resume(const Panel& panel, Start start, uint32_t steps) {
 bool has_stopped(const RecentHistory& recent, size_t own) {
   const Design& design = recent.design;
   const Scale& scale = recent.scales[own];
-  const double steps = design.target_steps();
   const bool is_exempt =
       design.format >= 4 ? scale.may_resume : !recent.future.empty() || !design.means.empty();
   if (is_exempt || recent.floor_of(own) < 0 || design.differences.reach() > 0 ||
-      steps < kUnlikelySales ||
-      steps * scale.mean * scale.mean < kUnlikelySales * scale.deviation * scale.deviation) {
+      !are_unlikely_zeros(design.target_steps(), scale)) {
     return false;
   }
   for (size_t at = own; at < recent.target.values.size(); at += recent.series()) {

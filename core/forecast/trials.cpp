@@ -7,6 +7,7 @@
 #include "fit/auto_rules.hpp"
 #include "forecast/sample.hpp"
 #include "forecast/season.hpp"
+#include "forecast/stopped.hpp"
 #include "forecast/training_set.hpp"
 #include "objectives/declaration.hpp"
 
@@ -144,8 +145,9 @@ double share_leaving_their_range(const Panel& sample, uint32_t season) {
   double surplus = 0;
   double variance = 0;
   for (size_t own = 0; own < sample.series(); ++own) {
-    const auto means = means_of_runs(sample.first_values(own, sample.length(own)), season);
-    if (means.size() < 3) continue;
+    const auto values = sample.first_values(own, sample.length(own));
+    const auto means = means_of_runs(values, season);
+    if (means.size() < 3 || ends_in_zeros(values, std::max(2 * season, kLeastLags))) continue;
     const auto [least, greatest] = std::ranges::minmax(std::span(means).subspan(1));
     const double chance = means.size() < kFewSeasons ? 2 / static_cast<double>(means.size()) : 0;
     surplus += (means[0] < least || means[0] > greatest ? 1 : 0) - chance;
@@ -246,7 +248,8 @@ double Trials::forecast_error(const Design& design, const Model& model) const {
       }
     }
     const bool begun = !std::ranges::all_of(values.first(sample_.fitted(own, kEndOfTime)), missing);
-    if (begun && count > 0) total += std::sqrt(squares / count);
+    if (begun && count > 0 && !ends_in_zeros(values, design.input_size))
+      total += std::sqrt(squares / count);
   }
   return total;
 }

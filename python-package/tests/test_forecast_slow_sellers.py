@@ -137,3 +137,12 @@ def test_only_a_feature_that_accounts_for_its_zeros_brings_an_item_back(rng, clo
     model = LeanBoostForecaster(H, differences=[], future_features=["flag"]).fit(frame[past])
     made = forecast_of(model, future_df=frame[~past])[0]
     assert made.mean() > 10 if closed else made.max() == 0
+
+
+def test_dropped_items_do_not_choose_the_others_differences(rng):
+    rate = rng.lognormal(3, 1, (40, 1))
+    sales = rng.poisson(rate, (40, 400))
+    sales[:8, -80:] = 0
+    made = forecast_of(LeanBoostForecaster(H).fit(frame_of(sales)))
+    assert made[:8].max() == 0
+    assert np.std((made - rate)[8:]) < 1.5 * np.std((sales[:, -56:].mean(axis=1) - rate[:, 0])[8:])

@@ -173,3 +173,10 @@ def test_rows_that_a_join_repeats_are_copies(rng):
     model = lb.LeanBoostRegressor(intervals=True).fit(X[joined], y[joined])
     lower, upper = model.predict_interval(X[1000:], level=0.9).T
     assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_what_began_in_the_last_fifth_is_learnt(rng):
+    X = np.c_[rng.normal(size=(2200, 3)), (np.arange(2200) > 1650) * rng.integers(2, size=2200)]
+    y = 5 * X[:, 3] + rng.normal(size=2200)
+    model = lb.LeanBoostRegressor(has_time=True).fit(X[:2000], y[:2000])
+    assert np.std(model.predict(X[2000:]) - y[2000:]) < 1.2

@@ -59,7 +59,7 @@ def test_a_few_single_rows_and_repeated_rows_keep_their_levels():
         assert model.fit(X, y, sample_weight=weight).score(X, y) > 0.99
 
 
-@pytest.mark.parametrize("each", [3, 8, 30])
+@pytest.mark.parametrize("each", [3, 5, 6, 8, 12, 30])
 def test_new_users_are_predicted_from_the_other_columns(rng, each):
     def users(count, each, first):
         user, trait = np.repeat(np.arange(count), each), rng.normal(size=count)
@@ -190,6 +190,8 @@ def test_long_integers_that_were_rounded_to_doubles_are_refused(others):
 
 def test_measurements_with_a_unit_are_refused_even_if_they_repeat(rng):
     y = rng.integers(100, 200, 2000) / 10
+    with pytest.raises(lb.InvalidArgumentError, match="without its signs and separators"):
+        lb.LeanBoostRegressor(n_estimators=1).fit([[f"1 0{each}"] for each in y], y)
     with pytest.raises(lb.InvalidArgumentError, match="without its units"):
         lb.LeanBoostRegressor(n_estimators=1).fit([[f"{each}°C"] for each in y], y)
     lb.LeanBoostRegressor(n_estimators=1).fit([[f"version {each}"] for each in y], y)
