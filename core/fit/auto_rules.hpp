@@ -137,6 +137,8 @@ constexpr double kMostHandicapOfTrends = 0.25;
 constexpr size_t kFewSeasons = 8;
 constexpr double kZerosOfSlowSellers = 0.05;  // a share of all the values
 constexpr std::array<uint32_t, 5> kMeans{7, 14, 28, 56, 112};
+// A launch may lie wholly among the held-out steps, and is then no reason to learn from the means.
+constexpr uint32_t kLeastRoundsOfMeans = 30;
 constexpr double kLeadOfMeans = 1.05;  // noise hides the slow drift of the other candidates
 
 }  // namespace forecast

@@ -154,10 +154,11 @@ double AutoSettings::trial_rate_of(const Params& kind) const {
 Schedule schedule_for(const AutoSettings& automatic, const Params& given, const Verdict& verdict) {
   const double usual = automatic.params.learning_rate;
   if (usual == 0) return {usual, kMoreRounds * verdict.rounds};
+  // No trial has shown that its first round beats a constant.
+  if (verdict.rounds == 1) return {usual, 1};
   // A lower rate takes more rounds in proportion.
   const double learning = kMoreRounds * automatic.trial_rate_of(verdict.params) * verdict.rounds;
-  if (given.is_given(&P::learning_rate) || given.booster == BoosterKind::dart ||
-      verdict.rounds == 1)
+  if (given.is_given(&P::learning_rate) || given.booster == BoosterKind::dart)
     return {usual, learning / usual};
   const double most = kShareOfModel * automatic.affordable_rounds;
   const double rate =

@@ -282,7 +282,9 @@ Method Trials::choose() const {
     if (!(error < lowest)) continue;
     lowest = error;
     best = candidate;
-    if (chooses_rounds_) best.rounds = static_cast<uint32_t>(rounds_factor_ * result.rounds);
+    if (!chooses_rounds_) continue;
+    best.rounds = std::max(static_cast<uint32_t>(rounds_factor_ * result.rounds),
+                           best.design.means.empty() ? 0 : kLeastRoundsOfMeans);
   }
   return best;
 }

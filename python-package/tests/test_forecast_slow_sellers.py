@@ -146,3 +146,12 @@ def test_dropped_items_do_not_choose_the_others_differences(rng):
     made = forecast_of(LeanBoostForecaster(H).fit(frame_of(sales)))
     assert made[:8].max() == 0
     assert np.std((made - rate)[8:]) < 1.5 * np.std((sales[:, -56:].mean(axis=1) - rate[:, 0])[8:])
+
+
+def test_launches_count_though_the_other_items_are_best_left_at_their_means():
+    rng = np.random.default_rng(9)
+    rate = np.exp(rng.normal(-1, 1, 60))[:, None] * np.ones(400 + H)
+    for item in range(15):
+        rate[item, : 400 - rng.integers(10, 60)] = 0
+    made = forecast_of(LeanBoostForecaster(H).fit(frame_of(rng.poisson(rate)[:, :400])))
+    assert made[:15].mean() > 0.6 * rate[:15, -1].mean()
