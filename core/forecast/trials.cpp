@@ -16,6 +16,8 @@ namespace {
 
 using namespace rules::forecast;
 
+constexpr int64_t kTwoYears = kDay * 2 * 366;
+
 uint32_t longest_series(const Panel& panel, int64_t origin) {
   uint32_t longest = 0;
   for (size_t own = 0; own < panel.series(); ++own)
@@ -69,12 +71,28 @@ bool has_steady_series(const Panel& panel, int64_t origin) {
 // One step of a slow seller says little of its rate, and a forecast of 0.2 is like no step that the
 // trees have seen. Means have neither fault.
 Design for_slow_sellers(Design design, const Setup& setup, uint32_t longest) {
+  // Until it has come round twice, the time of year would stand for a trend, and replay it.
+  if (!setup.calendar && design.clock.dated() && design.clock.advance(0, longest) <= kTwoYears) {
+    std::erase(design.calendar, Calendar::month);
+    std::erase(design.calendar, Calendar::week);
+  }
   design.scaling = setup.scaled_by.value_or(Scaling::nonzero);
   for (const uint32_t steps : kMeans) {
     design.means.push_back(steps);
     if (steps >= longest) break;
   }
   return design;
+}
+
+bool has_launch(const Design& design, const Panel& panel, int64_t origin) {
+  for (size_t own = 0; own < panel.series(); ++own) {
+    const auto values = panel.first_values(own, panel.known(own, origin));
+    const auto back = [&](uint32_t lag) {
+      return lag <= values.size() ? values[values.size() - lag] : kMissing;
+    };
+    if (design.steps_on_sale(0, back) != UINT32_MAX) return true;
+  }
+  return false;
 }
 
 std::vector<Differences> differences_to_try(const Setup& setup, uint32_t season, uint32_t longest) {
@@ -196,6 +214,7 @@ Trials::Trials(Job& job, const Setup& setup, const Frames& frames, const Panel& 
     method.design = for_slow_sellers(method.design, setup, longest_series(panel, origin));
     if (chooses_rounds_) method.params = overlay(slow_sellers_params(rows), setup.params);
     candidates_.insert(candidates_.begin(), method);
+    has_launch_ = has_launch(method.design, panel, origin);
     // In units of its own size, a fast seller's errors would count for nothing beside theirs.
     if (!setup.scaling && setup.scaled_by != Scaling::none && has_steady_series(panel, origin)) {
       candidates_.insert(candidates_.begin(), method)->design.scaling =
@@ -284,7 +303,7 @@ Method Trials::choose() const {
     best = candidate;
     if (!chooses_rounds_) continue;
     best.rounds = std::max(static_cast<uint32_t>(rounds_factor_ * result.rounds),
-                           best.design.means.empty() ? 0 : kLeastRoundsOfMeans);
+                           has_launch_ && !best.design.means.empty() ? kLeastRoundsOfMeans : 0);
   }
   return best;
 }

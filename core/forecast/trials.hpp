@@ -41,6 +41,7 @@ class Trials {
 
   Job& job_;
   bool chooses_rounds_;
+  bool has_launch_ = false;
   bool halves_rounds_ = false;  // by squared error, which suits what may be differenced
   uint32_t season_ = 1;
   std::vector<Method> candidates_;

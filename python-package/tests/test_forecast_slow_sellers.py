@@ -155,3 +155,10 @@ def test_launches_count_though_the_other_items_are_best_left_at_their_means():
         rate[item, : 400 - rng.integers(10, 60)] = 0
     made = forecast_of(LeanBoostForecaster(H).fit(frame_of(rng.poisson(rate)[:, :400])))
     assert made[:15].mean() > 0.6 * rate[:15, -1].mean()
+
+
+@pytest.mark.parametrize("slope", [-1 / 200, 1 / 200])
+def test_a_years_trend_is_not_replayed_as_a_season(rng, slope):
+    rate = np.exp(slope * (np.arange(365) - 182))
+    made = forecast_of(LeanBoostForecaster(H).fit(frame_of(rng.poisson(rate, (40, 365)))))
+    assert made.mean() == pytest.approx(rate[-1], rel=0.3)
