@@ -67,7 +67,6 @@ predict.leanboost <- function(object, newdata, type = "response", base_margin = 
   if (!is.null(base_margin) || !is.null(offset)) {
     check_numbers(base_margin, "base_margin")
     check_numbers(offset, "offset")
-    check_margin_order(list(base_margin, offset), cpp_model_info(handle)$classes)
   }
 
   if (!is.null(transforms_of(spec))) {

@@ -7,7 +7,6 @@ as_targets <- function(y, given, rules, arguments) {
   either(given[["group"]], given[["qid"]], "group", "qid")
   check_numbers(given[["weights"]], arguments[[2L]])
   for (name in c("group", "base_margin", "offset")) check_numbers(given[[name]], name)
-  check_margin_order(given[c("base_margin", "offset")], levels(y))
   labels <- if (inherits(y, "Surv")) {
     survival_labels(y, rules$signed_times, arguments[[1L]])
   } else {
@@ -93,15 +92,6 @@ check_target_order <- function(first, other) {
   other <- other$target_names
   if (length(first) && setequal(first, other) && !identical(first, other)) {
     refuse("The targets must be in the order ", toString(first), ", not ", toString(other), ".")
-  }
-}
-
-# So do the columns of margins.
-check_margin_order <- function(margins, classes) {
-  for (names in lapply(margins, colnames)) {
-    if (length(names) && setequal(names, classes) && any(names != classes)) {
-      refuse("Margins must be in the order ", toString(classes), ", not ", toString(names), ".")
-    }
   }
 }
 

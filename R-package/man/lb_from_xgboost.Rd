@@ -33,7 +33,7 @@ before 3.1 and the xgboost package's \code{predict()} of a data frame need \code
 
 \item{sparse}{Whether the file sends missing values the way of zero, as it must for a sparse
 matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on
-one.}
+one. A model from a file does not know that, and needs it if half of its table was zeros.}
 }
 \value{
 The importers return a model; one that stopped early keeps the rounds up to its best.

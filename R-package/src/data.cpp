@@ -29,6 +29,11 @@ bool is_pandas_index(const std::string& name) {
 
 }  // namespace
 
+std::vector<std::string> margin_names(SEXP values) {
+  if (TYPEOF(values) == VECSXP) return utf8_strings(Rf_getAttrib(values, R_NamesSymbol));
+  return column_names(Rf_getAttrib(values, R_DimNamesSymbol));
+}
+
 std::vector<Column> Reader::columns(SEXP values, const std::string& name) {
   std::vector<Column> result;
   if (Rf_isNull(values) != 0) return result;
@@ -163,7 +168,9 @@ TargetInput Reader::targets(SEXP targets) {
           .weight_name = weight_name,
           .first_row = 1,
           .offset = columns(element(targets, "offset"), "offset"),
-          .holdout_groups = column(element(targets, "holdout_groups"), "holdout_groups")};
+          .holdout_groups = column(element(targets, "holdout_groups"), "holdout_groups"),
+          .margin_names = {margin_names(element(targets, "base_margin")),
+                           margin_names(element(targets, "offset"))}};
 }
 
 RawData Reader::raw_data(SEXP data) {

@@ -7,6 +7,9 @@
 
 namespace leanboost::r {
 
+// Of a matrix or a data frame; none if it has none.
+std::vector<std::string> margin_names(SEXP values);
+
 // Describes R's cells where they lie, and keeps them alive. The core's threads only read them:
 // whatever R must compute or translate is done on its own thread.
 class Reader {

@@ -1,6 +1,7 @@
 #include "binning/container_finder.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -16,6 +17,16 @@ namespace {
 constexpr size_t kMostUnusedLevels = 4096;
 // A piece has all its column's categories only if it has as many rows.
 constexpr size_t kPieceRows = size_t{1} << 14;
+// The share of zeros from which a table is taken to be worth holding sparse. One-hot columns of two
+// levels have a half.
+constexpr double kSparseShare = 0.49;
+
+bool holds_only_numbers(const Schema& schema) {
+  return std::ranges::all_of(schema.features.described_columns(), [&](uint32_t column) {
+    const Feature& own = schema.features[column];
+    return !is_time(own.time_kind) && (own.levels.empty() || own.level_kind == ValueKind::number);
+  });
+}
 
 std::optional<DeclaredLevels> declared_in(const Column& column, const Feature& feature) {
   const Column dictionary = dictionary_of(column);
@@ -55,7 +66,10 @@ void note_frame(const Frame& frame, FoundSchema& found) {
 }  // namespace
 
 void find_container(Job& job, const Table& table, FoundSchema& found) {
-  if (job.cluster || as_streamed(&table) != nullptr) return;
+  if (job.cluster || as_streamed(&table) != nullptr) {
+    if (found.schema.named) found.schema.container.sparse = false;
+    return;
+  }
   for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
     if (first_row != 0 || rows_of(batch) == 0) return;
     found.schema.container.sparse = std::holds_alternative<SparseMatrix>(batch);
@@ -63,14 +77,19 @@ void find_container(Job& job, const Table& table, FoundSchema& found) {
   });
 }
 
-void note_values(std::span<const Summary> summaries, Schema& schema) {
+void note_values(std::span<const Summary> summaries, uint64_t total_weight, Schema& schema) {
   Container& container = schema.container;
+  double zeros = 0;  // in columns
   for (const Summary& own : summaries) {
     container.stored_missing |=
-        container.sparse && !schema.absent_is_missing && own.missing_rows > 0;
-    container.had_infinity |=
-        own.count > 0 && (std::isinf(key_value(own.least)) || std::isinf(key_value(own.greatest)));
+        container.sparse == true && !schema.absent_is_missing && own.missing_rows > 0;
+    schema.seen.infinity |=
+        own.count > 0 && std::max(-key_value(own.least), key_value(own.greatest)) > FLT_MAX;
+    zeros += static_cast<double>(total_weight - own.weight - own.missing_weight) /
+             static_cast<double>(total_weight);
   }
+  schema.seen.many_zeros |= !schema.absent_is_missing && holds_only_numbers(schema) &&
+                            zeros >= kSparseShare * static_cast<double>(summaries.size());
 }
 
 }  // namespace leanboost

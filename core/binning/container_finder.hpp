@@ -4,10 +4,11 @@
 namespace leanboost {
 
 // Sets the schema's Container from the table's first batch, once its levels are known. A streamed
-// table, or one on a cluster, has no one order of categories, and is left undescribed.
+// table, or one on a cluster, has no one order of categories, and is known only to be dense, if its
+// columns have names.
 void find_container(Job& job, const Table& table, FoundSchema& found);
 
 // Adds what the values of its columns show.
-void note_values(std::span<const Summary> summaries, Schema& schema);
+void note_values(std::span<const Summary> summaries, uint64_t total_weight, Schema& schema);
 
 }  // namespace leanboost

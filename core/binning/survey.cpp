@@ -238,7 +238,7 @@ Survey survey(Job& job, Scanner& scanner, const RawData& data, const Params& par
     for (size_t index = 0; index < cuts.needs_doubles.size(); ++index) {
       if (cuts.needs_doubles[index] != 0) found.schema.features[index].needs_doubles = true;
     }
-    note_values(summaries.all(), found.schema);
+    note_values(summaries.all(), among_all.total, found.schema);
     check_utf8(found.schema, result.targets.classes);
     describe(found.reservation);
     describe(cuts.reservation);

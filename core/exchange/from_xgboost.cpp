@@ -239,6 +239,10 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   }
   for (size_t tree = 0; tree < count; ++tree) {
     foreign.trees.push_back(read_tree(trees[tree]));
+    foreign.schema.seen.infinity |=
+        std::ranges::any_of(foreign.trees.back(), [](const ForeignNode& node) {
+          return !node.codes && std::abs(node.value) > 2.0 * FLT_MAX;
+        });
     if (forest["tree_info"].count_at(tree) != parts.output_of(tree)) {
       refuse_import("its rounds do not all have the same number of trees");
     }

@@ -97,7 +97,7 @@ Document write_tree(const Model& model, const Tree& tree, double weight,
       listed.insert(listed.end(), split.codes->begin(), split.codes->end());
     } else {
       if (sparse) split.missing_left = node.threshold > 0;
-      write_threshold(node.threshold, model.schema->container.had_infinity, split);
+      write_threshold(node.threshold, model.schema->seen.infinity, split);
     }
     left.push_back(node.is_leaf() ? -1 : static_cast<double>(order.size()));
     right.push_back(node.is_leaf() ? -1 : left.back() + 1);
@@ -197,7 +197,8 @@ Start write_start(const Model& model, BaseScore kind) {
 Document write_forest(const Model& model, const Start& start, const Columns& codes,
                       const ExportOptions& options) {
   const Schema& schema = *model.schema;
-  const bool sparse = options.sparse.value_or(schema.container.sparse) && !schema.absent_is_missing;
+  const bool sparse =
+      options.sparse.value_or(schema.container.sparse == true) && !schema.absent_is_missing;
   const bool labels = options.labels && has_labels(schema, codes);
   // Earlier versions would pass over the labels, and take a list of base scores for 0.5.
   const bool needs_3_1 = labels || start.base_score.starts_with('[');
@@ -257,6 +258,21 @@ void check_no_times(const Schema& schema) {
   }
 }
 
+// XGBoost reads absent cells as missing, so a file serves sparse input or missing values.
+void check_sparsity_is_known(const Schema& schema) {
+  if (schema.container.stored_missing) {
+    refuse_export(
+        "its sparse matrix had missing values beside its absent zeros, and XGBoost reads both as "
+        "missing. Export with 'sparse' off, and give readers the zeros");
+  }
+  if (schema.seen.many_zeros && !schema.container.sparse && !schema.absent_is_missing) {
+    refuse_export(
+        "half of its training cells or more were zeros, and it does not know whether a sparse "
+        "matrix held them. Export with 'sparse' on for readers of sparse matrices, and otherwise "
+        "off");
+  }
+}
+
 Document write_objective(const Model& model, const XgboostObjective& objective) {
   Document out{Kind::object};
   out.add_text("name", std::string(objective.name));
@@ -289,11 +305,7 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
       find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
   const XgboostObjective& objective = *shared;
-  if (schema.container.stored_missing && !options.sparse) {
-    refuse_export(
-        "its sparse matrix had missing values beside its absent zeros, and XGBoost reads both as "
-        "missing. Export with 'sparse' off, and give readers the zeros");
-  }
+  if (!options.sparse) check_sparsity_is_known(schema);
   if (const auto fault = why_floats_fall_short(model)) refuse_export(*fault);
   Columns codes;
   for (uint32_t column = 0; column < schema.features.size(); ++column) {

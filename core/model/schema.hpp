@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,12 +24,19 @@ struct DeclaredLevels {
 // How the training table was held. The model does not depend on it, and neither does its file, but
 // other libraries read a factor by its codes and a sparse matrix by its stored cells.
 struct Container {
-  bool sparse = false;
+  std::optional<bool> sparse;   // unset if that is not known
   bool stored_missing = false;  // a sparse matrix had missing values beside its absent zeros
-  bool had_infinity = false;
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
 
   friend bool operator==(const Container&, const Container&) = default;
+};
+
+// What an export must know of the training values. It is the same for every container.
+struct SeenValues {
+  bool infinity = false;    // as a float
+  bool many_zeros = false;  // enough for the table to have been a sparse matrix
+
+  friend bool operator==(const SeenValues&, const SeenValues&) = default;
 };
 
 struct Schema {
@@ -41,7 +49,9 @@ struct Schema {
   bool periods_are_ordinals = false;
   // It learnt from plain numbers in another library, and does not say what they stood for.
   bool is_imported = false;
-  Container container;  // not compared
+  // These two do not change how columns are read, and are not compared.
+  Container container;
+  SeenValues seen;
 
   friend bool operator==(const Schema& a, const Schema& b) {
     const bool same_marker =

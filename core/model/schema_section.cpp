@@ -11,7 +11,8 @@ constexpr size_t kLeastFeatureBytes = 17;
 // The bits of a Container's first byte.
 constexpr uint8_t kSparse = 1;
 constexpr uint8_t kStoredMissing = 2;
-constexpr uint8_t kHadInfinity = 4;
+constexpr uint8_t kHadInfinity = 4;  // only read: `seen` has it now
+constexpr uint8_t kDense = 8;
 
 void write_feature(const Feature& feature, ByteWriter& out) {
   out.put(feature.name);
@@ -130,11 +131,22 @@ void read_traits(ByteReader& in, ModelParts& model) {
   model.schema = std::move(schema);
 }
 
+void write_seen(const Model& model, ByteWriter& out) {
+  out.put(model.schema->seen.infinity);
+  out.put(model.schema->seen.many_zeros);
+}
+
+void read_seen(ByteReader& in, ModelParts& model) {
+  auto schema = std::make_shared<Schema>(*model.schema);
+  schema->seen = {in.get<bool>(), in.get<bool>()};
+  model.schema = std::move(schema);
+}
+
 void write_container(const Model& model, ByteWriter& out) {
   const Container& container = model.schema->container;
-  out.put(static_cast<uint8_t>((container.sparse ? kSparse : 0) |
-                               (container.stored_missing ? kStoredMissing : 0) |
-                               (container.had_infinity ? kHadInfinity : 0)));
+  out.put(static_cast<uint8_t>((container.sparse == true ? kSparse : 0) |
+                               (container.sparse == false ? kDense : 0) |
+                               (container.stored_missing ? kStoredMissing : 0)));
   out.put_count(container.declared.size());
   for (const auto& [column, own] : container.declared) {
     out.put(column);
@@ -147,10 +159,10 @@ void write_container(const Model& model, ByteWriter& out) {
 void read_container(ByteReader& in, ModelParts& model) {
   auto schema = std::make_shared<Schema>(*model.schema);
   const auto bits = in.get<uint8_t>();
-  if (bits >= 2 * kHadInfinity) refuse_model("it describes its training table in an unknown way");
-  schema->container.sparse = (bits & kSparse) != 0;
+  if (bits >= 2 * kDense) refuse_model("it describes its training table in an unknown way");
+  if ((bits & (kSparse | kDense)) != 0) schema->container.sparse = (bits & kSparse) != 0;
   schema->container.stored_missing = (bits & kStoredMissing) != 0;
-  schema->container.had_infinity = (bits & kHadInfinity) != 0;
+  schema->seen.infinity |= (bits & kHadInfinity) != 0;
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];
     own = {in.get_list<std::string>(), in.get<uint8_t>(), in.get<bool>()};

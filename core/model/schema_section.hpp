@@ -13,6 +13,9 @@ bool has_traits(const Model& model);
 void write_traits(const Model& model, ByteWriter& out);
 void read_traits(ByteReader& in, ModelParts& model);
 
+void write_seen(const Model& model, ByteWriter& out);
+void read_seen(ByteReader& in, ModelParts& model);
+
 void write_container(const Model& model, ByteWriter& out);
 void read_container(ByteReader& in, ModelParts& model);
 

@@ -241,11 +241,13 @@ void read_baseline(ByteReader& in, ModelParts& model) {
 }  // namespace
 
 std::span<const Section> model_sections() {
-  static constexpr std::array<Section, 11> kSections{{
+  static constexpr std::array<Section, 12> kSections{{
       {"TASK", write_task, read_task},
       {"PARM", write_settings, read_settings},
       {"COLS", write_columns, read_columns},
       {"trts", write_traits, read_traits, has_traits},
+      {"seen", write_seen, read_seen,
+       [](const Model& model) { return model.schema->seen != SeenValues{}; }},
       {"held", write_container, read_container,
        [](const Model& model) { return model.schema->container != Container{}; }, true},
       {"both", [](const Model& /*model*/, ByteWriter& /*out*/) {},

@@ -54,13 +54,14 @@ std::shared_ptr<const Schema> shared_schema(std::shared_ptr<const Schema> schema
   const std::vector<uint32_t> described = schema->features.described_columns();
   const uint64_t hash = hash_schema(*schema, described);
   if (auto known = recall(hash);
-      known && (known == schema || (*known == *schema && known->container == schema->container))) {
+      known && (known == schema || (*known == *schema && known->container == schema->container &&
+                                    known->seen == schema->seen))) {
     return known;
   }
   if (described.size() < schema->features.held_count()) {
     schema = std::make_shared<const Schema>(Schema{
         schema->features.without_plain(), schema->named, schema->missing, schema->absent_is_missing,
-        schema->periods_are_ordinals, schema->is_imported, schema->container});
+        schema->periods_are_ordinals, schema->is_imported, schema->container, schema->seen});
   }
   remember(hash, schema);
   return schema;

@@ -44,9 +44,9 @@ void check_dates(const Model& model, const TableReader& table, const Batch& batc
 }
 
 // Visits the host's cells as the model reads them, but for those that a sparse batch leaves out.
-void visit_values(const TableReader& table, const Batch& batch,
+void visit_values(const Job& job, const TableReader& table, const Batch& batch,
                   FunctionRef<void(size_t channel, double value)> visit) {
-  const BatchReader reader(table, batch);
+  const BatchReader reader(table, batch, job.budget);
   const Range channels{0, table.channels()};
   if (reader.sparse() != nullptr) {
     return reader.visit_entries({0, reader.rows()}, channels, [&](auto entries) {
@@ -121,11 +121,11 @@ void check_categoricals(const Model& model, const TableReader& table, const Batc
 }
 
 // Where zero is missing, so is what the other library takes for zero.
-void check_near_zeros(const TableReader& table, const Batch& batch) {
+void check_near_zeros(const Job& job, const TableReader& table, const Batch& batch) {
   if (table.missing() != 0 || table.table().device) return;
   // XGBoost, whose models leave absent cells missing, only rounds to floats.
   const double zero = table.schema().absent_is_missing ? 0x1p-150 : 1e-35F;
-  visit_values(table, batch, [&](size_t channel, double value) {
+  visit_values(job, table, batch, [&](size_t channel, double value) {
     if (value == 0 || !(std::abs(value) <= zero)) return;
     throw InvalidArgument(concat(column_name(table.table(), table.column(channel)), " has ", value,
                                  ", which the model's own library takes for zero, and so for a "
@@ -135,11 +135,12 @@ void check_near_zeros(const TableReader& table, const Batch& batch) {
 
 }  // namespace
 
-void check_unambiguous(const Model& model, const TableReader& table, const Batch& batch) {
+void check_unambiguous(const Job& job, const Model& model, const TableReader& table,
+                       const Batch& batch) {
   if (!model.schema->is_imported) return check_dates(model, table, batch);
   check_integers(model, table, batch);
   check_categoricals(model, table, batch);
-  check_near_zeros(table, batch);
+  check_near_zeros(job, table, batch);
 }
 
 }  // namespace leanboost

@@ -50,7 +50,7 @@ void run_request(Job& job, const Model& model, const Table& table, const Predict
   std::optional<NewLevels> new_levels;
   if (options.warning != nullptr) new_levels.emplace(reader);
   for_each_batch(job, reader, [&](const Batch& batch, size_t first_row) {
-    check_unambiguous(model, reader, batch);
+    check_unambiguous(job, model, reader, batch);
     runner->run(query, batch, first_row);
     if (new_levels) new_levels->add(batch);
   });

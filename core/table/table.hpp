@@ -226,6 +226,7 @@ struct TargetInput {
   bool groups_are_keys = false;          // holdout_groups is already Targets::holdout_keys
   bool sorts_stored_codes = false;  // of a streamed table, whatever the order of their dictionary
   ClassWeights class_weight;
+  std::vector<std::vector<std::string>> margin_names;  // of the columns of each margin and offset
 };
 
 struct RawData {

@@ -118,6 +118,7 @@ class TargetReader {
   }
 
   void read_margins() {
+    for (const auto& names : input_.margin_names) check_margin_order(names, targets_.classes);
     const std::vector<Argument> base = arguments(input_.base_margin, "base_margin");
     const std::vector<Argument> offset = arguments(input_.offset, "offset");
     shape_.margin_is_offset = base.empty() && !offset.empty();
@@ -249,6 +250,13 @@ std::vector<Column> margin_columns(const TargetShape& shape, const double* first
 }
 
 }  // namespace
+
+void check_margin_order(const std::vector<std::string>& names, const Classes& classes) {
+  if (names == classes.labels || !std::ranges::is_permutation(names, classes.labels)) return;
+  const auto [name, label] = std::ranges::mismatch(names, classes.labels);
+  throw InvalidArgument(concat("margins must be in the order of the classes, but '", *name,
+                               "' stands in place of '", *label, "'"));
+}
 
 uint64_t TargetShape::bytes() const {
   const uint64_t row_bytes = label_columns * (wide_labels ? sizeof(double) : sizeof(float)) +

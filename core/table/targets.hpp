@@ -81,6 +81,9 @@ struct Targets {
   [[nodiscard]] LabelRange label_range() const;
 };
 
+// Margins go by position, so columns that name the classes in another order are an InvalidArgument.
+void check_margin_order(const std::vector<std::string>& names, const Classes& classes);
+
 // Throws InvalidArgument naming the argument and the first bad row. With `classes`, the labels are
 // coded by them, and any other label is an error. On a cluster it is collective.
 Targets read_targets(Job& job, const TargetInput& input, uint64_t rows, const Classes* classes);

@@ -133,6 +133,12 @@ void Booster::State::attach(const Params& params, const TrainingInputs& inputs,
     parts = start->parts();
   }
   parts.schema = data.schema;
+  if (start != nullptr && start->schema->seen != data.schema->seen) {
+    auto both = std::make_shared<Schema>(*data.schema);
+    both->seen.infinity |= start->schema->seen.infinity;
+    both->seen.many_zeros |= start->schema->seen.many_zeros;
+    parts.schema = std::move(both);
+  }
   parts.statistics = prepared.derived.statistics;
   parts.needs_base_margin = data.targets.shape.margin_columns > 0;
   parts.needs_both_margins = data.targets.shape.margin_is_sum;

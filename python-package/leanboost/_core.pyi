@@ -338,8 +338,10 @@ class RawData:
         offset: list[Column],
         holdout_groups: Column | None,
         names: tuple[str, str],
+        margin_names: list[list[str]],
     ) -> None: ...
 
+def check_margin_order(names: list[str], classes: Classes, /) -> None: ...
 def set_partitions(raw: RawData, partitions: list[tuple[int, int]], /) -> None: ...
 
 class Dataset:

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._settings import to_settings, whole_number
 from ._tables import as_table
-from ._targets import margin_columns
+from ._targets import margin_columns, margin_names
 from ._types import Floats, TableLike, ValuesLike
 from .dataset import Dataset
 from .device import DeviceArray
@@ -36,9 +36,7 @@ def predict(
     be read by their codes, as XGBoost reads them.
     """
     for margin in margins:
-        names = [str(name) for name in getattr(margin, "columns", ())]
-        if names and names != (classes := model.classes.labels) and {*names} == {*classes}:
-            raise InvalidArgumentError(f"margins must be in the order {classes}, not {names}")
+        _core.check_margin_order(margin_names(margin), model.classes)
     table, source, *given = _inputs(data, model.schema if match_names else None, *margins)
     if codes and not isinstance(data, Dataset):
         table.read_categories_as_codes()

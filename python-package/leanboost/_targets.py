@@ -80,6 +80,7 @@ class Targets:
             if together is None
             else one_column(together, "holdout_groups", True),
             names=names,
+            margin_names=[margin_names(self.base_margin), margin_names(self.offset)],
         )
 
 
@@ -101,6 +102,11 @@ def margin_columns(
     if values.ndim == 1 and rows and len(values) > rows and len(values) % rows == 0:
         values = np.asanyarray(values).reshape(rows, -1)
     return [array_column(column, name, lazily) for column in _split(values, name)]
+
+
+def margin_names(margin: ValuesLike) -> list[str]:
+    """Give the names of a frame's columns, spelt as classes are."""
+    return list(map(class_text, getattr(margin, "column_names", getattr(margin, "columns", ()))))
 
 
 def label_array(labels: ValuesLike) -> Cells:

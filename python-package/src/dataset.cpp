@@ -15,7 +15,8 @@ HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& label
                   LabelIntent intent, bool bounds, const OptionalColumn& weights,
                   const std::vector<HeldColumn>& base_margin, const OptionalColumn& query_ids,
                   const OptionalColumn& group_sizes, const std::vector<HeldColumn>& offset,
-                  const OptionalColumn& holdout_groups, std::pair<std::string, std::string> names) {
+                  const OptionalColumn& holdout_groups, std::pair<std::string, std::string> names,
+                  std::vector<std::vector<std::string>> margin_names) {
   HeldData held{{table.table, {.intent = intent, .bounds = bounds, .sorts_stored_codes = true}},
                 {}};
   const auto hold = [&](const HeldColumn& each) {
@@ -31,6 +32,7 @@ HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& label
   if (query_ids) targets.query_ids = hold(*query_ids);
   if (group_sizes) targets.group_sizes = hold(*group_sizes);
   std::tie(targets.label_name, targets.weight_name) = std::move(names);
+  targets.margin_names = std::move(margin_names);
   return held;
 }
 
@@ -87,7 +89,9 @@ void bind_dataset(py::module_& module) {
   py::class_<HeldData>(module, "RawData")
       .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("intent"),
            py::arg("bounds"), py::arg("weights"), py::arg("base_margin"), py::arg("query_ids"),
-           py::arg("group_sizes"), py::arg("offset"), py::arg("holdout_groups"), py::arg("names"));
+           py::arg("group_sizes"), py::arg("offset"), py::arg("holdout_groups"), py::arg("names"),
+           py::arg("margin_names"));
+  module.def("check_margin_order", &check_margin_order);
   py::class_<DatasetHandle>(module, "Dataset")
       .def(py::init(&bin))
       .def("close", [](DatasetHandle& self) { self.dataset.reset(); })

@@ -674,11 +674,28 @@ def test_what_lightgbm_would_take_for_a_missing_zero_is_refused(rng, container):
 def test_infinite_values_go_the_same_way_in_an_export(rng, tmp_path, ending, apart):
     X = rng.choice([np.nan, np.inf, -np.inf, 0, 1, 2], size=(600, 2))
     y = 10.0 * np.isclose(X[:, 0], apart, equal_nan=True) + rng.normal(size=600)
-    model = pickle.loads(pickle.dumps(lb.LeanBoostRegressor(n_estimators=8).fit(X, y)))
-    lb.to_xgboost(model, file := tmp_path / f"model.{ending}")
+    with lb.Dataset(X, y) as data, lb.Dataset(np.clip(X, 0, 2), y) as finite:
+        model = lb.train({}, finite, 2, xgb_model=lb.train({}, data, 8))
+    model.save_model(tmp_path / "model.lbm")
+    lb.to_xgboost(tmp_path / "model.lbm", file := tmp_path / f"model.{ending}")
     agree(model.predict(X), xgb.Booster(model_file=file).inplace_predict(X))
     back = lb.from_xgboost(file)
     agree(model.predict(X), back.predict(X))
+    agree(model.predict(X), xgb.Booster(model_file=lb.to_xgboost(back)).inplace_predict(X))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_file_of_mostly_zeros_is_exported_only_by_choice(rng, tmp_path, sparse):
+    X = rng.normal(size=(400, 3)) * (rng.random((400, 3)) < 0.3)
+    y = X.sum(axis=1)
+    X = scipy.sparse.csr_matrix(X) if sparse else X
+    model = lb.LeanBoostRegressor(n_estimators=5).fit(X, y)
+    model.save_model(tmp_path / "model.lbm")
+    with pytest.raises(lb.InvalidArgumentError, match="whether a sparse matrix held them"):
+        lb.to_xgboost(tmp_path / "model.lbm")
+    export = lb.to_xgboost(tmp_path / "model.lbm", sparse=sparse)
+    assert export == lb.to_xgboost(pickle.loads(pickle.dumps(model)))
+    agree(model.predict(X), xgb.Booster(model_file=export).inplace_predict(X))
 
 
 def test_a_sparse_matrix_with_missing_values_is_exported_only_by_choice(rng):

@@ -205,6 +205,18 @@ def test_maximize_reaches_a_callback_that_does_not_say(X, y):
     assert lb.train({}, data, 9, [(data, "train")], **options).best_iteration == 0
 
 
+@pytest.mark.parametrize("argument", ["base_margin", "offset"])
+def test_margins_in_another_order_of_classes_are_refused(X, argument):
+    labels = np.resize(["a", "b", "c"], len(X))
+    margins = pytest.importorskip("pandas").DataFrame(0.1, range(len(X)), ["a", "b", "c"])
+    model = lb.LeanBoostClassifier(n_estimators=1).fit(X, labels, **{argument: margins})
+    swapped = {argument: margins[["a", "c", "b"]]}
+    with pytest.raises(lb.InvalidArgumentError, match="'c' stands in place of 'b'"):
+        model.predict(X, **swapped)
+    with pytest.raises(lb.InvalidArgumentError, match="'c' stands in place of 'b'"):
+        model.fit(X, labels, **swapped)
+
+
 def test_targets_in_another_order_are_refused(X, y):
     targets = pytest.importorskip("pandas").DataFrame({"a": y, "b": -y})
     swapped = targets[["b", "a"]]

@@ -36,6 +36,7 @@ NUMBERS = {
     "double": lambda rng: rng.normal(size=ROWS),
     "float": lambda rng: rng.normal(size=ROWS).astype(np.float32),
     "gaps": lambda rng: np.where(rng.random(ROWS) < 0.3, np.nan, rng.normal(size=ROWS)),
+    "infinite": lambda rng: rng.choice([np.nan, -np.inf, np.inf, 0, 1, 2], ROWS),
     "sine": lambda rng: np.sin(hours(rng)),
     "cosine": lambda rng: np.cos(hours(rng)),
     "tenths": lambda rng: rng.integers(0, 9, ROWS) * 0.1 + rng.integers(0, 5, ROWS) * 0.2,
@@ -208,7 +209,8 @@ def write_exports(folder, count):
     for seed in range(count):
         try:
             drawn = draw(seed)
-            write_export(drawn, Path(folder, str(seed)))
+            if "infinite" not in drawn.kinds:  # a DMatrix refuses it
+                write_export(drawn, Path(folder, str(seed)))
         except lb.InvalidArgumentError:
             continue  # test_models.py says which refusals are right
 

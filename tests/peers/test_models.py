@@ -1,6 +1,7 @@
 """Drawn models predict the same through every way out, or are refused for a reason that holds."""
 
 import copy
+import dataclasses
 import os
 import pickle
 
@@ -96,6 +97,8 @@ def test_xgboost_and_back(drawn, tmp_path, ending):
     if not labels:
         with pytest.raises(lb.InvalidArgumentError, match="in seconds"):
             lb.to_xgboost(drawn.model)
+    if "infinite" in drawn.kinds:
+        return  # a DMatrix refuses it, so the next test predicts in place
     theirs = xgboost.Booster({"nthread": 1}, model_file=path)
     margin = next(iter(drawn.start.values()), None)
     tables = [drawn.as_codes()]
@@ -109,6 +112,21 @@ def test_xgboost_and_back(drawn, tmp_path, ending):
     rows = drawn.X if labels else drawn.as_codes()
     back = lb.from_xgboost(path).predict(rows, output_margin=True, base_margin=margin)
     agree(back, drawn.margins())
+
+
+def test_an_export_of_a_saved_file(drawn, tmp_path):
+    drawn.model.save_model(tmp_path / "model")
+    loaded = dataclasses.replace(drawn, model=lb.Booster(model_file=tmp_path / "model"))
+    reasons = [*may_be_refused(drawn), "whether a sparse matrix held them"]
+    sparse = drawn.container == "csr" or None  # a file is the same for every container
+    export = attempt(lambda: lb.to_xgboost(loaded.model, labels=False, sparse=sparse), reasons)
+    if export is not None:
+        theirs = xgboost.Booster({"nthread": 1}, model_file=export)
+        start = {"base_margin": next(iter(drawn.start.values()), None), "validate_features": False}
+        agree(
+            theirs.inplace_predict(loaded.as_codes(), predict_type="margin", **start),
+            drawn.margins(),
+        )
 
 
 def test_onnx(drawn):

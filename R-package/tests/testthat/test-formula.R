@@ -216,7 +216,7 @@ test_that("an evaluation frame is not scored without an offset from outside the 
 test_that("margins that name the classes in another order are refused", {
   offset <- matrix(1:3, 150, 3, byrow = TRUE, dimnames = list(NULL, levels(iris$Species)))
   model <- fit(iris[1:4], iris$Species, offset = offset)
-  expect_refused(predict(model, iris, offset = offset[, 3:1]), "must be in the order setosa")
+  expect_refused(predict(model, iris, offset = offset[, 3:1]), "in place of 'setosa'")
   expect_refused(fit(iris[1:4], iris$Species, offset = offset[, 3:1]), "must be in the order")
 })
 
