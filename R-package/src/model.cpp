@@ -64,8 +64,7 @@ SEXP cpp_predict(SEXP handle, SEXP x, std::string type, int begin_round, int end
                            .column_major = true,
                            .first_row = 1,
                            .offset = reader.columns(offset, "offset")};
-    for (SEXP margin : {base_margin, offset})
-      check_margin_order(margin_names(margin), model->classes);
+    options.margin_names = {margin_names(base_margin), margin_names(offset)};
     const Schema* wanted = match_names && model->schema->named ? model->schema.get() : nullptr;
     const DatasetPtr dataset = TYPEOF(x) == EXTPTRSXP ? dataset_of(x) : nullptr;
     const std::shared_ptr<const Table> table =

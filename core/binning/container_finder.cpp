@@ -65,7 +65,7 @@ void note_frame(const Frame& frame, FoundSchema& found) {
 
 }  // namespace
 
-void find_container(Job& job, const Table& table, FoundSchema& found) {
+void find_container(Job& job, const Table& table, FoundSchema& found, bool goes_on) {
   if (job.cluster || as_streamed(&table) != nullptr) {
     if (found.schema.named) found.schema.container.sparse = false;
     return;
@@ -73,7 +73,8 @@ void find_container(Job& job, const Table& table, FoundSchema& found) {
   for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
     if (first_row != 0 || rows_of(batch) == 0) return;
     found.schema.container.sparse = std::holds_alternative<SparseMatrix>(batch);
-    if (const auto* frame = std::get_if<Frame>(&batch)) note_frame(*frame, found);
+    if (const auto* frame = std::get_if<Frame>(&batch); frame != nullptr && !goes_on)
+      note_frame(*frame, found);
   });
 }
 
@@ -90,6 +91,20 @@ void note_values(std::span<const Summary> summaries, uint64_t total_weight, Sche
   }
   schema.seen.many_zeros |= !schema.absent_is_missing && holds_only_numbers(schema) &&
                             zeros >= kSparseShare * static_cast<double>(summaries.size());
+}
+
+std::shared_ptr<const Schema> after_both(const Schema& earlier,
+                                         std::shared_ptr<const Schema> later) {
+  if (earlier.seen == later->seen && earlier.container == later->container) return later;
+  auto both = std::make_shared<Schema>(*later);
+  both->seen.infinity |= earlier.seen.infinity;
+  both->seen.many_zeros |= earlier.seen.many_zeros;
+  Container& own = both->container;
+  const std::optional<bool> before = earlier.container.sparse;
+  const bool mixed = before && own.sparse && before != own.sparse;
+  own.stored_missing |= earlier.container.stored_missing || (mixed && !both->absent_is_missing);
+  if (before == true || (!before && earlier.seen.many_zeros)) own.sparse = before;
+  return both;
 }
 
 }  // namespace leanboost

@@ -51,6 +51,7 @@ RawData raw_data_of(const DatasetPtr& dataset) {
   if (view.weights != nullptr) input.weights = column_of(CellType::f32, view.weights, view.rows);
   input.base_margin = targets.base_margin_columns();
   input.offset = targets.offset_columns();
+  input.margin_names = targets.margin_names;
   if (targets.shape.has_holdout_keys) {
     input.holdout_groups =
         column_of(CellType::u32, targets.holdout_keys.data<uint32_t>(), view.rows);

@@ -276,7 +276,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
     sort_levels(std::span(feature.levels).subspan(known));
     if (feature.levels.empty()) feature.level_kind = ValueKind::unknown;
   }
-  if (start == nullptr) find_container(job, table, found);
+  find_container(job, table, found, start != nullptr);
   return found;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <set>
 
@@ -225,9 +226,12 @@ void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lis
   auto labels = lists.begin();
   for (const auto& [own, code] : highest) {
     const double last = static_cast<double>(labels->size()) - 1;
-    if (code > last || (code >= 0 && code < last && tops.contains(last))) {
-      refuse("the labels that it kept do not fit the categorical column '",
-             foreign.features[own].name, "'");
+    const std::string& name = foreign.features[own].name;
+    if (code > last)
+      refuse("the labels that it kept do not fit the categorical column '", name, "'");
+    if (code >= 0 && code < last && tops.contains(last)) {
+      refuse("it does not say whether its ", labels->size(), " labels are those of '", name,
+             "', which never had the last, or of a column that runs from 0 to ", last);
     }
     foreign.set_labels(own, {*labels++});
   }
@@ -263,6 +267,10 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
     if (options.levels.empty()) match_frame_levels(file, options.frame_levels, foreign);
   } else if (!options.levels.empty()) {
     find_first_code(read_seen(header, columns), foreign);
+  }
+
+  for (const auto& [column, own] : read_seen(header, columns)) {
+    foreign.schema.seen.infinity |= std::max(-own.least, own.greatest) > FLT_MAX;
   }
 
   MissingTypes seen;

@@ -262,8 +262,9 @@ void check_no_times(const Schema& schema) {
 void check_sparsity_is_known(const Schema& schema) {
   if (schema.container.stored_missing) {
     refuse_export(
-        "its sparse matrix had missing values beside its absent zeros, and XGBoost reads both as "
-        "missing. Export with 'sparse' off, and give readers the zeros");
+        "it learnt from a sparse matrix with missing values beside its absent zeros, or from a "
+        "dense table too, and XGBoost reads absent cells as missing. Export with 'sparse' off, and "
+        "give readers the zeros");
   }
   if (schema.seen.many_zeros && !schema.container.sparse && !schema.absent_is_missing) {
     refuse_export(

@@ -24,8 +24,10 @@ struct DeclaredLevels {
 // How the training table was held. The model does not depend on it, and neither does its file, but
 // other libraries read a factor by its codes and a sparse matrix by its stored cells.
 struct Container {
-  std::optional<bool> sparse;   // unset if that is not known
-  bool stored_missing = false;  // a sparse matrix had missing values beside its absent zeros
+  std::optional<bool> sparse;  // unset if that is not known
+  // Missing values may lie beside absent zeros: in a sparse matrix, or in a dense table that the
+  // model was also trained on.
+  bool stored_missing = false;
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
 
   friend bool operator==(const Container&, const Container&) = default;

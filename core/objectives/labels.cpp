@@ -92,6 +92,7 @@ void check_labels(const Task& task, const Params& params, const Targets& targets
                                  " columns, but the training labels have ", task.label_columns));
   }
   shape.check_margins(task.outputs);
+  check_margin_order(targets.margin_names, targets.classes);
   if (shape.signed_times && task.kind != ObjectiveKind::survival_cox &&
       task.kind != ObjectiveKind::custom) {
     throw InvalidArgument(concat(targets.label_name, " was read for survival:cox, not for ",

@@ -31,6 +31,7 @@ struct PredictOptions {
   std::vector<Column> offset;       // as base_margin; see ModelHead::adds_intercept
   bool both_classes = false;        // a model of one output gives probability as n x 2: 1 - p, p
   std::string* warning = nullptr;   // if given, takes what the caller should be told
+  MarginNames margin_names;
 };
 
 // For predicting on a Dataset: its rows' own base margin or offset, unless `options` have one in

@@ -89,8 +89,14 @@ void take_margins(const Targets& targets, PredictOptions& options) {
     throw InvalidArgument(
         "the Dataset holds the sum of its base_margin and offset, so give both or neither");
   }
-  if (options.base_margin.empty()) options.base_margin = targets.base_margin_columns();
-  if (options.offset.empty()) options.offset = targets.offset_columns();
+  if (options.base_margin.empty()) {
+    options.base_margin = targets.base_margin_columns();
+    options.margin_names.base_margin = targets.margin_names.base_margin;
+  }
+  if (options.offset.empty()) {
+    options.offset = targets.offset_columns();
+    options.margin_names.offset = targets.margin_names.offset;
+  }
 }
 
 Request resolve_request(const Model& model, size_t rows, const PredictOptions& options) {
@@ -142,6 +148,7 @@ void check_base_margin(const Model& model, size_t rows, const PredictOptions& op
   };
   check(options.base_margin, "base_margin");
   check(options.offset, "offset");
+  check_margin_order(options.margin_names, model.classes);
 }
 
 }  // namespace leanboost

@@ -179,8 +179,9 @@ Targets read_targets(Job& job, const RawData& data, const Classes* classes) {
     return !names.empty();
   };
   if (gather_all(stored.labels, input.labels)) input.bounds = stored.bounds;
-  gather_all(stored.base_margin, input.base_margin);
-  gather_all(stored.offset, input.offset);
+  if (gather_all(stored.base_margin, input.base_margin))
+    input.margin_names.base_margin = stored.base_margin;
+  if (gather_all(stored.offset, input.offset)) input.margin_names.offset = stored.offset;
   if (stored.holdout_groups && !input.holdout_groups) {
     gather(*stored.holdout_groups, input.holdout_groups.emplace());
   }

@@ -203,6 +203,12 @@ enum class LabelIntent : uint8_t {
   classes_if_whole,  // likewise, but a fraction makes them all numbers, such as probabilities
 };
 
+// The names of their columns, where they have any.
+struct MarginNames {
+  std::vector<std::string> base_margin;
+  std::vector<std::string> offset;
+};
+
 // What goes with each row. Read once, while the Dataset is made.
 struct TargetInput {
   // One column; or one per target or label; or, for survival:aft, the lower and upper bounds.
@@ -226,7 +232,7 @@ struct TargetInput {
   bool groups_are_keys = false;          // holdout_groups is already Targets::holdout_keys
   bool sorts_stored_codes = false;  // of a streamed table, whatever the order of their dictionary
   ClassWeights class_weight;
-  std::vector<std::vector<std::string>> margin_names;  // of the columns of each margin and offset
+  MarginNames margin_names;
 };
 
 struct RawData {

@@ -118,7 +118,7 @@ class TargetReader {
   }
 
   void read_margins() {
-    for (const auto& names : input_.margin_names) check_margin_order(names, targets_.classes);
+    targets_.margin_names = input_.margin_names;
     const std::vector<Argument> base = arguments(input_.base_margin, "base_margin");
     const std::vector<Argument> offset = arguments(input_.offset, "offset");
     shape_.margin_is_offset = base.empty() && !offset.empty();
@@ -251,11 +251,24 @@ std::vector<Column> margin_columns(const TargetShape& shape, const double* first
 
 }  // namespace
 
-void check_margin_order(const std::vector<std::string>& names, const Classes& classes) {
-  if (names == classes.labels || !std::ranges::is_permutation(names, classes.labels)) return;
-  const auto [name, label] = std::ranges::mismatch(names, classes.labels);
-  throw InvalidArgument(concat("margins must be in the order of the classes, but '", *name,
-                               "' stands in place of '", *label, "'"));
+void check_margin_order(const MarginNames& names, const Classes& classes) {
+  const auto same = [](const std::string& name, const std::string& label) {
+    const std::optional<double> number = parse_number(name);
+    return name == label || (number && number == parse_number(label));
+  };
+  const auto check = [&](const char* argument, const std::vector<std::string>& given) {
+    std::vector<std::string> order = classes.labels;
+    while (classes.labels.empty() && order.size() < given.size())
+      order.push_back(concat(order.size()));
+    if (std::ranges::equal(given, order, same) || !std::ranges::is_permutation(given, order, same))
+      return;
+    const auto [name, label] = std::ranges::mismatch(given, order, same);
+    throw InvalidArgument(concat("the columns of ", argument,
+                                 " must be in the order of the classes, but '", *name,
+                                 "' stands in place of '", *label, "'"));
+  };
+  check("base_margin", names.base_margin);
+  check("offset", names.offset);
 }
 
 uint64_t TargetShape::bytes() const {

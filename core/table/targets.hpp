@@ -73,6 +73,7 @@ struct Targets {
   int first_row = 0;
   RowShare row_share;
   std::optional<LabelRange> shared_range;  // on a cluster, that of all workers' labels
+  MarginNames margin_names;
 
   [[nodiscard]] TargetView view() const;
   // Under the arguments that they came as. A sum is all in the base margin, with offsets of zero.
@@ -81,8 +82,9 @@ struct Targets {
   [[nodiscard]] LabelRange label_range() const;
 };
 
-// Margins go by position, so columns that name the classes in another order are an InvalidArgument.
-void check_margin_order(const std::vector<std::string>& names, const Classes& classes);
+// Margins go by position, so names of the classes, or else of the outputs' numbers, in another
+// order are an InvalidArgument.
+void check_margin_order(const MarginNames& names, const Classes& classes);
 
 // Throws InvalidArgument naming the argument and the first bad row. With `classes`, the labels are
 // coded by them, and any other label is an error. On a cluster it is collective.

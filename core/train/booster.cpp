@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "binning/container_finder.hpp"
 #include "model/inspect.hpp"
 #include "params/roles.hpp"
 #include "platform/process.hpp"
@@ -132,13 +133,7 @@ void Booster::State::attach(const Params& params, const TrainingInputs& inputs,
   } else if (!is_unpacked()) {
     parts = start->parts();
   }
-  parts.schema = data.schema;
-  if (start != nullptr && start->schema->seen != data.schema->seen) {
-    auto both = std::make_shared<Schema>(*data.schema);
-    both->seen.infinity |= start->schema->seen.infinity;
-    both->seen.many_zeros |= start->schema->seen.many_zeros;
-    parts.schema = std::move(both);
-  }
+  parts.schema = start == nullptr ? data.schema : after_both(*start->schema, data.schema);
   parts.statistics = prepared.derived.statistics;
   parts.needs_base_margin = data.targets.shape.margin_columns > 0;
   parts.needs_both_margins = data.targets.shape.margin_is_sum;

@@ -248,6 +248,7 @@ class Model:
         rounds: tuple[int, int],
         base_margin: list[Column],
         offset: list[Column],
+        margin_names: MarginNames,
         match_names: bool,
         params: Params,
         source: Dataset | None,
@@ -324,6 +325,9 @@ class LabelIntent(enum.Enum):
     numbers = ...
     classes = ...
 
+class MarginNames:
+    def __init__(self, base_margin: list[str], offset: list[str], /) -> None: ...
+
 class RawData:
     def __init__(
         self,
@@ -338,10 +342,9 @@ class RawData:
         offset: list[Column],
         holdout_groups: Column | None,
         names: tuple[str, str],
-        margin_names: list[list[str]],
+        margin_names: MarginNames,
     ) -> None: ...
 
-def check_margin_order(names: list[str], classes: Classes, /) -> None: ...
 def set_partitions(raw: RawData, partitions: list[tuple[int, int]], /) -> None: ...
 
 class Dataset:

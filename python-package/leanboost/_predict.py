@@ -35,8 +35,6 @@ def predict(
     `margins` are the base margin and the offset. With `codes`, the caller may expect categories to
     be read by their codes, as XGBoost reads them.
     """
-    for margin in margins:
-        _core.check_margin_order(margin_names(margin), model.classes)
     table, source, *given = _inputs(data, model.schema if match_names else None, *margins)
     if codes and not isinstance(data, Dataset):
         table.read_categories_as_codes()
@@ -52,7 +50,15 @@ def predict(
 
     try:
         values, shape = model.predict(
-            table, output, rounds, given[0], given[1], match_names, params, source
+            table,
+            output,
+            rounds,
+            given[0],
+            given[1],
+            margin_names(*margins),
+            match_names,
+            params,
+            source,
         )
     except InvalidArgumentError as error:
         if formula := model.notes.get("R.formula"):

@@ -80,7 +80,7 @@ class Targets:
             if together is None
             else one_column(together, "holdout_groups", True),
             names=names,
-            margin_names=[margin_names(self.base_margin), margin_names(self.offset)],
+            margin_names=margin_names(self.base_margin, self.offset),
         )
 
 
@@ -104,9 +104,10 @@ def margin_columns(
     return [array_column(column, name, lazily) for column in _split(values, name)]
 
 
-def margin_names(margin: ValuesLike) -> list[str]:
-    """Give the names of a frame's columns, spelt as classes are."""
-    return list(map(class_text, getattr(margin, "column_names", getattr(margin, "columns", ()))))
+def margin_names(*margins: ValuesLike) -> _core.MarginNames:
+    """Name the columns of a base margin and an offset that are frames, as classes are named."""
+    names = (getattr(each, "column_names", getattr(each, "columns", ())) for each in margins)
+    return _core.MarginNames(*(list(map(class_text, each)) for each in names))
 
 
 def label_array(labels: ValuesLike) -> Cells:

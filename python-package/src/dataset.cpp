@@ -16,7 +16,7 @@ HeldData raw_data(const TableHandle& table, const std::vector<HeldColumn>& label
                   const std::vector<HeldColumn>& base_margin, const OptionalColumn& query_ids,
                   const OptionalColumn& group_sizes, const std::vector<HeldColumn>& offset,
                   const OptionalColumn& holdout_groups, std::pair<std::string, std::string> names,
-                  std::vector<std::vector<std::string>> margin_names) {
+                  MarginNames margin_names) {
   HeldData held{{table.table, {.intent = intent, .bounds = bounds, .sorts_stored_codes = true}},
                 {}};
   const auto hold = [&](const HeldColumn& each) {
@@ -86,12 +86,13 @@ void bind_dataset(py::module_& module) {
       .value("numbers", LabelIntent::numbers)
       .value("classes", LabelIntent::classes)
       .finalize();
+  py::class_<MarginNames>(module, "MarginNames")
+      .def(py::init<std::vector<std::string>, std::vector<std::string>>());
   py::class_<HeldData>(module, "RawData")
       .def(py::init(&raw_data), py::arg("table"), py::arg("labels"), py::arg("intent"),
            py::arg("bounds"), py::arg("weights"), py::arg("base_margin"), py::arg("query_ids"),
            py::arg("group_sizes"), py::arg("offset"), py::arg("holdout_groups"), py::arg("names"),
            py::arg("margin_names"));
-  module.def("check_margin_order", &check_margin_order);
   py::class_<DatasetHandle>(module, "Dataset")
       .def(py::init(&bin))
       .def("close", [](DatasetHandle& self) { self.dataset.reset(); })

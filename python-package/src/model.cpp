@@ -39,8 +39,8 @@ void warn(const std::string& warning) {
 py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Output output,
                         std::pair<uint32_t, uint32_t> rounds,
                         const std::vector<HeldColumn>& base_margin,
-                        const std::vector<HeldColumn>& offset, bool match_names,
-                        const Params& params, const DatasetHandle* source) {
+                        const std::vector<HeldColumn>& offset, const MarginNames& margin_names,
+                        bool match_names, const Params& params, const DatasetHandle* source) {
   const Model& model = *self.model;
   const Table& table = *input.table;
   check_width(model, table, match_names);
@@ -50,6 +50,7 @@ py::tuple predict_table(const ModelHandle& self, const TableHandle& input, Outpu
                          .base_margin = columns_of(base_margin),
                          .match_names = match_names};
   options.offset = columns_of(offset);
+  options.margin_names = margin_names;
   const DatasetPtr dataset = with_margins(source, options);
   options.both_classes = output == Output::probability;
   const std::vector<size_t> shape = output_shape(model, table.rows, options);

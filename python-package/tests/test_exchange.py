@@ -430,7 +430,7 @@ def test_lightgbm_labels_are_not_given_to_another_column(rng, marked):
     sizes = pd.Categorical.from_codes(rng.integers(0, 5, ROWS), [2, 3, 5, 7, 11], ordered=True)
     frame = pd.DataFrame({"size": sizes, "shop": rng.integers(0, marked, ROWS)})
     theirs = run_lightgbm({}, frame, sizes.codes + frame.shop % 2, categorical_feature=["shop"])
-    with pytest.raises(lb.InvalidArgumentError, match="do not fit the categorical column 'shop'"):
+    with pytest.raises(lb.InvalidArgumentError, match="(categorical column|are those of) 'shop'"):
         lb.from_lightgbm(theirs)
 
 
@@ -696,6 +696,23 @@ def test_a_file_of_mostly_zeros_is_exported_only_by_choice(rng, tmp_path, sparse
     export = lb.to_xgboost(tmp_path / "model.lbm", sparse=sparse)
     assert export == lb.to_xgboost(pickle.loads(pickle.dumps(model)))
     agree(model.predict(X), xgb.Booster(model_file=export).inplace_predict(X))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_model_of_a_sparse_and_a_dense_table_is_exported_only_by_choice(rng, order):
+    X = rng.choice([0.0, 1, 2], size=(400, 3))
+    model = None
+    for table in [X, scipy.sparse.csr_matrix(X)][::order]:
+        model = lb.LeanBoostRegressor(n_estimators=2).fit(table, X[:, 0], xgb_model=model)
+    with pytest.raises(lb.InvalidArgumentError, match="or from a dense table too"):
+        lb.to_xgboost(model)
+
+
+def test_an_import_that_saw_infinities_exports_them(rng):
+    X = rng.choice([np.nan, np.inf, -np.inf, 1, 2], size=(400, 1))
+    theirs = run_lightgbm({}, X, 10.0 * np.isnan(X[:, 0]))
+    export = xgb.Booster(model_file=lb.to_xgboost(lb.from_lightgbm(theirs)))
+    agree(theirs.predict(X), export.inplace_predict(X))
 
 
 def test_a_sparse_matrix_with_missing_values_is_exported_only_by_choice(rng):

@@ -215,6 +215,23 @@ def test_margins_in_another_order_of_classes_are_refused(X, argument):
         model.predict(X, **swapped)
     with pytest.raises(lb.InvalidArgumentError, match="'c' stands in place of 'b'"):
         model.fit(X, labels, **swapped)
+    with (
+        lb.Dataset(X, **swapped) as rows,
+        pytest.raises(ValueError, match=f"columns of {argument}"),
+    ):
+        model.get_booster().predict(rows)
+    stream = [margins.assign(x=X[:, 0], y=labels)]
+    with (
+        lb.Dataset.from_batches(stream, "y", **{argument: ["a", "c", "b"]}) as rows,
+        pytest.raises(lb.InvalidArgumentError, match="'c' stands in place of 'b'"),
+    ):
+        lb.train({}, rows, 1)
+    numbered = {argument: margins.set_axis([0.0, 2.0, 1.0], axis=1)}
+    with (
+        lb.Dataset(X, np.arange(len(X)) % 3, **numbered) as rows,
+        pytest.raises(lb.InvalidArgumentError, match="'2' stands in place of '1'"),
+    ):
+        lb.train({"objective": "multi:softprob", "num_class": 3}, rows, 1)
 
 
 def test_targets_in_another_order_are_refused(X, y):
