@@ -65,7 +65,7 @@ predict.lb_xgb_model <- function(
     info <- model_info(object)
     iterationrange <- c(1, min(max(ntreelimit %/% info$trees_per_output, 1), info$rounds))
   }
-  best <- if (!"iteration_range" %in% ...names()) lb_attr(object, "best_iteration")
+  best <- if (!"iteration_range" %in% ...names()) xgb_attributes(object)$best_iteration
   if (is.null(iterationrange) && !is.null(best)) {
     iterationrange <- c(1, min(as.numeric(best) + 1, model_info(object)$rounds))
   }
@@ -106,7 +106,8 @@ xgb_save_raw <- function(model, raw_format = "ubj") {
   xgboost_bytes(model, raw_format == "ubj")
 }
 
-xgb_load <- function(modelfile, ...) as_xgb_model(lb_load(modelfile))
+# XGBoost 1 gives a handle without `as_booster`, which predicts as the booster does.
+xgb_load <- function(modelfile, as_booster = TRUE) as_xgb_model(lb_load(modelfile))
 
 # XGBoost counts this best_iteration from 0.
 xgb_attributes <- function(object) {

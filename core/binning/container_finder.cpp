@@ -101,7 +101,7 @@ std::shared_ptr<const Schema> after_both(const Schema& earlier,
   both->seen.many_zeros |= earlier.seen.many_zeros;
   Container& own = both->container;
   const std::optional<bool> before = earlier.container.sparse;
-  const bool mixed = before && own.sparse && before != own.sparse;
+  const bool mixed = (before == true) != (own.sparse == true);
   own.stored_missing |= earlier.container.stored_missing || (mixed && !both->absent_is_missing);
   if (before == true || (!before && earlier.seen.many_zeros)) own.sparse = before;
   return both;

@@ -43,6 +43,7 @@ struct ExportOptions {
   bool numbers_are_codes = false;  // see LevelCodes
   bool drops_missing = false;      // XGBoost keeps `missing` with the data, and not with the model
   bool keeps_classes = false;      // in attributes, which only leanboost reads
+  bool keeps_best = false;         // even where the model predicts with later rounds too
 };
 
 Document to_xgboost(const Model& model, const ExportOptions& options);

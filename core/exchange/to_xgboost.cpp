@@ -262,9 +262,9 @@ void check_no_times(const Schema& schema) {
 void check_sparsity_is_known(const Schema& schema) {
   if (schema.container.stored_missing) {
     refuse_export(
-        "it learnt from a sparse matrix with missing values beside its absent zeros, or from a "
-        "dense table too, and XGBoost reads absent cells as missing. Export with 'sparse' off, and "
-        "give readers the zeros");
+        "it learnt from a sparse matrix, and from missing values or a table that may have been "
+        "dense. XGBoost reads absent cells as missing, so export with 'sparse' off and give "
+        "readers the zeros, or on for matrices with no missing value");
   }
   if (schema.seen.many_zeros && !schema.container.sparse && !schema.absent_is_missing) {
     refuse_export(
@@ -337,7 +337,10 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
       all[concat(kClassNotes, "_", index)] = model.classes.labels[index];
     }
   }
-  if (model.best_round) all.try_emplace("best_iteration", concat(*model.best_round));
+  // Some readers stop at the best round, and others do not.
+  const bool goes_past_best = model.best_round && *model.best_round + 1 < model.rounds();
+  if (model.best_round && (options.keeps_best || !goes_past_best))
+    all.try_emplace("best_iteration", concat(*model.best_round));
   if (model.best_score && std::isfinite(*model.best_score))
     all.try_emplace("best_score", concat(*model.best_score));
   for (const auto& [name, note] : all) notes.add_text(name, note);

@@ -18,7 +18,8 @@ struct XgboostCall {
 Settings xgboost_defaults(const Params& given, const XgboostCall& call);
 
 // How XGBoost's names save a model.
-inline constexpr ExportOptions kXgboostSaving{.drops_missing = true, .keeps_classes = true};
+inline constexpr ExportOptions kXgboostSaving{
+    .drops_missing = true, .keeps_classes = true, .keeps_best = true};
 
 // "json" or "ubj" for a name that ends so, and "lbm", leanboost's own, for .lbm. Any other name
 // gets UBJSON, as in XGBoost, unless that would lose part of the model.

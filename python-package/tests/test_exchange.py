@@ -430,7 +430,7 @@ def test_lightgbm_labels_are_not_given_to_another_column(rng, marked):
     sizes = pd.Categorical.from_codes(rng.integers(0, 5, ROWS), [2, 3, 5, 7, 11], ordered=True)
     frame = pd.DataFrame({"size": sizes, "shop": rng.integers(0, marked, ROWS)})
     theirs = run_lightgbm({}, frame, sizes.codes + frame.shop % 2, categorical_feature=["shop"])
-    with pytest.raises(lb.InvalidArgumentError, match="(categorical column|are those of) 'shop'"):
+    with pytest.raises(lb.InvalidArgumentError, match=r"(categorical column|are those of) 'shop'"):
         lb.from_lightgbm(theirs)
 
 
@@ -701,11 +701,22 @@ def test_a_file_of_mostly_zeros_is_exported_only_by_choice(rng, tmp_path, sparse
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_model_of_a_sparse_and_a_dense_table_is_exported_only_by_choice(rng, order):
     X = rng.choice([0.0, 1, 2], size=(400, 3))
-    model = None
-    for table in [X, scipy.sparse.csr_matrix(X)][::order]:
-        model = lb.LeanBoostRegressor(n_estimators=2).fit(table, X[:, 0], xgb_model=model)
-    with pytest.raises(lb.InvalidArgumentError, match="or from a dense table too"):
-        lb.to_xgboost(model)
+    first, second = [X, scipy.sparse.csr_matrix(X)][::order]
+    start = lb.LeanBoostRegressor(n_estimators=2).fit(first, X[:, 0]).get_booster()
+    for each in [start, *([lb.Booster(model_file=start.save_raw())] if first is X else [])]:
+        model = lb.LeanBoostRegressor(n_estimators=2).fit(second, X[:, 0], xgb_model=each)
+        with pytest.raises(lb.InvalidArgumentError, match="a table that may have been dense"):
+            lb.to_xgboost(model)
+
+
+def test_an_export_keeps_the_rounds_past_the_best(rng):
+    X, y = rng.normal(size=(200, 2)), rng.normal(size=200)
+    stopped = xgb.XGBRegressor(early_stopping_rounds=4)
+    stopped.fit(X[:100], y[:100], eval_set=[(X[100:], y[100:])], verbose=False)
+    model = lb.Booster(model_file=stopped.get_booster().save_raw())
+    reader = xgb.XGBRegressor()
+    reader.load_model(lb.to_xgboost(model))
+    agree(model.predict(X), reader.predict(X))
 
 
 def test_an_import_that_saw_infinities_exports_them(rng):
@@ -719,7 +730,7 @@ def test_a_sparse_matrix_with_missing_values_is_exported_only_by_choice(rng):
     X = rng.choice([np.nan, 0, 1, 2], size=(400, 3))
     y = np.isnan(X[:, 0]) + 2 * (X[:, 0] == 0)
     model = lb.LeanBoostRegressor(n_estimators=5).fit(scipy.sparse.csr_matrix(X), y)
-    with pytest.raises(lb.InvalidArgumentError, match="missing values beside its absent zeros"):
+    with pytest.raises(lb.InvalidArgumentError, match="sparse matrix, and from missing values"):
         lb.to_xgboost(model)
     theirs = xgb.Booster(model_file=bytearray(lb.to_xgboost(model, sparse=False)))
     agree(model.predict(X), theirs.inplace_predict(X))

@@ -198,3 +198,7 @@ test_that("the rounds to predict from are given in one way", {
   fit <- xgb$xgb.train(list(), data, 3)
   expect_error(predict(fit, cars_x, ntreelimit = 2, iterationrange = c(1, 3)), "not both")
 })
+
+test_that("xgb.load() refuses arguments that it has no use for", {
+  expect_error(xgb_load(tempfile(), levels = list()), "unused argument")
+})
