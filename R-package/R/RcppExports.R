@@ -29,8 +29,8 @@ cpp_lightgbm_frame_levels <- function(text) {
     .Call(`_leanboost_cpp_lightgbm_frame_levels`, text)
 }
 
-cpp_import <- function(model, frame_levels, levels, missing, classes) {
-    .Call(`_leanboost_cpp_import`, model, frame_levels, levels, missing, classes)
+cpp_import <- function(model, frame_levels, levels, missing, classes, first_code) {
+    .Call(`_leanboost_cpp_import`, model, frame_levels, levels, missing, classes, first_code)
 }
 
 cpp_to_xgboost <- function(handle, binary, given) {

@@ -13,6 +13,8 @@
 #'   leanboost model or booster.
 #' @param levels A list of categorical columns' labels, each in the order of their codes, such as
 #'   `lapply(data, levels)`. It is named after the columns, or has an element for each in turn.
+#' @param first_code The code of the first of `levels`, 0 or 1, where the file does not show it.
+#'   [data.matrix()] counts from 1. So does `lgb.convert_with_rules()`, which gives `NA` the code 0.
 #' @param missing A value to read as missing, besides `NA`.
 #' @param file A file name, ending in `.json` for XGBoost's sake, or `NULL` for the bytes.
 #' @param labels Whether the file holds the labels of categorical columns. Treelite, XGBoost
@@ -47,7 +49,8 @@ lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
 
 #' @rdname lb_from_xgboost
 #' @export
-lb_from_lightgbm <- function(model, levels = NULL) {
+lb_from_lightgbm <- function(model, levels = NULL, first_code = NULL) {
+  if (!is.null(first_code)) first_code <- check_count(first_code, "first_code", 0)
   classes <- NULL
   if (inherits(model, "lgb.Booster")) {
     classes <- model$data_processor$factor_levels
@@ -57,7 +60,7 @@ lb_from_lightgbm <- function(model, levels = NULL) {
   json <- cpp_lightgbm_frame_levels(text)
   labels <- if (!length(grepRaw("^null", json))) parse_json(json, "LightGBM")
   labels <- lapply(labels, function(own) as.character(unlist(own)))
-  import_model(text, labels, levels, NA_real_, classes)
+  import_model(text, labels, levels, NA_real_, classes, first_code)
 }
 
 #' @rdname lb_from_xgboost
@@ -137,14 +140,14 @@ parse_json <- function(bytes, library) {
   reading(jsonlite::parse_json(strict_json(rawToChar(bytes))), library)
 }
 
-import_model <- function(parsed, frame_levels, levels, missing, classes) {
+import_model <- function(parsed, frame_levels, levels, missing, classes, first_code = NULL) {
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
     refuse("'levels' must be a list of each column's labels, without NA: rename any such level.")
   }
   levels <- lapply(levels, as.character)
   names(levels) <- names(levels) %||% (seq_along(levels) - 1L)
   levels <- levels[lengths(levels) > 0L]
-  result <- cpp_import(parsed, frame_levels, levels, missing, as.character(classes))
+  result <- cpp_import(parsed, frame_levels, levels, missing, as.character(classes), first_code)
   if (nzchar(result$warning)) {
     warning(result$warning, call. = FALSE)
   }

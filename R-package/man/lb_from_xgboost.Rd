@@ -9,7 +9,7 @@
 \usage{
 lb_from_xgboost(model, levels = NULL, missing = NA)
 
-lb_from_lightgbm(model, levels = NULL)
+lb_from_lightgbm(model, levels = NULL, first_code = NULL)
 
 lb_to_xgboost(model, file, labels = TRUE, sparse = NULL)
 
@@ -23,6 +23,9 @@ leanboost model or booster.}
 
 \item{levels}{A list of categorical columns' labels, each in the order of their codes, such as
 \code{lapply(data, levels)}. It is named after the columns, or has an element for each in turn.}
+
+\item{first_code}{The code of the first of \code{levels}, 0 or 1, where the file does not show it.
+\code{\link[=data.matrix]{data.matrix()}} counts from 1. So does \code{lgb.convert_with_rules()}, which gives \code{NA} the code 0.}
 
 \item{missing}{A value to read as missing, besides \code{NA}.}
 

@@ -87,8 +87,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_import
-SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes);
-RcppExport SEXP _leanboost_cpp_import(SEXP modelSEXP, SEXP frame_levelsSEXP, SEXP levelsSEXP, SEXP missingSEXP, SEXP classesSEXP) {
+SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes, SEXP first_code);
+RcppExport SEXP _leanboost_cpp_import(SEXP modelSEXP, SEXP frame_levelsSEXP, SEXP levelsSEXP, SEXP missingSEXP, SEXP classesSEXP, SEXP first_codeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
@@ -96,7 +96,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
     Rcpp::traits::input_parameter< double >::type missing(missingSEXP);
     Rcpp::traits::input_parameter< SEXP >::type classes(classesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_import(model, frame_levels, levels, missing, classes));
+    Rcpp::traits::input_parameter< SEXP >::type first_code(first_codeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_import(model, frame_levels, levels, missing, classes, first_code));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -694,7 +695,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_leanboost_cpp_check_device", (DL_FUNC) &_leanboost_cpp_check_device, 1},
     {"_leanboost_cpp_is_ubjson", (DL_FUNC) &_leanboost_cpp_is_ubjson, 1},
     {"_leanboost_cpp_lightgbm_frame_levels", (DL_FUNC) &_leanboost_cpp_lightgbm_frame_levels, 1},
-    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 5},
+    {"_leanboost_cpp_import", (DL_FUNC) &_leanboost_cpp_import, 6},
     {"_leanboost_cpp_to_xgboost", (DL_FUNC) &_leanboost_cpp_to_xgboost, 3},
     {"_leanboost_cpp_save_bytes", (DL_FUNC) &_leanboost_cpp_save_bytes, 2},
     {"_leanboost_cpp_checksum", (DL_FUNC) &_leanboost_cpp_checksum, 1},

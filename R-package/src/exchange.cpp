@@ -105,9 +105,11 @@ SEXP cpp_lightgbm_frame_levels(SEXP text) {
 // `model` is what jsonlite read, or raw UBJSON, or with `frame_levels` LightGBM's raw text. Both
 // kinds of levels are lists of character vectors, and `levels` is named.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes) {
+SEXP cpp_import(SEXP model, SEXP frame_levels, SEXP levels, double missing, SEXP classes,
+                SEXP first_code) {
   return guarded([&] {
     ImportOptions options{.missing = missing, .up_to_best = true};
+    if (first_code != R_NilValue) options.first_code = Rf_asInteger(first_code);
     options.classes = {LabelKind::text, utf8_strings(classes)};
     if (options.classes.labels == Labels{"FALSE", "TRUE"}) {
       options.classes = {LabelKind::boolean, {"false", "true"}};

@@ -181,21 +181,38 @@ std::map<uint32_t, Seen> read_seen(const Document& header, size_t columns) {
   return all;
 }
 
-// LightGBM's R package numbers a factor's levels from 1, and the code 0 then has no label.
-void find_first_code(const std::map<uint32_t, Seen>& seen, ForeignModel& foreign) {
+// LightGBM's R package numbers a factor's levels from 1, and gives the code 0 to missing values. A
+// file leaves out rare codes, so only a code past the last from 0 shows that. Gives those columns.
+std::set<uint32_t> count_from_one(const LightgbmText& file, const std::map<uint32_t, Seen>& seen,
+                                  std::optional<int> first_code, ForeignModel& foreign) {
   constexpr std::string_view kUnused = "(code 0)";
+  std::set<uint32_t> columns;
   for (auto& [column, feature] : foreign.features) {
     const auto own = seen.find(column);
-    if (feature.levels.empty() || feature.levels[0] == kUnused || own == seen.end()) continue;
-    if (own->second.least < 1) continue;
-    if (own->second.greatest < static_cast<double>(feature.levels.size())) {
-      refuse_import(
-          concat("column ", column + 1, " (counting from 1) never had the code 0, so its ",
-                 "codes may count from 0 or from 1. In 'levels', give the code 0 the label \"",
-                 kUnused, "\""));
+    if (feature.levels.empty() || own == seen.end()) continue;
+    if (feature.levels[0] != kUnused) {
+      const bool past_last = own->second.greatest >= static_cast<double>(feature.levels.size());
+      if (!first_code && !past_last && !(file.is_from_python && own->second.least < 1)) {
+        refuse_import(concat("the codes of column ", column + 1, " (counting from 1) may count ",
+                             "from 0 or from 1, as those of data.matrix() and ",
+                             "lgb.convert_with_rules() do. Give 'first_code'"));
+      }
+      if (first_code.value_or(past_last ? 1 : 0) == 0) continue;
+      feature.levels.emplace(feature.levels.begin(), kUnused);
+      foreign.schema.container.declared[column] = {feature.levels};
     }
-    feature.levels.emplace(feature.levels.begin(), kUnused);
-    foreign.schema.container.declared[column] = {feature.levels};
+    columns.insert(column);
+  }
+  return columns;
+}
+
+// Where no row had the code 0, it goes as missing values do anyway.
+void send_missing_as_code_0(const std::map<uint32_t, Seen>& seen, const std::set<uint32_t>& columns,
+                            std::vector<ForeignNode>& tree) {
+  for (ForeignNode& node : tree) {
+    if (node.left == 0 || !columns.contains(node.feature) || seen.at(node.feature).least >= 1)
+      continue;
+    node.missing_left = node.codes ? std::ranges::count(*node.codes, 0U) > 0 : node.threshold > 0;
   }
 }
 
@@ -263,19 +280,26 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
   }
   const size_t columns = header["max_feature_idx"].count(kMaxColumns - 1) + 1;
   foreign.set_columns(columns, read_names(header, columns), options);
-  if (!options.frame_levels.empty()) {
-    if (options.levels.empty()) match_frame_levels(file, options.frame_levels, foreign);
-  } else if (!options.levels.empty()) {
-    find_first_code(read_seen(header, columns), foreign);
+  const bool gives_codes = options.frame_levels.empty() && !options.levels.empty();
+  if (options.first_code &&
+      (!gives_codes || (options.first_code != 0 && options.first_code != 1))) {
+    throw InvalidArgument(
+        "'first_code' must be 0 or 1, and is for the 'levels' of a model that has no labels");
   }
+  const std::map<uint32_t, Seen> ranges = read_seen(header, columns);
+  std::set<uint32_t> from_one;
+  if (gives_codes) from_one = count_from_one(file, ranges, options.first_code, foreign);
+  if (!options.frame_levels.empty() && options.levels.empty())
+    match_frame_levels(file, options.frame_levels, foreign);
 
-  for (const auto& [column, own] : read_seen(header, columns)) {
+  for (const auto& [column, own] : ranges) {
     foreign.schema.seen.infinity |= std::max(-own.least, own.greatest) > FLT_MAX;
   }
 
   MissingTypes seen;
   for (const Document& tree : file.trees) {
     foreign.trees.push_back(read_tree(tree, seen));
+    send_missing_as_code_0(ranges, from_one, foreign.trees.back());
     if (file.may_lack_labels && options.levels.empty() && tree.find("cat_threshold") != nullptr) {
       throw FormatError(
           "this is not a whole LightGBM text model: it ends where the labels of its categories "

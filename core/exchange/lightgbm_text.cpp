@@ -35,6 +35,7 @@ LightgbmText read_lightgbm_text(std::string_view text) {
   if (take_line(text) != "tree") {
     throw FormatError("this is not a whole LightGBM text model: its first line is not \"tree\"");
   }
+  const bool is_from_python = text.rfind(kLabels) != std::string_view::npos;
   LightgbmText file;
   std::vector<double> bytes;  // of each tree's lines, with LightGBM's own line ends
   for (std::string_view line; line != "end of trees"; line = take_line(text)) {
@@ -61,6 +62,7 @@ LightgbmText read_lightgbm_text(std::string_view text) {
     }
     if (text.empty()) refuse_as_cut();
   }
+  file.is_from_python = is_from_python;
   return file;
 }
 

@@ -15,6 +15,7 @@ struct LightgbmText {
   std::string marked_columns;  // the parameter categorical_feature
   // It ends where Python would have gone on with a frame's labels.
   bool may_lack_labels = false;
+  bool is_from_python = false;
 };
 
 // Throws FormatError for any other text, and for one that is cut short.

@@ -269,6 +269,7 @@ class Model:
     def with_names(self, names: list[str], /) -> Model: ...
 
 class ImportOptions:
+    first_code: int | None
     def __init__(
         self,
         levels: list[tuple[str, list[str]]],

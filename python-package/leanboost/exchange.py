@@ -11,6 +11,7 @@ import numpy as np
 from . import _core, _dump
 from ._columns import level_text
 from ._model_files import NO_CLASSES, encode_path, read_bytes, reading, warned, xgboost_model
+from ._settings import whole_number
 from ._types import FilePath
 from .booster import Booster, read_model
 
@@ -46,7 +47,9 @@ def from_xgboost(
     return Booster()._around(xgboost_model(read_bytes(raw, "an XGBoost"), options))
 
 
-def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
+def from_lightgbm(
+    model: Any, *, levels: Levels | None = None, first_code: int | None = None
+) -> Booster:
     """Import a LightGBM model. docs/moving-models.md says what moves and what is refused.
 
     Parameters
@@ -56,6 +59,9 @@ def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
     levels : dict, optional
         For each categorical column, by name or position, its labels in the order of their codes.
         The default is those that the model kept from a pandas frame.
+    first_code : {0, 1}, optional
+        The code of the first of `levels`, where the file does not show it. With 1, as in R, the
+        code 0 stands for a missing value.
     """
     classes = _classes_of(model)
     if hasattr(type(model), "booster_"):
@@ -66,6 +72,7 @@ def from_lightgbm(model: Any, *, levels: Levels | None = None) -> Booster:
         lists = json.loads(_core.lightgbm_frame_levels(text)) or []
         labels = [list(map(level_text, each)) for each in lists]
     options = _core.ImportOptions(_level_texts(levels), labels, math.nan, False, classes)
+    options.first_code = None if first_code is None else whole_number(first_code, "first_code", 2)
     return Booster()._around(warned(*_core.from_lightgbm(text, options)))
 
 

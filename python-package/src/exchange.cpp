@@ -67,7 +67,8 @@ py::tuple as_pair(const Imported& result) {
 
 void bind_importers(py::module_& module) {
   py::class_<ImportOptions>(module, "ImportOptions")
-      .def(py::init<decltype(ImportOptions::levels), std::vector<Labels>, double, bool, Classes>());
+      .def(py::init<decltype(ImportOptions::levels), std::vector<Labels>, double, bool, Classes>())
+      .def_readwrite("first_code", &ImportOptions::first_code);
   // Bytes are UBJSON.
   module.def("from_xgboost", [](py::handle parsed, const ImportOptions& options) {
     const Document document = py::isinstance<py::bytes>(parsed)

@@ -70,7 +70,7 @@ test_that("models come from the lightgbm package", {
   file <- withr::local_tempfile()
   lightgbm::lgb.save(theirs, file)
   for (source in list(theirs, file)) {
-    ours <- lb_from_lightgbm(source, lapply(data$x, levels))
+    ours <- lb_from_lightgbm(source, lapply(data$x, levels), first_code = 0)
     expect_agree(predict(ours, data$x), predict(theirs, coded))
   }
   writeLines(readLines(file, 20), file)
@@ -98,6 +98,23 @@ test_that("the factors of a model from R are read by their codes, or refused", {
   doses <- xgboost::xgb.DMatrix(teeth["dose"], ToothGrowth$len)
   theirs <- xgboost::xgb.train(list(nthread = 1), doses, 2)
   expect_refused(predict(suppressWarnings(lb_from_xgboost(theirs)), teeth), "in 'levels'")
+})
+
+test_that("a LightGBM model of a factor with NA keeps its codes", {
+  skip_if_not_installed("lightgbm")
+  params <- list(objective = "regression", verbose = -1, num_threads = 1)
+  for (rare in list(NULL, "d")) {
+    data <- data.frame(g = factor(c(rep(c("a", "b", "c", NA), 100), rare)))
+    codes <- as.matrix(lightgbm::lgb.convert_with_rules(data)$data)
+    y <- rep_len(c(10, 20, 30, 40), nrow(data))
+    rows <- lightgbm::lgb.Dataset(codes, label = y, categorical_feature = 1L)
+    theirs <- lightgbm::lgb.train(params, rows, 30)
+    labels <- lapply(data, levels)
+    if (length(rare)) expect_refused(lb_from_lightgbm(theirs, labels), "Give 'first_code'")
+    ours <- lb_from_lightgbm(theirs, labels, first_code = if (length(rare)) 1)
+    expect_agree(predict(ours, data), predict(theirs, codes))
+  }
+  expect_refused(lb_from_lightgbm(theirs, first_code = 1), "is for the 'levels'")
 })
 
 test_that("a classifier keeps its labels on import, and through xgb.save.raw()", {
