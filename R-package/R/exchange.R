@@ -32,7 +32,7 @@
 #' predict(lb_from_xgboost(file), iris[1:3, ])
 #' unlink(file)
 #' @export
-lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
+lb_from_xgboost <- function(model, levels = NULL, missing = NA, first_code = NULL) {
   if (length(missing) != 1L || !(is.numeric(missing) || is.na(missing))) {
     refuse("'missing' must be one number, or NA.")
   }
@@ -44,13 +44,13 @@ lb_from_xgboost <- function(model, levels = NULL, missing = NA) {
     read_bytes(model)
   }
   parsed <- if (cpp_is_ubjson(bytes)) bytes else parse_json(bytes, "XGBoost")
-  import_model(parsed, NULL, levels, as.numeric(missing), attr(model, "metadata")$y_levels)
+  classes <- attr(model, "metadata")$y_levels
+  import_model(parsed, NULL, levels, as.numeric(missing), classes, first_code)
 }
 
 #' @rdname lb_from_xgboost
 #' @export
 lb_from_lightgbm <- function(model, levels = NULL, first_code = NULL) {
-  if (!is.null(first_code)) first_code <- check_count(first_code, "first_code", 0)
   classes <- NULL
   if (inherits(model, "lgb.Booster")) {
     classes <- model$data_processor$factor_levels
@@ -140,7 +140,8 @@ parse_json <- function(bytes, library) {
   reading(jsonlite::parse_json(strict_json(rawToChar(bytes))), library)
 }
 
-import_model <- function(parsed, frame_levels, levels, missing, classes, first_code = NULL) {
+import_model <- function(parsed, frame_levels, levels, missing, classes, first_code) {
+  if (!is.null(first_code)) first_code <- check_count(first_code, "first_code", 0)
   if (!is.null(levels) && (!is.list(levels) || anyNA(levels, recursive = TRUE))) {
     refuse("'levels' must be a list of each column's labels, without NA: rename any such level.")
   }

@@ -7,7 +7,7 @@
 \alias{lb_xgboost_levels}
 \title{Move models from and to other libraries}
 \usage{
-lb_from_xgboost(model, levels = NULL, missing = NA)
+lb_from_xgboost(model, levels = NULL, missing = NA, first_code = NULL)
 
 lb_from_lightgbm(model, levels = NULL, first_code = NULL)
 

@@ -65,7 +65,7 @@ std::map<uint32_t, Codes> settle_levels(ForeignModel& foreign, std::string& warn
       refuse_import(concat(name, " has more than ", kMaxBins, " levels"));
     if (!used.empty() && *used.rbegin() > codes.back()) {
       refuse_import(concat("a split has the code ", *used.rbegin(), ", but ", name, " has only ",
-                           codes.size(), " levels"));
+                           codes.size(), " levels. If its codes count from 1, give 'first_code'"));
     }
     if (feature.levels.empty()) {
       label_by_codes(feature, codes, used);
@@ -160,6 +160,10 @@ void ForeignModel::set_columns(size_t count, const Labels& names, const ImportOp
   if (schema.named && names.size() != count) refuse_model("it does not name every column");
   for (uint32_t column = 0; column < names.size(); ++column) features[column].name = names[column];
   schema.missing = options.missing;
+  if (options.first_code &&
+      (options.levels.empty() || (options.first_code != 0 && options.first_code != 1))) {
+    throw InvalidArgument("'first_code' must be 0 or 1, and is for the 'levels' that are given");
+  }
   for (const auto& [key, labels] : options.levels) {
     uint32_t column = std::ranges::find(names, key) - names.begin();
     if (column == names.size()) {
@@ -171,7 +175,24 @@ void ForeignModel::set_columns(size_t count, const Labels& names, const ImportOp
     features[column].kind = FeatureKind::categorical;
     features[column].levels = labels;
     schema.container.declared[column] = {labels};
+    if (!labels.empty()) given_levels.push_back(column);
   }
+}
+
+int ForeignModel::set_first_code(uint32_t column, std::optional<int> shows,
+                                 const ImportOptions& options) {
+  constexpr std::string_view kUnused = "(code 0)";
+  Labels& levels = features[column].levels;
+  if (levels[0] == kUnused) return 1;
+  if (!options.first_code && !shows) {
+    refuse_import(
+        concat("the codes of ", name_of(schema.named, features[column], column),
+               " may count from 0 or from 1, as those of R's data.matrix() do. Give 'first_code'"));
+  }
+  if ((options.first_code ? options.first_code : shows) == 0) return 0;
+  levels.emplace(levels.begin(), kUnused);
+  schema.container.declared[column] = {levels};
+  return 1;
 }
 
 void ForeignModel::set_labels(uint32_t column, DeclaredLevels declared) {

@@ -37,6 +37,7 @@ struct ForeignModel {
   size_t columns = 0;
   // Those that are not plain. Levels are in the order of their codes, or else the codes are labels.
   std::map<uint32_t, Feature> features;
+  std::vector<uint32_t> given_levels;  // the columns whose levels the options gave
   std::vector<std::vector<ForeignNode>> trees;
   bool unknown_codes_are_missing = false;  // so that only the codes in splits need be levels
 
@@ -45,6 +46,9 @@ struct ForeignModel {
   // Gives a column the labels that the other library kept from a data frame, and which it applies
   // to a data frame alone.
   void set_labels(uint32_t column, DeclaredLevels declared);
+  // Settles the first code of a column whose levels the options gave: theirs, or else the one that
+  // the model `shows`. Returns it, and throws InvalidArgument if there is neither.
+  int set_first_code(uint32_t column, std::optional<int> shows, const ImportOptions& options);
 };
 
 // Validates the result as loading does.

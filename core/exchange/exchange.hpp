@@ -20,7 +20,7 @@ struct ImportOptions {
   double missing = std::numeric_limits<double>::quiet_NaN();
   bool up_to_best = false;  // drop the rounds after XGBoost's best_iteration
   Classes classes;
-  std::optional<int> first_code;  // of `levels`, in a LightGBM model: 0 or 1
+  std::optional<int> first_code;  // of `levels`: 0 or 1
 };
 
 struct Imported {

@@ -184,24 +184,19 @@ std::map<uint32_t, Seen> read_seen(const Document& header, size_t columns) {
 // LightGBM's R package numbers a factor's levels from 1, and gives the code 0 to missing values. A
 // file leaves out rare codes, so only a code past the last from 0 shows that. Gives those columns.
 std::set<uint32_t> count_from_one(const LightgbmText& file, const std::map<uint32_t, Seen>& seen,
-                                  std::optional<int> first_code, ForeignModel& foreign) {
-  constexpr std::string_view kUnused = "(code 0)";
+                                  const ImportOptions& options, ForeignModel& foreign) {
   std::set<uint32_t> columns;
-  for (auto& [column, feature] : foreign.features) {
+  for (const uint32_t column : foreign.given_levels) {
     const auto own = seen.find(column);
-    if (feature.levels.empty() || own == seen.end()) continue;
-    if (feature.levels[0] != kUnused) {
-      const bool past_last = own->second.greatest >= static_cast<double>(feature.levels.size());
-      if (!first_code && !past_last && !(file.is_from_python && own->second.least < 1)) {
-        refuse_import(concat("the codes of column ", column + 1, " (counting from 1) may count ",
-                             "from 0 or from 1, as those of data.matrix() and ",
-                             "lgb.convert_with_rules() do. Give 'first_code'"));
-      }
-      if (first_code.value_or(past_last ? 1 : 0) == 0) continue;
-      feature.levels.emplace(feature.levels.begin(), kUnused);
-      foreign.schema.container.declared[column] = {feature.levels};
+    if (own == seen.end()) continue;
+    std::optional<int> shows;
+    if (!options.frame_levels.empty() || (file.is_from_python && own->second.least < 1)) {
+      shows = 0;
+    } else if (own->second.greatest >=
+               static_cast<double>(foreign.features[column].levels.size())) {
+      shows = 1;
     }
-    columns.insert(column);
+    if (foreign.set_first_code(column, shows, options) == 1) columns.insert(column);
   }
   return columns;
 }
@@ -280,15 +275,8 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
   }
   const size_t columns = header["max_feature_idx"].count(kMaxColumns - 1) + 1;
   foreign.set_columns(columns, read_names(header, columns), options);
-  const bool gives_codes = options.frame_levels.empty() && !options.levels.empty();
-  if (options.first_code &&
-      (!gives_codes || (options.first_code != 0 && options.first_code != 1))) {
-    throw InvalidArgument(
-        "'first_code' must be 0 or 1, and is for the 'levels' of a model that has no labels");
-  }
   const std::map<uint32_t, Seen> ranges = read_seen(header, columns);
-  std::set<uint32_t> from_one;
-  if (gives_codes) from_one = count_from_one(file, ranges, options.first_code, foreign);
+  const std::set<uint32_t> from_one = count_from_one(file, ranges, options, foreign);
   if (!options.frame_levels.empty() && options.levels.empty())
     match_frame_levels(file, options.frame_levels, foreign);
 

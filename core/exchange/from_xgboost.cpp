@@ -108,6 +108,25 @@ void read_columns(const Document& document, const Document& forest, const Import
   }
 }
 
+// XGBoost's own categories count from 0. Codes that it learnt as plain numbers may count from 1,
+// which a threshold shows only if it parts the lowest two or the highest two.
+void settle_first_codes(const ImportOptions& options, ForeignModel& foreign) {
+  std::map<uint32_t, std::optional<int>> shows;  // of the columns that are split as numbers
+  for (const auto& tree : foreign.trees) {
+    for (const ForeignNode& node : tree) {
+      const auto feature = foreign.features.find(node.feature);
+      if (node.left == 0 || node.codes || feature == foreign.features.end()) continue;
+      const auto levels = static_cast<double>(feature->second.levels.size());
+      std::optional<int>& own = shows[node.feature];
+      if (node.value >= 0.5 && node.value <= 1) own = 0;
+      if (!own && node.value >= levels - 0.5 && node.value <= levels) own = 1;
+    }
+  }
+  for (const uint32_t column : foreign.given_levels) {
+    foreign.set_first_code(column, shows.contains(column) ? shows[column] : 0, options);
+  }
+}
+
 // Before version 1.6 a file does not say, but the trees of one output are adjacent.
 uint32_t trees_per_output(const Document& forest, uint32_t outputs) {
   if (const Document* parallel = forest["gbtree_model_param"].find("num_parallel_tree")) {
@@ -249,6 +268,7 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
     parts.tree_weights.push_back(weights != nullptr ? static_cast<float>(weights->number_at(tree))
                                                     : 1);
   }
+  settle_first_codes(options, foreign);
   Imported result = assemble_model(std::move(foreign), options);
   check_marker_is_no_code(*result.model->schema);
   return result;

@@ -21,7 +21,11 @@ _LABEL_KINDS = {"b": "boolean", "i": "integer", "u": "integer", "f": "real"}
 
 
 def from_xgboost(
-    model: Any, *, levels: Levels | None = None, missing: float | None = None
+    model: Any,
+    *,
+    levels: Levels | None = None,
+    missing: float | None = None,
+    first_code: int | None = None,
 ) -> Booster:
     """Import an XGBoost model. docs/moving-models.md says what moves and what is refused.
 
@@ -35,6 +39,8 @@ def from_xgboost(
         These replace any that the model holds.
     missing : float, optional
         A value to read as missing. The default is an estimator's own, or NaN.
+    first_code : {0, 1}, optional
+        The code of the first of `levels`, where the model does not show it.
     """
     is_estimator = hasattr(model, "get_booster")
     if missing is None and is_estimator:
@@ -44,6 +50,7 @@ def from_xgboost(
     raw = model.save_raw("json") if hasattr(model, "save_raw") else model
     marker = math.nan if missing is None else missing
     options = _core.ImportOptions(_level_texts(levels), [], marker, is_estimator, NO_CLASSES)
+    options.first_code = _first_code(first_code)
     return Booster()._around(xgboost_model(read_bytes(raw, "an XGBoost"), options))
 
 
@@ -72,7 +79,7 @@ def from_lightgbm(
         lists = json.loads(_core.lightgbm_frame_levels(text)) or []
         labels = [list(map(level_text, each)) for each in lists]
     options = _core.ImportOptions(_level_texts(levels), labels, math.nan, False, classes)
-    options.first_code = None if first_code is None else whole_number(first_code, "first_code", 2)
+    options.first_code = _first_code(first_code)
     return Booster()._around(warned(*_core.from_lightgbm(text, options)))
 
 
@@ -107,6 +114,10 @@ def xgboost_levels(model: Any) -> dict[str, list[str]]:
     fitted = read_model(model)
     columns = zip(_dump.feature_names(fitted), _core.xgboost_levels(fitted, True), strict=True)
     return {name: labels for name, labels in columns if labels}
+
+
+def _first_code(given: int | None) -> int | None:
+    return None if given is None else whole_number(given, "first_code", 2)
 
 
 def _level_texts(levels: Levels | None) -> list[tuple[str, list[str]]]:

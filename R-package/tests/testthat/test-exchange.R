@@ -100,6 +100,22 @@ test_that("the factors of a model from R are read by their codes, or refused", {
   expect_refused(predict(suppressWarnings(lb_from_xgboost(theirs)), teeth), "in 'levels'")
 })
 
+test_that("an XGBoost model of data.matrix() is read with codes from 1", {
+  skip_if_not_installed("xgboost")
+  data <- data.frame(f = factor(rep(c("a", "b", "c", "d"), 50)))
+  codes <- data.matrix(data)
+  labels <- lapply(data, levels)
+  trained <- function(y) {
+    xgboost::xgb.train(list(nthread = 1), xgboost::xgb.DMatrix(codes, label = rep(y, 50)), 5)
+  }
+  theirs <- trained(c(0, 10, 20, 30))
+  expect_agree(predict(lb_from_xgboost(theirs, labels), data), predict(theirs, codes))
+  theirs <- trained(c(0, 10, 10, 10))
+  expect_refused(lb_from_xgboost(theirs, labels), "Give 'first_code'")
+  ours <- lb_from_xgboost(theirs, labels, first_code = 1)
+  expect_agree(predict(ours, data), predict(theirs, codes))
+})
+
 test_that("a LightGBM model of a factor with NA keeps its codes", {
   skip_if_not_installed("lightgbm")
   params <- list(objective = "regression", verbose = -1, num_threads = 1)
