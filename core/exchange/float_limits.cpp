@@ -19,7 +19,8 @@ constexpr float kLeastProbability = 1e-6F;
 struct Thresholds {
   double least = HUGE_VAL;
   double greatest = -HUGE_VAL;
-  bool survive = true;
+  std::optional<double> rounded;  // one that does not survive
+  bool several_rounded = false;
   bool are_floats = true;  // or survive
 
   void add(double threshold) {
@@ -27,7 +28,8 @@ struct Thresholds {
     least = std::min(least, threshold);
     greatest = std::max(greatest, threshold);
     const bool survives = survives_rounding(threshold);
-    survive = survive && survives;
+    several_rounded = several_rounded || (!survives && rounded && rounded != threshold);
+    if (!survives) rounded = threshold;
     are_floats = are_floats && (survives || (std::abs(threshold) < kLeastSparseFloat &&
                                              threshold == static_cast<float>(threshold)));
   }
@@ -35,11 +37,11 @@ struct Thresholds {
   // LightGBM and earlier releases cut anywhere, and do not say which columns need doubles. Those
   // that do have few floats in their range: times, large ids, or small changes on a large offset.
   [[nodiscard]] bool too_fine(const Feature& feature) const {
-    if (survive || feature.needs_doubles) return !survive;
+    if (!rounded || feature.needs_doubles) return rounded.has_value();
     if (are_floats) return false;
     const double size = std::max(-least, greatest);
     const double floats = (greatest - least) / (size * FLT_EPSILON);
-    return size >= kLeastSparseFloat ? floats < 0x1p20 : floats > 0 && floats < 0x1p13;
+    return size >= kLeastSparseFloat ? floats < 0x1p20 : several_rounded && floats < 0x1p13;
   }
 };
 

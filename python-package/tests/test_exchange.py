@@ -719,6 +719,13 @@ def test_an_export_keeps_the_rounds_past_the_best(rng):
     agree(model.predict(X), reader.predict(X))
 
 
+def test_an_import_that_is_trained_on_can_be_exported():
+    X = np.tile([[1.0], [2.0]], (50, 1))
+    start = lb.from_lightgbm(run_lightgbm({}, X, X[:, 0]))
+    model = lb.LeanBoostRegressor(n_estimators=1).fit(X, X[:, 0], xgb_model=start)
+    agree(model.predict(X), xgb.Booster(model_file=lb.to_xgboost(model)).inplace_predict(X))
+
+
 def test_an_import_that_saw_infinities_exports_them(rng):
     X = rng.choice([np.nan, np.inf, -np.inf, 1, 2], size=(400, 1))
     theirs = run_lightgbm({}, X, 10.0 * np.isnan(X[:, 0]))
