@@ -134,15 +134,16 @@ class CutFinder {
   }
 
   void cut(uint32_t feature, KeyedWeights sample, KeyedWeights spare, size_t count, bool complete) {
-    const CutResult result = choose_cuts(sample, spare, count, request(feature),
-                                         room_.data<double>() + found_.cuts.begin[feature]);
+    CutResult result = choose_cuts(sample, spare, count, request(feature),
+                                   room_.data<double>() + found_.cuts.begin[feature]);
     counts_[feature] = result.cuts;
     found_.zero_alone[feature] = complete && result.zero_alone ? 1 : 0;
     found_.needs_doubles[feature] = result.needs_doubles ? 1 : 0;
     // The sample may be of the distinct values alone.
     const bool repeats = complete && count < summaries_[feature].count;
-    found_.cuts.grains[feature] =
-        repeats && result.grain == Grain::serial ? Grain::discrete : result.grain;
+    if (repeats && result.grain == Grain::serial) result.grain = Grain::discrete;
+    if (repeats && result.grain == Grain::unique) result.grain = Grain::measured;
+    found_.cuts.grains[feature] = result.grain;
   }
 
   void cut(uint32_t feature, const Sampler& sampler, const Samples& samples, KeyedWeights spare) {

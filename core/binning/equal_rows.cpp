@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "binning/bin_reader.hpp"
+#include "binning/row_patterns.hpp"
 #include "cluster/cluster.hpp"
 
 namespace leanboost {
@@ -17,111 +17,23 @@ namespace {
 
 constexpr uint64_t kFewRows = 30;
 constexpr uint64_t kSampledRows = 4096;
-constexpr size_t kMostLabels = 32;  // a pattern with more is no set of copies, and is not followed
 constexpr double kMostMixed = 0.4;  // of the patterns that chance would give several labels
 constexpr double kLargePart = 0.25;
 constexpr double kLeastClass = 0.025;
 constexpr double kResampled = 0.3;  // of a bootstrap sample, 37% repeats an earlier row
 constexpr uint64_t kFewTimes = 5;
 constexpr uint64_t kTimesOfAJoin = 25;
-constexpr uint32_t kFineCodes = 64;
 constexpr uint32_t kFineColumns = 4;
+constexpr uint32_t kVariedColumns = 6;
+constexpr double kShareOfKey = 0.8;
+constexpr double kUsualBins = 256;
+constexpr uint32_t kPartedOfEither = 3;    // one pattern in so many is held out as draws are
 constexpr double kLeastIndividuals = 400;  // more than the days of a year
 constexpr uint64_t kLeastMerged = 100;
 constexpr int kMostParts = 64;
-constexpr size_t kBlockRows = 256;
-
-// Leaves each row's pattern in `keys`: a hash of its codes, which the layout does not change.
-void hash_codes(Job& job, const Dataset& data, bool with_serials, uint32_t* keys) {
-  const BinLayout& layout = data.layout;
-  const auto factor = [&](size_t feature) {
-    return with_serials || data.cuts->grains[feature] != Grain::serial ? hash_of(feature) | 1 : 0;
-  };
-  std::vector<uint32_t> dense;
-  std::vector<uint32_t> sparse;
-  uint64_t unlisted = 0;
-  for (uint32_t feature = 0; feature < layout.features.size(); ++feature) {
-    const FeatureBins& bins = layout.features[feature];
-    if (bins.storage == Storage::constant) continue;
-    (bins.storage == Storage::sparse ? sparse : dense).push_back(feature);
-    if (bins.storage == Storage::sparse) unlisted += bins.common_code * factor(feature);
-  }
-  const auto first_entry = [&](uint32_t feature) { return layout.features[feature].first_entry; };
-  const auto listed = [&](const BinView& view, uint64_t row) {
-    uint64_t sum = 0;
-    const uint64_t* offset = view.offsets + (row - view.first_row);
-    for (uint64_t at = offset[0]; at < offset[1]; ++at) {
-      const uint32_t entry = view.entries[at - view.first_offset];
-      const uint32_t feature = *--std::ranges::upper_bound(sparse, entry, {}, first_entry);
-      const uint64_t code = entry - first_entry(feature);
-      sum += (code - layout.features[feature].common_code) * factor(feature);
-    }
-    return sum;
-  };
-  for_each_page(job, data, [&](const BinView& view, RowRange page) {
-    job.for_blocks(page.end - page.begin, kBlockRows, [&](size_t begin, size_t end, int) {
-      const uint64_t first = page.begin + begin;
-      std::array<uint64_t, kBlockRows> sums{};
-      for (const uint32_t feature : dense) {
-        const FeatureBins bins = layout.features[feature];
-        const uint64_t by = factor(feature);
-        for (size_t i = 0; i < end - begin; ++i) {
-          sums[i] += view.code(bins, layout.groups.data(), first + i) * by;
-        }
-      }
-      for (size_t i = 0; i < end - begin; ++i) {
-        const uint64_t rest = sparse.empty() ? 0 : unlisted + listed(view, first + i);
-        keys[first + i] = static_cast<uint32_t>(hash_of(sums[i] + rest));
-      }
-    });
-  });
-}
-
-uint32_t hash_labels(const TargetView& targets, uint64_t row) {
-  uint64_t hash = 0;
-  for (uint32_t column = 0; column < targets.label_columns; ++column) {
-    hash = hash_of(hash, bits_as<uint64_t>(targets.label(row, column) + 0.0));
-  }
-  return static_cast<uint32_t>(hash);
-}
-
-// All the rows of some patterns, counted by pattern and label.
-using Sample = std::map<uint32_t, std::map<uint32_t, uint64_t>>;
-
-Sample sample_patterns(const Job& job, const TargetView& targets, const uint32_t* keys,
-                       double share) {
-  Sample sample;
-  const auto add = [&](uint32_t pattern, uint32_t label, uint64_t rows) {
-    auto& labels = sample[pattern];
-    if (labels.size() <= kMostLabels) labels[label] += rows;
-  };
-  for (uint64_t row = 0; row < targets.rows; ++row) {
-    if (targets.weight(row) > 0 && keys[row] < share * 0x1p32) {
-      add(keys[row], hash_labels(targets, row), 1);
-    }
-  }
-  if (job.cluster) {
-    using Count = std::array<uint64_t, 2>;
-    const auto take = [&](bool own, uint64_t pattern, std::string_view record) {
-      Count count{};
-      record.copy(reinterpret_cast<char*>(count.data()), sizeof(count));
-      if (!own) add(static_cast<uint32_t>(pattern), static_cast<uint32_t>(count[0]), count[1]);
-    };
-    Sharing sharing(job, take);
-    for (const auto& [pattern, labels] : Sample(sample)) {
-      for (const auto& [label, rows] : labels) {
-        const Count count{label, rows};
-        sharing.put(pattern, {reinterpret_cast<const char*>(count.data()), sizeof(count)});
-      }
-    }
-    sharing.finish();
-  }
-  std::erase_if(sample, [](const auto& pattern) { return pattern.second.size() > kMostLabels; });
-  return sample;
-}
 
 // Rows that share a pattern by chance differ in their labels as any others do, and copies never.
-bool labels_agree(const Sample& sample) {
+bool labels_agree(const PatternSample& sample) {
   std::map<uint32_t, double> shares;
   double rows = 0;
   for (const auto& [pattern, labels] : sample) {
@@ -180,18 +92,11 @@ struct Repeats {
   }
 };
 
-// Whether its rows describe individuals, as a join repeats them, more likely than days or settings.
-bool has_individuals(const Dataset& data, bool with_serials, double patterns) {
-  uint32_t fine = 0;
-  for (size_t feature = 0; feature < data.layout.features.size(); ++feature) {
-    const bool counts = with_serials || data.cuts->grains[feature] != Grain::serial;
-    fine += counts && data.layout.features[feature].codes >= kFineCodes ? 1 : 0;
-  }
-  return fine >= kFineColumns && patterns >= kLeastIndividuals;
-}
+enum class Origin : uint8_t { draws, either, copies };
 
-bool holds_copies(const Sample& sample, bool measured, bool individuals) {
-  if (sample.empty() || !labels_agree(sample)) return false;
+Origin origin_of_repeats(const PatternSample& sample, const ComparedColumns& columns,
+                         double patterns) {
+  if (sample.empty() || !labels_agree(sample)) return Origin::draws;
   Repeats all;
   std::map<uint32_t, Repeats> by_label;
   for (const auto& [pattern, labels] : sample) {
@@ -200,10 +105,21 @@ bool holds_copies(const Sample& sample, bool measured, bool individuals) {
       by_label[label].add(times);
     }
   }
-  if (all.has_spike(measured ? UINT64_MAX : kFewTimes)) return true;
-  // A table that was resampled, and one in which a class was.
-  const uint64_t most_times = individuals ? kTimesOfAJoin : measured ? kFewTimes : 2;
-  if (all.surplus() >= kResampled && all.median() <= most_times) return true;
+  if (all.has_spike(columns.measured ? UINT64_MAX : kFewTimes)) return Origin::copies;
+  // A table that was resampled, and one in which a class was. Many columns describe individuals, as
+  // a join repeats them, more likely than days or settings.
+  const bool has_key = columns.longest_run >= kShareOfKey * std::min(patterns, kUsualBins);
+  const bool detailed = columns.varied >= kVariedColumns && !has_key;
+  const bool individuals =
+      patterns >= kLeastIndividuals && (detailed || columns.fine >= kFineColumns);
+  const uint64_t most_times = individuals        ? kTimesOfAJoin
+                              : detailed         ? 2 * kFewTimes
+                              : columns.measured ? kFewTimes
+                                                 : 2;
+  const bool resampled = all.surplus() >= kResampled;
+  if (resampled && all.median() <= most_times) {
+    return has_key && !individuals && all.median() > 2 ? Origin::either : Origin::copies;
+  }
   bool repeated = false;
   bool single = false;
   for (const auto& [label, own] : by_label) {
@@ -211,7 +127,8 @@ bool holds_copies(const Sample& sample, bool measured, bool individuals) {
     repeated = repeated || own.surplus() >= kResampled;
     single = single || own.surplus() <= kResampled / 10;
   }
-  return repeated && single;
+  if (repeated && single) return Origin::copies;
+  return resampled && detailed && all.median() <= kTimesOfAJoin ? Origin::either : Origin::draws;
 }
 
 // 1 if they are whole. Otherwise a fraction of the least that they are all multiples of, or that
@@ -238,18 +155,8 @@ float unit_of_weights(const Job& job, const TargetView& targets) {
   return least;
 }
 
-// How many patterns the columns allow.
-double possible_patterns(const Dataset& data, bool with_serials) {
-  double count = 1;
-  for (size_t feature = 0; feature < data.layout.features.size(); ++feature) {
-    if (with_serials || data.cuts->grains[feature] != Grain::serial)
-      count *= data.layout.features[feature].codes;
-  }
-  return count;
-}
-
 // A frequency table has few labels, and most patterns have several, each in just one row.
-float weight_per_count(const Job& job, const TargetView& targets, const Sample& sample) {
+float weight_per_count(const Job& job, const TargetView& targets, const PatternSample& sample) {
   uint64_t rows = 0;
   uint64_t sharing = 0;
   std::set<uint32_t> all_labels;
@@ -274,15 +181,19 @@ float weight_per_count(const Job& job, const TargetView& targets, const Sample& 
 }
 
 // A row that makes up much of the table, such as one of all zeros, will come again, and would
-// swamp the side that it went to. Each of its copies gets a key of its own.
+// swamp the side that it went to. Each of its copies gets a key of its own. Where rows can be read
+// either way, so do those of some others, and a hold-out then has rows of both kinds.
 void part_common_rows(const Job& job, const Dataset& data, const TargetView& targets, uint64_t rows,
-                      uint32_t* keys) {
+                      Origin origin, uint32_t* keys) {
   std::vector<uint64_t> counts(4096);
   for (uint64_t row = 0; row < targets.rows; ++row) {
     counts[keys[row] % counts.size()] += targets.weight(row) > 0 ? 1 : 0;
   }
   reduce_cells<uint64_t>(job, counts);
   const uint64_t most = std::max<uint64_t>(64, rows / 32);
+  for (size_t at = 0; origin == Origin::either && at < counts.size(); at += kPartedOfEither) {
+    counts[at] = UINT64_MAX;
+  }
   if (std::ranges::max(counts) <= most) return;
   std::array<uint64_t, 1> next{};
   in_row_order(job, data.targets.row_share, next, [&](const OwnPartition& partition) {
@@ -304,29 +215,36 @@ EqualRows find_equal_rows(Job& job, const Dataset& data, const float* weights, u
   if (rows < 2 || data.layout.overlap_bytes > 0) return {};
 
   if (data.cuts->grains.size() != data.layout.features.size()) return {};
-  const auto has = [&](Grain grain) { return std::ranges::count(data.cuts->grains, grain) > 0; };
+  const auto count = [&](Grain grain) { return std::ranges::count(data.cuts->grains, grain); };
   const double share = std::min(1.0, kSampledRows / static_cast<double>(rows));
-  Sample sample;
-  const auto finds_copies = [&](bool with_serials) {
-    hash_codes(job, data, with_serials, keys);
+  PatternSample sample;
+  const auto origin_by = [&](const ComparedColumns& columns) {
+    hash_codes(job, data, columns, keys);
     sample = sample_patterns(job, targets, keys, share);
+    const double patterns = static_cast<double>(sample.size()) / share;
     // Where half of all that is possible has been seen, new rows cannot be much else.
-    const bool is_lookup = !has(Grain::measured) && share * possible_patterns(data, with_serials) <=
-                                                        2 * static_cast<double>(sample.size());
-    if (rows < kFewRows) return !is_lookup || sample.size() == rows;
-    return !is_lookup && holds_copies(sample, has(Grain::measured),
-                                      has_individuals(data, with_serials,
-                                                      static_cast<double>(sample.size()) / share));
+    const bool is_lookup = !columns.measured && columns.possible_patterns <= 2 * patterns;
+    if (rows < kFewRows)
+      return !is_lookup || sample.size() == rows ? Origin::copies : Origin::draws;
+    return is_lookup ? Origin::draws : origin_of_repeats(sample, columns, patterns);
   };
-  const bool found =
-      (has(Grain::serial) && rows >= kFewRows && finds_copies(false)) || finds_copies(true);
+  // One or two columns of fractions that never repeat may be ids or times too, beside many others.
+  ComparedColumns without_ids(data, {Grain::serial, Grain::unique});
+  const bool fraction_ids = count(Grain::unique) > 0 && count(Grain::unique) <= 2 &&
+                            (without_ids.varied >= kVariedColumns || without_ids.measured);
+  if (!fraction_ids) without_ids = ComparedColumns(data, {Grain::serial});
+  Origin origin = Origin::draws;
+  if (rows >= kFewRows && (fraction_ids || count(Grain::serial) > 0))
+    origin = origin_by(without_ids);
+  if (origin == Origin::draws) origin = origin_by(ComparedColumns(data, {}));
+  const bool found = origin != Origin::draws;
   const float unit = weight_per_count(job, targets, sample);
   if (!found && unit == 0) return {};
   for (uint64_t row = 0; row < targets.rows; ++row) {
     keys[row] = static_cast<uint32_t>(hash_of(keys[row], hash_labels(targets, row)));
   }
   if (!found) return {.weight_per_count = unit};
-  part_common_rows(job, data, targets, rows, keys);
+  part_common_rows(job, data, targets, rows, origin, keys);
   double distinct = 0;
   for (const auto& [pattern, labels] : sample) distinct += static_cast<double>(labels.size());
   return {std::min(rows, static_cast<uint64_t>(distinct / share)), unit};

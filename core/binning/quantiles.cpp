@@ -151,8 +151,9 @@ Grain grain_of(std::span<const uint64_t> keys, size_t count) {
   constexpr size_t kFewValues = 16;
   if (keys.size() <= kFewValues) return Grain::discrete;
   const auto is_whole = [](uint64_t key) { return key_value(key) == std::floor(key_value(key)); };
-  if (!std::ranges::all_of(keys, is_whole)) return Grain::measured;
-  return 20 * keys.size() >= 19 * count ? Grain::serial : Grain::discrete;
+  const bool repeats = 20 * keys.size() < 19 * count;
+  if (!std::ranges::all_of(keys, is_whole)) return repeats ? Grain::measured : Grain::unique;
+  return repeats ? Grain::discrete : Grain::serial;
 }
 
 }  // namespace

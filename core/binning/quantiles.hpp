@@ -24,6 +24,7 @@ enum class Grain : uint8_t {
   discrete,  // whole numbers, or few
   measured,  // many fractions
   serial,    // whole numbers that hardly ever repeat, as a row's id does not
+  unique,    // fractions that hardly ever repeat
 };
 
 struct CutResult {

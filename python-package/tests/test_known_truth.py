@@ -175,6 +175,26 @@ def test_rows_that_a_join_repeats_are_copies(rng):
     assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) == pytest.approx(0.9, abs=0.05)
 
 
+@pytest.mark.parametrize(("rows", "times", "ids"), [(250, 3, 0), (250, 8, 0), (600, 3, 1)])
+def test_a_resample_of_whole_numbers_is_not_learnt_by_heart(rng, rows, times, ids):
+    X = rng.poisson(rng.uniform(3, 9, 10), size=(rows + 3000, 10))
+    y = rng.random(len(X)) < 1 / (1 + np.exp((X[:, 0] - X[:, 0].mean()) / 2))
+    order = np.r_[rng.integers(rows, size=rows * times), rows + np.arange(3000)]
+    X, y = np.c_[X[order], rng.random((len(order), ids))], y[order]
+    model = lb.LeanBoostClassifier().fit(X[:-3000], y[:-3000])
+    chances = model.predict_proba(X[-3000:])[np.arange(3000), y[-3000:] * 1]
+    assert -np.log(chances).mean() < np.log(2)
+
+
+@pytest.mark.parametrize(("times", "least"), [(3, 0.6), (8, 0.95)])
+def test_days_with_many_related_columns_are_learnt(rng, times, least):
+    day = rng.integers(366, size=366 * times + 1000)
+    weather = rng.normal(size=(366, 3))[day]
+    X = np.c_[day, day % 7, day // 31, np.sin(day / 58), np.cos(day / 58), weather[:, :2]]
+    model = lb.LeanBoostRegressor().fit(X[1000:], weather[1000:, 2])
+    assert model.score(X[:1000], weather[:1000, 2]) > least
+
+
 def test_what_began_in_the_last_fifth_is_learnt(rng):
     X = np.c_[rng.normal(size=(2200, 3)), (np.arange(2200) > 1650) * rng.integers(2, size=2200)]
     y = 5 * X[:, 3] + rng.normal(size=2200)
