@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths.hpp"
 #include "fit/auto_rules.hpp"
 
 namespace leanboost {
@@ -45,6 +46,15 @@ double rate_for(const Params& given, const DataFacts& facts, bool vectors) {
   return (facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kRate).at(facts.work());
 }
 
+// A leaf cannot show a quantile unless one of its rows may lie beyond it.
+double rows_for_quantiles(const Params& given) {
+  double sum = 0;
+  for (const double alpha : given.quantile_alpha) {
+    sum += 1 / std::max(std::min(alpha, 1 - alpha), kThinnestTail) - 1;
+  }
+  return sum / static_cast<double>(given.quantile_alpha.size());
+}
+
 // Penalties are sums of hessians, so they follow the weights.
 Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
   const Task& task = facts.task;
@@ -57,6 +67,7 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
     lambda = vectors ? kLambdaOfVectorLeaves : kLambdaOfManyClasses;
     least_child = kLeastChildOfManyClasses.at(facts.work());
   }
+  if (task.declared->leaves == LeafValue::quantiles) least_child = rows_for_quantiles(given);
   const double mean_weight = facts.total_weight / facts.cases();
   const double scale = given.aft_loss_distribution_scale;
   const double hessian =
@@ -133,7 +144,13 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
     automatic.nat = per_row;
   } else if (task.kind == ObjectiveKind::regression && task.link == Link::identity) {
     automatic.nat_share = per_row;
+  } else if (task.declared->leaves == LeafValue::quantiles) {
+    // The thinner the tail, the fewer rows a gain rests on.
+    automatic.nat_share = per_row * std::sqrt(rows_for_quantiles(given));
   }
+  automatic.widens_quantiles = task.declared->leaves == LeafValue::quantiles &&
+                               !fits_only_medians(task, given) &&
+                               !given.is_given(&P::deviation_factor);
   automatic.most_trial_rounds =
       dart ? kMostDartTrialRounds
            : static_cast<uint32_t>(std::min<double>(
@@ -149,6 +166,33 @@ double AutoSettings::trial_rate_of(const Params& kind) const {
   const bool shallow = 2 * kind.max_depth <= params.max_depth && kind.max_depth != params.max_depth;
   return shallow ? std::max(trial_rate, std::min(kTrialSpeedUp * trial_rate, kMostTrialRate))
                  : trial_rate;
+}
+
+std::vector<std::string> AutoSettings::trial_metrics() const {
+  if (widens_quantiles) return {"tail-ratio", metric};
+  return {metric};
+}
+
+// Fitting a tail left a thicker one, so the model fits one whose log odds are that much further
+// out.
+double quantile_factor(const AutoSettings& automatic, const DataFacts& facts,
+                       const Verdict& verdict) {
+  const std::vector<double>& alphas = verdict.params.quantile_alpha;
+  double tails = 0;
+  double others = 0;  // than the median, whose ratio is always 1
+  for (const double alpha : alphas) {
+    tails += alpha == 0.5 ? 0 : std::min(alpha, 1 - alpha);
+    others += alpha == 0.5 ? 0 : 1;
+  }
+  const double ratio = 1 + (verdict.tail_ratio - 1) * static_cast<double>(alphas.size()) / others;
+  const double due = tails * facts.cases() * automatic.holdout_share * verdict.folds;
+  const double likely =
+      (ratio * due + kUsualTailRatio * kRowsOfUsualTail) / (due + kRowsOfUsualTail);
+  const double tail = tails / others;
+  const auto log_odds = [](double share) { return maths::log(share / (1 - share)); };
+  const double left = log_odds(std::min(likely * tail, 0.5));
+  const double factor = log_odds(tail) / std::min(left, log_odds(tail) / kMostQuantileFactor);
+  return factor > 1 ? std::round(100 * factor) / 100 : 1;
 }
 
 Schedule schedule_for(const AutoSettings& automatic, const Params& given, const Verdict& verdict) {

@@ -137,7 +137,7 @@ struct WidestRuns {
       std::ranges::copy(widest_kinds(auto_settings_for(request.in_force(), counted)),
                         std::back_inserter(kinds));
     }
-    std::vector<std::string> metrics{automatic.metric};
+    std::vector<std::string> metrics = automatic.trial_metrics();
     for (const Metric& metric : facts.task.metrics) {
       if (!inputs.evals.empty() || inputs.split.holds_out()) metrics.push_back(metric.name);
     }
@@ -166,6 +166,9 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   Verdict verdict = run_trials(automatic, request.inputs, progress, request.interrupt);
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
+  if (automatic.widens_quantiles) {
+    request.params.set(&Params::deviation_factor, quantile_factor(automatic, facts, verdict));
+  }
   // No trial can both learn from one event and be scored on it.
   if (facts.events == 1 && facts.weight_per_count == 0) verdict = {verdict.params, 1};
 

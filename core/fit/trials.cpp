@@ -29,6 +29,7 @@ struct Entrant {
   Params params;
   std::vector<double> lowest_after;  // of the sums, after each fold
   Curve sums;
+  Curve tail_ratios;  // summed likewise
 
   [[nodiscard]] double loss() const { return lowest(sums); }
 };
@@ -129,7 +130,9 @@ class Race {
         leader_.loss() + std::max(rules::kNegligibleNats * nat(), lucky * lucky / gain);
     const auto best = static_cast<uint32_t>(
         std::ranges::find_if(sums, [&](double loss) { return loss <= enough; }) - sums.begin() + 1);
-    return {leader_.params, best};
+    const auto folds = static_cast<uint32_t>(splits_.size());
+    return {leader_.params, best,
+            automatic_.widens_quantiles ? leader_.tail_ratios[best - 1] / folds : 1, folds};
   }
 
  private:
@@ -144,22 +147,25 @@ class Race {
 
   void run_fold(Entrant& entrant, const RowSplit& split) {
     Params params = entrant.params;
-    params.set(&Params::eval_metric, {automatic_.metric})
+    params.set(&Params::eval_metric, automatic_.trial_metrics())
         .set(&Params::learning_rate, automatic_.trial_rate_of(params));
     ++trials_;
     Curve curve;
+    Curve tail_ratios;
     Run(params, with_split(inputs_, split), nullptr, interrupt_,
         {{rules::kUntilFlat}, inputs_.evals.size()})
         .train(automatic_.most_trial_rounds, {}, [&](const std::vector<Score>& scores) {
           const Score& score = scores.back();
           if (!std::isfinite(score.value)) return false;
           curve.push_back(score.maximize.value_or(false) ? -score.value : score.value);
+          if (automatic_.widens_quantiles) tail_ratios.push_back(scores[scores.size() - 2].value);
           progress_.show_trial(trials_, static_cast<uint32_t>(curve.size()));
           return true;
         });
     rounds_ += static_cast<double>(curve.size()) * params.max_depth /
                std::max(automatic_.params.max_depth, 1U);
     add_curve(entrant.sums, std::move(curve));
+    add_curve(entrant.tail_ratios, std::move(tail_ratios));
     entrant.lowest_after.push_back(entrant.loss());
   }
 

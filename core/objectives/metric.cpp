@@ -20,7 +20,7 @@ struct Entry {
   std::string_view parameters{};
 };
 
-constexpr std::array<Entry, 27> kMetrics{{
+constexpr std::array<Entry, 28> kMetrics{{
     {"rmse", MetricKind::rmse},
     {"geometric-rmse", MetricKind::rmse},
     {"rmsle", MetricKind::rmsle},
@@ -35,6 +35,7 @@ constexpr std::array<Entry, 27> kMetrics{{
     {"gamma-deviance", MetricKind::gamma_deviance},
     {"tweedie-nloglik", MetricKind::tweedie_nloglik},
     {"quantile", MetricKind::quantile, "quantile_alpha"},
+    {"tail-ratio", MetricKind::tail_ratio},
     {"expectile", MetricKind::expectile},
     {"normal-nloglik", MetricKind::normal_nloglik},
     {"merror", MetricKind::merror},

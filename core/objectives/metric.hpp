@@ -20,6 +20,7 @@ enum class MetricKind : uint8_t {
   gamma_deviance,
   tweedie_nloglik,
   quantile,
+  tail_ratio,
   expectile,
   // Means over rows.
   merror,

@@ -86,6 +86,7 @@ bool suits(MetricKind kind, const Task& task, const Params& params, bool bounds)
   if (intervals) return false;
   if (kind == MetricKind::normal_nloglik) return task.link == Link::mean_and_deviation;
   if (kind == MetricKind::expectile) return task.declared->alphas == &Params::expectile_alpha;
+  if (kind == MetricKind::tail_ratio) return task.declared->leaves == LeafValue::quantiles;
   if (kind == MetricKind::merror || kind == MetricKind::mlogloss) return task.multiclass;
   if (task.multiclass) return is_area(kind);
   if (kind == MetricKind::quantile) {
@@ -141,6 +142,8 @@ void check_parameter_values(const Task& task, const Params& params) {
   require(ascends(params.quantile_alpha) && ascends(params.expectile_alpha),
           ascends(params.quantile_alpha) ? "expectile_alpha" : "quantile_alpha",
           " must be in ascending order, with no value twice");
+  require(params.deviation_factor == 1 || !fits_only_medians(task, params),
+          "deviation_factor does not move a median");
   require(task.link != Link::mean_and_deviation || params.base_score.empty() ||
               (params.base_score.size() == 2 && params.base_score[1] > 0),
           "base_score for ", task.objective, " is a mean and a standard deviation above 0");
@@ -210,7 +213,14 @@ std::string loss_metric(const Task& task, const Params& params) {
 }
 
 double quantile_of(const Task& task, const Params& params, uint32_t output) {
-  return task.declared->leaves == LeafValue::quantiles ? params.quantile_alpha[output] : 0.5;
+  if (task.declared->leaves != LeafValue::quantiles) return 0.5;
+  const double alpha = params.quantile_alpha[output];
+  if (params.deviation_factor == 1 || alpha == 0 || alpha == 1) return alpha;
+  return maths::sigmoid(params.deviation_factor * maths::log(alpha / (1 - alpha)));
+}
+
+bool fits_only_medians(const Task& task, const Params& params) {
+  return task.declared->leaves == LeafValue::quantiles && params.quantile_alpha == std::vector{0.5};
 }
 
 }  // namespace leanboost

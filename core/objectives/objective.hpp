@@ -44,8 +44,9 @@ Task resolve_task(const Params& params, const Targets& targets);
 // The name of the metric that measures the loss being trained, or else of the default metric.
 std::string loss_metric(const Task& task, const Params& params);
 
-// The quantile that an output estimates, where Task::refits_leaves.
+// The quantile that an output is fitted to, where Task::refits_leaves.
 double quantile_of(const Task& task, const Params& params, uint32_t output);
+bool fits_only_medians(const Task& task, const Params& params);
 
 // Throws InvalidArgument naming the first label of positive weight that the objective or a metric
 // cannot take. A training set must also have something to learn, such as two classes.

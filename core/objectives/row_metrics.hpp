@@ -123,6 +123,10 @@ struct RowMetric {
         return miss * miss * (miss > 0 ? 1 - alphas[place] : alphas[place]);
       case MetricKind::quantile:
         return miss * ((miss > 0 ? 1 : 0) - alphas[place]);
+      case MetricKind::tail_ratio:
+        if (alphas[place] == 0.5) return 1;
+        if (alphas[place] < 0.5) return miss > 0 ? 1 / alphas[place] : 0;
+        return miss < 0 ? 1 / (1 - alphas[place]) : 0;
       default:
         break;
     }

@@ -143,7 +143,8 @@ constexpr Entry kEntries[] = {
    kOfCall, {.forecast = "a series has no classes"}},
   {"deviation_factor", "", model, number<&P::deviation_factor>(kPositive), "1",
    "Under reg:normal, multiplies the residuals that the deviation learns from, since new rows' "
-   "errors are larger than the training rows'."},
+   "errors are larger than the training rows'. Under reg:quantileerror it multiplies the log odds "
+   "of each quantile_alpha that is fitted."},
   {"huber_slope", "", model, number<&P::huber_slope>(kPositive), "1",
    "The residual at which the pseudo-Huber loss turns from quadratic to linear."},
   {"quantile_alpha", "", model, numbers<&P::quantile_alpha>(kChance), "",

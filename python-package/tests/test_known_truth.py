@@ -195,6 +195,52 @@ def test_days_with_many_related_columns_are_learnt(rng, times, least):
     assert model.score(X[:1000], weather[:1000, 2]) > least
 
 
+def test_new_rows_lie_beyond_quantiles_as_often_as_they_should(rng):
+    tail = 0.1
+    X = rng.normal(size=(22_000, 8))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=len(X))
+    options = {"objective": "reg:quantileerror", "quantile_alpha": [tail, 0.5, 1 - tail]}
+    model = lb.LeanBoostRegressor(**options).fit(X[:2000], y[:2000])
+    low, _, high = model.predict(X[2000:]).T
+    ratio = np.mean((y[2000:] < low) | (y[2000:] > high)) / (2 * tail)
+    assert ratio == pytest.approx(1, abs=0.25)
+    again = lb.LeanBoostRegressor(**model.fitted_params_, eval_metric="tail-ratio")
+    again.fit(X[:2000], y[:2000], eval_set=[(X[2000:], y[2000:])], verbose=False)
+    np.testing.assert_array_equal(again.predict(X[:99]), model.predict(X[:99]))
+    scored = again.evals_result()["validation_0"]["tail-ratio"][-1]
+    assert scored == pytest.approx((2 * ratio + 1) / 3)
+
+
+def test_thin_tails_are_widened(rng):
+    X = rng.normal(size=(4, 12_000, 8))
+    y = X[..., :5].sum(axis=2) + rng.normal(size=X.shape[:2])
+
+    def excess(**given):
+        model = lb.LeanBoostRegressor(objective="reg:quantileerror", quantile_alpha=0.98, **given)
+        beyond = [
+            labels[2000:] > model.fit(rows[:2000], labels[:2000]).predict(rows[2000:])
+            for rows, labels in zip(X, y, strict=True)
+        ]
+        return np.mean(beyond) - 0.02
+
+    assert abs(excess()) < excess(deviation_factor=1) / 2
+
+
+@pytest.mark.parametrize("rounds", [None, 100])
+@pytest.mark.parametrize("alpha", [0.1, 0.9])
+def test_a_quantile_that_starts_at_an_end_of_the_labels_is_learnt(rng, alpha, rounds, device):
+    X = rng.integers(3, size=(2000, 2))
+    options = {"objective": "reg:quantileerror", "quantile_alpha": alpha, "device": device}
+    model = lb.LeanBoostRegressor(n_estimators=rounds, **options).fit(X, 10 + 10 * X[:, 0])
+    np.testing.assert_allclose(model.predict([[0, 0], [1, 0], [2, 0]]), [10, 20, 30], atol=0.2)
+
+
+def test_a_median_has_no_deviation_factor(X, y):
+    median = {"objective": "reg:quantileerror", "quantile_alpha": 0.5}
+    with pytest.raises(lb.InvalidArgumentError, match="does not move a median"):
+        lb.LeanBoostRegressor(**median, deviation_factor=2).fit(X, y)
+
+
 def test_what_began_in_the_last_fifth_is_learnt(rng):
     X = np.c_[rng.normal(size=(2200, 3)), (np.arange(2200) > 1650) * rng.integers(2, size=2200)]
     y = 5 * X[:, 3] + rng.normal(size=2200)
