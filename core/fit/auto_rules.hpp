@@ -32,6 +32,8 @@ constexpr double kThinnestTail = 0.01;        // that a quantile's least child f
 constexpr uint32_t kLevelsForStatistics = 16;
 // A statistic leaves out its own row, so in a frequency table it would show just the other labels.
 constexpr uint32_t kNoStatistics = 65'536;
+// Where a level all but decides the target, the mean of all rows only blurs it.
+constexpr double kLittleSmoothing = 0.1;
 // Sets of levels race the statistics where levels are few enough, and have this many rows each.
 constexpr uint64_t kMostLevelsForSets = 256;
 constexpr uint64_t kRowsPerLevelForSets = 15;

@@ -73,6 +73,7 @@ class Kinds {
         given_.is_given(&P::target_smoothing)) {
       return;
     }
+    rivals.may_smooth_less = levels_up_to(facts_, UINT64_MAX) >= kLevelsForStatistics;
     const uint64_t most = most_levels_for_sets(facts_);
     if (const uint64_t levels = levels_up_to(facts_, most); levels >= kLevelsForStatistics) {
       rivals.for_sets = most + 1;

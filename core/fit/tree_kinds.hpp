@@ -19,6 +19,7 @@ struct Rivals {
   std::vector<Params> for_little_noise;
   std::vector<Params> for_detail;  // where the smooth one loses clearly
   bool may_halve_depth = false;    // of one that has won
+  bool may_smooth_less = false;    // some column has target statistics
 };
 
 struct TreeKinds {

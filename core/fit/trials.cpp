@@ -61,7 +61,7 @@ class Race {
 
   // Gives how far it ended behind the leader, as a share of what is at stake: below 0 if it won.
   double enter(Params params, double handicap = 0) {
-    if (for_sets_) params.set(&Params::target_statistics, *for_sets_);
+    params = overlay(params, for_levels_);
     const auto is_this = [&](const Params& other) { return is_same(params, other); };
     if (leader_.sums.empty() || std::ranges::any_of(entered_, is_this) ||
         rounds_ > rules::kShareOfRivals * automatic_.affordable_rounds) {
@@ -86,14 +86,20 @@ class Race {
     return behind;
   }
 
-  // Target statistics hide how levels interact, and sets know nothing of new levels. If sets win by
-  // enough, all later rivals have them too.
-  void try_sets(uint32_t target_statistics, double lead) {
+  // Tries another way to split columns of levels. If it wins by enough, all later rivals have it
+  // too.
+  void try_for_levels(const Params& way, double lead) {
     if (leader_.sums.empty()) return;
     const double spent = std::exchange(rounds_, 0);
-    const auto before = std::exchange(for_sets_, target_statistics);
-    if (!(enter(leader_.params, lead * (leader_.sums[0] - leader_.loss())) < 0)) for_sets_ = before;
+    Params before = std::exchange(for_levels_, overlay(for_levels_, way));
+    if (!(enter(leader_.params, lead * (leader_.sums[0] - leader_.loss())) < 0))
+      for_levels_ = std::move(before);
     rounds_ = spent;
+  }
+
+  // Target statistics hide how levels interact, and sets know nothing of new levels.
+  void try_sets(uint32_t target_statistics, double lead) {
+    try_for_levels(Params().set(&Params::target_statistics, target_statistics), lead);
   }
 
   // Sets of many levels are worth it only where they are far better on the levels that are known.
@@ -178,7 +184,7 @@ class Race {
   std::vector<Params> entered_;
   uint32_t trials_ = 0;
   double rounds_ = 0;
-  std::optional<uint32_t> for_sets_;
+  Params for_levels_;
 };
 
 }  // namespace
@@ -202,6 +208,9 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
   // Long trials have flat curves, so their rounds are better spent on rivals than on more folds.
   race.start(rules::kShareOfFolds * automatic.affordable_rounds);
   const Rivals& rivals = automatic.rivals;
+  if (rivals.may_smooth_less && race.has_little_noise()) {
+    race.try_for_levels(Params().set(&Params::target_smoothing, rules::kLittleSmoothing), 0);
+  }
   if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
   if (rivals.for_large_sets) race.try_large_sets(*rivals.for_large_sets);
   if (!rivals.smooth) return race.verdict();

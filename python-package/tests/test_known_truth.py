@@ -235,6 +235,18 @@ def test_a_quantile_that_starts_at_an_end_of_the_labels_is_learnt(rng, alpha, ro
     np.testing.assert_allclose(model.predict([[0, 0], [1, 0], [2, 0]]), [10, 20, 30], atol=0.2)
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_quantiles_of_levels_that_differ_by_orders_of_magnitude(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.integers(200, size=14_000)
+    y = np.exp(rng.normal(0, 2, 200)[level] + 0.3 * rng.normal(size=len(level)))
+    X = np.c_[level, rng.normal(size=len(level))]
+    options = {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.5, 0.9]}
+    model = lb.LeanBoostRegressor(**options, categorical_feature=[0]).fit(X[:4000], y[:4000])
+    below = np.mean(y[4000:, None] <= model.predict(X[4000:]), axis=0)
+    np.testing.assert_allclose(below, [0.1, 0.5, 0.9], atol=0.07)
+
+
 def test_a_median_has_no_deviation_factor(X, y):
     median = {"objective": "reg:quantileerror", "quantile_alpha": 0.5}
     with pytest.raises(lb.InvalidArgumentError, match="does not move a median"):
