@@ -28,7 +28,7 @@ constexpr BySize<uint32_t, 2> kDepth{{10'000, 1'000'000}, {6, 8, 10}};
 constexpr BySize<double, 1> kSubsample{{30}, {1, 0.8}};
 constexpr double kLeastChild = 1;
 constexpr double kLeastChildOfClasses = 0.1;  // and of ranking
-constexpr double kThinnestTail = 0.01;        // that a quantile's least child follows
+constexpr double kThinnestTail = 0.01;        // that the noise of a gain follows
 constexpr uint32_t kLevelsForStatistics = 16;
 // A statistic leaves out its own row, so in a frequency table it would show just the other labels.
 constexpr uint32_t kNoStatistics = 65'536;
@@ -117,6 +117,7 @@ constexpr double kNegligibleNats = 0.25;
 constexpr double kUsualTailRatio = 1.3;
 constexpr double kRowsOfUsualTail = 3;
 constexpr double kMostQuantileFactor = 2;
+constexpr double kCostOfCalibration = 0.05;  // the share of the held-out loss that it may add
 
 // The rounds that a trial found are multiplied: all rows bear a few more, and early stopping wants
 // a generous limit.

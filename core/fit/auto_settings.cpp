@@ -46,8 +46,8 @@ double rate_for(const Params& given, const DataFacts& facts, bool vectors) {
   return (facts.task.outputs > kFewOutputs ? kRateOfManyOutputs : kRate).at(facts.work());
 }
 
-// A leaf cannot show a quantile unless one of its rows may lie beyond it.
-double rows_for_quantiles(const Params& given) {
+// For each row that lies beyond a quantile, so many do not.
+double odds_of_tails(const Params& given) {
   double sum = 0;
   for (const double alpha : given.quantile_alpha) {
     sum += 1 / std::max(std::min(alpha, 1 - alpha), kThinnestTail) - 1;
@@ -67,7 +67,6 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
     lambda = vectors ? kLambdaOfVectorLeaves : kLambdaOfManyClasses;
     least_child = kLeastChildOfManyClasses.at(facts.work());
   }
-  if (task.declared->leaves == LeafValue::quantiles) least_child = rows_for_quantiles(given);
   const double mean_weight = facts.total_weight / facts.cases();
   const double scale = given.aft_loss_distribution_scale;
   const double hessian =
@@ -146,8 +145,10 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts) {
     automatic.nat_share = per_row;
   } else if (task.declared->leaves == LeafValue::quantiles) {
     // The thinner the tail, the fewer rows a gain rests on.
-    automatic.nat_share = per_row * std::sqrt(rows_for_quantiles(given));
+    automatic.nat_share = per_row * std::sqrt(odds_of_tails(given));
   }
+  if (task.refits_leaves) automatic.most_usual_loss = facts.usual_label;
+  automatic.held_out_cases = 1 / per_row;
   automatic.widens_quantiles = task.declared->leaves == LeafValue::quantiles &&
                                !fits_only_medians(task, given) &&
                                !given.is_given(&P::deviation_factor);
@@ -175,24 +176,23 @@ std::vector<std::string> AutoSettings::trial_metrics() const {
 
 // Fitting a tail left a thicker one, so the model fits one whose log odds are that much further
 // out.
-double quantile_factor(const AutoSettings& automatic, const DataFacts& facts,
-                       const Verdict& verdict) {
-  const std::vector<double>& alphas = verdict.params.quantile_alpha;
+double AutoSettings::quantile_factor(double tail_ratio, double folds_run) const {
+  const std::vector<double>& alphas = params.quantile_alpha;
   double tails = 0;
   double others = 0;  // than the median, whose ratio is always 1
   for (const double alpha : alphas) {
     tails += alpha == 0.5 ? 0 : std::min(alpha, 1 - alpha);
     others += alpha == 0.5 ? 0 : 1;
   }
-  const double ratio = 1 + (verdict.tail_ratio - 1) * static_cast<double>(alphas.size()) / others;
-  const double due = tails * facts.cases() * automatic.holdout_share * verdict.folds;
+  const double ratio = 1 + (tail_ratio - 1) * static_cast<double>(alphas.size()) / others;
+  const double due = tails * held_out_cases * folds_run;
   const double likely =
       (ratio * due + kUsualTailRatio * kRowsOfUsualTail) / (due + kRowsOfUsualTail);
   const double tail = tails / others;
   const auto log_odds = [](double share) { return maths::log(share / (1 - share)); };
   const double left = log_odds(std::min(likely * tail, 0.5));
   const double factor = log_odds(tail) / std::min(left, log_odds(tail) / kMostQuantileFactor);
-  return factor > 1 ? std::round(100 * factor) / 100 : 1;
+  return factor > 1 ? factor : 1;
 }
 
 Schedule schedule_for(const AutoSettings& automatic, const Params& given, const Verdict& verdict) {

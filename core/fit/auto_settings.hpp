@@ -1,5 +1,6 @@
 // The part of automatic settings that follows from the data's shape alone.
 #pragma once
+#include <cmath>
 #include <string>
 
 #include "fit/tree_kinds.hpp"
@@ -21,8 +22,12 @@ struct AutoSettings {
   // share of their mean. Both are 0 where the loss stands for no likelihood.
   double nat = 0;
   double nat_share = 0;
-  bool widens_quantiles = false;  // the trials are to set deviation_factor
+  double most_usual_loss = HUGE_VAL;  // for that share; a wild label can make the mean far more
+  double held_out_cases = 0;          // in one fold
+  bool widens_quantiles = false;      // the trials are to set deviation_factor
 
+  // The deviation_factor that leaves as many new rows beyond the quantiles as they should have.
+  [[nodiscard]] double quantile_factor(double tail_ratio, double folds_run) const;
   [[nodiscard]] std::vector<std::string> trial_metrics() const;  // `metric` is the last
   [[nodiscard]] double trial_rate_of(const Params& kind) const;
 };
@@ -32,14 +37,8 @@ AutoSettings auto_settings_for(const Params& given, const DataFacts& facts);
 // What the trials found.
 struct Verdict {
   Params params;
-  uint32_t rounds = 0;    // at the trials' rate; 0 if there was nothing to validate on
-  double tail_ratio = 1;  // that metric then, where AutoSettings::widens_quantiles
-  uint32_t folds = 0;
+  uint32_t rounds = 0;  // at the trials' rate; 0 if there was nothing to validate on
 };
-
-// The deviation_factor that leaves as many new rows beyond the quantiles as they should have.
-double quantile_factor(const AutoSettings& automatic, const DataFacts& facts,
-                       const Verdict& verdict);
 
 // Of the final fit.
 struct Schedule {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/exact_sum.hpp"
+#include "base/maths.hpp"
 #include "cluster/cluster.hpp"
 #include "fit/auto_rules.hpp"
 #include "fit/scale_search.hpp"
@@ -25,12 +26,15 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
   facts.has_weights = view.weights != nullptr;
   facts.classes = count_classes(job, facts.task, targets);
   ExactSum total;
+  ExactSum log_sizes;               // of the labels that are not 0
   std::array<uint64_t, 2> usual{};  // the rows whose label is 0, and 1
   for_each_training_row(split.is_sealed ? split.fold.get() : nullptr, view.rows, [&](uint64_t row) {
     const double weight = view.weight(row) * (view.label(row) == 1 ? given.scale_pos_weight : 1);
     total.add(weight);
     if (!(weight > 0)) return;
     ++facts.rows;
+    if (facts.task.refits_leaves && view.label(row) != 0)
+      log_sizes.add(maths::log(std::abs(view.label(row))));
     facts.has_fractions = facts.has_fractions || view.label(row) != std::floor(view.label(row));
     for (size_t label = 0; label < usual.size(); ++label)
       usual[label] += view.label(row) == static_cast<double>(label) ? 1 : 0;
@@ -44,6 +48,10 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
     facts.events = facts.rows - std::max(total_of(job, usual[0]), total_of(job, usual[1]));
   }
   if (view.groups == 0) facts.units = facts.rows;
+  if (facts.task.refits_leaves) {
+    const uint64_t sized = std::max<uint64_t>(facts.rows - total_of(job, usual[0]), 1);
+    facts.usual_label = maths::exp(exact_total(job, log_sizes) / static_cast<double>(sized));
+  }
   facts.total_weight = exact_total(job, total);
   return facts;
 }
@@ -166,9 +174,6 @@ uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   Verdict verdict = run_trials(automatic, request.inputs, progress, request.interrupt);
   request.params = verdict.params;
   if (verdict.rounds == 0) return rules::kPlainRounds;
-  if (automatic.widens_quantiles) {
-    request.params.set(&Params::deviation_factor, quantile_factor(automatic, facts, verdict));
-  }
   // No trial can both learn from one event and be scored on it.
   if (facts.events == 1 && facts.weight_per_count == 0) verdict = {verdict.params, 1};
 

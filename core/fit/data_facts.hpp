@@ -23,6 +23,8 @@ struct DataFacts {
   bool has_margins = false;
   bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;
+  double usual_label =
+      1;  // for medians and quantiles: the geometric mean size of those that are not 0
 
   [[nodiscard]] uint64_t work() const { return distinct_rows * task.outputs; }
   // How many independent cases the rows stand for.

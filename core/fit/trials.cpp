@@ -120,6 +120,30 @@ class Race {
     rounds_ = spent;
   }
 
+  // Fits the leader's quantiles further out, unless that costs much of its accuracy. A second try
+  // makes up for what the first left or, if that cost too much, goes half as far.
+  void widen_quantiles() {
+    if (leader_.sums.empty()) return;
+    const auto folds = static_cast<double>(splits_.size());
+    const double most_loss = leader_.loss() + rules::kCostOfCalibration * usual_loss() * folds;
+    const auto wanted = [&] {
+      const double ratio = leader_.tail_ratios[verdict().rounds - 1] / folds;
+      return std::min(leader_.params.deviation_factor * automatic_.quantile_factor(ratio, folds),
+                      rules::kMostQuantileFactor);
+    };
+    const auto adopt = [&](double factor) {
+      factor = std::round(100 * factor) / 100;
+      if (factor == leader_.params.deviation_factor) return true;
+      Entrant wider{Params(leader_.params).set(&Params::deviation_factor, factor)};
+      for (const RowSplit& split : splits_) run_fold(wider, split);
+      if (!(wider.loss() <= most_loss)) return false;
+      leader_ = std::move(wider);
+      return true;
+    };
+    const double first = wanted();
+    adopt(adopt(first) ? wanted() : (1 + first) / 2);
+  }
+
   [[nodiscard]] bool has_little_noise() const {
     return !leader_.sums.empty() && leader_.loss() > 0 &&
            leader_.loss() < rules::kLittleNoise * leader_.sums[0];
@@ -136,16 +160,15 @@ class Race {
         leader_.loss() + std::max(rules::kNegligibleNats * nat(), lucky * lucky / gain);
     const auto best = static_cast<uint32_t>(
         std::ranges::find_if(sums, [&](double loss) { return loss <= enough; }) - sums.begin() + 1);
-    const auto folds = static_cast<uint32_t>(splits_.size());
-    return {leader_.params, best,
-            automatic_.widens_quantiles ? leader_.tail_ratios[best - 1] / folds : 1, folds};
+    return {leader_.params, best};
   }
 
  private:
-  [[nodiscard]] double nat() const {
-    return automatic_.nat +
-           automatic_.nat_share * leader_.loss() / static_cast<double>(splits_.size());
+  [[nodiscard]] double usual_loss() const {
+    return std::min(leader_.loss() / static_cast<double>(splits_.size()),
+                    automatic_.most_usual_loss);
   }
+  [[nodiscard]] double nat() const { return automatic_.nat + automatic_.nat_share * usual_loss(); }
   // What the leader has gained or, if that is less, what it has left to lose.
   [[nodiscard]] double stake() const {
     return std::max(std::min(std::abs(leader_.loss()), leader_.sums[0] - leader_.loss()), DBL_MIN);
@@ -187,6 +210,26 @@ class Race {
   Params for_levels_;
 };
 
+void race_kinds(Race& race, const Rivals& rivals) {
+  const bool little_noise = race.has_little_noise();
+  const double behind = race.enter(*rivals.smooth);
+  if (rivals.for_few_signals) race.enter(*rivals.for_few_signals);
+  const bool detail = behind > rules::kLagThatWantsDetail;
+  const bool much_detail = behind > rules::kLagThatWantsDetailFirst;
+  const auto enter_all = [&](const std::vector<Params>& all) {
+    for (const Params& each : all) race.enter(each);
+  };
+  if (much_detail) enter_all(rivals.for_detail);
+  if (little_noise) enter_all(rivals.for_little_noise);
+  if (detail) enter_all(rivals.for_detail);
+  while (!much_detail && rivals.may_halve_depth) {
+    Params shallower = race.leader().params;
+    if (shallower.max_depth <= 2 ||
+        !(race.enter(shallower.set(&Params::max_depth, (shallower.max_depth + 1) / 2)) < 0))
+      break;
+  }
+}
+
 }  // namespace
 
 std::vector<RowSplit> trial_splits(const AutoSettings& automatic, const RowSplit& given) {
@@ -213,24 +256,8 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
   }
   if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
   if (rivals.for_large_sets) race.try_large_sets(*rivals.for_large_sets);
-  if (!rivals.smooth) return race.verdict();
-  const bool little_noise = race.has_little_noise();
-  const double behind = race.enter(*rivals.smooth);
-  if (rivals.for_few_signals) race.enter(*rivals.for_few_signals);
-  const bool detail = behind > rules::kLagThatWantsDetail;
-  const bool much_detail = behind > rules::kLagThatWantsDetailFirst;
-  const auto enter_all = [&](const std::vector<Params>& all) {
-    for (const Params& each : all) race.enter(each);
-  };
-  if (much_detail) enter_all(rivals.for_detail);
-  if (little_noise) enter_all(rivals.for_little_noise);
-  if (detail) enter_all(rivals.for_detail);
-  while (!much_detail && rivals.may_halve_depth) {
-    Params shallower = race.leader().params;
-    if (shallower.max_depth <= 2 ||
-        !(race.enter(shallower.set(&Params::max_depth, (shallower.max_depth + 1) / 2)) < 0))
-      break;
-  }
+  if (rivals.smooth) race_kinds(race, rivals);
+  if (automatic.widens_quantiles) race.widen_quantiles();
   return race.verdict();
 }
 

@@ -223,7 +223,7 @@ def test_thin_tails_are_widened(rng):
         ]
         return np.mean(beyond) - 0.02
 
-    assert abs(excess()) < excess(deviation_factor=1) / 2
+    assert abs(excess()) < 0.8 * excess(deviation_factor=1)
 
 
 @pytest.mark.parametrize("rounds", [None, 100])
@@ -245,6 +245,21 @@ def test_quantiles_of_levels_that_differ_by_orders_of_magnitude(seed):
     model = lb.LeanBoostRegressor(**options, categorical_feature=[0]).fit(X[:4000], y[:4000])
     below = np.mean(y[4000:, None] <= model.predict(X[4000:]), axis=0)
     np.testing.assert_allclose(below, [0.1, 0.5, 0.9], atol=0.07)
+
+
+def test_a_wild_label_does_not_stop_a_median_from_learning(rng):
+    X = rng.normal(size=(4000, 6))
+    y = X[:, 0] + 0.3 * rng.normal(size=4000)
+    y[:3] = 999_999
+    model = lb.LeanBoostRegressor(objective="reg:absoluteerror").fit(X[:2000], y[:2000])
+    assert np.median(abs(model.predict(X[2000:]) - X[2000:, 0])) < 0.1
+
+
+def test_a_rare_flag_decides_a_high_quantile(rng):
+    X = np.c_[np.arange(3000) < 30, rng.normal(size=(3000, 5))]
+    y = X[:, 0] * rng.uniform(10, 20, 3000)
+    model = lb.LeanBoostRegressor(objective="reg:quantileerror", quantile_alpha=0.99).fit(X, y)
+    assert np.median(model.predict(X[:30])) > 15
 
 
 def test_a_median_has_no_deviation_factor(X, y):
