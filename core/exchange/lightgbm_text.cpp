@@ -35,8 +35,8 @@ LightgbmText read_lightgbm_text(std::string_view text) {
   if (take_line(text) != "tree") {
     throw FormatError("this is not a whole LightGBM text model: its first line is not \"tree\"");
   }
-  const bool is_from_python = text.rfind(kLabels) != std::string_view::npos;
   LightgbmText file;
+  file.is_from_python = text.rfind(kLabels) != std::string_view::npos;
   std::vector<double> bytes;  // of each tree's lines, with LightGBM's own line ends
   for (std::string_view line; line != "end of trees"; line = take_line(text)) {
     if (text.empty()) refuse_as_cut();
@@ -62,7 +62,6 @@ LightgbmText read_lightgbm_text(std::string_view text) {
     }
     if (text.empty()) refuse_as_cut();
   }
-  file.is_from_python = is_from_python;
   return file;
 }
 

@@ -174,6 +174,7 @@ std::vector<Score> Booster::State::evaluate(size_t set) {
     const std::vector<double> values = used.evaluate(parts, set);
     for (size_t i = 0; i < metrics.size(); ++i) {
       scores.push_back({name, metrics[i].name, values[i], metrics[i].maximize});
+      if (metrics[i].kind == MetricKind::tail_ratio) scores.back().maximize.reset();  // best at 1
     }
     return scores;
   });

@@ -262,6 +262,13 @@ def test_a_rare_flag_decides_a_high_quantile(rng):
     assert np.median(model.predict(X[:30])) > 15
 
 
+def test_early_stopping_does_not_take_the_least_tail_ratio_for_the_best(X, y):
+    options = {"objective": "reg:quantileerror", "quantile_alpha": 0.9, "n_estimators": 9}
+    model = lb.LeanBoostRegressor(**options, eval_metric="tail-ratio", early_stopping_rounds=2)
+    with pytest.raises(lb.InvalidArgumentError, match="whether more is better"):
+        model.fit(X, y, eval_set=[(X, y)], verbose=False)
+
+
 def test_a_median_has_no_deviation_factor(X, y):
     median = {"objective": "reg:quantileerror", "quantile_alpha": 0.5}
     with pytest.raises(lb.InvalidArgumentError, match="does not move a median"):
