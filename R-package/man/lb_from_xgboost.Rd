@@ -36,7 +36,7 @@ before 3.1 and the xgboost package's \code{predict()} of a data frame need \code
 
 \item{sparse}{Whether the file sends missing values the way of zero, as it must for a sparse
 matrix, whose absent cells XGBoost reads as missing. By default, if the model was trained on
-one. A model from a file does not know that, and needs it if half of its table was zeros.}
+one. A model from a file does not know that, and needs it if it may have learnt from zeros.}
 }
 \value{
 The importers return a model; one that stopped early keeps the rounds up to its best.

@@ -7,6 +7,7 @@
 
 #include "base/limits.hpp"
 #include "binning/heaviest_levels.hpp"
+#include "cluster/cluster.hpp"
 #include "table/pieces.hpp"
 #include "table/stream.hpp"
 
@@ -17,16 +18,6 @@ namespace {
 constexpr size_t kMostUnusedLevels = 4096;
 // A piece has all its column's categories only if it has as many rows.
 constexpr size_t kPieceRows = size_t{1} << 14;
-// The share of zeros from which a table is taken to be worth holding sparse. One-hot columns of two
-// levels have a half.
-constexpr double kSparseShare = 0.49;
-
-bool holds_only_numbers(const Schema& schema) {
-  return std::ranges::all_of(schema.features.described_columns(), [&](uint32_t column) {
-    const Feature& own = schema.features[column];
-    return !is_time(own.time_kind) && (own.levels.empty() || own.level_kind == ValueKind::number);
-  });
-}
 
 std::optional<DeclaredLevels> declared_in(const Column& column, const Feature& feature) {
   const Column dictionary = dictionary_of(column);
@@ -66,31 +57,28 @@ void note_frame(const Frame& frame, FoundSchema& found) {
 }  // namespace
 
 void find_container(Job& job, const Table& table, FoundSchema& found, bool goes_on) {
-  if (job.cluster || as_streamed(&table) != nullptr) {
-    if (found.schema.named) found.schema.container.sparse = false;
-    return;
+  bool sparse = false;
+  if (as_streamed(&table) == nullptr) {
+    for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
+      if (rows_of(batch) == 0) return;
+      sparse |= std::holds_alternative<SparseMatrix>(batch);
+      const auto* frame = std::get_if<Frame>(&batch);
+      if (frame != nullptr && first_row == 0 && !goes_on && !job.cluster) note_frame(*frame, found);
+    });
   }
-  for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
-    if (first_row != 0 || rows_of(batch) == 0) return;
-    found.schema.container.sparse = std::holds_alternative<SparseMatrix>(batch);
-    if (const auto* frame = std::get_if<Frame>(&batch); frame != nullptr && !goes_on)
-      note_frame(*frame, found);
-  });
+  found.schema.container.sparse = any_worker(job, sparse);
 }
 
 void note_values(std::span<const Summary> summaries, uint64_t total_weight, Schema& schema) {
   Container& container = schema.container;
-  double zeros = 0;  // in columns
+  schema.seen.no_zeros = !schema.absent_is_missing;
   for (const Summary& own : summaries) {
-    container.stored_missing |=
+    container.zeros_beside_missing |=
         container.sparse == true && !schema.absent_is_missing && own.missing_rows > 0;
     schema.seen.infinity |=
         own.count > 0 && std::max(-key_value(own.least), key_value(own.greatest)) > FLT_MAX;
-    zeros += static_cast<double>(total_weight - own.weight - own.missing_weight) /
-             static_cast<double>(total_weight);
+    schema.seen.no_zeros &= own.weight + own.missing_weight == total_weight;
   }
-  schema.seen.many_zeros |= !schema.absent_is_missing && holds_only_numbers(schema) &&
-                            zeros >= kSparseShare * static_cast<double>(summaries.size());
 }
 
 std::shared_ptr<const Schema> after_both(const Schema& earlier,
@@ -98,12 +86,13 @@ std::shared_ptr<const Schema> after_both(const Schema& earlier,
   if (earlier.seen == later->seen && earlier.container == later->container) return later;
   auto both = std::make_shared<Schema>(*later);
   both->seen.infinity |= earlier.seen.infinity;
-  both->seen.many_zeros |= earlier.seen.many_zeros;
+  both->seen.no_zeros &= earlier.seen.no_zeros;
   Container& own = both->container;
   const std::optional<bool> before = earlier.container.sparse;
   const bool mixed = (before == true) != (own.sparse == true);
-  own.stored_missing |= earlier.container.stored_missing || (mixed && !both->absent_is_missing);
-  if (before == true || (!before && earlier.seen.many_zeros)) own.sparse = before;
+  own.zeros_beside_missing |=
+      earlier.container.zeros_beside_missing || (mixed && !both->absent_is_missing);
+  if (before == true || (!before && !earlier.seen.no_zeros)) own.sparse = before;
   return both;
 }
 

@@ -3,9 +3,9 @@
 
 namespace leanboost {
 
-// Sets the schema's Container from the table's first batch, once its levels are known. A streamed
-// table, or one on a cluster, has no one order of categories, and is known only to be dense, if its
-// columns have names. A model that `goes_on` keeps its first table's categories.
+// Sets the schema's Container, once its levels are known. The categories are the first batch's: a
+// streamed table, or one on a cluster, has no one order of them. A model that `goes_on` keeps its
+// first table's.
 void find_container(Job& job, const Table& table, FoundSchema& found, bool goes_on);
 
 // Adds what the values of its columns show.

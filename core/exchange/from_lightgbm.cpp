@@ -214,8 +214,8 @@ void send_missing_as_code_0(const std::map<uint32_t, Seen>& seen, const std::set
 // LightGBM does not record which columns the labels of a frame's categories belong to. They are in
 // the order of the columns, but those of ordered categories, which it splits as numbers, are among
 // them, and a column of integers may be categorical without any.
-void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lists,
-                        ForeignModel& foreign) {
+void match_frame_levels(const LightgbmText& file, const std::map<uint32_t, Seen>& seen,
+                        const std::vector<Labels>& lists, ForeignModel& foreign) {
   const auto refuse = [](const auto&... reason) {
     refuse_import(
         concat(reason..., ". Give the labels of every column of dtype category in 'levels'"));
@@ -227,7 +227,7 @@ void match_frame_levels(const LightgbmText& file, const std::vector<Labels>& lis
     highest[marked.whole(column, foreign.columns - 1)] = -1;
   }
   std::set<double> tops;  // of the numeric columns that start at 0
-  for (const auto& [column, own] : read_seen(file.header, foreign.columns)) {
+  for (const auto& [column, own] : seen) {
     if (own.categorical) highest[column] = own.greatest;
     if (!own.categorical && own.least == 0) tops.insert(own.greatest);
   }
@@ -278,9 +278,12 @@ Imported from_lightgbm(std::string_view text, const ImportOptions& options) {
   const std::map<uint32_t, Seen> ranges = read_seen(header, columns);
   const std::set<uint32_t> from_one = count_from_one(file, ranges, options, foreign);
   if (!options.frame_levels.empty() && options.levels.empty())
-    match_frame_levels(file, options.frame_levels, foreign);
+    match_frame_levels(file, ranges, options.frame_levels, foreign);
 
+  if (!lightgbm_frame_levels(text).starts_with("null")) foreign.schema.container.sparse = false;
+  foreign.schema.seen.no_zeros = true;
   for (const auto& [column, own] : ranges) {
+    foreign.schema.seen.no_zeros &= !own.categorical && (own.least > 0 || own.greatest < 0);
     foreign.schema.seen.infinity |= std::max(-own.least, own.greatest) > FLT_MAX;
   }
 

@@ -38,9 +38,9 @@ bool level_goes_left(const Model& model, const Tree& tree, const Node& node, uin
 }
 
 // XGBoost sends the listed codes right and all others left, so the side of unknown levels must be
-// its left. With `sparse`, missing values go as the code 0 does.
+// its left.
 void write_set(const Model& model, const Tree& tree, const Node& node, const LevelCodes& own,
-               bool sparse, ForeignNode& split) {
+               ForeignNode& split) {
   const auto goes_left = [&](uint32_t level) { return level_goes_left(model, tree, node, level); };
   const uint32_t other = model.schema->features[node.feature].other_level;
   const bool unknown_left = goes_left(other != 0 ? other : kMissingLevel);
@@ -52,7 +52,49 @@ void write_set(const Model& model, const Tree& tree, const Node& node, const Lev
   std::ranges::sort(listed);
   split.missing_left = goes_left(kMissingLevel);
   if (!unknown_left) split.swap_children();
-  if (sparse) split.missing_left = listed[0] != 0;
+}
+
+// XGBoost reads absent cells as missing, so a file serves sparse input or missing values.
+struct AbsentCells {
+  bool are_zeros = false;
+  std::string_view doubt;  // why neither can be chosen, which matters only where they part
+
+  void send(ForeignNode& split) const {
+    const bool zero_left = split.codes ? split.codes->front() != 0 : split.threshold > 0;
+    if (zero_left == split.missing_left) return;
+    if (!doubt.empty()) refuse_export(doubt);
+    if (are_zeros) split.missing_left = zero_left;
+  }
+};
+
+bool has_only_number_levels(const Feature& feature) {
+  return std::ranges::all_of(feature.levels, [](const std::string& label) {
+    return parse_number_label(label).has_value();
+  });
+}
+
+bool holds_only_numbers(const Schema& schema) {
+  return std::ranges::all_of(schema.features.described_columns(), [&](uint32_t column) {
+    const Feature& own = schema.features[column];
+    return !is_time(own.time_kind) && has_only_number_levels(own);
+  });
+}
+
+AbsentCells absent_cells_of(const Schema& schema, std::optional<bool> sparse) {
+  if (schema.absent_is_missing) return {};
+  if (sparse) return {*sparse};
+  if (schema.container.zeros_beside_missing) {
+    return {.doubt =
+                "it learnt from a sparse matrix, and from missing values or a table that may have "
+                "been dense. XGBoost reads absent cells as missing, so export with 'sparse' off "
+                "and give readers the zeros, or on for matrices with no missing value"};
+  }
+  if (schema.container.sparse) return {*schema.container.sparse};
+  if (schema.seen.no_zeros || !holds_only_numbers(schema)) return {};
+  return {.doubt =
+              "it may have learnt from zeros, and its file does not say whether a sparse matrix "
+              "held them. XGBoost reads absent cells as missing, so export with 'sparse' on for "
+              "readers of sparse matrices, and otherwise off"};
 }
 
 // The float that parts floats as the threshold does. Some readers fail on an infinite one, so it is
@@ -69,7 +111,7 @@ void write_threshold(double threshold, bool infinite_input, ForeignNode& split) 
 
 // Each output's shift is added to its values.
 Document write_tree(const Model& model, const Tree& tree, double weight,
-                    std::span<const double> shifts, const Columns& codes, bool sparse,
+                    std::span<const double> shifts, const Columns& codes, const AbsentCells& absent,
                     bool needs_3_1) {
   if (!tree.terms.empty()) refuse_export("its leaves are linear");
   Numbers left, right, parents{INT32_MAX}, features, conditions, types, missing_left;
@@ -90,18 +132,18 @@ Document write_tree(const Model& model, const Tree& tree, double weight,
     if (node.is_leaf()) {
       split = {.threshold = value};
     } else if (!codes[node.feature].codes.empty()) {
-      write_set(model, tree, node, codes[node.feature], sparse, split);
+      write_set(model, tree, node, codes[node.feature], split);
       owners.push_back(number);
       segments.push_back(static_cast<double>(listed.size()));
       sizes.push_back(static_cast<double>(split.codes->size()));
       listed.insert(listed.end(), split.codes->begin(), split.codes->end());
     } else {
-      if (sparse) split.missing_left = node.threshold > 0;
       write_threshold(node.threshold, model.schema->seen.infinity, split);
     }
     left.push_back(node.is_leaf() ? -1 : static_cast<double>(order.size()));
     right.push_back(node.is_leaf() ? -1 : left.back() + 1);
     if (!node.is_leaf()) {
+      absent.send(split);
       order.insert(order.end(), {split.left, split.right});
       parents.insert(parents.end(), 2, number);
     }
@@ -197,8 +239,7 @@ Start write_start(const Model& model, BaseScore kind) {
 Document write_forest(const Model& model, const Start& start, const Columns& codes,
                       const ExportOptions& options) {
   const Schema& schema = *model.schema;
-  const bool sparse =
-      options.sparse.value_or(schema.container.sparse == true) && !schema.absent_is_missing;
+  const AbsentCells absent = absent_cells_of(schema, options.sparse);
   const bool labels = options.labels && has_labels(schema, codes);
   // Earlier versions would pass over the labels, and take a list of base scores for 0.5.
   const bool needs_3_1 = labels || start.base_score.starts_with('[');
@@ -215,7 +256,7 @@ Document write_forest(const Model& model, const Start& start, const Columns& cod
     const auto shift = std::span(first ? start.shifts : none).subspan(model.output_of(tree));
     const bool is_real = tree < model.tree_count();
     trees.append(write_tree(model, is_real ? model.tree(tree) : stump,
-                            is_real ? model.tree_weight(tree) : 1, shift, codes, sparse,
+                            is_real ? model.tree_weight(tree) : 1, shift, codes, absent,
                             needs_3_1 && tree == 0));
     trees.items.back().add("id", Document::of_integer(static_cast<double>(tree)));
     outputs.push_back(model.output_of(tree));
@@ -236,9 +277,7 @@ Document write_forest(const Model& model, const Start& start, const Columns& cod
 void check_matrix_codes(const Schema& schema, const Columns& codes) {
   for (const uint32_t column : schema.features.described_columns()) {
     const Feature& feature = schema.features[column];
-    const bool numbers = std::ranges::all_of(feature.levels, [](const std::string& label) {
-      return parse_number_label(label).has_value();
-    });
+    const bool numbers = has_only_number_levels(feature);
     const bool is_category = schema.container.declared.contains(column) ||
                              (schema.named && feature.level_kind != ValueKind::number);
     if (feature.levels.empty() || !numbers || is_category || codes[column].are_numbers) continue;
@@ -255,22 +294,6 @@ void check_no_times(const Schema& schema) {
     refuse_export(concat("it reads the times of ", name_of(schema, column), " in seconds, and ",
                          "readers may count days or other units. Export with 'labels' off, and ",
                          "give them that column in seconds"));
-  }
-}
-
-// XGBoost reads absent cells as missing, so a file serves sparse input or missing values.
-void check_sparsity_is_known(const Schema& schema) {
-  if (schema.container.stored_missing) {
-    refuse_export(
-        "it learnt from a sparse matrix, and from missing values or a table that may have been "
-        "dense. XGBoost reads absent cells as missing, so export with 'sparse' off and give "
-        "readers the zeros, or on for matrices with no missing value");
-  }
-  if (schema.seen.many_zeros && !schema.container.sparse && !schema.absent_is_missing) {
-    refuse_export(
-        "half of its training cells or more were zeros, and it does not know whether a sparse "
-        "matrix held them. Export with 'sparse' on for readers of sparse matrices, and otherwise "
-        "off");
   }
 }
 
@@ -306,7 +329,6 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
       find_xgboost_objective(model.objective == "custom" ? "reg:squarederror" : model.objective);
   if (shared == nullptr) refuse_export(concat("XGBoost has no objective ", model.objective));
   const XgboostObjective& objective = *shared;
-  if (!options.sparse) check_sparsity_is_known(schema);
   if (const auto fault = why_floats_fall_short(model)) refuse_export(*fault);
   Columns codes;
   for (uint32_t column = 0; column < schema.features.size(); ++column) {

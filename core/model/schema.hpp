@@ -27,7 +27,7 @@ struct Container {
   std::optional<bool> sparse;  // unset if that is not known
   // Missing values may lie beside absent zeros: in a sparse matrix, or in a dense table that the
   // model was also trained on.
-  bool stored_missing = false;
+  bool zeros_beside_missing = false;
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
 
   friend bool operator==(const Container&, const Container&) = default;
@@ -35,8 +35,8 @@ struct Container {
 
 // What an export must know of the training values. It is the same for every container.
 struct SeenValues {
-  bool infinity = false;    // as a float
-  bool many_zeros = false;  // enough for the table to have been a sparse matrix
+  bool infinity = false;  // as a float
+  bool no_zeros = false;  // so a sparse matrix would have left no cell out; false if not known
 
   friend bool operator==(const SeenValues&, const SeenValues&) = default;
 };

@@ -10,9 +10,11 @@ namespace {
 constexpr size_t kLeastFeatureBytes = 17;
 // The bits of a Container's first byte.
 constexpr uint8_t kSparse = 1;
-constexpr uint8_t kStoredMissing = 2;
+constexpr uint8_t kZerosBesideMissing = 2;
 constexpr uint8_t kHadInfinity = 4;  // only read: `seen` has it now
 constexpr uint8_t kDense = 8;
+// Lesser values of its byte leave zeros possible.
+constexpr uint8_t kNoZeros = 2;
 
 void write_feature(const Feature& feature, ByteWriter& out) {
   out.put(feature.name);
@@ -133,12 +135,12 @@ void read_traits(ByteReader& in, ModelParts& model) {
 
 void write_seen(const Model& model, ByteWriter& out) {
   out.put(model.schema->seen.infinity);
-  out.put(model.schema->seen.many_zeros);
+  out.put(model.schema->seen.no_zeros ? kNoZeros : uint8_t{0});
 }
 
 void read_seen(ByteReader& in, ModelParts& model) {
   auto schema = std::make_shared<Schema>(*model.schema);
-  schema->seen = {in.get<bool>(), in.get<bool>()};
+  schema->seen = {in.get<bool>(), in.get<uint8_t>() == kNoZeros};
   model.schema = std::move(schema);
 }
 
@@ -146,7 +148,7 @@ void write_container(const Model& model, ByteWriter& out) {
   const Container& container = model.schema->container;
   out.put(static_cast<uint8_t>((container.sparse == true ? kSparse : 0) |
                                (container.sparse == false ? kDense : 0) |
-                               (container.stored_missing ? kStoredMissing : 0)));
+                               (container.zeros_beside_missing ? kZerosBesideMissing : 0)));
   out.put_count(container.declared.size());
   for (const auto& [column, own] : container.declared) {
     out.put(column);
@@ -161,7 +163,7 @@ void read_container(ByteReader& in, ModelParts& model) {
   const auto bits = in.get<uint8_t>();
   if (bits >= 2 * kDense) refuse_model("it describes its training table in an unknown way");
   if ((bits & (kSparse | kDense)) != 0) schema->container.sparse = (bits & kSparse) != 0;
-  schema->container.stored_missing = (bits & kStoredMissing) != 0;
+  schema->container.zeros_beside_missing = (bits & kZerosBesideMissing) != 0;
   schema->seen.infinity |= (bits & kHadInfinity) != 0;
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];

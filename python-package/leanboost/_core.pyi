@@ -186,7 +186,7 @@ class Series:
     values: list[float]
 
 class Schema:
-    was_sparse: bool
+    was_sparse: bool | None
     missing: float
     absent_is_missing: bool
     columns: int

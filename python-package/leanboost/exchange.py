@@ -92,7 +92,8 @@ def to_xgboost(
     the result or the path. Treelite, and XGBoost before 3.1, refuse a file that holds the labels
     of categorical columns, so give them one written with ``labels=False``. XGBoost reads a sparse
     matrix's absent cells as missing, so ``sparse=True`` writes a file that sends every missing
-    value the way of zero. That is the default for a model that was trained on a sparse matrix.
+    value the way of zero. That is the default for a model that was trained on a sparse matrix. A
+    model from a file does not know that, and needs `sparse` if it may have learnt from zeros.
     """
     binary = path is not None and os.fsdecode(path).endswith(".ubj")
     raw = xgboost_bytes(read_model(model), binary, _core.ExportOptions(labels, sparse, True))

@@ -27,6 +27,8 @@ _LINKS = {
 
 
 def _check(model: _core.Model, inputs: list[Any]) -> None:
+    was_sparse = model.schema.was_sparse  # a model from a file does not know
+    follows_a_step = any(not each.is_root for each in inputs)
     too_fine = _core.why_floats_fall_short(model)
     faults = {
         "it has no trees": model.rounds == 0,
@@ -35,7 +37,8 @@ def _check(model: _core.Model, inputs: list[Any]) -> None:
         too_fine: too_fine is not None,
         "it reads a sparse matrix's absent cells as missing, and the graph would read zeros. Make "
         "the earlier steps give dense output, or set absent_is_missing=False": (
-            model.schema.was_sparse and model.schema.absent_is_missing
+            model.schema.absent_is_missing
+            and (follows_a_step if was_sparse is None else was_sparse)
         ),
         "its leaves are linear": dict(model.settings).get("linear_tree") == "true",
         "it needs a base_margin or an offset": model.needs_base_margin,

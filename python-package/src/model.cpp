@@ -135,8 +135,7 @@ void bind_description(py::module_& module) {
   py::class_<Schema, std::shared_ptr<Schema>>(module, "Schema")
       .def_readonly("missing", &Schema::missing)
       .def_readonly("absent_is_missing", &Schema::absent_is_missing)
-      .def_property_readonly("was_sparse",
-                             [](const Schema& self) { return self.container.sparse == true; })
+      .def_property_readonly("was_sparse", [](const Schema& self) { return self.container.sparse; })
       .def_property_readonly("columns", [](const Schema& self) { return self.features.size(); })
       .def_property_readonly("names",
                              [](const Schema& self) {

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 import leanboost as lb
@@ -173,3 +173,14 @@ def test_optuna_prunes_a_fit(X, y):
 def test_a_booster_prints_a_summary(X, classes):
     text = repr(lb.LeanBoostClassifier(**FEW).fit(X, classes).get_booster())
     assert all(each in text for each in ["5 rounds", "max_depth=3", "Features: 4", "0, 1, 2"])
+
+
+def test_skl2onnx_is_refused_a_file_that_may_follow_a_sparse_step(X, y, tmp_path):
+    skl2onnx = pytest.importorskip("skl2onnx")
+    importlib.import_module("leanboost.onnx")
+    X, step = np.sign(X).astype(np.float32), OneHotEncoder()
+    model = lb.LeanBoostRegressor(**FEW, absent_is_missing=True).fit(step.fit_transform(X), y)
+    model.save_model(tmp_path / "model.lbm")
+    model.load_model(tmp_path / "model.lbm")
+    with pytest.raises(lb.InvalidArgumentError, match="absent cells as missing"):
+        skl2onnx.to_onnx(make_pipeline(step, model), X[:1])

@@ -100,8 +100,8 @@ def run_lightgbm(params, X, y, **info):
     return lgb.train(quiet | {"min_data_in_leaf": 5} | params, lgb.Dataset(X, y, **info), 5)
 
 
-def exported(model):
-    return xgb.Booster({"nthread": 1}, model_file=lb.to_xgboost(model))
+def exported(model, **options):
+    return xgb.Booster({"nthread": 1}, model_file=lb.to_xgboost(model, **options))
 
 
 def predict(booster, X, **options):
@@ -206,7 +206,7 @@ def test_values_on_a_threshold_go_the_same_way(frame, labels, dtype):
     for ours in (run(lb, {}, X.astype(dtype), y), lb.from_lightgbm(run_lightgbm({}, X, y))):
         assert np.isinf(ours.trees_to_dataframe().Split).any()
         rows = on_the_edges(ours, np.float32)
-        agree(ours.predict(rows), predict(exported(ours), rows))
+        agree(ours.predict(rows), predict(exported(ours, sparse=False), rows))
 
 
 def test_contributions_agree(frame, labels):
@@ -677,7 +677,7 @@ def test_infinite_values_go_the_same_way_in_an_export(rng, tmp_path, ending, apa
     with lb.Dataset(X, y) as data, lb.Dataset(np.clip(X, 0, 2), y) as finite:
         model = lb.train({}, finite, 2, xgb_model=lb.train({}, data, 8))
     model.save_model(tmp_path / "model.lbm")
-    lb.to_xgboost(tmp_path / "model.lbm", file := tmp_path / f"model.{ending}")
+    lb.to_xgboost(tmp_path / "model.lbm", file := tmp_path / f"model.{ending}", sparse=False)
     agree(model.predict(X), xgb.Booster(model_file=file).inplace_predict(X))
     back = lb.from_xgboost(file)
     agree(model.predict(X), back.predict(X))
@@ -685,8 +685,9 @@ def test_infinite_values_go_the_same_way_in_an_export(rng, tmp_path, ending, apa
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_a_file_of_mostly_zeros_is_exported_only_by_choice(rng, tmp_path, sparse):
-    X = rng.normal(size=(400, 3)) * (rng.random((400, 3)) < 0.3)
+@pytest.mark.parametrize("zeros", [0.01, 0.3, 0.7])
+def test_a_file_that_learnt_from_zeros_is_exported_only_by_choice(rng, tmp_path, sparse, zeros):
+    X = rng.normal(size=(400, 3)) * (rng.random((400, 3)) > zeros)
     y = X.sum(axis=1)
     X = scipy.sparse.csr_matrix(X) if sparse else X
     model = lb.LeanBoostRegressor(n_estimators=5).fit(X, y)
@@ -696,6 +697,30 @@ def test_a_file_of_mostly_zeros_is_exported_only_by_choice(rng, tmp_path, sparse
     export = lb.to_xgboost(tmp_path / "model.lbm", sparse=sparse)
     assert export == lb.to_xgboost(pickle.loads(pickle.dumps(model)))
     agree(model.predict(X), xgb.Booster(model_file=export).inplace_predict(X))
+
+
+@pytest.mark.parametrize("kind", ["no zeros", "text", "zeros go as missing"])
+def test_a_file_that_leaves_no_doubt_is_exported(rng, kind):
+    X = pd.DataFrame({"a": rng.normal(size=400), "b": rng.random(400) < 0.2}).astype(float)
+    y = X.b.copy() if kind == "zeros go as missing" else X.a + X.b
+    X["b"] += kind == "no zeros"
+    if kind == "text":
+        X["c"] = pd.Categorical(rng.choice(["x", "y"], 400))
+    model = lb.LeanBoostRegressor(n_estimators=5).fit(X, y).get_booster()
+    export = xgb.Booster(model_file=lb.to_xgboost(lb.Booster(model_file=model.save_raw())))
+    X.loc[::3, ["a", "b"]] = np.nan
+    agree(model.predict(X), export.inplace_predict(X))
+
+
+def test_an_import_that_may_have_been_sparse_is_exported_only_by_choice(rng):
+    X = rng.choice([np.nan, 0, 1, 2], size=(400, 3))
+    y = np.isnan(X[:, 0]) + 2 * (X[:, 0] == 0)
+    with pytest.raises(lb.InvalidArgumentError, match="whether a sparse matrix held them"):
+        lb.to_xgboost(lb.from_lightgbm(run_lightgbm({}, scipy.sparse.csr_matrix(X), y)))
+    for table in pd.DataFrame(X, columns=list("abc")), scipy.sparse.csr_matrix(np.nan_to_num(X)):
+        theirs = run_lightgbm({}, table, y)
+        export = xgb.Booster(model_file=lb.to_xgboost(lb.from_lightgbm(theirs)))
+        agree(theirs.predict(table), export.inplace_predict(table))
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -729,7 +754,7 @@ def test_an_import_that_is_trained_on_can_be_exported():
 def test_an_import_that_saw_infinities_exports_them(rng):
     X = rng.choice([np.nan, np.inf, -np.inf, 1, 2], size=(400, 1))
     theirs = run_lightgbm({}, X, 10.0 * np.isnan(X[:, 0]))
-    export = xgb.Booster(model_file=lb.to_xgboost(lb.from_lightgbm(theirs)))
+    export = xgb.Booster(model_file=lb.to_xgboost(lb.from_lightgbm(theirs), sparse=False))
     agree(theirs.predict(X), export.inplace_predict(X))
 
 

@@ -118,8 +118,7 @@ def test_an_export_of_a_saved_file(drawn, tmp_path):
     drawn.model.save_model(tmp_path / "model")
     loaded = dataclasses.replace(drawn, model=lb.Booster(model_file=tmp_path / "model"))
     reasons = [*may_be_refused(drawn), "whether a sparse matrix held them"]
-    sparse = drawn.container == "csr" or None  # a file is the same for every container
-    export = attempt(lambda: lb.to_xgboost(loaded.model, labels=False, sparse=sparse), reasons)
+    export = attempt(lambda: lb.to_xgboost(loaded.model, labels=False), reasons)
     if export is not None:
         theirs = xgboost.Booster({"nthread": 1}, model_file=export)
         start = {"base_margin": next(iter(drawn.start.values()), None), "validate_features": False}
