@@ -90,10 +90,11 @@ xgboost_bytes <- function(model, binary, options = NULL) {
   if (is.null(options) && length(transforms_of(model$spec)$offsets)) {
     refuse("XGBoost's format would lose the formula's offset. Save the model as a .lbm file.")
   }
-  if (isTRUE(model$spec$lacks_codes) && !isFALSE(options$labels)) {
+  if (cpp_model_info(model$handle)$lacks_codes && !isFALSE(options$labels)) {
     refuse(
-      "XGBoost in R reads a factor by its codes, which a model that was loaded from a file does ",
-      "not know. Call lb_to_xgboost(labels = FALSE), and code the columns by lb_xgboost_levels()."
+      "XGBoost in R reads a factor by its codes. The export of a model that was loaded from a ",
+      "file, read in batches or imported with codes from 1 has other codes. Call ",
+      "lb_to_xgboost(labels = FALSE), and code the columns by lb_xgboost_levels()."
     )
   }
   document <- cpp_to_xgboost(model$handle, binary, options)

@@ -1,12 +1,10 @@
 # `spec` is what only R knows of a model: list(transforms, target_names, target_time).
 new_model <- function(handle, spec = NULL) {
   info <- cpp_model_info(handle)
-  lacks_codes <- spec$lacks_codes
   spec <- list(
     transforms = transforms_of(spec), target_names = spec$target_names,
     target_time = spec$target_time
   )
-  spec$lacks_codes <- lacks_codes
   model <- cpp_model_list(list(handle, spec))
   attributes(model) <- list(
     names = c("handle", "spec"),
@@ -192,7 +190,5 @@ lb_load <- function(file, trust = FALSE) {
     if (!identical(readBin(path %||% file, "raw", 1L), charToRaw("{"))) stop(handle)
     return(from_spec_notes(lb_from_xgboost(file)$handle, trust))
   }
-  # A file is the same for every container, so it does not say how a factor coded its levels.
-  known <- if (cpp_model_info(handle)$has_categories) list(lacks_codes = TRUE)
-  from_spec_notes(handle, trust, known)
+  from_spec_notes(handle, trust)
 }

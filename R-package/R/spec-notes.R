@@ -141,10 +141,10 @@ harmless_export <- function(package, name) {
 }
 
 # `known` is more of the spec, which the notes do not hold.
-from_spec_notes <- function(handle, trust, known = NULL) {
+from_spec_notes <- function(handle, trust) {
   notes <- cpp_model_notes(handle, NULL)
   if (!"R.code" %in% names(notes)) {
-    return(new_model(handle, known))
+    return(new_model(handle))
   }
   damaged <- function(...) raise("format_error", "The model is invalid: its formula is damaged.")
   code <- tryCatch(str2lang(notes[["R.code"]]), error = damaged)
@@ -158,7 +158,7 @@ from_spec_notes <- function(handle, trust, known = NULL) {
     if (!is.function(spec$transforms$scope) || !is_within(scope, home)) damaged()
     spec$transforms$scope <- scope
   }
-  new_model(cpp_model_notes(handle, without(notes, c("R.code", "R.formula"))), c(spec, known))
+  new_model(cpp_model_notes(handle, without(notes, c("R.code", "R.formula"))), spec)
 }
 
 is_within <- function(scope, home) {

@@ -110,7 +110,8 @@ SEXP cpp_model_info(SEXP handle) {
       return features[column].kind == FeatureKind::categorical;
     };
     return Rcpp::List::create(
-        _["has_categories"] = std::ranges::any_of(features.described_columns(), is_categorical),
+        _["lacks_codes"] = !model->schema->container.keeps_codes &&
+                           std::ranges::any_of(features.described_columns(), is_categorical),
         _["objective"] = model->objective, _["rounds"] = static_cast<int>(model->rounds()),
         _["outputs"] = static_cast<int>(model->outputs()),
         _["trees_per_output"] = static_cast<int>(model->trees_per_output),

@@ -19,9 +19,7 @@ constexpr size_t kMostUnusedLevels = 4096;
 // A piece has all its column's categories only if it has as many rows.
 constexpr size_t kPieceRows = size_t{1} << 14;
 
-std::optional<DeclaredLevels> declared_in(const Column& column, const Feature& feature) {
-  const Column dictionary = dictionary_of(column);
-  if (dictionary.length > std::min(kMaxBins, feature.levels.size() + kMostUnusedLevels)) return {};
+std::optional<DeclaredLevels> declared_in(const Column& dictionary, const Feature& feature) {
   DeclaredLevels own;
   LabelText room;
   for (size_t index = 0; index < dictionary.length; ++index) {
@@ -45,7 +43,13 @@ void note_frame(const Frame& frame, FoundSchema& found) {
     const ColumnPiece first = column.pieces
                                   ? column.pieces->piece(0, rows, rows * column.pieces->row_bytes)
                                   : ColumnPiece{column};
-    auto own = declared_in(first.column, std::as_const(found.schema).features[index]);
+    const Column dictionary = dictionary_of(first.column);
+    const Feature& feature = std::as_const(found.schema).features[index];
+    if (dictionary.length > std::min(kMaxBins, feature.levels.size() + kMostUnusedLevels)) {
+      found.schema.container.keeps_codes = false;
+      continue;
+    }
+    auto own = declared_in(dictionary, feature);
     if (!own) continue;
     uint64_t bytes = found.reservation.bytes();
     for (const std::string& label : own->labels) bytes += level_bytes(label);
@@ -58,7 +62,9 @@ void note_frame(const Frame& frame, FoundSchema& found) {
 
 void find_container(Job& job, const Table& table, FoundSchema& found, bool goes_on) {
   bool sparse = false;
-  if (as_streamed(&table) == nullptr) {
+  const bool in_memory = as_streamed(&table) == nullptr;
+  if (!goes_on) found.schema.container.keeps_codes = in_memory && !job.cluster;
+  if (in_memory) {
     for_each_batch(job, table, {}, [&](const Batch& batch, size_t first_row) {
       if (rows_of(batch) == 0) return;
       sparse |= std::holds_alternative<SparseMatrix>(batch);

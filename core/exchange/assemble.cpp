@@ -14,6 +14,9 @@
 namespace leanboost {
 namespace {
 
+// The level before the first, where codes count from 1.
+constexpr std::string_view kUnused = "(code 0)";
+
 using Codes = std::vector<uint32_t>;
 
 std::string name_of(bool named, const Feature& feature, size_t column) {
@@ -181,7 +184,6 @@ void ForeignModel::set_columns(size_t count, const Labels& names, const ImportOp
 
 int ForeignModel::set_first_code(uint32_t column, std::optional<int> shows,
                                  const ImportOptions& options) {
-  constexpr std::string_view kUnused = "(code 0)";
   Labels& levels = features[column].levels;
   if (levels[0] == kUnused) return 1;
   if (!options.first_code && !shows) {
@@ -225,6 +227,10 @@ Imported assemble_model(ForeignModel foreign, const ImportOptions& options) {
   if (foreign.schema.absent_is_missing) settings.emplace_back("absent_is_missing", "true");
   settings.emplace_back("missing", concat(foreign.schema.missing));
   foreign.schema.is_imported = true;
+  Container& container = foreign.schema.container;
+  container.keeps_codes = std::ranges::none_of(container.declared, [](const auto& column) {
+    return !column.second.labels.empty() && column.second.labels.front() == kUnused;
+  });
   parts.schema = std::make_shared<const Schema>(std::move(foreign.schema));
   const bool multi_label =
       parts.objective.starts_with("binary:") && parts.outputs() > 1 && parts.classes.labels.empty();

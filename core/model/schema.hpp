@@ -28,6 +28,7 @@ struct Container {
   // Missing values may lie beside absent zeros: in a sparse matrix, or in a dense table that the
   // model was also trained on.
   bool zeros_beside_missing = false;
+  bool keeps_codes = false;  // an export numbers each factor's levels as the factor did
   std::map<uint32_t, DeclaredLevels> declared;  // by column, where the levels do not say it all
 
   friend bool operator==(const Container&, const Container&) = default;

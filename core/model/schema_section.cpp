@@ -13,6 +13,7 @@ constexpr uint8_t kSparse = 1;
 constexpr uint8_t kZerosBesideMissing = 2;
 constexpr uint8_t kHadInfinity = 4;  // only read: `seen` has it now
 constexpr uint8_t kDense = 8;
+constexpr uint8_t kKeepsCodes = 16;
 // Lesser values of its byte leave zeros possible.
 constexpr uint8_t kNoZeros = 2;
 
@@ -148,6 +149,7 @@ void write_container(const Model& model, ByteWriter& out) {
   const Container& container = model.schema->container;
   out.put(static_cast<uint8_t>((container.sparse == true ? kSparse : 0) |
                                (container.sparse == false ? kDense : 0) |
+                               (container.keeps_codes ? kKeepsCodes : 0) |
                                (container.zeros_beside_missing ? kZerosBesideMissing : 0)));
   out.put_count(container.declared.size());
   for (const auto& [column, own] : container.declared) {
@@ -161,9 +163,10 @@ void write_container(const Model& model, ByteWriter& out) {
 void read_container(ByteReader& in, ModelParts& model) {
   auto schema = std::make_shared<Schema>(*model.schema);
   const auto bits = in.get<uint8_t>();
-  if (bits >= 2 * kDense) refuse_model("it describes its training table in an unknown way");
+  if (bits >= 2 * kKeepsCodes) refuse_model("it describes its training table in an unknown way");
   if ((bits & (kSparse | kDense)) != 0) schema->container.sparse = (bits & kSparse) != 0;
   schema->container.zeros_beside_missing = (bits & kZerosBesideMissing) != 0;
+  schema->container.keeps_codes = (bits & kKeepsCodes) != 0;
   schema->seen.infinity |= (bits & kHadInfinity) != 0;
   for (size_t left = in.get_count(10); left > 0; --left) {
     DeclaredLevels& own = schema->container.declared[read_column_number(in, *schema)];

@@ -137,6 +137,12 @@ void check_base_margin(const Model& model, size_t rows, const PredictOptions& op
     throw InvalidArgument(
         "the model was trained with a base_margin or an offset, so prediction needs one too");
   }
+  if (given && options.base_margin.empty() && model.schema->is_imported &&
+      !model.needs_base_margin && std::ranges::any_of(model.intercept, std::identity())) {
+    throw InvalidArgument(
+        "an imported model does not say whether it learnt with its intercept added to an offset. "
+        "Give a base_margin, which takes the intercept's place, as in XGBoost");
+  }
   const auto check = [&](const std::vector<Column>& columns, const char* name) {
     if (!columns.empty() && columns.size() != model.outputs()) {
       throw InvalidArgument(concat(name, " has ", columns.size(), " columns, but the model has ",

@@ -780,3 +780,12 @@ def test_a_model_with_a_constant_label_is_imported():
     X = np.arange(100.0)[:, None]
     theirs = xgb.XGBClassifier(n_estimators=2).fit(X, np.c_[X > 50, X < 0, X >= 0])
     agree(lb.from_xgboost(theirs).predict(X), theirs.predict_proba(X))
+
+
+def test_an_import_takes_a_base_margin_and_no_offset(rng):
+    X, margin = rng.normal(size=(200, 2)), rng.normal(size=200)
+    theirs = xgb.XGBRegressor(n_estimators=2).fit(X, 5 + X[:, 0], base_margin=margin)
+    ours = lb.from_xgboost(theirs)
+    agree(ours.predict(X, base_margin=margin), theirs.predict(X, base_margin=margin))
+    with pytest.raises(lb.InvalidArgumentError, match="Give a base_margin"):
+        ours.predict(X, offset=margin)

@@ -194,3 +194,16 @@ test_that("a factor of 0 and 1 is not taken for the numbers that data.matrix() m
   expect_equal(unname(predict(ours, coded)), unname(predict(theirs, coded)), tolerance = 1e-5)
   expect_error(predict(ours, frame), "could be its labels or their codes")
 })
+
+test_that("no model is exported for factors whose codes it does not have", {
+  skip_if_not_installed("jsonlite")
+  skip_if_not_installed("arrow")
+  streamed <- leanboost(arrow::arrow_table(warpbreaks), "breaks", nrounds = 2)
+  expect_refused(lb_to_xgboost(streamed, NULL), "read in batches")
+  went_on <- leanboost(warpbreaks[-1], warpbreaks$breaks, nrounds = 1, xgb_model = streamed)
+  expect_refused(lb_to_xgboost(went_on, NULL), "read in batches")
+  file <- lb_to_xgboost(fit(data.matrix(warpbreaks[-1]), warpbreaks$breaks), NULL)
+  from_one <- lb_from_xgboost(file, lapply(warpbreaks[-1], levels), first_code = 1)
+  expect_refused(lb_to_xgboost(from_one, NULL), "codes from 1")
+  expect_identical(lb_xgboost_levels(from_one)$wool, c("(code 0)", "A", "B"))
+})
