@@ -59,6 +59,12 @@ std::string unit_of(std::string_view text) {
   return concat(before, after);
 }
 
+void note(std::vector<double>& distinct, double number) {
+  if (distinct.size() < kLeastNumbers && std::ranges::find(distinct, number) == distinct.end()) {
+    distinct.push_back(number);
+  }
+}
+
 }  // namespace
 
 void TextProfile::add(std::string_view text) {
@@ -67,7 +73,12 @@ void TextProfile::add(std::string_view text) {
   if (const auto bare = number ? std::nullopt : bare_number(text)) {
     formatted_ = true;
     // Commas may also part the ends of an interval, or the items of a list.
-    if (text.find(',') == std::string_view::npos) add(*bare);
+    if (text.find(',') == std::string_view::npos) return add(*bare);
+    std::string pointed(text);
+    pointed[text.find(',')] = '.';
+    const auto decimal = parse_number(pointed);
+    lists_ = lists_ || !decimal;
+    if (decimal) note(decimal_commas_, *decimal);
     return;
   }
   if (const std::string unit = number ? "" : unit_of(text); !unit.empty()) {
@@ -79,9 +90,7 @@ void TextProfile::add(std::string_view text) {
     return;
   }
   if (!number) return add_token(text);
-  if (numbers_.size() < kLeastNumbers && std::ranges::find(numbers_, *number) == numbers_.end()) {
-    numbers_.push_back(*number);
-  }
+  note(numbers_, *number);
   fractions_ = fractions_ || text.find('.') != std::string_view::npos;
   zero_padded_ = zero_padded_ || (text.size() > 1 && text[0] == '0' && text[1] != '.');
   shortest_ = std::min(shortest_, text.size());
@@ -97,7 +106,7 @@ void TextProfile::add_token(std::string_view text) {
 // must be the usual marks of a gap. With no token, they are levels if they can serve as such.
 bool TextProfile::is_numbers(bool pooled) const {
   if (words_) return false;
-  if (formatted_ && pooled) return true;
+  if ((formatted_ && pooled) || (decimal_commas_.size() == kLeastNumbers && !lists_)) return true;
   if (numbers_.size() < kLeastNumbers) return false;
   if (fractions_) return true;
   if (zero_padded_ || (shortest_ == longest_ && shortest_ >= 4)) return false;

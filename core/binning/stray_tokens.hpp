@@ -20,9 +20,11 @@ class TextProfile {
  private:
   void add_token(std::string_view text);
 
-  std::vector<std::string> tokens_;  // up to one more than can be strays
-  bool words_ = false;               // there are more than that, or longer ones
-  std::vector<double> numbers_;      // up to as many as are needed
+  std::vector<std::string> tokens_;     // up to one more than can be strays
+  bool words_ = false;                  // there are more than that, or longer ones
+  std::vector<double> numbers_;         // up to as many as are needed
+  std::vector<double> decimal_commas_;  // likewise
+  bool lists_ = false;                  // some other commas are no decimal ones
   bool fractions_ = false;
   bool formatted_ = false;
   bool zero_padded_ = false;

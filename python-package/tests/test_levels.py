@@ -195,3 +195,12 @@ def test_measurements_with_a_unit_are_refused_even_if_they_repeat(rng):
     with pytest.raises(lb.InvalidArgumentError, match="without its units"):
         lb.LeanBoostRegressor(n_estimators=1).fit([[f"{each}°C"] for each in y], y)
     lb.LeanBoostRegressor(n_estimators=1).fit([[f"version {each}"] for each in y], y)
+
+
+def test_decimal_commas_are_refused_and_lists_are_not(rng):
+    y = rng.integers(40, 70, 500)
+    X = pd.DataFrame({"size": [f"{each // 10},{each % 10}" for each in y]})
+    with pytest.raises(lb.InvalidArgumentError, match="'size' is numbers written as text"):
+        lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
+    X.loc[:9, "size"] = "1,2,3"
+    lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
