@@ -238,10 +238,17 @@ void read_baseline(ByteReader& in, ModelParts& model) {
       BaselineHazard{in.get_list<double>(), in.get_list<double>(), in.get<double>()});
 }
 
+void read_discrete_times(ByteReader& /*in*/, ModelParts& model) {
+  if (!model.baseline) refuse_model("it has tied times, and no baseline hazard");
+  auto baseline = std::make_shared<BaselineHazard>(*model.baseline);
+  baseline->is_discrete = true;
+  model.baseline = std::move(baseline);
+}
+
 }  // namespace
 
 std::span<const Section> model_sections() {
-  static constexpr std::array<Section, 12> kSections{{
+  static constexpr std::array<Section, 13> kSections{{
       {"TASK", write_task, read_task},
       {"PARM", write_settings, read_settings},
       {"COLS", write_columns, read_columns},
@@ -260,6 +267,8 @@ std::span<const Section> model_sections() {
        [](const Model& model) { return model.calibration != nullptr; }},
       {"HAZD", write_baseline, read_baseline,
        [](const Model& model) { return model.baseline != nullptr; }},
+      {"TIED", [](const Model& /*model*/, ByteWriter& /*out*/) {}, read_discrete_times,
+       [](const Model& model) { return model.baseline && model.baseline->is_discrete; }},
   }};
   return kSections;
 }

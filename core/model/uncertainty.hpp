@@ -33,6 +33,8 @@ struct BaselineHazard {
   std::vector<double> times;    // ascending
   std::vector<double> hazards;  // from each of them on
   double margin = 0;
+  // Events fall in a few periods, so each step of the hazard is the chance of one in its period.
+  bool is_discrete = false;
 };
 
 }  // namespace leanboost

@@ -8,11 +8,15 @@ namespace leanboost {
 
 BaselineHazard breslow_hazard(const TargetView& targets, std::span<const double> margins) {
   constexpr uint64_t kMostSteps = 16384;
+  constexpr uint64_t kMostPeriods = 1024;
+  constexpr double kEventsPerPeriod = 5;
   BaselineHazard baseline{.margin = -maths::kInfinity};
   std::vector<uint32_t> order;
   order.reserve(targets.rows);
+  double all_events = 0;  // in rows
   for (uint32_t row = 0; row < targets.rows; ++row) {
     if (targets.weight(row) == 0) continue;
+    if (targets.label(row) > 0) all_events += std::max(targets.weight(row), 1.0F);
     order.push_back(row);
     baseline.margin = std::max(baseline.margin, margins[row]);
   }
@@ -34,6 +38,8 @@ BaselineHazard breslow_hazard(const TargetView& targets, std::span<const double>
   };
   uint64_t steps = 0;
   for_each_step([&](double /*time*/, double /*hazard*/) { ++steps; });
+  baseline.is_discrete = steps > 0 && steps <= kMostPeriods &&
+                         all_events >= kEventsPerPeriod * static_cast<double>(steps);
   const uint64_t kept = std::min(steps, kMostSteps);
   baseline.times.resize(kept);
   baseline.hazards.resize(kept);

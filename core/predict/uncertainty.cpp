@@ -37,13 +37,41 @@ void write_intervals(const Model& model, double coverage, std::span<double> lowe
   }
 }
 
+double risk_of(const BaselineHazard& baseline, double margin) {
+  return maths::exp(maths::clamp(margin - baseline.margin, -700.0, 700.0));
+}
+
+// A row's curve is the product of its chances to outlive each period. Its columns lie `stride`
+// apart, and take one walk along the curve while `at` ascends.
+void write_product_limit(const BaselineHazard& baseline, Uncertainty kind,
+                         std::span<const double> at, double margin, double* out, size_t stride) {
+  const double risk = risk_of(baseline, margin);
+  const bool by_time = kind == Uncertainty::survival;
+  size_t steps = 0;
+  double alive = 1;
+  for (size_t index = 0; index < at.size(); ++index) {
+    if (index > 0 && at[index] < at[index - 1]) {
+      steps = 0;
+      alive = 1;
+    }
+    const auto falls_short = [&] { return steps == 0 || alive > 1 - at[index]; };
+    for (; steps < baseline.times.size() &&
+           (by_time ? baseline.times[steps] <= at[index] : falls_short());
+         ++steps) {
+      const double hazard = baseline.hazards[steps] - (steps > 0 ? baseline.hazards[steps - 1] : 0);
+      alive *= std::max(1 - hazard * risk, 0.0);
+    }
+    out[index * stride] = by_time ? alive : falls_short() ? maths::kNaN : baseline.times[steps - 1];
+  }
+}
+
 // `out` may be the margins.
 void write_cox(const BaselineHazard& baseline, Uncertainty kind, double at,
                std::span<const double> margins, double* out) {
   const size_t steps = std::ranges::upper_bound(baseline.times, at) - baseline.times.begin();
   const double hazard = steps == 0 ? 0 : baseline.hazards[steps - 1];
   for (size_t row = 0; row < margins.size(); ++row) {
-    const double risk = maths::exp(maths::clamp(margins[row] - baseline.margin, -700.0, 700.0));
+    const double risk = risk_of(baseline, margins[row]);
     if (kind == Uncertainty::survival) {
       out[row] = maths::exp(-hazard * risk);
       continue;
@@ -118,6 +146,13 @@ void predict_uncertainty(const Model& model, const Table& table, Uncertainty kin
   const auto aft = loss::AftLikelihood::of(model.params());
   constexpr size_t kBlock = 1 << 16;
   Interrupt polled = interrupt;
+  if (is_cox(model) && model.baseline->is_discrete) {
+    for (size_t row = 0; row < margins.size(); ++row) {
+      if (row % kBlock == 0) polled.poll();
+      write_product_limit(*model.baseline, kind, at, margins[row], out + row, table.rows);
+    }
+    return;
+  }
   for (size_t index = 0; index < columns; ++index) {
     for (size_t begin = 0; begin < margins.size(); begin += kBlock) {
       polled.poll();

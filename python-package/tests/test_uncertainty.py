@@ -13,11 +13,11 @@ def noisy(rows, seed):
     return X, np.sin(X[:, 0]) * 3 + np.exp(X[:, 1] / 2) * rng.normal(size=rows)
 
 
-def lifetimes(rows=600):
+def lifetimes(rows=600, ticks=10):
     rng = np.random.default_rng(3)
     X = rng.normal(size=(rows, 3))
     event, leaves = rng.exponential(np.exp(-X[:, 0])), rng.exponential(2, rows)
-    return X, np.ceil(np.minimum(event, leaves) * 10) / 10, event <= leaves
+    return X, np.ceil(np.minimum(event, leaves) * ticks) / ticks, event <= leaves
 
 
 @pytest.mark.parametrize("rounds", [None, 150])
@@ -89,17 +89,20 @@ def test_expectiles_are_those_of_each_group():
     np.testing.assert_allclose(model.predict([[0], [1]]), expected, rtol=1e-3)
 
 
-def test_cox_curves_are_breslows():
-    X, time, event = lifetimes()
+@pytest.mark.parametrize(("ticks", "discrete"), [(128, False), (10, True)])
+def test_cox_curves_follow_breslows_hazard(ticks, discrete):
+    X, time, event = lifetimes(ticks=ticks)
     model = lb.LeanBoostRegressor(n_estimators=10, objective="survival:cox", max_depth=2)
     risk = model.fit(X, np.where(event, time, -time)).predict(X)
     times = np.array([0.05, 0.1, 0.75, 2, 99])
-    jumps = np.array([1 / risk[time >= each].sum() for each in time[event]])
-    hazard = np.array([jumps[time[event] <= each].sum() for each in times])
-    np.testing.assert_allclose(model.predict_survival(X, times), np.exp(-np.outer(risk, hazard)))
+    steps, deaths = np.unique(time[event], return_counts=True)
+    hazards = np.outer(risk, deaths / np.array([risk[time >= each].sum() for each in steps]))
+    outlives = np.maximum(1 - hazards, 0) if discrete else np.exp(-hazards)
+    curves = np.stack([outlives[:, steps <= each].prod(axis=1) for each in times], axis=1)
+    np.testing.assert_allclose(model.predict_survival(X, times), curves)
     median = model.predict_survival_time(X[:20])
     for row, own in enumerate(median):
-        before, at = model.predict_survival(X[[row]], np.nan_to_num([own - 0.01, own], nan=99))[0]
+        before, at = model.predict_survival(X[[row]], np.nan_to_num([own - 0.001, own], nan=99))[0]
         assert before > 0.5
         assert np.isnan(own) or at <= 0.5
 

@@ -10,6 +10,14 @@ test_that("intervals cover new rows, and survive saving", {
   expect_refused(predict(fit(cars_x, cars_y), cars_x, "interval"), "intervals")
 })
 
+test_that("a Cox model of discrete times and no signal gives Kaplan and Meier's curve", {
+  skip_if_not_installed("survival")
+  y <- survival::Surv(ceiling(survival::lung$time / 100), survival::lung$status)
+  x <- data.frame(constant = rep(1, nrow(y)))
+  curve <- predict(leanboost(x, y, "survival:cox", 1), x[1:2, , drop = FALSE], "survival", times = 1:9)
+  expect_equal(curve[1, ], summary(survival::survfit(y ~ 1), 1:9)$surv, ignore_attr = TRUE)
+})
+
 test_that("Cox curves and concordance are those of the survival package", {
   skip_if_not_installed("survival")
   lung <- survival::lung
