@@ -29,7 +29,7 @@ struct RunningMean {
 
 // Of a saved forecaster. Format 1 has no differences, zone or days of the week, and does not name
 // its scaling. Format 2 has no means.
-constexpr int kFormat = 4;
+constexpr int kFormat = 5;
 
 // A run of zeros is no chance where a series would have sold in this many of its steps.
 constexpr double kUnlikelySales = 6;
@@ -54,6 +54,9 @@ struct Design {
   [[nodiscard]] bool keeps_sign() const { return format >= 3; }
   // The means leave out the steps before a launch.
   [[nodiscard]] bool follows_launches() const { return format >= 4 && !means.empty(); }
+
+  // A quantile of a slow seller does not lie between nothing and its least sale.
+  [[nodiscard]] bool has_gap_above_zero() const { return format >= 5 && !means.empty(); }
 
   // How many of the target's last steps a forecast reads.
   [[nodiscard]] uint32_t target_steps() const {

@@ -31,7 +31,7 @@ struct Point {
   size_t step;
   double value;
   double deviation;
-  double floor;
+  Floor floor;
 };
 
 // Steps past those that were calibrated take the last one's offsets.
@@ -42,7 +42,8 @@ void append(Values& values, const Point& point, const Intervals& intervals,
   for (size_t i = 0; i < count; ++i) {
     const size_t first = std::min(point.step * count, intervals.offsets.size() - count);
     const double offset = intervals.offsets[first + i] * growth[point.step];
-    values.columns[i + 1].push_back(std::max(point.value + point.deviation * offset, point.floor));
+    values.columns[i + 1].push_back(
+        point.floor.bound(point.value + point.deviation * offset, intervals.quantiles[i]));
   }
 }
 
@@ -124,10 +125,10 @@ class Call {
       const auto [series, known] = starts[at];
       const auto seen = all.first_values(series, all.known(series, origin));
       if (std::ranges::all_of(seen, [](double value) { return is_missing(value); })) continue;
+      const Floor floor = recent.floor_of_quantiles(at);
       for (size_t step = 0; step < setup.h && known + step < all.length(series); ++step) {
         visit(all, all.begin[series] + known + step,
-              {step, ahead[step * starts.size() + at], recent.scales[at].deviation,
-               recent.floor_of(at)});
+              {step, ahead[step * starts.size() + at], recent.scales[at].deviation, floor});
       }
     }
   }
@@ -247,12 +248,12 @@ Forecast predict(const Model& model, std::string_view state, const Request& requ
   result.times.reserve(ahead.size());
   for (std::vector<double>& column : result.values.columns) column.reserve(ahead.size());
   for (size_t series = 0; series < recent.series(); ++series) {
+    const Floor floor = recent.floor_of_quantiles(series);
     for (uint32_t step = 0; step < h; ++step) {
       const int64_t time = design.clock.advance(recent.last_times[series], step + 1);
       result.times.push_back(design.clock.to_number(time));
       append(result.values,
-             {step, ahead[step * recent.series() + series], recent.scales[series].deviation,
-              recent.floor_of(series)},
+             {step, ahead[step * recent.series() + series], recent.scales[series].deviation, floor},
              intervals, growth);
     }
   }

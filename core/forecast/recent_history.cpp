@@ -269,4 +269,22 @@ uint64_t RecentHistory::bytes_to_roll_forward() const {
   return sizeof(double) * series() * (design.h + worked_out) + 2048 * (features + 32);
 }
 
+Floor RecentHistory::floor_of_quantiles(size_t own) const {
+  constexpr size_t kRecentSteps = 56;
+  Floor floor{floor_of(own)};
+  if (floor.least < 0 || !design.has_gap_above_zero()) return floor;
+  const double zero = scales[own].apply(0, design.scaling);
+  const size_t steps = design.target_steps();
+  RunningMean zeros;
+  floor.least_sale = kInfinity;
+  for (size_t lag = 1; lag <= steps; ++lag) {
+    const double value = target.values[(steps - lag) * series() + own];
+    if (value > zero) floor.least_sale = std::min(floor.least_sale, scales[own].undo(value));
+    if (lag <= kRecentSteps && !is_missing(value)) zeros.add(value == zero ? 1 : 0);
+  }
+  // With no sale to go by, a known-future feature may yet bring one.
+  floor.zero_share = floor.least_sale == kInfinity ? 0 : zeros.value();
+  return floor;
+}
+
 }  // namespace leanboost::forecast

@@ -15,6 +15,17 @@ struct Start {
 // Each series from the origin.
 Array<Start> starts_at(const Job& job, const Panel& panel, int64_t origin);
 
+// What a series' recent values say of its quantiles.
+struct Floor {
+  double least = -kInfinity;  // that one may be
+  double least_sale = 0;
+  double zero_share = 0;
+
+  [[nodiscard]] double bound(double value, double quantile) const {
+    return value < least_sale && quantile < zero_share ? least : std::max(value, least);
+  }
+};
+
 struct RecentHistory {
   RecentHistory() = default;
   // Each start is a series here. Of the panel's values after it, only the known-future features'
@@ -34,6 +45,7 @@ struct RecentHistory {
   [[nodiscard]] double floor_of(size_t own) const {
     return design.keeps_sign() && scales[own].stops_at_zero ? 0 : -kInfinity;
   }
+  [[nodiscard]] Floor floor_of_quantiles(size_t own) const;
   // What h steps of that hold, with a little for prediction, which works in what room there is.
   [[nodiscard]] uint64_t bytes_to_roll_forward() const;
 

@@ -162,3 +162,14 @@ def test_a_years_trend_is_not_replayed_as_a_season(rng, slope):
     rate = np.exp(slope * (np.arange(365) - 182))
     made = forecast_of(LeanBoostForecaster(H).fit(frame_of(rng.poisson(rate, (40, 365)))))
     assert made.mean() == pytest.approx(rate[-1], rel=0.3)
+
+
+def test_a_low_quantile_of_what_seldom_sells_is_zero(rng):
+    rates = np.r_[np.full(10, 0.5), np.full(10, 0.05), np.full(3, 20)][:, None]
+    sales = rng.poisson(rates * np.linspace(0.2, 1, DAYS))
+    model = LeanBoostForecaster(h=H, quantiles=[0.1, 0.5, 0.9]).fit(frame_of(sales))
+    low, middle, high = (forecast_of(model, name) for name in ("q0.1", "q0.5", "q0.9"))
+    assert (low[:20] == 0).all()
+    assert (middle[10:20] == 0).all()
+    assert (low[20:] > 5).all()
+    assert (high[:10] > 0.5).all()

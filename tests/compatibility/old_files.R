@@ -40,7 +40,7 @@ for (history in list(NULL, panel[as.logical(panel$known), ])) {
   stopifnot(identical(values, recorded("forecaster.values")))
 }
 
-for (name in c("slow_sellers.rds", "slow_sellers_state_3.rds")) {
+for (name in c("slow_sellers.rds", "slow_sellers_state_3.rds", "slow_sellers_state_4.rds")) {
   slow <- readRDS(v1(file.path("../v2", name)))
   stopifnot(
     identical(predict(slow$forecaster), slow$own),
