@@ -75,6 +75,7 @@ run_fit <- function(request, callbacks) {
   on.exit(if (!is.null(booster)) lb_reset(booster))
   booster <- new_booster(cpp_fit(request), request)
   info <- cpp_booster_info(booster$handle)
+  if (nzchar(info$warning)) warning(info$warning, call. = FALSE)
   iteration <- info$rounds
   last <- iteration + info$nrounds
   scores <- NULL

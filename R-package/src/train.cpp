@@ -237,7 +237,8 @@ SEXP cpp_booster_info(SEXP handle) {
     return Rcpp::List::create(_["training"] = training->steps.booster().is_training(),
                               _["rounds"] = static_cast<int>(training->steps.booster().rounds()),
                               _["nrounds"] = fit != nullptr ? static_cast<int>(fit->rounds()) : 0,
-                              _["stopped"] = fit != nullptr && fit->has_stopped());
+                              _["stopped"] = fit != nullptr && fit->has_stopped(),
+                              _["warning"] = fit != nullptr ? fit->warning() : "");
   });
 }
 

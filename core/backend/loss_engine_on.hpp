@@ -9,6 +9,7 @@
 #include "objectives/all_workers.hpp"
 #include "objectives/gradient_sampling.hpp"
 #include "objectives/margins.hpp"
+#include "objectives/quantile_leaves.hpp"
 #include "objectives/registry.hpp"
 #include "objectives/vector_leaves.hpp"
 
@@ -64,14 +65,14 @@ class LossEngineOn final : public LossEngine {
     // Absolute error is twice the median's pinball loss.
     const double penalty =
         params_.reg_alpha / (task_.declared->leaves == LeafValue::median ? 2 : 1);
-    loss::select_quantiles(all_, {targets, column, rows.leaves, rows.margins}, weights.size(),
-                           quantile_of(task_, params_, output), training_weights(targets),
-                           scratch_.quantiles, penalty);
-    const double* found =
-        executor_.fetch(scratch_.quantiles.values, weights.size(), scratch_.host_quantiles);
-    for (size_t node = 0; node < weights.size(); ++node) {
-      if (!std::isnan(found[node])) weights[node] = found[node];
-    }
+    const loss::WeightSummary& all = training_weights(targets);
+    const auto select = [&](const loss::Residuals& residuals, size_t leaves, loss::Rank rank,
+                            double l1) -> const double* {
+      loss::select_quantiles(all_, residuals, leaves, rank, all, scratch_.quantiles, l1);
+      return executor_.fetch(scratch_.quantiles.values, leaves, scratch_.host_quantiles);
+    };
+    quantile_leaves_.fit(select, {targets, column, rows.leaves, rows.margins}, all,
+                         quantile_of(task_, params_, output), penalty, weights);
   }
 
   void fit_linear(const TargetView& targets, const Gradient* gradients, const LeafRows& rows,
@@ -274,6 +275,7 @@ class LossEngineOn final : public LossEngine {
   loss::AllWorkers<Executor> all_;
   const double* alphas_;
   std::optional<loss::WeightSummary> weights_;
+  loss::QuantileLeaves quantile_leaves_;
 };
 
 }  // namespace leanboost

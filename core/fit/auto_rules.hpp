@@ -34,6 +34,10 @@ constexpr uint32_t kLevelsForStatistics = 16;
 constexpr uint32_t kNoStatistics = 65'536;
 // Where a level all but decides the target, the mean of all rows only blurs it.
 constexpr double kLittleSmoothing = 0.1;
+// With fewer rows a level, smoothing shrinks the means that train more than those that predict.
+constexpr uint64_t kRowsPerLevelForSmoothing = 8;
+// New groups may bring new levels, which only target statistics learn to meet.
+constexpr uint32_t kStatisticsForAll = 2;
 // Sets of levels race the statistics where levels are few enough, and have this many rows each.
 constexpr uint64_t kMostLevelsForSets = 256;
 constexpr uint64_t kRowsPerLevelForSets = 15;

@@ -79,6 +79,13 @@ Params usual_params(const Params& given, const DataFacts& facts, bool vectors) {
       .set(&P::subsample, facts.usual_sample())
       .set(&P::target_statistics,
            facts.weight_per_count > 0 ? kNoStatistics : kLevelsForStatistics);
+  const auto is_thin = [&](uint64_t levels) {
+    return levels >= kLevelsForStatistics && levels * kRowsPerLevelForSmoothing > facts.rows;
+  };
+  if (facts.levels && !facts.goes_on && facts.weight_per_count == 0 &&
+      std::ranges::any_of(*facts.levels, is_thin)) {
+    usual.set(&P::target_smoothing, kLittleSmoothing);
+  }
   if (vectors) usual.set(&P::multi_strategy, MultiStrategy::multi_output_tree);
   if (task.declared->gamma > 0) usual.set(&P::gamma, tidy(kGammaUnderTrials * mean_weight));
   if (given.is_given(&P::base_score)) return usual;

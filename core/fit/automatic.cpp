@@ -10,6 +10,7 @@
 #include "fit/auto_rules.hpp"
 #include "fit/scale_search.hpp"
 #include "fit/trials.hpp"
+#include "fit/wild_labels.hpp"
 #include "prepare/folds.hpp"
 #include "prepare/prepared_data.hpp"
 
@@ -24,6 +25,8 @@ DataFacts facts_of(const Job& job, const Params& given, const Targets& targets,
                   .task = resolve_task(given, targets)};
   check_labels(facts.task, given, targets, true);
   facts.has_weights = view.weights != nullptr;
+  facts.has_holdout_groups = any_worker(job, targets.holdout_keys.bytes() > 0);
+  facts.doubt = doubt_of_labels(job, facts.task, view);
   facts.classes = count_classes(job, facts.task, targets);
   ExactSum total;
   ExactSum log_sizes;               // of the labels that are not 0
@@ -106,7 +109,8 @@ std::vector<Params> widest_kinds(const AutoSettings& automatic) {
     std::ranges::copy(automatic.rivals.for_little_noise, std::back_inserter(kinds));
   }
   const size_t count = kinds.size();
-  for (const auto& sets : {automatic.rivals.for_sets, automatic.rivals.for_large_sets}) {
+  for (const auto& sets : {automatic.rivals.for_statistics, automatic.rivals.for_sets,
+                           automatic.rivals.for_large_sets}) {
     for (size_t at = 0; sets && at < count; ++at) {
       kinds.push_back(Params(kinds[at]).set(&Params::target_statistics, *sets));
     }
@@ -159,6 +163,7 @@ struct WidestRuns {
 uint32_t choose_settings(FitRequest& request, ProgressLine& progress) {
   Params given = request.in_force();
   DataFacts facts = facts_of(request, given);
+  request.warning = facts.doubt;
   {
     const WidestRuns widest(request, facts);
     const PreparedData data(widest.kinds.front(), widest.inputs, nullptr, request.interrupt);

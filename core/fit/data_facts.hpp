@@ -18,11 +18,13 @@ struct DataFacts {
   double total_weight = 0;      // with scale_pos_weight
   double weight_per_count = 0;  // above 0 in a frequency table
   bool has_weights = false;
+  bool has_holdout_groups = false;
   bool has_fractions = false;                   // among the labels, which then count nothing
   std::optional<std::vector<uint64_t>> levels;  // of each categorical column. Unset: not yet known
   bool has_margins = false;
   bool goes_on = false;  // from a model, whose kind of leaves stays
   Task task;
+  std::string doubt;  // about the labels, for the caller; or empty
   double usual_label =
       1;  // for medians and quantiles: the geometric mean size of those that are not 0
 

@@ -8,6 +8,7 @@ Fit::Fit(FitRequest request) : progress_(complete(request).progress) {
   const bool intervals = request.params.intervals;
   if (intervals) make_room_for_intervals(request);
   rounds_ = request.rounds ? *request.rounds : choose_settings(request, progress_);
+  warning_ = request.warning;
   run_ = std::make_unique<Run>(request.params, request.inputs, request.start, request.interrupt,
                                RunOptions{.stopping = request.stopping, .records = true});
   if (intervals) calibrator_.emplace(*booster(), request.interrupt);

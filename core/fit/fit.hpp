@@ -21,6 +21,8 @@ class Fit {
 
   // The rounds to add, as given or chosen, unless early stopping ends the fit sooner.
   [[nodiscard]] uint32_t rounds() const { return rounds_; }
+  // What the caller should be told, or empty.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
   [[nodiscard]] const std::shared_ptr<Booster>& booster() const { return run_->booster(); }
 
   // Adds a round, and gives the scores of each set.
@@ -38,6 +40,7 @@ class Fit {
   std::unique_ptr<Run> run_;
   std::optional<Calibrator> calibrator_;
   uint32_t rounds_ = 0;
+  std::string warning_;
 };
 
 // The most memory that the fit can need, its trials included. It draws no seed.

@@ -33,6 +33,7 @@ struct FitRequest {
   DrawSeed draw_seed;                  // unset: a seed that is not given is 0
   ProgressOptions progress;
   Interrupt interrupt;
+  std::string warning;  // what automatic settings found that the caller should be told
 
   // The parameters in force, with those of the model to go on from.
   [[nodiscard]] Params in_force() const;

@@ -51,7 +51,7 @@ class Kinds {
   [[nodiscard]] Rivals rivals() const {
     const bool any_depth = !given_.is_given(&P::max_depth) && given_.max_leaves == 0;
     Rivals rivals{.may_halve_depth = any_depth};
-    add_sets(rivals);
+    add_ways_for_levels(rivals);
     if (!is_open() && !any_depth) return rivals;
     Params smooth =
         grown(given_.grow_policy).set(&P::max_depth, many_classes() ? 4 : usual_.max_depth / 2);
@@ -68,12 +68,16 @@ class Kinds {
   }
 
  private:
-  void add_sets(Rivals& rivals) const {
+  void add_ways_for_levels(Rivals& rivals) const {
     if (facts_.goes_on || facts_.weight_per_count > 0 || given_.is_given(&P::target_statistics) ||
         given_.is_given(&P::target_smoothing)) {
       return;
     }
     rivals.may_smooth_less = levels_up_to(facts_, UINT64_MAX) >= kLevelsForStatistics;
+    if (facts_.has_holdout_groups &&
+        levels_up_to(facts_, kLevelsForStatistics - 1) >= kStatisticsForAll) {
+      rivals.for_statistics = kStatisticsForAll;
+    }
     const uint64_t most = most_levels_for_sets(facts_);
     if (const uint64_t levels = levels_up_to(facts_, most); levels >= kLevelsForStatistics) {
       rivals.for_sets = most + 1;

@@ -14,6 +14,7 @@ struct Rivals {
   std::optional<uint32_t> for_sets;
   double lead_of_sets = 0;
   std::optional<uint32_t> for_large_sets;  // a higher one still
+  std::optional<uint32_t> for_statistics;  // a lower one, under holdout_groups
   std::optional<Params> smooth;            // shallow, with random thresholds
   std::optional<Params> for_few_signals;   // among many columns
   std::vector<Params> for_little_noise;

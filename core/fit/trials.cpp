@@ -254,6 +254,7 @@ Verdict run_trials(const AutoSettings& automatic, const TrainingInputs& inputs,
   if (rivals.may_smooth_less && race.has_little_noise()) {
     race.try_for_levels(Params().set(&Params::target_smoothing, rules::kLittleSmoothing), 0);
   }
+  if (rivals.for_statistics) race.try_sets(*rivals.for_statistics, rules::kLeadOfSets);
   if (rivals.for_sets) race.try_sets(*rivals.for_sets, rivals.lead_of_sets);
   if (rivals.for_large_sets) race.try_large_sets(*rivals.for_large_sets);
   if (rivals.smooth) race_kinds(race, rivals);

@@ -62,6 +62,7 @@ struct Objective {
   PairMetric pair_metric = PairMetric::none;
   bool predicts_class = false;  // rather than each class's probability
   bool averages_logs = false;   // target statistics are means of log(1 + label)
+  bool is_robust = false;       // a far label pulls no harder than a near one
   bool in_xgboost = true;
   std::string_view xgboost_section{};     // of its JSON, which it needs even if that is empty
   std::string_view xgboost_parameters{};  // those that move with a model

@@ -69,13 +69,13 @@ double InterceptEstimator::mean_offset() {
 double InterceptEstimator::quantile(double alpha) {
   const WeightSummary weights = all_.reduce(targets.rows, SummariseWeights{targets});
   const double* offsets = offsets_ != nullptr ? offsets_ + output * targets.rows : nullptr;
-  select_quantiles(all_, {targets, task.column_of(output), nullptr, offsets}, 1, alpha, weights,
+  select_quantiles(all_, {targets, task.column_of(output), nullptr, offsets}, 1, {alpha}, weights,
                    scratch_.quantiles);
   return scratch_.quantiles.values[0];
 }
 
 // Brackets the root, and closes in by the Illinois form of false position.
-double InterceptEstimator::solve(FunctionRef<double(double, double)> gradient_of, double start,
+double InterceptEstimator::solve(FunctionRef<double(uint64_t, double)> gradient_of, double start,
                                  double step) {
   struct Point {
     double constant;
@@ -83,7 +83,7 @@ double InterceptEstimator::solve(FunctionRef<double(double, double)> gradient_of
   };
   const auto at = [&](double constant) {
     return Point{constant, mean([&](uint64_t row) {
-                   return Term{gradient_of(label(row), offset(row) + constant)};
+                   return Term{gradient_of(row, offset(row) + constant)};
                  })};
   };
   const auto same_side = [](Point a, Point b) { return (a.gradient > 0) == (b.gradient > 0); };

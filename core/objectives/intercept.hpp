@@ -76,9 +76,9 @@ class InterceptEstimator {
   // Of the labels less the offsets.
   double quantile(double alpha);
 
-  // The constant at which the mean of gradient_of(label, margin) is zero. The search leaves `start`
+  // The constant at which the mean of gradient_of(row, margin) is zero. The search leaves `start`
   // by a step that doubles.
-  double solve(FunctionRef<double(double, double)> gradient_of, double start, double step);
+  double solve(FunctionRef<double(uint64_t, double)> gradient_of, double start, double step);
 
   // Every class's constant under softmax, centred.
   std::vector<double> class_margins();

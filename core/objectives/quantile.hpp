@@ -36,6 +36,13 @@ struct Residuals {
   }
 };
 
+// Among n rows, alpha * (n + 1) + shift. A leaf with fewer than |shift| rows has no such rank,
+// and gets 0.
+struct Rank {
+  double alpha;
+  double shift = 0;
+};
+
 // One leaf's search for its two ranks.
 struct Selection {
   uint64_t found[2];   // the key's leading digits
@@ -60,7 +67,7 @@ struct QuantileScratch {
 struct SelectionPass {
   Residuals residuals;
   QuantileScratch scratch;
-  double alpha;
+  Rank place;
   double penalty;  // in ranks
   double weight_scale;
   double unit;  // scaled
@@ -102,13 +109,14 @@ struct ChooseDigits : SelectionPass {
       if (digit == 1U << (bits - 1)) negative = total;
       total += fixed_value(scratch.table[cells_of(leaf, 0) + digit]);
     }
-    double rank = alpha * (total / unit + 1);
+    double rank = place.alpha * (total / unit + 1) + place.shift;
     const double beyond_zero = rank - (negative / unit + 0.5);
     const int sign = penalty == 0 ? 0 : beyond_zero > 0 ? 1 : -1;
     rank -= sign * penalty;
     const double below = ::floor(rank);
     Selection selection{{0, 0}, {0, 0}, rank - below, sign};
     if (sign != 0 && sign * beyond_zero <= penalty) selection.sign = kAtZero;
+    if (total < maths::abs(place.shift) * unit) selection.sign = kAtZero;
     for (int search = 0; search < 2; ++search) {
       const double wanted = lesser(greater((below + search) * unit, 1.0), total);
       selection.wanted[search] = static_cast<uint64_t>(wanted);
@@ -138,7 +146,7 @@ struct ChooseDigits : SelectionPass {
 // Sets scratch.values for each leaf number below `leaves`: NaN for one that has no rows. The
 // values minimise the weighted pinball loss plus `penalty` times their size.
 template <class Executor>
-void select_quantiles(Executor& executor, const Residuals& residuals, uint64_t leaves, double alpha,
+void select_quantiles(Executor& executor, const Residuals& residuals, uint64_t leaves, Rank rank,
                       const WeightSummary& weights, const QuantileScratch& scratch,
                       double penalty = 0) {
   int bits = kDigitBits;
@@ -146,8 +154,8 @@ void select_quantiles(Executor& executor, const Residuals& residuals, uint64_t l
   // All weights together stay exact in a double.
   const double scale = scale_below(weights.total.value(), 52, 200);
   const double unit = std::max(weights.unit * scale, 1.0);
-  SelectionPass pass{residuals, scratch, alpha, penalty * scale / unit,
-                     scale,     unit,    true,  residuals.key_bits(),
+  SelectionPass pass{residuals, scratch, rank, penalty * scale / unit,
+                     scale,     unit,    true, residuals.key_bits(),
                      bits};
   for (; pass.shift > 0; pass.first = false) {
     pass.bits = std::min(bits, pass.shift);

@@ -405,6 +405,7 @@ class Goal(enum.Enum):
 
 class Fit:
     rounds: int
+    warning: str
     booster: Booster
     has_stopped: bool
     def __init__(self, request: Request, /) -> None: ...

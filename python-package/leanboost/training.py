@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -159,6 +160,8 @@ def run_request(request: Request, hooks: Hooks) -> Booster:
 def run_rounds(fit: _core.Fit, custom: Custom | None, hooks: Hooks) -> Booster:
     """Drive a fit, here or on a cluster, with the callbacks between its rounds."""
     with contextlib.closing(fit):
+        if fit.warning:
+            warnings.warn(fit.warning, stacklevel=4)
         booster = booster_of(fit.booster)
         for hook in hooks.all:
             hook.before_training(booster)

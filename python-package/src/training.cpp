@@ -174,6 +174,7 @@ void bind_training(py::module_& module) {
         return without_gil([&] { return std::make_unique<Fit>(std::move(request)); });
       }))
       .def_property_readonly("rounds", &Fit::rounds)
+      .def_property_readonly("warning", &Fit::warning)
       .def_property_readonly("booster", [](const Fit& self) { return Stepwise(self.booster()); })
       .def_property_readonly("has_stopped", &Fit::has_stopped)
       .def("step",

@@ -1,11 +1,13 @@
 """The plain call beside a constant, XGBoost's defaults and the truth."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from known_truth import KINDS, PROBLEMS, faults, is_possible
+from scipy import stats
 
 import leanboost as lb
 
@@ -280,3 +282,75 @@ def test_what_began_in_the_last_fifth_is_learnt(rng):
     y = 5 * X[:, 3] + rng.normal(size=2200)
     model = lb.LeanBoostRegressor(has_time=True).fit(X[:2000], y[:2000])
     assert np.std(model.predict(X[2000:]) - y[2000:]) < 1.2
+
+
+@pytest.mark.parametrize("rounds", [None, 100])
+@pytest.mark.parametrize(("alpha", "wild"), [(0.9, 1e6), (0.1, -1e6), (0.5, 1e6)])
+def test_wild_labels_set_no_leaf_of_a_quantile(rng, rounds, alpha, wild):
+    X = rng.normal(size=(6000, 4))
+    y = X[:, 0] + 0.3 * rng.normal(size=6000)
+    y[:6] = wild
+    model = lb.LeanBoostRegressor(
+        n_estimators=rounds, objective="reg:quantileerror", quantile_alpha=alpha
+    )
+    assert abs(model.fit(X[:2000], y[:2000]).predict(X) - X[:, 0]).max() < 10
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.4])
+def test_cox_curves_of_whole_months_are_calibrated(rng, rate, tmp_path):
+    X = rng.normal(size=(4000, 3))
+    hazard = rate * np.exp(0.6 * X[:, 0])
+    month, end = np.ceil(rng.exponential(1 / hazard)), rng.integers(1, 25, 4000)
+    model = lb.LeanBoostRegressor(objective="survival:cox")
+    model.fit(X, np.where(month <= end, month, -end)).save_model(tmp_path / "model.lbm")
+    model.load_model(tmp_path / "model.lbm")
+    times, risky = [3, 0.5, 1, 6], X[:, 0] > 1
+    errors = model.predict_survival(X, times) - np.exp(-np.outer(hazard, np.floor(times)))
+    assert abs(errors[risky].mean(axis=0)).max() < 0.06
+    curves = model.predict_survival(X[risky], np.arange(1, 25))
+    first = np.stack([1 + (curves > 1 - p).sum(axis=1) for p in (0.5, 0.1)], axis=1)
+    np.testing.assert_array_equal(model.predict_survival_time(X[risky], [0.5, 0.1]), first)
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "reg:normal"])
+@pytest.mark.parametrize("wild", [500, -999])
+def test_a_wild_label_is_named(rng, objective, wild):
+    X = rng.normal(size=(300, 2))
+    y = np.r_[wild, X[1:, 0]]
+    with pytest.warns(UserWarning, match=f"A label is {wild}, and all but 1 lie"):
+        lb.LeanBoostRegressor(objective=objective).fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        lb.LeanBoostRegressor(objective=objective).fit(X, y, sample_weight=np.arange(300) > 0)
+        lb.LeanBoostRegressor(objective=objective).fit(X, np.exp(2 * X[:, 0]))
+        lb.LeanBoostRegressor(objective="reg:pseudohubererror").fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_groups_that_are_a_column_hide_no_slope(seed):
+    rng = np.random.default_rng(seed)
+    group, x = rng.integers(4, size=1000), rng.normal(size=1000)
+    X = pd.DataFrame({"x": x, "group": pd.Categorical(group)})
+    y = 2 * x + 3 * rng.normal(size=4)[group] + rng.normal(size=1000)
+    model = lb.LeanBoostRegressor().fit(X, y, holdout_groups=group)
+    assert np.polyfit(x, model.predict(X), 1)[0] > 1.2
+
+
+def test_a_short_panel_is_learnt(rng):
+    town, x = np.arange(4400) % 100, rng.normal(size=4400)
+    X = pd.DataFrame({"x": x, "town": pd.Categorical(town)})
+    y = rng.normal(size=100)[town] + 0.3 * x + 0.3 * rng.normal(size=4400)
+    model = lb.LeanBoostRegressor().fit(X[:400], y[:400])
+    assert np.std(model.predict(X[400:]) - y[400:]) < 0.43
+
+
+@pytest.mark.parametrize("noise", ["extreme", "normal"])
+def test_survival_curves_with_no_signal_are_the_true_one(rng, noise):
+    X, times = rng.normal(size=(3000, 3)), np.array([0.3, 0.6, 1])
+    time = rng.weibull(2, 3000) if noise == "extreme" else rng.lognormal(0, 0.5, 3000)
+    end = rng.uniform(0, 1.2, 3000)
+    bounds = {"label_lower_bound": np.minimum(time, end)}
+    bounds["label_upper_bound"] = np.where(time <= end, time, np.inf)
+    with lb.Dataset(X, **bounds) as data:
+        model = lb.train({"objective": "survival:aft", "aft_loss_distribution": noise}, data)
+    truth = np.exp(-(times**2)) if noise == "extreme" else stats.lognorm.sf(times, 0.5)
+    assert abs(model.predict_survival(X, times) - truth).mean(axis=0).max() < 0.03

@@ -122,3 +122,8 @@ test_that("training on with some of the same rows leaks no label", {
     expect_lt(rmse(predict(more, x[-(1:3000), , drop = FALSE]), y[-(1:3000)]), 1.05)
   }
 })
+
+test_that("a wild label is named", {
+  wild <- transform(faithful, waiting = replace(waiting, 1, 7900))
+  expect_warning(leanboost(waiting ~ eruptions, wild), "A label is 7900")
+})

@@ -146,15 +146,31 @@ struct Aft {
 
   // The mean of the logarithms of those of a row's bounds that say something.
   static double intercept(InterceptEstimator& rows) {
-    return rows.mean([&](uint64_t row) {
-      const double low = maths::log(rows.targets.label(row));
-      const double high = maths::log(rows.targets.label(row, rows.targets.label_columns - 1));
+    const TargetView& times = rows.targets;
+    const auto upper = [&](uint64_t row) { return times.label(row, times.label_columns - 1); };
+    const double start = rows.mean([&](uint64_t row) {
+      const double low = maths::log(times.label(row));
+      const double high = maths::log(upper(row));
       if (!maths::is_finite(low) && !maths::is_finite(high)) return Term{0, 0};
       const double middle = !maths::is_finite(low)   ? high
                             : maths::is_finite(high) ? (low + high) / 2
                                                      : low;
       return Term{middle - rows.offset(row)};
     });
+    // Where every row is censored on one side, no constant is the best.
+    const auto any = [&](const auto& test) {
+      return rows.mean([&](uint64_t row) { return Term{test(row) ? 1.0 : 0.0}; }) > 0;
+    };
+    if (!any([&](uint64_t row) { return times.label(row) > 0; }) ||
+        !any([&](uint64_t row) { return maths::is_finite(upper(row)); })) {
+      return start;
+    }
+    const AftLikelihood loss = AftLikelihood::of(rows.params);
+    return rows.solve(
+        [&](uint64_t row, double margin) {
+          return loss.derivatives(times.label(row), upper(row), margin).g;
+        },
+        start, loss.scale);
   }
 };
 

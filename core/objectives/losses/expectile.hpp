@@ -39,8 +39,8 @@ struct Expectile {
     if (scale == 0) return mean;
     const Expectile loss{rows.params.expectile_alpha[rows.output]};
     return rows.solve(
-        [&](double label, double margin) { return loss.derivatives(label, margin).g; }, mean,
-        scale);
+        [&](uint64_t row, double margin) { return loss.derivatives(rows.label(row), margin).g; },
+        mean, scale);
   }
 };
 

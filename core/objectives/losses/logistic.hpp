@@ -67,8 +67,8 @@ struct Logistic {
                          maths::log(share < 1 ? 1 - share : kLeastShare) - rows.mean_offset();
     if (!rows.has_offsets || share <= 0 || share >= 1) return start;
     return rows.solve(
-        [&](double label, double margin) {
-          return factor(label) * (maths::sigmoid(margin) - label);
+        [&](uint64_t row, double margin) {
+          return factor(rows.label(row)) * (maths::sigmoid(margin) - rows.label(row));
         },
         start, 1);
   }

@@ -35,6 +35,7 @@ struct PseudoHuber {
   static constexpr std::array kObjectives{Objective{.name = "reg:pseudohubererror",
                                                     .metric = "mphe",
                                                     .parameters = "huber_slope",
+                                                    .is_robust = true,
                                                     .xgboost_section = "pseudo_huber_param",
                                                     .xgboost_parameters = "huber_slope"}};
 

@@ -12,6 +12,7 @@ struct SquaredLog {
                                                     .labels = kAboveMinusOne,
                                                     .metric = "rmsle",
                                                     .averages_logs = true,
+                                                    .is_robust = true,
                                                     .xgboost_section = "reg_loss_param"}};
 
   // The second derivative falls with the square of the labels' size. This makes a typical row's
@@ -46,7 +47,9 @@ struct SquaredLog {
         maths::expm1(rows.mean([&](uint64_t row) { return Term{maths::log1p(rows.label(row))}; }));
     if (!rows.has_offsets) return typical;
     return rows.solve(
-        [](double label, double margin) { return SquaredLog{}.derivatives(label, margin).g; },
+        [&](uint64_t row, double margin) {
+          return SquaredLog{}.derivatives(rows.label(row), margin).g;
+        },
         typical - rows.mean_offset(), (1 + typical) / 4);
   }
 };

@@ -86,7 +86,7 @@ class DaskModel(LeanBoostModel):
                 **self.get_params() | {"callbacks": None, "categorical_feature": None}
             ),
             own_rows if isinstance(evals, list) else evals,
-            None if xgb_model is None else read_model(xgb_model).to_bytes(),
+            None if xgb_model is None else read_model(xgb_model).to_bytes(as_object=True),
             feature_weights,
         )
         sets = [_dataset(client, training, self._types(_features_of(training)))]

@@ -78,7 +78,7 @@ class RemoteFit:
 
     def __init__(self, team: Team, hooks: Hooks) -> None:
         quiet_seconds = hooks.progress and hooks.progress.quiet_seconds
-        self.rounds, *booster = team.call("start", hooks.stopping, quiet_seconds)[0]
+        self.warning, self.rounds, *booster = team.call("start", hooks.stopping, quiet_seconds)[0]
         self._remote = RemoteBooster(team, *booster)
         self.booster: RemoteBooster | _core.Booster = self._remote
         self.has_stopped = False
@@ -163,7 +163,7 @@ def train(
     for data in [dtrain, *(data for data, _ in named)]:
         if not isinstance(data, DaskDataset):
             raise TypeError(f"dtrain and evals must be DaskDatasets, not a {type(data).__name__}")
-    start = None if xgb_model is None else read_model(xgb_model).to_bytes()
+    start = None if xgb_model is None else read_model(xgb_model).to_bytes(as_object=True)
     settings = call_settings(params, dtrain, early_stopping_rounds, maximize)
     settings = over_pending(xgb_model, settings)
     canonical(settings)  # refuses bad parameters before any work

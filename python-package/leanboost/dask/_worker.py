@@ -70,8 +70,8 @@ class Member:
 
     def start(
         self, stopping: Sequence[StoppingRule], quiet_seconds: float | None
-    ) -> tuple[int, int, Settings]:
-        """Run any trials and bin the rows. Give the rounds to add, those so far, and the settings.
+    ) -> tuple[str, int, int, Settings]:
+        """Run any trials and bin the rows. Give a warning, rounds to add and so far, and settings.
 
         With `quiet_seconds`, the first worker draws the progress line on the client.
         """
@@ -84,7 +84,7 @@ class Member:
         self._setup = self._collectives.sent_bytes, self._collectives.sent_messages
         added = dict(self._added)
         settings = [each for each in self._fit.booster.given() if each[0] not in added]
-        return self._fit.rounds, self._fit.booster.rounds(), settings
+        return self._fit.warning, self._fit.rounds, self._fit.booster.rounds(), settings
 
     def round(self) -> tuple[list[tuple[str, str, float]], bool]:
         """Add a round, and give its scores and whether to stop early."""
@@ -105,7 +105,7 @@ class Member:
         """Give the model so far."""
         model = self._fit.booster.model()
         assert model is not None
-        return model.to_bytes()
+        return model.to_bytes(as_object=True)
 
     def finish(self) -> tuple[bytes | None, WorkerReport]:
         """Free the training cache. The first worker gives the model, which all have."""
