@@ -57,6 +57,40 @@ void start_from(FoundSchema& found, const Schema& start) {
   found.schema = start;
 }
 
+// An ordered feature's codes are what its splits compare, so it has no room for another level.
+void check_ordered_levels(Job& job, const Table& table, const Schema& schema,
+                          const RowWeights& weights) {
+  const std::vector<uint32_t> matched = match_columns(schema, table, true);
+  std::vector<uint32_t> features;
+  std::vector<uint32_t> columns;
+  for (const uint32_t feature : schema.features.described_columns()) {
+    if (!schema.features[feature].is_ordered()) continue;
+    features.push_back(feature);
+    columns.push_back(matched.empty() ? feature : matched[feature]);
+  }
+  if (features.empty()) return;
+  for_each_batch(job, table, columns, [&](const Batch& batch, size_t first_row) {
+    const auto* frame = std::get_if<Frame>(&batch);
+    for (size_t at = 0; frame != nullptr && at < features.size(); ++at) {
+      job.interrupt.poll();
+      const Column& column = frame->columns[columns[at]];
+      check_column(table, columns[at], column, frame->rows);
+      const LevelMatcher known(schema.features[features[at]], true);
+      LabelText room;
+      for (size_t row = 0; row < frame->rows; ++row) {
+        const LevelMatch match = known.match(column, row, schema.missing, room);
+        if (match.fault != LevelMatch::Fault::none) break;  // the reader names it
+        if (match.code || !match.label || weights.weight(first_row + row) == 0) continue;
+        throw InvalidArgument(
+            concat(column_name(table, columns[at]), " is ordered, and has the level ",
+                   quoted_label(*match.label),
+                   ", which the model to go on from has no place for. Declare all "
+                   "the levels for the first fit, or train anew"));
+      }
+    }
+  });
+}
+
 // The weight of each label of each categorical feature.
 class LevelTally {
  public:
@@ -266,6 +300,7 @@ FoundSchema find_schema(Job& job, Scanner& scanner, const Table& table, const Ro
   const FoundTypes types = start == nullptr ? find_types(job, table, found) : FoundTypes{};
   RowWeights counted = weights;
   const LevelRule rule = level_rule(job, params, start != nullptr, counted);
+  if (start != nullptr) check_ordered_levels(job, table, found.schema, counted);
   LevelTally(job, scanner, table, found.schema, counted, rule, types)
       .run(found.reservation, first_row);
   const Features& features = found.schema.features;

@@ -204,3 +204,18 @@ def test_decimal_commas_are_refused_and_lists_are_not(rng):
         lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
     X.loc[:9, "size"] = "1,2,3"
     lb.LeanBoostRegressor(n_estimators=1).fit(X, y)
+
+
+def test_training_on_learns_declared_ordered_levels_and_refuses_others():
+    def grades(used, declared):
+        return pd.DataFrame({"grade": pd.Categorical(list(used) * 50, list(declared), True)})
+
+    def go_on(declared, **more):
+        first = lb.LeanBoostRegressor(n_estimators=5).fit(grades("ad", declared), [0, 30] * 50)
+        return lb.LeanBoostRegressor(n_estimators=50).fit(X, y, xgb_model=first, **more)
+
+    X, y = grades("abcd", "abcd"), np.array([0, 10, 20, 30] * 50)
+    assert rmse(go_on("abcd"), X, y) < 0.1
+    assert rmse(go_on("ad", sample_weight=y % 30 == 0), X[::4], y[::4]) < 0.1
+    with pytest.raises(lb.InvalidArgumentError, match=r"'grade' is ordered.*level .b."):
+        go_on("ad")
