@@ -9,6 +9,7 @@
 #include "exchange/float_limits.hpp"
 #include "model/validate.hpp"
 #include "table/levels.hpp"
+#include "table/marker_codes.hpp"
 
 namespace leanboost {
 namespace {
@@ -200,23 +201,6 @@ void read_best_round(const Document& learner, size_t rounds, ModelParts& parts) 
   if (const Document* score = notes->find("best_score")) parts.best_score = score->number();
 }
 
-// XGBoost compares `missing` with a category's code, and leanboost with its label.
-void check_marker_is_no_code(const Schema& schema) {
-  const double marker = schema.missing;
-  if (!(marker >= 0) || marker != std::floor(marker)) return;
-  for (const uint32_t column : schema.features.described_columns()) {
-    const Feature& feature = schema.features[column];
-    const bool has_labels = feature.takes_only_categories ||
-                            std::ranges::any_of(feature.levels, [](const std::string& level) {
-                              return !parse_number_label(level);
-                            });
-    if (!has_labels || marker >= static_cast<double>(feature.levels.size())) continue;
-    refuse_import(concat("its marker of missing values, ", marker,
-                         ", is also the code of a level of ", name_of(schema, column),
-                         ", which XGBoost reads as missing"));
-  }
-}
-
 }  // namespace
 
 Imported from_xgboost(const Document& document, const ImportOptions& options) {
@@ -270,7 +254,8 @@ Imported from_xgboost(const Document& document, const ImportOptions& options) {
   }
   settle_first_codes(options, foreign);
   Imported result = assemble_model(std::move(foreign), options);
-  check_marker_is_no_code(*result.model->schema);
+  const std::string clash = marker_among_codes(*result.model->schema, options.missing);
+  if (!clash.empty()) refuse_import(clash);
   return result;
 }
 

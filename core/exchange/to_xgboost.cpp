@@ -9,6 +9,7 @@
 #include "exchange/assemble.hpp"
 #include "exchange/float_limits.hpp"
 #include "table/levels.hpp"
+#include "table/marker_codes.hpp"
 
 namespace leanboost {
 namespace {
@@ -317,6 +318,8 @@ Document to_xgboost(const Model& model, const ExportOptions& options) {
   if (!std::isnan(schema.missing) && !options.drops_missing) {
     refuse_export(concat("it reads ", schema.missing, " as missing. Train with NaN instead"));
   }
+  const std::string clash = marker_among_codes(schema, schema.missing);
+  if (!clash.empty()) refuse_export(concat(clash, ". Train with NaN instead"));
   if (link_of(model.objective) == Link::sorted && model.outputs() > 1) {
     refuse_export(
         "it sorts each row's quantiles or expectiles, which most readers would not. Train a model "

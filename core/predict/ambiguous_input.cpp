@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/float_rounding.hpp"
 #include "table/levels.hpp"
+#include "table/marker_codes.hpp"
 #include "table/value.hpp"
 
 namespace leanboost {
@@ -138,6 +139,10 @@ void check_near_zeros(const Job& job, const TableReader& table, const Batch& bat
 void check_unambiguous(const Job& job, const Model& model, const TableReader& table,
                        const Batch& batch) {
   if (!model.schema->is_imported) return check_dates(model, table, batch);
+  if (model.schema->absent_is_missing) {
+    const std::string clash = marker_among_codes(*model.schema, table.missing());
+    if (!clash.empty()) throw InvalidArgument(concat("the model is XGBoost's, and ", clash));
+  }
   check_integers(model, table, batch);
   check_categoricals(model, table, batch);
   check_near_zeros(job, table, batch);

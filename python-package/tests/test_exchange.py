@@ -601,6 +601,21 @@ def test_splits_past_the_largest_float_are_not_exported(rng):
         lb.to_xgboost(lb.from_lightgbm(theirs))
 
 
+def test_a_marker_that_is_a_levels_code_crosses_in_no_file(tmp_path):
+    X, y = pd.DataFrame({"town": pd.Categorical(["Ayr", "Ely", "Rye"] * 20)}), [0, 10, 30] * 20
+    settings, path = (
+        {"n_estimators": 2, "missing": 0, "enable_categorical": True},
+        tmp_path / "m.json",
+    )
+    with pytest.raises(lb.LeanBoostError, match="also the code of a level"):
+        XGBRegressor(**settings).fit(X, y).save_model(path)
+    xgb.XGBRegressor(**settings).fit(X, y).save_model(path)
+    for model in XGBRegressor(missing=0), lb.LeanBoostRegressor(missing=0):
+        model.load_model(path)
+        with pytest.raises(lb.LeanBoostError, match="also the code of a level"):
+            model.predict(X)
+
+
 def test_a_marker_that_is_a_levels_code_is_not_imported():
     X, y = pd.DataFrame({"town": pd.Categorical(["Ayr", "Ely", "Rye"] * 20)}), [0, 10, 30] * 20
     theirs = xgb.XGBRegressor(n_estimators=2, missing=0, enable_categorical=True).fit(X, y)
