@@ -93,7 +93,7 @@ xgboost_bytes <- function(model, binary, options = NULL) {
   if (cpp_model_info(model$handle)$lacks_codes && !isFALSE(options$labels)) {
     refuse(
       "XGBoost in R reads a factor by its codes. The export of a model that was loaded from a ",
-      "file, read in batches or imported with codes from 1 has other codes. Call ",
+      "file, read in batches, trained on text or imported with codes from 1 has other codes. Call ",
       "lb_to_xgboost(labels = FALSE), and code the columns by lb_xgboost_levels()."
     )
   }

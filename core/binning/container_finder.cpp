@@ -38,13 +38,17 @@ std::optional<DeclaredLevels> declared_in(const Column& dictionary, const Featur
 void note_frame(const Frame& frame, FoundSchema& found) {
   for (uint32_t index = 0; index < frame.columns.size(); ++index) {
     const Column& column = frame.columns[index];
-    if (!is_coded(column) || column.plain_text) continue;
+    const Feature& feature = std::as_const(found.schema).features[index];
+    if (!is_coded(column) || column.plain_text) {
+      // A reader must make a factor of text, in an order that the model cannot know.
+      if (feature.level_kind == ValueKind::text) found.schema.container.keeps_codes = false;
+      continue;
+    }
     const size_t rows = std::min(column.length, kPieceRows);
     const ColumnPiece first = column.pieces
                                   ? column.pieces->piece(0, rows, rows * column.pieces->row_bytes)
                                   : ColumnPiece{column};
     const Column dictionary = dictionary_of(first.column);
-    const Feature& feature = std::as_const(found.schema).features[index];
     if (dictionary.length > std::min(kMaxBins, feature.levels.size() + kMostUnusedLevels)) {
       found.schema.container.keeps_codes = false;
       continue;

@@ -200,6 +200,8 @@ test_that("no model is exported for factors whose codes it does not have", {
   skip_if_not_installed("arrow")
   streamed <- leanboost(arrow::arrow_table(warpbreaks), "breaks", nrounds = 2)
   expect_refused(lb_to_xgboost(streamed, NULL), "read in batches")
+  text <- fit(data.frame(tension = as.character(warpbreaks$tension)), warpbreaks$breaks)
+  expect_refused(lb_to_xgboost(text, NULL), "trained on text")
   went_on <- leanboost(warpbreaks[-1], warpbreaks$breaks, nrounds = 1, xgb_model = streamed)
   expect_refused(lb_to_xgboost(went_on, NULL), "read in batches")
   file <- lb_to_xgboost(fit(data.matrix(warpbreaks[-1]), warpbreaks$breaks), NULL)
