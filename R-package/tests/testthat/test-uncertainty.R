@@ -14,7 +14,8 @@ test_that("a Cox model of discrete times and no signal gives Kaplan and Meier's 
   skip_if_not_installed("survival")
   y <- survival::Surv(ceiling(survival::lung$time / 100), survival::lung$status)
   x <- data.frame(constant = rep(1, nrow(y)))
-  curve <- predict(leanboost(x, y, "survival:cox", 1), x[1:2, , drop = FALSE], "survival", times = 1:9)
+  one_round <- leanboost(x, y, "survival:cox", 1)
+  curve <- predict(one_round, x[1:2, , drop = FALSE], "survival", times = 1:9)
   expect_equal(curve[1, ], summary(survival::survfit(y ~ 1), 1:9)$surv, ignore_attr = TRUE)
 })
 
